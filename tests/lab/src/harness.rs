@@ -1,0 +1,129 @@
+//! Runs scenarios side by side, each on a stage of its own.
+
+use std::{
+    convert::Infallible,
+    fs,
+    panic::AssertUnwindSafe,
+    path::Path,
+    process::ExitCode,
+    thread,
+    time::{Duration, Instant},
+};
+
+use anyhow::{Context, Result, anyhow};
+use futures::FutureExt;
+use libtest_mimic::{Arguments, Trial};
+use tokio::runtime::{Handle, Runtime};
+
+use crate::{fresh_directory, repository, stop_everything, vcenter::VCenter};
+
+/// Ends a scenario that hangs outside any wait.
+const SCENARIO_LIMIT: Duration = Duration::from_secs(600);
+
+/// What a scenario runs on. The type of its one argument chooses it.
+#[allow(async_fn_in_trait, reason = "a scenario stays on its own thread")]
+pub trait Stage: Sized {
+    async fn set_up(directory: &Path) -> Result<Self>;
+
+    /// What must hold all along. A failure ends the scenario at once.
+    async fn check(&self) -> Result<()>;
+
+    /// Makes the last checks, and saves what explains a failure.
+    async fn finish(&self, passed: bool) -> Result<()>;
+}
+
+impl Stage for VCenter {
+    async fn set_up(directory: &Path) -> Result<Self> {
+        Self::start(directory, &[]).await
+    }
+
+    async fn check(&self) -> Result<()> {
+        VCenter::check(self).await
+    }
+
+    async fn finish(&self, _passed: bool) -> Result<()> {
+        Ok(())
+    }
+}
+
+type Play = Box<dyn FnOnce(&Handle, &Path) -> Result<()> + Send>;
+
+pub struct Scenario {
+    name: String,
+    play: Play,
+}
+
+/// Lists `async fn(&SomeStage) -> Result<()>` functions as scenarios, under their own names.
+#[macro_export]
+macro_rules! scenarios {
+    ($($story:path),* $(,)?) => {
+        vec![$($crate::Scenario::new(stringify!($story), $story)),*]
+    };
+}
+
+impl Scenario {
+    pub fn new<S: Stage>(
+        name: &str,
+        story: impl AsyncFnOnce(&S) -> Result<()> + Send + 'static,
+    ) -> Self {
+        Self {
+            name: name.replace(' ', ""),
+            play: Box::new(|runtime, directory| runtime.block_on(play(directory, story))),
+        }
+    }
+
+    fn into_trial(self, runtime: Handle, logs: &Path) -> Trial {
+        let directory = logs.join(self.name.replace("::", "."));
+        let name = self.name.clone();
+        let attempt = move || {
+            let start = Instant::now();
+            (self.play)(&runtime, &fresh_directory(directory.clone())?)
+                .map_err(|error| format!("{error:#}\nLogs are kept in {}", directory.display()))?;
+            eprintln!("{:>6.1} s  {}", start.elapsed().as_secs_f32(), self.name);
+            // A killed program can still be writing there; `run` removes what is left.
+            let _ = fs::remove_dir_all(directory);
+            Ok(())
+        };
+        Trial::test(name, attempt).with_ignored_flag(true)
+    }
+}
+
+async fn play<S: Stage>(directory: &Path, story: impl AsyncFnOnce(&S) -> Result<()>) -> Result<()> {
+    let stage = S::set_up(directory).await.context("setting up")?;
+    let outcome = tokio::select! {
+        told = AssertUnwindSafe(story(&stage)).catch_unwind() => told.unwrap_or_else(|panic| {
+            let text = panic.downcast_ref::<String>().map(String::as_str);
+            Err(anyhow!("{}", text.or(panic.downcast_ref::<&str>().copied()).unwrap_or("panicked")))
+        }),
+        Err(broken) = keep_checking(&stage) => Err(broken),
+        () = tokio::time::sleep(SCENARIO_LIMIT) => Err(anyhow!("still running after {SCENARIO_LIMIT:?}")),
+    };
+    // A broken stage is the likelier cause of whatever else went wrong.
+    let outcome = stage.check().await.and(outcome);
+    let finished = stage.finish(outcome.is_ok()).await;
+    outcome.and(finished)
+}
+
+async fn keep_checking(stage: &impl Stage) -> Result<Infallible> {
+    loop {
+        tokio::time::sleep(Duration::from_secs(1)).await;
+        stage.check().await?;
+    }
+}
+
+/// The `main` of a test program. Scenarios need outside programs, so they run only with `--ignored`.
+pub fn run(scenarios: Vec<Scenario>) -> Result<ExitCode> {
+    let mut arguments = Arguments::from_args();
+    // Scenarios mostly wait, but each has bursts that fill a core.
+    arguments.test_threads.get_or_insert((2 * thread::available_parallelism()?.get()).min(12));
+    let runtime = Runtime::new()?;
+    let logs = repository()?.join(format!(".lab/scenarios/{}", std::process::id()));
+    let trials =
+        scenarios.into_iter().map(|scenario| scenario.into_trial(runtime.handle().clone(), &logs));
+    let conclusion = libtest_mimic::run(&arguments, trials.collect());
+    stop_everything();
+    if !conclusion.has_failed() && logs.exists() {
+        fs::remove_dir_all(logs)?;
+    }
+    Ok(conclusion.exit_code())
+}

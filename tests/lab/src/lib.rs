@@ -1,0 +1,21 @@
+//! The lab: real programs on loopback around a simulated vCenter. `docs/lab.md` is its manual.
+
+mod gateway_site;
+mod harness;
+mod http;
+mod paths;
+mod ports;
+mod process;
+mod service;
+pub mod tools;
+mod traces;
+pub mod vcenter;
+mod wait;
+
+pub use gateway_site::GatewaySite;
+pub use harness::{Scenario, Stage, run};
+pub use paths::{fresh_directory, product, repository};
+pub use process::{output, stop_everything};
+pub use service::Service;
+pub use traces::{Span, Traces};
+pub use wait::{eventually, throughout, within};

@@ -1,0 +1,144 @@
+//! One of Mooring's own services, which a scenario can stop, kill and start again.
+
+use std::{
+    fs,
+    path::{Path, PathBuf},
+    process::ExitStatus,
+};
+
+use anyhow::{Context, Result, bail, ensure};
+use nix::sys::signal::Signal;
+use parking_lot::Mutex;
+use tokio::process::Command;
+
+use crate::{Traces, http::Http, paths::product, ports::Port, process::Process};
+
+/// A service keeps its addresses and its log across restarts.
+pub struct Service {
+    name: String,
+    program: PathBuf,
+    directory: PathBuf,
+    arguments: Vec<String>,
+    diagnostics: Http,
+    _diagnostics_port: Port,
+    extra_arguments: Mutex<Vec<String>>,
+    trace_endpoint: Mutex<Option<String>>,
+    process: Mutex<Option<Process>>,
+}
+
+impl Service {
+    pub(crate) fn new(
+        directory: &Path,
+        name: &str,
+        program: &str,
+        mut arguments: Vec<String>,
+    ) -> Result<Self> {
+        let port = Port::claim()?;
+        arguments.push(format!("--diagnostics-address={port}"));
+        Ok(Self {
+            name: name.to_owned(),
+            program: product(program)?,
+            directory: directory.to_owned(),
+            arguments,
+            diagnostics: Http::new(format!("http://{port}"), None)?,
+            _diagnostics_port: port,
+            extra_arguments: Mutex::default(),
+            trace_endpoint: Mutex::default(),
+            process: Mutex::default(),
+        })
+    }
+
+    /// Starts the service, and waits until it says that it is ready.
+    pub async fn start(&self) -> Result<()> {
+        ensure!(!self.is_running(), "{} is running already", self.name);
+        let mut command = Command::new(&self.program);
+        command.args(&self.arguments).args(&*self.extra_arguments.lock());
+        match &*self.trace_endpoint.lock() {
+            Some(endpoint) => command
+                .env("OTEL_EXPORTER_OTLP_ENDPOINT", endpoint)
+                .env("OTEL_BSP_SCHEDULE_DELAY", "200"),
+            None => command.env_remove("OTEL_EXPORTER_OTLP_ENDPOINT"),
+        };
+        let process = Process::start(&self.directory, &self.name, &mut command)?;
+        process.ready(async || self.diagnostics.text("/readyz").await).await?;
+        *self.process.lock() = Some(process);
+        Ok(())
+    }
+
+    /// Sends SIGTERM, and fails unless the service then exits with 0.
+    pub async fn stop(&self) -> Result<()> {
+        let process = self.take()?;
+        process.signal(Signal::SIGTERM)?;
+        let status = process.ended().await?;
+        ensure!(status.success(), "{} answered SIGTERM with {status}", self.name);
+        Ok(())
+    }
+
+    /// Sends SIGKILL, and waits for the end.
+    pub async fn kill(&self) -> Result<()> {
+        let process = self.take()?;
+        process.signal(Signal::SIGKILL)?;
+        process.ended().await.map(drop)
+    }
+
+    /// Waits for the service to end by itself, which otherwise fails the scenario.
+    pub async fn ended(&self) -> Result<ExitStatus> {
+        self.take()?.ended().await
+    }
+
+    /// Starts the service anew, with these arguments after the usual ones from now on.
+    pub async fn restart_with(&self, arguments: &[&str]) -> Result<()> {
+        *self.extra_arguments.lock() = arguments.iter().map(ToString::to_string).collect();
+        self.restart().await
+    }
+
+    /// Starts the service anew, exporting its spans from now on.
+    pub async fn trace_to(&self, traces: &Traces) -> Result<()> {
+        *self.trace_endpoint.lock() = Some(traces.endpoint().to_owned());
+        self.restart().await
+    }
+
+    /// Stops the service if it runs, and starts it.
+    pub async fn restart(&self) -> Result<()> {
+        if self.is_running() {
+            self.stop().await?;
+        }
+        self.start().await
+    }
+
+    pub fn is_running(&self) -> bool {
+        self.process.lock().is_some()
+    }
+
+    /// The text of `/metrics`.
+    pub async fn metrics(&self) -> Result<String> {
+        self.diagnostics.text("/metrics").await
+    }
+
+    /// Everything that the service has logged, over all its starts.
+    pub fn log(&self) -> Result<String> {
+        Ok(fs::read_to_string(self.directory.join(format!("{}.log", self.name)))?)
+    }
+
+    fn take(&self) -> Result<Process> {
+        self.process.lock().take().with_context(|| format!("{} is not running", self.name))
+    }
+
+    /// Fails if the service has ended without being asked to.
+    pub(crate) fn check(&self) -> Result<()> {
+        self.process.lock().as_ref().map_or(Ok(()), Process::check)
+    }
+
+    /// Fails if a task panicked, which a service can survive, or a password was logged.
+    pub(crate) fn audit(&self) -> Result<()> {
+        let passwords =
+            [crate::vcenter::GATEWAY_USER.password, crate::vcenter::CLUSTER_USER.password];
+        let alarming = |line: &&str| {
+            line.contains("panicked at") || passwords.iter().any(|secret| line.contains(secret))
+        };
+        match self.log()?.lines().find(alarming) {
+            Some(line) => bail!("{} logged: {line}", self.name),
+            None => Ok(()),
+        }
+    }
+}

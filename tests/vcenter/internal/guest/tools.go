@@ -1,0 +1,141 @@
+package guest
+
+import (
+	"net/netip"
+	"reflect"
+	"time"
+
+	"github.com/vmware/govmomi/simulator"
+	"github.com/vmware/govmomi/vim25/methods"
+	"github.com/vmware/govmomi/vim25/soap"
+	"github.com/vmware/govmomi/vim25/types"
+)
+
+const (
+	toolsRunning = string(types.VirtualMachineToolsRunningStatusGuestToolsRunning)
+	toolsStopped = string(types.VirtualMachineToolsRunningStatusGuestToolsNotRunning)
+	coreMHz      = 2000
+)
+
+// toolsState is what vCenter can tell about a guest. The zero value is a VM that is off.
+type toolsState struct {
+	bootTime  time.Time
+	running   bool
+	cpuPegged bool
+	hostname  string
+	nics      map[string][]netip.Prefix // by MAC; "" holds the first address of all
+}
+
+func primaryAddress(nics map[string][]netip.Prefix) string {
+	if first := nics[""]; len(first) > 0 {
+		return first[0].Addr().String()
+	}
+	return ""
+}
+
+// addresses configures the NICs: as the metadata says or, with none, by DHCP.
+func (g *guest) addresses(current *boot, behaviour Behaviour) map[string][]netip.Prefix {
+	nics := map[string][]netip.Prefix{}
+	if behaviour.NoAddress {
+		return nics
+	}
+	for i, mac := range current.vm.MACs {
+		config := current.config.nics[mac]
+		for _, static := range config.Addresses {
+			nics[mac] = append(nics[mac], netip.MustParsePrefix(static))
+		}
+		if config.DHCP4 || current.config.nics == nil {
+			nics[mac] = append(nics[mac], netip.PrefixFrom(g.fleet.lease(current.vm.Reference+mac), 24))
+		}
+		if i == 0 && behaviour.Address != "" {
+			nics[mac] = []netip.Prefix{netip.PrefixFrom(netip.MustParseAddr(behaviour.Address), 24)}
+		}
+		if len(nics[""]) == 0 {
+			nics[""] = nics[mac]
+		}
+	}
+	return nics
+}
+
+// show writes the state to the VM, if it differs from the last one.
+func (g *guest) show(state toolsState) {
+	if reflect.DeepEqual(state, g.shown) {
+		return
+	}
+	g.shown = state
+	ctx := g.fleet.vcenter.Context()
+	ctx.WithLock(g.vm, func() {
+		if ctx.Map.Get(g.vm.Self) != nil {
+			ctx.Update(g.vm, state.changes(g.vm))
+		}
+	})
+}
+
+func (s toolsState) changes(vm *simulator.VirtualMachine) []types.PropertyChange {
+	status, legacy, guestState := toolsStopped, types.VirtualMachineToolsStatusToolsNotRunning, "notRunning"
+	heartbeat := types.ManagedEntityStatusGray
+	if s.running {
+		status, legacy, guestState = toolsRunning, types.VirtualMachineToolsStatusToolsOk, "running"
+		heartbeat = types.ManagedEntityStatusGreen
+	}
+	capacity := vm.Config.Hardware.NumCPU * coreMHz
+	var usage int32
+	var bootTime types.AnyType
+	if !s.bootTime.IsZero() {
+		usage, bootTime = capacity/20, s.bootTime
+	}
+	if s.cpuPegged {
+		usage = capacity
+	}
+	return []types.PropertyChange{
+		{Name: "runtime.bootTime", Val: bootTime},
+		{Name: "runtime.maxCpuUsage", Val: capacity},
+		{Name: "guest.toolsRunningStatus", Val: status},
+		{Name: "guest.toolsStatus", Val: legacy},
+		{Name: "guest.guestState", Val: guestState},
+		{Name: "guest.hostName", Val: s.hostname},
+		{Name: "guest.ipAddress", Val: primaryAddress(s.nics)},
+		{Name: "guest.net", Val: s.network(vm)},
+		{Name: "guestHeartbeatStatus", Val: heartbeat},
+		{Name: "summary.runtime.maxCpuUsage", Val: capacity},
+		{Name: "summary.guest.toolsRunningStatus", Val: status},
+		{Name: "summary.guest.hostName", Val: s.hostname},
+		{Name: "summary.guest.ipAddress", Val: primaryAddress(s.nics)},
+		{Name: "summary.quickStats.overallCpuUsage", Val: usage},
+	}
+}
+
+func (s toolsState) network(vm *simulator.VirtualMachine) []types.GuestNicInfo {
+	nics := []types.GuestNicInfo{}
+	for _, nic := range vm.Guest.Net {
+		nic.Connected, nic.IpAddress, nic.IpConfig = s.running, nil, &types.NetIpConfigInfo{}
+		for _, prefix := range s.nics[nic.MacAddress] {
+			address := prefix.Addr().String()
+			nic.IpAddress = append(nic.IpAddress, address)
+			nic.IpConfig.IpAddress = append(nic.IpConfig.IpAddress, types.NetIpConfigInfoIpAddress{
+				IpAddress: address, PrefixLength: int32(prefix.Bits()), State: "preferred",
+			})
+		}
+		nics = append(nics, nic)
+	}
+	return nics
+}
+
+// tools answers in the simulator's place where that would ignore the guest.
+type tools struct {
+	fleet *Fleet
+	vm    *simulator.VirtualMachine
+}
+
+func (t *tools) Reference() types.ManagedObjectReference { return t.vm.Self }
+
+// RebootGuest begins a new boot.
+func (t *tools) RebootGuest(*types.RebootGuest) soap.HasFault {
+	t.fleet.power(t.vm, t.vm.Runtime.PowerState == types.VirtualMachinePowerStatePoweredOn)
+	return &methods.RebootGuestBody{Res: &types.RebootGuestResponse{}}
+}
+
+// ShutdownGuest is that of a guest which agrees, and then carries on.
+func (t *tools) ShutdownGuest(*types.ShutdownGuest) soap.HasFault {
+	return &methods.ShutdownGuestBody{Res: &types.ShutdownGuestResponse{}}
+}

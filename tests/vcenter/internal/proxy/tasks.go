@@ -1,0 +1,71 @@
+package proxy
+
+import (
+	"strings"
+
+	"github.com/vmware/govmomi/simulator"
+	"github.com/vmware/govmomi/vim25/types"
+
+	"mooring.test/vcenter/internal/sim"
+)
+
+// taskMethods maps the simulator's names for tasks to the calls that start them.
+var taskMethods = map[string]string{
+	"clonevm":    "CloneVM_Task",
+	"reconfigvm": "ReconfigVM_Task",
+	"poweron":    "PowerOnVM_Task",
+	"poweroff":   "PowerOffVM_Task",
+	"reset":      "ResetVM_Task",
+	"destroy":    "Destroy_Task",
+}
+
+// onTaskStart runs just before a task's work does. It names who started the
+// task, as vCenter would, and applies the faults that act on tasks.
+func (p *Proxy) onTaskStart(ctx *simulator.Context, object types.ManagedObjectReference, changes []types.PropertyChange) {
+	if len(changes) == 0 || changes[0].Name != "info.startTime" || ctx.Session == nil {
+		return
+	}
+	task, isTask := ctx.Map.Get(object).(*simulator.Task)
+	if !isTask {
+		return
+	}
+	user := ctx.Session.UserName
+	ctx.Update(task, []types.PropertyChange{{Name: "info.reason", Val: &types.TaskReasonUser{UserName: user}}})
+
+	method, known := taskMethods[strings.ToLower(task.Info.Name)]
+	if !known || user == sim.Admin {
+		return
+	}
+	entity := *task.Info.Entity
+	if fault := p.faults.strike(method, TaskFault); fault.Kind != "" {
+		task.Execute = func(*simulator.Task) (types.AnyType, types.BaseMethodFault) {
+			return nil, fault.methodFault(entity)
+		}
+	}
+	if method != "CloneVM_Task" {
+		return
+	}
+	if fault := p.faults.strike(method, SlowClone); fault.Kind != "" {
+		work := task.Execute
+		task.Execute = func(task *simulator.Task) (types.AnyType, types.BaseMethodFault) {
+			whileUnlocked(ctx, entity, func() {
+				select {
+				case <-fault.elapsed():
+				case <-fault.cleared:
+				}
+			})
+			return work(task)
+		}
+	}
+}
+
+// whileUnlocked lends out the lock that a task holds on its entity. Kept, it
+// would stop every read of the template for as long as the clone waits.
+func whileUnlocked(ctx *simulator.Context, entity types.ManagedObjectReference, wait func()) {
+	// The lock counts its holds, and this is the only way to a function that undoes one.
+	release := ctx.Map.AcquireLock(ctx, entity)
+	release()
+	release()
+	wait()
+	ctx.Map.AcquireLock(ctx, entity)
+}

@@ -1,0 +1,143 @@
+// Package sim sets up govmomi's simulator as the lab's vCenter.
+package sim
+
+import (
+	"context"
+	"crypto/tls"
+	"fmt"
+	"maps"
+	"net/url"
+	"sync"
+
+	"github.com/google/uuid"
+	_ "github.com/vmware/govmomi/pbm/simulator" // storage policies
+	"github.com/vmware/govmomi/property"
+	"github.com/vmware/govmomi/session"
+	"github.com/vmware/govmomi/simulator"
+	_ "github.com/vmware/govmomi/vapi/cluster/simulator" // cluster modules
+	_ "github.com/vmware/govmomi/vapi/simulator"         // tags
+	"github.com/vmware/govmomi/vim25"
+	"github.com/vmware/govmomi/vim25/mo"
+	"github.com/vmware/govmomi/vim25/types"
+)
+
+// Admin is the user of people and of govc. Faults never apply to it.
+const Admin = "admin"
+
+var initialPasswords = map[string]string{
+	Admin:     "admin-password",
+	"gateway": "gateway-password",
+	"cluster": "cluster-password",
+}
+
+// VCenter is a running simulator.
+type VCenter struct {
+	*simulator.Server
+	Service  *simulator.Service
+	Registry *simulator.Registry
+	About    types.AboutInfo
+	// Client calls the simulator within the process, with no session.
+	Client *vim25.Client
+
+	model     *simulator.Model
+	mutex     sync.Mutex
+	passwords map[string]string
+}
+
+// Start builds the inventory and serves it on address.
+func Start(ctx context.Context, address, apiVersion string, serving *tls.Config) (*VCenter, error) {
+	model := simulator.VPX()
+	model.Host, model.Machine = 0, 0
+	about := &model.ServiceContent.About
+	about.ApiVersion, about.Version, about.InstanceUuid = apiVersion, apiVersion, uuid.NewString()
+	about.FullName = "VMware vCenter Server " + apiVersion + " (simulated)"
+	if err := model.Create(); err != nil {
+		return nil, fmt.Errorf("creating the model: %w", err)
+	}
+	v := &VCenter{
+		Service:   model.Service,
+		Registry:  model.Map(),
+		About:     *about,
+		model:     model,
+		passwords: maps.Clone(initialPasswords),
+	}
+	var err error
+	if v.Client, err = vim25.NewClient(ctx, model.Service); err != nil {
+		return nil, err
+	}
+	if err := populate(ctx, v.Client); err != nil {
+		return nil, fmt.Errorf("creating the inventory: %w", err)
+	}
+	v.Registry.SessionManager().ValidLogin = v.validLogin
+	v.Service.Listen = &url.URL{Host: address, User: url.UserPassword(Admin, initialPasswords[Admin])}
+	v.Service.TLS = serving
+	v.Service.RegisterEndpoints = true
+	v.Server = v.Service.NewServer()
+	return v, nil
+}
+
+// RemoveFiles deletes the simulated datastore.
+func (v *VCenter) RemoveFiles() { v.model.Remove() }
+
+// Context returns a context to lock simulator objects with. The locks are
+// re-entrant per context, so goroutines must not share one.
+func (v *VCenter) Context() *simulator.Context {
+	return &simulator.Context{Context: context.Background(), Map: v.Registry}
+}
+
+func (v *VCenter) validLogin(login *types.Login) bool {
+	v.mutex.Lock()
+	defer v.mutex.Unlock()
+	password, known := v.passwords[login.UserName]
+	return known && password == login.Password
+}
+
+// SetPassword adds a user or changes a password. Open sessions stay.
+func (v *VCenter) SetPassword(user, password string) {
+	v.mutex.Lock()
+	defer v.mutex.Unlock()
+	v.passwords[user] = password
+}
+
+// Sessions lists the open SOAP sessions.
+func (v *VCenter) Sessions(ctx context.Context) ([]types.UserSession, error) {
+	var manager mo.SessionManager
+	err := property.DefaultCollector(v.Client).
+		RetrieveOne(ctx, *v.Client.ServiceContent.SessionManager, []string{"sessionList"}, &manager)
+	return manager.SessionList, err
+}
+
+// EndSessions ends every session but the administrator's.
+func (v *VCenter) EndSessions(ctx context.Context) error {
+	sessions, err := v.Sessions(ctx)
+	if err != nil {
+		return err
+	}
+	for _, s := range sessions {
+		if s.UserName != Admin {
+			// The only failure is that the session has just ended by itself.
+			_ = session.NewManager(v.Client).TerminateSession(ctx, []string{s.Key})
+		}
+	}
+	return nil
+}
+
+// Observer hears of changes to the simulator's objects. Its functions run with
+// the object locked, so they must not block.
+type Observer struct {
+	Name    string
+	Updated func(*simulator.Context, types.ManagedObjectReference, []types.PropertyChange)
+}
+
+// Reference, PutObject, UpdateObject and RemoveObject implement simulator.RegisterObject.
+func (o *Observer) Reference() types.ManagedObjectReference {
+	return types.ManagedObjectReference{Type: "Observer", Value: o.Name}
+}
+
+func (o *Observer) PutObject(*simulator.Context, mo.Reference) {}
+
+func (o *Observer) UpdateObject(ctx *simulator.Context, object mo.Reference, changes []types.PropertyChange) {
+	o.Updated(ctx, object.Reference(), changes)
+}
+
+func (o *Observer) RemoveObject(*simulator.Context, types.ManagedObjectReference) {}
