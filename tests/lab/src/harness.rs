@@ -30,6 +30,16 @@ pub trait Stage: Sized {
 
     /// Makes the last checks, and saves what explains a failure.
     async fn finish(&self, passed: bool) -> Result<()>;
+
+    /// Does some work while checking the stage.
+    async fn unless_broken<T>(&self, work: impl Future<Output = Result<T>>) -> Result<T> {
+        let outcome = tokio::select! {
+            outcome = work => outcome,
+            Err(broken) = keep_checking(self) => Err(broken),
+        };
+        // A broken stage is the likelier cause of whatever else went wrong.
+        self.check().await.and(outcome)
+    }
 }
 
 impl Stage for VCenter {
@@ -90,16 +100,21 @@ impl Scenario {
 
 async fn play<S: Stage>(directory: &Path, story: impl AsyncFnOnce(&S) -> Result<()>) -> Result<()> {
     let stage = S::set_up(directory).await.context("setting up")?;
-    let outcome = tokio::select! {
-        told = AssertUnwindSafe(story(&stage)).catch_unwind() => told.unwrap_or_else(|panic| {
-            let text = panic.downcast_ref::<String>().map(String::as_str);
-            Err(anyhow!("{}", text.or(panic.downcast_ref::<&str>().copied()).unwrap_or("panicked")))
-        }),
-        Err(broken) = keep_checking(&stage) => Err(broken),
-        () = tokio::time::sleep(SCENARIO_LIMIT) => Err(anyhow!("still running after {SCENARIO_LIMIT:?}")),
+    let told = async {
+        let told =
+            tokio::time::timeout(SCENARIO_LIMIT, AssertUnwindSafe(story(&stage)).catch_unwind())
+                .await;
+        told.with_context(|| format!("still running after {SCENARIO_LIMIT:?}"))?.unwrap_or_else(
+            |panic| {
+                let text = panic.downcast_ref::<String>().map(String::as_str);
+                Err(anyhow!(
+                    "{}",
+                    text.or(panic.downcast_ref::<&str>().copied()).unwrap_or("panicked")
+                ))
+            },
+        )
     };
-    // A broken stage is the likelier cause of whatever else went wrong.
-    let outcome = stage.check().await.and(outcome);
+    let outcome = stage.unless_broken(told).await;
     let finished = stage.finish(outcome.is_ok()).await;
     outcome.and(finished)
 }

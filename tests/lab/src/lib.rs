@@ -1,21 +1,29 @@
 //! The lab: real programs on loopback around a simulated vCenter. `docs/lab.md` is its manual.
 
+mod cluster;
+mod cluster_plan;
 mod gateway_site;
 mod harness;
 mod http;
+pub mod kubernetes;
+mod manifest;
 mod paths;
 mod ports;
 mod process;
 mod service;
+mod site;
 pub mod tools;
 mod traces;
 pub mod vcenter;
 mod wait;
 
+pub use cluster::Cluster;
+pub use cluster_plan::ClusterPlan;
 pub use gateway_site::GatewaySite;
 pub use harness::{Scenario, Stage, run};
 pub use paths::{fresh_directory, product, repository};
 pub use process::{output, stop_everything};
 pub use service::Service;
+pub use site::Site;
 pub use traces::{Span, Traces};
 pub use wait::{eventually, throughout, within};

@@ -27,7 +27,7 @@ pub(crate) fn cache() -> Result<PathBuf> {
 
 /// One of the workspace's programs, from the same build as the running one.
 pub fn product(name: &str) -> Result<PathBuf> {
-    let mut directory = env::current_exe()?;
+    let mut directory = env::current_exe()?.canonicalize()?;
     directory.pop();
     if directory.ends_with("deps") {
         directory.pop();

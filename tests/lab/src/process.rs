@@ -2,6 +2,7 @@
 
 use std::{
     fs::{self, File},
+    io::Write,
     os::unix::process::CommandExt,
     path::{Path, PathBuf},
     process::{ExitStatus, Stdio},
@@ -30,8 +31,7 @@ fn with_watchdog<T>(act: impl FnOnce(&mut std::process::Child) -> Result<T>) -> 
         Some(running) => act(running),
         none => act(none.insert(
             std::process::Command::new("sh")
-                // A group that is orphaned while a member is frozen gets SIGHUP.
-                .args(["-c", &format!("trap '' HUP; {SCRIPT}"), "lab-watchdog"])
+                .args(["-c", SCRIPT, "lab-watchdog"])
                 .stdin(Stdio::piped())
                 .stdout(Stdio::null())
                 .stderr(Stdio::null())
@@ -40,6 +40,14 @@ fn with_watchdog<T>(act: impl FnOnce(&mut std::process::Child) -> Result<T>) -> 
                 .context("starting the watchdog")?,
         )),
     }
+}
+
+/// Has a directory removed when the lab ends, however it ends.
+pub(crate) fn remove_at_exit(directory: &Path) -> Result<()> {
+    with_watchdog(|watchdog| {
+        let pipe = watchdog.stdin.as_mut().context("the watchdog has no pipe")?;
+        Ok(writeln!(pipe, "{}", directory.display())?)
+    })
 }
 
 /// Kills every child now, rather than just after this process has ended.

@@ -107,7 +107,7 @@ impl Service {
     }
 
     pub fn is_running(&self) -> bool {
-        self.process.lock().is_some()
+        self.process.lock().as_ref().is_some_and(|process| process.check().is_ok())
     }
 
     /// The text of `/metrics`.

@@ -1,0 +1,58 @@
+# docs/lab.md describes these targets.
+
+MOORING_CACHE ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/mooring
+CARGO_TARGET_DIR ?= $(MOORING_CACHE)/target
+export MOORING_CACHE CARGO_TARGET_DIR
+
+LAB := "$(CARGO_TARGET_DIR)/debug/lab"
+GO_MODULES := tests/apiproxy tests/vcenter
+SUITES := $(basename $(notdir $(wildcard tests/scenarios/tests/*)))
+
+.PHONY: demo lab lab-down test test-full lint unit-tests scenarios build rust go-cache prerequisites
+
+demo: build
+	@$(LAB) demo
+
+lab: build
+	@$(LAB) up
+
+lab-down:
+	@if [ -x $(LAB) ]; then $(LAB) down; else echo "The lab is not running."; fi
+
+test: lint unit-tests scenarios
+
+# Scenarios that take a sample take everything when this is set.
+test-full: export MOORING_FULL = 1
+test-full: test
+
+lint: build
+	cargo fmt --all --check
+	cargo clippy --locked --workspace --all-targets -- -D warnings
+	@unformatted=$$(gofmt -l $(GO_MODULES)) && [ -z "$$unformatted" ] || { echo "Run gofmt on: $$unformatted"; exit 1; }
+	for module in $(GO_MODULES); do go -C $$module vet ./... || exit; done
+	"$$($(LAB) tools buf)" lint proto
+	"$$($(LAB) tools shellcheck)" .ci/run
+
+unit-tests: build
+	for module in $(GO_MODULES); do go -C $$module test ./... || exit; done
+	cargo test --locked --workspace
+
+# ONLY=WORD runs the scenarios with that word in their name.
+scenarios: build
+	cargo test --locked --workspace --no-fail-fast $(SUITES:%=--test %) -- --ignored $(ONLY)
+
+build: prerequisites
+	@$(MAKE) --no-print-directory -j2 rust go-cache
+	@$(LAB) tools >/dev/null
+
+rust:
+	cargo build --locked --workspace
+
+# Compiling Cluster API takes minutes, so it starts beside Rust. `lab tools` then only links.
+go-cache:
+	@ls "$(MOORING_CACHE)"/tools/capi-core-*/capi-core >/dev/null 2>&1 || { \
+		echo "Compiling Cluster API, once"; go -C tests/lab/cluster-api build tool; }
+
+prerequisites:
+	@command -v cargo >/dev/null || { echo "cargo is missing: see https://rustup.rs"; exit 1; }
+	@command -v go >/dev/null || { echo "go is missing: see https://go.dev/doc/install"; exit 1; }

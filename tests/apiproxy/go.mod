@@ -1,0 +1,3 @@
+module mooring.test/apiproxy
+
+go 1.26.0

@@ -1,0 +1,67 @@
+//! `make demo`: a cluster's life, step by step.
+
+use std::fs;
+
+use anyhow::{Context, Result};
+use mooring_lab::{
+    Cluster, Site, fresh_directory, kubernetes::kind, output, repository, stop_everything, tools,
+};
+
+use crate::{
+    environment::TOUR,
+    progress::{start_cluster, start_site, step, watched},
+};
+
+pub async fn run() -> Result<()> {
+    let directory = fresh_directory(repository()?.join(".lab/demo"))?;
+    let site = start_site(&directory).await?;
+    let cluster = start_cluster(&site).await?;
+    watched(&site, tell(&site, &cluster)).await?;
+    stop_everything();
+    fs::remove_dir_all(directory)?;
+    println!("\nTo explore a lab that stays running:\n\n  make lab\n{TOUR}");
+    Ok(())
+}
+
+async fn tell(site: &Site, cluster: &Cluster<'_>) -> Result<()> {
+    let columns =
+        "custom-columns=NAME:.metadata.name,PHASE:.status.phase,PROVIDER ID:.spec.providerID";
+    let mut kubectl = tools::command("kubectl").await?;
+    kubectl.args(["--kubeconfig", &site.management.kubeconfig, "get", "machines", "-o", columns]);
+    show(
+        "kubectl get machines",
+        &output(kubectl.arg("--cache-dir").arg(site.directory.join("kubectl"))).await?,
+    );
+    show("mooring vm list", &site.mooring(&["vm", "list"]).await?);
+
+    step("Scale to four workers", async {
+        cluster.scale_workers(4).await?;
+        cluster.running(1, 4).await
+    })
+    .await?;
+
+    let victim = cluster.workers().await?.pop().context("the cluster has no worker")?;
+    let noticed = step("Destroy a worker's VM behind Mooring's back, and see it noticed", async {
+        site.vcenter.govc(&["vm.destroy", &victim]).await?;
+        site.kube.condition(kind::VSPHERE_MACHINE, &victim, "Ready", "False").await
+    })
+    .await?;
+    println!("\n    VSphereMachine {victim}: {noticed}\n");
+    step("Have its Machine deleted and replaced, touching no finalizer", async {
+        cluster.delete_machine(&victim).await?;
+        cluster.running(1, 4).await
+    })
+    .await?;
+
+    step("Delete the cluster, and find no VM, object or session left", async {
+        cluster.delete().await?;
+        site.nothing_left().await
+    })
+    .await
+}
+
+fn show(command: &str, printed: &str) {
+    println!("\n    $ {command}");
+    printed.lines().for_each(|line| println!("    {line}"));
+    println!();
+}

@@ -1,0 +1,186 @@
+//! What an operator does to a cluster, and waits for.
+
+use anyhow::{Context, Result, ensure};
+use serde_json::{Value, json};
+
+use crate::{
+    Site, eventually,
+    kubernetes::{Object, Workload, kind},
+    manifest::{CLUSTER_NAME_LABEL, member, merge},
+    vcenter::Vm,
+};
+
+const CONTROL_PLANE_LABEL: &str = "cluster.x-k8s.io/control-plane";
+
+/// A Machine, its VSphereMachine, its VSphereVM, its VM and its Node all share one name.
+pub struct Cluster<'a> {
+    pub name: String,
+    pub(crate) site: &'a Site,
+    pub(crate) workload: Option<Workload>,
+    /// The spec of a worker's VSphereMachine.
+    pub(crate) machine_spec: Value,
+}
+
+impl Cluster<'_> {
+    pub fn workload(&self) -> Result<&Workload> {
+        self.workload.as_ref().context("a bare cluster has no API server")
+    }
+
+    pub async fn machines(&self) -> Result<Vec<Object>> {
+        self.site.kube.select(kind::MACHINE, &format!("{CLUSTER_NAME_LABEL}={}", self.name)).await
+    }
+
+    /// The names of the control plane's Machines.
+    pub async fn control_planes(&self) -> Result<Vec<String>> {
+        self.names(true).await
+    }
+
+    /// The names of the other Machines.
+    pub async fn workers(&self) -> Result<Vec<String>> {
+        self.names(false).await
+    }
+
+    async fn names(&self, control_plane: bool) -> Result<Vec<String>> {
+        let machines = self.machines().await?;
+        let wanted = machines.iter().filter(|machine| is_control_plane(machine) == control_plane);
+        Ok(wanted.map(|machine| machine.name().to_owned()).collect())
+    }
+
+    /// Waits for exactly so many Machines, each Running and Ready on its VM, and for no other Node.
+    pub async fn running(&self, control_planes: usize, workers: usize) -> Result<()> {
+        let what = format!(
+            "{} to run {control_planes} control plane and {workers} worker machines",
+            self.name
+        );
+        eventually(&what, async || {
+            let machines = self.machines().await?;
+            let vms = self.site.vcenter.vms().await?;
+            for machine in &machines {
+                machine.has("Ready", "True")?;
+                let phase = machine.text("/status/phase");
+                ensure!(
+                    phase == "Running" && !machine.is_deleting(),
+                    "{} is {phase}",
+                    machine.name()
+                );
+                backing_vm(machine, &vms)?;
+            }
+            let found = machines.iter().filter(|machine| is_control_plane(machine)).count();
+            let others = machines.len() - found;
+            ensure!((found, others) == (control_planes, workers), "{found} and {others}");
+            let nodes = self.workload()?.kube.names(kind::NODE).await?;
+            ensure!(nodes.len() == machines.len(), "Nodes {nodes:?}");
+            Ok(())
+        })
+        .await
+    }
+
+    pub async fn scale_workers(&self, count: usize) -> Result<()> {
+        self.site
+            .kube
+            .patch(
+                kind::MACHINE_DEPLOYMENT,
+                &self.deployment(),
+                json!({"spec": {"replicas": count}}),
+            )
+            .await
+    }
+
+    pub async fn scale_control_plane(&self, count: usize) -> Result<()> {
+        self.site
+            .kube
+            .patch(kind::KUBEADM_CONTROL_PLANE, &self.name, json!({"spec": {"replicas": count}}))
+            .await
+    }
+
+    /// Moves the workers to a new template with these changes, and waits until the old ones are gone.
+    pub async fn roll_workers(&self, template: &str, changes: Value) -> Result<()> {
+        let (kube, old) = (&self.site.kube, self.workers().await?);
+        let spec = json!({"spec": {"template": {"spec": self.machine_spec_with(&changes)}}});
+        kube.create(&member(&self.name, kind::VSPHERE_MACHINE_TEMPLATE, template, &spec)).await?;
+        let patch =
+            json!({"spec": {"template": {"spec": {"infrastructureRef": {"name": template}}}}});
+        kube.patch(kind::MACHINE_DEPLOYMENT, &self.deployment(), patch).await?;
+        for machine in old {
+            kube.gone(kind::MACHINE, &machine).await?;
+        }
+        Ok(())
+    }
+
+    pub async fn set_paused(&self, paused: bool) -> Result<()> {
+        self.site.kube.patch(kind::CLUSTER, &self.name, json!({"spec": {"paused": paused}})).await
+    }
+
+    /// Adds a Machine to a bare cluster, with these changes to a worker's VSphereMachine spec.
+    pub async fn add_machine(&self, name: &str, changes: Value) -> Result<()> {
+        let machine = json!({"spec": {
+            "clusterName": self.name,
+            "bootstrap": {"dataSecretName": format!("{}-bootstrap", self.name)},
+            "infrastructureRef": {"apiGroup": "infrastructure.cluster.x-k8s.io", "kind": "VSphereMachine", "name": name},
+        }});
+        let infrastructure = json!({"spec": self.machine_spec_with(&changes)});
+        self.site
+            .kube
+            .create(&member(&self.name, kind::VSPHERE_MACHINE, name, &infrastructure))
+            .await?;
+        self.site.kube.create(&member(&self.name, kind::MACHINE, name, &machine)).await
+    }
+
+    /// Waits until Cluster API has a Machine's provider id, which is as far as a bare one gets.
+    pub async fn provisioned(&self, name: &str) -> Result<Vm> {
+        eventually(&format!("Machine {name} to be provisioned"), async || {
+            let machine = self.site.kube.get(kind::MACHINE, name).await?;
+            machine.has("InfrastructureReady", "True")?;
+            backing_vm(&machine, &self.site.vcenter.vms().await?)
+        })
+        .await
+    }
+
+    /// Adds an ordinary Machine to a bare cluster, and waits until it is provisioned.
+    pub async fn provision(&self, name: &str) -> Result<Vm> {
+        self.add_machine(name, json!({})).await?;
+        self.provisioned(name).await
+    }
+
+    /// Deletes a Machine, and waits until it and its two vSphere objects are gone.
+    pub async fn delete_machine(&self, name: &str) -> Result<()> {
+        self.site.kube.delete(kind::MACHINE, name).await?;
+        for kind in [kind::MACHINE, kind::VSPHERE_MACHINE, kind::VSPHERE_VM] {
+            self.site.kube.gone(kind, name).await?;
+        }
+        Ok(())
+    }
+
+    /// Deletes the Cluster, and waits until it is gone.
+    pub async fn delete(&self) -> Result<()> {
+        self.site.kube.delete(kind::CLUSTER, &self.name).await?;
+        self.site.kube.gone(kind::CLUSTER, &self.name).await
+    }
+
+    fn deployment(&self) -> String {
+        format!("{}-md-0", self.name)
+    }
+
+    fn machine_spec_with(&self, changes: &Value) -> Value {
+        let mut spec = self.machine_spec.clone();
+        merge(&mut spec, changes);
+        spec
+    }
+}
+
+fn is_control_plane(machine: &Object) -> bool {
+    machine["metadata"]["labels"].get(CONTROL_PLANE_LABEL).is_some()
+}
+
+/// The running VM that a Machine's name and provider id both point to.
+fn backing_vm(machine: &Object, vms: &[Vm]) -> Result<Vm> {
+    let (name, id) = (machine.name(), machine.text("/spec/providerID"));
+    let vm = vms.iter().find(|vm| vm.name == name).with_context(|| format!("{name} has no VM"))?;
+    ensure!(
+        id == format!("vsphere://{}", vm.bios_uuid),
+        "{name} has provider id {id:?}, but BIOS UUID {}",
+        vm.bios_uuid
+    );
+    ensure!(vm.power_state == "poweredOn", "{name} is {}", vm.power_state);
+    Ok(vm.clone())
+}

@@ -1,0 +1,127 @@
+//! From `cluster.yaml` to objects in the management cluster.
+
+use std::collections::BTreeMap;
+
+use anyhow::{Result, ensure};
+use serde_json::{Value, json};
+
+use crate::{
+    Cluster, Site,
+    kubernetes::{Kind, Workload, kind},
+    manifest::{self, cluster_secret, merge},
+    tools::KUBERNETES_VERSION,
+    vcenter::{self, CLUSTER_USER},
+};
+
+const TEMPLATE: &str = include_str!("../cluster.yaml");
+
+#[must_use = "nothing happens before `create`"]
+pub struct ClusterPlan<'a> {
+    site: &'a Site,
+    name: String,
+    with_control_plane: bool,
+    variables: BTreeMap<&'static str, String>,
+    patches: Vec<(Kind, Value)>,
+}
+
+impl<'a> ClusterPlan<'a> {
+    pub(crate) fn new(site: &'a Site, name: &str, with_control_plane: bool) -> Self {
+        let version = format!("v{KUBERNETES_VERSION}");
+        let variables = [
+            ("CLUSTER_NAME", name),
+            ("NAMESPACE", &site.kube.namespace),
+            ("KUBERNETES_VERSION", &version),
+            ("CONTROL_PLANE_MACHINE_COUNT", "1"),
+            ("WORKER_MACHINE_COUNT", "0"),
+            ("CONTROL_PLANE_ENDPOINT_IP", "127.0.0.1"),
+            ("VSPHERE_SERVER", &site.vcenter.address),
+            ("VSPHERE_TLS_THUMBPRINT", &site.vcenter.trust.sha1),
+            ("VSPHERE_USERNAME", CLUSTER_USER.name),
+            ("VSPHERE_PASSWORD", CLUSTER_USER.password),
+            ("VSPHERE_DATACENTER", vcenter::DATACENTER),
+            ("VSPHERE_DATASTORE", vcenter::DATASTORE),
+            ("VSPHERE_FOLDER", vcenter::FOLDER),
+            ("VSPHERE_NETWORK", vcenter::NETWORK),
+            ("VSPHERE_RESOURCE_POOL", vcenter::RESOURCE_POOL),
+            ("VSPHERE_TEMPLATE", vcenter::TEMPLATE),
+        ];
+        let variables =
+            variables.into_iter().map(|(variable, value)| (variable, value.to_owned())).collect();
+        Self { site, name: name.to_owned(), with_control_plane, variables, patches: Vec::new() }
+    }
+
+    pub fn control_planes(self, count: usize) -> Self {
+        self.set("CONTROL_PLANE_MACHINE_COUNT", count)
+    }
+
+    pub fn workers(self, count: usize) -> Self {
+        self.set("WORKER_MACHINE_COUNT", count)
+    }
+
+    /// Sets one of the manifest's variables.
+    pub fn set(mut self, variable: &'static str, value: impl ToString) -> Self {
+        self.variables.insert(variable, value.to_string());
+        self
+    }
+
+    /// Applies a merge patch to the manifest's objects of a kind.
+    pub fn patch(mut self, kind: Kind, patch: Value) -> Self {
+        self.patches.push((kind, patch));
+        self
+    }
+
+    /// Creates the objects, and does not wait for them.
+    pub async fn create(mut self) -> Result<Cluster<'a>> {
+        let site = self.site;
+        let mut workload = None;
+        if self.with_control_plane {
+            let started = Workload::start(
+                &site.directory,
+                &self.name,
+                &site.management,
+                &site.kube,
+                &site.vcenter,
+            )
+            .await?;
+            self = self
+                .set("CONTROL_PLANE_ENDPOINT_PORT", started.network.port.number)
+                .patch(kind::KUBEADM_CONTROL_PLANE, Workload::control_plane_patch());
+            workload = Some(started);
+        } else {
+            self = self.patch(kind::CLUSTER, json!({"spec": {"controlPlaneRef": null}}));
+            let data = json!({"format": "cloud-config", "value": "#cloud-config\n"});
+            site.kube.create(&cluster_secret(&self.name, "bootstrap", data)).await?;
+        }
+        let kubeadm =
+            [kind::KUBEADM_CONTROL_PLANE, kind::KUBEADM_CONFIG_TEMPLATE, kind::MACHINE_DEPLOYMENT];
+        let mut machine_spec = Value::Null;
+        for object in self.objects()? {
+            if object["kind"] == kind::VSPHERE_MACHINE_TEMPLATE.name {
+                // The workers' template is the last.
+                machine_spec = object["spec"]["template"]["spec"].clone();
+                if !self.with_control_plane {
+                    continue;
+                }
+            }
+            if self.with_control_plane || !kubeadm.iter().any(|kind| object["kind"] == kind.name) {
+                site.kube.create(&object).await?;
+            }
+        }
+        Ok(Cluster { site, name: self.name, workload, machine_spec })
+    }
+
+    fn objects(&self) -> Result<Vec<Value>> {
+        let mut objects = manifest::parse(&manifest::substitute(TEMPLATE, &self.variables)?)?;
+        for (kind, patch) in &self.patches {
+            ensure!(
+                objects.iter().any(|object| object["kind"] == kind.name),
+                "the manifest has no {kind} to patch"
+            );
+            objects
+                .iter_mut()
+                .filter(|object| object["kind"] == kind.name)
+                .for_each(|object| merge(object, patch));
+        }
+        Ok(objects)
+    }
+}

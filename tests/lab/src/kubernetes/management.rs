@@ -1,0 +1,90 @@
+//! The management cluster, which scenarios share.
+
+use std::{fs, path::Path};
+
+use anyhow::{Context, Result};
+use futures::future::try_join_all;
+
+use super::{
+    ApiProxy, Kube,
+    api_server::ApiServer,
+    cluster_api::{MANAGERS, Manager, install_crd},
+    etcd::Etcd,
+    pki::Pki,
+};
+use crate::{manifest, paths::write, process::Process, repository, tools};
+
+pub struct Management {
+    /// The path of an administrator's kubeconfig.
+    pub kubeconfig: String,
+    controllers: Vec<Process>,
+    _managers: Vec<Manager>,
+    api_server: ApiServer,
+    pub(super) etcd: Etcd,
+    pub(super) pki: Pki,
+}
+
+impl Management {
+    pub async fn start(directory: &Path) -> Result<Self> {
+        let pki = Pki::create(directory)?;
+        let etcd = Etcd::start(directory).await?;
+        let api_server = ApiServer::start(
+            directory,
+            "kube-apiserver",
+            &etcd,
+            &pki,
+            &["--authorization-mode=RBAC"],
+        )
+        .await?;
+        let kubeconfig =
+            write(directory, "kubeconfig", pki.kubeconfig(&api_server.port.to_string()))?;
+
+        // Each manager watches the others' kinds, so all are defined before any starts.
+        let kube = &api_server.kube;
+        let (managers, ()) = tokio::try_join!(
+            try_join_all(MANAGERS.map(|manager| Manager::install(kube, &pki, manager))),
+            install_our_crds(kube),
+        )?;
+        let mut controllers = try_join_all(
+            managers.iter().map(|manager| manager.start(directory, &kubeconfig, &pki)),
+        )
+        .await?;
+
+        let mut command = tools::command("kube-controller-manager").await?;
+        command.args(["--kubeconfig", &kubeconfig]).args([
+            "--controllers=garbage-collector-controller,namespace-controller",
+            "--leader-elect=false",
+            "--secure-port=0",
+        ]);
+        controllers.push(Process::start(directory, "kube-controller-manager", &mut command)?);
+        Ok(Self { kubeconfig, controllers, _managers: managers, api_server, etcd, pki })
+    }
+
+    pub fn kube(&self) -> &Kube {
+        &self.api_server.kube
+    }
+
+    /// Starts a way to the API server that can be watched and cut.
+    pub(crate) async fn proxy(&self, directory: &Path, name: &str) -> Result<ApiProxy> {
+        ApiProxy::start(directory, name, &self.api_server, &self.pki).await
+    }
+
+    pub(crate) fn check(&self) -> Result<()> {
+        [&self.etcd.process, &self.api_server.process]
+            .into_iter()
+            .chain(&self.controllers)
+            .try_for_each(Process::check)
+    }
+}
+
+async fn install_our_crds(kube: &Kube) -> Result<()> {
+    let directory = repository()?.join("charts/mooring/crds");
+    for file in
+        fs::read_dir(&directory).with_context(|| format!("reading {}", directory.display()))?
+    {
+        for crd in manifest::parse(&fs::read_to_string(file?.path())?)? {
+            install_crd(kube, crd).await?;
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,19 @@
+//! The Kubernetes side of the lab: real API servers and controllers, and an untyped client.
+
+mod api_proxy;
+mod api_server;
+mod client;
+mod cluster_api;
+mod etcd;
+pub mod kind;
+mod management;
+mod object;
+mod pki;
+mod workload;
+
+pub use api_proxy::{ApiProxy, Cut};
+pub use client::Kube;
+pub use kind::Kind;
+pub use management::Management;
+pub use object::{Condition, Object};
+pub use workload::Workload;

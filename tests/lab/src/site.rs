@@ -1,0 +1,186 @@
+//! A whole installation: a vCenter, a gateway, and a reconciler with a namespace of its own.
+
+use std::{ops::Deref, path::Path, sync::Arc};
+
+use anyhow::{Context, Result, anyhow, ensure};
+use serde_json::json;
+use tokio::sync::OnceCell;
+
+use crate::{
+    ClusterPlan, GatewaySite, Service, Stage, eventually, fresh_directory,
+    kubernetes::{ApiProxy, Kube, Management, kind},
+    paths::write,
+    vcenter::CLUSTER_USER,
+};
+
+const RECONCILER_KUBECONFIG: &str = "reconciler.kubeconfig";
+
+/// It is also a [`GatewaySite`], which has `vcenter` and `gateway`.
+pub struct Site {
+    pub reconciler: Service,
+    /// The reconciler's way to the management API.
+    pub reconciler_network: ApiProxy,
+    /// The management API, in this site's namespace.
+    pub kube: Kube,
+    pub management: Arc<Management>,
+    reconciler_arguments: Vec<String>,
+    gateway_site: GatewaySite,
+}
+
+impl Deref for Site {
+    type Target = GatewaySite;
+
+    fn deref(&self) -> &GatewaySite {
+        &self.gateway_site
+    }
+}
+
+impl Site {
+    /// With no namespace, the site works in `default` and its reconciler serves them all.
+    pub async fn start(
+        directory: &Path,
+        management: Arc<Management>,
+        namespace: Option<&str>,
+    ) -> Result<Self> {
+        let kube = management.kube().in_namespace(namespace.unwrap_or("default"));
+        let (gateway_site, reconciler_network) = tokio::try_join!(
+            GatewaySite::set_up(directory),
+            management.proxy(directory, "reconciler-apiproxy")
+        )?;
+        let mut reconciler_arguments = vec![
+            format!("--gateway={}", gateway_site.gateway_address()),
+            format!(
+                "--kubeconfig={}",
+                write(directory, RECONCILER_KUBECONFIG, &reconciler_network.kubeconfig)?
+            ),
+            format!("--leader-election-namespace={}", kube.namespace),
+        ];
+        if let Some(namespace) = namespace {
+            kube.create(
+                &json!({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": namespace}}),
+            )
+            .await?;
+            reconciler_arguments.push(format!("--namespace={namespace}"));
+        }
+        let reconciler = reconciler(directory, "reconciler", &reconciler_arguments)?;
+        reconciler.start().await?;
+        Ok(Self {
+            reconciler,
+            reconciler_network,
+            kube,
+            management,
+            reconciler_arguments,
+            gateway_site,
+        })
+    }
+
+    /// A second replica of the reconciler, not yet started.
+    pub fn another_reconciler(&self, name: &str) -> Result<Service> {
+        reconciler(&self.directory, name, &self.reconciler_arguments)
+    }
+
+    /// Plans a cluster from `cluster.yaml`: one control plane machine, no workers, and its own API server.
+    pub fn cluster(&self, name: &str) -> ClusterPlan<'_> {
+        ClusterPlan::new(self, name, true)
+    }
+
+    /// Plans a cluster with no control plane and no API server, whose Machines are added one by one.
+    pub fn bare_cluster(&self, name: &str) -> ClusterPlan<'_> {
+        ClusterPlan::new(self, name, false)
+    }
+
+    /// Waits until no VM, no part of a cluster and no cluster's vCenter session is left.
+    pub async fn nothing_left(&self) -> Result<()> {
+        eventually("nothing to be left", async || {
+            let vms = self.vcenter.vm_names().await?;
+            ensure!(vms.is_empty(), "VMs {vms:?}");
+            let sessions = self.vcenter.sessions().await?;
+            ensure!(
+                !sessions.iter().any(|user| user == CLUSTER_USER.name),
+                "sessions of {sessions:?}"
+            );
+            for kind in kind::OF_A_CLUSTER {
+                let names = self.kube.names(kind).await?;
+                ensure!(names.is_empty(), "{kind} {names:?}");
+            }
+            for secret in self.kube.list(kind::SECRET).await? {
+                let held = secret["metadata"]
+                    .get("finalizers")
+                    .or(secret["metadata"].get("ownerReferences"));
+                ensure!(held.is_none(), "Secret {} with {held:?}", secret.name());
+            }
+            Ok(())
+        })
+        .await
+    }
+
+    /// Writes the objects, Events and VMs to `state.json`.
+    pub async fn save_state(&self) -> Result<()> {
+        let mut state =
+            json!({"VM": self.vcenter.vm_names().await?, "calls": self.vcenter.calls().await?});
+        for kind in kind::OF_A_CLUSTER.into_iter().chain([kind::EVENT]) {
+            let mut objects = serde_json::to_value(self.kube.list(kind).await?)?;
+            for object in objects.as_array_mut().into_iter().flatten() {
+                crate::manifest::merge(object, &json!({"metadata": {"managedFields": null}}));
+            }
+            state[kind.name] = objects;
+        }
+        write(&self.directory, "state.json", format!("{state:#}")).map(drop)
+    }
+}
+
+fn reconciler(directory: &Path, name: &str, arguments: &[String]) -> Result<Service> {
+    Service::new(directory, name, "cluster-api-reconciler", arguments.to_vec())
+}
+
+impl Stage for Site {
+    async fn set_up(directory: &Path) -> Result<Self> {
+        // A failure is shared too: it would only repeat itself for each scenario.
+        static SHARED: OnceCell<Result<Arc<Management>>> = OnceCell::const_new();
+        let start = async || {
+            Management::start(&fresh_directory(directory.with_file_name("management"))?)
+                .await
+                .map(Arc::new)
+        };
+        let management =
+            SHARED.get_or_init(start).await.as_ref().map_err(|error| anyhow!("{error:#}"))?;
+
+        let scenario =
+            directory.file_name().context("the directory has no name")?.to_string_lossy();
+        let words = scenario.to_lowercase().replace(|c: char| !c.is_ascii_alphanumeric(), "-");
+        let namespace = format!("{words:.50}-{:.8}", uuid::Uuid::new_v4().to_string());
+        Self::start(directory, Arc::clone(management), Some(&namespace)).await
+    }
+
+    async fn check(&self) -> Result<()> {
+        self.management.check()?;
+        self.reconciler_network.process.check()?;
+        self.reconciler.check()?;
+        self.gateway_site.check().await?;
+        for guest in self.vcenter.guests().await? {
+            ensure!(
+                guest.problem.is_empty(),
+                "{} would not have come up: {}",
+                guest.vm,
+                guest.problem
+            );
+        }
+        Ok(())
+    }
+
+    async fn finish(&self, passed: bool) -> Result<()> {
+        if !passed {
+            self.save_state().await?;
+        }
+        // Left alone, Cluster API would spend the next scenarios' CPU on clusters that no longer answer.
+        for cluster in
+            self.kube.list(kind::CLUSTER).await?.iter().filter(|cluster| !cluster.is_deleting())
+        {
+            self.kube
+                .patch(kind::CLUSTER, cluster.name(), json!({"spec": {"paused": true}}))
+                .await?;
+        }
+        self.reconciler.audit()?;
+        self.gateway_site.finish(passed).await
+    }
+}

@@ -1,0 +1,62 @@
+//! What a guest is given, and what is learnt from it.
+
+use anyhow::{Result, ensure};
+use mooring_lab::{Site, eventually, kubernetes::kind, vcenter::Behaviour};
+use serde_json::json;
+
+pub async fn ignition_boots_a_cluster(site: &Site) -> Result<()> {
+    let ignition = json!({"format": "ignition"});
+    let plan = site
+        .cluster("c")
+        .patch(kind::KUBEADM_CONTROL_PLANE, json!({"spec": {"kubeadmConfigSpec": ignition}}))
+        .patch(kind::KUBEADM_CONFIG_TEMPLATE, json!({"spec": {"template": {"spec": ignition}}}));
+    let cluster = plan.workers(1).create().await?;
+    cluster.running(1, 1).await?;
+
+    for vm in site.vcenter.vms().await? {
+        assert_eq!(site.vcenter.guest(&vm.name).await?.format, "ignition");
+        assert!(!vm.extra_config.contains_key("guestinfo.userdata"));
+    }
+    Ok(())
+}
+
+pub async fn a_static_address_reaches_the_guest_and_the_machine(site: &Site) -> Result<()> {
+    let cluster = site.bare_cluster("c").create().await?;
+    let device = json!({"networkName": "VM Network", "ipAddrs": ["198.51.100.7/24"], "gateway4": "198.51.100.1"});
+    cluster.add_machine("m", json!({"network": {"devices": [device]}})).await?;
+
+    assert_eq!(cluster.provisioned("m").await?.address, "198.51.100.7");
+    let guest = site.vcenter.guest("m").await?;
+    assert_eq!((guest.hostname.as_str(), guest.format.as_str()), ("m", "cloud-config"));
+    machine_has_address(site, "m", "198.51.100.7").await
+}
+
+pub async fn a_machine_waits_for_its_address(site: &Site) -> Result<()> {
+    site.vcenter.guests_behave("m", Behaviour { no_address: true, ..Behaviour::default() }).await?;
+    let cluster = site.bare_cluster("c").create().await?;
+    cluster.add_machine("m", json!({})).await?;
+    eventually("the wait to be explained", async || {
+        let waiting = site
+            .kube
+            .get(kind::VSPHERE_VM, "m")
+            .await?
+            .has("VirtualMachineProvisioned", "False")?;
+        ensure!(waiting.reason == "WaitingForIPAllocation", "{waiting}");
+        Ok(())
+    })
+    .await?;
+
+    site.vcenter.guests_behave("m", Behaviour::default()).await?;
+    let vm = cluster.provisioned("m").await?;
+    machine_has_address(site, "m", &vm.address).await
+}
+
+async fn machine_has_address(site: &Site, machine: &str, address: &str) -> Result<()> {
+    eventually(&format!("Machine {machine} to have {address}"), async || {
+        let addresses = &site.kube.get(kind::MACHINE, machine).await?["status"]["addresses"];
+        let mut entries = addresses.as_array().into_iter().flatten();
+        ensure!(entries.any(|entry| entry["address"] == address), "{addresses}");
+        Ok(())
+    })
+    .await
+}

@@ -1,0 +1,33 @@
+//! Scenarios under the real Cluster API controllers. They share one management cluster.
+
+mod guests;
+mod life_cycle;
+mod mistakes;
+mod observability;
+mod operations;
+mod partitions;
+
+use std::process::ExitCode;
+
+fn main() -> anyhow::Result<ExitCode> {
+    // The longest come first, so that the run does not end on one of them alone.
+    mooring_lab::run(mooring_lab::scenarios![
+        life_cycle::a_cluster_scales_rolls_and_leaves_nothing,
+        partitions::a_cut_stops_cluster_api_until_it_heals,
+        life_cycle::a_destroyed_vm_is_noticed_and_its_machine_deletes,
+        guests::ignition_boots_a_cluster,
+        operations::one_reconciler_leads_and_the_other_takes_over,
+        operations::both_services_shut_down_cleanly_and_resume,
+        operations::a_paused_cluster_is_left_alone,
+        life_cycle::a_vm_is_built_to_its_spec,
+        guests::a_static_address_reaches_the_guest_and_the_machine,
+        guests::a_machine_waits_for_its_address,
+        mistakes::a_wrong_password_is_named_until_mended,
+        mistakes::a_wrong_thumbprint_is_named_until_mended,
+        mistakes::a_wrong_template_is_named_until_mended,
+        mistakes::an_unsupported_field_is_refused_by_name,
+        observability::grpcurl_and_the_cli_find_a_machines_vm,
+        observability::one_trace_runs_from_the_reconciler_to_vcenter,
+        observability::both_services_serve_metrics_and_log_json,
+    ])
+}
