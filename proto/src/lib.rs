@@ -1,0 +1,17 @@
+//! The vcenter-gateway gRPC API, generated from `vcenter/gateway/v1`.
+
+mod endpoint;
+mod problem;
+mod redact;
+
+pub use endpoint::{InvalidEndpoint, endpoint};
+pub use problem::ERROR_DOMAIN;
+
+/// Version 1 of the API.
+#[allow(clippy::large_enum_variant, reason = "generated code")]
+pub mod v1 {
+    tonic::include_proto!("vcenter.gateway.v1");
+}
+
+/// The API's encoded `FileDescriptorSet`, for server reflection.
+pub const FILE_DESCRIPTOR_SET: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/descriptors.bin"));

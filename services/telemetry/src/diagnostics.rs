@@ -1,0 +1,62 @@
+//! The HTTP endpoints for metrics and probes.
+
+use std::sync::{
+    Arc,
+    atomic::{AtomicBool, Ordering},
+};
+
+use anyhow::Context;
+use axum::{
+    Router,
+    http::{StatusCode, header::CONTENT_TYPE},
+    routing::get,
+};
+use prometheus_client::{encoding::text, registry::Registry};
+use tokio::net::TcpListener;
+
+use crate::TelemetryFlags;
+
+const OPENMETRICS: &str = "application/openmetrics-text; version=1.0.0; charset=utf-8";
+
+/// Serves `/metrics`, `/healthz` and `/readyz` until the process ends.
+#[derive(Debug, Clone)]
+pub struct Diagnostics {
+    ready: Arc<AtomicBool>,
+}
+
+impl Diagnostics {
+    /// Starts serving, if the flags ask for it. The service starts out not ready.
+    pub async fn start(flags: &TelemetryFlags, registry: Registry) -> anyhow::Result<Self> {
+        let diagnostics = Self { ready: Arc::default() };
+        if let Some(address) = flags.diagnostics_address {
+            let listener = TcpListener::bind(address)
+                .await
+                .with_context(|| format!("cannot listen on --diagnostics-address {address}"))?;
+            tokio::spawn(axum::serve(listener, diagnostics.routes(registry)).into_future());
+        }
+        Ok(diagnostics)
+    }
+
+    pub fn set_ready(&self, ready: bool) {
+        self.ready.store(ready, Ordering::Relaxed);
+    }
+
+    fn routes(&self, registry: Registry) -> Router {
+        let registry = Arc::new(registry);
+        let metrics = async move || {
+            let mut body = String::new();
+            text::encode(&mut body, &registry)
+                .map(|()| ([(CONTENT_TYPE, OPENMETRICS)], body))
+                .map_err(|_| StatusCode::INTERNAL_SERVER_ERROR)
+        };
+        let ready = self.ready.clone();
+        let readiness = async move || match ready.load(Ordering::Relaxed) {
+            true => (StatusCode::OK, "ok\n"),
+            false => (StatusCode::SERVICE_UNAVAILABLE, "not ready\n"),
+        };
+        Router::new()
+            .route("/metrics", get(metrics))
+            .route("/healthz", get(async || "ok\n"))
+            .route("/readyz", get(readiness))
+    }
+}

@@ -1,0 +1,134 @@
+//! Tower layers that carry a trace across gRPC, in W3C `traceparent` headers.
+
+use std::{
+    pin::Pin,
+    task::{Context, Poll},
+};
+
+use http::{HeaderMap, HeaderName, HeaderValue, Request, Response};
+use opentelemetry::propagation::{Extractor, Injector, TextMapPropagator};
+use opentelemetry_sdk::propagation::TraceContextPropagator;
+use tower::{Layer, Service};
+use tracing::{Instrument, Span, field::Empty};
+use tracing_opentelemetry::OpenTelemetrySpanExt;
+
+use crate::record_trace_id;
+
+/// Gives each outgoing call a client span, and sends its context along.
+#[derive(Debug, Clone, Copy)]
+pub struct GrpcClientTraceLayer;
+
+/// Gives each incoming call a server span under the caller's.
+#[derive(Debug, Clone, Copy)]
+pub struct GrpcServerTraceLayer;
+
+impl<S> Layer<S> for GrpcClientTraceLayer {
+    type Service = Traced<S>;
+
+    fn layer(&self, inner: S) -> Traced<S> {
+        Traced { inner, open_span: client_span }
+    }
+}
+
+impl<S> Layer<S> for GrpcServerTraceLayer {
+    type Service = Traced<S>;
+
+    fn layer(&self, inner: S) -> Traced<S> {
+        Traced { inner, open_span: server_span }
+    }
+}
+
+/// A service whose calls run in spans. A span ends with the response's headers,
+/// so a long stream does not hold one open.
+#[derive(Debug, Clone)]
+pub struct Traced<S> {
+    inner: S,
+    open_span: fn(&str, &mut HeaderMap) -> Span,
+}
+
+impl<S, In, Out> Service<Request<In>> for Traced<S>
+where
+    S: Service<Request<In>, Response = Response<Out>>,
+    S::Future: Send + 'static,
+{
+    type Response = S::Response;
+    type Error = S::Error;
+    type Future = Pin<Box<dyn Future<Output = Result<S::Response, S::Error>> + Send>>;
+
+    fn poll_ready(&mut self, cx: &mut Context<'_>) -> Poll<Result<(), S::Error>> {
+        self.inner.poll_ready(cx)
+    }
+
+    fn call(&mut self, request: Request<In>) -> Self::Future {
+        let (mut head, body) = request.into_parts();
+        let span = (self.open_span)(head.uri.path().trim_start_matches('/'), &mut head.headers);
+        let response = span.in_scope(|| self.inner.call(Request::from_parts(head, body)));
+        Box::pin(async move {
+            let response = response.instrument(span.clone()).await;
+            record_outcome(&span, response.as_ref().ok().map(Response::headers));
+            response
+        })
+    }
+}
+
+fn rpc_span(kind: &'static str, method: &str) -> Span {
+    tracing::info_span!(
+        "rpc",
+        otel.name = method,
+        otel.kind = kind,
+        otel.status_code = Empty,
+        rpc.system = "grpc",
+        rpc.grpc.status_code = Empty,
+        trace_id = Empty,
+    )
+}
+
+fn client_span(method: &str, headers: &mut HeaderMap) -> Span {
+    let span = rpc_span("client", method);
+    TraceContextPropagator::new().inject_context(&span.context(), &mut Headers(headers));
+    span
+}
+
+fn server_span(method: &str, headers: &mut HeaderMap) -> Span {
+    // Health probes and reflection would make a trace every few seconds.
+    if method.starts_with("grpc.") {
+        return Span::none();
+    }
+    let span = rpc_span("server", method);
+    // This fails only when tracing is off, and then there is nothing to join.
+    let _ = span.set_parent(TraceContextPropagator::new().extract(&Headers(headers)));
+    record_trace_id(&span);
+    span
+}
+
+/// A call that fails before its first message has its status in the headers.
+fn record_outcome(span: &Span, headers: Option<&HeaderMap>) {
+    const UNAVAILABLE: i64 = 14;
+    let code = headers.map_or(UNAVAILABLE, |headers| {
+        headers.get("grpc-status").and_then(|code| code.to_str().ok()?.parse().ok()).unwrap_or(0)
+    });
+    span.record("rpc.grpc.status_code", code);
+    if code != 0 {
+        span.record("otel.status_code", "error");
+    }
+}
+
+struct Headers<'a>(&'a mut HeaderMap);
+
+impl Injector for Headers<'_> {
+    fn set(&mut self, key: &str, value: String) {
+        if let (Ok(key), Ok(value)) = (HeaderName::try_from(key), HeaderValue::try_from(value)) {
+            self.0.insert(key, value);
+        }
+    }
+}
+
+impl Extractor for Headers<'_> {
+    fn get(&self, key: &str) -> Option<&str> {
+        self.0.get(key)?.to_str().ok()
+    }
+
+    fn keys(&self) -> Vec<&str> {
+        self.0.keys().map(HeaderName::as_str).collect()
+    }
+}

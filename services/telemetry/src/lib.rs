@@ -1,0 +1,17 @@
+//! Logs, traces, metrics and the process life cycle, shared by both services.
+//!
+//! A service's `main` parses its flags with [`parse_flags`], hands its work to
+//! [`run`], and there starts [`Diagnostics`].
+
+mod diagnostics;
+mod flags;
+mod grpc;
+mod process;
+mod subscriber;
+mod trace;
+
+pub use diagnostics::Diagnostics;
+pub use flags::{LogFormat, TelemetryFlags, listen_address};
+pub use grpc::{GrpcClientTraceLayer, GrpcServerTraceLayer, Traced};
+pub use process::{parse_flags, run};
+pub use trace::{current_trace_id, record_trace_id};

@@ -1,0 +1,23 @@
+//! Trace ids, for logs and for vCenter's own.
+
+use opentelemetry::trace::TraceContextExt;
+use tracing::Span;
+use tracing_opentelemetry::OpenTelemetrySpanExt;
+
+/// The current trace's id in hexadecimal, if there is a current span.
+pub fn current_trace_id() -> Option<String> {
+    trace_id(&Span::current())
+}
+
+/// Fills the span's empty `trace_id` field, so that every log line under it shows the id.
+pub fn record_trace_id(span: &Span) {
+    if let Some(id) = trace_id(span) {
+        span.record("trace_id", id);
+    }
+}
+
+fn trace_id(span: &Span) -> Option<String> {
+    let context = span.context();
+    let span = context.span();
+    span.span_context().is_valid().then(|| span.span_context().trace_id().to_string())
+}
