@@ -1,0 +1,21 @@
+//! Mooring's Kubernetes kinds, the state that it keeps on them, and the parts of
+//! Cluster API's kinds that it reads.
+
+pub mod annotations;
+pub mod capi;
+pub mod conditions;
+pub mod crds;
+pub mod ledger;
+pub mod policy;
+pub mod provider_id;
+pub mod v1beta2;
+pub mod vm_record;
+pub mod wait;
+
+/// CAPV's finalizers. Mooring adds no others, so that CAPV can always take an object back.
+pub mod finalizers {
+    pub const CLUSTER: &str = "vspherecluster.infrastructure.cluster.x-k8s.io";
+    pub const MACHINE: &str = "vspheremachine.infrastructure.cluster.x-k8s.io";
+    pub const VM: &str = "vspherevm.infrastructure.cluster.x-k8s.io";
+    pub const CREDENTIALS: &str = "vspherecluster/infrastructure.cluster.x-k8s.io";
+}

@@ -1,0 +1,119 @@
+//! VSphereMachine and its template.
+
+use std::collections::BTreeMap;
+
+use kube::CustomResource;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use serde_with::skip_serializing_none;
+
+use super::{CloneSpec, Condition, Deprecated, Initialization, LegacyMachineStatus, NetworkStatus};
+
+/// The VM to make for a Machine.
+#[skip_serializing_none]
+#[derive(CustomResource, Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[kube(group = "infrastructure.cluster.x-k8s.io", version = "v1beta2", kind = "VSphereMachine")]
+#[kube(namespaced, category = "cluster-api", derive = "PartialEq", derive = "Default")]
+#[kube(doc = "The vSphere side of a Cluster API Machine.")]
+#[kube(status = "VSphereMachineStatus")]
+pub struct VSphereMachineSpec {
+    #[serde(flatten)]
+    pub vm: CloneSpec,
+    /// `vsphere://` and the VM's BIOS UUID, set by the controller before power-on.
+    #[serde(rename = "providerID")]
+    #[schemars(length(min = 1, max = 512))]
+    pub provider_id: Option<String>,
+    /// How the VM is named. It takes the name of the Machine by default.
+    pub naming: Option<Naming>,
+}
+
+/// A rule for VMs' names.
+#[skip_serializing_none]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[schemars(extend("minProperties" = 1))]
+pub struct Naming {
+    /// A Go template over `.machine.name`.
+    #[schemars(length(min = 1, max = 1024))]
+    pub template: Option<String>,
+}
+
+/// What was found.
+#[skip_serializing_none]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[schemars(extend("minProperties" = 1))]
+pub struct VSphereMachineStatus {
+    /// What is known of the object, and what it waits for.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    #[schemars(length(max = 32))]
+    #[schemars(extend("x-kubernetes-list-type" = "map", "x-kubernetes-list-map-keys" = ["type"]))]
+    pub conditions: Vec<Condition>,
+    /// What Cluster API waits for.
+    pub initialization: Option<Initialization>,
+    /// The guest's addresses and name.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    #[schemars(length(max = 128))]
+    pub addresses: Vec<MachineAddress>,
+    /// The VM's adapters.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    #[schemars(length(max = 128))]
+    pub network: Vec<NetworkStatus>,
+    /// Status for clients of older API versions.
+    pub deprecated: Option<Deprecated<LegacyMachineStatus>>,
+}
+
+/// One way to reach a machine.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct MachineAddress {
+    /// What kind of address it is.
+    #[serde(rename = "type")]
+    pub type_: AddressType,
+    /// An IP address or a name.
+    #[schemars(length(min = 1, max = 256))]
+    pub address: String,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub enum AddressType {
+    Hostname,
+    ExternalIP,
+    InternalIP,
+    ExternalDNS,
+    InternalDNS,
+}
+
+/// What machines are made from.
+#[derive(CustomResource, Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[kube(
+    group = "infrastructure.cluster.x-k8s.io",
+    version = "v1beta2",
+    kind = "VSphereMachineTemplate"
+)]
+#[kube(namespaced, category = "cluster-api", derive = "PartialEq", derive = "Default")]
+#[kube(doc = "A pattern for VSphereMachines.")]
+pub struct VSphereMachineTemplateSpec {
+    /// The VSphereMachine to make.
+    pub template: MachineTemplateResource,
+}
+
+/// A VSphereMachine without a name.
+#[skip_serializing_none]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[schemars(extend("minProperties" = 1))]
+pub struct MachineTemplateResource {
+    /// Labels and annotations for each machine.
+    pub metadata: Option<TemplateMetadata>,
+    /// The spec of each machine.
+    pub spec: Option<VSphereMachineSpec>,
+}
+
+/// Metadata that a template passes on.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[schemars(extend("minProperties" = 1))]
+pub struct TemplateMetadata {
+    /// Labels to set.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub labels: BTreeMap<String, String>,
+    /// Annotations to set.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub annotations: BTreeMap<String, String>,
+}

@@ -1,0 +1,23 @@
+//! Version `v1beta2` of `infrastructure.cluster.x-k8s.io`.
+//!
+//! Objects stored through an older version can break these schemas, so a field
+//! that the schema requires may still be an `Option` here. Doc comments become
+//! the descriptions that `kubectl explain` shows.
+
+mod clone_spec;
+mod cluster;
+mod machine;
+mod network;
+mod remediation;
+mod status;
+mod vm;
+
+pub use clone_spec::*;
+pub use cluster::*;
+pub use machine::*;
+pub use network::*;
+pub use remediation::*;
+pub use status::*;
+pub use vm::*;
+
+pub const GROUP: &str = "infrastructure.cluster.x-k8s.io";
