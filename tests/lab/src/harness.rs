@@ -131,6 +131,8 @@ pub fn run(scenarios: Vec<Scenario>) -> Result<ExitCode> {
     let mut arguments = Arguments::from_args();
     // Scenarios mostly wait, but each has bursts that fill a core.
     arguments.test_threads.get_or_insert((2 * thread::available_parallelism()?.get()).min(12));
+    // A failed assertion needs its place, not forty frames of executor.
+    std::panic::set_hook(Box::new(|panic| eprintln!("{panic}")));
     let runtime = Runtime::new()?;
     let logs = repository()?.join(format!(".lab/scenarios/{}", std::process::id()));
     let trials =

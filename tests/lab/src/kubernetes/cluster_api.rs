@@ -25,7 +25,7 @@ pub(super) const MANAGERS: [(&str, &str); 3] = [
 const FLAGS: [&str; 4] = [
     "--diagnostics-address=0",
     "--leader-elect=false",
-    "--feature-gates=KubeadmBootstrapFormatIgnition=true",
+    "--feature-gates=KubeadmBootstrapFormatIgnition=true,ReconcilerRateLimiting=false",
     "--skip-crd-migration-phases=StorageVersionMigration,CleanupManagedFields",
 ];
 

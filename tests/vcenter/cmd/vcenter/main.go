@@ -38,20 +38,11 @@ func run() error {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer stop()
 
-	authority, err := newAuthority()
+	c, err := assemble(ctx)
 	if err != nil {
 		return err
 	}
-	direct := &tls.Config{Certificates: []tls.Certificate{*authority.current.Load()}}
-	vcenter, err := sim.Start(ctx, *directAddress, *apiVersion, direct)
-	if err != nil {
-		return err
-	}
-	defer vcenter.RemoveFiles()
-	c := control{authority: authority, vcenter: vcenter, guests: guest.Start(vcenter)}
-	if c.proxy, err = proxy.Start(vcenter, *proxyAddress, authority.serving()); err != nil {
-		return err
-	}
+	defer c.vcenter.RemoveFiles()
 	listener, err := net.Listen("tcp", *controlAddress)
 	if err != nil {
 		return err
@@ -69,4 +60,19 @@ func run() error {
 	case err := <-failed:
 		return err
 	}
+}
+
+func assemble(ctx context.Context) (*control, error) {
+	authority, err := newAuthority()
+	if err != nil {
+		return nil, err
+	}
+	direct := &tls.Config{Certificates: []tls.Certificate{*authority.current.Load()}}
+	vcenter, err := sim.Start(ctx, *directAddress, *apiVersion, direct)
+	if err != nil {
+		return nil, err
+	}
+	c := &control{authority: authority, vcenter: vcenter, guests: guest.Start(vcenter)}
+	c.proxy, err = proxy.Start(vcenter, *proxyAddress, authority.serving())
+	return c, err
 }

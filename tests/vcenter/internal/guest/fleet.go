@@ -10,7 +10,6 @@ import (
 	"sync"
 
 	"github.com/vmware/govmomi/simulator"
-	"github.com/vmware/govmomi/vim25/mo"
 	"github.com/vmware/govmomi/vim25/types"
 
 	"mooring.test/vcenter/internal/sim"
@@ -68,7 +67,8 @@ func Start(vcenter *sim.VCenter) *Fleet {
 		leases:   map[string]netip.Addr{},
 	}
 	vcenter.Registry.AddHandler(&sim.Observer{Name: "guests", Updated: f.onUpdate})
-	vcenter.Registry.Handler = f.onCall
+	vcenter.Registry.Put(&tools{fleet: f})
+	vcenter.Intercept(f.onCall)
 	return f
 }
 
@@ -117,35 +117,35 @@ func (f *Fleet) onUpdate(ctx *simulator.Context, object types.ManagedObjectRefer
 			continue
 		}
 		if vm, isVM := ctx.Map.Get(object).(*simulator.VirtualMachine); isVM {
-			f.power(vm, vm.Runtime.PowerState == types.VirtualMachinePowerStatePoweredOn)
+			f.power(vm)
 		}
 	}
 }
 
 // onCall gives the guest its say in the calls that go through VMware Tools.
-func (f *Fleet) onCall(ctx *simulator.Context, call *simulator.Method) (_ mo.Reference, fault types.BaseMethodFault) {
-	if ctx.Session == nil || call.Name != "ShutdownGuest" && call.Name != "RebootGuest" {
-		return nil, nil
+func (f *Fleet) onCall(ctx *simulator.Context, call *simulator.Method) (fault types.BaseMethodFault) {
+	if call.Name != "ShutdownGuest" && call.Name != "RebootGuest" {
+		return nil
 	}
 	vm, isVM := ctx.Map.Get(call.This).(*simulator.VirtualMachine)
 	if !isVM {
-		return nil, nil
+		return nil
 	}
-	var handler mo.Reference
 	ctx.WithLock(vm, func() {
 		switch {
 		case vm.Runtime.PowerState != types.VirtualMachinePowerStatePoweredOn:
 		case vm.Guest.ToolsRunningStatus != toolsRunning:
 			fault = &types.ToolsUnavailable{}
 		case call.Name == "RebootGuest" || f.behaviourOf(vm.Name).IgnoreShutdown:
-			handler = &tools{fleet: f, vm: vm}
+			call.This = toolsReference
 		}
 	})
-	return handler, fault
+	return fault
 }
 
-// power ends the VM's current boot, and begins another if on. The VM is locked.
-func (f *Fleet) power(vm *simulator.VirtualMachine, on bool) {
+// power ends the VM's current boot, and begins another if it is on. The VM is locked.
+func (f *Fleet) power(vm *simulator.VirtualMachine) {
+	on := vm.Runtime.PowerState == types.VirtualMachinePowerStatePoweredOn
 	f.mutex.Lock()
 	defer f.mutex.Unlock()
 	g := f.guests[vm.Self]

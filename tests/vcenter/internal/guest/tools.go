@@ -7,6 +7,7 @@ import (
 
 	"github.com/vmware/govmomi/simulator"
 	"github.com/vmware/govmomi/vim25/methods"
+	"github.com/vmware/govmomi/vim25/mo"
 	"github.com/vmware/govmomi/vim25/soap"
 	"github.com/vmware/govmomi/vim25/types"
 )
@@ -121,17 +122,21 @@ func (s toolsState) network(vm *simulator.VirtualMachine) []types.GuestNicInfo {
 	return nics
 }
 
-// tools answers in the simulator's place where that would ignore the guest.
+// tools is sent the calls in which the simulator would ignore the guest.
 type tools struct {
-	fleet *Fleet
-	vm    *simulator.VirtualMachine
+	mo.ExtensibleManagedObject // the simulator holds only managed objects
+	fleet                      *Fleet
 }
 
-func (t *tools) Reference() types.ManagedObjectReference { return t.vm.Self }
+var toolsReference = types.ManagedObjectReference{Type: "GuestTools", Value: "tools"}
+
+func (t *tools) Reference() types.ManagedObjectReference { return toolsReference }
 
 // RebootGuest begins a new boot.
-func (t *tools) RebootGuest(*types.RebootGuest) soap.HasFault {
-	t.fleet.power(t.vm, t.vm.Runtime.PowerState == types.VirtualMachinePowerStatePoweredOn)
+func (t *tools) RebootGuest(ctx *simulator.Context, call *types.RebootGuest) soap.HasFault {
+	if vm, exists := ctx.Map.Get(call.This).(*simulator.VirtualMachine); exists {
+		ctx.WithLock(vm, func() { t.fleet.power(vm) })
+	}
 	return &methods.RebootGuestBody{Res: &types.RebootGuestResponse{}}
 }
 

@@ -99,7 +99,8 @@ func (p *Proxy) Clear(id int) error {
 // takeEffect does what a fault's coming or going needs beyond matching calls.
 func (p *Proxy) takeEffect(fault Fault) error {
 	if fault.Kind == Hide {
-		p.visibility.resend()
+		// The proxy turns the hidden VM's "enter" into a "leave", or lets it through again.
+		p.vcenter.Resend()
 	}
 	return p.adjustListener()
 }

@@ -2,12 +2,10 @@ package proxy
 
 import (
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 	"sync"
 
-	"github.com/vmware/govmomi/vim25/mo"
 	"github.com/vmware/govmomi/vim25/types"
 
 	"mooring.test/vcenter/internal/sim"
@@ -28,8 +26,6 @@ type visibility struct {
 	faults  *faultSet
 
 	mutex sync.Mutex
-	// roots are the objects from which property filters start.
-	roots map[types.ManagedObjectReference]bool
 	// announced holds, for each property filter, the VMs that entered and have not left.
 	announced map[string]map[string]bool
 }
@@ -64,8 +60,6 @@ func (v *visibility) filter(call *xmltree.Node, reply []byte) []byte {
 	}
 	place := reads
 	switch method := call.Name.Local; {
-	case method == "CreateFilter":
-		v.noteRoots(call)
 	case strings.HasPrefix(method, "Find"):
 		place = searches
 	case strings.HasPrefix(method, "WaitForUpdates"):
@@ -99,7 +93,7 @@ func (v *visibility) filter(call *xmltree.Node, reply []byte) []byte {
 
 // departures adds a "leave" for each announced VM that is now hidden or gone.
 // Gone ones need it because the simulator, unlike vCenter, forgets a "leave"
-// that falls into the same batch as a new object.
+// that falls into the same batch as a Resend.
 func (v *visibility) departures(set *xmltree.Node, hidden map[string]bool) (edits []xmltree.Edit) {
 	v.mutex.Lock()
 	defer v.mutex.Unlock()
@@ -134,30 +128,6 @@ func (v *visibility) departures(set *xmltree.Node, hidden map[string]bool) (edit
 		}
 	}
 	return edits
-}
-
-func (v *visibility) noteRoots(createFilter *xmltree.Node) {
-	v.mutex.Lock()
-	defer v.mutex.Unlock()
-	if v.roots == nil {
-		v.roots = map[types.ManagedObjectReference]bool{}
-	}
-	for _, set := range createFilter.Child("spec").All("objectSet") {
-		v.roots[reference(set.Child("obj"))] = true
-	}
-}
-
-// resend makes the simulator report every watched object again, which it does
-// when a filter's root changes. That is how hidden VMs leave and come back.
-func (v *visibility) resend() {
-	v.mutex.Lock()
-	roots := maps.Clone(v.roots)
-	v.mutex.Unlock()
-	for root := range roots {
-		standIn := &mo.ContainerView{}
-		standIn.Self = root
-		v.vcenter.Context().Update(standIn, nil)
-	}
 }
 
 func isVM(node *xmltree.Node) bool { return node.Attribute("", "type") == "VirtualMachine" }

@@ -39,9 +39,11 @@ type VCenter struct {
 	// Client calls the simulator within the process, with no session.
 	Client *vim25.Client
 
-	model     *simulator.Model
-	mutex     sync.Mutex
-	passwords map[string]string
+	model        *simulator.Model
+	collectors   collectors
+	interceptors []Interceptor
+	mutex        sync.Mutex
+	passwords    map[string]string
 }
 
 // Start builds the inventory and serves it on address.
@@ -68,12 +70,37 @@ func Start(ctx context.Context, address, apiVersion string, serving *tls.Config)
 	if err := populate(ctx, v.Client); err != nil {
 		return nil, fmt.Errorf("creating the inventory: %w", err)
 	}
+	v.collectors = collectors{vcenter: v, filters: map[*simulator.PropertyFilter]string{}}
+	v.Intercept(v.collectors.onCall)
+	v.Registry.AddHandler(&Observer{Name: "collectors", Updated: v.collectors.onUpdate})
+	v.Registry.Handler = v.intercept
 	v.Registry.SessionManager().ValidLogin = v.validLogin
 	v.Service.Listen = &url.URL{Host: address, User: url.UserPassword(Admin, initialPasswords[Admin])}
 	v.Service.TLS = serving
 	v.Service.RegisterEndpoints = true
 	v.Server = v.Service.NewServer()
 	return v, nil
+}
+
+// Interceptor sees a logged-in call before the simulator does. It can refuse
+// the call with a fault, or send it to another object by changing This.
+type Interceptor func(*simulator.Context, *simulator.Method) types.BaseMethodFault
+
+// Intercept must be called before any client connects.
+func (v *VCenter) Intercept(interceptor Interceptor) {
+	v.interceptors = append(v.interceptors, interceptor)
+}
+
+func (v *VCenter) intercept(ctx *simulator.Context, call *simulator.Method) (mo.Reference, types.BaseMethodFault) {
+	if ctx.Session == nil {
+		return nil, nil
+	}
+	for _, interceptor := range v.interceptors {
+		if fault := interceptor(ctx, call); fault != nil {
+			return nil, fault
+		}
+	}
+	return nil, nil
 }
 
 // RemoveFiles deletes the simulated datastore.
@@ -117,6 +144,7 @@ func (v *VCenter) EndSessions(ctx context.Context) error {
 		if s.UserName != Admin {
 			// The only failure is that the session has just ended by itself.
 			_ = session.NewManager(v.Client).TerminateSession(ctx, []string{s.Key})
+			v.collectors.forget(s.Key)
 		}
 	}
 	return nil
