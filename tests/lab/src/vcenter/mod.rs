@@ -173,7 +173,7 @@ impl VCenter {
         Ok(users)
     }
 
-    /// Ends the product's sessions, as expiry would. A wait in flight carries on.
+    /// Ends the product's sessions, as expiry would.
     pub async fn end_sessions(&self) -> Result<()> {
         self.control.delete("/sessions").await
     }

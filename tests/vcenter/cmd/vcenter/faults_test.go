@@ -9,11 +9,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/vmware/govmomi"
 	"github.com/vmware/govmomi/fault"
 	"github.com/vmware/govmomi/object"
-	"github.com/vmware/govmomi/property"
-	"github.com/vmware/govmomi/view"
 	"github.com/vmware/govmomi/vim25/methods"
 	"github.com/vmware/govmomi/vim25/soap"
 	"github.com/vmware/govmomi/vim25/types"
@@ -147,45 +144,4 @@ func TestAHiddenVMVanishesAndComesBack(t *testing.T) {
 	f.clear()
 	await(vm, types.ObjectUpdateKindEnter)
 	f.expect(found(), "a search to find it again")
-}
-
-func TestAVMThatGoesAsAnotherComesIsSeenToLeave(t *testing.T) {
-	f := setUp(t)
-	vm := f.clone("a")
-	await := f.watch(f.client)
-	await(vm, types.ObjectUpdateKindEnter)
-	succeed(vm.Unregister(f.ctx))
-	f.clone("b")
-	await(vm, types.ObjectUpdateKindLeave)
-}
-
-func TestTwoSessionsCanWatchWithTheirDefaultCollectors(t *testing.T) {
-	f := setUp(t)
-	first, second := f.watch(f.client), f.watch(must(f.logIn("cluster-password")))
-	first(f.template, types.ObjectUpdateKindEnter)
-	second(f.template, types.ObjectUpdateKindEnter)
-	vm := f.clone("a")
-	first(vm, types.ObjectUpdateKindEnter)
-	second(vm, types.ObjectUpdateKindEnter)
-}
-
-// watch returns a function that reads updates of all VMs until a given one.
-func (f *fixture) watch(client *govmomi.Client) func(*object.VirtualMachine, types.ObjectUpdateKind) {
-	kinds := []string{"VirtualMachine"}
-	all := must(view.NewManager(client.Client).CreateContainerView(f.ctx, client.ServiceContent.RootFolder, kinds, true))
-	collector := property.DefaultCollector(client.Client)
-	filter := new(property.WaitFilter).Add(all.Reference(), kinds[0], []string{"name"}, all.TraversalSpec())
-	must(collector.CreateFilter(f.ctx, filter.CreateFilter))
-	request := types.WaitForUpdatesEx{This: collector.Reference()}
-	return func(vm *object.VirtualMachine, kind types.ObjectUpdateKind) {
-		for {
-			updates := must(methods.WaitForUpdatesEx(f.ctx, client, &request)).Returnval
-			request.Version = updates.Version
-			for _, set := range updates.FilterSet {
-				if slices.ContainsFunc(set.ObjectSet, func(u types.ObjectUpdate) bool { return u.Obj == vm.Reference() && u.Kind == kind }) {
-					return
-				}
-			}
-		}
-	}
 }

@@ -129,8 +129,8 @@ func (s *faultSet) add(fault Fault) Fault {
 	return fault
 }
 
-// remove clears one fault, or all when id is 0, and returns what it cleared.
-func (s *faultSet) remove(id int) (removed []Fault) {
+// remove clears one fault, or all when id is 0.
+func (s *faultSet) remove(id int) {
 	s.mutex.Lock()
 	defer s.mutex.Unlock()
 	s.faults = slices.DeleteFunc(s.faults, func(f *Fault) bool {
@@ -138,10 +138,8 @@ func (s *faultSet) remove(id int) (removed []Fault) {
 			return false
 		}
 		close(f.cleared)
-		removed = append(removed, *f)
 		return true
 	})
-	return removed
 }
 
 // list returns the faults of these kinds, or all of them.

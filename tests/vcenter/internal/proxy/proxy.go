@@ -41,7 +41,8 @@ type Proxy struct {
 // Start serves on address.
 func Start(vcenter *sim.VCenter, address string, serving *tls.Config) (*Proxy, error) {
 	p := &Proxy{vcenter: vcenter, address: address, serving: serving}
-	p.visibility = visibility{vcenter: vcenter, faults: &p.faults}
+	p.visibility = visibility{faults: &p.faults}
+	vcenter.HideFromUpdates(func() map[string]bool { return p.visibility.hiddenFrom(updates) })
 	vcenter.Registry.AddHandler(&sim.Observer{Name: "tasks", Updated: p.onTaskStart})
 	return p, p.adjustListener()
 }
@@ -70,7 +71,7 @@ func (p *Proxy) Add(ctx context.Context, fault Fault) (Fault, error) {
 		fault.hidden = vms[at].Reference
 	}
 	fault = p.faults.add(fault)
-	if err := p.takeEffect(fault); err != nil {
+	if err := p.takeEffect(); err != nil {
 		return fault, err
 	}
 	if (fault.Kind == Refuse || fault.Kind == Restart) && fault.Millis > 0 {
@@ -88,20 +89,13 @@ func (p *Proxy) Add(ctx context.Context, fault Fault) (Fault, error) {
 
 // Clear ends one fault, or all when id is 0.
 func (p *Proxy) Clear(id int) error {
-	for _, fault := range p.faults.remove(id) {
-		if err := p.takeEffect(fault); err != nil {
-			return err
-		}
-	}
-	return nil
+	p.faults.remove(id)
+	return p.takeEffect()
 }
 
 // takeEffect does what a fault's coming or going needs beyond matching calls.
-func (p *Proxy) takeEffect(fault Fault) error {
-	if fault.Kind == Hide {
-		// The proxy turns the hidden VM's "enter" into a "leave", or lets it through again.
-		p.vcenter.Resend()
-	}
+func (p *Proxy) takeEffect() error {
+	p.vcenter.Touch()
 	return p.adjustListener()
 }
 

@@ -40,7 +40,7 @@ type VCenter struct {
 	Client *vim25.Client
 
 	model        *simulator.Model
-	collectors   collectors
+	updates      *updates
 	interceptors []Interceptor
 	mutex        sync.Mutex
 	passwords    map[string]string
@@ -70,9 +70,12 @@ func Start(ctx context.Context, address, apiVersion string, serving *tls.Config)
 	if err := populate(ctx, v.Client); err != nil {
 		return nil, fmt.Errorf("creating the inventory: %w", err)
 	}
-	v.collectors = collectors{vcenter: v, filters: map[*simulator.PropertyFilter]string{}}
-	v.Intercept(v.collectors.onCall)
-	v.Registry.AddHandler(&Observer{Name: "collectors", Updated: v.collectors.onUpdate})
+	v.updates = &updates{watches: map[watchKey]*watch{}}
+	v.Registry.Put(v.updates)
+	v.Intercept(v.updates.onCall)
+	v.Registry.AddHandler(&Observer{Name: "updates", Updated: func(*simulator.Context, types.ManagedObjectReference, []types.PropertyChange) {
+		v.Touch()
+	}})
 	v.Registry.Handler = v.intercept
 	v.Registry.SessionManager().ValidLogin = v.validLogin
 	v.Service.Listen = &url.URL{Host: address, User: url.UserPassword(Admin, initialPasswords[Admin])}
@@ -102,6 +105,13 @@ func (v *VCenter) intercept(ctx *simulator.Context, call *simulator.Method) (mo.
 	}
 	return nil, nil
 }
+
+// HideFromUpdates names the source of the references that only the administrator
+// hears of. It must be called before any client connects.
+func (v *VCenter) HideFromUpdates(hidden func() map[string]bool) { v.updates.hidden = hidden }
+
+// Touch makes the property collectors look for differences.
+func (v *VCenter) Touch() { v.updates.generation.Add(1) }
 
 // RemoveFiles deletes the simulated datastore.
 func (v *VCenter) RemoveFiles() { v.model.Remove() }
@@ -144,14 +154,14 @@ func (v *VCenter) EndSessions(ctx context.Context) error {
 		if s.UserName != Admin {
 			// The only failure is that the session has just ended by itself.
 			_ = session.NewManager(v.Client).TerminateSession(ctx, []string{s.Key})
-			v.collectors.forget(s.Key)
+			v.updates.endSession(s.Key)
 		}
 	}
 	return nil
 }
 
-// Observer hears of changes to the simulator's objects. Its functions run with
-// the object locked, so they must not block.
+// Observer hears of changes to the simulator's objects. An object that comes or
+// goes has no changes. Updated runs with the object locked, so it must not block.
 type Observer struct {
 	Name    string
 	Updated func(*simulator.Context, types.ManagedObjectReference, []types.PropertyChange)
@@ -162,10 +172,14 @@ func (o *Observer) Reference() types.ManagedObjectReference {
 	return types.ManagedObjectReference{Type: "Observer", Value: o.Name}
 }
 
-func (o *Observer) PutObject(*simulator.Context, mo.Reference) {}
+func (o *Observer) PutObject(ctx *simulator.Context, object mo.Reference) {
+	o.Updated(ctx, object.Reference(), nil)
+}
 
 func (o *Observer) UpdateObject(ctx *simulator.Context, object mo.Reference, changes []types.PropertyChange) {
 	o.Updated(ctx, object.Reference(), changes)
 }
 
-func (o *Observer) RemoveObject(*simulator.Context, types.ManagedObjectReference) {}
+func (o *Observer) RemoveObject(ctx *simulator.Context, object types.ManagedObjectReference) {
+	o.Updated(ctx, object, nil)
+}

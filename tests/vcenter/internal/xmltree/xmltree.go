@@ -7,7 +7,6 @@ import (
 	"encoding/xml"
 	"errors"
 	"io"
-	"slices"
 )
 
 // Node is an element. Its methods accept nil, so that paths can be chained.
@@ -16,8 +15,8 @@ type Node struct {
 	Text     string
 	Parent   *Node
 	Children []*Node
-	// Byte offsets of the start tag, of the end tag, and of what follows it.
-	Start, Close, End int
+	// Where the element lies in the document, in bytes.
+	start, end int
 }
 
 // Parse returns the root element.
@@ -36,11 +35,11 @@ func Parse(document []byte) (*Node, error) {
 		}
 		switch token := token.(type) {
 		case xml.StartElement:
-			child := &Node{StartElement: token.Copy(), Parent: current, Start: offset}
+			child := &Node{StartElement: token.Copy(), Parent: current, start: offset}
 			current.Children = append(current.Children, child)
 			current = child
 		case xml.EndElement:
-			current.Close, current.End = offset, int(decoder.InputOffset())
+			current.end = int(decoder.InputOffset())
 			current = current.Parent
 		case xml.CharData:
 			current.Text += string(token)
@@ -122,26 +121,13 @@ func (n *Node) Walk(visit func(*Node) bool) {
 	}
 }
 
-// Edit replaces a range of a document.
-type Edit struct {
-	from, to int
-	text     string
-}
-
-// Remove is the edit that takes the element out.
-func (n *Node) Remove() Edit { return Edit{n.Start, n.End, ""} }
-
-// Append is the edit that adds markup after the element's last child.
-func (n *Node) Append(markup string) Edit { return Edit{n.Close, n.Close, markup} }
-
-// Apply returns the edited document. The edits must not overlap.
-func Apply(document []byte, edits []Edit) []byte {
-	slices.SortStableFunc(edits, func(a, b Edit) int { return a.from - b.from })
+// Without returns the document less these elements, which are in its order and not nested.
+func Without(document []byte, elements []*Node) []byte {
 	var out []byte
 	position := 0
-	for _, edit := range edits {
-		out = append(append(out, document[position:edit.from]...), edit.text...)
-		position = edit.to
+	for _, element := range elements {
+		out = append(out, document[position:element.start]...)
+		position = element.end
 	}
 	return append(out, document[position:]...)
 }

@@ -2,10 +2,13 @@ package main
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
 
+	"github.com/vmware/govmomi"
+	"github.com/vmware/govmomi/fault"
 	"github.com/vmware/govmomi/object"
 	"github.com/vmware/govmomi/property"
 	"github.com/vmware/govmomi/simulator"
@@ -77,6 +80,67 @@ func TestAWatcherKeepsUpWithConcurrentLifeCycles(t *testing.T) {
 				}
 				for _, change := range update.ChangeSet {
 					seen[update.Obj][change.Name] = change.Val
+				}
+			}
+		}
+	}
+}
+
+func TestUpdatesComeInPagesAndOnlyOnce(t *testing.T) {
+	f := setUp(t)
+	f.clone("a")
+	f.watch(f.client)
+	request := types.WaitForUpdatesEx{
+		This:    f.client.ServiceContent.PropertyCollector,
+		Options: &types.WaitOptions{MaxObjectUpdates: 1, MaxWaitSeconds: types.NewInt32(0)},
+	}
+	next := func() *types.UpdateSet { return must(methods.WaitForUpdatesEx(f.ctx, f.client, &request)).Returnval }
+	first := next()
+	request.Version = first.Version
+	second := next()
+	f.expect(first.Truncated != nil && second.Truncated == nil, "two pages", first, second)
+
+	_, err := methods.WaitForUpdatesEx(f.ctx, f.client, &request)
+	f.expect(fault.Is(err, &types.InvalidCollectorVersion{}), "an old version to be refused", err)
+	request.Version = second.Version
+	f.expect(next() == nil, "nothing more")
+}
+
+func TestAVMThatGoesAsAnotherComesIsSeenToLeave(t *testing.T) {
+	f := setUp(t)
+	vm := f.clone("a")
+	await := f.watch(f.client)
+	await(vm, types.ObjectUpdateKindEnter)
+	succeed(vm.Unregister(f.ctx))
+	f.clone("b")
+	await(vm, types.ObjectUpdateKindLeave)
+}
+
+func TestTwoSessionsCanWatchWithTheirDefaultCollectors(t *testing.T) {
+	f := setUp(t)
+	first, second := f.watch(f.client), f.watch(must(f.logIn("cluster-password")))
+	first(f.template, types.ObjectUpdateKindEnter)
+	second(f.template, types.ObjectUpdateKindEnter)
+	vm := f.clone("a")
+	first(vm, types.ObjectUpdateKindEnter)
+	second(vm, types.ObjectUpdateKindEnter)
+}
+
+// watch returns a function that reads updates of all VMs until a given one.
+func (f *fixture) watch(client *govmomi.Client) func(*object.VirtualMachine, types.ObjectUpdateKind) {
+	kinds := []string{"VirtualMachine"}
+	all := must(view.NewManager(client.Client).CreateContainerView(f.ctx, client.ServiceContent.RootFolder, kinds, true))
+	collector := property.DefaultCollector(client.Client)
+	filter := new(property.WaitFilter).Add(all.Reference(), kinds[0], []string{"name"}, all.TraversalSpec())
+	must(collector.CreateFilter(f.ctx, filter.CreateFilter))
+	request := types.WaitForUpdatesEx{This: collector.Reference()}
+	return func(vm *object.VirtualMachine, kind types.ObjectUpdateKind) {
+		for {
+			updates := must(methods.WaitForUpdatesEx(f.ctx, client, &request)).Returnval
+			request.Version = updates.Version
+			for _, set := range updates.FilterSet {
+				if slices.ContainsFunc(set.ObjectSet, func(u types.ObjectUpdate) bool { return u.Obj == vm.Reference() && u.Kind == kind }) {
+					return
 				}
 			}
 		}

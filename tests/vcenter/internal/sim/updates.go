@@ -1,0 +1,201 @@
+package sim
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"strconv"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/vmware/govmomi/simulator"
+	"github.com/vmware/govmomi/vim25/methods"
+	"github.com/vmware/govmomi/vim25/mo"
+	"github.com/vmware/govmomi/vim25/soap"
+	"github.com/vmware/govmomi/vim25/types"
+)
+
+const (
+	// batchTime lets changes that belong together arrive together.
+	batchTime = 20 * time.Millisecond
+	// settleTime is when to look once more: the simulator announces some changes before making them.
+	settleTime = 500 * time.Millisecond
+	// pageSize is vCenter's default.
+	pageSize = 100
+)
+
+var updatesReference = types.ManagedObjectReference{Type: "Updates", Value: "updates"}
+
+// updates answers WaitForUpdatesEx by comparing what a filter selects with what
+// it was last told. The simulator's own answer deadlocks under concurrent
+// tasks, loses departures, and serves only one session's default collector.
+type updates struct {
+	mo.ExtensibleManagedObject // the simulator holds only managed objects
+	noLock
+
+	generation atomic.Uint64
+	hidden     func() map[string]bool
+
+	mutex   sync.Mutex
+	watches map[watchKey]*watch
+}
+
+// noLock keeps the simulator from serving an object's calls one at a time.
+type noLock struct{}
+
+func (noLock) Lock()   {}
+func (noLock) Unlock() {}
+
+type watchKey struct{ session, collector string }
+
+// watch is what one collector has been told.
+type watch struct {
+	cancel context.CancelFunc // of the latest wait; guarded by the mutex of updates
+
+	turn    sync.Mutex
+	version int
+	told    map[types.ManagedObjectReference]snapshot // by filter
+}
+
+func (u *updates) Reference() types.ManagedObjectReference { return updatesReference }
+
+func (u *updates) onCall(ctx *simulator.Context, call *simulator.Method) types.BaseMethodFault {
+	key := watchKey{ctx.Session.Key, call.This.Value}
+	switch call.Name {
+	case "WaitForUpdatesEx":
+		call.This = updatesReference
+	case "CancelWaitForUpdates":
+		u.begin(key, func() {})
+	case "DestroyPropertyCollector":
+		u.end(func(other watchKey) bool { return other == key })
+	case "Logout":
+		u.endSession(key.session)
+	}
+	return nil
+}
+
+// begin cancels the collector's wait in flight, in favour of another.
+func (u *updates) begin(key watchKey, cancel context.CancelFunc) *watch {
+	u.mutex.Lock()
+	defer u.mutex.Unlock()
+	if u.watches[key] == nil {
+		u.watches[key] = &watch{cancel: func() {}}
+	}
+	w := u.watches[key]
+	w.cancel()
+	w.cancel = cancel
+	return w
+}
+
+func (u *updates) end(chosen func(watchKey) bool) {
+	u.mutex.Lock()
+	defer u.mutex.Unlock()
+	for key, w := range u.watches {
+		if chosen(key) {
+			w.cancel()
+			delete(u.watches, key)
+		}
+	}
+}
+
+func (u *updates) endSession(session string) {
+	u.end(func(key watchKey) bool { return key.session == session })
+}
+
+// WaitForUpdatesEx is found by the simulator through reflection.
+func (u *updates) WaitForUpdatesEx(ctx *simulator.Context, call *types.WaitForUpdatesEx) soap.HasFault {
+	set, fault := u.wait(ctx, call)
+	if fault != nil {
+		return &methods.WaitForUpdatesExBody{Fault_: simulator.Fault("", fault)}
+	}
+	return &methods.WaitForUpdatesExBody{Res: &types.WaitForUpdatesExResponse{Returnval: set}}
+}
+
+func (u *updates) wait(ctx *simulator.Context, call *types.WaitForUpdatesEx) (*types.UpdateSet, types.BaseMethodFault) {
+	collector, exists := ctx.Session.Get(call.This).(*simulator.PropertyCollector)
+	if !exists {
+		return nil, &types.ManagedObjectNotFound{Obj: call.This}
+	}
+	waiting, cancel := context.WithCancel(context.Background())
+	defer cancel()
+	w := u.begin(watchKey{ctx.Session.Key, call.This.Value}, cancel)
+	w.turn.Lock()
+	defer w.turn.Unlock()
+	if call.Version == "" {
+		w.told = map[types.ManagedObjectReference]snapshot{}
+	} else if w.told == nil || call.Version != strconv.Itoa(w.version) {
+		return nil, &types.InvalidCollectorVersion{}
+	}
+
+	options := cmp.Or(call.Options, &types.WaitOptions{})
+	limit := min(cmp.Or(int(options.MaxObjectUpdates), pageSize), pageSize)
+	var expired, settled <-chan time.Time
+	if options.MaxWaitSeconds != nil {
+		expired = time.After(time.Duration(*options.MaxWaitSeconds) * time.Second)
+	}
+	ticker := time.NewTicker(batchTime)
+	defer ticker.Stop()
+	var generation uint64
+	var filters int
+	for due := true; ; {
+		if now := u.generation.Load(); now != generation || filters != len(collector.Filter) {
+			generation, filters, due, settled = now, len(collector.Filter), true, time.After(settleTime)
+		}
+		if due {
+			if set, fault := u.differences(ctx, collector, w, limit); set != nil || fault != nil {
+				return set, fault
+			}
+		}
+		select {
+		case <-ticker.C:
+			due = false
+		case <-settled:
+			due = true
+		case <-expired:
+			return nil, nil
+		case <-waiting.Done():
+			return nil, &types.RequestCanceled{}
+		}
+	}
+}
+
+// differences returns nil if there are none.
+func (u *updates) differences(ctx *simulator.Context, collector *simulator.PropertyCollector, w *watch, limit int) (*types.UpdateSet, types.BaseMethodFault) {
+	set := &types.UpdateSet{}
+	for _, reference := range slices.Clone(collector.Filter) {
+		filter, exists := ctx.Session.Get(reference).(*simulator.PropertyFilter)
+		if !exists {
+			continue
+		}
+		spec := filter.Spec
+		spec.ReportMissingObjectsInResults = types.NewBool(true)
+		reply := collector.RetrievePropertiesEx(ctx, &types.RetrievePropertiesEx{SpecSet: []types.PropertyFilterSpec{spec}})
+		if fault := reply.Fault(); fault != nil {
+			return nil, fault.Detail.Fault.(types.BaseMethodFault)
+		}
+		objects := reply.(*methods.RetrievePropertiesExBody).Res.Returnval.Objects
+		if u.hidden != nil && ctx.Session.UserName != Admin {
+			hidden := u.hidden()
+			objects = slices.DeleteFunc(objects, func(object types.ObjectContent) bool { return hidden[object.Obj.Value] })
+		}
+		if w.told[reference] == nil {
+			w.told[reference] = snapshot{}
+		}
+		changed := w.told[reference].compare(objects)
+		if len(changed) > limit {
+			changed, set.Truncated = changed[:limit], types.NewBool(true)
+		}
+		limit -= len(changed)
+		if len(changed) > 0 {
+			w.told[reference].apply(changed)
+			set.FilterSet = append(set.FilterSet, types.PropertyFilterUpdate{Filter: reference, ObjectSet: changed})
+		}
+	}
+	if len(set.FilterSet) == 0 {
+		return nil, nil
+	}
+	w.version++
+	set.Version = strconv.Itoa(w.version)
+	return set, nil
+}
