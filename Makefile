@@ -45,7 +45,11 @@ build: prerequisites
 	@$(MAKE) --no-print-directory -j2 rust go-cache
 	@$(LAB) tools >/dev/null
 
+# Cargo goes by file times, and would take another checkout's newer build for this one's.
 rust:
+	@mkdir -p "$(CARGO_TARGET_DIR)"
+	@last=$$(cat "$(CARGO_TARGET_DIR)/checkout" 2>/dev/null) && [ "$$last" != "$(CURDIR)" ] && cargo clean --workspace; \
+		echo "$(CURDIR)" >"$(CARGO_TARGET_DIR)/checkout"
 	cargo build --locked --workspace
 
 # Compiling Cluster API takes minutes, so it starts beside Rust. `lab tools` then only links.

@@ -138,3 +138,23 @@ impl Process {
         Ok(status.with_context(|| format!("{} did not end within {DEADLINE:?}", self.name))??)
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use std::os::unix::process::ExitStatusExt;
+
+    use super::*;
+
+    #[tokio::test]
+    async fn closing_the_watchdogs_pipe_kills_the_children_and_removes_their_files() {
+        let directory = tempfile::tempdir().unwrap();
+        let sleeper =
+            Process::start(directory.path(), "sleep", Command::new("sleep").arg("600")).unwrap();
+        remove_at_exit(directory.path()).unwrap();
+        sleeper.check().unwrap();
+
+        stop_everything();
+        assert_eq!(sleeper.ended().await.unwrap().signal(), Some(Signal::SIGKILL as i32));
+        assert!(!directory.path().exists());
+    }
+}

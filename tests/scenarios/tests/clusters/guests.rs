@@ -1,6 +1,6 @@
 //! What a guest is given, and what is learnt from it.
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
 use mooring_lab::{Site, eventually, kubernetes::kind, vcenter::Behaviour};
 use serde_json::json;
 
@@ -18,6 +18,30 @@ pub async fn ignition_boots_a_cluster(site: &Site) -> Result<()> {
         assert!(!vm.extra_config.contains_key("guestinfo.userdata"));
     }
     Ok(())
+}
+
+pub async fn a_machine_follows_a_node_that_joins_late_and_falls_silent(site: &Site) -> Result<()> {
+    let usual = Behaviour { domain: Some("lab.invalid".to_owned()), ..Behaviour::default() };
+    site.vcenter.guests_behave("*", Behaviour { hold_node: true, ..usual.clone() }).await?;
+    let cluster = site.cluster("c").create().await?;
+    let workload = &cluster.workload()?.kube;
+    let name =
+        eventually("a Machine", async || cluster.control_planes().await?.pop().context("none"))
+            .await?;
+    cluster.provisioned(&name).await?;
+    assert!(workload.names(kind::NODE).await?.is_empty());
+
+    site.vcenter.guests_behave("*", Behaviour { hold_provider_id: true, ..usual.clone() }).await?;
+    let node = format!("{name}.lab.invalid");
+    workload.condition(kind::NODE, &node, "Ready", "True").await?;
+    assert_eq!(workload.get(kind::NODE, &node).await?.text("/spec/providerID"), "");
+
+    site.vcenter.guests_behave("*", usual).await?;
+    cluster.running(1, 0).await?;
+    assert_eq!(site.kube.get(kind::MACHINE, &name).await?.text("/status/nodeRef/name"), node);
+
+    site.vcenter.govc(&["vm.power", "-off", &name]).await?;
+    site.kube.condition(kind::MACHINE, &name, "NodeReady", "Unknown").await.map(drop)
 }
 
 pub async fn a_static_address_reaches_the_guest_and_the_machine(site: &Site) -> Result<()> {

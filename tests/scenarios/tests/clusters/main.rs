@@ -16,6 +16,8 @@ fn main() -> anyhow::Result<ExitCode> {
         partitions::a_cut_stops_cluster_api_until_it_heals,
         life_cycle::a_destroyed_vm_is_noticed_and_its_machine_deletes,
         guests::ignition_boots_a_cluster,
+        guests::a_machine_follows_a_node_that_joins_late_and_falls_silent,
+        operations::a_reconciler_killed_between_writes_makes_one_vm,
         operations::one_reconciler_leads_and_the_other_takes_over,
         operations::both_services_shut_down_cleanly_and_resume,
         operations::a_paused_cluster_is_left_alone,
