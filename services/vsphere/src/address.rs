@@ -1,0 +1,101 @@
+//! Where a vCenter is.
+
+use std::{
+    fmt,
+    net::{IpAddr, Ipv6Addr},
+    str::FromStr,
+};
+
+use reqwest::Url;
+
+/// Why an address cannot be used. It does not quote the address, which may hold a password.
+#[derive(Debug, PartialEq, Eq, thiserror::Error)]
+pub enum InvalidAddress {
+    #[error("write a host, host:port or an https URL")]
+    Malformed,
+    #[error("only https is supported")]
+    NotHttps,
+    #[error("it must not hold a user name or password")]
+    HoldsCredentials,
+}
+
+/// The URL of a vCenter's SOAP endpoint. Spellings of the same one compare equal.
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+pub struct Address(Url);
+
+impl Address {
+    pub(crate) fn url(&self) -> &Url {
+        &self.0
+    }
+
+    pub(crate) fn is_loopback(&self) -> bool {
+        let host = self.0.host_str().unwrap_or_default().trim_matches(['[', ']']);
+        host == "localhost" || host.parse::<IpAddr>().is_ok_and(|ip| ip.is_loopback())
+    }
+}
+
+impl FromStr for Address {
+    type Err = InvalidAddress;
+
+    /// Takes a host, `host:port`, a bare IPv6 address or an `https` URL.
+    fn from_str(text: &str) -> Result<Self, InvalidAddress> {
+        let text = text.trim();
+        let full = match text.parse::<Ipv6Addr>() {
+            Ok(ip) => format!("https://[{ip}]"),
+            Err(_) if text.contains("://") => text.to_owned(),
+            Err(_) if text.starts_with('/') => return Err(InvalidAddress::Malformed),
+            Err(_) => format!("https://{text}"),
+        };
+        let mut url = Url::parse(&full).map_err(|_| InvalidAddress::Malformed)?;
+        if url.scheme() != "https" {
+            return Err(InvalidAddress::NotHttps);
+        } else if !url.username().is_empty() || url.password().is_some() {
+            return Err(InvalidAddress::HoldsCredentials);
+        } else if url.query().is_some() || url.fragment().is_some() {
+            return Err(InvalidAddress::Malformed);
+        }
+        let path = url.path().trim_end_matches('/').to_owned();
+        url.set_path(if path.is_empty() { "/sdk" } else { &path });
+        Ok(Self(url))
+    }
+}
+
+impl fmt::Display for Address {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0.fmt(f)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_form_becomes_a_url() {
+        for (typed, url, loopback) in [
+            (" VC.example\n", "https://vc.example/sdk", false),
+            ("vc.example:443", "https://vc.example/sdk", false),
+            ("HTTPS://vc.example:8443/sdk/", "https://vc.example:8443/sdk", false),
+            ("https://vc.example/behind/proxy", "https://vc.example/behind/proxy", false),
+            ("2001:db8::1", "https://[2001:db8::1]/sdk", false),
+            ("[::1]:8443", "https://[::1]:8443/sdk", true),
+            ("127.0.0.1:1", "https://127.0.0.1:1/sdk", true),
+        ] {
+            let address: Address = typed.parse().unwrap();
+            assert_eq!((address.to_string().as_str(), address.is_loopback()), (url, loopback));
+        }
+    }
+
+    #[test]
+    fn the_rest_is_refused() {
+        for (typed, error) in [
+            ("", InvalidAddress::Malformed),
+            ("/sdk", InvalidAddress::Malformed),
+            ("vc.example:port", InvalidAddress::Malformed),
+            ("http://vc.example", InvalidAddress::NotHttps),
+            ("me:hunter2@vc.example", InvalidAddress::HoldsCredentials),
+        ] {
+            assert_eq!(typed.parse::<Address>(), Err(error), "{typed}");
+        }
+    }
+}

@@ -1,0 +1,181 @@
+//! SOAP over HTTPS.
+
+use std::{
+    sync::Arc,
+    time::{Duration, Instant},
+};
+
+use reqwest::{
+    Response, StatusCode,
+    header::{CONTENT_TYPE, COOKIE, HeaderValue, SET_COOKIE},
+    redirect,
+};
+use tracing::{Instrument, Span, field};
+
+use crate::{Address, Element, Error, Fault, Trust};
+
+const MAX_REPLY_BYTES: usize = 64 << 20;
+/// Larger replies are parsed off the async threads, which other vCenters share.
+const INLINE_PARSE_BYTES: usize = 256 << 10;
+const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
+
+/// Joins calls to the application's traces and metrics.
+pub trait Observer: Send + Sync {
+    /// What vCenter should log beside the call being made now, such as a trace id.
+    fn operation_id(&self) -> Option<String>;
+    fn call_ended(&self, method: &str, error: Option<&Error>, elapsed: Duration);
+}
+
+/// The way to one vCenter. Clones share their HTTP connections.
+#[derive(Clone)]
+pub struct Client {
+    http: reqwest::Client,
+    address: Address,
+    timeout: Duration,
+    observer: Arc<dyn Observer>,
+}
+
+/// What goes with a request besides its body.
+#[derive(Clone, Copy)]
+pub(crate) struct CallOptions<'a> {
+    pub api_version: &'a str,
+    pub cookie: Option<&'a HeaderValue>,
+    /// How long vCenter was told that it may hold the call.
+    pub held_for: Duration,
+}
+
+pub(crate) struct Reply {
+    /// The `…Response` element.
+    pub body: Element,
+    pub cookie: Option<HeaderValue>,
+}
+
+impl Client {
+    /// Makes no call. `timeout` limits each later one.
+    pub fn new(
+        address: Address,
+        trust: &Trust,
+        timeout: Duration,
+        observer: Arc<dyn Observer>,
+    ) -> Result<Self, Error> {
+        let tls = trust.client_config().map_err(|error| Error::Unreachable(error.to_string()))?;
+        let mut http = reqwest::Client::builder()
+            .tls_backend_preconfigured(tls)
+            .user_agent(concat!("mooring/", env!("CARGO_PKG_VERSION")))
+            // A redirect would carry the password to a host that nobody chose.
+            .redirect(redirect::Policy::none())
+            // Shorter than the whole, so that "never sent" can be told from "no answer".
+            .connect_timeout(CONNECT_TIMEOUT.min(timeout / 2))
+            // A change sent down a connection that a firewall forgot has an unknown outcome.
+            .pool_idle_timeout(Duration::from_secs(20));
+        if address.is_loopback() {
+            http = http.no_proxy();
+        }
+        Ok(Self { http: http.build()?, address, timeout, observer })
+    }
+
+    pub(crate) async fn call(
+        &self,
+        request: Element,
+        options: CallOptions<'_>,
+    ) -> Result<Reply, Error> {
+        let method = request.name();
+        // Background calls belong to no trace, and must not each start one.
+        let span = if Span::current().is_none() {
+            Span::none()
+        } else {
+            tracing::info_span!(
+                "vcenter",
+                otel.name = method,
+                otel.kind = "client",
+                otel.status_code = field::Empty
+            )
+        };
+        let started = Instant::now();
+        let result = self.exchange(&request, options).instrument(span.clone()).await;
+        if result.is_err() {
+            span.record("otel.status_code", "error");
+        }
+        self.observer.call_ended(method, result.as_ref().err(), started.elapsed());
+        result
+    }
+
+    async fn exchange(&self, request: &Element, options: CallOptions<'_>) -> Result<Reply, Error> {
+        let operation_id = self.observer.operation_id();
+        let mut post = self
+            .http
+            .post(self.address.url().clone())
+            .timeout(self.timeout + options.held_for)
+            .header(CONTENT_TYPE, "text/xml; charset=utf-8")
+            .header("SOAPAction", format!("\"urn:vim25/{}\"", options.api_version))
+            .body(request.to_envelope(operation_id.as_deref()).map_err(Error::Unsendable)?);
+        if let Some(cookie) = options.cookie {
+            post = post.header(COOKIE, cookie);
+        }
+        let response = post.send().await?;
+        let status = response.status();
+        // SOAP faults come with 500. Anything else is from a proxy in front of vCenter.
+        if status != StatusCode::OK && status != StatusCode::INTERNAL_SERVER_ERROR {
+            return Err(Error::NoAnswer(format!("HTTP {status}")));
+        }
+        let cookie = cookies_of(&response);
+        let bytes = read_bounded(response).await?;
+        let expected = format!("{}Response", request.name());
+        let body = if bytes.len() <= INLINE_PARSE_BYTES {
+            open_envelope(&bytes, &expected)
+        } else {
+            tokio::task::spawn_blocking(move || open_envelope(&bytes, &expected))
+                .await
+                .map_err(|error| Error::Malformed(error.to_string()))?
+        };
+        Ok(Reply { body: body?, cookie })
+    }
+}
+
+fn cookies_of(response: &Response) -> Option<HeaderValue> {
+    let headers = response.headers().get_all(SET_COOKIE).iter();
+    let pairs: Vec<_> =
+        headers.filter_map(|value| value.to_str().ok()?.split(';').next()).collect();
+    let mut cookie = HeaderValue::from_str(&pairs.join("; ")).ok()?;
+    cookie.set_sensitive(true);
+    Some(cookie).filter(|cookie| !cookie.is_empty())
+}
+
+async fn read_bounded(mut response: Response) -> Result<Vec<u8>, Error> {
+    let mut bytes = Vec::new();
+    while let Some(chunk) = response.chunk().await? {
+        if bytes.len() + chunk.len() > MAX_REPLY_BYTES {
+            return Err(Error::Malformed(format!("it exceeds {} MiB", MAX_REPLY_BYTES >> 20)));
+        }
+        bytes.extend_from_slice(&chunk);
+    }
+    Ok(bytes)
+}
+
+fn open_envelope(bytes: &[u8], expected: &str) -> Result<Element, Error> {
+    // One guest that reports a badly encoded name must not spoil the whole inventory.
+    let envelope = Element::parse(&String::from_utf8_lossy(bytes))
+        .map_err(|error| Error::Malformed(error.to_string()))?;
+    let body = envelope.into_children("Body").next().ok_or_else(|| Error::lacking("SOAP body"))?;
+    if let Some(fault) = body.at("Fault") {
+        return Err(Fault::from_soap(fault).into());
+    }
+    body.into_children(expected).next().ok_or_else(|| Error::lacking(expected))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_the_method_s_own_response_is_an_answer() {
+        let open = |xml: &str| open_envelope(xml.as_bytes(), "FindAllByUuidResponse");
+        assert!(open("<Envelope><Body><FindAllByUuidResponse/></Body></Envelope>").is_ok());
+        for other in ["", "<html><body>Sign in</body></html>", "<Envelope><Body/></Envelope>"] {
+            assert!(open(other).unwrap_err().may_have_acted(), "{other}");
+        }
+        let fault =
+            "<Envelope><Body><Fault><faultstring>no</faultstring></Fault></Body></Envelope>";
+        assert!(!open(fault).unwrap_err().may_have_acted());
+    }
+}

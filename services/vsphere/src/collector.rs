@@ -1,0 +1,269 @@
+//! The property collector: reading objects once, and following their changes.
+
+use std::time::Duration;
+
+use crate::{Element, Error, Fault, ObjectRef, Session, session::method};
+
+/// Keeps each page of an inventory to a few megabytes.
+const MAX_OBJECT_UPDATES: u32 = 200;
+
+/// The property paths wanted from objects of one type and its subtypes.
+pub type Properties<'a> = (&'a str, &'a [&'a str]);
+
+/// How an object stands to a filter.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum UpdateKind {
+    /// The changes are the object's whole state; what they omit is unset.
+    Enter,
+    Modify,
+    /// It was deleted, or the caller may no longer see it.
+    Leave,
+}
+
+/// What happened at a property path.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum ChangeOp {
+    Assign,
+    Add,
+    Remove,
+}
+
+/// One property's new value.
+#[derive(Debug, Clone)]
+pub struct Change {
+    /// It may lead into an array, as in `config.hardware.device[2000]`.
+    pub path: String,
+    pub op: ChangeOp,
+    pub value: Option<Element>,
+}
+
+/// What a watch or a read says about one object.
+#[derive(Debug, Clone)]
+pub struct ObjectUpdate {
+    pub kind: UpdateKind,
+    pub object: ObjectRef,
+    pub changes: Vec<Change>,
+    /// The paths that could not be read, and why.
+    pub missing: Vec<(String, Fault)>,
+}
+
+/// One page of changes.
+#[derive(Debug)]
+pub struct UpdateSet {
+    /// To be passed to the next wait.
+    pub version: String,
+    /// Whether more belongs to the same moment, and is ready to be fetched.
+    pub truncated: bool,
+    pub updates: Vec<ObjectUpdate>,
+}
+
+impl ObjectUpdate {
+    pub fn value(&self, path: &str) -> Option<&Element> {
+        self.changes.iter().rfind(|change| change.path == path)?.value.as_ref()
+    }
+
+    /// Fails unless every property could be read.
+    pub fn complete(self) -> Result<Self, Error> {
+        match self.missing.first() {
+            Some((_, fault)) => Err(fault.clone().into()),
+            None => Ok(self),
+        }
+    }
+
+    /// Reads an `ObjectUpdate` (list `changeSet`) or an `ObjectContent` (list `propSet`).
+    fn parse(element: Element, list: &str) -> Result<Self, Error> {
+        let object = element.reference_at("obj").ok_or_else(|| Error::lacking("object"))?;
+        let kind = match element.text_at("kind") {
+            None | Some("enter") => UpdateKind::Enter,
+            Some("leave") => UpdateKind::Leave,
+            Some(_) => UpdateKind::Modify,
+        };
+        let mut missing = Vec::new();
+        for entry in element.children_named("missingSet") {
+            let fault = fault_of(entry);
+            // An expired session can show here alone, in a call that otherwise succeeds.
+            if fault.kind == Fault::NOT_AUTHENTICATED {
+                return Err(fault.into());
+            }
+            missing.push((entry.text_at("path").unwrap_or_default().to_owned(), fault));
+        }
+        let changes = element.into_children(list).map(Change::parse).collect();
+        Ok(Self { kind, object, changes, missing })
+    }
+}
+
+impl Change {
+    fn parse(element: Element) -> Self {
+        let op = match element.text_at("op") {
+            Some("add") => ChangeOp::Add,
+            Some("remove" | "indirectRemove") => ChangeOp::Remove,
+            _ => ChangeOp::Assign,
+        };
+        let path = element.text_at("name").unwrap_or_default().to_owned();
+        Self { path, op, value: element.into_children("val").next() }
+    }
+}
+
+impl UpdateSet {
+    fn parse(set: Element) -> Result<Self, Error> {
+        let version = set.text_at("version").ok_or_else(|| Error::lacking("version"))?.to_owned();
+        let truncated = set.at("truncated").is_some_and(Element::is_true);
+        let mut updates = Vec::new();
+        for filter in set.into_children("filterSet") {
+            // The view or the task manager is gone, so this filter will say no more.
+            if let Some(entry) = filter.at("missingSet") {
+                return Err(fault_of(entry).into());
+            }
+            for object in filter.into_children("objectSet") {
+                updates.push(ObjectUpdate::parse(object, "changeSet")?);
+            }
+        }
+        Ok(Self { version, truncated, updates })
+    }
+}
+
+fn fault_of(missing: &Element) -> Fault {
+    Fault::from_localized(missing.at("fault").unwrap_or(missing))
+}
+
+fn property_spec((kind, paths): &Properties<'_>) -> Element {
+    let paths = paths.iter().map(|path| Element::leaf("pathSet", path));
+    Element::new("propSet").field("type", kind).with_all(paths)
+}
+
+impl Session {
+    /// Reads properties of one object, from vCenter itself. An object that does
+    /// not exist is the fault `ManagedObjectNotFound`; `None` proves nothing.
+    pub async fn read(
+        &self,
+        object: &ObjectRef,
+        paths: &[&str],
+    ) -> Result<Option<ObjectUpdate>, Error> {
+        let spec = Element::new("specSet")
+            .with(property_spec(&(&object.kind, paths)))
+            .with(Element::new("objectSet").reference("obj", object).field("skip", false));
+        let request = method("RetrievePropertiesEx", &self.content().property_collector)
+            .with(spec)
+            .with(Element::new("options"));
+        let results = self.call(request).await?.into_children("returnval");
+        let content = results.flat_map(|result| result.into_children("objects")).next();
+        content.map(|content| ObjectUpdate::parse(content, "propSet")).transpose()
+    }
+
+    /// Makes a view of every object of these types in the inventory.
+    pub async fn create_view(&self, types: &[&str]) -> Result<ObjectRef, Error> {
+        let request = method("CreateContainerView", &self.content().view_manager)
+            .reference("container", &self.content().root_folder)
+            .with_all(types.iter().map(|kind| Element::leaf("type", kind)))
+            .field("recursive", true);
+        self.call_for_object(request).await
+    }
+
+    /// Adds a view's objects to what [`Self::wait_for_updates`] reports.
+    pub async fn watch_view(
+        &self,
+        view: &ObjectRef,
+        properties: &[Properties<'_>],
+    ) -> Result<(), Error> {
+        self.create_filter(view, true, "view", properties).await
+    }
+
+    /// Adds the task manager's `recentTask`, and the `info` of each task in it.
+    pub async fn watch_recent_tasks(&self) -> Result<(), Error> {
+        let properties: [Properties<'_>; 2] =
+            [("TaskManager", &["recentTask"]), ("Task", &["info"])];
+        self.create_filter(&self.content().task_manager, false, "recentTask", &properties).await
+    }
+
+    async fn create_filter(
+        &self,
+        root: &ObjectRef,
+        skip_root: bool,
+        path: &str,
+        properties: &[Properties<'_>],
+    ) -> Result<(), Error> {
+        let traversal = Element::new("selectSet")
+            .typed("TraversalSpec")
+            .field("type", &root.kind)
+            .field("path", path)
+            .field("skip", false);
+        let objects = Element::new("objectSet")
+            .reference("obj", root)
+            .field("skip", skip_root)
+            .with(traversal);
+        let spec =
+            Element::new("spec").with_all(properties.iter().map(property_spec)).with(objects);
+        let request = method("CreateFilter", &self.content().property_collector)
+            .with(spec)
+            .field("partialUpdates", false);
+        self.call_for_object(request).await.map(drop)
+    }
+
+    /// Waits for changes since `version`, which is empty at first. `None` means
+    /// that nothing changed in `max_wait_seconds`.
+    pub async fn wait_for_updates(
+        &self,
+        version: &str,
+        max_wait_seconds: u32,
+    ) -> Result<Option<UpdateSet>, Error> {
+        let options = Element::new("options")
+            .field("maxWaitSeconds", max_wait_seconds)
+            .field("maxObjectUpdates", MAX_OBJECT_UPDATES);
+        let request = method("WaitForUpdatesEx", &self.content().property_collector)
+            .optional("version", Some(version).filter(|version| !version.is_empty()))
+            .with(options);
+        let reply = self.call_held(request, Duration::from_secs(max_wait_seconds.into())).await?;
+        reply.into_children("returnval").next().map(UpdateSet::parse).transpose()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn update_set(filter: &str) -> Result<UpdateSet, Error> {
+        let xml = format!(
+            "<r><version>7</version><filterSet>{filter}</filterSet><truncated>1</truncated></r>"
+        );
+        UpdateSet::parse(Element::parse(&xml).unwrap())
+    }
+
+    fn missing(kind: &str) -> String {
+        format!(
+            r#"<missingSet><path>name</path><fault><fault xsi:type="{kind}"/></fault></missingSet>"#
+        )
+    }
+
+    fn modified(content: &str) -> String {
+        format!(
+            r#"<objectSet><kind>modify</kind><obj type="Folder">g-1</obj>{content}</objectSet>"#
+        )
+    }
+
+    #[test]
+    fn changes_keep_their_path_and_operation() {
+        let set = update_set(&modified(
+            "<changeSet><name>a[1]</name><op>add</op><val>x</val><novel/></changeSet>\
+             <changeSet><name>b</name><op>indirectRemove</op></changeSet>",
+        ))
+        .unwrap();
+        assert!(set.truncated && set.version == "7");
+        let update = &set.updates[0];
+        let ops: Vec<_> = update.changes.iter().map(|change| change.op).collect();
+        assert_eq!(ops, [ChangeOp::Add, ChangeOp::Remove]);
+        assert_eq!(update.value("a[1]").map(Element::text), Some("x"));
+    }
+
+    #[test]
+    fn an_expired_session_in_a_missing_set_fails_the_call_but_a_denial_does_not() {
+        let expired = update_set(&modified(&missing("NotAuthenticated")));
+        assert!(expired.unwrap_err().is_session_expired());
+        let denied = update_set(&modified(&missing("NoPermission"))).unwrap().updates.remove(0);
+        assert!(denied.complete().unwrap_err().is_fault("NoPermission"));
+    }
+
+    #[test]
+    fn a_filter_that_lost_its_view_fails_the_wait() {
+        assert!(update_set(&missing("ManagedObjectNotFound")).unwrap_err().is_not_found());
+    }
+}

@@ -1,0 +1,198 @@
+//! Virtual devices, and changes to them.
+
+use crate::{Element, ObjectRef};
+
+/// A device as vCenter described it. The tree is kept whole, so that an edit
+/// preserves fields that this client does not know.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Device(Element);
+
+/// What a network adapter is plugged into.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum NicBacking {
+    Standard { name: String, network: Option<ObjectRef> },
+    Distributed { switch_uuid: String, portgroup_key: String },
+    Opaque { id: String, kind: String },
+}
+
+/// One entry of a specification's `deviceChange`.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum DeviceChange {
+    /// With no file operation, so a disk's file is kept.
+    Remove(Device),
+    GrowDisk {
+        disk: Device,
+        bytes: i64,
+    },
+    AddVmxnet3 {
+        backing: NicBacking,
+        mac_address: Option<String>,
+    },
+}
+
+impl Device {
+    /// The devices in a value of `config.hardware.device`.
+    pub fn list(array: &Element) -> impl Iterator<Item = Device> {
+        array.children().iter().cloned().map(Device)
+    }
+
+    pub fn key(&self) -> i32 {
+        self.0.value_at("key").unwrap_or_default()
+    }
+
+    pub fn is_disk(&self) -> bool {
+        self.0.type_name() == "VirtualDisk"
+    }
+
+    /// Judged by fields that only adapters have, so that future models count too.
+    pub fn is_nic(&self) -> bool {
+        self.0.at("addressType").or(self.0.at("macAddress")).is_some()
+            || self.nic_backing().is_some()
+    }
+
+    pub fn is_connected(&self) -> bool {
+        self.0.at("connectable.connected").is_some_and(Element::is_true)
+    }
+
+    pub fn mac_address(&self) -> &str {
+        self.0.text_at("macAddress").unwrap_or_default()
+    }
+
+    pub fn nic_backing(&self) -> Option<NicBacking> {
+        let backing = self.0.at("backing")?;
+        let text = |path| backing.text_at(path).unwrap_or_default().to_owned();
+        Some(match backing.type_name().strip_prefix("VirtualEthernetCard")? {
+            "DistributedVirtualPortBackingInfo" => NicBacking::Distributed {
+                switch_uuid: text("port.switchUuid"),
+                portgroup_key: text("port.portgroupKey"),
+            },
+            "OpaqueNetworkBackingInfo" => {
+                NicBacking::Opaque { id: text("opaqueNetworkId"), kind: text("opaqueNetworkType") }
+            }
+            _ => NicBacking::Standard {
+                name: text("deviceName"),
+                network: backing.reference_at("network"),
+            },
+        })
+    }
+
+    pub fn file(&self) -> &str {
+        self.0.text_at("backing.fileName").unwrap_or_default()
+    }
+
+    pub fn capacity_bytes(&self) -> i64 {
+        let from_kib = self.0.value_at::<i64>("capacityInKB").map(|kib| kib.saturating_mul(1024));
+        self.0.value_at("capacityInBytes").max(from_kib).unwrap_or_default()
+    }
+
+    pub fn has_parent(&self) -> bool {
+        self.0.at("backing.parent").is_some()
+    }
+
+    /// Whether the disk is managed apart from any VM, as CSI volumes are.
+    pub fn is_first_class_disk(&self) -> bool {
+        self.0.at("vDiskId").is_some()
+    }
+
+    /// Whether the disk is an ordinary file for one VM: no raw LUN, and not shared.
+    pub fn is_plain_disk(&self) -> bool {
+        matches!(
+            self.0.at("backing").map(Element::type_name),
+            Some(
+                "VirtualDiskFlatVer2BackingInfo"
+                    | "VirtualDiskSeSparseBackingInfo"
+                    | "VirtualDiskSparseVer2BackingInfo"
+            )
+        ) && self.0.text_at("backing.sharing") != Some("sharingMultiWriter")
+    }
+}
+
+impl NicBacking {
+    fn to_element(&self) -> Element {
+        let backing = Element::new("backing");
+        match self {
+            Self::Standard { name, network } => backing
+                .typed("VirtualEthernetCardNetworkBackingInfo")
+                .field("deviceName", name)
+                .with_all(network.iter().map(|network| Element::pointing_to("network", network))),
+            Self::Distributed { switch_uuid, portgroup_key } => {
+                backing.typed("VirtualEthernetCardDistributedVirtualPortBackingInfo").with(
+                    Element::new("port")
+                        .field("switchUuid", switch_uuid)
+                        .field("portgroupKey", portgroup_key),
+                )
+            }
+            Self::Opaque { id, kind } => backing
+                .typed("VirtualEthernetCardOpaqueNetworkBackingInfo")
+                .field("opaqueNetworkId", id)
+                .field("opaqueNetworkType", kind),
+        }
+    }
+}
+
+impl DeviceChange {
+    /// `index` is its place in the list, which gives a new device its temporary key.
+    pub(crate) fn to_element(&self, index: usize) -> Element {
+        let (operation, device) = match self {
+            Self::Remove(device) => ("remove", device.0.clone()),
+            Self::GrowDisk { disk, bytes } => {
+                let mut disk = disk.0.clone();
+                disk.replace_text("capacityInKB", bytes / 1024);
+                disk.replace_text("capacityInBytes", bytes);
+                ("edit", disk)
+            }
+            Self::AddVmxnet3 { backing, mac_address } => {
+                let connectable = Element::new("connectable")
+                    .field("startConnected", true)
+                    .field("allowGuestControl", true)
+                    .field("connected", false);
+                let nic = Element::new("device")
+                    .typed("VirtualVmxnet3")
+                    .field("key", -100 - index as i64)
+                    .with(backing.to_element())
+                    .with(connectable)
+                    .field(
+                        "addressType",
+                        if mac_address.is_some() { "manual" } else { "generated" },
+                    )
+                    .optional("macAddress", mac_address.as_ref());
+                ("add", nic)
+            }
+        };
+        Element::new("deviceChange")
+            .typed("VirtualDeviceConfigSpec")
+            .field("operation", operation)
+            .with(device.renamed("device"))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn disk(backing: &str, fields: &str) -> Device {
+        let xml = format!(
+            r#"<VirtualDevice xsi:type="VirtualDisk"><key>2000</key>
+            <backing xsi:type="VirtualDisk{backing}BackingInfo">{fields}</backing>
+            <capacityInKB>1</capacityInKB><capacityInBytes>1024</capacityInBytes>
+            <fromTheFuture>kept</fromTheFuture></VirtualDevice>"#
+        );
+        Device(Element::parse(&xml).unwrap())
+    }
+
+    #[test]
+    fn growing_sets_both_capacities_and_keeps_unknown_fields() {
+        let change = DeviceChange::GrowDisk { disk: disk("FlatVer2", ""), bytes: 4096 };
+        let change = change.to_element(0);
+        assert_eq!(change.text_at("device.capacityInKB"), Some("4"));
+        assert_eq!(change.text_at("device.capacityInBytes"), Some("4096"));
+        assert_eq!(change.text_at("device.fromTheFuture"), Some("kept"));
+    }
+
+    #[test]
+    fn raw_and_shared_disks_are_not_plain() {
+        assert!(disk("SeSparse", "").is_plain_disk());
+        assert!(!disk("RawDiskMappingVer1", "").is_plain_disk());
+        assert!(!disk("FlatVer2", "<sharing>sharingMultiWriter</sharing>").is_plain_disk());
+    }
+}

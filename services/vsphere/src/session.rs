@@ -1,0 +1,128 @@
+//! Logging in and out.
+
+use std::time::Duration;
+
+use reqwest::header::HeaderValue;
+use secrecy::{ExposeSecret, SecretString};
+
+use crate::{Client, Element, Error, ObjectRef, client::CallOptions};
+
+/// Announced until the server has told its own. Old, so that a server which we do
+/// not support can still say what it is.
+const FIRST_API_VERSION: &str = "6.5";
+
+/// What a server says about itself before any login.
+#[derive(Debug, Clone)]
+pub struct ServiceContent {
+    /// Such as `8.0.3`.
+    pub version: String,
+    /// Empty on an ESXi host.
+    pub instance_uuid: String,
+    /// False for an ESXi host.
+    pub is_vcenter: bool,
+    pub root_folder: ObjectRef,
+    api_version: String,
+    session_manager: ObjectRef,
+    pub(crate) property_collector: ObjectRef,
+    pub(crate) search_index: ObjectRef,
+    pub(crate) task_manager: ObjectRef,
+    pub(crate) view_manager: ObjectRef,
+}
+
+impl ServiceContent {
+    pub fn major_version(&self) -> u32 {
+        self.version.split('.').next().and_then(|major| major.parse().ok()).unwrap_or(0)
+    }
+
+    fn parse(content: &Element) -> Result<Self, Error> {
+        let object = |name| content.reference_at(name).ok_or_else(|| Error::lacking(name));
+        let text = |path| content.text_at(path).unwrap_or_default().to_owned();
+        let api_version = text("about.apiVersion");
+        if api_version.is_empty() || !api_version.bytes().all(|b| b.is_ascii_graphic()) {
+            return Err(Error::lacking("API version"));
+        }
+        Ok(Self {
+            version: text("about.version"),
+            instance_uuid: text("about.instanceUuid").to_ascii_lowercase(),
+            is_vcenter: text("about.apiType") == "VirtualCenter",
+            root_folder: object("rootFolder")?,
+            api_version,
+            session_manager: object("sessionManager")?,
+            property_collector: object("propertyCollector")?,
+            search_index: object("searchIndex")?,
+            task_manager: object("taskManager")?,
+            view_manager: object("viewManager")?,
+        })
+    }
+}
+
+/// The start of a request: the method, and the object that it is called on.
+pub(crate) fn method(name: &str, this: &ObjectRef) -> Element {
+    Element::new(name).reference("_this", this)
+}
+
+impl Client {
+    pub async fn service_content(&self) -> Result<ServiceContent, Error> {
+        let this = ObjectRef::new("ServiceInstance", "ServiceInstance");
+        let options =
+            CallOptions { api_version: FIRST_API_VERSION, cookie: None, held_for: Duration::ZERO };
+        let reply = self.call(method("RetrieveServiceContent", &this), options).await?;
+        ServiceContent::parse(reply.body.at("returnval").ok_or_else(|| Error::lacking("content"))?)
+    }
+
+    /// A refused user name or password is the fault `InvalidLogin`.
+    pub async fn login(
+        &self,
+        content: ServiceContent,
+        username: &str,
+        password: &SecretString,
+    ) -> Result<Session, Error> {
+        let request = method("Login", &content.session_manager)
+            .field("userName", username)
+            .field("password", password.expose_secret())
+            .field("locale", "en_US");
+        let api_version = &content.api_version;
+        let options = CallOptions { api_version, cookie: None, held_for: Duration::ZERO };
+        let reply = self.call(request, options).await?;
+        let cookie = reply.cookie.ok_or_else(|| Error::lacking("session cookie"))?;
+        Ok(Session { client: self.clone(), content, cookie })
+    }
+}
+
+/// One login. It speaks the server's own API version, so that devices which are
+/// read and sent back lose no field.
+pub struct Session {
+    client: Client,
+    content: ServiceContent,
+    cookie: HeaderValue,
+}
+
+impl Session {
+    pub fn content(&self) -> &ServiceContent {
+        &self.content
+    }
+
+    /// Ends the session, with its views and filters. Its tasks run on.
+    pub async fn logout(&self) -> Result<(), Error> {
+        self.call(method("Logout", &self.content.session_manager)).await.map(drop)
+    }
+
+    pub(crate) async fn call(&self, request: Element) -> Result<Element, Error> {
+        self.call_held(request, Duration::ZERO).await
+    }
+
+    pub(crate) async fn call_held(
+        &self,
+        request: Element,
+        held_for: Duration,
+    ) -> Result<Element, Error> {
+        let api_version = &self.content.api_version;
+        let options = CallOptions { api_version, cookie: Some(&self.cookie), held_for };
+        Ok(self.client.call(request, options).await?.body)
+    }
+
+    /// Calls a method that returns one object, such as a task.
+    pub(crate) async fn call_for_object(&self, request: Element) -> Result<ObjectRef, Error> {
+        self.call(request).await?.reference_at("returnval").ok_or_else(|| Error::lacking("result"))
+    }
+}
