@@ -1,0 +1,238 @@
+//! A connection: one login to one vCenter, and the inventory that it keeps current.
+//!
+//! Each has a task of its own (`supervisor`), so one vCenter's trouble never slows
+//! another. Everyone else reads its [`State`], and waits for that to change.
+
+mod journal;
+mod login;
+mod registry;
+mod settings;
+mod state;
+mod supervisor;
+mod watch;
+
+use std::{
+    collections::HashMap,
+    ops::Deref,
+    sync::Arc,
+    time::{Duration, Instant},
+};
+
+pub use journal::Cursor;
+use mooring_proto::v1::{self as api, Problem, watch_virtual_machines_response::Event};
+use mooring_vsphere::Client;
+use parking_lot::{Mutex, RwLock, RwLockReadGuard};
+pub use registry::Connections;
+pub use settings::{InvalidSetting, Settings};
+pub use state::{Link, State};
+use tokio::sync::watch as signal;
+
+use crate::{
+    identity::Uuids,
+    inventory::{Effects, Inventory},
+};
+
+/// How long a call waits for a login and an inventory that are under way.
+const CONNECTING_PATIENCE: Duration = Duration::from_secs(10);
+/// A question about an unresolved clone is new again after this long unasked.
+const FORGET_QUESTION: Duration = Duration::from_secs(3600);
+
+pub struct Connection {
+    /// `connections/{id}`.
+    pub name: String,
+    pub configured: bool,
+    settings: Settings,
+    client: Client,
+    state: RwLock<State>,
+    changed: signal::Sender<()>,
+    usage: signal::Sender<Usage>,
+    /// When each VM with an unresolved clone was first and last asked about.
+    questions: Mutex<HashMap<Uuids, (Instant, Instant)>>,
+}
+
+#[derive(Debug, Clone, Copy)]
+struct Usage {
+    /// Calls, watches and operations.
+    users: usize,
+    operations: usize,
+    last_used: Instant,
+    /// A deleted connection lingers, so that registering it again finds its operations.
+    deleted: bool,
+}
+
+/// Keeps a connection logged in.
+pub struct InUse {
+    connection: Arc<Connection>,
+    is_operation: bool,
+}
+
+impl Connection {
+    fn new(name: String, configured: bool, settings: Settings, client: Client) -> Self {
+        let usage = Usage { users: 0, operations: 0, last_used: Instant::now(), deleted: false };
+        Self {
+            name,
+            configured,
+            settings,
+            client,
+            state: RwLock::new(State::new()),
+            changed: signal::Sender::new(()),
+            usage: signal::Sender::new(usage),
+            questions: Mutex::default(),
+        }
+    }
+
+    pub fn vm_name(&self, reference: &str) -> String {
+        format!("{}/virtualMachines/{reference}", self.name)
+    }
+
+    pub fn state(&self) -> RwLockReadGuard<'_, State> {
+        self.state.read()
+    }
+
+    pub fn describe(&self, state: &State) -> api::Connection {
+        let (phase, problem) = state.describe_phase();
+        api::Connection {
+            name: self.name.clone(),
+            address: self.settings.address.to_string(),
+            username: self.settings.username.clone(),
+            configured: self.configured,
+            state: phase.into(),
+            problem,
+            vcenter_instance_uuid: state.vcenter.instance_uuid.clone(),
+            vcenter_version: state.vcenter.version.clone(),
+        }
+    }
+
+    pub fn is_deleted(&self) -> bool {
+        self.usage.borrow().deleted
+    }
+
+    /// Logs in, if need be, and stays so while the guard lives.
+    pub fn acquire(self: &Arc<Self>) -> InUse {
+        InUse::new(self, false)
+    }
+
+    pub fn acquire_for_operation(self: &Arc<Self>) -> InUse {
+        InUse::new(self, true)
+    }
+
+    /// Is marked whenever the state may have changed.
+    pub fn subscribe(&self) -> signal::Receiver<()> {
+        self.changed.subscribe()
+    }
+
+    /// Waits until `check` finds something in the state, or until `patience` runs out.
+    pub async fn wait_for<T>(
+        &self,
+        patience: Duration,
+        mut check: impl FnMut(&State) -> Option<T>,
+    ) -> Option<T> {
+        let mut changes = self.subscribe();
+        let wait = async {
+            loop {
+                if let Some(found) = check(&self.state()) {
+                    return Some(found);
+                }
+                changes.changed().await.ok()?;
+            }
+        };
+        tokio::time::timeout(patience, wait).await.ok().flatten()
+    }
+
+    /// Waits briefly for a connection that is in use to be either ready or failing.
+    pub async fn settle(&self) {
+        self.wait_for(CONNECTING_PATIENCE, |state| state.is_settled().then_some(())).await;
+    }
+
+    /// Reads the inventory, if it is current and of the expected vCenter.
+    pub async fn with_inventory<T>(
+        &self,
+        vcenter: Option<&str>,
+        read: impl FnOnce(&Inventory, &Link) -> Result<T, Problem>,
+    ) -> Result<T, Problem> {
+        self.settle().await;
+        let state = self.state();
+        read(&state.inventory, state.link_to(vcenter)?)
+    }
+
+    /// Changes the inventory, and tells watchers what came of it.
+    pub fn change_inventory(&self, change: impl FnOnce(&mut Inventory) -> Effects) {
+        self.change_state(|state| {
+            let effects = change(&mut state.inventory);
+            let State { inventory, journal, .. } = state;
+            let named = |vm: api::VirtualMachine| api::VirtualMachine {
+                name: self.vm_name(&vm.reference),
+                ..vm
+            };
+            for gone in effects.removed.iter().filter_map(|id| inventory.departure(id)) {
+                journal.push(Event::Removed(named(gone.last_seen.clone())));
+            }
+            for vm in effects.changed.iter().filter_map(|id| inventory.vm(id)) {
+                journal.push(Event::Changed(named(inventory.render(vm))));
+            }
+            if effects.surroundings {
+                journal.push(Event::SurroundingsChanged(Default::default()));
+            }
+        });
+    }
+
+    pub fn announce(&self, event: Event) {
+        self.change_state(|state| state.journal.push(event));
+    }
+
+    fn change_state(&self, change: impl FnOnce(&mut State)) {
+        change(&mut self.state.write());
+        self.changed.send_replace(());
+    }
+
+    /// When this replica first heard that a clone of the VM is unresolved.
+    pub fn first_asked_about(&self, vm: Uuids) -> Instant {
+        let now = Instant::now();
+        let mut questions = self.questions.lock();
+        if questions.len() == questions.capacity() {
+            questions.retain(|_, (_, last)| now - *last < FORGET_QUESTION);
+        }
+        let (first, last) = questions.entry(question_key(vm)).or_insert((now, now));
+        *last = now;
+        *first
+    }
+
+    /// Another clone of the VM is being sent, so the next question is about that one.
+    pub fn forget_questions_about(&self, vm: Uuids) {
+        self.questions.lock().remove(&question_key(vm));
+    }
+}
+
+fn question_key(vm: Uuids) -> Uuids {
+    Uuids { bios: vm.bios.filter(|_| vm.instance.is_none()), ..vm }
+}
+
+impl InUse {
+    fn new(connection: &Arc<Connection>, is_operation: bool) -> Self {
+        connection.usage.send_if_modified(|usage| {
+            usage.users += 1;
+            usage.operations += usize::from(is_operation);
+            usage.users == 1
+        });
+        Self { connection: connection.clone(), is_operation }
+    }
+}
+
+impl Drop for InUse {
+    fn drop(&mut self) {
+        self.connection.usage.send_if_modified(|usage| {
+            usage.users -= 1;
+            usage.operations -= usize::from(self.is_operation);
+            usage.last_used = Instant::now();
+            usage.users == 0
+        });
+    }
+}
+
+impl Deref for InUse {
+    type Target = Arc<Connection>;
+
+    fn deref(&self) -> &Arc<Connection> {
+        &self.connection
+    }
+}

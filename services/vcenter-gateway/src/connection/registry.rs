@@ -1,0 +1,151 @@
+//! The gateway's connections, by name.
+
+use std::{collections::BTreeMap, sync::Arc, time::Duration};
+
+use mooring_proto::v1::{ErrorReason, Problem};
+use mooring_vsphere::Client;
+use parking_lot::RwLock;
+use tokio_util::{sync::CancellationToken, task::TaskTracker};
+
+use super::{Connection, InUse, Settings, login::Refusals, supervisor::Supervisor};
+use crate::{Options, metrics::Metrics, problem};
+
+/// A registered connection that stays logged out this long is dropped. By then it
+/// remembers no destroy, and a client that comes back registers it again.
+const FORGET_UNUSED: Duration = Duration::from_secs(3600);
+
+pub struct Connections {
+    entries: RwLock<BTreeMap<String, Entry>>,
+    options: Options,
+    metrics: Arc<Metrics>,
+    refusals: Arc<Refusals>,
+    stop: CancellationToken,
+    supervisors: TaskTracker,
+}
+
+struct Entry {
+    connection: Arc<Connection>,
+    stop: CancellationToken,
+}
+
+impl Connections {
+    pub fn new(options: Options, metrics: Arc<Metrics>) -> Self {
+        Self {
+            entries: RwLock::default(),
+            options,
+            metrics,
+            refusals: Arc::new(Refusals::new(options.login_retry_interval)),
+            stop: CancellationToken::new(),
+            supervisors: TaskTracker::new(),
+        }
+    }
+
+    pub fn configure(&self, id: &str, settings: Settings) -> Result<(), Problem> {
+        let name = format!("connections/{id}");
+        let entry = self.start(&name, true, settings)?;
+        self.entries.write().insert(name, entry);
+        Ok(())
+    }
+
+    /// Makes the connection with this derived id, or finds it.
+    pub fn register(&self, id: &str, settings: Settings) -> Result<InUse, Problem> {
+        let name = format!("connections/{id}");
+        let mut entries = self.entries.write();
+        entries.retain(|_, entry| {
+            let usage = *entry.connection.usage.borrow();
+            let unused = usage.last_used.elapsed().saturating_sub(self.options.idle_timeout);
+            let keep = entry.connection.configured || usage.users > 0 || unused < FORGET_UNUSED;
+            if !keep {
+                entry.stop.cancel();
+            }
+            keep
+        });
+        if !entries.contains_key(&name) {
+            entries.insert(name.clone(), self.start(&name, false, settings)?);
+        }
+        let connection = &entries[&name].connection;
+        connection.usage.send_modify(|usage| usage.deleted = false);
+        Ok(connection.acquire())
+    }
+
+    fn start(&self, name: &str, configured: bool, settings: Settings) -> Result<Entry, Problem> {
+        let (address, timeout) = (settings.address.clone(), self.options.vcenter_timeout);
+        let client = Client::new(address, &settings.trust, timeout, self.metrics.clone())
+            .map_err(|error| problem::from_error(&error))?;
+        let connection = Arc::new(Connection::new(name.to_owned(), configured, settings, client));
+        let stop = self.stop.child_token();
+        let supervisor = Supervisor {
+            connection: connection.clone(),
+            options: self.options,
+            refusals: self.refusals.clone(),
+            stop: stop.clone(),
+        };
+        self.supervisors.spawn(supervisor.run());
+        Ok(Entry { connection, stop })
+    }
+
+    /// In order of name.
+    pub fn all(&self) -> Vec<Arc<Connection>> {
+        let entries = self.entries.read();
+        entries.values().map(|entry| entry.connection.clone()).filter(|c| !c.is_deleted()).collect()
+    }
+
+    /// Finds a connection by the name in a request's `field`. No name means the only one.
+    pub fn get(&self, field: &str, name: &str) -> Result<Arc<Connection>, Problem> {
+        if name.is_empty() {
+            return self.only(field);
+        }
+        check_name(field, name)?;
+        let found = self.entries.read().get(name).map(|entry| entry.connection.clone());
+        found.filter(|connection| !connection.is_deleted()).ok_or_else(|| Self::not_found(name))
+    }
+
+    pub fn not_found(name: &str) -> Problem {
+        let message = format!("this gateway has no connection {name:?}");
+        Problem::new(ErrorReason::ConnectionNotFound, message).with("value", name)
+    }
+
+    fn only(&self, field: &str) -> Result<Arc<Connection>, Problem> {
+        let mut candidates = self.all();
+        if candidates.iter().any(|connection| connection.configured) {
+            candidates.retain(|connection| connection.configured);
+        }
+        match candidates.as_slice() {
+            [only] => Ok(only.clone()),
+            [] => {
+                Err(Problem::new(ErrorReason::ConnectionNotFound, "this gateway has no connection"))
+            }
+            several => {
+                let names: Vec<_> = several.iter().map(|connection| &*connection.name).collect();
+                Err(problem::invalid(field, format!("name one connection of {}", names.join(", "))))
+            }
+        }
+    }
+
+    pub fn delete(&self, name: &str) -> Result<(), Problem> {
+        check_name("name", name)?;
+        let entries = self.entries.read();
+        let Some(Entry { connection, .. }) = entries.get(name) else { return Ok(()) };
+        if connection.configured {
+            return Err(problem::invalid("name", "a configured connection cannot be deleted"));
+        }
+        connection.usage.send_modify(|usage| usage.deleted = true);
+        // Its watches end when they see that.
+        connection.changed.send_replace(());
+        Ok(())
+    }
+
+    /// Logs out everywhere.
+    pub async fn close(&self) {
+        self.stop.cancel();
+        self.supervisors.close();
+        self.supervisors.wait().await;
+    }
+}
+
+fn check_name(field: &str, name: &str) -> Result<(), Problem> {
+    match name.strip_prefix("connections/") {
+        Some(id) if !id.is_empty() && !id.contains('/') => Ok(()),
+        _ => Err(problem::invalid(field, format!("{name:?} is not of the form connections/ID"))),
+    }
+}

@@ -1,0 +1,114 @@
+//! Where a connection stands.
+
+use std::{collections::HashMap, sync::Arc, time::Instant};
+
+use mooring_proto::v1::{Problem, connection};
+use mooring_vsphere::{Device, Error, ObjectRef, Session};
+use parking_lot::Mutex;
+use tokio_util::sync::CancellationToken;
+use uuid::Uuid;
+
+use super::journal::Journal;
+use crate::{
+    inventory::Inventory,
+    problem::{not_current, wrong_vcenter},
+};
+
+pub struct State {
+    pub(super) phase: Phase,
+    /// Who last answered at the address. It may not be whom the inventory describes.
+    pub vcenter: About,
+    /// Current only while there is a [`Link`]. It is kept through breaks for what it remembers.
+    pub inventory: Inventory,
+    pub journal: Journal,
+    pub logged_in: bool,
+}
+
+#[derive(Debug, Default)]
+pub struct About {
+    pub instance_uuid: String,
+    pub version: String,
+}
+
+pub(super) enum Phase {
+    Idle,
+    Connecting,
+    Ready(Link),
+    Failing(Problem),
+}
+
+/// A session under which the inventory is current.
+#[derive(Clone)]
+pub struct Link {
+    pub session: Arc<Session>,
+    pub epoch: Arc<str>,
+    /// The devices of the snapshots that clones link to. A snapshot never changes.
+    pub snapshot_devices: Arc<Mutex<HashMap<ObjectRef, Vec<Device>>>>,
+    pub(super) broken: CancellationToken,
+}
+
+impl Link {
+    pub(super) fn new(session: Arc<Session>) -> Self {
+        let epoch = Uuid::new_v4().simple().to_string().into();
+        Self { session, epoch, snapshot_devices: Arc::default(), broken: CancellationToken::new() }
+    }
+
+    /// Passes a call's result on. If the session has expired, however many callers
+    /// notice that, the connection logs in again once.
+    pub fn observe<T>(&self, result: Result<T, Error>) -> Result<T, Error> {
+        if result.as_ref().is_err_and(Error::is_session_expired) {
+            self.abandon();
+        }
+        result
+    }
+
+    /// Has the session replaced and the inventory rebuilt.
+    pub fn abandon(&self) {
+        self.broken.cancel();
+    }
+}
+
+impl State {
+    pub(super) fn new() -> Self {
+        Self {
+            phase: Phase::Idle,
+            vcenter: About::default(),
+            inventory: Inventory::new("", "", Instant::now()),
+            journal: Journal::default(),
+            logged_in: false,
+        }
+    }
+
+    pub fn link(&self) -> Option<&Link> {
+        match &self.phase {
+            Phase::Ready(link) if !link.broken.is_cancelled() => Some(link),
+            _ => None,
+        }
+    }
+
+    /// The link, or why there is none to the expected vCenter.
+    pub fn link_to(&self, expected: Option<&str>) -> Result<&Link, Problem> {
+        let found = self.vcenter.instance_uuid.as_str();
+        if let Some(expected) = expected.filter(|expected| !found.is_empty() && *expected != found)
+        {
+            return Err(wrong_vcenter(expected, found));
+        }
+        self.link().ok_or_else(|| match &self.phase {
+            Phase::Failing(problem) => problem.clone(),
+            _ => not_current("the gateway is logging in to vCenter and loading its inventory"),
+        })
+    }
+
+    pub(super) fn is_settled(&self) -> bool {
+        self.link().is_some() || matches!(self.phase, Phase::Failing(_))
+    }
+
+    pub(super) fn describe_phase(&self) -> (connection::State, Option<Problem>) {
+        match &self.phase {
+            Phase::Idle => (connection::State::Idle, None),
+            Phase::Failing(problem) => (connection::State::Failing, Some(problem.clone())),
+            _ if self.link().is_some() => (connection::State::Ready, None),
+            _ => (connection::State::Connecting, None),
+        }
+    }
+}

@@ -1,0 +1,174 @@
+//! Loads the inventory, and keeps it current until the session breaks.
+
+use std::{
+    convert::Infallible,
+    sync::Arc,
+    time::{Duration, Instant},
+};
+
+use futures::future::{join_all, try_join};
+use mooring_vsphere::{Error, ObjectRef, ObjectUpdate, Session, UpdateKind};
+use tokio::time::sleep;
+
+use super::{Connection, Link, state::Phase};
+use crate::inventory::{
+    Effects, Inventory,
+    properties::{VIEW_TYPES, Wanted},
+};
+
+/// In a burst, a short rest between waits lets one reply carry many changes.
+const REST_PER_OPERATION: Duration = Duration::from_millis(5);
+const LONGEST_REST: Duration = Duration::from_millis(200);
+const TASK_READ_TICK: Duration = Duration::from_millis(250);
+
+/// One session's property collector.
+struct Collector<'a> {
+    session: &'a Session,
+    wanted: Wanted,
+    version: String,
+}
+
+struct Page {
+    updates: Vec<ObjectUpdate>,
+    truncated: bool,
+}
+
+impl Connection {
+    /// Returns why the inventory stopped being current, or never became so.
+    pub(super) async fn watch(&self, session: Arc<Session>, heartbeat: Duration) -> Error {
+        let (collector, mut inventory) = match Collector::load(&session).await {
+            Ok(loaded) => loaded,
+            Err(error) => return error,
+        };
+        let link = Link::new(session.clone());
+        let _broken_on_return = link.broken.clone().drop_guard();
+        tracing::info!(
+            connection = self.name,
+            vms = inventory.vm_count(),
+            "the inventory is current"
+        );
+        self.change_state(|state| {
+            inventory.succeed(&state.inventory, Instant::now());
+            state.inventory = inventory;
+            state.journal.restart(link.epoch.clone());
+            state.phase = Phase::Ready(link.clone());
+        });
+
+        let follow = try_join(self.follow(collector, heartbeat), self.read_unwatched_tasks(&link));
+        match link.broken.run_until_cancelled(follow).await {
+            Some(Err(error)) => error,
+            None => Error::NoAnswer("a call found the session expired, or the watch stale".into()),
+        }
+    }
+
+    async fn follow(
+        &self,
+        mut collector: Collector<'_>,
+        heartbeat: Duration,
+    ) -> Result<Infallible, Error> {
+        let heartbeat = u32::try_from(heartbeat.as_secs()).unwrap_or(u32::MAX).max(1);
+        loop {
+            let asked_at = Instant::now();
+            let max_wait = if self.state().inventory.awaits_silence() { 1 } else { heartbeat };
+            let page = collector.next_page(max_wait).await?;
+            self.change_inventory(|inventory| {
+                let mut effects = inventory.apply(&page.updates, Instant::now());
+                if !page.truncated {
+                    inventory.caught_up(asked_at, &mut effects);
+                }
+                effects
+            });
+            let operations = self.usage.borrow().operations;
+            if !page.truncated && operations > 1 {
+                sleep(REST_PER_OPERATION.saturating_mul(operations as u32).min(LONGEST_REST)).await;
+            }
+        }
+    }
+
+    /// `recentTask` can omit a task, or drop one that is still running.
+    async fn read_unwatched_tasks(&self, link: &Link) -> Result<Infallible, Error> {
+        loop {
+            let any = |state: &super::State| state.inventory.has_unwatched_tasks().then_some(());
+            self.wait_for(Duration::MAX, any).await;
+            sleep(TASK_READ_TICK).await;
+            let due = self.state.write().inventory.take_tasks_to_read(Instant::now());
+            join_all(due.iter().map(|id| self.read_task(link, id))).await;
+        }
+    }
+
+    async fn read_task(&self, link: &Link, id: &str) {
+        let read = link.session.read(&ObjectRef::new("Task", id), &["info"]).await;
+        let read = link.observe(read.and_then(|read| read.map(ObjectUpdate::complete).transpose()));
+        self.change_inventory(|inventory| {
+            let (now, mut effects) = (Instant::now(), Effects::default());
+            match read.as_ref().map(|read| read.as_ref().and_then(|read| read.value("info"))) {
+                Ok(Some(info)) => inventory.record_task(id, info.into(), now, &mut effects),
+                Err(error) if error.is_not_found() => {
+                    inventory.lose_task(id, true, now, &mut effects)
+                }
+                Err(error) if !error.is_fault("NoPermission") => {}
+                Ok(None) | Err(_) => inventory.lose_task(id, false, now, &mut effects),
+            }
+            // A read says nothing of how far the watch has heard.
+            inventory.settle_departures(inventory.built_at, &mut effects);
+            effects
+        });
+    }
+}
+
+impl<'a> Collector<'a> {
+    async fn load(session: &'a Session) -> Result<(Self, Inventory), Error> {
+        let view = session.create_view(VIEW_TYPES).await?;
+        // Tasks first: a server that keeps this order reports a task before its effect.
+        session.watch_recent_tasks().await?;
+        let mut wanted = Wanted::keyed();
+        match session.watch_view(&view, &wanted.filter()).await {
+            Err(error) if error.is_fault("InvalidProperty") => {
+                wanted = Wanted::unkeyed();
+                session.watch_view(&view, &wanted.filter()).await?;
+            }
+            result => result?,
+        }
+
+        let mut collector = Self { session, wanted, version: String::new() };
+        let content = session.content();
+        let mut inventory =
+            Inventory::new(&content.instance_uuid, &content.root_folder.id, Instant::now());
+        loop {
+            let page = collector.next_page(0).await?;
+            inventory.built_at = Instant::now();
+            inventory.apply(&page.updates, inventory.built_at);
+            if collector.version.is_empty() {
+                // Even an empty vCenter has a task manager to report.
+                return Err(Error::Malformed("the property collector reported nothing".into()));
+            } else if !page.truncated {
+                return Ok((collector, inventory));
+            }
+        }
+    }
+
+    async fn next_page(&mut self, max_wait_seconds: u32) -> Result<Page, Error> {
+        let Some(mut set) = self.session.wait_for_updates(&self.version, max_wait_seconds).await?
+        else {
+            return Ok(Page { updates: Vec::new(), truncated: false });
+        };
+        self.version = set.version;
+        for update in set.updates.iter_mut().filter(|update| self.wanted.is_partial(update)) {
+            *update = self.read_whole(&update.object).await?;
+        }
+        Ok(Page { updates: set.updates, truncated: set.truncated })
+    }
+
+    async fn read_whole(&self, object: &ObjectRef) -> Result<ObjectUpdate, Error> {
+        match self.session.read(object, self.wanted.paths_of(&object.kind)).await {
+            Ok(Some(whole)) => Ok(whole),
+            Err(error) if !error.is_not_found() => Err(error),
+            Ok(None) | Err(_) => Ok(ObjectUpdate {
+                kind: UpdateKind::Leave,
+                object: object.clone(),
+                changes: Vec::new(),
+                missing: Vec::new(),
+            }),
+        }
+    }
+}

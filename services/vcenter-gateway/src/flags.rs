@@ -1,0 +1,63 @@
+//! The command line.
+
+use std::{net::SocketAddr, path::PathBuf, time::Duration};
+
+use mooring_telemetry::{TelemetryFlags, listen_address};
+
+/// Owns every vSphere session, watch and task, and serves them over gRPC.
+#[derive(Debug, clap::Parser)]
+#[command(name = "vcenter-gateway", version)]
+pub struct Flags {
+    /// Where to serve gRPC, in plain text. Whoever can reach it can use every connection.
+    #[arg(long, value_name = "HOST:PORT", default_value = "127.0.0.1:50051", value_parser = listen_address)]
+    pub listen: SocketAddr,
+
+    /// A YAML file of vCenter connections. Without it, clients register their own.
+    #[arg(long, value_name = "FILE")]
+    pub config: Option<PathBuf>,
+
+    #[command(flatten)]
+    pub options: Options,
+
+    #[command(flatten)]
+    pub telemetry: TelemetryFlags,
+}
+
+#[derive(Debug, Clone, Copy, clap::Args)]
+#[command(next_help_heading = "Limits")]
+pub struct Options {
+    /// How many clones may run at once in each vCenter. The rest are queued.
+    #[arg(long, value_name = "N", default_value_t = 20, value_parser = clap::value_parser!(u16).range(1..))]
+    pub max_concurrent_clones: u16,
+
+    /// How long a connection stays logged in with no call, watch or operation.
+    #[arg(long, value_name = "DURATION", default_value = "10m", value_parser = duration)]
+    pub idle_timeout: Duration,
+
+    /// How long one vCenter call may take.
+    #[arg(long, value_name = "DURATION", default_value = "30s", value_parser = duration)]
+    pub vcenter_timeout: Duration,
+
+    /// How often a vCenter with no news must say so, in whole seconds. One that has gone
+    /// silent is noticed after this plus --vcenter-timeout.
+    #[arg(long, value_name = "DURATION", default_value = "45s", value_parser = duration)]
+    pub vcenter_heartbeat: Duration,
+
+    /// How long to wait before trying a refused user name and password again. vCenter locks
+    /// an account after 5 failures in 3 minutes.
+    #[arg(long, value_name = "DURATION", default_value = "2m", value_parser = duration)]
+    pub login_retry_interval: Duration,
+
+    /// How long a gRPC call may take. Watches, waits and the operations that a call starts
+    /// are not limited by it.
+    #[arg(long, value_name = "DURATION", default_value = "1m", value_parser = duration)]
+    pub request_timeout: Duration,
+}
+
+fn duration(text: &str) -> Result<Duration, String> {
+    const LONGEST: Duration = Duration::from_secs(365 * 24 * 3600);
+    match humantime::parse_duration(text.trim()) {
+        Ok(duration) if !duration.is_zero() && duration <= LONGEST => Ok(duration),
+        _ => Err("write a duration above zero and within a year, such as 30s or 5m".to_owned()),
+    }
+}

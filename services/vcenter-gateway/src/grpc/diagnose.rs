@@ -1,0 +1,45 @@
+//! `DiagnoseVirtualMachine`: what changes too often to be watched.
+
+use std::sync::Arc;
+
+use futures::future::join_all;
+use mooring_proto::v1::{DiagnoseVirtualMachineResponse, Problem};
+use mooring_vsphere::{Element, ObjectRef};
+
+use crate::{
+    connection::{Connection, Link},
+    identity::Identity,
+    operation::{Operations, find_present, read_all},
+};
+
+/// Both in MHz.
+const CPU_USED: &str = "summary.quickStats.overallCpuUsage";
+const CPU_ALLOWED: &str = "runtime.maxCpuUsage";
+const ALARMS: &str = "triggeredAlarmState";
+
+pub async fn diagnose(
+    connection: &Arc<Connection>,
+    operations: &Operations,
+    identity: Identity,
+) -> Result<DiagnoseVirtualMachineResponse, Problem> {
+    let (vm, vcenter) = find_present(connection, operations, identity).await?;
+    let link = connection.with_inventory(Some(&vcenter), |_, link| Ok(link.clone())).await?;
+    let read =
+        read_all(&link, &ObjectRef::vm(&vm.reference), &[CPU_USED, CPU_ALLOWED, ALARMS]).await?;
+
+    let megahertz = |path| read.value(path).and_then(Element::value::<i64>);
+    let cpu = megahertz(CPU_USED).zip(megahertz(CPU_ALLOWED).filter(|allowed| *allowed > 0));
+    let states = read.value(ALARMS).map_or(&[][..], Element::children);
+    let alarms = states.iter().filter_map(|state| state.reference_at("alarm"));
+    Ok(DiagnoseVirtualMachineResponse {
+        cpu_percent: cpu
+            .map(|(used, allowed)| (used.saturating_mul(100) / allowed).clamp(0, 100) as i32),
+        alarms: join_all(alarms.map(|alarm| name_of(&link, alarm))).await,
+    })
+}
+
+/// An alarm is defined on some ancestor, which the account may not be allowed to read.
+async fn name_of(link: &Link, alarm: ObjectRef) -> String {
+    let read = read_all(link, &alarm, &["info.name"]).await.ok();
+    read.and_then(|read| Some(read.value("info.name")?.text().to_owned())).unwrap_or(alarm.id)
+}

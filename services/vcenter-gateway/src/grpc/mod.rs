@@ -1,0 +1,72 @@
+//! The gRPC server. Handlers check requests and hand them on; they decide nothing.
+
+mod connections;
+mod diagnose;
+mod layers;
+mod operations;
+mod virtual_machines;
+mod watch;
+
+use std::{sync::Arc, time::Duration};
+
+use mooring_proto::{
+    FILE_DESCRIPTOR_SET,
+    v1::{
+        connection_service_server::ConnectionServiceServer,
+        operation_service_server::OperationServiceServer,
+        virtual_machine_service_server::VirtualMachineServiceServer,
+    },
+};
+use mooring_telemetry::GrpcServerTraceLayer;
+use tokio::net::TcpListener;
+use tokio_util::sync::CancellationToken;
+use tonic::transport::{Server, server::TcpIncoming};
+
+use crate::{Options, connection::Connections, metrics::Metrics, operation::Operations};
+
+/// Finds clients that have died, whose watches would keep a session open.
+const KEEPALIVE: Duration = Duration::from_secs(30);
+
+/// What every handler works with.
+#[derive(Clone)]
+pub struct Api {
+    pub connections: Arc<Connections>,
+    pub operations: Arc<Operations>,
+    pub shutdown: CancellationToken,
+}
+
+/// Serves until `api.shutdown` is cancelled, and the calls in progress have been answered.
+pub async fn serve(
+    listener: TcpListener,
+    api: Api,
+    options: Options,
+    metrics: Arc<Metrics>,
+) -> anyhow::Result<()> {
+    let (health, health_service) = tonic_health::server::health_reporter();
+    health.set_serving::<ConnectionServiceServer<Api>>().await;
+    health.set_serving::<OperationServiceServer<Api>>().await;
+    health.set_serving::<VirtualMachineServiceServer<Api>>().await;
+    let reflection = || {
+        tonic_reflection::server::Builder::configure()
+            .register_encoded_file_descriptor_set(FILE_DESCRIPTOR_SET)
+            .register_encoded_file_descriptor_set(tonic_health::pb::FILE_DESCRIPTOR_SET)
+    };
+    let shutdown = api.shutdown.clone();
+    Server::builder()
+        .http2_keepalive_interval(Some(KEEPALIVE))
+        .layer(GrpcServerTraceLayer)
+        .layer(layers::measure(metrics))
+        .layer(layers::deadline(options.request_timeout, shutdown.clone()))
+        .add_service(health_service)
+        .add_service(reflection().build_v1()?)
+        .add_service(reflection().build_v1alpha()?)
+        .add_service(ConnectionServiceServer::new(api.clone()))
+        .add_service(OperationServiceServer::new(api.clone()))
+        .add_service(VirtualMachineServiceServer::new(api))
+        .serve_with_incoming_shutdown(
+            TcpIncoming::from(listener).with_nodelay(Some(true)),
+            shutdown.cancelled(),
+        )
+        .await?;
+    Ok(())
+}

@@ -1,0 +1,100 @@
+//! What the gateway asks the property collector for.
+
+use mooring_vsphere::{ChangeOp, ObjectUpdate, Properties};
+
+use super::PlaceKind;
+
+pub const DEVICES: &str = "config.hardware.device";
+pub const EXTRA_CONFIG: &str = "config.extraConfig";
+pub const BIOS_UUID: &str = "config.uuid";
+pub const INSTANCE_UUID: &str = "config.instanceUuid";
+pub(super) const MARK: &str = r#"config.extraConfig["mooring.mark"]"#;
+pub(super) const METADATA: &str = r#"config.extraConfig["guestinfo.metadata"]"#;
+
+/// The types in the container view. Each includes its subtypes.
+pub const VIEW_TYPES: &[&str] = &[
+    "VirtualMachine",
+    "Folder",
+    "Datacenter",
+    "ComputeResource",
+    "ResourcePool",
+    "HostSystem",
+    "Datastore",
+    "Network",
+    "DistributedVirtualSwitch",
+];
+
+const VM_PATHS: &[&str] = &[
+    "name",
+    "parent",
+    BIOS_UUID,
+    INSTANCE_UUID,
+    "config.template",
+    "config.managedBy",
+    "config.files.vmPathName",
+    "config.hardware.numCPU",
+    "config.hardware.memoryMB",
+    DEVICES,
+    "runtime.powerState",
+    "runtime.connectionState",
+    "runtime.host",
+    "runtime.bootTime",
+    "guest.net",
+    "guest.toolsRunningStatus",
+];
+
+/// The paths wanted from each type of object.
+#[derive(Debug, Clone)]
+pub struct Wanted {
+    vm: Vec<&'static str>,
+    places: Vec<(&'static str, Vec<&'static str>)>,
+}
+
+impl Wanted {
+    /// Two entries of extraConfig only: the whole of it holds bootstrap secrets, and is large.
+    pub fn keyed() -> Self {
+        Self::with(&[MARK, METADATA])
+    }
+
+    /// For a server that refuses keyed paths. The rest is dropped on arrival.
+    pub fn unkeyed() -> Self {
+        Self::with(&[EXTRA_CONFIG])
+    }
+
+    fn with(extra_config: &[&'static str]) -> Self {
+        let places = PlaceKind::ALL
+            .iter()
+            .map(|kind| (kind.type_name(), [&["name", "parent"], kind.own_paths()].concat()));
+        Self { vm: [VM_PATHS, extra_config].concat(), places: places.collect() }
+    }
+
+    pub fn filter(&self) -> Vec<Properties<'_>> {
+        let places = self.places.iter().map(|(kind, paths)| (*kind, paths.as_slice()));
+        places.chain([("VirtualMachine", self.vm.as_slice())]).collect()
+    }
+
+    pub fn paths_of(&self, type_name: &str) -> &[&'static str] {
+        match (type_name, PlaceKind::of(type_name)) {
+            ("VirtualMachine", _) => &self.vm,
+            ("Task", _) => &["info"],
+            (_, kind) => {
+                let general = kind.map(PlaceKind::type_name);
+                let found = self.places.iter().find(|(name, _)| Some(*name) == general);
+                found.map_or(&[], |(_, paths)| paths)
+            }
+        }
+    }
+
+    /// Whether an update changes a part of a property, such as one device of the
+    /// list. A digest cannot be patched, so the object must then be read again.
+    pub fn is_partial(&self, update: &ObjectUpdate) -> bool {
+        let wanted = self.paths_of(&update.object.kind);
+        !wanted.is_empty()
+            && update.changes.iter().any(|change| {
+                let edits_array = !change.path.ends_with(']')
+                    && change.op != ChangeOp::Assign
+                    && change.value.is_some();
+                edits_array || !wanted.contains(&change.path.as_str())
+            })
+    }
+}

@@ -1,0 +1,231 @@
+//! vCenter's tasks: ours, and everyone else's that the account can see.
+
+use std::{
+    collections::HashSet,
+    time::{Duration, Instant},
+};
+
+use mooring_proto::v1::Destroyed;
+use mooring_vsphere::{Element, Fault, TaskInfo, TaskState};
+use prost_types::Timestamp;
+use uuid::Uuid;
+
+use super::{Effects, Id, Inventory};
+
+/// A task that the watch does not report is first read after this long, then ever more rarely.
+const FIRST_READ: Duration = Duration::from_secs(1);
+const SLOWEST_READ: Duration = Duration::from_secs(10);
+/// How long a clone whose task may not be read is taken to be still running.
+const UNREADABLE_CLONE: Duration = Duration::from_secs(3600);
+/// Long enough for whoever follows a task to learn how it ended.
+const KEEP_ENDED: Duration = Duration::from_secs(600);
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum TaskKind {
+    Clone,
+    Destroy,
+    Migrate,
+    Other,
+}
+
+impl TaskKind {
+    fn of(description_id: &str) -> Self {
+        match description_id.split_once('.').unwrap_or_default() {
+            ("VirtualMachine", method) if method.starts_with("clone") => Self::Clone,
+            ("VirtualMachine", method) if method.starts_with("relocate") => Self::Migrate,
+            ("VirtualMachine", method) if method.starts_with("migrate") => Self::Migrate,
+            (_, "destroy") => Self::Destroy,
+            _ => Self::Other,
+        }
+    }
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub enum Progress {
+    Unfinished {
+        percent: i32,
+    },
+    Succeeded {
+        user: String,
+        time: Option<Timestamp>,
+    },
+    Failed(Fault),
+    /// vCenter no longer has it, and its end was not seen.
+    Lost,
+}
+
+/// The VM that a clone task is making. It is known only for this replica's own.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct CloneTarget {
+    pub instance_uuid: Uuid,
+    pub folder: Id,
+    pub name: String,
+}
+
+#[derive(Debug, Clone)]
+pub struct Task {
+    pub id: Id,
+    pub kind: TaskKind,
+    pub entity: Option<Id>,
+    pub progress: Progress,
+    pub target: Option<CloneTarget>,
+    pub first_seen: Instant,
+    /// When it was first seen to have ended.
+    pub ended: Option<Instant>,
+    /// Whether the watch reports its changes. If not, it has to be read.
+    pub(super) watched: bool,
+    last_heard: Instant,
+    next_read: Instant,
+}
+
+impl Task {
+    fn new(id: &str, now: Instant) -> Self {
+        Self {
+            id: id.into(),
+            kind: TaskKind::Other,
+            entity: None,
+            progress: Progress::Unfinished { percent: 0 },
+            target: None,
+            first_seen: now,
+            ended: None,
+            watched: false,
+            last_heard: now,
+            next_read: now + FIRST_READ,
+        }
+    }
+
+    pub fn is_unfinished(&self) -> bool {
+        self.ended.is_none()
+    }
+
+    /// The evidence that this task gives, if it is a destroy that succeeded.
+    pub fn destruction(&self) -> Option<Destroyed> {
+        match &self.progress {
+            Progress::Succeeded { user, time } if self.kind == TaskKind::Destroy => {
+                let task_reference = self.id.to_string();
+                Some(Destroyed { user: user.clone(), time: *time, task_reference })
+            }
+            _ => None,
+        }
+    }
+}
+
+impl Inventory {
+    pub fn task(&self, id: &str) -> Option<&Task> {
+        self.tasks.get(id)
+    }
+
+    pub fn unfinished_tasks(&self) -> impl Iterator<Item = &Task> {
+        self.tasks.values().filter(|task| task.is_unfinished())
+    }
+
+    pub fn tasks_on<'a>(&'a self, entity: &'a str) -> impl Iterator<Item = &'a Task> {
+        self.tasks.values().filter(move |task| task.entity.as_deref() == Some(entity))
+    }
+
+    /// Notes a task that this replica started, so that it is followed to its end
+    /// whether or not the watch reports it.
+    pub fn expect_task(
+        &mut self,
+        id: &str,
+        kind: TaskKind,
+        entity: &str,
+        target: Option<CloneTarget>,
+        now: Instant,
+    ) {
+        let task = self.tasks.entry(id.into()).or_insert_with(|| Task::new(id, now));
+        (task.kind, task.entity, task.target) = (kind, Some(entity.into()), target);
+    }
+
+    /// The unfinished tasks that the watch is silent about, and that are due to be read.
+    pub fn take_tasks_to_read(&mut self, now: Instant) -> Vec<Id> {
+        let unwatched = self.tasks.values_mut().filter(|t| t.is_unfinished() && !t.watched);
+        let due = unwatched.filter(|task| task.next_read <= now).map(|task| {
+            task.next_read = now + ((now - task.first_seen) / 4).clamp(FIRST_READ, SLOWEST_READ);
+            task.id.clone()
+        });
+        due.collect()
+    }
+
+    pub fn has_unwatched_tasks(&self) -> bool {
+        self.unfinished_tasks().any(|task| !task.watched)
+    }
+
+    /// Takes in a task's `info`, from the watch or from a read.
+    pub fn record_task(&mut self, id: &str, info: TaskInfo, now: Instant, effects: &mut Effects) {
+        let task = self.tasks.entry(id.into()).or_insert_with(|| Task::new(id, now));
+        task.last_heard = now;
+        if task.kind == TaskKind::Other {
+            task.kind = TaskKind::of(&info.description_id);
+        }
+        // A task can lose its entity when that is deleted.
+        task.entity = info.entity.map(|entity| entity.id.into()).or(task.entity.take());
+        let progress = match info.state {
+            // Stale changes can be replayed: a task never starts running again.
+            TaskState::Unfinished if !task.is_unfinished() => return,
+            TaskState::Unfinished => Progress::Unfinished { percent: info.progress.unwrap_or(0) },
+            TaskState::Failed(fault) => Progress::Failed(fault),
+            TaskState::Succeeded => Progress::Succeeded {
+                user: info.user.unwrap_or_default(),
+                time: info.complete_time.map(|time| std::time::SystemTime::from(time).into()),
+            },
+        };
+        self.advance_task(id, progress, now, effects);
+    }
+
+    /// A read of the task gave no `info`: vCenter has `forgotten` it, or withholds it.
+    pub fn lose_task(&mut self, id: &str, forgotten: bool, now: Instant, effects: &mut Effects) {
+        let Some(task) = self.tasks.get(id).filter(|task| task.is_unfinished()) else { return };
+        // A destroy's task can vanish from sight with its VM. A clone may yet produce one.
+        if forgotten || task.kind != TaskKind::Clone || now - task.last_heard > UNREADABLE_CLONE {
+            self.advance_task(id, Progress::Lost, now, effects);
+        }
+    }
+
+    fn advance_task(&mut self, id: &str, progress: Progress, now: Instant, effects: &mut Effects) {
+        let Some(task) = self.tasks.get_mut(id) else { return };
+        if task.is_unfinished() && !matches!(progress, Progress::Unfinished { .. }) {
+            task.ended = Some(now);
+            effects.surroundings |= task.kind == TaskKind::Clone;
+        }
+        task.progress = progress;
+        if let (Some(vm), Some(evidence)) = (task.entity.clone(), task.destruction()) {
+            self.bury(&vm, evidence, now, effects);
+        }
+    }
+
+    pub(super) fn set_task_watched(&mut self, id: &str, watched: bool) {
+        if let Some(task) = self.tasks.get_mut(id) {
+            task.watched = watched;
+        }
+    }
+
+    /// Takes in `recentTask`, which holds only so many: the rest are no longer reported.
+    pub(super) fn limit_watched_tasks(&mut self, recent: &Element) {
+        let recent: HashSet<_> = recent.children().iter().map(Element::text).collect();
+        for task in self.tasks.values_mut() {
+            task.watched &= recent.contains(&*task.id);
+        }
+    }
+
+    pub(super) fn prune_tasks(&mut self, now: Instant) {
+        // Nobody follows or asks about the many tasks of other kinds for long.
+        self.tasks.retain(|_, task| {
+            let keep = if task.kind == TaskKind::Other { KEEP_ENDED / 10 } else { KEEP_ENDED };
+            task.watched || task.ended.is_none_or(|ended| now - ended < keep)
+        });
+    }
+
+    /// Carries tasks over from before a break. The new watch has not listed them all.
+    pub(super) fn adopt_tasks(&mut self, earlier: impl Iterator<Item = Task>) {
+        for old in earlier {
+            match self.tasks.get_mut(&old.id) {
+                Some(task) => {
+                    (task.first_seen, task.target) = (old.first_seen, old.target);
+                    task.entity = task.entity.take().or(old.entity);
+                }
+                None => drop(self.tasks.insert(old.id.clone(), Task { watched: false, ..old })),
+            }
+        }
+    }
+}

@@ -1,0 +1,248 @@
+//! The digest kept of each VM.
+
+use std::{collections::BTreeSet, net::IpAddr, sync::Arc, time::Instant};
+
+use mooring_proto::v1::{
+    Mark,
+    virtual_machine::{ConnectionState, PowerState},
+};
+use mooring_vsphere::{ChangeOp, Device, Element, NicBacking, ObjectUpdate, unescape_name};
+use prost_types::Timestamp;
+
+use super::{Id, properties as path};
+use crate::{digest::sha256_hex, identity::Uuids, mark};
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct Vm {
+    pub id: Id,
+    /// When this replica first saw it.
+    pub appeared: Instant,
+    /// Whether this replica ever saw it powered on.
+    pub has_run: bool,
+    pub name: Arc<str>,
+    pub folder: Option<Id>,
+    /// The last that could be read. They outlast an outage that hides the configuration.
+    pub uuids: Uuids,
+    /// As vCenter spells it now.
+    pub reported_bios_uuid: String,
+    pub reported_instance_uuid: String,
+    pub power: PowerState,
+    pub connection: ConnectionState,
+    pub host: Option<Id>,
+    pub template: bool,
+    pub managed_by: String,
+    pub mark: Option<Mark>,
+    pub metadata_sha256: String,
+    pub cpus: i32,
+    pub memory_mib: i64,
+    /// Where its configuration file is, up to and including the last `/`.
+    pub directory: String,
+    pub nics: Vec<Nic>,
+    pub disks: Vec<Disk>,
+    /// What the guest reports, by lower-case MAC address.
+    pub guest_addresses: Vec<(String, IpAddr)>,
+    pub tools_running: bool,
+    pub boot_time: Option<Timestamp>,
+    /// The properties that vCenter would not give.
+    pub withheld: BTreeSet<String>,
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct Nic {
+    pub mac: String,
+    pub backing: Option<NicBacking>,
+    pub connected: bool,
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct Disk {
+    pub key: i32,
+    pub file: String,
+    pub capacity_bytes: i64,
+    pub has_parent: bool,
+    /// Neither a first-class disk, nor raw, nor shared.
+    ordinary: bool,
+}
+
+impl Disk {
+    pub fn of(device: &Device) -> Self {
+        Self {
+            key: device.key(),
+            file: device.file().to_owned(),
+            capacity_bytes: device.capacity_bytes(),
+            has_parent: device.has_parent(),
+            ordinary: device.is_plain_disk() && !device.is_first_class_disk(),
+        }
+    }
+
+    pub fn is_foreign_to(&self, vm: &Vm) -> bool {
+        // A VM at a datastore's root shares that with everything else there.
+        !self.ordinary || vm.directory.is_empty() || directory_of(&self.file) != vm.directory
+    }
+}
+
+fn directory_of(file: &str) -> &str {
+    file.rfind('/').map_or("", |slash| &file[..=slash])
+}
+
+impl Vm {
+    pub fn blank(id: &str, appeared: Instant) -> Self {
+        Self {
+            id: id.into(),
+            appeared,
+            has_run: false,
+            name: "".into(),
+            folder: None,
+            uuids: Uuids::default(),
+            reported_bios_uuid: String::new(),
+            reported_instance_uuid: String::new(),
+            power: PowerState::Unspecified,
+            connection: ConnectionState::Unspecified,
+            host: None,
+            template: false,
+            managed_by: String::new(),
+            mark: None,
+            metadata_sha256: String::new(),
+            cpus: 0,
+            memory_mib: 0,
+            directory: String::new(),
+            nics: Vec::new(),
+            disks: Vec::new(),
+            guest_addresses: Vec::new(),
+            tools_running: false,
+            boot_time: None,
+            withheld: BTreeSet::new(),
+        }
+    }
+
+    /// The digest of an uncached read.
+    pub fn from_read(read: &ObjectUpdate) -> Self {
+        Self::blank(&read.object.id, Instant::now()).updated(read)
+    }
+
+    #[must_use]
+    pub fn updated(mut self, update: &ObjectUpdate) -> Self {
+        for change in &update.changes {
+            self.withheld.remove(&change.path);
+            let value = change.value.as_ref().filter(|_| change.op != ChangeOp::Remove);
+            self.set(&change.path, value);
+        }
+        for (path, fault) in &update.missing {
+            self.set(path, None);
+            // That is how some servers say that a key is not in an array.
+            if fault.kind != "InvalidProperty" {
+                self.withheld.insert(path.clone());
+            }
+        }
+        self.has_run |= self.is_on();
+        if let Ok(bios) = self.reported_bios_uuid.parse() {
+            self.uuids =
+                Uuids { bios: Some(bios), instance: self.reported_instance_uuid.parse().ok() };
+        }
+        self
+    }
+
+    /// Whether what is known of it can be relied on.
+    pub fn is_accessible(&self) -> bool {
+        self.connection == ConnectionState::Connected
+            && !self.reported_bios_uuid.is_empty()
+            && self.withheld.is_empty()
+    }
+
+    pub fn is_on(&self) -> bool {
+        self.power == PowerState::On
+    }
+
+    pub fn has_running_tools(&self) -> bool {
+        self.is_on() && self.tools_running
+    }
+
+    /// vCenter keeps a guest's last addresses after it stops; they are no longer its own.
+    pub fn addresses_of<'a>(&'a self, nic: &'a Nic) -> impl Iterator<Item = IpAddr> + 'a {
+        let own = self.guest_addresses.iter().filter(|(mac, _)| mac.eq_ignore_ascii_case(&nic.mac));
+        own.filter(|_| self.is_on()).map(|(_, ip)| *ip)
+    }
+
+    fn set(&mut self, path: &str, value: Option<&Element>) {
+        let text = value.map_or("", Element::text);
+        let id = || value.and_then(Element::as_reference).map(|object| object.id.into());
+        let member = |name| value.and_then(|value| value.text_at(name)).unwrap_or_default();
+        match path {
+            "name" => self.name = unescape_name(text).into(),
+            "parent" => self.folder = id(),
+            path::BIOS_UUID => self.reported_bios_uuid = text.to_owned(),
+            path::INSTANCE_UUID => self.reported_instance_uuid = text.to_owned(),
+            "config.template" => self.template = value.is_some_and(Element::is_true),
+            "config.managedBy" => self.managed_by = member("extensionKey").to_owned(),
+            "config.files.vmPathName" => self.directory = directory_of(text).to_owned(),
+            "config.hardware.numCPU" => self.cpus = text.parse().unwrap_or(0),
+            "config.hardware.memoryMB" => self.memory_mib = text.parse().unwrap_or(0),
+            path::DEVICES => self.set_devices(value),
+            path::MARK => self.mark = mark::decode(member("value")),
+            path::METADATA => self.metadata_sha256 = Self::metadata_digest(member("value")),
+            path::EXTRA_CONFIG => {
+                let options = value.map_or(&[][..], Element::children);
+                let entry = |key| options.iter().find(|option| option.text_at("key") == Some(key));
+                self.set(path::MARK, entry(mark::KEY));
+                self.set(path::METADATA, entry(Self::METADATA_KEY));
+            }
+            "runtime.powerState" => self.power = power_state(text),
+            "runtime.connectionState" => self.connection = connection_state(text),
+            "runtime.host" => self.host = id(),
+            "runtime.bootTime" => self.boot_time = text.parse().ok(),
+            "guest.net" => self.guest_addresses = value.map(guest_addresses).unwrap_or_default(),
+            "guest.toolsRunningStatus" => self.tools_running = text == "guestToolsRunning",
+            _ => {}
+        }
+    }
+
+    pub const METADATA_KEY: &str = "guestinfo.metadata";
+
+    pub fn metadata_digest(value: &str) -> String {
+        if value.is_empty() { String::new() } else { sha256_hex(value) }
+    }
+
+    fn set_devices(&mut self, array: Option<&Element>) {
+        (self.nics, self.disks) = (Vec::new(), Vec::new());
+        for device in array.into_iter().flat_map(Device::list) {
+            if device.is_disk() {
+                self.disks.push(Disk::of(&device));
+            } else if device.is_nic() {
+                let (mac, backing) = (device.mac_address().to_owned(), device.nic_backing());
+                self.nics.push(Nic { mac, backing, connected: device.is_connected() });
+            }
+        }
+        self.nics.shrink_to_fit();
+        self.disks.shrink_to_fit();
+    }
+}
+
+fn power_state(text: &str) -> PowerState {
+    match text {
+        "poweredOn" => PowerState::On,
+        "poweredOff" => PowerState::Off,
+        "suspended" => PowerState::Suspended,
+        _ => PowerState::Unspecified,
+    }
+}
+
+fn connection_state(text: &str) -> ConnectionState {
+    let name = format!("CONNECTION_STATE_{}", text.to_ascii_uppercase());
+    ConnectionState::from_str_name(&name).unwrap_or_default()
+}
+
+/// Older Tools fill only the deprecated `ipAddress`, and newer ones `ipConfig` too.
+fn guest_addresses(nics: &Element) -> Vec<(String, IpAddr)> {
+    let mut all = Vec::new();
+    for nic in nics.children() {
+        let mac = nic.text_at("macAddress").unwrap_or_default().to_ascii_lowercase();
+        let configured = nic.at("ipConfig").into_iter().flat_map(|c| c.children_named("ipAddress"));
+        let configured = configured.filter_map(|entry| entry.text_at("ipAddress"));
+        for text in configured.chain(nic.children_named("ipAddress").map(Element::text)) {
+            let without_zone = text.split('%').next().unwrap_or(text);
+            let entry = without_zone.parse().ok().map(|ip| (mac.clone(), ip));
+            all.extend(entry.filter(|entry| !all.contains(entry)));
+        }
+    }
+    all
+}

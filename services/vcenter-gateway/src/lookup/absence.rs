@@ -1,0 +1,173 @@
+//! What it takes to call a VM missing once the inventory has no trace of it.
+
+use std::collections::BTreeSet;
+
+use mooring_proto::v1::{ErrorReason, Missing, Problem, absent::Evidence, missing::Doubt};
+
+use super::{
+    Finding, Findings, Probe, Question, Verdict,
+    judge::{absent, unknown},
+};
+use crate::{
+    identity::{byte_swapped, optional_id},
+    inventory::{Departure, Fate, Inventory, Task, Vm},
+    locator::Locators,
+    problem::not_current,
+};
+
+pub(super) fn prove(inventory: &Inventory, question: &Question, findings: &Findings) -> Verdict {
+    let departures: Vec<_> = inventory.departures_of(&question.identity).collect();
+    let undecided = |cause| {
+        Verdict::Answer(unknown(cause, departures.last().map(|gone| gone.last_seen.clone())))
+    };
+    let probes = match probes_for(inventory, question, &departures) {
+        Ok(probes) => probes,
+        Err(cause) => return undecided(cause),
+    };
+    let outstanding: Vec<_> =
+        probes.iter().filter(|p| !findings.contains_key(p)).cloned().collect();
+    if !outstanding.is_empty() {
+        return Verdict::Needs(outstanding);
+    }
+    let objection = probes.iter().find_map(|p| objection(inventory, question, p, &findings[p]));
+    if let Some(cause) = objection {
+        return undecided(cause);
+    }
+
+    let doubts = doubts(inventory, question, &departures);
+    // A replica that never saw the VM may still see its destroy among the recent tasks.
+    let hint =
+        question.identity.reference.as_deref().filter(|id| inventory.departure(id).is_none());
+    let destroyed = hint.and_then(|id| inventory.tasks_on(id).find_map(Task::destruction));
+    Verdict::Answer(absent(match destroyed {
+        Some(evidence) if doubts.is_empty() && departures.is_empty() => {
+            Evidence::Destroyed(evidence)
+        }
+        _ => Evidence::Missing(Missing { doubts: doubts.into_iter().map(i32::from).collect() }),
+    }))
+}
+
+fn probes_for(
+    inventory: &Inventory,
+    question: &Question,
+    departures: &[&Departure],
+) -> Result<BTreeSet<Probe>, Problem> {
+    let identity = &question.identity;
+    let mut probes = BTreeSet::new();
+    probes.extend(identity.uuids.instance.map(Probe::ByInstanceUuid));
+    let both_orders = identity.uuids.bios.into_iter().flat_map(|uuid| [uuid, byte_swapped(uuid)]);
+    probes.extend(both_orders.map(Probe::ByBiosUuid));
+
+    // A reference that is in the inventory was found to be another VM's.
+    let references =
+        identity.reference.as_deref().into_iter().chain(departures.iter().map(|gone| &*gone.id));
+    probes
+        .extend(references.filter(|id| inventory.vm(id).is_none()).map(|id| Probe::Vm(id.into())));
+
+    let last_folders =
+        departures.iter().filter_map(|gone| gone.folder.as_deref().map(str::to_owned));
+    for folder in named_folder(inventory, question)?.into_iter().chain(last_folders) {
+        if let Some(vm) =
+            inventory.unidentifiable_in(&folder).find(|vm| !is_being_cloned(inventory, vm))
+        {
+            let message = format!(
+                "{} holds the VM {:?} ({}), whose UUIDs cannot be read; it may be this one",
+                inventory.path_of(&folder),
+                vm.name,
+                vm.id
+            );
+            return Err(
+                Problem::new(ErrorReason::UnidentifiableVm, message).with("object", &*vm.id)
+            );
+        }
+        probes.insert(Probe::Folder(folder));
+    }
+    Ok(probes)
+}
+
+/// Whether this replica is cloning that VM. It was found not to be the one in question.
+fn is_being_cloned(inventory: &Inventory, vm: &Vm) -> bool {
+    let mut targets = inventory.unfinished_tasks().filter_map(|task| task.target.as_ref());
+    targets.any(|target| *target.name == *vm.name && vm.folder.as_ref() == Some(&target.folder))
+}
+
+fn named_folder(inventory: &Inventory, question: &Question) -> Result<Option<String>, Problem> {
+    let locator = &question.folder;
+    if locator.starts_with("Folder:")
+        && let Ok(Some(id)) = optional_id("folder", "Folder", locator)
+    {
+        return Ok(Some(id));
+    }
+    let named = !locator.is_empty() || !question.datacenter.is_empty();
+    match Locators::new(inventory, "datacenter", &question.datacenter).folder("folder", locator) {
+        Ok(folder) => Ok(Some(folder.id.to_string())),
+        Err(problem) if named && question.identity.uuids.bios.is_some() => {
+            let message = format!("the VM's folder cannot be checked: {problem}");
+            Err(Problem { reason: ErrorReason::FolderUnreadable.into(), message, ..problem })
+        }
+        // No VM was ever made there, and a typing mistake must not block a deletion.
+        Err(_) => Ok(None),
+    }
+}
+
+/// Why this finding stands in the way of "missing", if it does.
+fn objection(
+    inventory: &Inventory,
+    question: &Question,
+    probe: &Probe,
+    finding: &Finding,
+) -> Option<Problem> {
+    let wanted = &question.identity.uuids;
+    let unlisted = |id: &str| {
+        not_current(format!("vCenter has {id}, which the inventory does not show"))
+            .with("object", id)
+    };
+    match (probe, finding) {
+        (Probe::Folder(id), Finding::Failed(problem)) if is_refusal(problem) => {
+            let message = format!("the VM's folder {id} cannot be read: {problem}");
+            let reason = ErrorReason::FolderUnreadable.into();
+            Some(Problem { reason, message, ..problem.clone() }.with("field", "folder"))
+        }
+        (_, Finding::Failed(problem)) => Some(problem.clone()),
+        (Probe::Vm(_) | Probe::Folder(_), Finding::NotFound) => None,
+        (Probe::Folder(id), Finding::Exists(_)) => inventory.place(id).is_none().then(|| {
+            let message =
+                format!("the VM's folder {id} exists, but the inventory does not show it");
+            Problem::new(ErrorReason::FolderUnreadable, message).with("field", "folder")
+        }),
+        (Probe::Vm(id), Finding::Exists(uuids)) if uuids.is_empty() => {
+            let message = format!("{id} still exists, and its UUIDs cannot be read");
+            Some(Problem::new(ErrorReason::VmInaccessible, message).with("object", id))
+        }
+        (Probe::Vm(id), Finding::Exists(uuids)) => {
+            (wanted.is_empty() || wanted.any_in(uuids)).then(|| unlisted(id))
+        }
+        (Probe::ByBiosUuid(_) | Probe::ByInstanceUuid(_), Finding::Matches(ids)) => {
+            ids.first().map(|id| unlisted(id))
+        }
+        _ => Some(not_current("a probe of vCenter gave an answer of the wrong kind")),
+    }
+}
+
+fn is_refusal(problem: &Problem) -> bool {
+    matches!(problem.reason(), ErrorReason::PermissionDenied | ErrorReason::VcenterFault)
+}
+
+fn doubts(
+    inventory: &Inventory,
+    question: &Question,
+    departures: &[&Departure],
+) -> BTreeSet<Doubt> {
+    let seen = departures.iter().filter_map(|gone| match gone.fate {
+        Fate::Unregistered => Some(Doubt::Unregistered),
+        Fate::Migrated => Some(Doubt::Migrated),
+        _ => None,
+    });
+    let hosts = departures.iter().filter_map(|gone| gone.host.as_deref());
+    let hosts =
+        hosts.chain(question.last_host.as_deref()).filter_map(|id| match inventory.place(id) {
+            None => Some(Doubt::HostGone),
+            Some(host) => (!host.is_connected_host()).then_some(Doubt::HostNotConnected),
+        });
+    seen.chain(hosts).collect()
+}

@@ -1,0 +1,94 @@
+//! Runs a lookup: gathers what the judgement needs, and reports what it says.
+
+use std::sync::Arc;
+
+use futures::future::join_all;
+use mooring_proto::v1::{
+    ErrorReason, LookupVirtualMachineResponse, Problem, lookup_virtual_machine_response::Answer,
+};
+
+use super::{Findings, Question, Verdict, judge, judge::unknown};
+use crate::{
+    connection::{Connection, State},
+    operation::Operations,
+    problem::not_current,
+};
+
+/// One round of probes is usual. A renewed session or a moving inventory takes more.
+const MAX_ROUNDS: usize = 4;
+
+pub async fn look_up(
+    connection: &Arc<Connection>,
+    operations: &Operations,
+    mut question: Question,
+) -> LookupVirtualMachineResponse {
+    let mut findings = Findings::new();
+    let mut probed_epoch = None;
+    for _ in 0..MAX_ROUNDS {
+        connection.settle().await;
+        if let Some(clone) = &mut question.unresolved_clone {
+            clone.known_since = connection.first_asked_about(question.identity.uuids);
+        }
+        let (link, probes) = {
+            // Operations are read under this lock too, so the answer is never older than they are.
+            let state = connection.state();
+            let respond = |answer| respond(connection, &state, operations, &question, answer);
+            let link = match state.link_to(question.identity.vcenter.as_deref()) {
+                Ok(link) => link,
+                Err(cause) => return respond(undecided(&state, &question, cause)),
+            };
+            if operations.is_cloning(connection, &state.inventory, &question.identity) {
+                let cause = Problem::new(ErrorReason::ClonePending, "the VM is being cloned");
+                return respond(undecided(&state, &question, cause));
+            }
+            if probed_epoch.replace(link.epoch.clone()).as_ref() != Some(&link.epoch) {
+                findings.clear();
+            }
+            match judge(&state.inventory, &question, &findings) {
+                Verdict::Answer(answer) => return respond(answer),
+                Verdict::Needs(probes) => (link.clone(), probes),
+            }
+        };
+        let results = join_all(probes.iter().map(|probe| probe.run(&link))).await;
+        findings.extend(probes.into_iter().zip(results));
+    }
+    let state = connection.state();
+    let cause = not_current("the vCenter session or the inventory keeps changing");
+    respond(connection, &state, operations, &question, undecided(&state, &question, cause))
+}
+
+/// Unknown, with what the inventory last held if that was of the right vCenter.
+fn undecided(state: &State, question: &Question, cause: Problem) -> Answer {
+    let (inventory, identity) = (&state.inventory, &question.identity);
+    let hinted = identity.reference.as_deref().and_then(|id| inventory.vm(id));
+    let last_known = (hinted.into_iter().chain(inventory.vms_sharing(&identity.uuids)))
+        .find(|vm| identity.uuids.all_in(&vm.uuids))
+        .filter(|_| {
+            identity.vcenter.as_ref().is_none_or(|expected| *expected == inventory.vcenter)
+        });
+    unknown(cause, last_known.map(|vm| inventory.render(vm)))
+}
+
+fn respond(
+    connection: &Arc<Connection>,
+    state: &State,
+    operations: &Operations,
+    question: &Question,
+    mut answer: Answer,
+) -> LookupVirtualMachineResponse {
+    let vms = match &mut answer {
+        Answer::Present(present) => present.vm.as_mut_slice(),
+        Answer::Unknown(unknown) => unknown.last_known.as_mut_slice(),
+        Answer::Ambiguous(ambiguous) => ambiguous.candidates.as_mut_slice(),
+        Answer::Absent(_) => &mut [],
+    };
+    for vm in vms {
+        vm.name = connection.vm_name(&vm.reference);
+    }
+    LookupVirtualMachineResponse {
+        answer: Some(answer),
+        latest_operation: operations.latest(connection, &state.inventory, &question.identity),
+        vcenter_instance_uuid: state.vcenter.instance_uuid.clone(),
+        inventory_epoch: state.link().map(|link| link.epoch.to_string()).unwrap_or_default(),
+    }
+}

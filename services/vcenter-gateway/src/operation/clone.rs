@@ -1,0 +1,198 @@
+//! Making a VM exactly once, however often and through whichever replica it is asked for.
+
+use std::{
+    sync::{Arc, atomic::Ordering},
+    time::{Duration, Instant},
+};
+
+use mooring_proto::v1::{ErrorReason, Problem, operation::State};
+use mooring_vsphere::UuidKind;
+use tokio::sync::{OwnedSemaphorePermit, Semaphore};
+use uuid::Uuid;
+
+use super::{
+    Halt, Job,
+    clone_plan::Plan,
+    job::refuse_if_protected,
+    tasks::{EFFECT_PATIENCE, Expected, LOST_REPLY_PATIENCE, stale},
+};
+use crate::{
+    connection::Link,
+    identity::Uuids,
+    inventory::{CloneTarget, Inventory, TaskKind, Vm},
+    lookup::{inaccessible, pending_clone},
+    problem::{datastore_full, from_fault, not_current},
+};
+
+/// The VM that an earlier clone with this instance UUID made.
+pub(super) fn existing(inventory: &Inventory, instance: Uuid) -> Result<Option<&Arc<Vm>>, Problem> {
+    match inventory.vms_sharing(&Uuids { bios: None, instance: Some(instance) })[..] {
+        [] => Ok(None),
+        [vm] => refuse_if_protected(&vm.name, vm.template, &vm.managed_by).map(|()| Some(vm)),
+        _ => {
+            let message = format!("several VMs already have the instance UUID {instance}");
+            Err(Problem::new(ErrorReason::VmAmbiguous, message))
+        }
+    }
+}
+
+/// A VM of that name in the folder that is known to be another one.
+pub(super) fn name_holder<'a>(
+    inventory: &'a Inventory,
+    folder: &str,
+    name: &str,
+    instance: Uuid,
+) -> Option<&'a Arc<Vm>> {
+    inventory.vms_named(name).find(|vm| {
+        let is_being_made =
+            || pending_clone(inventory, vm.uuids.instance, None, vm.appeared).is_some();
+        // Until its clone ends, a VM may not have the UUIDs that were asked for.
+        vm.folder.as_deref() == Some(folder)
+            && !vm.uuids.is_empty()
+            && vm.uuids.instance != Some(instance)
+            && !is_being_made()
+    })
+}
+
+pub(super) async fn queue(
+    job: &Job,
+    slots: Arc<Semaphore>,
+    lease: Option<Duration>,
+) -> Result<Option<OwnedSemaphorePermit>, Problem> {
+    let slot = leased(job, lease, job.cancellable(slots.acquire_owned())).await?;
+    job.operation.update(|status| status.state = State::Running.into());
+    Ok(slot.ok())
+}
+
+/// Runs a wait that comes before the clone is sent, unless the caller loses interest.
+async fn leased<T>(
+    job: &Job,
+    lease: Option<Duration>,
+    wait: impl Future<Output = Result<T, Problem>>,
+) -> Result<T, Problem> {
+    tokio::select! {
+        biased;
+        result = wait => result,
+        () = job.operation.neglected_for(lease.unwrap_or(Duration::MAX)) => {
+            let message = "the clone was dropped: nobody asked about it within its queue lease";
+            Err(Problem::new(ErrorReason::Cancelled, message))
+        }
+    }
+}
+
+/// There is no plan only if the VM existed when the request came.
+pub(super) async fn attempt(
+    job: &Job,
+    instance: Uuid,
+    plan: Option<&Plan>,
+    lease: Option<Duration>,
+) -> Result<(), Halt> {
+    let link = leased(job, lease, job.link()).await?;
+    let listed = existing(&job.connection.state().inventory, instance)?.is_some();
+    let plan = match plan {
+        Some(plan) if !listed && !is_found_by_search(job, &link, instance).await? => plan,
+        _ => {
+            let unlisted = not_current(
+                "a VM with that instance UUID exists, but the inventory does not show it",
+            );
+            return await_other_s_clone(job, instance, plan, Halt::Failed(unlisted)).await;
+        }
+    };
+
+    let spec = &plan.spec;
+    let target = CloneTarget {
+        instance_uuid: instance,
+        folder: spec.folder.id.as_str().into(),
+        name: spec.name.clone(),
+    };
+    let expected =
+        Expected { kind: TaskKind::Clone, entity: &plan.template.id, target: Some(target) };
+    job.connection.forget_questions_about(job.operation.subject.uuids);
+    match job.run_task(&link, expected, link.session.clone_vm(&plan.template, spec)).await {
+        Ok(()) => match job.until(EFFECT_PATIENCE, |now| usable(now, instance)).await {
+            Some(vm) => report(job, &vm),
+            None => Err(why_unusable(job, instance).unwrap_or_else(|| stale(&link))),
+        },
+        // Another replica may have been quicker with the very same VM.
+        Err(Halt::Fault(fault)) if fault.kind == "DuplicateName" => {
+            await_other_s_clone(job, instance, Some(plan), Halt::Fault(fault)).await
+        }
+        Err(unknown @ Halt::OutcomeUnknown(_)) => {
+            await_other_s_clone(job, instance, Some(plan), unknown).await
+        }
+        Err(halt) => {
+            if existing(&job.connection.state().inventory, instance) != Ok(None) {
+                job.touched.store(true, Ordering::SeqCst);
+            }
+            Err(name_the_datastore(halt.without(spec.config.extra_config.values()), plan))
+        }
+    }
+}
+
+/// The inventory can lag behind another replica's clone.
+async fn is_found_by_search(job: &Job, link: &Link, instance: Uuid) -> Result<bool, Halt> {
+    let uuid = instance.to_string();
+    let found = job.cancellable(link.session.find_vms(UuidKind::Instance, &uuid)).await?;
+    Ok(!link.observe(found)?.is_empty())
+}
+
+/// Waits out every clone task that is not known to be ours and could be making the
+/// VM. Succeeds if the VM is there by then, and fails with `otherwise` if not.
+async fn await_other_s_clone(
+    job: &Job,
+    instance: Uuid,
+    plan: Option<&Plan>,
+    otherwise: Halt,
+) -> Result<(), Halt> {
+    let since = Instant::now();
+    let template = plan.map(|plan| plan.template.id.as_str());
+    let pending = |now: &Inventory| pending_clone(now, Some(instance), template, since).is_some();
+    let exists = |now: &Inventory| existing(now, instance) != Ok(None);
+    let taken = |now: &Inventory| {
+        plan.is_some_and(|plan| {
+            name_holder(now, &plan.spec.folder.id, &plan.spec.name, instance).is_some()
+        })
+    };
+
+    job.eventually(|_| Some(())).await?;
+    job.until(LOST_REPLY_PATIENCE, |now| (pending(now) || exists(now) || taken(now)).then_some(()))
+        .await;
+    job.eventually(|now| (!pending(now) || taken(now)).then_some(())).await?;
+    match job.until(Duration::from_secs(1), |now| usable(now, instance)).await {
+        Some(vm) => report(job, &vm),
+        None => Err(why_unusable(job, instance).unwrap_or(otherwise)),
+    }
+}
+
+fn usable(inventory: &Inventory, instance: Uuid) -> Option<Arc<Vm>> {
+    existing(inventory, instance).ok()?.filter(|vm| vm.is_accessible()).cloned()
+}
+
+fn why_unusable(job: &Job, instance: Uuid) -> Option<Halt> {
+    match existing(&job.connection.state().inventory, instance) {
+        Ok(vm) => vm.and_then(|vm| inaccessible(vm)).map(Halt::from),
+        Err(problem) => Some(problem.into()),
+    }
+}
+
+fn report(job: &Job, vm: &Vm) -> Result<(), Halt> {
+    job.operation.update(|status| {
+        let identity = status.vm.get_or_insert_default();
+        (identity.reference, identity.bios_uuid) =
+            (vm.id.to_string(), vm.reported_bios_uuid.clone());
+    });
+    Ok(())
+}
+
+/// Not every fault about space says where it is lacking.
+fn name_the_datastore(halt: Halt, plan: &Plan) -> Halt {
+    if let (Halt::Fault(fault), Some(datastore)) = (&halt, &plan.summary.datastore) {
+        let problem = from_fault(fault);
+        if problem.reason() == ErrorReason::DatastoreFull
+            && !problem.metadata.contains_key("object")
+        {
+            return datastore_full(&datastore.name).with("fault", &fault.kind).into();
+        }
+    }
+    halt
+}

@@ -1,0 +1,270 @@
+//! What a running operation has to work with: a way to call vCenter, and ways to wait.
+
+use std::{
+    sync::{
+        Arc,
+        atomic::{AtomicBool, Ordering},
+    },
+    time::Duration,
+};
+
+use mooring_proto::v1::{ErrorReason, Problem};
+use mooring_vsphere::{Error, Fault, ObjectRef, ObjectUpdate};
+
+use super::Operation;
+use crate::{
+    connection::{InUse, Link},
+    inventory::{Inventory, Vm},
+    lookup::inaccessible,
+    problem,
+};
+
+/// How long a step that has sent nothing yet waits for vCenter to come back.
+const SESSION_PATIENCE: Duration = Duration::from_secs(30);
+/// How long the end of something that was sent is awaited while vCenter is away.
+const OUTAGE_PATIENCE: Duration = Duration::from_secs(300);
+/// How long someone else's task on the VM is waited for.
+const BUSY_PATIENCE: Duration = Duration::from_secs(600);
+const MAX_ATTEMPTS: usize = 4;
+
+/// Why an attempt stopped.
+#[derive(Debug)]
+pub enum Halt {
+    /// The request was not carried out. The attempt can start again in a new session.
+    SessionExpired,
+    /// vCenter refused the request, or its task failed.
+    Fault(Fault),
+    /// The request may or may not have been carried out.
+    OutcomeUnknown(String),
+    Failed(Problem),
+}
+
+impl From<Problem> for Halt {
+    fn from(problem: Problem) -> Self {
+        Self::Failed(problem)
+    }
+}
+
+impl From<Error> for Halt {
+    fn from(error: Error) -> Self {
+        match error {
+            _ if error.is_session_expired() => Self::SessionExpired,
+            Error::Fault(fault) => Self::Fault(fault),
+            _ => Self::Failed(problem::from_error(&error)),
+        }
+    }
+}
+
+impl From<Halt> for Problem {
+    fn from(halt: Halt) -> Self {
+        match halt {
+            Halt::SessionExpired => problem::not_current("the vCenter session keeps expiring"),
+            Halt::Fault(fault) => problem::from_fault(&fault),
+            Halt::OutcomeUnknown(why) => {
+                let message = format!("whether vCenter made the change is not known: {why}");
+                Problem::new(ErrorReason::OutcomeUnknown, message)
+            }
+            Halt::Failed(problem) => problem,
+        }
+    }
+}
+
+impl Halt {
+    /// Keeps values that were sent out of a fault that quotes them.
+    pub fn without<'a>(mut self, secrets: impl IntoIterator<Item = &'a String>) -> Self {
+        // Shorter values, such as "base64", are no secrets, and would garble the message.
+        const SHORTEST_SECRET: usize = 8;
+        if let Self::Fault(fault) = &mut self {
+            for secret in secrets.into_iter().filter(|secret| secret.len() >= SHORTEST_SECRET) {
+                fault.message = fault.message.replace(secret, "[value]");
+            }
+        }
+        self
+    }
+}
+
+pub struct Job {
+    pub operation: Arc<Operation>,
+    pub connection: InUse,
+    /// Whether vCenter may have been changed.
+    pub(super) touched: AtomicBool,
+}
+
+impl Job {
+    pub fn new(operation: Arc<Operation>) -> Self {
+        let connection = operation.connection.acquire_for_operation();
+        Self { operation, connection, touched: AtomicBool::new(false) }
+    }
+
+    pub fn has_touched(&self) -> bool {
+        self.touched.load(Ordering::SeqCst)
+    }
+
+    /// The VM being changed. A clone has none.
+    pub fn vm(&self) -> ObjectRef {
+        ObjectRef::vm(&self.operation.subject.reference)
+    }
+
+    /// Starts the attempt again whenever it finds its session expired.
+    pub async fn persist<Attempt>(&self, attempt: impl Fn() -> Attempt) -> Result<(), Problem>
+    where
+        Attempt: Future<Output = Result<(), Halt>>,
+    {
+        for _ in 1..MAX_ATTEMPTS {
+            match attempt().await {
+                Err(Halt::SessionExpired) => {}
+                result => return Ok(result?),
+            }
+        }
+        Ok(attempt().await?)
+    }
+
+    /// Runs a wait that cancelling the operation ends.
+    pub async fn cancellable<T>(&self, wait: impl Future<Output = T>) -> Result<T, Problem> {
+        self.operation.cancelled.run_until_cancelled(wait).await.ok_or_else(cancelled)
+    }
+
+    /// Waits for a current inventory of the operation's own vCenter to show something.
+    pub async fn until<T>(
+        &self,
+        patience: Duration,
+        mut check: impl FnMut(&Inventory) -> Option<T>,
+    ) -> Option<T> {
+        let vcenter = Some(self.operation.subject.vcenter.as_str());
+        let current = |state: &crate::connection::State| {
+            state.link_to(vcenter).ok().and_then(|_| check(&state.inventory))
+        };
+        self.connection.wait_for(patience, current).await
+    }
+
+    /// Like [`Self::until`], for as long as it takes while vCenter can be watched.
+    pub async fn eventually<T>(
+        &self,
+        mut check: impl FnMut(&Inventory) -> Option<T>,
+    ) -> Result<T, Halt> {
+        loop {
+            if let Err(problem) = self.await_link(OUTAGE_PATIENCE).await {
+                return Err(Halt::OutcomeUnknown(problem.message));
+            } else if let Some(found) = self.until(SESSION_PATIENCE, &mut check).await {
+                return Ok(found);
+            }
+        }
+    }
+
+    pub async fn link(&self) -> Result<Link, Problem> {
+        self.cancellable(self.await_link(SESSION_PATIENCE)).await?
+    }
+
+    async fn await_link(&self, patience: Duration) -> Result<Link, Problem> {
+        let vcenter = Some(self.operation.subject.vcenter.as_str());
+        let decided = |state: &crate::connection::State| match state.link_to(vcenter) {
+            Err(problem) if problem.reason() != ErrorReason::VcenterMismatch => None,
+            result => Some(result.cloned()),
+        };
+        let decided = self.connection.wait_for(patience, decided).await;
+        decided.unwrap_or_else(|| self.connection.state().link_to(vcenter).cloned())
+    }
+
+    /// Waits until no task runs on the VM, and checks that it may be changed.
+    pub async fn idle_vm(&self) -> Result<(Link, Arc<Vm>), Problem> {
+        let id = &self.operation.subject.reference;
+        let blocker = |inventory: &Inventory| {
+            inventory.tasks_on(id).find(|task| task.is_unfinished()).map(|task| task.id.clone())
+        };
+        self.link().await?;
+        let idle =
+            self.until(BUSY_PATIENCE, |inventory| blocker(inventory).is_none().then_some(()));
+        let was_idle = self.cancellable(idle).await?.is_some();
+
+        let link = self.link().await?;
+        let state = self.connection.state();
+        if let Some(task) = blocker(&state.inventory).filter(|_| !was_idle) {
+            let message = format!("{task} has been running on the VM for too long to wait for");
+            return Err(
+                Problem::new(ErrorReason::OperationInProgress, message).with("object", &*task)
+            );
+        }
+        let vm = state.inventory.vm(id).ok_or_else(|| self.vm_gone())?;
+        self.check_changeable(vm)?;
+        Ok((link, vm.clone()))
+    }
+
+    pub fn check_changeable(&self, vm: &Vm) -> Result<(), Problem> {
+        if let Some(problem) = inaccessible(vm) {
+            return Err(problem);
+        } else if vm.uuids != self.operation.subject.uuids {
+            let message = format!("{} no longer has the UUIDs that it was found by", vm.id);
+            return Err(Problem::new(ErrorReason::VmAmbiguous, message));
+        }
+        refuse_if_protected(&vm.name, vm.template, &vm.managed_by)
+    }
+
+    pub fn vm_gone(&self) -> Problem {
+        let message = format!("{} has left the inventory", self.operation.subject.reference);
+        Problem::new(ErrorReason::VmNotFound, message)
+    }
+
+    /// Reads from vCenter itself.
+    pub async fn read(
+        &self,
+        link: &Link,
+        object: &ObjectRef,
+        paths: &[&str],
+    ) -> Result<ObjectUpdate, Halt> {
+        match self.cancellable(read_all(link, object, paths)).await? {
+            Err(Halt::Fault(fault))
+                if fault.kind == "ManagedObjectNotFound" && *object == self.vm() =>
+            {
+                Err(self.vm_gone().into())
+            }
+            result => result,
+        }
+    }
+
+    /// Makes a call that changes something. `call` must not have been polled yet.
+    pub async fn send<T>(
+        &self,
+        link: &Link,
+        call: impl Future<Output = Result<T, Error>>,
+    ) -> Result<T, Halt> {
+        if self.operation.cancelled.is_cancelled() {
+            return Err(cancelled().into());
+        }
+        let touched_before = self.touched.swap(true, Ordering::SeqCst);
+        link.observe(call.await).map_err(|error| {
+            if error.may_have_acted() {
+                return Halt::OutcomeUnknown(error.to_string());
+            }
+            self.touched.store(touched_before, Ordering::SeqCst);
+            error.into()
+        })
+    }
+}
+
+/// Reads properties, none of which may be withheld.
+pub async fn read_all(
+    link: &Link,
+    object: &ObjectRef,
+    paths: &[&str],
+) -> Result<ObjectUpdate, Halt> {
+    let read = link.observe(link.session.read(object, paths).await)?.ok_or_else(|| {
+        let message = format!("vCenter does not show {object} to this account");
+        Problem::new(ErrorReason::PermissionDenied, message).with("object", object.to_string())
+    })?;
+    Ok(read.complete()?)
+}
+
+fn cancelled() -> Problem {
+    Problem::new(ErrorReason::Cancelled, "the operation was cancelled")
+}
+
+pub fn refuse_if_protected(name: &str, template: bool, managed_by: &str) -> Result<(), Problem> {
+    let message = match (template, managed_by) {
+        (false, "") => return Ok(()),
+        (true, _) => format!("{name:?} is a template, which the gateway never changes"),
+        (_, product) => {
+            format!("{name:?} is managed by {product}, so the gateway does not change it")
+        }
+    };
+    Err(Problem::new(ErrorReason::VmProtected, message))
+}

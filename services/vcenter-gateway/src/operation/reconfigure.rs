@@ -1,0 +1,114 @@
+//! Changing a VM's extraConfig, CPUs or memory.
+
+use std::collections::BTreeMap;
+
+use mooring_proto::v1::{Problem, ReconfigureVirtualMachineRequest};
+use mooring_vsphere::{ConfigSpec, Element, is_xml_text};
+
+use super::{Halt, Job};
+use crate::{
+    connection::Link,
+    inventory::{TaskKind, Vm, properties::EXTRA_CONFIG},
+    mark,
+    problem::invalid,
+};
+
+#[derive(Clone, PartialEq)]
+pub struct Reconfigure {
+    extra_config: BTreeMap<String, String>,
+    cpus: Option<i32>,
+    memory_mib: Option<i64>,
+}
+
+/// A size in a request, where zero means unset.
+pub(super) fn optional_size<T: Default + PartialOrd>(
+    field: &str,
+    size: T,
+) -> Result<Option<T>, Problem> {
+    if size < T::default() {
+        return Err(invalid(field, "must not be negative"));
+    }
+    Ok(Some(size).filter(|size| *size != T::default()))
+}
+
+pub(super) fn check_extra_config(entries: &BTreeMap<String, String>) -> Result<(), Problem> {
+    for (key, value) in entries {
+        // ESXi does not tell keys apart by their letter case.
+        let complaint = if key.eq_ignore_ascii_case(mark::KEY) {
+            "is the ownership mark, which only the gateway writes"
+        } else if key.is_empty()
+            || !is_xml_text(key)
+            || key.contains(|c: char| c.is_whitespace() || c == '=')
+        {
+            "is not a usable key"
+        } else if !is_xml_text(value) {
+            "has a value with a control character; encode it in base64"
+        } else {
+            continue;
+        };
+        return Err(invalid("extra_config", format!("{key:?} {complaint}")));
+    }
+    Ok(())
+}
+
+impl Reconfigure {
+    pub fn parse(request: &ReconfigureVirtualMachineRequest) -> Result<Self, Problem> {
+        check_extra_config(&request.extra_config)?;
+        Ok(Self {
+            extra_config: request.extra_config.clone(),
+            cpus: optional_size("cpus", request.cpus)?,
+            memory_mib: optional_size("memory_mib", request.memory_mib)?,
+        })
+    }
+
+    pub(super) async fn attempt(&self, job: &Job) -> Result<(), Halt> {
+        let (link, vm) = job.idle_vm().await?;
+        let metadata =
+            self.extra_config.get(Vm::METADATA_KEY).map(|value| Vm::metadata_digest(value));
+        let shows = |vm: &Vm| {
+            self.cpus.is_none_or(|cpus| cpus == vm.cpus)
+                && self.memory_mib.is_none_or(|memory| memory == vm.memory_mib)
+                && metadata.as_ref().is_none_or(|digest| *digest == vm.metadata_sha256)
+        };
+        let spec = ConfigSpec {
+            extra_config: self.extra_config.clone(),
+            cpus: self.cpus,
+            memory_mib: self.memory_mib,
+            ..ConfigSpec::default()
+        };
+        let target = job.vm();
+        let start = link.session.reconfigure(&target, &spec);
+        let result = if !shows(&vm) {
+            job.change(&link, start, shows).await
+        } else if self.other_entries_are_set(job, &link).await? {
+            Ok(())
+        } else {
+            // Only keys that the inventory does not keep are changing.
+            match job.run_vm_task(&link, TaskKind::Other, start).await {
+                Err(Halt::OutcomeUnknown(why)) => self.find_out_by_reading(job, why).await,
+                result => result,
+            }
+        };
+        result.map_err(|halt| halt.without(self.extra_config.values()))
+    }
+
+    async fn find_out_by_reading(&self, job: &Job, why: String) -> Result<(), Halt> {
+        let unknown = job.find_out(why, |_| false).await;
+        match job.link().await {
+            Ok(link) if matches!(self.other_entries_are_set(job, &link).await, Ok(true)) => Ok(()),
+            _ => unknown,
+        }
+    }
+
+    async fn other_entries_are_set(&self, job: &Job, link: &Link) -> Result<bool, Halt> {
+        if self.extra_config.keys().all(|key| key == Vm::METADATA_KEY) {
+            return Ok(true);
+        }
+        let read = job.read(link, &job.vm(), &[EXTRA_CONFIG]).await?;
+        let options = read.value(EXTRA_CONFIG).map_or(&[][..], Element::children);
+        Ok(self.extra_config.iter().all(|(key, wanted)| {
+            let option = options.iter().find(|option| option.text_at("key") == Some(key));
+            option.and_then(|option| option.text_at("value")).unwrap_or_default() == wanted
+        }))
+    }
+}

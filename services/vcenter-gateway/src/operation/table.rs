@@ -1,0 +1,278 @@
+//! The operations of this replica, and the rule of one at a time per VM.
+//!
+//! The rule holds across connections to the same vCenter: a rotated password makes
+//! a new connection while the old one's clones are still queued.
+
+use std::{
+    collections::{HashMap, VecDeque},
+    sync::Arc,
+    time::{Duration, Instant},
+};
+
+use mooring_proto::v1::{
+    self as api, ErrorReason, Problem,
+    operation::{Kind, State},
+};
+use parking_lot::Mutex;
+use tokio::sync::Semaphore;
+use tokio_util::{sync::CancellationToken, task::TaskTracker};
+
+use super::{Change, Operation, record::Subject};
+use crate::{
+    connection::Connection,
+    identity::{Identity, Uuids},
+    inventory::Inventory,
+    metrics::Metrics,
+    problem::invalid,
+};
+
+const KEEP_ENDED: Duration = Duration::from_secs(600);
+
+pub struct Operations {
+    table: Mutex<Table>,
+    max_concurrent_clones: usize,
+    /// By vCenter.
+    clone_slots: Mutex<HashMap<String, Arc<Semaphore>>>,
+    pub(super) metrics: Arc<Metrics>,
+    pub(super) stop: CancellationToken,
+    pub(super) jobs: TaskTracker,
+}
+
+#[derive(Default)]
+struct Table {
+    by_name: HashMap<String, Entry>,
+    /// By connection and request id.
+    by_request: HashMap<(String, String), Arc<Operation>>,
+    /// Oldest first. Only the last can be in flight.
+    by_vm: HashMap<VmKey, Vec<Arc<Operation>>>,
+    ended: VecDeque<(Instant, String)>,
+}
+
+struct Entry {
+    operation: Arc<Operation>,
+    request_ids: Vec<String>,
+    /// While it is in flight, and not a clone.
+    change: Option<Change>,
+}
+
+/// A vCenter, and in it an instance UUID or, for lack of one, a reference.
+#[derive(PartialEq, Eq, Hash)]
+struct VmKey(String, String);
+
+impl VmKey {
+    fn new(vcenter: &str, uuids: Uuids, reference: &str) -> Self {
+        Self(vcenter.to_owned(), uuids.instance.map_or(reference.to_owned(), |id| id.to_string()))
+    }
+
+    fn of(subject: &Subject) -> Self {
+        Self::new(&subject.vcenter, subject.uuids, &subject.reference)
+    }
+
+    fn meant_by(inventory: &Inventory, identity: &Identity) -> Self {
+        let uuids = inventory.likely_uuids(identity);
+        let reference = match inventory.vms_sharing(&uuids).as_slice() {
+            [vm] => &*vm.id,
+            _ => identity.reference.as_deref().unwrap_or_default(),
+        };
+        Self::new(identity.vcenter.as_ref().unwrap_or(&inventory.vcenter), uuids, reference)
+    }
+}
+
+impl Table {
+    fn in_flight(&self, vm: &VmKey) -> Option<&Arc<Operation>> {
+        self.by_vm.get(vm)?.last().filter(|operation| !operation.has_ended())
+    }
+
+    /// The operation that this request repeats. `change` is `None` for a clone.
+    fn earlier(
+        &mut self,
+        connection: &Arc<Connection>,
+        request_id: &str,
+        vm: &VmKey,
+        uuids: Uuids,
+        change: Option<&Change>,
+    ) -> Result<Option<Arc<Operation>>, Problem> {
+        let kind = change.map_or(Kind::Clone, Change::kind);
+        if let Some(earlier) =
+            self.by_request.get(&(connection.name.clone(), request_id.to_owned()))
+        {
+            if earlier.kind() != kind || contradict(uuids, earlier.subject.uuids) {
+                return Err(invalid("request_id", "it was used before, for a different change"));
+            }
+            return Ok(Some(earlier.clone()));
+        }
+        let Some(running) = self.in_flight(vm).cloned() else { return Ok(None) };
+        let same = running.connection.name == connection.name
+            && !contradict(uuids, running.subject.uuids)
+            && self.by_name[&running.name].change.as_ref() == change;
+        if !same {
+            running.notify_at_end(connection);
+            let what =
+                running.kind().as_str_name().trim_start_matches("KIND_").to_ascii_lowercase();
+            let message =
+                format!("another change to this VM is in flight: {}", what.replace('_', " "));
+            return Err(Problem::new(ErrorReason::OperationInProgress, message));
+        }
+        self.file_under(&running, request_id);
+        Ok(Some(running))
+    }
+
+    fn file_under(&mut self, operation: &Arc<Operation>, request_id: &str) {
+        if let Some(entry) =
+            self.by_name.get_mut(&operation.name).filter(|_| !request_id.is_empty())
+        {
+            entry.request_ids.push(request_id.to_owned());
+            let key = (operation.connection.name.clone(), request_id.to_owned());
+            self.by_request.insert(key, operation.clone());
+        }
+    }
+
+    fn prune(&mut self) {
+        while let Some((_, name)) = self.ended.pop_front_if(|(at, _)| at.elapsed() > KEEP_ENDED) {
+            let Some(Entry { operation, request_ids, .. }) = self.by_name.remove(&name) else {
+                continue;
+            };
+            for id in request_ids {
+                self.by_request.remove(&(operation.connection.name.clone(), id));
+            }
+            let vm = VmKey::of(&operation.subject);
+            let mut others = self.by_vm.remove(&vm).unwrap_or_default();
+            others.retain(|other| other.name != name);
+            if !others.is_empty() {
+                self.by_vm.insert(vm, others);
+            }
+        }
+    }
+}
+
+/// Whether they cannot both describe one VM.
+fn contradict(one: Uuids, other: Uuids) -> bool {
+    let comparable =
+        Uuids { bios: other.bios.and(one.bios), instance: other.instance.and(one.instance) };
+    !comparable.all_in(&other)
+}
+
+impl Operations {
+    pub fn new(max_concurrent_clones: usize, metrics: Arc<Metrics>) -> Self {
+        Self {
+            table: Mutex::default(),
+            max_concurrent_clones,
+            clone_slots: Mutex::default(),
+            metrics,
+            stop: CancellationToken::new(),
+            jobs: TaskTracker::new(),
+        }
+    }
+
+    fn table(&self) -> parking_lot::MutexGuard<'_, Table> {
+        let mut table = self.table.lock();
+        table.prune();
+        table
+    }
+
+    pub fn get(&self, name: &str) -> Result<Arc<Operation>, Problem> {
+        if !matches!(name.split('/').collect::<Vec<_>>()[..], ["connections", _, "operations", _]) {
+            let form = "connections/ID/operations/ID";
+            return Err(invalid("name", format!("{name:?} is not of the form {form}")));
+        }
+        self.table().by_name.get(name).map(|entry| entry.operation.clone()).ok_or_else(|| {
+            let message = format!("this gateway has no operation {name:?}; look the VM up instead");
+            Problem::new(ErrorReason::OperationNotFound, message)
+        })
+    }
+
+    /// This connection's latest operation on the VM.
+    pub fn latest(
+        &self,
+        connection: &Connection,
+        inventory: &Inventory,
+        identity: &Identity,
+    ) -> Option<api::Operation> {
+        let vm = VmKey::meant_by(inventory, identity);
+        let table = self.table();
+        let mut own =
+            table.by_vm.get(&vm)?.iter().filter(|op| op.connection.name == connection.name);
+        own.next_back().map(|operation| operation.status())
+    }
+
+    /// Whether any connection has a clone of the VM queued or running.
+    pub fn is_cloning(
+        &self,
+        asker: &Arc<Connection>,
+        inventory: &Inventory,
+        identity: &Identity,
+    ) -> bool {
+        let vm = VmKey::meant_by(inventory, identity);
+        let clone = self.table().in_flight(&vm).filter(|op| op.kind() == Kind::Clone).cloned();
+        // It may end before the asker is noted, and then nobody would wake the asker.
+        clone.inspect(|clone| clone.notify_at_end(asker)).is_some_and(|clone| !clone.has_ended())
+    }
+
+    /// How many operations are queued, and how many running.
+    pub fn in_flight(&self) -> [(State, usize); 2] {
+        let table = self.table();
+        let count = |state| table.by_name.values().filter(|e| e.operation.state() == state).count();
+        [State::Queued, State::Running].map(|state| (state, count(state)))
+    }
+
+    /// The operation that a request repeats, if any. A different one in flight is an error.
+    pub(super) fn repeated(
+        &self,
+        connection: &Arc<Connection>,
+        request_id: &str,
+        identity: &Identity,
+        change: Option<&Change>,
+    ) -> Result<Option<Arc<Operation>>, Problem> {
+        let state = connection.state();
+        let vm = VmKey::meant_by(&state.inventory, identity);
+        let uuids = state.inventory.likely_uuids(identity);
+        self.table().earlier(connection, request_id, &vm, uuids, change)
+    }
+
+    /// Files a new operation. If an equal one got there first, returns that instead.
+    pub(super) fn admit(
+        &self,
+        operation: &Arc<Operation>,
+        change: Option<&Change>,
+    ) -> Result<Option<Arc<Operation>>, Problem> {
+        let (vm, request_id) = (VmKey::of(&operation.subject), operation.status().request_id);
+        let mut table = self.table();
+        let earlier = table.earlier(
+            &operation.connection,
+            &request_id,
+            &vm,
+            operation.subject.uuids,
+            change,
+        )?;
+        if earlier.is_none() {
+            let entry = Entry {
+                operation: operation.clone(),
+                request_ids: Vec::new(),
+                change: change.cloned(),
+            };
+            table.by_name.insert(operation.name.clone(), entry);
+            table.by_vm.entry(vm).or_default().push(operation.clone());
+            table.file_under(operation, &request_id);
+        }
+        Ok(earlier)
+    }
+
+    /// Starts an ended operation's ten minutes, and drops the secrets in its request.
+    pub(super) fn retire(&self, operation: &Operation) {
+        let mut table = self.table();
+        table.by_name.entry(operation.name.clone()).and_modify(|entry| entry.change = None);
+        table.ended.push_back((Instant::now(), operation.name.clone()));
+    }
+
+    pub(super) fn clone_slots(&self, vcenter: &str) -> Arc<Semaphore> {
+        let new = || Arc::new(Semaphore::new(self.max_concurrent_clones));
+        self.clone_slots.lock().entry(vcenter.to_owned()).or_insert_with(new).clone()
+    }
+
+    /// Ends every operation where it stands. Tasks that vCenter has begun run on.
+    pub async fn close(&self) {
+        self.stop.cancel();
+        self.jobs.close();
+        self.jobs.wait().await;
+    }
+}

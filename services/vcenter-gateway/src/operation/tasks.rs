@@ -1,0 +1,151 @@
+//! Starting a vCenter task, following it, and waiting for its effect to show.
+
+use std::{
+    sync::atomic::Ordering,
+    time::{Duration, Instant},
+};
+
+use mooring_vsphere::{Error, Fault, ObjectRef};
+
+use super::{Halt, Job, job::read_all};
+use crate::{
+    connection::Link,
+    inventory::{CloneTarget, Effects, Inventory, Progress, TaskKind, Vm, properties::Wanted},
+    problem::not_current,
+};
+
+/// After a lost reply, how long the request's task or effect is given to show.
+pub const LOST_REPLY_PATIENCE: Duration = Duration::from_secs(5);
+/// How long a task's effect normally takes to reach the inventory, at the very most.
+const EFFECT_DELAY: Duration = Duration::from_secs(5);
+/// After this long without it, the watch is taken to be broken.
+pub const EFFECT_PATIENCE: Duration = Duration::from_secs(60);
+
+/// What the inventory should know about a task from its start.
+pub struct Expected<'a> {
+    pub kind: TaskKind,
+    pub entity: &'a str,
+    pub target: Option<CloneTarget>,
+}
+
+/// vCenter undoes a task that fails, unless it lost touch with the host doing the work.
+fn is_clean_failure(fault: &Fault) -> bool {
+    !matches!(
+        fault.kind.as_str(),
+        "HostCommunication"
+            | "HostNotConnected"
+            | "HostNotReachable"
+            | "Timedout"
+            | "SystemError"
+            | "MethodFault"
+    )
+}
+
+impl Job {
+    /// Starts a task and follows it to its end. Cancelling no longer stops it.
+    pub async fn run_task(
+        &self,
+        link: &Link,
+        expected: Expected<'_>,
+        start: impl Future<Output = Result<ObjectRef, Error>>,
+    ) -> Result<(), Halt> {
+        let touched_before = self.has_touched();
+        let id = self.send(link, start).await?.id;
+        self.connection.change_inventory(|inventory| {
+            inventory.expect_task(
+                &id,
+                expected.kind,
+                expected.entity,
+                expected.target,
+                Instant::now(),
+            );
+            Effects::default()
+        });
+        let mut progress = Progress::Unfinished { percent: 0 };
+        while let Progress::Unfinished { percent } = progress {
+            self.operation.update(|status| {
+                (status.task_reference, status.progress_percent) = (id.clone(), percent);
+            });
+            let moved_on = |inventory: &Inventory| {
+                let now = inventory.task(&id).map_or(&Progress::Lost, |task| &task.progress);
+                (*now != progress).then(|| now.clone())
+            };
+            progress = self.eventually(moved_on).await?;
+        }
+        match progress {
+            Progress::Succeeded { .. } => Ok(()),
+            Progress::Failed(fault) => {
+                self.touched.store(touched_before || !is_clean_failure(&fault), Ordering::SeqCst);
+                Err(Halt::Fault(fault))
+            }
+            _ => Err(Halt::OutcomeUnknown(format!("vCenter no longer shows {id}"))),
+        }
+    }
+
+    pub async fn run_vm_task(
+        &self,
+        link: &Link,
+        kind: TaskKind,
+        start: impl Future<Output = Result<ObjectRef, Error>>,
+    ) -> Result<(), Halt> {
+        let expected = Expected { kind, entity: &self.operation.subject.reference, target: None };
+        self.run_task(link, expected, start).await
+    }
+
+    /// Runs a task on the VM, which must not show the `effect` yet, until it does.
+    pub async fn change(
+        &self,
+        link: &Link,
+        start: impl Future<Output = Result<ObjectRef, Error>>,
+        effect: impl Fn(&Vm) -> bool,
+    ) -> Result<(), Halt> {
+        let id = &self.operation.subject.reference;
+        match self.run_vm_task(link, TaskKind::Other, start).await {
+            Ok(()) => self.await_effect(effect).await,
+            Err(Halt::OutcomeUnknown(why)) => {
+                self.find_out(why, |inventory| inventory.vm(id).is_some_and(|vm| effect(vm))).await
+            }
+            failed => failed,
+        }
+    }
+
+    /// After a lost reply: succeeds if the effect shows by the time the VM is idle.
+    pub async fn find_out(
+        &self,
+        why: String,
+        done: impl Fn(&Inventory) -> bool,
+    ) -> Result<(), Halt> {
+        let id = &self.operation.subject.reference;
+        let busy = |inventory: &Inventory| inventory.tasks_on(id).any(|task| task.is_unfinished());
+        self.eventually(|_| Some(())).await?;
+        self.until(LOST_REPLY_PATIENCE, |now| (done(now) || busy(now)).then_some(())).await;
+        self.eventually(|now| (!busy(now)).then_some(())).await?;
+        let shown = self.until(Duration::from_secs(1), |now| done(now).then_some(())).await;
+        shown.ok_or(Halt::OutcomeUnknown(why))
+    }
+
+    /// The change was made; waits for lookups to show it, or something later.
+    pub async fn await_effect(&self, effect: impl Fn(&Vm) -> bool) -> Result<(), Halt> {
+        let vm = self.vm();
+        let shown =
+            |inventory: &Inventory| inventory.vm(&vm.id).is_none_or(|vm| effect(vm)).then_some(());
+        if self.until(EFFECT_DELAY, shown).await.is_some() {
+            return Ok(());
+        }
+        // Someone may have undone it before the watch could report it.
+        let link = self.link().await?;
+        if let Ok(read) = read_all(&link, &vm, Wanted::unkeyed().paths_of(&vm.kind)).await
+            && !effect(&Vm::from_read(&read))
+        {
+            return Ok(());
+        }
+        self.until(EFFECT_PATIENCE, shown).await.ok_or_else(|| stale(&link))
+    }
+}
+
+/// The watch has missed something, so nothing that it says can be trusted.
+pub fn stale(link: &Link) -> Halt {
+    link.abandon();
+    not_current("vCenter made the change, but the inventory does not show it and is being rebuilt")
+        .into()
+}

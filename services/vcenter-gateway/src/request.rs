@@ -1,0 +1,54 @@
+//! Fields that several requests share.
+
+use std::time::Duration;
+
+use mooring_proto::v1::Problem;
+
+use crate::problem::invalid;
+
+const DEFAULT_PAGE_SIZE: usize = 100;
+const MAX_PAGE_SIZE: usize = 1000;
+/// Marks a token as ours, and leaves room for other formats.
+const TOKEN_PREFIX: &str = "after:";
+
+/// A duration of zero counts as unset.
+pub fn optional_duration(
+    field: &str,
+    duration: Option<prost_types::Duration>,
+) -> Result<Option<Duration>, Problem> {
+    let duration = duration.map(Duration::try_from).transpose();
+    Ok(duration.map_err(|_| invalid(field, "must not be negative"))?.filter(|d| !d.is_zero()))
+}
+
+/// Which part of an ordered list is asked for.
+pub struct Page<'a> {
+    size: usize,
+    /// The key of the previous page's last item; empty on the first page.
+    pub after: &'a str,
+}
+
+impl<'a> Page<'a> {
+    pub fn parse(size: i32, token: &'a str) -> Result<Self, Problem> {
+        let size = match usize::try_from(size) {
+            Err(_) => return Err(invalid("page_size", "must not be negative")),
+            Ok(0) => DEFAULT_PAGE_SIZE,
+            Ok(size) => size.min(MAX_PAGE_SIZE),
+        };
+        let after = if token.is_empty() { Some("") } else { token.strip_prefix(TOKEN_PREFIX) };
+        let after = after.ok_or_else(|| invalid("page_token", "it is not from an earlier page"))?;
+        Ok(Self { size, after })
+    }
+
+    /// Takes the page from the items that follow `after`, and makes the next token.
+    pub fn fill<T>(
+        &self,
+        rest: impl Iterator<Item = T>,
+        key: impl Fn(&T) -> &str,
+    ) -> (Vec<T>, String) {
+        let mut rest = rest.peekable();
+        let items: Vec<_> = rest.by_ref().take(self.size).collect();
+        let last = items.last().filter(|_| rest.peek().is_some());
+        let token = last.map(|item| format!("{TOKEN_PREFIX}{}", key(item))).unwrap_or_default();
+        (items, token)
+    }
+}
