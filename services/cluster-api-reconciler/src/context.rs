@@ -1,0 +1,124 @@
+//! What every pass has to hand, and its writes.
+//!
+//! A write's result goes straight into the cache, so the next pass never decides
+//! on a version older than one that this process wrote.
+
+use std::sync::Arc;
+
+use jiff::Timestamp;
+use mooring_api::{conditions, v1beta2::Condition};
+use serde::Serialize;
+
+use crate::{
+    controllers::{Controller, Memory},
+    metrics::Metrics,
+    settings::Settings,
+    state::{Cached, Key, Objects, Sightings},
+    wakes::Wakes,
+    world::{AnnotationChanges, ApiError, Event, Object, World},
+};
+
+pub struct Context<W> {
+    pub world: W,
+    pub settings: Settings,
+    pub metrics: Metrics,
+    pub objects: Objects,
+    pub sightings: Sightings,
+    pub(crate) memory: Memory,
+}
+
+impl<W: World> Context<W> {
+    /// A context that knows nothing yet, as after a restart.
+    pub fn new(world: W, settings: Settings, metrics: Metrics) -> Self {
+        let (objects, sightings, memory) = Default::default();
+        Self { world, settings, metrics, objects, sightings, memory }
+    }
+
+    pub fn now(&self) -> Timestamp {
+        self.world.now()
+    }
+
+    pub fn wake(&self, controller: Controller, key: Key) {
+        self.world.wake(controller, key, self.now() + controller.debounce());
+    }
+
+    pub(crate) async fn read<K: Cached>(&self, key: &Key) -> Result<Option<Arc<K>>, ApiError> {
+        Ok(self.world.read::<K>(key).await?.map(|object| Arc::new(object.trimmed())))
+    }
+
+    pub(crate) async fn create<K: Wakes + Serialize>(&self, object: &K) -> Result<(), ApiError> {
+        self.world.create(object).await.map(|created| self.wrote(created))
+    }
+
+    pub(crate) async fn update<K: Wakes + Serialize>(
+        &self,
+        old: &K,
+        new: &K,
+    ) -> Result<(), ApiError> {
+        self.world.update(old, new).await.map(|updated| self.wrote(updated))
+    }
+
+    /// Writes a status if it differs, with an Event for each new wait or trouble in it.
+    pub(crate) async fn update_status<K>(&self, old: &K, new: &K) -> Result<(), ApiError>
+    where
+        K: Wakes + Serialize + conditions::HasConditions,
+    {
+        if old != new {
+            self.wrote(self.world.update_status(old, new).await?);
+            for event in news(new, old.conditions(), new.conditions()) {
+                self.publish(event);
+            }
+        }
+        Ok(())
+    }
+
+    pub(crate) async fn annotate<K: Wakes>(
+        &self,
+        object: &K,
+        changes: &AnnotationChanges,
+    ) -> Result<(), ApiError> {
+        if !changes.is_empty() {
+            self.wrote(self.world.annotate(object, changes).await?);
+        }
+        Ok(())
+    }
+
+    pub(crate) async fn delete<K: Wakes>(&self, object: &K) -> Result<(), ApiError> {
+        if let Some(deleting) = self.world.delete(object).await? {
+            self.wrote(deleting);
+        }
+        Ok(())
+    }
+
+    pub(crate) fn publish(&self, event: Event) {
+        let (kind, name) = (event.about.kind.as_deref(), event.about.name.as_deref());
+        match event.warning {
+            true => tracing::warn!(kind, name, reason = event.reason, "{}", event.note),
+            false => tracing::info!(kind, name, reason = event.reason, "{}", event.note),
+        }
+        self.world.publish(event);
+    }
+
+    fn wrote<K: Wakes>(&self, object: K) {
+        self.changed(K::cache(&self.objects).wrote(object));
+    }
+}
+
+fn news<'a>(
+    object: &'a impl Object,
+    old: &'a [Condition],
+    new: &'a [Condition],
+) -> impl Iterator<Item = Event> + 'a {
+    let is_new = move |condition: &&Condition| {
+        conditions::find(old, &condition.type_).is_none_or(|before| {
+            before.reason != condition.reason || before.message != condition.message
+        })
+    };
+    new.iter()
+        .filter(|condition| condition.type_ != conditions::READY && !conditions::is_good(condition))
+        .filter(is_new)
+        .map(move |condition| Event {
+            warning: !conditions::is_expected(condition),
+            ..Event::normal(object, &condition.reason, &condition.message)
+        })
+}

@@ -1,0 +1,150 @@
+//! A VSphereCluster's status.
+//!
+//! Once provisioned it stays `Ready`: Cluster API turns off every health check of
+//! a cluster whose infrastructure is not.
+
+use jiff::Timestamp;
+use mooring_api::{
+    annotations, capi,
+    conditions::{self, Editor, HasConditions},
+    policy::Policy,
+    v1beta2::{Initialization, Truth, VSphereCluster},
+    wait::Wait,
+};
+
+use super::{Observation, pinned};
+use crate::{controllers::repair::Partition, state::Reachability, world::Access};
+
+const GATES: [&str; 3] = [
+    conditions::VCENTER_AVAILABLE,
+    conditions::FAILURE_DOMAINS_READY,
+    conditions::CLUSTER_MODULES_READY,
+];
+
+pub fn describe(
+    seen: &Observation,
+    paused: bool,
+    now: Timestamp,
+) -> (VSphereCluster, Option<&'static str>) {
+    let own = &*seen.vsphere_cluster;
+    let mut reported = own.clone();
+    let was_paused =
+        own.condition(conditions::PAUSED).is_some_and(|paused| paused.status == Truth::True);
+    let mut conditions = reported.edit_conditions(now);
+    conditions.set_paused(paused);
+    if paused {
+        return (reported, None);
+    }
+
+    let access = pinned(seen.access.clone(), own);
+    describe_access(&mut conditions, &access);
+    describe_spec(&mut conditions, own);
+    describe_workload(&mut conditions, seen);
+    let owned = capi::owner(own, "Cluster").is_some();
+    let passes = |gate: &&str| conditions.get(gate).is_none_or(|gate| gate.status == Truth::True);
+    let provisioned = own.status.as_ref().and_then(|status| status.initialization.as_ref()?.provisioned) == Some(true)
+        // Status is lost in a move, and a cluster with VMs has been provisioned.
+        || (seen.has_vms && annotations::has(own, annotations::VCENTER))
+        || (owned && GATES.iter().all(passes));
+
+    let mut wait = (access == Access::Pending).then_some("WaitingForConnection");
+    if capi::is_deleting(own) {
+        let what =
+            Wait::on("The cluster's VSphereMachines and VSphereVMs still need its credentials")
+                .then("It goes after the last of them");
+        conditions.set(conditions::READY, Truth::False, "Deleting", what);
+        wait = Some("Deleting");
+    } else if provisioned {
+        conditions.summarize(&[]);
+    } else if owned {
+        conditions.summarize(&GATES);
+    } else {
+        let what = Wait::on("No Cluster owns this object")
+            .then("Cluster API makes the Cluster that names it the owner");
+        conditions.set(conditions::READY, Truth::False, "WaitingForOwner", what);
+        wait = Some("WaitingForOwner");
+    }
+
+    let status = reported.status.get_or_insert_default();
+    if provisioned {
+        status.initialization = Some(Initialization { provisioned: Some(true) });
+    }
+    if let Access::Ready(session) = access {
+        status.vcenter_version = Some(session.version).filter(|version| !version.is_empty());
+    }
+    status.deprecated.get_or_insert_default().v1beta1.get_or_insert_default().conditions =
+        conditions::legacy(&status.conditions);
+    (reported, wait.filter(|_| !was_paused))
+}
+
+fn describe_access(conditions: &mut Editor, access: &Access) {
+    let (status, reason, message) = match access {
+        Access::Ready(_) => (Truth::True, "Available", String::new()),
+        // CAPV's one reason, which alerts may match, covers credentials and trust too.
+        Access::Failing(problem) => {
+            (Truth::False, "VCenterUnreachable", Wait::on(&problem.message).to_string())
+        }
+        Access::Pending => {
+            let wait = Wait::on("The gateway is logging in and loading the inventory")
+                .then("VM work goes on when that is done");
+            (Truth::Unknown, "WaitingForConnection", wait.to_string())
+        }
+    };
+    conditions.set(conditions::VCENTER_AVAILABLE, status, reason, message);
+}
+
+fn describe_spec(conditions: &mut Editor, own: &VSphereCluster) {
+    let unsupported = [
+        (
+            conditions::FAILURE_DOMAINS_READY,
+            "spec.failureDomainSelector",
+            own.spec.failure_domain_selector.is_some(),
+        ),
+        (
+            conditions::CLUSTER_MODULES_READY,
+            "spec.clusterModules",
+            !own.spec.cluster_modules.is_empty(),
+        ),
+    ];
+    for (type_, field, used) in unsupported {
+        match used {
+            true => conditions.set(
+                type_,
+                Truth::False,
+                "NotSupported",
+                format!("Mooring does not support {field} yet"),
+            ),
+            false => conditions.remove(type_),
+        }
+    }
+    match Policy::of(own).mistakes.join("; ") {
+        mistakes if mistakes.is_empty() => conditions.remove(conditions::SETTINGS_VALID),
+        mistakes => conditions.set(
+            conditions::SETTINGS_VALID,
+            Truth::False,
+            "InvalidAnnotation",
+            Wait::on(mistakes),
+        ),
+    }
+}
+
+fn describe_workload(conditions: &mut Editor, seen: &Observation) {
+    let (Some(ours), Some(cluster)) = (&seen.workload, &seen.cluster) else { return };
+    match Partition::of(ours, cluster) {
+        Some(partition) => {
+            let wait = Wait::on(&partition.what).then(
+                "VMs are cloned, powered and destroyed as usual; drains and joins wait for it",
+            );
+            conditions.set(
+                conditions::WORKLOAD_API_REACHABLE,
+                Truth::False,
+                partition.reason,
+                wait,
+            );
+        }
+        None if *ours == Reachability::Reachable => {
+            conditions.set(conditions::WORKLOAD_API_REACHABLE, Truth::True, "Reachable", "")
+        }
+        None => {}
+    }
+}

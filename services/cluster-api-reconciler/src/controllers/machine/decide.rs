@@ -1,0 +1,239 @@
+//! From a VSphereMachine's observation to its next step and its status.
+
+use std::{sync::Arc, time::Duration};
+
+use jiff::Timestamp;
+use kube::ResourceExt;
+use mooring_api::{
+    capi,
+    conditions::{self, HasConditions},
+    finalizers, provider_id,
+    v1beta2::{
+        AddressType, Deprecated, Initialization, MachineAddress, Truth, VSphereMachine, VSphereVM,
+    },
+    vm_record::VmRecord,
+    wait::Wait,
+};
+
+use super::{Observation, vm_spec};
+use crate::controllers::{has_finalizer, with_finalizer, without_finalizer};
+
+/// No watch ties a machine to another's VSphereVM that has its name.
+const NAME_CLASH_RETRY: Duration = Duration::from_secs(30);
+
+const MIRRORED: [&str; 5] = [
+    conditions::VM_LOCATED,
+    conditions::VM_KEPT,
+    conditions::GUEST_NETWORK_HEALTHY,
+    conditions::REPAIR_PENDING,
+    conditions::DELETION_BLOCKED,
+];
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct Decision {
+    pub action: Option<Action>,
+    /// The object with the status that it should have. It is written once no action is left.
+    pub reported: VSphereMachine,
+    /// Set if that status tells of a wait, which is written only once it has lasted.
+    pub wait: Option<&'static str>,
+    pub wake_at: Option<Timestamp>,
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub enum Action {
+    Save(Box<VSphereMachine>),
+    CreateVm(Box<VSphereVM>),
+    SaveVm { old: Arc<VSphereVM>, new: Box<VSphereVM> },
+    DeleteVm(Arc<VSphereVM>),
+}
+
+/// Why there is no VSphereVM.
+struct Obstacle {
+    reason: &'static str,
+    wait: Wait,
+}
+
+pub fn decide(seen: &Observation, now: Timestamp) -> Decision {
+    let own = &*seen.vsphere_machine;
+    let paused = capi::is_paused(own, seen.cluster.as_deref());
+    let was_paused =
+        own.condition(conditions::PAUSED).is_some_and(|paused| paused.status == Truth::True);
+    let mut reported = own.clone();
+    reported.edit_conditions(now).set_paused(paused);
+    let step = if paused { Ok(None) } else { next_action(seen) };
+
+    let mut wait = None;
+    match (&step, &seen.vm) {
+        _ if paused => {}
+        (Err(obstacle), _) => {
+            reported.edit_conditions(now).set(
+                conditions::VM_PROVISIONED,
+                Truth::False,
+                obstacle.reason,
+                &obstacle.wait,
+            );
+            wait = obstacle.reason.starts_with("Waiting").then_some(obstacle.reason);
+        }
+        (Ok(_), Some(vm)) if !vm.conditions().is_empty() => mirror(&mut reported, vm, now),
+        // There is nothing to say until the VSphereVM has something.
+        (Ok(_), _) if !was_paused => reported = own.clone(),
+        (Ok(_), _) => {}
+    }
+    if reported.status.is_some() {
+        reported.edit_conditions(now).summarize_machine();
+        let status = reported.status.get_or_insert_default();
+        Deprecated::refresh(&mut status.deprecated, &status.conditions);
+    }
+    Decision {
+        action: step.ok().flatten(),
+        reported,
+        wait: wait.filter(|_| !was_paused),
+        wake_at: seen.name_taken.then(|| now + NAME_CLASH_RETRY),
+    }
+}
+
+fn next_action(seen: &Observation) -> Result<Option<Action>, Obstacle> {
+    let own = &*seen.vsphere_machine;
+    let save = |object| Ok(Some(Action::Save(Box::new(object))));
+    let held = has_finalizer(own, finalizers::MACHINE);
+    if capi::is_deleting(own) {
+        return Ok(deletion(seen).filter(|_| held));
+    }
+    if capi::is_moving(own) {
+        return Ok(None);
+    }
+    if seen.machine.is_none() || capi::owner(own, "Machine").is_none() {
+        let wait =
+            Wait::on("No Machine owns this object").then("Cluster API makes its Machine the owner");
+        return if seen.published_uuid().is_some() {
+            Ok(None)
+        } else {
+            Err(Obstacle { reason: "WaitingForOwner", wait })
+        };
+    }
+    if !held {
+        return save(with_finalizer(own, finalizers::MACHINE));
+    }
+    let Some(vm) = &seen.vm else {
+        let has_vm = seen.published_uuid().is_some() && !seen.name_taken;
+        return match obstacle(seen).filter(|_| !has_vm) {
+            Some(obstacle) => Err(obstacle),
+            None => Ok(Some(Action::CreateVm(Box::new(vm_spec::new(seen))))),
+        };
+    };
+    // The record's UUID has been seen on the VM, which the spec's need not have been.
+    if let (None, Ok(VmRecord { bios_uuid: Some(uuid), .. })) =
+        (&own.spec.provider_id, VmRecord::of(vm))
+    {
+        let mut published = own.clone();
+        published.spec.provider_id = Some(provider_id::format(&uuid));
+        return save(published);
+    }
+    Ok(update_vm(seen, vm))
+}
+
+fn update_vm(seen: &Observation, vm: &Arc<VSphereVM>) -> Option<Action> {
+    let new = vm_spec::updated(seen, vm);
+    (new != **vm).then(|| Action::SaveVm { old: vm.clone(), new: Box::new(new) })
+}
+
+fn deletion(seen: &Observation) -> Option<Action> {
+    let own = &*seen.vsphere_machine;
+    let release = || Some(Action::Save(Box::new(without_finalizer(own, finalizers::MACHINE))));
+    match &seen.vm {
+        _ if capi::is_moving(own) => release(),
+        Some(vm) => update_vm(seen, vm)
+            .or_else(|| (!capi::is_deleting(&**vm)).then(|| Action::DeleteVm(vm.clone()))),
+        // The VSphereVM went without our seeing its VM go. A new one makes sure of that.
+        None if seen.published_uuid().is_some()
+            && !seen.vm_finished
+            && !seen.name_taken
+            && seen.vsphere_cluster.is_some() =>
+        {
+            Some(Action::CreateVm(Box::new(vm_spec::new(seen))))
+        }
+        None => release(),
+    }
+}
+
+fn obstacle(seen: &Observation) -> Option<Obstacle> {
+    let machine = seen.machine.as_deref()?;
+    let cluster = seen
+        .cluster
+        .as_ref()
+        .map(|cluster| cluster.status.initialization.clone())
+        .unwrap_or_default();
+    let waiting = |reason, what: &str| {
+        Some(Obstacle { reason, wait: Wait::on(what).then("The VM is cloned then") })
+    };
+    let refused = |field: &str| {
+        let wait = Wait::on(format!(
+            "Mooring does not support {field} yet, and will not clone without it"
+        ));
+        Some(Obstacle { reason: "NotSupported", wait })
+    };
+    if seen.name_taken {
+        let what = format!("Another machine's VSphereVM is named {}", vm_spec::name(seen));
+        Some(Obstacle { reason: "NotProvisioned", wait: Wait::on(what) })
+    } else if seen
+        .vsphere_machine
+        .spec
+        .naming
+        .as_ref()
+        .is_some_and(|naming| naming.template.is_some())
+    {
+        refused("spec.naming.template")
+    } else if machine.spec.failure_domain.is_some() {
+        refused("the Machine's spec.failureDomain")
+    } else if let Some(id) = &seen.vsphere_machine.spec.provider_id {
+        let what = format!(
+            "spec.providerID is {id:?}, which is not vsphere:// and a UUID; leave it for Mooring to set"
+        );
+        Some(Obstacle { reason: "NotProvisioned", wait: Wait::on(what) })
+    } else if capi::is_deleting(machine) {
+        Some(Obstacle {
+            reason: "WaitingForOwner",
+            wait: Wait::on("The Machine is being deleted").then("This object goes with it"),
+        })
+    } else if !cluster.infrastructure_provisioned || seen.vsphere_cluster.is_none() {
+        waiting(
+            "WaitingForClusterInfrastructureReady",
+            "Waiting for the VSphereCluster to be provisioned",
+        )
+    } else if machine.spec.bootstrap.data_secret_name.is_some() {
+        None
+    } else if !machine.is_control_plane() && !cluster.control_plane_initialized {
+        waiting(
+            "WaitingForControlPlaneInitialized",
+            "Waiting for the control plane, without which a worker has no bootstrap data",
+        )
+    } else {
+        waiting(
+            "WaitingForBootstrapData",
+            "Waiting for the bootstrap provider to set the Machine's dataSecretName",
+        )
+    }
+}
+
+fn mirror(reported: &mut VSphereMachine, vm: &VSphereVM, now: Timestamp) {
+    let mut conditions = reported.edit_conditions(now);
+    // A VSphereVM that has lost its status, as in a move, is no evidence against the machine.
+    if vm.condition(conditions::VM_PROVISIONED).is_some() {
+        conditions.mirror(conditions::VM_PROVISIONED, vm.conditions());
+    }
+    MIRRORED.iter().for_each(|type_| conditions.mirror(type_, vm.conditions()));
+
+    let published = reported.spec.provider_id.is_some();
+    let (Some(theirs), Some(ours)) = (&vm.status, &mut reported.status) else { return };
+    if theirs.ready == Some(true) && published {
+        ours.initialization = Some(Initialization { provisioned: Some(true) });
+        ours.network = theirs.network.clone();
+        let external = theirs
+            .addresses
+            .iter()
+            .map(|ip| MachineAddress { type_: AddressType::ExternalIP, address: ip.clone() });
+        ours.addresses = external
+            .chain([MachineAddress { type_: AddressType::InternalDNS, address: vm.name_any() }])
+            .collect();
+    }
+}

@@ -1,0 +1,100 @@
+//! The machine controller: gives each VSphereMachine its VSphereVM, and reports
+//! that back to Cluster API. It never calls vCenter.
+
+mod decide;
+#[cfg(test)]
+mod tests;
+mod vm_spec;
+
+use std::sync::Arc;
+
+pub use decide::{Action, Decision, decide};
+use mooring_api::{
+    capi::{Cluster, Machine},
+    finalizers, provider_id,
+    v1beta2::{VSphereCluster, VSphereMachine, VSphereVM},
+};
+use uuid::Uuid;
+
+use super::{Controller, PassResult, without_finalizer};
+use crate::{
+    context::Context,
+    state::Key,
+    world::{ApiError, World},
+};
+
+#[derive(Debug, Clone, Default)]
+pub struct Observation {
+    pub vsphere_machine: Arc<VSphereMachine>,
+    pub machine: Option<Arc<Machine>>,
+    pub cluster: Option<Arc<Cluster>>,
+    pub vsphere_cluster: Option<Arc<VSphereCluster>>,
+    pub vm: Option<Arc<VSphereVM>>,
+    /// Whether another machine's VSphereVM has the name that this one's would get.
+    pub name_taken: bool,
+    /// Whether this process has finished the deletion of the VM that the provider id names.
+    pub vm_finished: bool,
+    /// For the VM, if a VSphereVM is made now.
+    pub instance_uuid: Uuid,
+}
+
+impl Observation {
+    /// The BIOS UUID that has been published for this machine.
+    fn published_uuid(&self) -> Option<Uuid> {
+        let own = self.vsphere_machine.spec.provider_id.as_deref().and_then(provider_id::parse);
+        own.or_else(|| self.machine.as_ref()?.bios_uuid())
+    }
+}
+
+pub(super) async fn reconcile(context: &Context<impl World>, key: &Key) -> PassResult {
+    let Some(vsphere_machine) = context.objects.vsphere_machines.get(key) else {
+        context.memory.patience.forget(Controller::Machine, key);
+        return Ok(None);
+    };
+    let seen = observe(context, vsphere_machine);
+    let decision = decide(&seen, context.now());
+    act(context, &seen, decision).await
+}
+
+fn observe(context: &Context<impl World>, vsphere_machine: Arc<VSphereMachine>) -> Observation {
+    let objects = &context.objects;
+    let machine = objects.machine_of(&vsphere_machine);
+    let cluster =
+        (machine.as_ref().map(|machine| Key::beside(&**machine, &machine.spec.cluster_name)))
+            .or_else(|| Key::cluster_of(&*vsphere_machine));
+    let mut seen = Observation {
+        vm: objects.vm_of(&vsphere_machine),
+        cluster: cluster.as_ref().and_then(|key| objects.clusters.get(key)),
+        vsphere_cluster: cluster.as_ref().and_then(|key| objects.vsphere_cluster_of(key)),
+        instance_uuid: context.world.new_uuid(),
+        vsphere_machine,
+        machine,
+        ..Observation::default()
+    };
+    let name = Key::beside(&*seen.vsphere_machine, vm_spec::name(&seen));
+    seen.name_taken = seen.vm.is_none() && objects.vms.get(&name).is_some();
+    seen.vm_finished = seen.published_uuid().is_some_and(|uuid| context.memory.is_finished(uuid));
+    seen
+}
+
+async fn act(context: &Context<impl World>, seen: &Observation, decision: Decision) -> PassResult {
+    let own = &*seen.vsphere_machine;
+    let Some(action) = decision.action else {
+        let due =
+            context.report(Controller::Machine, own, &decision.reported, decision.wait).await?;
+        return Ok(super::earliest(due, decision.wake_at));
+    };
+    match action {
+        Action::Save(saved) => context.update(own, &saved).await,
+        Action::SaveVm { old, new } => context.update(&*old, &new).await,
+        Action::DeleteVm(vm) => context.delete(&*vm).await,
+        Action::CreateVm(vm) => match context.create(&*vm).await {
+            // Nothing can be made here any more, so waiting would only hold the namespace up.
+            Err(ApiError::NamespaceTerminating) if mooring_api::capi::is_deleting(own) => {
+                context.update(own, &without_finalizer(own, finalizers::MACHINE)).await
+            }
+            created => created,
+        },
+    }
+    .map(|()| None)
+}

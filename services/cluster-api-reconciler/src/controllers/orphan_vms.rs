@@ -1,0 +1,80 @@
+//! Reports VMs that carry our mark and have no object. It never touches them: the
+//! object may be in another management cluster, or in a restore that has not ended.
+
+use std::{collections::BTreeSet, time::Duration};
+
+use mooring_proto::v1::{ListVirtualMachinesRequest, Problem, VirtualMachine};
+
+use super::PassResult;
+use crate::{
+    context::Context,
+    state::{Key, Objects, Term},
+    world::{Access, Event, World},
+};
+
+const RETRY: Duration = Duration::from_secs(60);
+
+pub(super) async fn reconcile(context: &Context<impl World>, key: &Key) -> PassResult {
+    let mut orphans = vec![];
+    let cluster = context.objects.vsphere_clusters.get(key);
+    if cluster.is_some() {
+        // The connection's return brings another pass.
+        let Access::Ready(session) = context.world.access(key, None) else { return Ok(None) };
+        let Ok(marked) = marked_vms(&context.world, session.connection).await else {
+            return Ok(Some(context.now() + RETRY));
+        };
+        orphans.extend(
+            marked
+                .into_iter()
+                .filter(|vm| is_orphan(vm, &context.settings.owner_name, &context.objects)),
+        );
+    }
+
+    let mut known = context.memory.orphan_vms.lock();
+    let reported: BTreeSet<_> = known.values().flatten().collect();
+    for (vm, cluster) in orphans
+        .iter()
+        .filter(|vm| !reported.contains(&vm.instance_uuid))
+        .zip(cluster.iter().cycle())
+    {
+        let note = format!(
+            "The VM {} ({}) in this cluster's vCenter was cloned by Mooring, and has no object. It is left alone; see `mooring orphans`",
+            vm.display_name, vm.bios_uuid
+        );
+        context.publish(Event::warning(&**cluster, "OrphanVM", note));
+    }
+    known.insert(key.clone(), orphans.into_iter().map(|vm| vm.instance_uuid).collect());
+    known.retain(|_, orphans| !orphans.is_empty());
+    context.metrics.orphan_vms.set(known.values().flatten().collect::<BTreeSet<_>>().len() as i64);
+    Ok(None)
+}
+
+fn is_orphan(vm: &VirtualMachine, owner: &str, objects: &Objects) -> bool {
+    let mut terms = [&vm.instance_uuid, &vm.bios_uuid]
+        .into_iter()
+        .filter_map(|uuid| uuid.parse().ok())
+        .map(Term::Uuid);
+    // A copy keeps the mark of its original, and is someone else's business.
+    vm.mark.as_ref().is_some_and(|mark| {
+        mark.owner == owner && mark.instance_uuid.eq_ignore_ascii_case(&vm.instance_uuid)
+    }) && terms
+        .all(|term| objects.vms.first(&term).is_none() && objects.machines.first(&term).is_none())
+}
+
+async fn marked_vms(world: &impl World, parent: String) -> Result<Vec<VirtualMachine>, Problem> {
+    let mut request = ListVirtualMachinesRequest {
+        parent,
+        page_size: 1000,
+        marked_only: true,
+        ..Default::default()
+    };
+    let mut vms = vec![];
+    loop {
+        let page = world.list(request.clone()).await?;
+        vms.extend(page.virtual_machines);
+        if page.next_page_token.is_empty() {
+            return Ok(vms);
+        }
+        request.page_token = page.next_page_token;
+    }
+}

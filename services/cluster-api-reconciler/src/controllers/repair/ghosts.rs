@@ -1,0 +1,65 @@
+//! Machines whose VSphereMachine is gone.
+//!
+//! Such a Machine gets a stand-in VSphereVM, unless its own has survived. The VM
+//! controller then watches its VM like any other, and destroys it once the Machine
+//! is deleted. No finalizer of ours on the Machine is needed for that.
+
+use kube::ResourceExt;
+use mooring_api::{
+    annotations, capi, finalizers,
+    v1beta2::{CloneSpec, PowerOffMode, VSphereVM, VSphereVMSpec},
+    wait::Wait,
+};
+use uuid::Uuid;
+
+use super::{Act, Member, Plan, Repair, View};
+use crate::{
+    controllers::{set_owner, with_finalizer},
+    world::Event,
+};
+
+pub fn decide(view: &View, plan: &mut Plan) {
+    for ghost in view.members.iter().filter(|member| member.ghost && !member.is_untouchable()) {
+        match (&ghost.vm, ghost.bios_uuid) {
+            (None, Some(bios_uuid)) => plan.repairs.push(Repair {
+                act: Act::CreateStandIn(Box::new(stand_in(ghost, bios_uuid))),
+                kind: None,
+                event: Event::warning(
+                    &*ghost.machine,
+                    "GhostMachine",
+                    "Its VSphereMachine is gone; its VM is looked up by provider id",
+                ),
+            }),
+            _ if ghost.is_deleting() || ghost.sighting.is_gone() => {}
+            _ => {
+                let what = "The Machine's VSphereMachine is gone, and its VM is not known to be. A restore in progress looks the same, so both are kept until the Machine is deleted";
+                plan.pending(ghost, "GhostMachine", Wait::on(what).command(ghost.delete_command()));
+            }
+        }
+    }
+}
+
+fn stand_in(ghost: &Member, bios_uuid: Uuid) -> VSphereVM {
+    let machine = &*ghost.machine;
+    let spec = VSphereVMSpec {
+        // The schema needs a template. With a BIOS UUID, nothing is ever cloned.
+        vm: CloneSpec {
+            template: "unknown".into(),
+            power_off_mode: Some(PowerOffMode::TrySoft),
+            ..CloneSpec::default()
+        },
+        bios_uuid: Some(bios_uuid.to_string()),
+        bootstrap_ref: None,
+    };
+    // The name leaves room for the Machine's own VSphereVM to be restored.
+    let mut vm = with_finalizer(
+        &VSphereVM::new(&format!("{}-stand-in", machine.name_any()), spec),
+        finalizers::VM,
+    );
+    vm.metadata.namespace = machine.namespace();
+    vm.labels_mut().insert(capi::CLUSTER_NAME_LABEL.into(), machine.spec.cluster_name.clone());
+    annotations::set(&mut vm, annotations::MACHINE, machine.name_any());
+    annotations::set(&mut vm, annotations::STAND_IN, "true");
+    set_owner(&mut vm, machine);
+    vm
+}

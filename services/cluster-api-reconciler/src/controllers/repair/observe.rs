@@ -1,0 +1,235 @@
+//! Builds the [`View`]. A healthy cluster's comes from the caches alone.
+
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    sync::Arc,
+};
+
+use jiff::Timestamp;
+use mooring_api::{
+    annotations,
+    capi::{self, Cluster, KubeadmControlPlane, Machine},
+    ledger::{Kind, Ledger},
+    policy::Policy,
+    v1beta2::VSphereCluster,
+    vm_record::{self, VmRecord},
+};
+use mooring_proto::v1::{DiagnoseVirtualMachineRequest, LookupVirtualMachineRequest, VmIdentity};
+use uuid::Uuid;
+
+use super::{Member, Stray, View, guest_network};
+use crate::{
+    context::Context,
+    controllers::{
+        brake::Brake,
+        cluster,
+        vm::{self, Answer, Finding, MissingTimer, Verdict},
+    },
+    state::{Heartbeat, Key, Node, Reachability, Term},
+    world::{Access, ApiError, Session, World},
+};
+
+/// What one cluster's passes remember.
+#[derive(Debug, Default)]
+pub struct Memory {
+    /// By the Node's uid.
+    strays: BTreeMap<String, StrayLookup>,
+    /// The warnings of the last pass, which are not sent again.
+    pub(super) warned: BTreeSet<String>,
+}
+
+#[derive(Debug, Clone)]
+struct StrayLookup {
+    finding: Finding,
+    at: Timestamp,
+    missing: MissingTimer,
+}
+
+pub async fn observe(
+    context: &Context<impl World>,
+    cluster: Arc<Cluster>,
+    vsphere_cluster: Arc<VSphereCluster>,
+) -> Result<View, ApiError> {
+    let key = Key::of(&*cluster);
+    let machines = context.objects.machines.find(&Term::Cluster(key.clone()));
+    let mut view = View {
+        policy: Policy::of(&vsphere_cluster),
+        ledger: Ledger::of(&vsphere_cluster),
+        health_checks: context.objects.health_checks.find(&Term::Cluster(key.clone())),
+        workload: context.world.workload(&key),
+        cluster,
+        vsphere_cluster,
+        ..View::default()
+    };
+    // Someone else's VSphereCluster cannot hold our ledger, and without that there are no brakes.
+    if annotations::has(&*view.vsphere_cluster, capi::MANAGED_BY) {
+        view.policy = Policy::default();
+    }
+    for machine in machines.iter().filter(|machine| machine.vsphere_machine_name().is_some()) {
+        view.members.push(member(context, machine.clone()).await?);
+    }
+
+    let access = context.world.access(&Key::of(&*view.vsphere_cluster), None);
+    let session = match cluster::pinned(access, &view.vsphere_cluster) {
+        Access::Ready(session) => Some(session),
+        _ => None,
+    };
+    view.strays = strays(context, &view, &machines, session.as_ref()).await;
+    if let (Reachability::Unreachable(_), Some(session)) = (view.reachability(), &session) {
+        for member in &mut view.members {
+            member.cpu_percent = cpu_if_silent(&context.world, member, session).await;
+        }
+    }
+
+    let any = |test: fn(&Member) -> bool| view.members.iter().any(test);
+    if any(|member| member.ghost || member.sighting.is_suspicious())
+        || view.strays.iter().any(|stray| stray.suspicious)
+    {
+        view.loss_brake = Brake::on_losses(context, &view.vsphere_cluster);
+    }
+    if any(|member| member.remediation.is_some()) {
+        view.remediation_brake = Brake::on_remediations(context, &view.vsphere_cluster);
+    }
+    let control_plane = &view.cluster.spec.control_plane_ref;
+    if control_plane.kind == "KubeadmControlPlane"
+        && any(|m| {
+            m.is_control_plane()
+                && !m.is_deleting()
+                && (m.sighting.is_gone() || m.remediation.is_some())
+        })
+    {
+        let found = context
+            .world
+            .read::<KubeadmControlPlane>(&Key::beside(&*view.cluster, &control_plane.name))
+            .await?;
+        view.external_etcd = found.is_some_and(|control_plane| control_plane.has_external_etcd());
+    }
+    Ok(view)
+}
+
+async fn member(context: &Context<impl World>, machine: Arc<Machine>) -> Result<Member, ApiError> {
+    let objects = &context.objects;
+    let vm = objects.vm_for(&machine);
+    let bios_uuid = objects.bios_uuid_of(&machine);
+    let mut vsphere_machine = objects.vsphere_machine_of(&machine);
+    let ordinary_end = capi::is_deleting(&*machine)
+        && vm.is_none()
+        && bios_uuid.is_none_or(|uuid| context.memory.is_finished(uuid));
+    if vsphere_machine.is_none() && !ordinary_end {
+        let name = machine.vsphere_machine_name().unwrap_or_default();
+        vsphere_machine = context.read(&Key::beside(&*machine, name)).await?;
+    }
+    Ok(Member {
+        ghost: vsphere_machine.is_none() && !ordinary_end,
+        sighting: vm.as_ref().map(|vm| context.sightings.get(&Key::of(&**vm))).unwrap_or_default(),
+        remediation: objects.remediations.get(&Key::of(&*machine)),
+        cpu_percent: None,
+        machine,
+        vsphere_machine,
+        vm,
+        bios_uuid,
+    })
+}
+
+async fn cpu_if_silent(world: &impl World, member: &Member, session: &Session) -> Option<i32> {
+    guest_network::trouble(member).filter(|trouble| trouble.reason == vm::TOOLS_SILENT)?;
+    let identity = vm::identity(&VmRecord::of(member.vm.as_ref()?).ok()?);
+    let request = DiagnoseVirtualMachineRequest {
+        parent: session.connection.clone(),
+        identity: Some(identity),
+    };
+    world.diagnose(request).await.ok()?.cpu_percent
+}
+
+async fn strays(
+    context: &Context<impl World>,
+    view: &View,
+    machines: &[Arc<Machine>],
+    session: Option<&Session>,
+) -> Vec<Stray> {
+    let key = Key::of(&*view.cluster);
+    let named: BTreeSet<_> =
+        machines.iter().filter_map(|m| Some(m.status.node_ref.as_ref()?.name.as_str())).collect();
+    let is_claimed = |uuid: Uuid| {
+        [uuid, Uuid::from_bytes(uuid.to_bytes_le())].into_iter().any(|uuid| {
+            let term = Term::Uuid(uuid);
+            context.objects.machines.first(&term).is_some()
+                || context
+                    .objects
+                    .vms
+                    .find(&term)
+                    .iter()
+                    .any(|vm| vm_record::bios_uuid(vm) == Some(uuid))
+        })
+    };
+    let mut before =
+        std::mem::take(&mut context.memory.repairs.lock().entry(key.clone()).or_default().strays);
+    let (mut strays, mut lookups) = (vec![], BTreeMap::new());
+    for node in view.workload.iter().flat_map(|workload| &workload.nodes) {
+        let Some(bios_uuid) =
+            node.bios_uuid.filter(|&uuid| !named.contains(node.name.as_str()) && !is_claimed(uuid))
+        else {
+            continue;
+        };
+        let mut stray =
+            Stray { node: node.clone(), bios_uuid, gone: None, suspicious: false, counts_at: None };
+        let owed = view.ledger.entries(Kind::OwedNode).any(|debt| node.runs_on(debt.vm));
+        if let Some(session) = session.filter(|_| node.silent_since.is_some() && !owed) {
+            let lookup = look_up(context, bios_uuid, session, before.remove(&node.uid)).await;
+            judge(context, &mut stray, node, &lookup);
+            lookups.insert(node.uid.clone(), lookup);
+        }
+        strays.push(stray);
+    }
+    context.memory.repairs.lock().entry(key).or_default().strays = lookups;
+    strays
+}
+
+/// "Missing" costs vCenter calls and passes can be many, so that answer is reused for a moment.
+async fn look_up(
+    context: &Context<impl World>,
+    bios_uuid: Uuid,
+    session: &Session,
+    before: Option<StrayLookup>,
+) -> StrayLookup {
+    let now = context.now();
+    let is_fresh = |lookup: &&StrayLookup| {
+        matches!(lookup.finding.answer, Answer::Missing(_))
+            && now < lookup.at + context.settings.missing_vm_grace / 3
+    };
+    if let Some(fresh) = before.as_ref().filter(is_fresh) {
+        return fresh.clone();
+    }
+    let identity = VmIdentity {
+        bios_uuid: bios_uuid.to_string(),
+        vcenter_instance_uuid: session.vcenter.clone(),
+        ..Default::default()
+    };
+    let request = LookupVirtualMachineRequest {
+        parent: session.connection.clone(),
+        identity: Some(identity),
+        ..Default::default()
+    };
+    let finding = Finding::look_up(&context.world, request).await;
+    let mut missing = before.map(|lookup| lookup.missing).unwrap_or_default();
+    missing.note(&finding, now);
+    StrayLookup { finding, at: now, missing }
+}
+
+fn judge(context: &Context<impl World>, stray: &mut Stray, node: &Node, lookup: &StrayLookup) {
+    let heartbeat = node.silent_since.map_or(Heartbeat::Alive, |since| Heartbeat::Silent { since });
+    let answer = &lookup.finding.answer;
+    stray.suspicious = matches!(answer, Answer::Missing(_));
+    match vm::weigh(
+        answer,
+        &VmRecord::default(),
+        &lookup.missing,
+        heartbeat,
+        &context.settings,
+        context.now(),
+    ) {
+        Verdict::Gone(gone) => stray.gone = Some(gone),
+        Verdict::Suspect { until, .. } => stray.counts_at = until,
+        _ => {}
+    }
+}

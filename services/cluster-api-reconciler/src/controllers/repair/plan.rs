@@ -1,0 +1,152 @@
+//! What a repair pass will do and say.
+
+use std::{collections::BTreeMap, sync::Arc};
+
+use jiff::Timestamp;
+use mooring_api::{
+    capi::Machine,
+    conditions,
+    ledger::{Entry, Kind},
+    v1beta2::{VSphereRemediation, VSphereVM},
+    wait::Wait,
+};
+use uuid::Uuid;
+
+use super::{Member, View};
+use crate::{
+    controllers::earliest,
+    settings::{RepairKind, Settings},
+    state::{Key, Node},
+    world::{AnnotationChanges, Event},
+};
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct Plan {
+    pub now: Timestamp,
+    /// Written before any repair is made, so that a crash can only undercount what was done
+    /// and never what was allowed.
+    pub ledger: AnnotationChanges,
+    pub repairs: Vec<Repair>,
+    /// By Machine and condition type. They are shown on its VSphereVM.
+    pub notices: BTreeMap<(Key, &'static str), Notice>,
+    /// About things that have no VSphereVM to show a condition on. Each is sent once.
+    pub warnings: Vec<Event>,
+    /// Why a brake holds something back, if one does.
+    pub brake: Option<String>,
+    pub wake_at: Option<Timestamp>,
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct Notice {
+    pub reason: &'static str,
+    pub wait: Wait,
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct Repair {
+    pub act: Act,
+    /// Unset for bookkeeping, which no switch turns off and no metric counts.
+    pub kind: Option<RepairKind>,
+    /// Published once it is done.
+    pub event: Event,
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub enum Act {
+    CreateStandIn(Box<VSphereVM>),
+    DeleteMachine(Arc<Machine>),
+    AnnotateMachine(Arc<Machine>, AnnotationChanges),
+    Restart {
+        vm: Arc<VSphereVM>,
+        /// The same for the same restart, so that the gateway can recognise a repeat.
+        request_id: String,
+        counted: RestartCount,
+    },
+    DeleteNode(Node),
+}
+
+/// Where a restart is counted, which happens before it is made.
+#[derive(Debug, Clone, PartialEq)]
+pub enum RestartCount {
+    /// In the plan's ledger entry of this key.
+    Ledger(String),
+    Remediation {
+        old: Arc<VSphereRemediation>,
+        new: Box<VSphereRemediation>,
+    },
+}
+
+impl Plan {
+    pub fn new(now: Timestamp) -> Self {
+        let (ledger, repairs, notices, warnings) = Default::default();
+        Self { now, ledger, repairs, notices, warnings, brake: None, wake_at: None }
+    }
+
+    pub(super) fn repair(&mut self, kind: RepairKind, act: Act, event: Event) {
+        self.repairs.push(Repair { act, kind: Some(kind), event });
+    }
+
+    pub(super) fn pending(&mut self, member: &Member, reason: &'static str, wait: Wait) {
+        self.notice(member, conditions::REPAIR_PENDING, reason, wait);
+    }
+
+    pub(super) fn notice(
+        &mut self,
+        member: &Member,
+        type_: &'static str,
+        reason: &'static str,
+        wait: Wait,
+    ) {
+        match member.vm {
+            Some(_) => drop(
+                self.notices.insert((Key::of(&*member.machine), type_), Notice { reason, wait }),
+            ),
+            None => self.warnings.push(Event::warning(&*member.machine, reason, wait)),
+        }
+    }
+
+    /// Whether that time has yet to come. If so, a pass is asked for then.
+    pub(super) fn is_before(&mut self, deadline: Timestamp) -> bool {
+        let before = self.now < deadline;
+        if before {
+            self.wake_at = earliest(self.wake_at, Some(deadline));
+        }
+        before
+    }
+
+    /// Returns the entry's key. An entry that is there already keeps its time.
+    pub(super) fn record(&mut self, view: &View, kind: Kind, vm: Uuid, name: String) -> String {
+        let entry = Entry { kind, vm, name, time: self.now };
+        if view.ledger.can_add(kind, vm) {
+            self.ledger.insert(entry.key(), Some(entry.value()));
+        }
+        entry.key()
+    }
+
+    pub(super) fn forget<'a>(&mut self, entries: impl IntoIterator<Item = &'a Entry>) {
+        self.ledger.extend(entries.into_iter().map(|entry| (entry.key(), None)));
+    }
+
+    pub(super) fn expire_losses(&mut self, view: &View, settings: &Settings) {
+        for entry in
+            [Kind::Loss, Kind::Remediated].into_iter().flat_map(|kind| view.ledger.entries(kind))
+        {
+            if !self.is_before(entry.time + settings.brake_window) {
+                self.forget([entry]);
+            }
+        }
+    }
+
+    /// Whether this pass deletes or restarts a control plane machine already.
+    pub(super) fn disturbs_control_plane(&self) -> bool {
+        self.repairs.iter().any(|repair| match &repair.act {
+            Act::DeleteMachine(machine) => machine.is_control_plane(),
+            Act::Restart { vm, .. } => vm
+                .metadata
+                .labels
+                .iter()
+                .any(|l| l.contains_key(mooring_api::capi::CONTROL_PLANE_LABEL)),
+            _ => false,
+        })
+    }
+}

@@ -1,0 +1,155 @@
+//! A cluster as repair decisions see it.
+
+use std::sync::Arc;
+
+use kube::ResourceExt;
+use mooring_api::{
+    annotations,
+    capi::{self, Cluster, Machine, MachineHealthCheck},
+    ledger::Ledger,
+    policy::Policy,
+    v1beta2::{Truth, VSphereCluster, VSphereMachine, VSphereRemediation, VSphereVM},
+    wait::Wait,
+};
+use uuid::Uuid;
+
+use super::Partition;
+use crate::{
+    controllers::{brake::Brake, vm::Gone},
+    settings::{RepairKind, Settings},
+    state::{Heartbeat, Node, Reachability, Sighting, WorkloadView},
+};
+
+#[derive(Debug, Clone, Default)]
+pub struct View {
+    pub cluster: Arc<Cluster>,
+    pub vsphere_cluster: Arc<VSphereCluster>,
+    pub policy: Policy,
+    pub ledger: Ledger,
+    pub members: Vec<Member>,
+    pub health_checks: Vec<Arc<MachineHealthCheck>>,
+    pub workload: Option<Arc<WorkloadView>>,
+    /// Counted only while something in this cluster is missing or a ghost.
+    pub loss_brake: Brake,
+    /// Counted only while a health check has asked for a remediation.
+    pub remediation_brake: Brake,
+    /// Read only while a control plane machine is in trouble.
+    pub external_etcd: bool,
+    pub strays: Vec<Stray>,
+}
+
+/// A Machine, and what is known of its VM.
+#[derive(Debug, Clone, Default)]
+pub struct Member {
+    pub machine: Arc<Machine>,
+    pub vsphere_machine: Option<Arc<VSphereMachine>>,
+    /// Whether an uncached read has shown that the VSphereMachine is gone, and not by our doing.
+    pub ghost: bool,
+    pub vm: Option<Arc<VSphereVM>>,
+    pub bios_uuid: Option<Uuid>,
+    pub sighting: Sighting,
+    pub remediation: Option<Arc<VSphereRemediation>>,
+    /// Read only for a control plane VM with silent Tools, while the workload API is unreachable.
+    pub cpu_percent: Option<i32>,
+}
+
+/// A Node that no Machine or VSphereVM claims.
+#[derive(Debug, Clone)]
+pub struct Stray {
+    pub node: Node,
+    pub bios_uuid: Uuid,
+    /// Set if its Lease is stale and its VM counts as gone.
+    pub gone: Option<Gone>,
+    /// Whether its VM is missing, whether or not that counts yet.
+    pub suspicious: bool,
+    /// When a missing VM will count as gone.
+    pub counts_at: Option<jiff::Timestamp>,
+}
+
+impl View {
+    pub fn reachability(&self) -> &Reachability {
+        self.workload.as_ref().map_or(&Reachability::Unprobed, |workload| &workload.reachability)
+    }
+
+    pub fn partition(&self) -> Option<Partition> {
+        Partition::of(self.reachability(), &self.cluster)
+    }
+
+    /// Whether both Cluster API and we reach the workload cluster.
+    pub fn is_connected(&self) -> bool {
+        *self.reachability() == Reachability::Reachable && self.partition().is_none()
+    }
+
+    pub fn heartbeat(&self, member: &Member) -> Heartbeat {
+        Heartbeat::of(self.workload.as_deref(), member.bios_uuid)
+    }
+
+    /// Why this kind of repair is only reported, if it is.
+    pub fn forbids(
+        &self,
+        repair: RepairKind,
+        settings: &Settings,
+    ) -> Option<(&'static str, String)> {
+        if !settings.allows(repair) {
+            Some(("RepairDisabled", format!("--disable-repairs turns off {}", repair.name())))
+        } else if !self.policy.replace {
+            Some(("ReportOnly", format!("the cluster's {} setting is report", annotations::REPAIR)))
+        } else {
+            None
+        }
+    }
+
+    /// The wait of something that a brake holds, unless it has been released by name.
+    pub fn braked(&self, why: Option<String>, name: &str, what: &str) -> Option<Wait> {
+        let why = why.filter(|_| !self.policy.released.contains(name))?;
+        let wait = Wait::on(format!(
+            "{what}. Repair has stopped, since {why}: check that vCenter is seen truly"
+        ));
+        Some(wait.command(crate::controllers::brake::release_command(&*self.cluster, name)))
+    }
+}
+
+impl Member {
+    pub fn name(&self) -> String {
+        self.machine.name_any()
+    }
+
+    pub fn is_deleting(&self) -> bool {
+        capi::is_deleting(&*self.machine)
+    }
+
+    pub fn is_control_plane(&self) -> bool {
+        self.machine.is_control_plane()
+    }
+
+    /// Whether a pause or a move keeps everyone's hands off it.
+    pub fn is_untouchable(&self) -> bool {
+        fn is_frozen(object: &impl kube::Resource) -> bool {
+            capi::is_paused(object, None) || capi::is_moving(object)
+        }
+        is_frozen(&*self.machine) || self.vsphere_machine.as_deref().is_some_and(is_frozen)
+    }
+
+    pub fn is_running(&self) -> bool {
+        !self.is_deleting() && self.sighting.guest().is_some_and(|guest| guest.powered_on)
+    }
+
+    /// Cluster API's view lags, so the VM must be seen running too.
+    pub fn is_healthy(&self) -> bool {
+        self.is_running()
+            && self.remediation.is_none()
+            && self.machine.condition_is(Machine::READY, Truth::True)
+            && self
+                .machine
+                .condition(Machine::ETCD_MEMBER_HEALTHY)
+                .is_none_or(|etcd| etcd.status == Truth::True)
+    }
+
+    pub fn delete_command(&self) -> String {
+        format!(
+            "kubectl -n {} delete machine {}",
+            self.machine.namespace().unwrap_or_default(),
+            self.name()
+        )
+    }
+}

@@ -1,0 +1,228 @@
+//! Decides on the clone of a VM that has never been seen.
+
+use std::iter;
+
+use kube::ResourceExt;
+use mooring_api::{
+    capi,
+    v1beta2::CloneMode,
+    vm_record::{self, Stage, VmRecord},
+    wait::Wait,
+};
+use mooring_proto::v1::{
+    ClonePlan, CloneVirtualMachineRequest, InventoryObject, NicSpec, Operation, Placement,
+    clone_virtual_machine_request::Mode,
+    operation::{Kind, State},
+};
+
+use super::{
+    Action, Need, Verdict,
+    observe::Preparation,
+    situation::Situation,
+    step::{Progress, Step},
+    validation,
+};
+use crate::world::{Event, VmChange};
+
+/// CAPV's defaults, which are not the template's.
+const DEFAULT_CPUS: i32 = 2;
+const DEFAULT_MEMORY_MIB: i64 = 2048;
+
+pub fn clone(situation: &Situation) -> Step {
+    let Situation { seen, vm, record, .. } = situation;
+    let template = &vm.spec.vm.template;
+    let cloning = Progress::Waiting(
+        "WaitingForClone",
+        Wait::on(format!("vCenter is cloning {template}"))
+            .then("The VM is configured and powered on"),
+    );
+    if let Some(operation) = seen.finding.active_operation() {
+        return follow(situation, operation, cloning);
+    }
+    if let Some(obstacle) = obstacle(situation).or_else(|| unsettled_attempt(situation)) {
+        return obstacle;
+    }
+    if let Some(delay) = situation.delay(Kind::Clone, false, &cloning) {
+        return delay;
+    }
+    let Preparation { plan, bootstrap } = match &seen.preparation {
+        None => {
+            return Step::doing(Action::Observe(Need::Preparation(Box::new(request(situation)))));
+        }
+        Some(Err(obstacle)) => {
+            return Step::failed("NotProvisioned", Wait::on(&obstacle.why))
+                .until(obstacle.retry_at);
+        }
+        Some(Ok(preparation)) => preparation,
+    };
+    // vCenter refuses a second VM of this name in the same folder. In another, only the wait protects us.
+    let moved = record.folder.is_some() && record.folder != reference(&plan.folder);
+    if moved && let Verdict::Suspect { .. } = situation.verdict {
+        return Step::showing(cloning);
+    }
+
+    let mut request = request(situation);
+    request.extra_config.extend(bootstrap.extra_config());
+    let save = situation.saved(&attempted(situation, plan));
+    let first = record.stage == Stage::NotAttempted;
+    let warnings = plan
+        .warnings
+        .iter()
+        .filter(|_| first)
+        .map(|text| Event::warning(*vm, "FieldHasNoEffect", text));
+    Step { progress: cloning, ..Step::doing(Action::SaveAndClone(save, Box::new(request))) }
+        .telling(warnings.chain(unused_thumbprint(situation).filter(|_| first)))
+}
+
+fn follow(situation: &Situation, operation: &Operation, cloning: Progress) -> Step {
+    if operation.state() != State::Queued {
+        return Step::showing(cloning);
+    }
+    if is_unwanted(situation) {
+        return situation.hold_back().map(Step::doing).unwrap_or_default();
+    }
+    let wait = Wait::on("The clone is queued behind the gateway's limit on clones")
+        .then("It starts when earlier ones end");
+    Step {
+        action: Some(Action::Change(VmChange::Renew(operation.name.clone()))),
+        ..Step::waiting("WaitingForClone", wait)
+            .until(Some(situation.now + situation.settings.clone_queue_lease() / 3))
+    }
+}
+
+/// Whether the machine is on its way out, so that nothing more should be made or started.
+pub fn is_unwanted(situation: &Situation) -> bool {
+    let family = &situation.seen.family;
+    family.machine.as_deref().is_none_or(capi::is_deleting)
+        || family.vsphere_machine.as_deref().is_none_or(capi::is_deleting)
+}
+
+pub fn waiting_for_owner() -> Step {
+    let what =
+        "Its Machine or VSphereMachine is missing or being deleted, so the VM is not started";
+    Step::waiting("WaitingForOwner", Wait::on(what).then("It is deleted with its owner"))
+}
+
+fn obstacle(situation: &Situation) -> Option<Step> {
+    let spec = &situation.vm.spec;
+    let unsupported = validation::unsupported_fields(&spec.vm);
+    if is_unwanted(situation) {
+        Some(waiting_for_owner())
+    } else if !unsupported.is_empty() {
+        let what = format!(
+            "Mooring does not support {} yet, and will not clone without it",
+            unsupported.join(", ")
+        );
+        Some(Step::failed("NotSupported", Wait::on(what)))
+    } else if let Some(mistake) = validation::mistake(&spec.vm) {
+        Some(Step::failed("NotProvisioned", Wait::on(mistake)))
+    } else if let Some(index) = validation::device_without_address(&spec.vm.network) {
+        let what = format!(
+            "spec.network.devices[{index}] of the VSphereMachine needs dhcp4, dhcp6, ipAddrs or skipIPAllocation"
+        );
+        Some(Step::waiting("WaitingForStaticIPAllocation", Wait::on(what)))
+    } else if spec.bootstrap_ref.is_none() {
+        Some(Step::waiting("WaitingForBootstrapData", Wait::on("spec.bootstrapRef is not set")))
+    } else {
+        None
+    }
+}
+
+/// The wait that comes first if vCenter cannot be asked, or an earlier attempt may yet bear fruit.
+fn unsettled_attempt(situation: &Situation) -> Option<Step> {
+    let Situation { seen, record, verdict, .. } = situation;
+    let connected = !seen.session.connection.is_empty();
+    let refused = seen.memory.attempt.as_ref().is_some_and(|attempt| attempt.refusal.is_some());
+    let failed = seen.finding.failed_operation().is_some();
+    match verdict {
+        Verdict::Blind(cause) => {
+            let wait = Wait::on(format!("vCenter is not available: {cause}"))
+                .then("The clone starts when it is");
+            Some(Step::waiting("WaitingForVCenter", wait))
+        }
+        _ if record.stage == Stage::NotAttempted && connected => None,
+        Verdict::Gone(_) | Verdict::Present(..) => None,
+        Verdict::Suspect { until: Some(_), .. } if failed || refused => None,
+        Verdict::Suspect { until: Some(_), .. }
+        | Verdict::Unknown { reason: "WaitingForClone", .. } => {
+            let wait = Wait::on("The outcome of an earlier clone attempt is not known")
+                .then("It is repeated if no VM appears");
+            Some(Step::waiting("WaitingForClone", wait))
+        }
+        Verdict::Suspect { why, .. } | Verdict::Unknown { why, .. } => {
+            Some(Step::failed("NotProvisioned", Wait::on(why)))
+        }
+    }
+}
+
+fn attempted(situation: &Situation, plan: &ClonePlan) -> VmRecord {
+    VmRecord {
+        stage: Stage::Attempted,
+        instance_uuid: vm_record::instance_uuid(situation.vm),
+        vcenter: Some(situation.seen.session.vcenter.clone()),
+        folder: reference(&plan.folder),
+        template: reference(&plan.template),
+        snapshot: Some(plan.snapshot_reference.clone()).filter(|id| !id.is_empty()),
+        seen_by: situation.vm.uid(),
+        ..situation.record.clone()
+    }
+}
+
+fn reference(object: &Option<InventoryObject>) -> Option<String> {
+    object.as_ref().map(|object| object.reference.clone())
+}
+
+fn unused_thumbprint(situation: &Situation) -> Option<Event> {
+    let own = situation.vm.spec.vm.thumbprint.as_ref()?;
+    let clusters = situation.seen.family.vsphere_cluster.as_ref()?.spec.thumbprint.as_ref()?;
+    let note = "spec.thumbprint differs from the VSphereCluster's, which is the one that is used";
+    (own != clusters).then(|| Event::warning(situation.vm, "FieldHasNoEffect", note))
+}
+
+/// The request, but for the bootstrap data.
+fn request(situation: &Situation) -> CloneVirtualMachineRequest {
+    let Situation { seen, vm, settings, .. } = situation;
+    let spec = &vm.spec.vm;
+    let text = |field: &Option<String>| field.clone().unwrap_or_default();
+    let resized = spec.disk_gib.is_some() || !spec.additional_disks_gib.is_empty();
+    let sizes =
+        iter::once(spec.disk_gib.unwrap_or(0)).chain(spec.additional_disks_gib.iter().copied());
+    let nics = spec.network.devices.iter();
+    let mode = match spec.clone_mode {
+        Some(CloneMode::FullClone) => Mode::Full,
+        Some(CloneMode::LinkedClone) => Mode::Linked,
+        None => Mode::Unspecified,
+    };
+    CloneVirtualMachineRequest {
+        parent: seen.session.connection.clone(),
+        request_id: seen.request_id.to_string(),
+        validate_only: false,
+        vcenter_instance_uuid: seen.session.vcenter.clone(),
+        instance_uuid: vm_record::instance_uuid(vm)
+            .map(|uuid| uuid.to_string())
+            .unwrap_or_default(),
+        display_name: vm.name_any(),
+        owner: settings.owner_name.clone(),
+        template: spec.template.clone(),
+        placement: Some(Placement {
+            datacenter: text(&spec.datacenter),
+            folder: text(&spec.folder),
+            resource_pool: text(&spec.resource_pool),
+            datastore: text(&spec.datastore),
+        }),
+        mode: mode.into(),
+        snapshot: text(&spec.snapshot),
+        cpus: spec.num_cpus.unwrap_or(0).max(DEFAULT_CPUS),
+        cores_per_socket: spec.num_cores_per_socket,
+        memory_mib: spec.memory_mib.filter(|&mib| mib > 0).unwrap_or(DEFAULT_MEMORY_MIB),
+        disk_sizes_gib: sizes.filter(|_| resized).collect(),
+        nics: nics
+            .map(|nic| NicSpec {
+                network: nic.network_name.clone(),
+                mac_address: text(&nic.mac_addr),
+            })
+            .collect(),
+        extra_config: spec.custom_vmx_keys.clone(),
+        queue_lease: settings.clone_queue_lease().try_into().ok(),
+    }
+}

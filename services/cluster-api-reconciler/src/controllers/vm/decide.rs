@@ -1,0 +1,156 @@
+//! From an observation to the next step and the status. Pure, like all that it calls.
+
+use jiff::Timestamp;
+use kube::ResourceExt;
+use mooring_api::{
+    annotations, capi, finalizers,
+    ledger::Entry,
+    v1beta2::VSphereVM,
+    vm_record::{Stage, VmRecord},
+    wait::Wait,
+};
+use mooring_proto::v1::{CloneVirtualMachineRequest, VmIdentity};
+
+use super::{
+    Gone, Observation, Verdict, cloning, deletion, evidence, guest, running, situation::Situation,
+    status, step::Step, weigh,
+};
+use crate::{
+    controllers::{earliest, has_finalizer, with_finalizer},
+    settings::Settings,
+    state::Sighting,
+    world::{Event, VmChange},
+};
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct Decision {
+    pub action: Option<Action>,
+    /// The object with the status that it should have.
+    pub reported: VSphereVM,
+    /// Set if that status tells of a wait, which is written only once it has lasted.
+    pub wait: Option<&'static str>,
+    pub sighting: Sighting,
+    pub wake_at: Option<Timestamp>,
+    /// To publish once the action has succeeded.
+    pub events: Vec<Event>,
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub enum Action {
+    /// Find out more, and decide again.
+    Observe(Need),
+    /// Write the object's metadata and spec.
+    Save(Box<VSphereVM>),
+    /// Save the object, and only then send the clone.
+    SaveAndClone(Box<VSphereVM>, Box<CloneVirtualMachineRequest>),
+    Change(VmChange),
+    /// Put the entries in the cluster's ledger, and then remove the finalizer.
+    Release(Vec<Entry>),
+    /// Remove the finalizer, and then delete the object: a stand-in is no longer needed.
+    Retire,
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub enum Need {
+    /// An uncached read of the object and its family.
+    Confirmation,
+    Preparation(Box<CloneVirtualMachineRequest>),
+    Diagnosis(VmIdentity),
+}
+
+pub fn decide(seen: &Observation, settings: &Settings, now: Timestamp) -> Decision {
+    let stored = seen.record.clone().unwrap_or_default();
+    let answer = &seen.finding.answer;
+    let verdict = weigh(answer, &stored, &seen.memory.missing, seen.heartbeat, settings, now);
+    let record = learn(seen, &stored, &verdict);
+    let situation = Situation { seen, vm: &seen.vm, record, verdict, settings, now };
+
+    let mut step = next_step(&situation, &stored);
+    if let Verdict::Suspect { until, .. } = situation.verdict {
+        step.wake_at = earliest(step.wake_at, until);
+    }
+    let trouble = guest::trouble(&situation);
+    if step.action.is_none() && guest::needs_diagnosis(&situation, trouble.as_ref()) {
+        step.action = Some(Action::Observe(Need::Diagnosis(super::identity(&situation.record))));
+    }
+    let (reported, wait) = status::describe(&situation, &step, trouble.as_ref());
+    let Step { action, wake_at, events, .. } = step;
+    Decision { action, reported, wait, sighting: situation.sighting(), wake_at, events }
+}
+
+fn next_step(situation: &Situation, stored: &VmRecord) -> Step {
+    let Situation { seen, vm, record, .. } = situation;
+    let deleting = capi::is_deleting(*vm);
+    if situation.is_paused() || (capi::is_moving(*vm) && !deleting) {
+        return situation.hold_back().map(Step::doing).unwrap_or_default();
+    }
+    if deleting && !has_finalizer(*vm, finalizers::VM) {
+        return Step::default();
+    }
+    if seen.superseded {
+        return Step::doing(Action::Retire);
+    }
+    if !deleting && !has_finalizer(*vm, finalizers::VM) {
+        return Step::doing(Action::Save(Box::new(with_finalizer(*vm, finalizers::VM))));
+    }
+    if deleting && let Some(release) = deletion::release(situation) {
+        return release;
+    }
+    if let Err(error) = &seen.record {
+        let what = format!(
+            "The annotation {} cannot be read ({error}); restore it from a backup",
+            annotations::VM_RECORD
+        );
+        return situation.blocked(Wait::on(what));
+    }
+    if record != stored || record.bios_uuid.is_some() && record.bios_uuid != vm.spec.bios_uuid {
+        return Step::doing(Action::Save(situation.saved(record)));
+    }
+    if situation.is_tearing_down() {
+        return deletion::tear_down(situation);
+    }
+    match &situation.verdict {
+        Verdict::Present(found, _) if record.stage == Stage::Provisioned => {
+            running::keep(situation, found)
+        }
+        Verdict::Present(found, _) if !deleting => running::start(situation, found),
+        Verdict::Gone(gone) if record.stage >= Stage::Cloned || *gone != Gone::Missing => {
+            lost(situation, gone)
+        }
+        _ if record.stage < Stage::Cloned && !deleting => cloning::clone(situation),
+        _ => Step::default(),
+    }
+}
+
+/// The record, brought up to date with the verdict.
+fn learn(seen: &Observation, stored: &VmRecord, verdict: &Verdict) -> VmRecord {
+    let mut record = stored.clone();
+    record.departure = evidence::departure(&seen.finding.answer, verdict, record.departure);
+    let Verdict::Present(found, _) = verdict else { return record };
+    if record.stage < Stage::Cloned {
+        record.stage = Stage::Cloned;
+        // Nothing attaches volumes to a machine that has never run.
+        if !running::is_on(found) {
+            record.own_disks =
+                found.disks.iter().filter(|disk| !disk.foreign).map(|disk| disk.key).collect();
+        }
+    }
+    record.instance_uuid = found.instance_uuid.parse().ok().or(record.instance_uuid);
+    record.bios_uuid = Some(found.bios_uuid.clone());
+    record.vcenter = Some(seen.session.vcenter.clone());
+    record.reference = Some(found.reference.clone());
+    record.folder = found.folder.as_ref().map(|folder| folder.reference.clone()).or(record.folder);
+    record.host = found.host.as_ref().map(|host| host.reference.clone()).or(record.host);
+    if record.seen_by.is_none() || seen.family.machine.is_some() && !capi::is_deleting(&*seen.vm) {
+        record.seen_by = seen.vm.uid();
+    }
+    record
+}
+
+/// The VM is gone, and is never cloned again under the same Machine.
+fn lost(situation: &Situation, gone: &Gone) -> Step {
+    match situation.held_because() {
+        Some(_) => Step::default(),
+        None => Step::failed("NotFoundByBIOSUUID", Wait::on(gone.describe())),
+    }
+}

@@ -1,0 +1,305 @@
+//! Decides what the deletion of a VSphereVM does to its VM, and when the finalizer goes.
+
+use std::time::Duration;
+
+use kube::ResourceExt;
+use mooring_api::{
+    annotations, capi,
+    conditions::{self, HasConditions},
+    ledger::{self, Entry, Ledger},
+    v1beta2::{CloneSpec, PowerOffMode},
+    vm_record::{self, Stage},
+    wait::Wait,
+};
+use mooring_proto::v1::{
+    DestroyVirtualMachineRequest, ErrorReason, PowerOffVirtualMachineRequest, VirtualMachine,
+    operation::Kind, power_off_virtual_machine_request::Mode,
+};
+
+use super::{
+    Action, Need, Verdict, running,
+    situation::Situation,
+    step::{Progress, Step},
+};
+use crate::{
+    controllers::clock,
+    world::{Event, VmChange},
+};
+
+const DEFAULT_GUEST_TIMEOUT: Duration = Duration::from_secs(300);
+/// A key that no disk has: a destroy with only this keeps every disk.
+const NO_DISK: i32 = -1;
+
+/// The step that lets the object go, if it may.
+pub fn release(situation: &Situation) -> Option<Step> {
+    let Situation { seen, vm, record, verdict, .. } = situation;
+    let family = &seen.family;
+    if capi::is_moving(*vm) || record.stage == Stage::NotAttempted {
+        return Some(Step::doing(Action::Release(vec![])));
+    }
+    if let Verdict::Gone(gone) = verdict {
+        let kept = seen.finding.operation.iter().flat_map(|op| &op.detached_disk_files);
+        let kept = kept.map(|file| {
+            Event::normal(*vm, "DiskKept", format!("{file} was detached, and not deleted"))
+        });
+        let release = Step::doing(Action::Release(owed_node(situation).into_iter().collect()));
+        return Some(release.telling(kept.chain([Event::normal(*vm, "Deleted", gone.describe())])));
+    }
+    let abandoned = annotations::abandons_vm(*vm)
+        || family.vsphere_machine.as_deref().is_some_and(annotations::abandons_vm)
+        || family.machine.as_deref().is_some_and(annotations::abandons_vm);
+    if abandoned {
+        return Some(
+            situation
+                .hold_back()
+                .map_or_else(|| leave_behind(situation, "as its annotation asks"), Step::doing),
+        );
+    }
+    // The garbage collector deletes a restored object whose owner has not been restored yet.
+    let stray_copy = record.is_inherited(vm) && family.machine.is_none();
+    stray_copy.then(|| match seen.confirmed {
+        true => leave_behind(situation, "since this object was restored without its Machine"),
+        false => Step::doing(Action::Observe(Need::Confirmation)),
+    })
+}
+
+fn leave_behind(situation: &Situation, why: &str) -> Step {
+    let vm = situation.vm;
+    let uuid = vm_record::bios_uuid(vm).or_else(|| vm_record::instance_uuid(vm));
+    let entry = uuid.and_then(|uuid| new_entry(situation, ledger::Kind::Abandoned, uuid));
+    let note = format!(
+        "The VM {} ({}) was left as it is, {why}. It may still exist; `mooring orphans` lists such VMs",
+        vm.name_any(),
+        uuid.unwrap_or_default()
+    );
+    let on_cluster = situation
+        .seen
+        .family
+        .vsphere_cluster
+        .as_deref()
+        .map(|c| Event::warning(c, ABANDONED, &note));
+    Step::doing(Action::Release(entry.into_iter().collect()))
+        .telling([on_cluster.unwrap_or_else(|| Event::warning(vm, ABANDONED, &note))])
+}
+
+/// The reason of the Event that records a possible leak.
+pub const ABANDONED: &str = "VMAbandoned";
+
+/// Cluster API may fail to delete the Node, or never learn of it.
+fn owed_node(situation: &Situation) -> Option<Entry> {
+    let cluster = situation.seen.family.cluster.as_deref()?;
+    let has_nodes =
+        cluster.status.initialization.control_plane_initialized && !capi::is_deleting(cluster);
+    new_entry(
+        situation,
+        ledger::Kind::OwedNode,
+        situation.record.bios_uuid.as_ref()?.parse().ok().filter(|_| has_nodes)?,
+    )
+}
+
+fn new_entry(situation: &Situation, kind: ledger::Kind, vm: uuid::Uuid) -> Option<Entry> {
+    let cluster = situation
+        .seen
+        .family
+        .vsphere_cluster
+        .as_deref()
+        .filter(|&c| !annotations::has(c, capi::MANAGED_BY))?;
+    Ledger::of(cluster).can_add(kind, vm).then(|| Entry {
+        kind,
+        vm,
+        name: machine_name(situation),
+        time: situation.now,
+    })
+}
+
+/// Whether the VM outlives this object's deletion. It does while its Machine exists, unless
+/// someone meant it to go. The garbage collector does not: it deletes whatever has lost its
+/// owner, which a stripped finalizer or a restore brings about.
+pub fn is_kept_for_machine(situation: &Situation) -> bool {
+    let Some(machine) = situation.seen.family.machine.as_deref() else { return false };
+    let Some(owner) = situation.seen.family.vsphere_machine.as_deref() else { return true };
+    let owner_is_owned = capi::owner(owner, "Machine")
+        .is_none_or(|by| Some(&by.uid) == machine.metadata.uid.as_ref());
+    let is_owned = capi::owner(situation.vm, "VSphereMachine")
+        .is_none_or(|by| Some(&by.uid) == owner.metadata.uid.as_ref());
+    let meant = match capi::is_deleting(owner) {
+        true => owner_is_owned || capi::is_deleting(machine),
+        false => owner_is_owned && is_owned,
+    };
+    !meant
+}
+
+pub fn machine_name(situation: &Situation) -> String {
+    situation
+        .seen
+        .family
+        .machine
+        .as_ref()
+        .map_or_else(|| situation.vm.name_any(), |machine| machine.name_any())
+}
+
+pub fn abandon_command(situation: &Situation) -> String {
+    format!(
+        "mooring abandon -n {} {}",
+        situation.vm.namespace().unwrap_or_default(),
+        machine_name(situation)
+    )
+}
+
+pub fn tear_down(situation: &Situation) -> Step {
+    let waiting = |what: String, next: String| {
+        Step::waiting("Deleting", Wait::on(what).then(next).command(abandon_command(situation)))
+    };
+    let step = match &situation.verdict {
+        Verdict::Present(found, _) => return stop_and_destroy(situation, found),
+        Verdict::Suspect { why, until: Some(at), .. } => {
+            waiting(why.clone(), format!("It counts as gone at {}", clock(*at)))
+        }
+        Verdict::Suspect { why, reason: "NodeStillAlive", .. } => {
+            waiting(why.clone(), "It counts as gone if the Node falls silent".into())
+        }
+        Verdict::Unknown { why, reason: "WaitingForClone" | "WaitingForTask" } => {
+            waiting(why.clone(), "The deletion goes on when that task ends".into())
+        }
+        Verdict::Blind(cause) => waiting(
+            format!("vCenter is not available: {cause}"),
+            "The deletion goes on when it is".into(),
+        ),
+        Verdict::Suspect { why, .. } | Verdict::Unknown { why, .. } => {
+            situation.blocked(Wait::on(why))
+        }
+        Verdict::Gone(_) => Step::default(),
+    };
+    Step { action: situation.hold_back(), ..step }
+}
+
+fn stop_and_destroy(situation: &Situation, found: &VirtualMachine) -> Step {
+    let Situation { seen, vm, .. } = situation;
+    let (parent, request_id, identity) = situation.target();
+    let deleting =
+        |what: &str, next: &str| Progress::Waiting("Deleting", Wait::on(what).then(next));
+    let (kind, soft, change, meanwhile) = if running::is_on(found) {
+        let guest_timeout = guest_timeout(situation, found);
+        let mode = if guest_timeout.is_some() { Mode::Soft } else { Mode::Hard };
+        let request = PowerOffVirtualMachineRequest {
+            parent,
+            request_id,
+            identity,
+            mode: mode.into(),
+            guest_timeout: guest_timeout.and_then(|timeout| timeout.try_into().ok()),
+        };
+        let meanwhile = match (mode, vm.spec.vm.power_off_mode) {
+            (Mode::Hard, _) => deleting("The VM is being powered off", "It is then destroyed"),
+            (_, Some(PowerOffMode::TrySoft)) => {
+                deleting(ASKED_GUEST, "The power is cut if it does not stop in time")
+            }
+            _ => Progress::Waiting(
+                "Deleting",
+                Wait::on(ASKED_GUEST)
+                    .then("The VM is destroyed once it stops")
+                    .command(hard_command(situation)),
+            ),
+        };
+        (Kind::PowerOff, mode == Mode::Soft, VmChange::PowerOff(request), meanwhile)
+    } else {
+        let own_disk_keys = own_disks(&situation.record.own_disks, &vm.spec.vm, found);
+        let request = DestroyVirtualMachineRequest {
+            parent,
+            request_id,
+            identity,
+            force_power_off: false,
+            own_disk_keys,
+        };
+        (
+            Kind::Destroy,
+            false,
+            VmChange::Destroy(request),
+            deleting("The VM is being destroyed", "The object then goes"),
+        )
+    };
+
+    if soft && !found.tools_running {
+        let what = "spec.powerOffMode is soft, and the guest cannot be asked to shut down, since VMware Tools is not running";
+        return Step::failed("DeletionFailed", Wait::on(what).command(hard_command(situation)));
+    }
+    let cut_power = seen
+        .memory
+        .attempt
+        .as_ref()
+        .is_some_and(|attempt| attempt.kind == Kind::PowerOff && !attempt.soft);
+    let waiting_for_guest =
+        seen.finding.active_operation().filter(|op| op.kind() == Kind::PowerOff && !cut_power);
+    let wants_hard = vm.spec.vm.power_off_mode.unwrap_or_default() == PowerOffMode::Hard;
+    if let Some(operation) = waiting_for_guest.filter(|_| kind == Kind::PowerOff && wants_hard) {
+        return Step {
+            progress: meanwhile,
+            ..Step::doing(Action::Change(VmChange::Cancel(operation.name.clone())))
+        };
+    }
+    situation.delay(kind, soft, &meanwhile).unwrap_or(match seen.confirmed {
+        true => Step { progress: meanwhile, ..Step::doing(Action::Change(change)) },
+        false => Step::doing(Action::Observe(Need::Confirmation)),
+    })
+}
+
+/// What the status says while the guest shuts down.
+pub const ASKED_GUEST: &str = "The guest was asked to shut down";
+
+/// How long to give the guest, unless the power should be cut. The two are separate
+/// operations, so that a pause is confirmed again before the second.
+fn guest_timeout(situation: &Situation, found: &VirtualMachine) -> Option<Duration> {
+    let spec = &situation.vm.spec.vm;
+    match spec.power_off_mode.unwrap_or_default() {
+        PowerOffMode::Hard => None,
+        PowerOffMode::Soft => Some(DEFAULT_GUEST_TIMEOUT),
+        PowerOffMode::TrySoft => {
+            let refused = situation.failure_of(Kind::PowerOff).is_some_and(|problem| {
+                !matches!(
+                    problem.reason(),
+                    ErrorReason::Cancelled | ErrorReason::GatewayUnavailable
+                )
+            });
+            let seconds = spec
+                .guest_soft_power_off_timeout_seconds
+                .and_then(|seconds| u64::try_from(seconds).ok());
+            let allowed = seconds.map_or(DEFAULT_GUEST_TIMEOUT, Duration::from_secs);
+            // The condition keeps the clock across restarts.
+            let asked = situation.vm.condition(conditions::GUEST_SOFT_POWER_OFF);
+            let deadline =
+                asked.map_or(situation.now, |asked| asked.last_transition_time.0) + allowed;
+            let left = Duration::try_from(deadline.duration_since(situation.now)).ok();
+            left.filter(|left| !left.is_zero() && found.tools_running && !refused)
+        }
+    }
+}
+
+fn hard_command(situation: &Situation) -> String {
+    let (kind, name) = match &situation.seen.family.vsphere_machine {
+        Some(owner) => ("vspheremachine", owner.name_any()),
+        None => ("vspherevm", situation.vm.name_any()),
+    };
+    let namespace = situation.vm.namespace().unwrap_or_default();
+    format!(
+        r#"kubectl -n {namespace} patch {kind} {name} --type merge -p '{{"spec":{{"powerOffMode":"hard"}}}}'"#
+    )
+}
+
+/// The disks that may be deleted with the VM. A storage move puts attached volumes in the
+/// VM's directory, so for a VM with no record, only as many count as its spec accounts for.
+pub fn own_disks(recorded: &[i32], spec: &CloneSpec, found: &VirtualMachine) -> Vec<i32> {
+    if !recorded.is_empty() {
+        return recorded.to_vec();
+    }
+    let mut keys: Vec<_> =
+        found.disks.iter().filter(|disk| !disk.foreign).map(|disk| disk.key).collect();
+    keys.sort_unstable();
+    let accounted_for = 1 + spec.additional_disks_gib.len() + spec.data_disks.len();
+    // Keys go by controller type in thousands, and order across types says nothing of age.
+    let one_controller_type = keys.iter().all(|key| key / 1000 == keys[0] / 1000);
+    keys.truncate(if keys.len() <= accounted_for || one_controller_type {
+        accounted_for
+    } else {
+        0
+    });
+    if keys.is_empty() { vec![NO_DISK] } else { keys }
+}

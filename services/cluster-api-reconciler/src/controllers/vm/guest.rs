@@ -1,0 +1,166 @@
+//! Judges a running guest's network from what VMware Tools report.
+
+use std::net::IpAddr;
+
+use jiff::Timestamp;
+use mooring_api::{
+    capi,
+    conditions::{self, HasConditions},
+    vm_record::{Stage, VmRecord},
+};
+use mooring_proto::v1::{AddressConflict, Nic, VirtualMachine, address_conflict::Address};
+
+use super::{Verdict, running, situation::Situation};
+use crate::state::Guest;
+
+pub const TOOLS_SILENT: &str = "ToolsSilent";
+pub const NETWORK_OUTAGE: &str = "NetworkOutage";
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct Trouble {
+    pub reason: &'static str,
+    pub what: String,
+}
+
+/// The adapter's addresses that a machine can be reached at.
+pub fn usable(nic: &Nic) -> Vec<String> {
+    let is_usable = |address: &IpAddr| match address {
+        _ if address.is_unspecified() || address.is_loopback() => false,
+        IpAddr::V4(v4) => !v4.is_link_local(),
+        IpAddr::V6(v6) => !v6.is_unicast_link_local(),
+    };
+    let parsed = nic.ip_addresses.iter().filter_map(|address| address.parse().ok());
+    parsed.filter(is_usable).map(|address| address.to_string()).collect()
+}
+
+pub fn addresses(found: &VirtualMachine) -> Vec<String> {
+    found.nics.iter().flat_map(usable).collect()
+}
+
+/// Leaves out the control plane's floating address, which moves between VMs by design.
+pub fn own_addresses(situation: &Situation, mut addresses: Vec<String>) -> Vec<String> {
+    addresses.retain(|address| !is_endpoint(situation, address));
+    addresses
+}
+
+fn is_endpoint(situation: &Situation, address: &str) -> bool {
+    let cluster = situation.seen.family.cluster.as_ref();
+    cluster
+        .is_some_and(|cluster| cluster.spec.control_plane_endpoint.host.as_deref() == Some(address))
+}
+
+/// The VM's networks, if its guest is up and reports no address on any.
+pub fn networks_if_offline(found: &VirtualMachine) -> Vec<String> {
+    let offline = running::is_on(found) && found.tools_running && addresses(found).is_empty();
+    found.nics.iter().filter(|_| offline).map(|nic| nic.network_name.clone()).collect()
+}
+
+pub fn summary(found: &VirtualMachine, record: &VmRecord) -> Guest {
+    let is_foreign =
+        |key, foreign| foreign || !(record.own_disks.is_empty() || record.own_disks.contains(&key));
+    Guest {
+        powered_on: running::is_on(found),
+        host_connected: found.host_connected,
+        boot_time: found.boot_time.and_then(|time| Timestamp::from_second(time.seconds).ok()),
+        has_foreign_disks: found.disks.iter().any(|disk| is_foreign(disk.key, disk.foreign)),
+        offline_networks: if record.stage == Stage::Provisioned {
+            networks_if_offline(found)
+        } else {
+            vec![]
+        },
+    }
+}
+
+pub fn trouble(situation: &Situation) -> Option<Trouble> {
+    let Verdict::Present(found, conflicts) = situation.verdict else { return None };
+    if situation.record.stage < Stage::Provisioned
+        || !running::is_on(found)
+        || capi::is_deleting(situation.vm)
+    {
+        return None;
+    }
+    let trouble = |reason, what: String| Some(Trouble { reason, what });
+    let (first, now) = (&situation.record.first_addresses, addresses(found));
+    if let Some(duplicate) = conflicts.iter().find_map(|conflict| duplicate(situation, conflict)) {
+        Some(duplicate)
+    } else if !found.tools_running {
+        trouble(
+            TOOLS_SILENT,
+            "VMware Tools has stopped answering, so the guest's addresses are not known".into(),
+        )
+    } else if now.is_empty() && situation.seen.offline_neighbours > 0 {
+        let networks = networks_if_offline(found).join(", ");
+        trouble(
+            NETWORK_OUTAGE,
+            format!(
+                "The guest has no address, and other VMs on {networks} have lost theirs too: DHCP is probably down"
+            ),
+        )
+    } else if now.is_empty() {
+        trouble(
+            conditions::ADDRESSES_LOST,
+            format!("The guest has lost all its addresses; it had {}", first.join(", ")),
+        )
+    } else if has_changed(first, &now) {
+        let (first, now) = (first.join(", "), now.join(", "));
+        trouble(
+            "AddressChanged",
+            format!(
+                "The guest joined with {first} and now has {now}; its certificates may not name that"
+            ),
+        )
+    } else {
+        None
+    }
+}
+
+fn duplicate(situation: &Situation, conflict: &AddressConflict) -> Option<Trouble> {
+    let (reason, address) = match conflict.address.as_ref()? {
+        Address::IpAddress(address) if is_endpoint(situation, address) => return None,
+        Address::IpAddress(address) => ("AddressDuplicated", address),
+        Address::MacAddress(address) => ("MACDuplicated", address),
+    };
+    let other = conflict.other_vm.as_ref()?;
+    Some(Trouble {
+        reason,
+        what: format!("The VM {} ({}) also uses {address}", other.name, other.reference),
+    })
+}
+
+/// Whether the guest has none of its first addresses in some family. Extra ones come and go.
+fn has_changed(first: &[String], now: &[String]) -> bool {
+    [false, true].into_iter().any(|ipv6| {
+        let mut family = first.iter().filter(|address| address.contains(':') == ipv6).peekable();
+        family.peek().is_some() && family.all(|address| !now.contains(address))
+    })
+}
+
+/// Load and alarms are read when the trouble is new, not on every pass.
+pub fn needs_diagnosis(situation: &Situation, trouble: Option<&Trouble>) -> bool {
+    situation.seen.diagnosis.is_none()
+        && trouble.is_some_and(|trouble| reported(situation, trouble).is_none())
+}
+
+/// The trouble's message, with the VM's load and alarms as they were when it began.
+pub fn message(situation: &Situation, trouble: &Trouble) -> String {
+    let diagnosis = match &situation.seen.diagnosis {
+        None => return reported(situation, trouble).unwrap_or(&trouble.what).to_owned(),
+        Some(Err(problem)) => format!("CPU use and alarms could not be read: {problem}"),
+        Some(Ok(diagnosis)) => {
+            let cpu =
+                diagnosis.cpu_percent.map_or("unknown".into(), |percent| format!("{percent}%"));
+            let alarms = if diagnosis.alarms.is_empty() {
+                "none".into()
+            } else {
+                diagnosis.alarms.join(", ")
+            };
+            format!("CPU use: {cpu}. Alarms: {alarms}")
+        }
+    };
+    format!("{}. {diagnosis}", trouble.what).replace(['\n', '\r'], " ")
+}
+
+fn reported<'a>(situation: &'a Situation, trouble: &Trouble) -> Option<&'a str> {
+    let condition = situation.vm.condition(conditions::GUEST_NETWORK_HEALTHY)?;
+    condition.message.starts_with(&trouble.what).then_some(&condition.message)
+}

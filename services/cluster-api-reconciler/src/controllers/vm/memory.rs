@@ -1,0 +1,135 @@
+//! What the VM controller remembers between passes. A restart forgets it all,
+//! which starts every wait again from zero.
+
+use std::{collections::BTreeMap, time::Duration};
+
+use jiff::Timestamp;
+use mooring_proto::v1::{ErrorReason, Problem, operation::Kind};
+use parking_lot::Mutex;
+
+use super::{Answer, Finding};
+
+/// A change that is wanted again after this long is a new matter, not a retry.
+const ATTEMPTS_FORGOTTEN_AFTER: Duration = Duration::from_secs(600);
+
+/// From 1 s, doubling to a minute.
+fn back_off(attempts: u32) -> Duration {
+    Duration::from_secs(60.min(1 << attempts.saturating_sub(1).min(6)))
+}
+
+/// Since when every lookup, on one unbroken inventory, has found a VM missing.
+#[derive(Debug, Clone, Default, PartialEq)]
+pub struct MissingTimer(Option<(String, Timestamp)>);
+
+impl MissingTimer {
+    pub fn note(&mut self, finding: &Finding, now: Timestamp) {
+        let epoch = &finding.inventory_epoch;
+        let running = self.0.take().filter(|(started_in, _)| started_in == epoch);
+        if matches!(finding.answer, Answer::Missing(_)) {
+            self.0 = running.or_else(|| Some((epoch.clone(), now)));
+        }
+    }
+
+    pub fn since(&self) -> Option<Timestamp> {
+        self.0.as_ref().map(|&(_, since)| since)
+    }
+}
+
+#[derive(Debug, Clone, Default, PartialEq)]
+pub struct Memory {
+    /// The VSphereVM that the rest is about.
+    pub uid: Option<String>,
+    pub missing: MissingTimer,
+    /// Since when the VM has counted as gone.
+    pub gone_since: Option<Timestamp>,
+    pub attempt: Option<Attempt>,
+}
+
+/// The latest change that was asked for.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Attempt {
+    pub kind: Kind,
+    /// Whether it asked the guest to shut down.
+    pub soft: bool,
+    count: u32,
+    /// When it was seen to have ended.
+    ended: Option<Timestamp>,
+    /// Why it did not start.
+    pub refusal: Option<Problem>,
+}
+
+impl Memory {
+    /// Takes in a lookup. Returns whether that shows the latest attempt to have just ended.
+    pub fn note(&mut self, finding: &Finding, now: Timestamp) -> bool {
+        self.missing.note(finding, now);
+        self.attempt
+            .take_if(|a| a.ended.is_some_and(|ended| now > ended + ATTEMPTS_FORGOTTEN_AFTER));
+        let open = self.attempt.as_mut().filter(|attempt| attempt.ended.is_none());
+        open.filter(|_| finding.active_operation().is_none())
+            .map(|attempt| attempt.ended = Some(now))
+            .is_some()
+    }
+
+    pub fn sent(&mut self, kind: Kind, soft: bool, refusal: Option<Problem>, now: Timestamp) {
+        let before =
+            self.attempt.as_ref().filter(|attempt| (attempt.kind, attempt.soft) == (kind, soft));
+        let count = before.map_or(1, |attempt| attempt.count + 1);
+        self.attempt =
+            Some(Attempt { kind, soft, count, ended: refusal.is_some().then_some(now), refusal });
+    }
+
+    /// When the same change may be asked for again, unless it may now. That holds even
+    /// after a success, so that a change which never shows cannot flood vCenter.
+    pub fn retry_at(&self, kind: Kind, soft: bool, now: Timestamp) -> Option<Timestamp> {
+        let attempt =
+            self.attempt.as_ref().filter(|attempt| (attempt.kind, attempt.soft) == (kind, soft))?;
+        Some(attempt.ended? + back_off(attempt.count)).filter(|&at| now < at)
+    }
+}
+
+/// Makes all clones onto a full datastore back off together: one at a time tries it.
+#[derive(Default)]
+pub struct FullDatastores(Mutex<BTreeMap<(String, String), Full>>);
+
+struct Full {
+    problem: Problem,
+    turns: u32,
+    next_turn: Timestamp,
+}
+
+impl FullDatastores {
+    /// Takes in how a clone onto the datastore ended.
+    pub fn note(&self, vcenter: &str, datastore: &str, failure: Option<&Problem>, now: Timestamp) {
+        let (mut all, key) = (self.0.lock(), (vcenter.to_owned(), datastore.to_owned()));
+        match failure {
+            None => drop(all.remove(&key)),
+            Some(problem) if problem.reason() == ErrorReason::DatastoreFull => {
+                all.entry(key).or_insert(Full {
+                    problem: problem.clone(),
+                    turns: 1,
+                    next_turn: now + back_off(1),
+                });
+            }
+            Some(_) => {}
+        }
+    }
+
+    /// Lets one clone go, or says why not and when to ask again.
+    pub fn take_turn(
+        &self,
+        vcenter: &str,
+        datastore: &str,
+        now: Timestamp,
+    ) -> Result<(), (Problem, Timestamp)> {
+        let mut all = self.0.lock();
+        let Some(full) = all.get_mut(&(vcenter.to_owned(), datastore.to_owned())) else {
+            return Ok(());
+        };
+        if now < full.next_turn {
+            return Err((full.problem.clone(), full.next_turn));
+        }
+        full.turns += 1;
+        full.next_turn = now + back_off(full.turns);
+        Ok(())
+    }
+}

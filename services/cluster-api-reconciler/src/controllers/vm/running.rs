@@ -1,0 +1,167 @@
+//! Decides how a VM that exists is brought up, and then looked after.
+
+use kube::ResourceExt;
+use mooring_api::{
+    annotations, capi, provider_id,
+    vm_record::{Stage, VmRecord},
+    wait::Wait,
+};
+use mooring_proto::v1::{
+    PowerOnVirtualMachineRequest, ReconfigureVirtualMachineRequest, VirtualMachine,
+    operation::Kind, virtual_machine::PowerState,
+};
+
+use super::{
+    Action, bootstrap, cloning, guest, metadata,
+    situation::Situation,
+    step::{Progress, Step},
+    validation,
+};
+use crate::world::{Event, VmChange};
+
+pub fn is_on(found: &VirtualMachine) -> bool {
+    found.power_state() == PowerState::On
+}
+
+/// Metadata, then the provider id, then power, then an address.
+pub fn start(situation: &Situation, found: &VirtualMachine) -> Step {
+    let Situation { seen, vm, record, .. } = situation;
+    if is_on(found) {
+        return match guest::addresses(found) {
+            addresses if addresses.is_empty() => {
+                let what = "The VM is on, and its guest has not reported an address; that needs VMware Tools, and DHCP or a static address";
+                Step::waiting(
+                    "WaitingForIPAllocation",
+                    Wait::on(what).then("It is ready once the guest reports one"),
+                )
+            }
+            addresses => {
+                let note = format!("The VM is running at {}", addresses.join(", "));
+                let save = Action::Save(situation.saved(&provisioned(situation, addresses)));
+                Step::doing(save).telling([Event::normal(*vm, "Provisioned", note)])
+            }
+        };
+    }
+    if cloning::is_unwanted(situation) {
+        return cloning::waiting_for_owner();
+    }
+    let starting = Progress::Waiting(
+        "PoweringOn",
+        Wait::on("The VM is being configured and powered on").then("Its guest boots"),
+    );
+    match metadata_change(situation, found) {
+        Err(why) => return Step::failed("NotProvisioned", Wait::on(why)),
+        Ok(Some(change)) => return situation.change(Kind::Reconfigure, change, starting),
+        Ok(None) => {}
+    }
+    // Cluster API can then find, and delete, the Node of a Machine that goes just as it joins.
+    let published =
+        seen.family.vsphere_machine.as_ref().and_then(|owner| owner.spec.provider_id.as_deref());
+    match published.map(provider_id::parse) {
+        None => Step::showing(starting),
+        Some(uuid) if uuid == record.bios_uuid.as_ref().and_then(|own| own.parse().ok()) => {
+            power_on(situation, starting)
+        }
+        Some(_) => {
+            let what = format!(
+                "spec.providerID of the VSphereMachine is not {}",
+                provider_id::format(&found.bios_uuid)
+            );
+            Step::failed("NotProvisioned", Wait::on(what))
+        }
+    }
+}
+
+/// A provisioned VM is changed only when its spec's network is, or when its cluster wants it on.
+pub fn keep(situation: &Situation, found: &VirtualMachine) -> Step {
+    let Situation { seen, vm, record, .. } = situation;
+    let in_charge = !cloning::is_unwanted(situation) && !capi::is_deleting(*vm);
+    if !is_on(found) {
+        let what = format!(
+            "The VM is not running, and is left so: a person or a recovery tool may have stopped it. Set {}: always on the VSphereCluster to have such VMs powered on",
+            annotations::POWER_ON
+        );
+        let restarting =
+            Wait::on("The VM was found off, and is being powered on").then("Its guest boots");
+        return match seen.policy.keep_powered_on && in_charge {
+            true => power_on(situation, Progress::Waiting("PoweringOn", restarting)),
+            false => Step::failed("PoweredOff", Wait::on(what)),
+        };
+    }
+
+    let network = &vm.spec.vm.network;
+    let mut updated = record.clone();
+    updated.network_digest = Some(metadata::network_digest(network));
+    // A VM that CAPV made keeps its metadata until its spec changes.
+    if record.network_digest.is_some() && record.network_digest != updated.network_digest {
+        match metadata_change(situation, found) {
+            _ if !in_charge => return Step::showing(Progress::Provisioned),
+            Ok(Some(change)) => {
+                return situation.change(Kind::Reconfigure, change, Progress::Provisioned);
+            }
+            Ok(None) => {}
+            Err(why) => {
+                let event = Event::warning(*vm, "FieldHasNoEffect", why);
+                return Step::doing(Action::Save(situation.saved(&updated))).telling([event]);
+            }
+        }
+    }
+    if updated.first_addresses.is_empty() {
+        updated.first_addresses = guest::own_addresses(situation, guest::addresses(found));
+    }
+    match updated == *record {
+        true => Step::showing(Progress::Provisioned),
+        false => Step::doing(Action::Save(situation.saved(&updated))),
+    }
+}
+
+fn provisioned(situation: &Situation, addresses: Vec<String>) -> VmRecord {
+    VmRecord {
+        stage: Stage::Provisioned,
+        first_addresses: guest::own_addresses(situation, addresses),
+        network_digest: Some(metadata::network_digest(&situation.vm.spec.vm.network)),
+        ..situation.record.clone()
+    }
+}
+
+fn power_on(situation: &Situation, meanwhile: Progress) -> Step {
+    let (parent, request_id, identity) = situation.target();
+    situation.change(
+        Kind::PowerOn,
+        VmChange::PowerOn(PowerOnVirtualMachineRequest { parent, request_id, identity }),
+        meanwhile,
+    )
+}
+
+/// The change that gives the VM the metadata of its spec, unless it has that.
+fn metadata_change(
+    situation: &Situation,
+    found: &VirtualMachine,
+) -> Result<Option<VmChange>, String> {
+    let network = &situation.vm.spec.vm.network;
+    let macs: Vec<_> = found.nics.iter().map(|nic| nic.mac_address.as_str()).collect();
+    if macs.len() < network.devices.len() || macs.contains(&"") {
+        let with_mac = macs.iter().filter(|mac| !mac.is_empty()).count();
+        return Err(format!(
+            "spec.network lists {} devices, but the VM has {with_mac} with a MAC address",
+            network.devices.len()
+        ));
+    }
+    if validation::uses_pools(network) {
+        return Err("Mooring does not support spec.network.devices[].addressesFromPools yet".into());
+    }
+    validation::network_mistake(network).map_or(Ok(()), Err)?;
+
+    let wanted = metadata::encoded(&situation.vm.name_any(), network, &macs);
+    let (parent, request_id, identity) = situation.target();
+    Ok((metadata::sha256(&wanted) != found.metadata_sha256).then(|| {
+        let extra_config = bootstrap::guestinfo(bootstrap::METADATA_KEY, wanted);
+        VmChange::Reconfigure(ReconfigureVirtualMachineRequest {
+            parent,
+            request_id,
+            identity,
+            extra_config,
+            ..Default::default()
+        })
+    }))
+}

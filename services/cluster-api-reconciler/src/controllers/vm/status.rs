@@ -1,0 +1,176 @@
+//! Turns a situation and its step into the VSphereVM's status.
+
+use mooring_api::{
+    capi,
+    conditions::{self, Editor, HasConditions},
+    v1beta2::{CloneMode, Deprecated, NetworkStatus, Truth, VSphereVM, VSphereVMStatus},
+    vm_record::Stage,
+    wait::Wait,
+};
+use mooring_proto::v1::VirtualMachine;
+
+use super::{
+    Gone, Verdict, deletion,
+    guest::{self, Trouble},
+    running,
+    situation::Situation,
+    step::{Progress, Step},
+};
+use crate::controllers::{brake, clock};
+
+/// The object with its new status, and the wait that the status tells of, if that is all its news.
+pub fn describe(
+    situation: &Situation,
+    step: &Step,
+    trouble: Option<&Trouble>,
+) -> (VSphereVM, Option<&'static str>) {
+    let mut vm = situation.vm.clone();
+    let was_paused =
+        vm.condition(conditions::PAUSED).is_some_and(|paused| paused.status == Truth::True);
+    vm.edit_conditions(situation.now).set_paused(situation.is_paused());
+    if situation.is_paused() || capi::is_moving(situation.vm) {
+        return (vm, None);
+    }
+
+    let mut conditions = vm.edit_conditions(situation.now);
+    // The VSphereCluster reports on vCenter. CAPV's copy here would never be brought up to date.
+    conditions.remove(conditions::VCENTER_AVAILABLE);
+    let doubt = describe_location(&mut conditions, situation);
+    describe_deletion(&mut conditions, situation, step);
+    match trouble {
+        Some(trouble) => {
+            conditions.set(
+                conditions::GUEST_NETWORK_HEALTHY,
+                Truth::False,
+                trouble.reason,
+                guest::message(situation, trouble),
+            );
+        }
+        None if matches!(situation.verdict, Verdict::Present(..) | Verdict::Gone(_)) => {
+            conditions.remove(conditions::GUEST_NETWORK_HEALTHY);
+        }
+        None => {}
+    }
+    let wait = match &step.progress {
+        Progress::Unchanged => doubt.or(Some("Unchanged")),
+        Progress::Provisioned => {
+            conditions.set(conditions::VM_PROVISIONED, Truth::True, "Provisioned", "");
+            trouble.map(|trouble| trouble.reason)
+        }
+        Progress::Waiting(reason, wait) | Progress::Failed(reason, wait) => {
+            conditions.set(conditions::VM_PROVISIONED, Truth::False, reason, wait);
+            matches!(step.progress, Progress::Waiting(..)).then_some(*reason)
+        }
+    };
+    conditions.summarize_machine();
+
+    let status = vm.status.get_or_insert_default();
+    describe_vm(status, situation, step);
+    Deprecated::refresh(&mut status.deprecated, &status.conditions);
+    (vm, wait.filter(|_| !was_paused))
+}
+
+/// Says why a VM that existed cannot be located, with no effect on `Ready`. Returns the reason.
+fn describe_location(conditions: &mut Editor, situation: &Situation) -> Option<&'static str> {
+    let (reason, wait) = match (&situation.verdict, situation.held_because()) {
+        _ if situation.record.stage < Stage::Cloned || situation.is_tearing_down() => {
+            (None, Wait::default())
+        }
+        (Verdict::Blind(_), _) => return None,
+        (Verdict::Gone(_), Some(why)) => {
+            let what = format!("{}. That is not acted on, because {why}", Gone::Missing.describe());
+            (
+                Some("Braked"),
+                Wait::on(what).command(brake::release_command(
+                    situation.vm,
+                    &deletion::machine_name(situation),
+                )),
+            )
+        }
+        (Verdict::Suspect { reason, why, until }, _) => {
+            let next = until
+                .map(|at| format!("It counts as gone at {}, unless its Node is alive", clock(at)));
+            (Some(*reason), Wait { next, ..Wait::on(why) })
+        }
+        (Verdict::Unknown { reason, why }, _) => (Some(*reason), Wait::on(why)),
+        (Verdict::Present(..) | Verdict::Gone(_), _) => (None, Wait::default()),
+    };
+    match reason {
+        Some(reason) => conditions.set(conditions::VM_LOCATED, Truth::Unknown, reason, wait),
+        None => conditions.remove(conditions::VM_LOCATED),
+    }
+    reason
+}
+
+fn describe_deletion(conditions: &mut Editor, situation: &Situation, step: &Step) {
+    if capi::is_deleting(situation.vm) && !situation.is_tearing_down() {
+        let what = format!(
+            "This object lost its owner, but its Machine {} exists",
+            deletion::machine_name(situation)
+        );
+        let wait = Wait::on(what).then("The VM is destroyed when that Machine is deleted");
+        conditions.set(conditions::VM_KEPT, Truth::True, "MachineExists", wait);
+    } else {
+        conditions.remove(conditions::VM_KEPT);
+    }
+    let asked = conditions.get(conditions::GUEST_SOFT_POWER_OFF).is_some();
+    if matches!(&step.progress, Progress::Waiting(_, wait) if wait.what == deletion::ASKED_GUEST) {
+        conditions.set(
+            conditions::GUEST_SOFT_POWER_OFF,
+            Truth::False,
+            "InProgress",
+            deletion::ASKED_GUEST,
+        );
+    } else if asked && situation.found().is_some_and(|found| !running::is_on(found)) {
+        conditions.set(conditions::GUEST_SOFT_POWER_OFF, Truth::True, "Succeeded", "");
+    }
+}
+
+fn describe_vm(status: &mut VSphereVMStatus, situation: &Situation, step: &Step) {
+    let Situation { seen, record, .. } = situation;
+    if step.progress == Progress::Provisioned
+        || record.stage == Stage::Provisioned && situation.found().is_some()
+    {
+        status.ready = Some(true);
+    }
+    if record.stage >= Stage::Cloned && record.template.is_some() {
+        status.snapshot = record.snapshot.clone();
+        status.clone_mode = Some(if record.snapshot.is_some() {
+            CloneMode::LinkedClone
+        } else {
+            CloneMode::FullClone
+        });
+    }
+    if !matches!(situation.verdict, Verdict::Blind(_)) {
+        let task =
+            seen.finding.active_operation().map(|operation| operation.task_reference.clone());
+        status.task_ref = task.filter(|task| !task.is_empty());
+        let failing = matches!(step.progress, Progress::Failed("TaskFailed", _));
+        status.retry_after = step.wake_at.filter(|_| failing).map(conditions::whole_seconds);
+    }
+    match situation.verdict {
+        Verdict::Present(found, _) => describe_found(status, found),
+        Verdict::Gone(_) if situation.held_because().is_none() => {
+            status.addresses.clear();
+            status.network.clear();
+        }
+        _ => {}
+    }
+}
+
+fn describe_found(status: &mut VSphereVMStatus, found: &VirtualMachine) {
+    /// The schema's lists hold 128, and a machine's addresses end with its name.
+    const LIST_LIMIT: usize = 127;
+    let name = |text: &String| Some(text.clone()).filter(|text| !text.is_empty());
+    status.vm_ref = Some(format!("VirtualMachine:{}", found.reference));
+    status.host = found.host.as_ref().and_then(|host| name(&host.name));
+    status.addresses = guest::addresses(found).into_iter().take(LIST_LIMIT).collect();
+    status.network = (found.nics.iter().filter(|nic| !nic.mac_address.is_empty()))
+        .map(|nic| NetworkStatus {
+            mac_addr: nic.mac_address.clone(),
+            connected: Some(nic.connected),
+            ip_addrs: guest::usable(nic).into_iter().take(LIST_LIMIT).collect(),
+            network_name: name(&nic.network_name),
+        })
+        .collect();
+}

@@ -1,0 +1,143 @@
+//! What keeps a spec from being cloned. None of it ever blocks a deletion.
+
+use std::net::IpAddr;
+
+use mooring_api::v1beta2::{
+    CloneSpec, NetworkDevice, NetworkSpec, PowerOffMode, VSphereClusterSpec,
+};
+use mooring_proto::v1::{ErrorReason, Problem};
+
+use super::bootstrap;
+
+/// The fields in use whose behaviour Mooring does not have.
+pub fn unsupported_fields(spec: &CloneSpec) -> Vec<&'static str> {
+    let fields = [
+        ("spec.storagePolicyName", spec.storage_policy_name.is_some()),
+        ("spec.resources", spec.resources.is_some()),
+        ("spec.tagIDs", !spec.tag_ids.is_empty()),
+        ("spec.pciDevices", !spec.pci_devices.is_empty()),
+        ("spec.hardwareVersion", spec.hardware_version.is_some()),
+        ("spec.dataDisks", !spec.data_disks.is_empty()),
+        ("spec.nestedHV", spec.nested_hv.is_some()),
+        ("spec.ftEncryptionMode", spec.ft_encryption_mode.is_some()),
+        ("spec.migrateEncryption", spec.migrate_encryption.is_some()),
+        ("spec.cryptoKeyID", spec.crypto_key_id.is_some()),
+        ("spec.cryptoProfile", spec.crypto_profile.is_some()),
+        ("spec.network.devices[].addressesFromPools", uses_pools(&spec.network)),
+    ];
+    fields.into_iter().filter_map(|(name, used)| used.then_some(name)).collect()
+}
+
+pub fn uses_pools(network: &NetworkSpec) -> bool {
+    network.devices.iter().any(|device| !device.addresses_from_pools.is_empty())
+}
+
+pub fn mistake(spec: &CloneSpec) -> Option<String> {
+    if let Some(key) = spec.custom_vmx_keys.keys().find(|key| bootstrap::is_reserved(key)) {
+        return Some(format!(
+            "spec.customVMXKeys sets {key}, which carries the guest's bootstrap data or metadata"
+        ));
+    }
+    if spec.guest_soft_power_off_timeout_seconds.is_some()
+        && spec.power_off_mode != Some(PowerOffMode::TrySoft)
+    {
+        return Some(
+            "spec.guestSoftPowerOffTimeoutSeconds needs spec.powerOffMode: trySoft".into(),
+        );
+    }
+    network_mistake(&spec.network)
+}
+
+pub fn network_mistake(network: &NetworkSpec) -> Option<String> {
+    network.devices.iter().enumerate().find_map(|(index, device)| {
+        let address = device.ip_addrs.iter().find(|address| !has_prefix(address))?;
+        Some(format!("spec.network.devices[{index}].ipAddrs holds {address:?}; write an address and prefix length, such as 192.0.2.10/24"))
+    })
+}
+
+fn has_prefix(text: &str) -> bool {
+    text.trim().split_once('/').is_some_and(|(address, prefix)| {
+        match (address.parse(), prefix.parse::<u8>()) {
+            (Ok(IpAddr::V4(_)), Ok(bits)) => bits <= 32,
+            (Ok(IpAddr::V6(_)), Ok(bits)) => bits <= 128,
+            _ => false,
+        }
+    })
+}
+
+/// The position of a device that someone has yet to give an address.
+pub fn device_without_address(network: &NetworkSpec) -> Option<usize> {
+    network.devices.iter().position(|device: &NetworkDevice| {
+        ![device.dhcp4, device.dhcp6, device.skip_ip_allocation].contains(&Some(true))
+            && device.ip_addrs.is_empty()
+            && device.addresses_from_pools.is_empty()
+    })
+}
+
+/// A cluster's credentials go only to its own server, whoever may write a machine.
+pub fn same_server(vm: &CloneSpec, cluster: &VSphereClusterSpec) -> Result<(), Problem> {
+    fn bare(server: &str) -> String {
+        let server = server.trim().to_ascii_lowercase();
+        let host =
+            server.trim_start_matches("https://").trim_end_matches('/').trim_end_matches("/sdk");
+        host.trim_end_matches(":443").to_owned()
+    }
+    match &vm.server {
+        Some(own) if bare(own) != bare(&cluster.server) => Err(Problem::new(
+            ErrorReason::InvalidArgument,
+            format!(
+                "spec.server is {own:?}, but the cluster's credentials are for {:?}",
+                cluster.server
+            ),
+        )),
+        _ => Ok(()),
+    }
+}
+
+/// The gateway's message, led by the name that the field at fault has in a spec.
+pub fn in_spec_terms(problem: &Problem) -> String {
+    let field = problem.metadata.get("field").map_or("", String::as_str);
+    let ours = match field.split('[').next().unwrap_or_default() {
+        "template" => "spec.template",
+        "snapshot" => "spec.snapshot",
+        "placement.datacenter" => "spec.datacenter",
+        "placement.folder" => "spec.folder",
+        "placement.resource_pool" => "spec.resourcePool",
+        "placement.datastore" => "spec.datastore",
+        "nics" => "spec.network.devices",
+        "disk_sizes_gib" if field.ends_with("[0]") => "spec.diskGiB",
+        "disk_sizes_gib" => "spec.additionalDisksGiB",
+        "cpus" => "spec.numCPUs",
+        "cores_per_socket" => "spec.numCoresPerSocket",
+        "memory_mib" => "spec.memoryMiB",
+        "extra_config" => "spec.customVMXKeys",
+        _ => return problem.message.clone(),
+    };
+    format!("{ours}: {}", problem.message)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_address_needs_a_prefix_that_fits_its_family() {
+        for good in ["192.0.2.10/24", " 192.0.2.10/32\n", "2001:DB8::1/64"] {
+            assert!(has_prefix(good), "{good}");
+        }
+        for bad in ["192.0.2.10", "192.0.2.10/33", "192.0.2/24", "2001:db8::1/129", "/24", ""] {
+            assert!(!has_prefix(bad), "{bad}");
+        }
+    }
+
+    #[test]
+    fn a_server_may_be_spelt_in_any_way_but_not_be_another() {
+        let cluster = VSphereClusterSpec { server: "vcenter.example".into(), ..Default::default() };
+        let check = |server: &str| {
+            same_server(&CloneSpec { server: Some(server.into()), ..Default::default() }, &cluster)
+        };
+        assert!(check("https://VCenter.example:443/sdk\n").is_ok());
+        assert!(check("vcenter.example:8443").is_err());
+        assert!(check("vcenter.example.attacker.example").is_err());
+    }
+}

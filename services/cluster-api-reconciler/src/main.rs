@@ -1,0 +1,10 @@
+use std::process::ExitCode;
+
+use cluster_api_reconciler::live::{Flags, serve};
+
+fn main() -> ExitCode {
+    let flags: Flags = mooring_telemetry::parse_flags();
+    mooring_telemetry::run("cluster-api-reconciler", &flags.telemetry, async |shutdown| {
+        serve(&flags, shutdown).await
+    })
+}

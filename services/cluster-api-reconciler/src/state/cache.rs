@@ -1,0 +1,222 @@
+//! An indexed cache of one kind, fed by a watch and by our own writes.
+//!
+//! kube's reflector has neither indexes nor a way to take in a write's result.
+
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    sync::Arc,
+};
+
+use kube::Resource;
+use parking_lot::RwLock;
+use uuid::Uuid;
+
+use super::Key;
+use crate::world::Object;
+
+/// Something that objects can be found by.
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Term {
+    /// It belongs to this Cluster.
+    Cluster(Key),
+    /// It is for this Machine.
+    Machine(Key),
+    /// It names, or is owned by, this VSphereCluster or VSphereMachine.
+    Infrastructure(Key),
+    /// Its VM has this BIOS or instance UUID.
+    Uuid(Uuid),
+}
+
+pub trait Cached: Object {
+    fn terms(&self) -> Vec<Term>;
+
+    /// Drops what no controller reads, so that it costs no memory and wakes nobody.
+    fn trim(&mut self) {}
+
+    fn trimmed(mut self) -> Self {
+        self.meta_mut().managed_fields = None;
+        self.trim();
+        self
+    }
+}
+
+/// An object before and after. At least one side is there.
+#[derive(Debug)]
+pub struct Change<K> {
+    pub old: Option<Arc<K>>,
+    pub new: Option<Arc<K>>,
+}
+
+impl<K> Change<K> {
+    pub fn sides(&self) -> impl Iterator<Item = &K> {
+        self.old.iter().chain(&self.new).map(Arc::as_ref)
+    }
+
+    /// Whether the object came, went, or differs in the given part.
+    pub fn affects<T: PartialEq>(&self, part: impl Fn(&K) -> T) -> bool {
+        self.old.as_deref().map(&part) != self.new.as_deref().map(&part)
+    }
+}
+
+pub struct Cache<K>(RwLock<Contents<K>>);
+
+struct Contents<K> {
+    objects: BTreeMap<Key, Arc<K>>,
+    index: BTreeMap<Term, BTreeSet<Key>>,
+    /// The newest version that the watch has delivered.
+    watched_version: u64,
+}
+
+impl<K> Default for Cache<K> {
+    fn default() -> Self {
+        Self(RwLock::new(Contents {
+            objects: BTreeMap::new(),
+            index: BTreeMap::new(),
+            watched_version: 0,
+        }))
+    }
+}
+
+impl<K: Cached> Cache<K> {
+    pub fn get(&self, key: &Key) -> Option<Arc<K>> {
+        self.0.read().objects.get(key).cloned()
+    }
+
+    pub fn all(&self) -> Vec<Arc<K>> {
+        self.0.read().objects.values().cloned().collect()
+    }
+
+    pub fn find(&self, term: &Term) -> Vec<Arc<K>> {
+        let contents = self.0.read();
+        let keys = contents.index.get(term).into_iter().flatten();
+        keys.filter_map(|key| contents.objects.get(key).cloned()).collect()
+    }
+
+    pub fn first(&self, term: &Term) -> Option<Arc<K>> {
+        let contents = self.0.read();
+        contents.objects.get(contents.index.get(term)?.first()?).cloned()
+    }
+
+    /// The watch saw the object added or changed.
+    pub fn watched(&self, object: K) -> Option<Change<K>> {
+        let mut contents = self.0.write();
+        contents.watched_version = contents.watched_version.max(version(&object));
+        contents.insert_if_newer(object)
+    }
+
+    /// The watch saw the object go.
+    pub fn watched_deletion(&self, object: &impl Resource) -> Option<Change<K>> {
+        let mut contents = self.0.write();
+        contents.watched_version = contents.watched_version.max(version(object));
+        let key = Key::of(object);
+        // We may have made a new object of that name already.
+        let same = contents.objects.get(&key)?.meta().uid == object.meta().uid;
+        same.then(|| contents.replace(key, None))?
+    }
+
+    /// The watch started afresh, with this complete list.
+    pub fn listed(&self, objects: Vec<K>) -> Vec<Change<K>> {
+        let mut contents = self.0.write();
+        contents.watched_version = objects.iter().map(version).max().unwrap_or(0);
+        let mut wanted: BTreeMap<_, _> =
+            contents.objects.keys().map(|key| (key.clone(), None)).collect();
+        wanted.extend(objects.into_iter().map(|object| (Key::of(&object), Some(object))));
+        wanted.into_iter().filter_map(|(key, object)| contents.replace(key, object)).collect()
+    }
+
+    /// One of our writes returned this. It is ignored if the watch is past it,
+    /// since the object may have gone meanwhile.
+    pub fn wrote(&self, object: K) -> Option<Change<K>> {
+        let mut contents = self.0.write();
+        (version(&object) > contents.watched_version).then(|| contents.insert_if_newer(object))?
+    }
+}
+
+impl<K: Cached> Contents<K> {
+    fn insert_if_newer(&mut self, object: K) -> Option<Change<K>> {
+        let key = Key::of(&object);
+        let newer = self.objects.get(&key).is_none_or(|held| version(&**held) < version(&object));
+        newer.then(|| self.replace(key, Some(object)))?
+    }
+
+    fn replace(&mut self, key: Key, object: Option<K>) -> Option<Change<K>> {
+        let new = object.map(|object| Arc::new(object.trimmed()));
+        let old = match &new {
+            Some(new) => self.objects.insert(key.clone(), new.clone()),
+            None => self.objects.remove(&key),
+        };
+        for term in old.iter().flat_map(|old| old.terms()) {
+            if let Some(keys) = self.index.get_mut(&term)
+                && keys.remove(&key)
+                && keys.is_empty()
+            {
+                self.index.remove(&term);
+            }
+        }
+        for term in new.iter().flat_map(|new| new.terms()) {
+            self.index.entry(term).or_default().insert(key.clone());
+        }
+        (old != new).then_some(Change { old, new })
+    }
+}
+
+/// Kubernetes guarantees that the versions of one kind are increasing integers.
+fn version(object: &impl Resource) -> u64 {
+    object.meta().resource_version.as_deref().and_then(|text| text.parse().ok()).unwrap_or(0)
+}
+
+#[cfg(test)]
+mod tests {
+    use mooring_api::capi::Machine;
+
+    use super::*;
+
+    fn machine(uid: &str, version: u64, cluster: &str) -> Machine {
+        let mut machine = Machine::default();
+        machine.metadata.name = Some("m".into());
+        machine.metadata.uid = Some(uid.into());
+        machine.metadata.resource_version = Some(version.to_string());
+        machine.spec.cluster_name = cluster.into();
+        machine
+    }
+
+    fn held(cache: &Cache<Machine>) -> Option<u64> {
+        cache.get(&Key::new("", "m")).map(|machine| version(&*machine))
+    }
+
+    #[test]
+    fn a_lagging_watch_does_not_undo_a_write() {
+        let cache = Cache::default();
+        assert!(cache.wrote(machine("a", 10, "c")).is_some());
+        assert!(cache.watched(machine("a", 9, "c")).is_none());
+        assert!(cache.watched(machine("a", 10, "c")).is_none());
+        assert_eq!(held(&cache), Some(10));
+    }
+
+    #[test]
+    fn a_late_reply_does_not_bring_back_a_deleted_object() {
+        let cache = Cache::default();
+        cache.watched(machine("a", 1, "c"));
+        cache.watched_deletion(&machine("a", 3, "c"));
+        assert!(cache.wrote(machine("a", 2, "c")).is_none());
+        assert_eq!(held(&cache), None);
+    }
+
+    #[test]
+    fn an_old_deletion_spares_a_new_object_of_that_name() {
+        let cache = Cache::default();
+        cache.wrote(machine("b", 5, "c"));
+        assert!(cache.watched_deletion(&machine("a", 4, "c")).is_none());
+        assert_eq!(held(&cache), Some(5));
+    }
+
+    #[test]
+    fn a_list_replaces_objects_and_indexes_even_with_older_versions() {
+        let cache = Cache::default();
+        cache.watched(machine("a", 9, "before"));
+        assert_eq!(cache.listed(vec![machine("a", 2, "after")]).len(), 1);
+        let count = |cluster| cache.find(&Term::Cluster(Key::new("", cluster))).len();
+        assert_eq!((held(&cache), count("before"), count("after")), (Some(2), 0, 1));
+        assert!(cache.listed(vec![])[0].new.is_none());
+    }
+}

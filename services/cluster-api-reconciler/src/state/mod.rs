@@ -1,0 +1,13 @@
+//! What the process knows, as plain data. Nothing here does I/O.
+
+mod cache;
+mod key;
+mod objects;
+mod sightings;
+mod workload;
+
+pub use cache::{Cache, Cached, Change, Term};
+pub use key::Key;
+pub use objects::{Family, Objects};
+pub use sightings::{Guest, Sighting, Sightings};
+pub use workload::{Heartbeat, Node, Outage, Reachability, WorkloadView};

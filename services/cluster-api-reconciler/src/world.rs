@@ -1,0 +1,198 @@
+//! Everything outside the process, as the controllers see it.
+
+use std::{collections::BTreeMap, fmt::Debug, sync::Arc};
+
+use jiff::Timestamp;
+use k8s_openapi::{
+    NamespaceResourceScope,
+    api::core::v1::{ObjectReference, Secret},
+};
+use kube::Resource;
+use mooring_api::v1beta2::VSphereCluster;
+use mooring_proto::v1::{
+    CloneVirtualMachineRequest, DestroyVirtualMachineRequest, DiagnoseVirtualMachineRequest,
+    DiagnoseVirtualMachineResponse, ListVirtualMachinesRequest, ListVirtualMachinesResponse,
+    LookupVirtualMachineRequest, LookupVirtualMachineResponse, Operation,
+    PowerOffVirtualMachineRequest, PowerOnVirtualMachineRequest, Problem,
+    ReconfigureVirtualMachineRequest, ResetVirtualMachineRequest,
+};
+use serde::{Serialize, de::DeserializeOwned};
+use uuid::Uuid;
+
+use crate::{
+    controllers::Controller,
+    state::{Key, Node, WorkloadView},
+};
+
+pub trait World: Process + Management + VCenters + Workloads + Send + Sync + 'static {}
+
+impl<W: Process + Management + VCenters + Workloads + Send + Sync + 'static> World for W {}
+
+/// Time, randomness and the work queues.
+pub trait Process {
+    /// Never runs backwards.
+    fn now(&self) -> Timestamp;
+    fn new_uuid(&self) -> Uuid;
+    /// Asks for a pass no later than the given time. Requests for one key are merged.
+    fn wake(&self, controller: Controller, key: Key, at: Timestamp);
+}
+
+/// A namespaced Kubernetes kind.
+pub trait Object:
+    Resource<DynamicType = (), Scope = NamespaceResourceScope>
+    + DeserializeOwned
+    + Clone
+    + Debug
+    + PartialEq
+    + Send
+    + Sync
+    + 'static
+{
+}
+
+impl<K> Object for K where
+    K: Resource<DynamicType = (), Scope = NamespaceResourceScope>
+        + DeserializeOwned
+        + Clone
+        + Debug
+        + PartialEq
+        + Send
+        + Sync
+        + 'static
+{
+}
+
+/// Annotations to set, or with `None` to remove.
+pub type AnnotationChanges = BTreeMap<String, Option<String>>;
+
+#[derive(Debug, thiserror::Error)]
+pub enum ApiError {
+    /// The object changed, went or came since it was read.
+    #[error("the object has changed since it was read")]
+    Stale,
+    #[error("the namespace is being deleted")]
+    NamespaceTerminating,
+    #[error("{0}")]
+    Failed(String),
+}
+
+pub trait Reply<T, E>: Future<Output = Result<T, E>> + Send {}
+
+impl<T, E, F: Future<Output = Result<T, E>> + Send> Reply<T, E> for F {}
+
+/// The management cluster's API. Unless it says otherwise, a write succeeds only
+/// on the very version of the object that it was decided on.
+pub trait Management {
+    /// An uncached read.
+    fn read<K: Object>(&self, key: &Key) -> impl Reply<Option<K>, ApiError>;
+    fn create<K: Object + Serialize>(&self, object: &K) -> impl Reply<K, ApiError>;
+    /// Writes the differences in metadata and spec.
+    fn update<K: Object + Serialize>(&self, old: &K, new: &K) -> impl Reply<K, ApiError>;
+    /// Writes the differences in status.
+    fn update_status<K: Object + Serialize>(&self, old: &K, new: &K) -> impl Reply<K, ApiError>;
+    /// Succeeds on any version of the object that has the same uid.
+    fn annotate<K: Object>(
+        &self,
+        object: &K,
+        changes: &AnnotationChanges,
+    ) -> impl Reply<K, ApiError>;
+    /// Returns the object if finalizers keep it.
+    fn delete<K: Object>(&self, object: &K) -> impl Reply<Option<K>, ApiError>;
+    /// Sends an Event in the background.
+    fn publish(&self, event: Event);
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct Event {
+    pub about: ObjectReference,
+    pub warning: bool,
+    pub reason: String,
+    pub note: String,
+}
+
+impl Event {
+    pub fn normal(about: &impl Object, reason: &str, note: impl ToString) -> Self {
+        Self {
+            about: about.object_ref(&()),
+            warning: false,
+            reason: reason.into(),
+            note: note.to_string(),
+        }
+    }
+
+    pub fn warning(about: &impl Object, reason: &str, note: impl ToString) -> Self {
+        Self { warning: true, ..Self::normal(about, reason, note) }
+    }
+}
+
+/// How a cluster's way to its vCenter stands.
+#[derive(Debug, Clone, PartialEq)]
+pub enum Access {
+    /// The credentials or the inventory are loading.
+    Pending,
+    Failing(Problem),
+    Ready(Session),
+}
+
+#[derive(Debug, Clone, Default, PartialEq)]
+pub struct Session {
+    /// The gateway's name for the connection.
+    pub connection: String,
+    /// vCenter's `about.instanceUuid`.
+    pub vcenter: String,
+    pub version: String,
+}
+
+/// A request that starts an operation, or bears on one.
+#[derive(Debug, Clone, PartialEq)]
+pub enum VmChange {
+    Clone(Box<CloneVirtualMachineRequest>),
+    Reconfigure(ReconfigureVirtualMachineRequest),
+    PowerOn(PowerOnVirtualMachineRequest),
+    PowerOff(PowerOffVirtualMachineRequest),
+    Reset(ResetVirtualMachineRequest),
+    Destroy(DestroyVirtualMachineRequest),
+    /// Keeps the named operation in the gateway's queue.
+    Renew(String),
+    Cancel(String),
+}
+
+/// The vCenters, through the gateway. Clusters are named by their VSphereCluster's key.
+pub trait VCenters {
+    /// Starts or keeps up the cluster's connection, with the credentials that it names now.
+    fn attach(&self, cluster: &VSphereCluster);
+    /// Gives up the connection, which logs out once no cluster uses it.
+    fn detach(&self, cluster: &Key);
+    /// The cluster's credentials Secret, if it has been seen.
+    fn credentials_secret(&self, cluster: &Key) -> Option<Arc<Secret>>;
+    /// `fallback_thumbprint` is a machine's own, used if the cluster has none.
+    fn access(&self, cluster: &Key, fallback_thumbprint: Option<&str>) -> Access;
+
+    fn lookup(
+        &self,
+        request: LookupVirtualMachineRequest,
+    ) -> impl Reply<LookupVirtualMachineResponse, Problem>;
+    fn list(
+        &self,
+        request: ListVirtualMachinesRequest,
+    ) -> impl Reply<ListVirtualMachinesResponse, Problem>;
+    fn diagnose(
+        &self,
+        request: DiagnoseVirtualMachineRequest,
+    ) -> impl Reply<DiagnoseVirtualMachineResponse, Problem>;
+    fn change(&self, change: VmChange) -> impl Reply<Operation, Problem>;
+}
+
+/// The workload clusters, named by their Cluster's key. Nothing here waits for
+/// one: each has a task of its own, which reports back by waking the controllers.
+pub trait Workloads {
+    fn follow_workload(&self, cluster: &Key);
+    fn forget_workload(&self, cluster: &Key);
+    /// What was last seen, if the cluster is followed.
+    fn workload(&self, cluster: &Key) -> Option<Arc<WorkloadView>>;
+    /// Asks for the next probe to be made now.
+    fn probe_workload(&self, cluster: &Key);
+    /// Asks for the Node with this uid to be deleted, and for the Event once it has been.
+    /// A failure is forgotten: the Node is still there at the next pass.
+    fn delete_node(&self, cluster: &Key, node: &Node, event: Event);
+}
