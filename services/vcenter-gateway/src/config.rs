@@ -49,7 +49,7 @@ fn parse(text: &str, directory: &Path) -> Result<BTreeMap<String, Settings>> {
         let is_id = |c: char| c.is_ascii_alphanumeric() || matches!(c, '-' | '_' | '.');
         ensure!(
             !name.is_empty() && name.chars().all(is_id),
-            "connection {}: a name has only letters, digits, '-', '_' and '.'",
+            "connection {}: a name has only ASCII letters, digits, '-', '_' and '.'",
             index + 1
         );
         let settings =
@@ -101,7 +101,8 @@ fn explain(error: &serde_saphyr::Error) -> anyhow::Error {
     } else if own.contains("duplicate") {
         "a key is given twice".to_owned()
     } else {
-        "not valid YAML, or a value of the wrong type".to_owned()
+        let usual = "tabs, non-breaking spaces and special characters that need quotes";
+        format!("a value is empty or of the wrong type, or this is not YAML; look for {usual}")
     };
     match error.location() {
         Some(at) => anyhow!("line {}, column {}: {complaint}", at.line(), at.column()),

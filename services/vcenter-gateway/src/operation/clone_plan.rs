@@ -252,7 +252,12 @@ mod tests {
         ] {
             let mut warnings = Vec::new();
             let found = choose_snapshot(mode, wanted, snapshots, &mut warnings);
-            assert_eq!(found.as_ref().map(|found| &*found.id), chosen, "{mode:?} {wanted}");
+            assert_eq!(
+                found.as_ref().map(|found| &*found.id),
+                chosen,
+                "{} {wanted}",
+                mode.as_str_name()
+            );
             assert_eq!(warnings.len(), usize::from(warning.is_some()), "{warnings:?}");
             assert!(warning.is_none_or(|part| warnings[0].contains(part)), "{warnings:?}");
         }
