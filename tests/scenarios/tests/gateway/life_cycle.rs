@@ -1,0 +1,90 @@
+//! A VM from clone to destroy, and what that costs.
+
+use std::time::Duration;
+
+use anyhow::Result;
+use futures::future::try_join_all;
+use mooring_lab::{GatewaySite, vcenter};
+use mooring_proto::v1::{
+    ErrorReason, operation::Kind, power_off_virtual_machine_request::Mode,
+    virtual_machine::PowerState,
+};
+
+use crate::client::{Client, about, asked, clone_of, count, refused};
+
+/// The SHA-256 of "abc".
+const ABC: &str = "ba7816bf8f01cfea414140de5dae2223b00361a396177a9cb410ff61f20015ad";
+
+pub async fn each_step_shows_as_soon_as_it_has_succeeded(site: &GatewaySite) -> Result<()> {
+    let client = Client::of(site);
+    let id = client.create("web-1").await?;
+    let (vm, truth) = (client.vm(&id).await?, site.vcenter.vm("web-1").await?);
+    assert_eq!((&vm.bios_uuid, &vm.reference), (&truth.bios_uuid, &truth.reference));
+    assert_eq!(vm.name, format!("connections/lab/virtualMachines/{}", truth.reference));
+    assert_eq!(vm.folder.as_ref().unwrap().name, vcenter::FOLDER);
+    assert_eq!(vm.mark.as_ref().unwrap().instance_uuid, truth.instance_uuid);
+    assert_eq!(vm.nics[0].network_name, vcenter::NETWORK);
+    assert!(vm.host_connected && !vm.disks[0].foreign && vm.power_state() == PowerState::Off);
+
+    client.succeeds(client.set(&id, "guestinfo.metadata", "abc").await).await?;
+    assert_eq!(client.vm(&id).await?.metadata_sha256, ABC);
+    client.succeeds(client.set(&id, "guestinfo.metadata", "").await).await?;
+    assert_eq!(client.vm(&id).await?.metadata_sha256, "");
+
+    client.succeeds(client.power_on(&id).await).await?;
+    assert_eq!(client.vm(&id).await?.power_state(), PowerState::On);
+    let vm = client.await_vm(&id, |vm| !vm.nics[0].ip_addresses.is_empty()).await?;
+    assert!(vm.nics[0].ip_addresses.contains(&site.vcenter.vm("web-1").await?.address));
+
+    client.succeeds(client.power_off(&id, Mode::Hard, Duration::ZERO).await).await?;
+    let vm = client.vm(&id).await?;
+    assert!(vm.power_state() == PowerState::Off && vm.nics[0].ip_addresses.is_empty());
+
+    client.succeeds(client.destroy(&id).await).await?;
+    client.expect(&about(&id), "destroyed by gateway").await?;
+    assert_eq!(client.ask(about(&id)).await?.latest_operation.unwrap().kind(), Kind::Destroy);
+    assert!(site.vcenter.vms().await?.is_empty());
+    Ok(())
+}
+
+pub async fn what_is_done_already_is_not_done_again(site: &GatewaySite) -> Result<()> {
+    let client = Client::of(site);
+    let request = clone_of("web-1");
+    let id = client.make(&request).await?;
+    assert_eq!(client.make(&request).await?, id);
+    for _ in 0..2 {
+        client.succeeds(client.set(&id, "guestinfo.metadata", "abc").await).await?;
+        client.succeeds(client.set(&id, "tools.other", "value").await).await?;
+        client.succeeds(client.power_on(&id).await).await?;
+    }
+    for _ in 0..2 {
+        client.succeeds(client.destroy(&id).await).await?;
+    }
+    refused(client.power_on(&id).await, ErrorReason::VmNotFound);
+    for (method, times) in [("CloneVM", 1), ("ReconfigVM", 2), ("PowerOnVM", 1), ("Destroy", 1)] {
+        assert_eq!(count(site, &format!("{method}_Task")).await?, times, "{method}");
+    }
+    Ok(())
+}
+
+pub async fn a_burst_costs_at_most_twelve_calls_a_machine(site: &GatewaySite) -> Result<()> {
+    const MACHINES: u64 = 30;
+    let client = &Client::of(site);
+    let life = async |name: String| {
+        let id = client.create(&name).await?;
+        client.succeeds(client.set(&id, "guestinfo.metadata", "abc").await).await?;
+        client.succeeds(client.power_on(&id).await).await?;
+        client.succeeds(client.destroy(&id).await).await
+    };
+    life("first".to_owned()).await?;
+    let (calls, waits) = (asked(site).await?, count(site, "WaitForUpdatesEx").await?);
+
+    try_join_all((0..MACHINES).map(|n| life(format!("web-{n}")))).await?;
+    let calls = asked(site).await? - calls;
+    let waits = count(site, "WaitForUpdatesEx").await? - waits;
+    println!("{MACHINES} machines: {calls} calls and {waits} waits");
+    assert!(calls + waits <= 12 * MACHINES, "{:?}", site.vcenter.calls().await?);
+    assert_eq!(count(site, "Login").await?, 1);
+    assert!(site.vcenter.vms().await?.is_empty());
+    Ok(())
+}

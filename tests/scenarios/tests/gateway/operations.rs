@@ -1,0 +1,199 @@
+//! Repeats, lost replies, the clone queue, and a second replica.
+
+use std::time::Duration;
+
+use anyhow::{Result, ensure};
+use mooring_lab::{
+    GatewaySite, Stage, eventually, fresh_directory,
+    vcenter::{Fault, FaultKind, TEMPLATE},
+};
+use mooring_proto::v1::{operation::State, *};
+use serde_json::json;
+
+use crate::client::{Client, about, asked, clone_of, count, refused, stall_the_watch, to_be};
+
+fn lose_reply(method: &str) -> Fault {
+    Fault::new(FaultKind::LoseReply).on(method).times(1)
+}
+
+pub async fn a_request_id_returns_the_earlier_operation(site: &GatewaySite) -> Result<()> {
+    let client = Client::of(site);
+    let id = client.boot("web-1").await?;
+    let request = ResetVirtualMachineRequest {
+        request_id: "once".into(),
+        identity: Some(id.clone()),
+        mode: reset_virtual_machine_request::Mode::Hard.into(),
+        ..Default::default()
+    };
+    let first = client.succeeds(client.vms().reset_virtual_machine(request.clone()).await).await?;
+    assert_eq!(client.vms().reset_virtual_machine(request).await?.into_inner(), first);
+    assert_eq!(count(site, "ResetVM_Task").await?, 1);
+
+    let misuse =
+        DestroyVirtualMachineRequest { request_id: "once".into(), ..client.destroy_request(&id) };
+    refused(client.vms().destroy_virtual_machine(misuse).await, ErrorReason::InvalidArgument);
+    let name = "connections/lab/operations/unheard-of".to_owned();
+    refused(
+        client.operations().get_operation(GetOperationRequest { name }).await,
+        ErrorReason::OperationNotFound,
+    );
+    Ok(())
+}
+
+pub async fn one_change_is_in_flight_per_vm(site: &GatewaySite) -> Result<()> {
+    let client = Client::of(site);
+    let id = client.create("web-1").await?;
+    let delay = site.vcenter.inject(Fault::new(FaultKind::Delay).on("PowerOnVM_Task")).await?;
+    let first = client.power_on(&id).await?;
+    assert_eq!(client.power_on(&id).await?.get_ref().name, first.get_ref().name);
+    refused(client.destroy(&id).await, ErrorReason::OperationInProgress);
+    site.vcenter.clear(delay).await?;
+    client.succeeds(Ok(first)).await.map(drop)
+}
+
+pub async fn a_change_whose_reply_is_lost_finds_out_that_it_was_made(
+    site: &GatewaySite,
+) -> Result<()> {
+    let client = Client::of(site);
+    for method in ["CloneVM_Task", "PowerOnVM_Task", "PowerOffVM_Task", "Destroy_Task"] {
+        site.vcenter.inject(lose_reply(method)).await?;
+    }
+    site.vcenter.inject(lose_reply("ReconfigVM_Task").times(2)).await?;
+    let id = client.create("web-1").await?;
+    client.succeeds(client.set(&id, "guestinfo.metadata", "watched").await).await?;
+    client.succeeds(client.set(&id, "other.key", "not watched").await).await?;
+    client.succeeds(client.power_on(&id).await).await?;
+    client.succeeds(client.destroy(&id).await).await?;
+    client.expect(&about(&id), "destroyed by gateway").await?;
+
+    let lost = site.gateway.metrics().await?;
+    assert_eq!(
+        lost.lines().filter(|line| line.contains("_Task\",outcome=\"no_answer\"")).count(),
+        5
+    );
+    assert_eq!(count(site, "CloneVM_Task").await?, 1);
+    Ok(())
+}
+
+pub async fn a_request_that_may_not_have_arrived_has_an_unknown_outcome(
+    site: &GatewaySite,
+) -> Result<()> {
+    let (client, request) = (Client::of(site), clone_of("web-1"));
+    site.vcenter.inject(Fault::new(FaultKind::DropRequest).on("CloneVM_Task").times(1)).await?;
+    let failed =
+        client.fails(client.start_clone(&request).await, ErrorReason::OutcomeUnknown).await?;
+    assert!(!failed.changed_nothing);
+    client.make(&request).await?;
+    assert_eq!(site.vcenter.vm_names().await?, ["web-1"]);
+    Ok(())
+}
+
+pub async fn a_clone_that_outlives_its_gateway_is_pending_then_present(
+    site: &GatewaySite,
+) -> Result<()> {
+    let request = clone_of("web-1");
+    let slow = site.vcenter.inject(Fault::new(FaultKind::SlowClone)).await?;
+    Client::of(site).start_clone(&request).await?;
+    site.vcenter.struck(slow).await?;
+    site.gateway.kill().await?;
+    site.gateway.start().await?;
+
+    let client = Client::of(site);
+    let question = |template: &str| LookupVirtualMachineRequest {
+        pending_clone_template: template.into(),
+        ..about(&to_be(&request))
+    };
+    client.expect(&question(TEMPLATE), "unknown CLONE_PENDING").await?;
+    client.expect(&question("since renamed"), "unknown CLONE_PENDING").await?;
+    site.vcenter.clear(slow).await?;
+    client.await_verdict(&question(TEMPLATE), "present").await
+}
+
+pub async fn a_clone_is_followed_across_a_renewed_session(site: &GatewaySite) -> Result<()> {
+    let client = Client::of(site);
+    let slow = site.vcenter.inject(Fault::new(FaultKind::SlowClone)).await?;
+    let started = client.start_clone(&clone_of("web-1")).await;
+    site.vcenter.struck(slow).await?;
+    site.vcenter.end_sessions().await?;
+    // This clone is known to be for another VM, so it does not hold the answer up.
+    let other = LookupVirtualMachineRequest {
+        pending_clone_template: TEMPLATE.into(),
+        ..about(&to_be(&clone_of("other")))
+    };
+    client.await_verdict(&other, "missing []").await?;
+    assert_eq!(count(site, "Login").await?, 2);
+    site.vcenter.clear(slow).await?;
+    client.succeeds(started).await.map(drop)
+}
+
+pub async fn a_task_that_the_watch_never_reports_is_followed_to_its_end(
+    site: &GatewaySite,
+) -> Result<()> {
+    let client = Client::of(site);
+    let id = client.create("web-1").await?;
+    stall_the_watch(site).await?;
+    client.succeeds(client.destroy(&id).await).await?;
+    client.expect(&about(&id), "destroyed by gateway").await?;
+    assert_eq!(count(site, "Login").await?, 1);
+    Ok(())
+}
+
+pub async fn two_replicas_that_race_make_one_vm_and_both_succeed(site: &GatewaySite) -> Result<()> {
+    let second = GatewaySite::set_up(&fresh_directory(site.directory.join("second"))?).await?;
+    second.configure_gateway(&json!({"connections": [site.connection()]})).await?;
+    let (one, other, request) = (Client::of(site), Client::of(&second), clone_of("web-1"));
+
+    let slow = site.vcenter.inject(Fault::new(FaultKind::SlowClone)).await?;
+    let started = (one.start_clone(&request).await, other.start_clone(&request).await);
+    eventually("both clones to be sent", async || {
+        ensure!(count(site, "CloneVM_Task").await? == 2);
+        Ok(())
+    })
+    .await?;
+    site.vcenter.clear(slow).await?;
+    assert_eq!(one.succeeds(started.0).await?.vm, other.succeeds(started.1).await?.vm);
+    assert_eq!(site.vcenter.vm_names().await?, ["web-1"]);
+    second.gateway.stop().await
+}
+
+pub async fn clones_queue_and_can_be_dropped_while_a_destroy_goes_ahead(
+    site: &GatewaySite,
+) -> Result<()> {
+    site.gateway.restart_with(&["--max-concurrent-clones=1"]).await?;
+    let client = Client::of(site);
+    let old = client.create("old").await?;
+    let slow = site.vcenter.inject(Fault::new(FaultKind::SlowClone)).await?;
+    let running = client.start_clone(&clone_of("running")).await;
+    site.vcenter.struck(slow).await?;
+
+    let leased = |name, seconds| CloneVirtualMachineRequest {
+        queue_lease: Duration::from_secs(seconds).try_into().ok(),
+        ..clone_of(name)
+    };
+    let (cancelled, attended, neglected) =
+        (clone_of("cancelled"), leased("attended", 3), leased("neglected", 4));
+    let queued = client.start_clone(&cancelled).await?.into_inner();
+    assert_eq!(queued.state(), State::Queued);
+    let calls = asked(site).await?;
+    client.expect(&about(&to_be(&cancelled)), "unknown CLONE_PENDING").await?;
+    assert_eq!(asked(site).await?, calls);
+    client
+        .operations()
+        .cancel_operation(CancelOperationRequest { name: queued.name.clone() })
+        .await?;
+    assert!(client.fails(Ok(queued.into()), ErrorReason::Cancelled).await?.changed_nothing);
+
+    let waiter = client.clone();
+    let attended = tokio::spawn(async move { waiter.make(&attended).await });
+    client.start_clone(&neglected).await?;
+    client.succeeds(client.destroy(&old).await).await?;
+    // A lookup does not renew the lease.
+    client.await_verdict(&about(&to_be(&neglected)), "missing []").await?;
+    assert_eq!(count(site, "CloneVM_Task").await?, 2);
+
+    site.vcenter.clear(slow).await?;
+    client.succeeds(running).await?;
+    attended.await??;
+    assert_eq!(site.vcenter.vm_names().await?, ["attended", "running"]);
+    Ok(())
+}

@@ -1,0 +1,133 @@
+//! Stopping, restarting, resizing and diagnosing a VM.
+
+use std::time::Duration;
+
+use anyhow::{Result, ensure};
+use mooring_lab::{GatewaySite, eventually, vcenter::Behaviour};
+use mooring_proto::v1::{
+    power_off_virtual_machine_request::Mode, reset_virtual_machine_request::Mode as Reset, *,
+};
+
+use crate::client::{Client, count, refused};
+
+const AMPLE: Duration = Duration::from_secs(100);
+const BRIEF: Duration = Duration::from_millis(300);
+
+async fn stops(site: &GatewaySite) -> Result<(u64, u64)> {
+    Ok((count(site, "ShutdownGuest").await?, count(site, "PowerOffVM_Task").await?))
+}
+
+async fn silence_tools(site: &GatewaySite, client: &Client, id: &VmIdentity) -> Result<()> {
+    site.vcenter.guests_behave("*", Behaviour { tools_silent: true, ..Default::default() }).await?;
+    client.await_vm(id, |vm| !vm.tools_running).await.map(drop)
+}
+
+pub async fn a_guest_that_obeys_keeps_its_power(site: &GatewaySite) -> Result<()> {
+    let client = Client::of(site);
+    for (name, mode) in [("a", Mode::Soft), ("b", Mode::SoftThenHard)] {
+        let id = client.boot(name).await?;
+        refused(
+            client.power_off(&id, Mode::Unspecified, AMPLE).await,
+            ErrorReason::InvalidArgument,
+        );
+        client.succeeds(client.power_off(&id, mode, AMPLE).await).await?;
+        assert_eq!(site.vcenter.vm(name).await?.power_state, "poweredOff");
+        client.succeeds(client.power_off(&id, mode, AMPLE).await).await?;
+    }
+    assert_eq!(stops(site).await?, (2, 0));
+    Ok(())
+}
+
+pub async fn a_guest_that_ignores_the_request_is_cut_off_only_if_allowed(
+    site: &GatewaySite,
+) -> Result<()> {
+    let client = Client::of(site);
+    site.vcenter
+        .guests_behave("*", Behaviour { ignore_shutdown: true, ..Default::default() })
+        .await?;
+    let id = client.boot("web-1").await?;
+    client
+        .fails(client.power_off(&id, Mode::Soft, BRIEF).await, ErrorReason::GuestShutdownTimeout)
+        .await?;
+
+    let waiting = client.power_off(&id, Mode::SoftThenHard, AMPLE).await?;
+    eventually("the guest to be asked again", async || {
+        ensure!(stops(site).await? == (2, 0));
+        Ok(())
+    })
+    .await?;
+    client
+        .operations()
+        .cancel_operation(CancelOperationRequest { name: waiting.get_ref().name.clone() })
+        .await?;
+    client.fails(Ok(waiting), ErrorReason::Cancelled).await?;
+    assert_eq!(site.vcenter.vm("web-1").await?.power_state, "poweredOn");
+
+    client.succeeds(client.power_off(&id, Mode::SoftThenHard, BRIEF).await).await?;
+    assert_eq!(stops(site).await?, (3, 1));
+    Ok(())
+}
+
+pub async fn a_guest_without_tools_is_not_waited_for(site: &GatewaySite) -> Result<()> {
+    let client = Client::of(site);
+    let id = client.boot("web-1").await?;
+    silence_tools(site, &client, &id).await?;
+    let failed = client
+        .fails(client.power_off(&id, Mode::Soft, AMPLE).await, ErrorReason::GuestUnavailable)
+        .await?;
+    assert!(failed.changed_nothing);
+    client.succeeds(client.power_off(&id, Mode::SoftThenHard, AMPLE).await).await?;
+    assert_eq!(stops(site).await?, (0, 1));
+    Ok(())
+}
+
+pub async fn a_reset_asks_the_guest_while_it_can(site: &GatewaySite) -> Result<()> {
+    let client = Client::of(site);
+    let id = client.boot("web-1").await?;
+    let reset = async |mode: Reset| {
+        let request = ResetVirtualMachineRequest {
+            identity: Some(id.clone()),
+            mode: mode.into(),
+            ..Default::default()
+        };
+        client.vms().reset_virtual_machine(request).await
+    };
+    let restarts = async || {
+        anyhow::Ok((count(site, "RebootGuest").await?, count(site, "ResetVM_Task").await?))
+    };
+    refused(reset(Reset::Unspecified).await, ErrorReason::InvalidArgument);
+    client.succeeds(reset(Reset::SoftThenHard).await).await?;
+    assert_eq!(restarts().await?, (1, 0));
+
+    silence_tools(site, &client, &id).await?;
+    client.fails(reset(Reset::Soft).await, ErrorReason::GuestUnavailable).await?;
+    client.succeeds(reset(Reset::SoftThenHard).await).await?;
+    assert_eq!(restarts().await?, (1, 1));
+    Ok(())
+}
+
+pub async fn a_vm_is_resized(site: &GatewaySite) -> Result<()> {
+    let client = Client::of(site);
+    let id = client.create("web-1").await?;
+    let request = ReconfigureVirtualMachineRequest {
+        identity: Some(id.clone()),
+        cpus: 6,
+        memory_mib: 6144,
+        ..Default::default()
+    };
+    client.succeeds(client.vms().reconfigure_virtual_machine(request).await).await?;
+    let vm = client.vm(&id).await?;
+    assert_eq!((vm.cpus, vm.memory_mib), (6, 6144));
+    refused(client.set(&id, "mooring.mark", "").await, ErrorReason::InvalidArgument);
+    Ok(())
+}
+
+pub async fn a_pegged_cpu_is_diagnosed(site: &GatewaySite) -> Result<()> {
+    let client = Client::of(site);
+    site.vcenter.guests_behave("*", Behaviour { cpu_pegged: true, ..Default::default() }).await?;
+    let identity = Some(client.boot("web-1").await?);
+    let request = DiagnoseVirtualMachineRequest { identity, ..Default::default() };
+    let diagnosis = client.vms().diagnose_virtual_machine(request).await?.into_inner();
+    assert!(diagnosis.cpu_percent >= Some(90), "{diagnosis:?}");
+    Ok(())
+}

@@ -1,0 +1,160 @@
+//! The gateway and `mooring` as programs: flags, files, output, metrics and traces.
+
+use std::{fs, time::Duration};
+
+use anyhow::{Result, ensure};
+use mooring_lab::{GatewaySite, Traces, eventually, product};
+use serde_json::{Value, json};
+use tokio::{process::Command, time::timeout};
+use uuid::Uuid;
+
+use crate::client::Client;
+
+/// The exit status, standard output and standard error.
+async fn run(
+    site: &GatewaySite,
+    program: &str,
+    arguments: &[&str],
+) -> Result<(i32, String, String)> {
+    let mut command = Command::new(product(program)?);
+    command.args(arguments).envs(site.client_environment()).current_dir(&site.directory);
+    let output = timeout(Duration::from_secs(60), command.kill_on_drop(true).output()).await??;
+    let status = output.status.code().unwrap_or(-1);
+    Ok((status, String::from_utf8(output.stdout)?, String::from_utf8(output.stderr)?))
+}
+
+pub async fn a_bad_flag_or_file_gives_one_line(site: &GatewaySite) -> Result<()> {
+    fs::write(
+        site.directory.join("bad.yaml"),
+        "connections:\n- {name: a, password: hunter2, pasword: b}\n",
+    )?;
+    let in_use = format!("--listen={}", site.gateway_address());
+    for (argument, expected) in [
+        ("--max-concurrent-clones=0", "--max-concurrent-clones"),
+        ("--idle-timeout=soon", "such as 30s"),
+        ("--listen=nonsense", "HOST:PORT"),
+        ("--config=absent.yaml", "cannot read absent.yaml"),
+        ("--config=bad.yaml", "bad.yaml: line 2"),
+        (&in_use, "cannot listen"),
+    ] {
+        let (status, _, error) = run(site, "vcenter-gateway", &[argument]).await?;
+        assert!(status > 0 && error.lines().count() == 1, "{argument}: {status} {error}");
+        assert!(error.contains(expected) && !error.contains("hunter2"), "{argument}: {error}");
+    }
+    Ok(())
+}
+
+pub async fn the_password_and_the_bundle_can_come_from_files(site: &GatewaySite) -> Result<()> {
+    let mut connection = site.connection();
+    let settings = connection.as_object_mut().unwrap();
+    let password = settings.remove("password").unwrap();
+    fs::write(site.directory.join("password"), format!("{}\r\n", password.as_str().unwrap()))?;
+    fs::write(site.directory.join("ca.pem"), site.vcenter.trust.ca.replace('\n', "\r\n"))?;
+    settings.remove("thumbprints");
+    settings
+        .extend([("passwordFile".into(), "password".into()), ("caFile".into(), "ca.pem".into())]);
+    site.configure_gateway(&json!({"connections": [connection]})).await?;
+    Client::of(site).create("web-1").await.map(drop)
+}
+
+pub async fn grpcurl_needs_only_reflection(site: &GatewaySite) -> Result<()> {
+    let id = Client::of(site).create("web-1").await?;
+    let method = "vcenter.gateway.v1.VirtualMachineService/LookupVirtualMachine";
+    let found = site.grpcurl(method, &json!({"identity": {"biosUuid": id.bios_uuid}})).await?;
+    assert_eq!(found["present"]["vm"]["displayName"], "web-1");
+    assert_eq!(site.grpcurl("grpc.health.v1.Health/Check", &json!({})).await?["status"], "SERVING");
+    Ok(())
+}
+
+pub async fn a_clone_shows_in_metrics_and_in_one_trace(site: &GatewaySite) -> Result<()> {
+    let traces = Traces::start()?;
+    site.gateway.trace_to(&traces).await?;
+    Client::of(site).create("web-1").await?;
+    let metrics = site.gateway.metrics().await?;
+    for line in [
+        r#"gateway_grpc_calls_total{method="CloneVirtualMachine",code="Ok"} 1"#,
+        r#"gateway_vcenter_calls_total{method="CloneVM_Task",outcome="ok"} 1"#,
+        r#"gateway_vcenter_call_seconds_count{method="Login"} 1"#,
+        r#"gateway_operations_total{kind="clone",outcome="ok"} 1"#,
+        r#"gateway_operations_in_flight{state="running"} 0"#,
+        r#"gateway_vcenter_sessions{connection="connections/lab"} 1"#,
+        r#"gateway_inventory_current{connection="connections/lab"} 1"#,
+        r#"gateway_inventory_vms{connection="connections/lab"} 2"#,
+    ] {
+        assert!(metrics.lines().any(|own| own == line), "no {line} in {metrics}");
+    }
+
+    let trace_id = site.vcenter.requests("CloneVM_Task").await?.remove(0).operation_id;
+    site.gateway.stop().await?;
+    eventually("the trace", async || {
+        let spans = traces.spans();
+        ensure!(spans.iter().all(|span| span.name != "WaitForUpdatesEx"));
+        let names: Vec<_> =
+            spans.iter().filter(|s| s.trace_id == trace_id).map(|s| &s.name).collect();
+        for wanted in ["/CloneVirtualMachine", "clone", "CloneVM_Task"] {
+            ensure!(names.iter().any(|name| name.ends_with(wanted)), "{names:?}");
+        }
+        Ok(())
+    })
+    .await
+}
+
+pub async fn mooring_lists_vms(site: &GatewaySite) -> Result<()> {
+    let id = Client::of(site).boot("web-1").await?;
+    let table = site.mooring(&["vm", "list"]).await?;
+    let rows: Vec<Vec<_>> = table.lines().map(|line| line.split_whitespace().collect()).collect();
+    let address = site.vcenter.vm("web-1").await?.address;
+    assert_eq!((rows[0][0], rows[1][0], rows[1][2]), ("NAME", "node-template", "template"));
+    assert_eq!(
+        rows[2],
+        ["web-1", &id.reference, "on", &address, &id.bios_uuid, "/DC0/vm/kubernetes", "scenarios"]
+    );
+
+    let marked: Vec<Value> =
+        serde_json::from_str(&site.mooring(&["vm", "list", "--marked", "-o", "json"]).await?)?;
+    assert_eq!((marked.len(), &marked[0]["instanceUuid"]), (1, &json!(id.instance_uuid)));
+    Ok(())
+}
+
+pub async fn mooring_finds_a_vm_and_its_status_tells_the_answer(site: &GatewaySite) -> Result<()> {
+    let client = Client::of(site);
+    let id = client.create("web-1").await?;
+    let find = async |id: &str| {
+        let (status, output, _) = run(site, "mooring", &["vm", "find", id, "-o", "json"]).await?;
+        anyhow::Ok((status, serde_json::from_str::<Value>(&output)?))
+    };
+    for spelling in
+        [&id.bios_uuid, &id.instance_uuid, &id.reference, &format!("vsphere://{}", id.bios_uuid)]
+    {
+        let (status, report) = find(spelling).await?;
+        assert_eq!((status, &report["vm"]["name"]), (0, &json!("web-1")), "{spelling}");
+    }
+    let missing = json!({"answer": "absent", "evidence": "missing", "doubts": []});
+    assert_eq!(find(&Uuid::new_v4().to_string()).await?, (3, missing));
+
+    client.succeeds(client.destroy(&id).await).await?;
+    let (status, output, _) = run(site, "mooring", &["vm", "find", &id.instance_uuid]).await?;
+    assert!(status == 3 && output.starts_with("absent: destroyed by gateway at 2"), "{output}");
+
+    site.vcenter.renew_certificate().await?;
+    site.gateway.restart().await?;
+    let (status, report) = find(&id.bios_uuid).await?;
+    assert_eq!((status, &report["reason"]), (4, &json!("CERTIFICATE_UNTRUSTED")));
+    Ok(())
+}
+
+pub async fn mooring_says_which_flag_would_help(site: &GatewaySite) -> Result<()> {
+    let mut second = site.connection();
+    second["name"] = "second".into();
+    site.configure_gateway(&json!({"connections": [site.connection(), second]})).await?;
+    let (status, _, error) = run(site, "mooring", &["vm", "list"]).await?;
+    assert!(status == 1 && error.contains("--connection") && error.contains("second"), "{error}");
+    assert!(
+        site.mooring(&["vm", "list", "--connection", "second"]).await?.contains("node-template")
+    );
+
+    site.gateway.stop().await?;
+    let (status, _, error) = run(site, "mooring", &["vm", "list"]).await?;
+    assert!(status == 1 && error.contains("--gateway") && error.lines().count() == 1, "{error}");
+    Ok(())
+}
