@@ -2,6 +2,8 @@
 
 pub mod brake;
 pub mod cluster;
+#[cfg(test)]
+mod fixtures;
 pub mod machine;
 mod orphan_vms;
 mod patience;

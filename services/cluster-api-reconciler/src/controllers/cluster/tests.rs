@@ -1,1 +1,136 @@
+//! Tests of the cluster controller's decisions, with no server.
 
+use std::sync::Arc;
+
+use k8s_openapi::api::core::v1::Secret;
+use kube::ResourceExt;
+use mooring_api::{
+    annotations, capi,
+    conditions::{HasConditions, READY, VCENTER_AVAILABLE, WORKLOAD_API_REACHABLE},
+    policy::Policy,
+    v1beta2::{IdentityKind, IdentityRef, Truth, VSphereCluster},
+};
+use mooring_proto::v1::{ErrorReason, Problem};
+
+use super::{Action, Observation, credentials, decide};
+use crate::{
+    controllers::fixtures::*,
+    state::Reachability,
+    world::{Access, Session},
+};
+
+fn answering(vcenter: &str) -> Access {
+    Access::Ready(Session { vcenter: vcenter.into(), ..Session::default() })
+}
+
+fn observed(access: Access, has_vms: bool) -> Observation {
+    let (vsphere_cluster, cluster) = (Arc::new(vsphere_cluster()), Some(Arc::new(cluster())));
+    Observation {
+        vsphere_cluster,
+        cluster,
+        access,
+        secret: None,
+        members: has_vms.into(),
+        has_vms,
+        workload: None,
+    }
+}
+
+fn own(seen: &mut Observation) -> &mut VSphereCluster {
+    Arc::make_mut(&mut seen.vsphere_cluster)
+}
+
+fn truths(seen: &Observation, other: &str) -> [Truth; 2] {
+    let reported = decide(seen, now()).reported;
+    [READY, other].map(|type_| reported.condition(type_).unwrap().status)
+}
+
+fn saved(seen: &Observation) -> VSphereCluster {
+    let Some(Action::Save(saved)) = decide(seen, now()).action else { panic!("nothing is saved") };
+    *saved
+}
+
+#[test]
+fn trouble_with_vcenter_blocks_provisioning_but_never_undoes_it() {
+    let failing = Access::Failing(Problem::new(ErrorReason::LoginFailed, "wrong password"));
+    assert_eq!(
+        truths(&observed(failing.clone(), false), VCENTER_AVAILABLE),
+        [Truth::False, Truth::False]
+    );
+    let mut seen = observed(answering(VCENTER), false);
+    seen.vsphere_cluster = Arc::new(decide(&seen, now()).reported);
+    seen.access = failing;
+    assert_eq!(truths(&seen, VCENTER_AVAILABLE), [Truth::True, Truth::False]);
+}
+
+#[test]
+fn another_vcenter_is_followed_only_by_a_cluster_with_no_vms() {
+    assert_eq!(
+        annotations::get(&saved(&observed(answering("other"), false)), annotations::VCENTER),
+        Some("other")
+    );
+    let seen = observed(answering("other"), true);
+    assert_eq!(
+        (decide(&seen, now()).action, truths(&seen, VCENTER_AVAILABLE)),
+        (None, [Truth::True, Truth::False])
+    );
+}
+
+#[test]
+fn only_a_cluster_that_we_were_first_to_see_is_repaired_by_default() {
+    let adopted = |has_vms| {
+        let mut seen = observed(Access::Pending, has_vms);
+        own(&mut seen).finalizers_mut().clear();
+        Policy::of(&saved(&seen)).replace
+    };
+    assert_eq!((adopted(false), adopted(true)), (true, false));
+}
+
+#[test]
+fn it_says_when_only_cluster_api_is_cut_off() {
+    let mut seen = Observation {
+        workload: Some(Reachability::Reachable),
+        ..observed(answering(VCENTER), true)
+    };
+    assert_eq!(truths(&seen, WORKLOAD_API_REACHABLE), [Truth::True, Truth::True]);
+    edit(&mut seen.cluster).status.conditions =
+        vec![capi_condition(capi::Cluster::REMOTE_CONNECTION_PROBE, Truth::False)];
+    assert_eq!(truths(&seen, WORKLOAD_API_REACHABLE), [Truth::True, Truth::False]);
+    assert_eq!(
+        decide(&seen, now()).reported.condition(WORKLOAD_API_REACHABLE).unwrap().reason,
+        "ClusterAPICutOff"
+    );
+}
+
+#[test]
+fn the_credentials_are_held_until_the_last_member_has_gone() {
+    let mut seen = observed(answering(VCENTER), true);
+    own(&mut seen).spec.identity_ref =
+        Some(IdentityRef { kind: IdentityKind::Secret, name: "login".into() });
+    delete(own(&mut seen));
+    assert_eq!(decide(&seen, now()).action, None);
+    seen.members = 0;
+    let Some(Action::ReleaseSecretAndSave { secret, saved }) = decide(&seen, now()).action else {
+        panic!()
+    };
+    assert_eq!((secret.as_str(), saved.finalizers().len()), ("login", 0));
+}
+
+#[test]
+fn a_shared_secret_goes_with_its_last_cluster() {
+    let [first, last]: [VSphereCluster; 2] = [named("first"), named("last")];
+    let shared = credentials::claimed(&credentials::claimed(&Secret::default(), &first), &last);
+    let hold = |secret: &Secret| (secret.finalizers().len(), secret.owner_references().len());
+    let after_first = credentials::released(&shared, &first, true, |_| true);
+    assert_eq!((hold(&shared), hold(&after_first)), ((1, 2), (1, 1)));
+    assert_eq!(hold(&credentials::released(&after_first, &last, true, |_| true)), (0, 1));
+    assert_eq!(hold(&credentials::released(&after_first, &last, false, |_| true)), (0, 0));
+}
+
+#[test]
+fn a_cluster_that_someone_else_manages_is_not_written() {
+    let mut seen = observed(answering("other"), false);
+    annotations::set(own(&mut seen), capi::MANAGED_BY, "");
+    let decision = decide(&seen, now());
+    assert_eq!((decision.action, &decision.reported), (None, &*seen.vsphere_cluster));
+}

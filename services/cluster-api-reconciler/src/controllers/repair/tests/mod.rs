@@ -1,0 +1,160 @@
+//! Tests of repair decisions, with no server.
+
+mod deletions;
+mod nodes;
+mod replacing;
+mod restarting;
+
+use std::sync::Arc;
+
+use kube::ResourceExt;
+use mooring_api::{
+    annotations,
+    capi::{self, Machine},
+    ledger::{Entry, Kind, Ledger},
+    v1beta2::Truth,
+    vm_record::Stage,
+};
+use uuid::Uuid;
+
+use super::{Act, Member, Plan, View};
+use crate::{
+    controllers::{brake::Tally, fixtures::*},
+    settings::{RepairKind, Settings},
+    state::{Guest, Node, Outage, Reachability, Sighting, WorkloadView},
+};
+
+const MANY: Tally = Tally { failing: 2, total: 5 };
+
+fn running() -> Sighting {
+    Sighting::Present(Guest { powered_on: true, host_connected: true, ..Guest::default() })
+}
+
+/// Healthy members `m0`, `m1` and so on, of which the first few are the control plane.
+fn healthy(control_plane: usize, workers: usize) -> View {
+    let member = |number: usize| {
+        let mut machine = machine(&format!("m{number}"));
+        machine.status.node_ref = Some(Default::default());
+        machine.status.conditions = vec![capi_condition(Machine::READY, Truth::True)];
+        owned_by(
+            &mut machine,
+            if number < control_plane { "KubeadmControlPlane" } else { "MachineSet" },
+        );
+        if number < control_plane {
+            machine.labels_mut().insert(capi::CONTROL_PLANE_LABEL.into(), String::new());
+        }
+        let owner = vsphere_machine(&machine);
+        let mut vm = vm(&owner, &record(Stage::Provisioned));
+        (vm.metadata.name, vm.metadata.labels) =
+            (machine.metadata.name.clone(), machine.metadata.labels.clone());
+        Member {
+            vm: Some(Arc::new(vm)),
+            vsphere_machine: Some(Arc::new(owner)),
+            machine: Arc::new(machine),
+            bios_uuid: Some(uuid(number)),
+            sighting: running(),
+            ..Member::default()
+        }
+    };
+    let mut view = View {
+        cluster: Arc::new(cluster()),
+        vsphere_cluster: Arc::new(vsphere_cluster()),
+        members: (0..control_plane + workers).map(member).collect(),
+        workload: Some(Arc::new(WorkloadView {
+            reachability: Reachability::Reachable,
+            nodes: vec![],
+        })),
+        ..View::default()
+    };
+    view.policy.replace = true;
+    view
+}
+
+fn uuid(number: usize) -> Uuid {
+    Uuid::from_u128(number as u128 + 1)
+}
+
+fn machine_of(view: &mut View, number: usize) -> &mut Machine {
+    Arc::make_mut(&mut view.members[number].machine)
+}
+
+fn cut(view: &mut View, seconds_ago: u64, refused: bool) {
+    let outage = Outage { since: ago(seconds_ago), cause: "no answer".into(), refused };
+    view.workload = Some(Arc::new(WorkloadView {
+        reachability: Reachability::Unreachable(outage),
+        nodes: vec![],
+    }));
+}
+
+fn add_node(view: &mut View, number: usize, silent_for: Option<u64>) -> Node {
+    let node = Node {
+        name: format!("n{number}"),
+        uid: "u".into(),
+        bios_uuid: Some(uuid(number)),
+        silent_since: silent_for.map(ago),
+    };
+    edit(&mut view.workload).nodes.push(node.clone());
+    node
+}
+
+fn note(view: &mut View, kind: Kind, number: usize, seconds_ago: u64) {
+    let entry =
+        Entry { kind, vm: uuid(number), name: format!("m{number}"), time: ago(seconds_ago) };
+    annotations::set(Arc::make_mut(&mut view.vsphere_cluster), &entry.key(), entry.value());
+    view.ledger = Ledger::of(&view.vsphere_cluster);
+}
+
+fn plan(view: &View) -> Plan {
+    super::decide(view, &Settings::default(), now())
+}
+
+/// What is done, and then what is said, in a few words each.
+fn outcome(view: &View) -> String {
+    describe(&plan(view))
+}
+
+fn outcome_without(repair: RepairKind, view: &View) -> String {
+    describe(&super::decide(
+        view,
+        &Settings { disable_repairs: vec![repair], ..Settings::default() },
+        now(),
+    ))
+}
+
+fn describe(plan: &Plan) -> String {
+    let acts = plan.repairs.iter().map(|repair| match &repair.act {
+        Act::CreateStandIn(vm) => format!("create {}", vm.name_any()),
+        Act::DeleteMachine(machine) => format!("delete {}", machine.name_any()),
+        Act::AnnotateMachine(machine, changes) => match changes.get(capi::REMEDIATE_MACHINE) {
+            Some(Some(_)) => format!("ask for {}", machine.name_any()),
+            Some(None) => format!("withdraw {}", machine.name_any()),
+            None => format!("release {}", machine.name_any()),
+        },
+        Act::Restart { vm, .. } => format!("restart {}", vm.name_any()),
+        Act::DeleteNode(node) => format!("delete {}", node.name),
+    });
+    let notices = plan
+        .notices
+        .iter()
+        .map(|((machine, _), notice)| format!("{} {}", machine.name, notice.reason));
+    acts.chain(notices)
+        .chain(plan.warnings.iter().map(|event| event.reason.clone()))
+        .collect::<Vec<_>>()
+        .join(", ")
+}
+
+/// Each case spoils a fresh view, and gives the outcome to expect.
+type Case = (fn(&mut View), &'static str);
+
+fn check(view: impl Fn() -> View, cases: &[Case]) {
+    for (number, (spoil, expected)) in cases.iter().enumerate() {
+        let mut view = view();
+        spoil(&mut view);
+        assert_eq!(outcome(&view), *expected, "case {number}");
+    }
+}
+
+#[test]
+fn a_healthy_cluster_needs_no_write_and_no_timer() {
+    assert_eq!(plan(&healthy(3, 5)), Plan::new(now()));
+}

@@ -1,0 +1,54 @@
+use super::*;
+use crate::controllers::{repair::Stray, vm::Gone};
+
+fn stray(view: &mut View, number: usize, silent_for: Option<u64>, gone: Option<Gone>) {
+    let node = add_node(view, number, silent_for);
+    let suspicious = gone == Some(Gone::Missing);
+    view.strays.push(Stray { node, bios_uuid: uuid(number), gone, suspicious, counts_at: None });
+}
+
+fn destroyed() -> Option<Gone> {
+    Some(Gone::Destroyed { user: None, time: None })
+}
+
+#[test]
+fn the_sweep_needs_a_stale_lease_a_gone_vm_and_no_brake() {
+    check(
+        || healthy(1, 2),
+        &[
+            (|view| stray(view, 8, Some(30), destroyed()), "delete n8"),
+            (|view| stray(view, 8, None, destroyed()), ""),
+            (|view| stray(view, 8, Some(3600), None), ""),
+            (|view| stray(view, 8, Some(299), Some(Gone::Missing)), ""),
+            (|view| stray(view, 8, Some(300), Some(Gone::Missing)), "delete n8"),
+            (
+                |view| {
+                    (8..10).for_each(|number| stray(view, number, Some(300), Some(Gone::Missing)))
+                },
+                "Braked, Braked",
+            ),
+            (
+                |view| {
+                    stray(view, 8, Some(30), destroyed());
+                    view.policy.replace = false
+                },
+                "ReportOnly",
+            ),
+        ],
+    );
+}
+
+#[test]
+fn an_owed_node_goes_at_once_and_the_debt_only_after_it() {
+    let mut view = healthy(1, 2);
+    note(&mut view, Kind::OwedNode, 8, 3600);
+    assert_eq!(plan(&view).ledger.len(), 1);
+
+    stray(&mut view, 8, None, None);
+    view.policy.replace = false;
+    assert_eq!((outcome(&view).as_str(), plan(&view).ledger.len()), ("delete n8", 0));
+    assert_eq!(outcome_without(RepairKind::DeleteNode, &view), "RepairDisabled");
+
+    cut(&mut view, 60, false);
+    assert_eq!(plan(&view), Plan::new(now()));
+}

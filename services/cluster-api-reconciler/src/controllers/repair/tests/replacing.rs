@@ -1,0 +1,196 @@
+use k8s_openapi::apimachinery::pkg::util::intstr::IntOrString;
+use mooring_api::capi::{MachineHealthCheck, TriggerIf};
+use proptest::prelude::*;
+
+use super::*;
+use crate::controllers::repair::replacement::triggers;
+
+fn losing(mut view: View, number: usize, sighting: Sighting) -> View {
+    view.members[number].sighting = sighting;
+    view
+}
+
+fn missing_for(seconds: u64) -> Sighting {
+    Sighting::Missing { since: ago(seconds), braked: false, held: false }
+}
+
+fn add_health_check(view: &mut View, most_unhealthy: i32) {
+    let mut check: MachineHealthCheck = named("check");
+    check.spec.remediation.trigger_if.unhealthy_less_than_or_equal_to =
+        Some(IntOrString::Int(most_unhealthy));
+    view.health_checks.push(Arc::new(check));
+}
+
+#[test]
+fn a_destroyed_worker_is_replaced_at_once_unless_someone_objects() {
+    let view = || losing(healthy(1, 4), 1, Sighting::Destroyed);
+    assert_eq!(outcome_without(RepairKind::All, &view()), "m1 RepairDisabled");
+    check(
+        view,
+        &[
+            (|_| {}, "delete m1"),
+            (|view| view.loss_brake.cluster = MANY, "delete m1"),
+            (|view| add_health_check(view, 1), "ask for m1"),
+            (
+                |view| {
+                    add_health_check(view, 1);
+                    cut(view, 1, false)
+                },
+                "delete m1",
+            ),
+            (
+                |view| {
+                    add_health_check(view, 0);
+                    cut(view, 1, false)
+                },
+                "m1 OutsideTriggerIf",
+            ),
+            (|view| view.policy.replace = false, "m1 ReportOnly"),
+            (|view| machine_of(view, 1).owner_references_mut().clear(), "m1 NoOwner"),
+            (
+                |view| annotations::set(machine_of(view, 1), capi::SKIP_REMEDIATION, ""),
+                "m1 RemediationSkipped",
+            ),
+            (|view| annotations::set(machine_of(view, 1), capi::PAUSED, ""), ""),
+            (|view| delete(Arc::make_mut(&mut view.cluster)), ""),
+        ],
+    );
+}
+
+#[test]
+fn a_missing_worker_waits_for_its_lease_and_the_brake() {
+    check(
+        || losing(healthy(1, 4), 1, missing_for(3600)),
+        &[
+            (|view| drop(add_node(view, 1, None)), ""),
+            (|view| drop(add_node(view, 1, Some(299))), "m1 WaitingToReplace"),
+            (|view| drop(add_node(view, 1, Some(300))), "delete m1"),
+            (|view| cut(view, 899, false), "m1 WaitingToReplace"),
+            (|view| cut(view, 900, false), "delete m1"),
+            (|view| view.loss_brake.vcenter = MANY, "m1 Braked"),
+            (
+                |view| {
+                    view.loss_brake.cluster = MANY;
+                    view.policy.released.insert("m1".into());
+                },
+                "delete m1",
+            ),
+        ],
+    );
+}
+
+#[test]
+fn a_loss_is_written_down_and_forgotten_after_the_window() {
+    let mut view = losing(healthy(1, 4), 1, missing_for(3600));
+    note(&mut view, Kind::Loss, 8, 3599);
+    note(&mut view, Kind::Loss, 9, 3600);
+    let changes: Vec<_> = plan(&view)
+        .ledger
+        .into_iter()
+        .map(|(key, value)| (key.rsplit('.').next().unwrap().parse().unwrap(), value.is_some()))
+        .collect();
+    assert_eq!(changes, [(uuid(1), true), (uuid(9), false)]);
+}
+
+#[test]
+fn our_request_to_a_health_check_is_taken_back_but_nobody_elses() {
+    check(
+        || healthy(1, 1),
+        &[
+            (
+                |view| annotations::set(machine_of(view, 1), capi::REMEDIATE_MACHINE, "mooring"),
+                "withdraw m1",
+            ),
+            (|view| annotations::set(machine_of(view, 1), capi::REMEDIATE_MACHINE, ""), ""),
+        ],
+    );
+}
+
+#[test]
+fn a_ghost_is_deleted_only_once_its_vm_is_gone() {
+    let ghost = || {
+        let mut view = healthy(1, 4);
+        (view.members[1].ghost, view.members[1].vsphere_machine) = (true, None);
+        view
+    };
+    check(
+        ghost,
+        &[
+            (|_| {}, "m1 GhostMachine"),
+            (
+                |view| (view.members[1].vm, view.members[1].sighting) = (None, Sighting::Unknown),
+                "create m1-stand-in",
+            ),
+            (|view| view.members[1].sighting = Sighting::Destroyed, "delete m1"),
+            (
+                |view| {
+                    (view.members[1].sighting, view.loss_brake.cluster) =
+                        (Sighting::Destroyed, MANY)
+                },
+                "m1 Braked",
+            ),
+        ],
+    );
+}
+
+#[test]
+fn a_control_plane_keeps_its_quorum() {
+    let after = |size, lost: usize, external_etcd| {
+        let view = (0..lost)
+            .fold(healthy(size, 0), |view, number| losing(view, number, Sighting::Destroyed));
+        outcome(&View { external_etcd, ..view })
+    };
+    assert_eq!(after(1, 1, true), "m0 QuorumAtRisk");
+    assert_eq!(after(3, 1, false), "delete m0");
+    assert_eq!(after(3, 2, false), "m0 QuorumAtRisk, m1 QuorumAtRisk");
+    assert_eq!(after(3, 2, true), "delete m0, m1 WaitingForControlPlane");
+    assert_eq!(after(5, 2, false), "delete m0, m1 WaitingForControlPlane");
+    check(
+        || losing(healthy(3, 0), 0, Sighting::Destroyed),
+        &[
+            (|view| cut(view, 1, false), "m0 WaitingForWorkloadAPI"),
+            (
+                |view| {
+                    machine_of(view, 1)
+                        .status
+                        .conditions
+                        .push(capi_condition(Machine::ETCD_MEMBER_HEALTHY, Truth::Unknown))
+                },
+                "m0 QuorumAtRisk",
+            ),
+        ],
+    );
+}
+
+#[test]
+fn trigger_if_is_read_as_cluster_api_reads_it() {
+    let allowed = |limit: Option<&str>, range: Option<&str>| {
+        let trigger = TriggerIf {
+            unhealthy_less_than_or_equal_to: limit.map(|text| IntOrString::String(text.into())),
+            unhealthy_in_range: range.map(str::to_owned),
+        };
+        (0..=5).filter(|&unhealthy| triggers(&trigger, unhealthy, 5)).collect::<Vec<_>>()
+    };
+    assert_eq!(allowed(Some("50%"), None), [0, 1, 2]);
+    assert_eq!(allowed(Some("0%"), Some("[3-4]")), [3, 4]);
+    assert!(allowed(Some("many"), None).is_empty());
+}
+
+proptest! {
+    #![proptest_config(seeded())]
+
+    #[test]
+    fn at_most_one_member_goes_and_a_healthy_majority_remains(states in proptest::collection::vec(0..5u8, 1..8)) {
+        let mut view = healthy(states.len(), 0);
+        for (number, state) in states.iter().enumerate() {
+            match state {
+                0 => view.members[number].sighting = Sighting::Destroyed,
+                1 => view.members[number].sighting = Sighting::Unknown,
+                _ => {}
+            }
+        }
+        let deleted = plan(&view).repairs.len();
+        let (lost, well) = (states.contains(&0), states.iter().filter(|&&state| state > 1).count());
+        prop_assert_eq!(deleted, usize::from(lost && 2 * well > states.len() - 1));
+    }
+}

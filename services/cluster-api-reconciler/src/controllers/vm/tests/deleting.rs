@@ -1,0 +1,180 @@
+use std::time::Duration;
+
+use mooring_api::{
+    annotations, capi,
+    conditions::{GUEST_SOFT_POWER_OFF, VM_KEPT, VM_PROVISIONED},
+    ledger,
+    v1beta2::{CloneSpec, PowerOffMode},
+};
+
+use super::*;
+use crate::controllers::vm::deletion::own_disks;
+
+fn running() -> Observation {
+    deleting(Stage::Provisioned, present(found(PowerState::On)))
+}
+
+fn released_with(seen: &Observation) -> Vec<ledger::Kind> {
+    let Some(Action::Release(entries)) = decide(seen).action else { panic!("not released") };
+    entries.iter().map(|entry| entry.kind).collect()
+}
+
+#[test]
+fn it_powers_off_destroys_and_lets_go_owing_the_node() {
+    assert_eq!(summary(&decide(&running())), "power off");
+    let Some(Action::Change(VmChange::Destroy(request))) =
+        decide(&deleting(Stage::Provisioned, present(found(PowerState::Off)))).action
+    else {
+        panic!()
+    };
+    assert_eq!(
+        (request.own_disk_keys, request.identity.unwrap().instance_uuid),
+        (vec![2000], INSTANCE.to_string())
+    );
+    assert_eq!(
+        released_with(&deleting(Stage::Provisioned, Answer::Destroyed(Default::default()))),
+        [ledger::Kind::OwedNode]
+    );
+}
+
+#[test]
+fn only_our_own_marker_skips_the_lookup() {
+    let blind = || unknown(ErrorReason::VcenterUnreachable);
+    assert_eq!(released_with(&deleting(Stage::NotAttempted, blind())), []);
+    let waiting = decide(&deleting(Stage::Attempted, blind()));
+    assert_eq!(summary(&waiting), "nothing");
+    assert!(message(&waiting, VM_PROVISIONED).ends_with("Command: mooring abandon -n ns m"));
+}
+
+#[test]
+fn nothing_of_our_own_blocks_it() {
+    let mut seen = running();
+    seen.family = Family::default();
+    seen.brake = Some("many are missing".into());
+    object(&mut seen).spec.vm.tag_ids = vec!["unsupported".into()];
+    assert_eq!(summary(&decide(&seen)), "power off");
+    seen.finding.answer = missing(&[]);
+    seen.memory.note(&seen.finding, ago(30));
+    assert_eq!(summary(&decide(&seen)), "release");
+}
+
+#[test]
+fn abandoning_leaves_the_vm_and_records_the_leak() {
+    for answer in [
+        unknown(ErrorReason::VmInaccessible),
+        Answer::Ambiguous(vec![]),
+        present(found(PowerState::On)),
+    ] {
+        let mut seen = deleting(Stage::Provisioned, answer);
+        annotations::set(edit(&mut seen.family.machine), annotations::ABANDON_VM, "False\n");
+        assert_ne!(summary(&decide(&seen)), "release");
+        annotations::set(edit(&mut seen.family.machine), annotations::ABANDON_VM, "");
+        assert_eq!(released_with(&seen), [ledger::Kind::Abandoned]);
+    }
+}
+
+#[test]
+fn a_move_lets_the_object_go_and_the_vm_stay() {
+    let mut seen = running();
+    annotations::set(object(&mut seen), capi::DELETE_FOR_MOVE, "");
+    assert_eq!(released_with(&seen), []);
+}
+
+#[test]
+fn the_garbage_collector_cannot_take_a_live_machines_vm() {
+    type Spoil = fn(&mut Observation);
+    let orphanings: [Spoil; 3] = [
+        |seen| seen.family.vsphere_machine = None,
+        |seen| edit(&mut seen.family.vsphere_machine).metadata.uid = Some("restored".into()),
+        |seen| {
+            edit(&mut seen.family.machine).metadata.uid = Some("restored".into());
+            delete(edit(&mut seen.family.vsphere_machine));
+        },
+    ];
+    for orphan in orphanings {
+        let mut seen = observed(Stage::Provisioned, present(found(PowerState::On)));
+        delete(object(&mut seen));
+        assert_eq!(summary(&decide(&seen)), "power off", "a deletion by hand is meant");
+        orphan(&mut seen);
+        assert_eq!(
+            (summary(&decide(&seen)), reason(&decide(&seen), VM_KEPT)),
+            ("nothing", "MachineExists")
+        );
+        seen.family.machine = None;
+        assert_eq!(summary(&decide(&seen)), "power off");
+    }
+}
+
+#[test]
+fn a_restored_object_with_no_machine_leaves_its_vm() {
+    let mut seen = running();
+    object(&mut seen).metadata.uid = Some("restored".into());
+    assert_eq!(summary(&decide(&seen)), "power off");
+    seen.family.machine = None;
+    assert_eq!(released_with(&seen), [ledger::Kind::Abandoned]);
+}
+
+#[test]
+fn each_power_off_mode_asks_or_cuts_as_documented() {
+    let next = |mode, tools_running, failure: Option<ErrorReason>| {
+        let mut seen = deleting(
+            Stage::Provisioned,
+            present(VirtualMachine { tools_running, ..found(PowerState::On) }),
+        );
+        object(&mut seen).spec.vm.power_off_mode = Some(mode);
+        seen.finding.operation =
+            failure.and_then(|_| operation(Kind::PowerOff, State::Failed, failure));
+        summary(&decide(&seen))
+    };
+    let timed_out = Some(ErrorReason::GuestShutdownTimeout);
+    assert_eq!(next(PowerOffMode::TrySoft, true, None), "shut down");
+    assert_eq!(next(PowerOffMode::TrySoft, false, None), "power off");
+    assert_eq!(next(PowerOffMode::TrySoft, true, timed_out), "power off");
+    assert_eq!(next(PowerOffMode::Soft, true, timed_out), "shut down");
+    assert_eq!(next(PowerOffMode::Soft, false, None), "nothing");
+}
+
+#[test]
+fn the_guests_time_is_not_renewed_by_a_restart() {
+    let asked = |seconds_ago| {
+        let mut seen = running();
+        object(&mut seen).spec.vm.power_off_mode = Some(PowerOffMode::TrySoft);
+        object(&mut seen).edit_conditions(ago(seconds_ago)).set(
+            GUEST_SOFT_POWER_OFF,
+            Truth::False,
+            "InProgress",
+            "",
+        );
+        let Some(Action::Change(VmChange::PowerOff(request))) = decide(&seen).action else {
+            panic!()
+        };
+        request.guest_timeout.map(|timeout| Duration::try_from(timeout).unwrap().as_secs())
+    };
+    assert_eq!((asked(100), asked(300)), (Some(200), None));
+}
+
+#[test]
+fn switching_to_hard_ends_the_wait_for_the_guest() {
+    let mut seen = running();
+    seen.finding.operation = operation(Kind::PowerOff, State::Running, None);
+    seen.memory.sent(Kind::PowerOff, true, None, ago(60));
+    assert_eq!(summary(&decide(&seen)), "cancel");
+    seen.memory.sent(Kind::PowerOff, false, None, ago(1));
+    assert_eq!(summary(&decide(&seen)), "nothing");
+}
+
+#[test]
+fn without_a_record_no_more_disks_are_ours_than_the_spec_accounts_for() {
+    let own = |keys: &[i32], additional: usize| {
+        let disks = keys
+            .iter()
+            .map(|&key| Disk { key: key.abs(), foreign: key < 0, ..Disk::default() })
+            .collect();
+        let spec = CloneSpec { additional_disks_gib: vec![1; additional], ..CloneSpec::default() };
+        own_disks(&[], &spec, &VirtualMachine { disks, ..VirtualMachine::default() })
+    };
+    assert_eq!(own(&[2001, 2000], 0), [2000]);
+    assert_eq!(own(&[2000, 2001, -2002], 2), [2000, 2001]);
+    assert_eq!(own(&[32000, 2001], 0), [-1], "which of the two it boots from would be a guess");
+    assert_eq!(own(&[-2000], 0), [-1]);
+}

@@ -1,0 +1,140 @@
+use mooring_api::{
+    conditions::{GUEST_NETWORK_HEALTHY, READY, VM_LOCATED},
+    vm_record::Departure,
+};
+use mooring_proto::v1::{AddressConflict, Destroyed, InventoryObject, address_conflict::Address};
+
+use super::*;
+use crate::state::Sighting;
+
+fn ready_and_located(seen: &mut Observation) -> (String, String) {
+    let decision = settle(seen);
+    (reason(&decision, READY).into(), reason(&decision, VM_LOCATED).into())
+}
+
+#[test]
+fn a_destroy_counts_at_once_names_who_did_it_and_outlasts_the_gateways_memory() {
+    let destroyed = Destroyed { user: "alice".into(), ..Destroyed::default() };
+    let mut seen = observed(Stage::Provisioned, Answer::Destroyed(destroyed));
+    seen.brake = Some("many are missing".into());
+    for answer in [seen.finding.answer.clone(), missing(&[Doubt::HostGone])] {
+        (seen.finding.answer, seen.memory, seen.heartbeat) =
+            (answer, Default::default(), Heartbeat::Alive);
+        let decision = settle(&mut seen);
+        assert_eq!((decision.wait, &decision.sighting), (None, &Sighting::Destroyed));
+        assert!(message(&decision, READY).contains("destroyed in vCenter by alice"));
+    }
+}
+
+#[test]
+fn missing_counts_only_when_nothing_speaks_against_it() {
+    type Spoil = fn(&mut Observation);
+    let cases: [(Spoil, &str, &str); 9] = [
+        (|_| {}, "NotReady", ""),
+        (|seen| seen.heartbeat = Heartbeat::Unreadable { since: None }, "NotReady", ""),
+        (|seen| seen.heartbeat = Heartbeat::Alive, "Ready", "NodeStillAlive"),
+        (|seen| seen.finding.answer = missing(&[Doubt::HostGone]), "Ready", "HostRemoved"),
+        (|seen| seen.finding.answer = missing(&[Doubt::Migrated]), "Ready", "Migrated"),
+        (
+            |seen| seen.finding.answer = Answer::Missing(Missing { doubts: vec![99] }),
+            "Ready",
+            "Doubtful",
+        ),
+        (|seen| seen.brake = Some("many are missing".into()), "Ready", "Braked"),
+        (|seen| object(seen).metadata.uid = Some("restored".into()), "Ready", "Braked"),
+        (
+            |seen| {
+                seen.finding.inventory_epoch = "rebuilt".into();
+                seen.memory.note(&seen.finding, ago(29));
+            },
+            "Ready",
+            "WaitingForConfirmation",
+        ),
+    ];
+    for (number, (spoil, ready, located)) in cases.into_iter().enumerate() {
+        let mut seen = observed(Stage::Provisioned, missing(&[]));
+        spoil(&mut seen);
+        assert_eq!(ready_and_located(&mut seen), (ready.into(), located.into()), "case {number}");
+    }
+}
+
+#[test]
+fn an_unregistration_is_remembered_until_the_vm_is_back() {
+    let mut seen = observed(Stage::Provisioned, missing(&[Doubt::Unregistered]));
+    settle(&mut seen);
+    seen.finding.answer = missing(&[]);
+    assert_eq!(ready_and_located(&mut seen), ("Ready".into(), "Unregistered".into()));
+    assert_eq!(seen.record.as_ref().unwrap().departure, Some(Departure::Unregistered));
+
+    seen.finding.answer =
+        present(VirtualMachine { reference: "vm-2".into(), ..found(PowerState::On) });
+    settle(&mut seen);
+    let record = seen.record.unwrap();
+    assert_eq!((record.departure, record.reference.as_deref()), (None, Some("vm-2")));
+}
+
+#[test]
+fn trouble_with_vcenter_causes_no_write_per_machine() {
+    let mut seen = observed(Stage::Provisioned, present(found(PowerState::On)));
+    seen.vm = Arc::new(settle(&mut seen).reported);
+    for cause in
+        [ErrorReason::LoginFailed, ErrorReason::GatewayUnavailable, ErrorReason::VcenterMismatch]
+    {
+        seen.finding.answer = unknown(cause);
+        let decision = decide(&seen);
+        assert_eq!((decision.action, &decision.reported), (None, &*seen.vm), "{cause:?}");
+    }
+}
+
+#[test]
+fn a_vm_that_was_stopped_is_left_off_unless_the_cluster_says_otherwise() {
+    let mut seen = observed(Stage::Provisioned, present(found(PowerState::Off)));
+    assert_eq!((summary(&decide(&seen)), reason(&decide(&seen), READY)), ("nothing", "NotReady"));
+    seen.policy.keep_powered_on = true;
+    assert_eq!(summary(&decide(&seen)), "power on");
+}
+
+#[test]
+fn each_guest_trouble_has_its_reason() {
+    let guest = |addresses: &[&str], tools_running, conflict: Option<Address>, neighbours| {
+        let mut vm = VirtualMachine { tools_running, ..found(PowerState::On) };
+        vm.nics[0].ip_addresses = addresses.iter().map(|ip| ip.to_string()).collect();
+        let other_vm = Some(InventoryObject { reference: "vm-9".into(), name: "twin".into() });
+        let conflicts =
+            conflict.map(|address| AddressConflict { address: Some(address), other_vm });
+        let mut seen = observed(
+            Stage::Provisioned,
+            Answer::Present(Box::new(vm), conflicts.into_iter().collect()),
+        );
+        edit(&mut seen.family.cluster).spec.control_plane_endpoint.host =
+            Some("192.0.2.200".into());
+        seen.offline_neighbours = neighbours;
+        let decision = decide(&seen);
+        format!("{} {}", reason(&decision, READY), reason(&decision, GUEST_NETWORK_HEALTHY))
+    };
+    let ip = |address: &str| Some(Address::IpAddress(address.into()));
+    assert_eq!(guest(&["192.0.2.1", "2001:db8::1"], true, None, 0), "Ready ");
+    assert_eq!(guest(&["fe80::1"], true, None, 0), "NotReady AddressesLost");
+    assert_eq!(guest(&[], true, None, 1), "Ready NetworkOutage");
+    assert_eq!(guest(&[], false, None, 0), "Ready ToolsSilent");
+    assert_eq!(guest(&["192.0.2.2"], true, None, 0), "Ready AddressChanged");
+    assert_eq!(guest(&["192.0.2.1"], true, ip("192.0.2.1"), 0), "Ready AddressDuplicated");
+    assert_eq!(
+        guest(&["192.0.2.1"], true, Some(Address::MacAddress("aa".into())), 0),
+        "Ready MACDuplicated"
+    );
+    assert_eq!(guest(&["192.0.2.1", "192.0.2.200"], true, ip("192.0.2.200"), 0), "Ready ");
+}
+
+#[test]
+fn load_and_alarms_are_read_once_for_each_trouble() {
+    let mut seen = observed(
+        Stage::Provisioned,
+        present(VirtualMachine { tools_running: false, ..found(PowerState::On) }),
+    );
+    let diagnosed = decide(&seen).reported;
+    seen.diagnosis = None;
+    assert_eq!(summary(&decide(&seen)), "diagnose");
+    seen.vm = Arc::new(diagnosed);
+    assert_eq!((decide(&seen).action, decide(&seen).reported), (None, (*seen.vm).clone()));
+}
