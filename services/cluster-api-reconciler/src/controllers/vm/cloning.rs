@@ -10,7 +10,7 @@ use mooring_api::{
     wait::Wait,
 };
 use mooring_proto::v1::{
-    ClonePlan, CloneVirtualMachineRequest, InventoryObject, NicSpec, Operation, Placement,
+    ClonePlan, CloneVirtualMachineRequest, InventoryObject, NicSpec, Operation, Placement, Problem,
     clone_virtual_machine_request::Mode,
     operation::{Kind, State},
 };
@@ -103,6 +103,11 @@ pub fn waiting_for_owner() -> Step {
     Step::waiting("WaitingForOwner", Wait::on(what).then("It is deleted with its owner"))
 }
 
+pub fn waiting_for_vcenter(cause: &Problem) -> Step {
+    let wait = Wait::on(format!("vCenter is not available: {cause}"));
+    Step::waiting("WaitingForVCenter", wait.then("Provisioning goes on when it is"))
+}
+
 fn obstacle(situation: &Situation) -> Option<Step> {
     let spec = &situation.vm.spec;
     let unsupported = validation::unsupported_fields(&spec.vm);
@@ -135,11 +140,7 @@ fn unsettled_attempt(situation: &Situation) -> Option<Step> {
     let refused = seen.memory.attempt.as_ref().is_some_and(|attempt| attempt.refusal.is_some());
     let failed = seen.finding.failed_operation().is_some();
     match verdict {
-        Verdict::Blind(cause) => {
-            let wait = Wait::on(format!("vCenter is not available: {cause}"))
-                .then("The clone starts when it is");
-            Some(Step::waiting("WaitingForVCenter", wait))
-        }
+        Verdict::Blind(cause) => Some(waiting_for_vcenter(cause)),
         _ if record.stage == Stage::NotAttempted && connected => None,
         Verdict::Gone(_) | Verdict::Present(..) => None,
         Verdict::Suspect { until: Some(_), .. } if failed || refused => None,

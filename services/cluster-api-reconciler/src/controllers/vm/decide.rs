@@ -118,6 +118,7 @@ fn next_step(situation: &Situation, stored: &VmRecord) -> Step {
             lost(situation, gone)
         }
         _ if record.stage < Stage::Cloned && !deleting => cloning::clone(situation),
+        Verdict::Blind(cause) if !situation.has_been_ready() => cloning::waiting_for_vcenter(cause),
         _ => Step::default(),
     }
 }

@@ -51,6 +51,14 @@ fn a_field_that_is_not_built_is_refused_by_name() {
 }
 
 #[test]
+fn an_outage_is_explained_at_every_stage_before_the_first_address() {
+    for stage in [Stage::NotAttempted, Stage::Attempted, Stage::Cloned] {
+        let decision = decide(&observed(stage, unknown(ErrorReason::VcenterUnreachable)));
+        assert_eq!((summary(&decision), decision.wait), ("nothing", Some("WaitingForVCenter")));
+    }
+}
+
+#[test]
 fn an_attempt_of_unknown_outcome_is_repeated_only_once_the_vm_counts_as_missing() {
     let next = |seen| summary(&decide(&prepared(seen, "group-1")));
     assert_eq!(next(observed(Stage::Attempted, unknown(ErrorReason::ClonePending))), "nothing");
