@@ -8,7 +8,7 @@ LAB := "$(CARGO_TARGET_DIR)/debug/lab"
 GO_MODULES := tests/apiproxy tests/vcenter
 SUITES := $(basename $(notdir $(wildcard tests/scenarios/tests/*)))
 
-.PHONY: demo lab lab-down test test-full lint unit-tests scenarios build rust go-cache prerequisites
+.PHONY: soak demo lab lab-down test test-full lint unit-tests scenarios build rust go-cache prerequisites
 
 demo: build
 	@$(LAB) demo
@@ -24,6 +24,10 @@ test: lint unit-tests scenarios
 # Scenarios that take a sample take everything when this is set.
 test-full: export MOORING_FULL = 1
 test-full: test
+
+# SOAK="--duration 10m --faults 30" passes options; see `lab soak --help`.
+soak: build
+	@$(LAB) soak $(SOAK)
 
 lint: build
 	cargo fmt --all --check

@@ -12,6 +12,7 @@ mod ports;
 mod process;
 mod service;
 mod site;
+pub mod soak;
 pub mod tools;
 mod traces;
 pub mod vcenter;

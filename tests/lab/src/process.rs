@@ -124,6 +124,10 @@ impl Process {
         bail!("{} ended ({status}); {} closes with:\n{end}", self.name, self.log.display())
     }
 
+    pub fn id(&self) -> Option<u32> {
+        self.child.lock().id()
+    }
+
     pub fn signal(&self, signal: Signal) -> Result<()> {
         // The id is withheld once the child is reaped, so it cannot be another process's.
         match self.child.lock().id() {

@@ -1,7 +1,7 @@
 //! One of Mooring's own services, which a scenario can stop, kill and start again.
 
 use std::{
-    fs,
+    fmt, fs,
     path::{Path, PathBuf},
     process::ExitStatus,
 };
@@ -24,6 +24,22 @@ pub struct Service {
     extra_arguments: Mutex<Vec<String>>,
     trace_endpoint: Mutex<Option<String>>,
     process: Mutex<Option<Process>>,
+}
+
+pub(crate) struct Usage {
+    resident_kib: u32,
+    open_files: usize,
+}
+
+impl fmt::Display for Usage {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(
+            f,
+            "{:.1} MiB resident, {} open files",
+            f64::from(self.resident_kib) / 1024.0,
+            self.open_files
+        )
+    }
 }
 
 impl Service {
@@ -115,9 +131,42 @@ impl Service {
         self.diagnostics.text("/metrics").await
     }
 
+    /// A sample such as `mooring_repairs_total{repair="remediate"}`, or 0 if there is none yet.
+    pub async fn metric(&self, sample: &str) -> Result<f64> {
+        let metrics = self.metrics().await?;
+        let value = metrics.lines().find_map(|line| line.strip_prefix(sample)?.strip_prefix(' '));
+        Ok(value.map_or(Ok(0.0), str::parse)?)
+    }
+
+    /// Waits for a [`Self::metric`] to have a value.
+    pub async fn shows(&self, sample: &str, value: u32) -> Result<()> {
+        crate::eventually(&format!("{sample} to be {value}"), async || {
+            let found = self.metric(sample).await?;
+            ensure!(found == f64::from(value), "{found}");
+            Ok(())
+        })
+        .await
+    }
+
     /// Everything that the service has logged, over all its starts.
     pub fn log(&self) -> Result<String> {
         Ok(fs::read_to_string(self.directory.join(format!("{}.log", self.name)))?)
+    }
+
+    pub(crate) fn usage(&self) -> Result<Usage> {
+        let id = self
+            .process
+            .lock()
+            .as_ref()
+            .and_then(Process::id)
+            .context("the service is not running")?;
+        let status = fs::read_to_string(format!("/proc/{id}/status"))?;
+        let resident =
+            status.lines().find_map(|line| line.strip_prefix("VmRSS:")?.split_whitespace().next());
+        Ok(Usage {
+            resident_kib: resident.context("no VmRSS in /proc")?.parse()?,
+            open_files: fs::read_dir(format!("/proc/{id}/fd"))?.count(),
+        })
     }
 
     fn take(&self) -> Result<Process> {

@@ -22,6 +22,8 @@ pub enum FaultKind {
     DropRequest,
     /// The call is carried out, and then its connection closes
     LoseReply,
+    /// The call is carried out, but answered only when the fault is cleared
+    HoldReply,
     /// The call gets the named fault
     SoapFault,
     /// The call starts a task, which does nothing and fails with the named fault

@@ -1,5 +1,8 @@
 //! Scenarios under the real Cluster API controllers. They share one management cluster.
 
+mod cli;
+mod crash_sweep;
+mod soak;
 mod guests;
 mod life_cycle;
 mod mistakes;
@@ -11,13 +14,15 @@ use std::process::ExitCode;
 
 fn main() -> anyhow::Result<ExitCode> {
     // The longest come first, so that the run does not end on one of them alone.
-    mooring_lab::run(mooring_lab::scenarios![
+    let mut scenarios = crash_sweep::scenarios();
+    scenarios.extend(cli::scenarios());
+    scenarios.extend(mooring_lab::scenarios![
+        soak::overlapping_faults_leave_nothing_stuck_or_leaked,
         life_cycle::a_cluster_scales_rolls_and_leaves_nothing,
         partitions::a_cut_stops_cluster_api_until_it_heals,
         life_cycle::a_destroyed_vm_is_noticed_and_its_machine_deletes,
         guests::ignition_boots_a_cluster,
         guests::a_machine_follows_a_node_that_joins_late_and_falls_silent,
-        operations::a_reconciler_killed_between_writes_makes_one_vm,
         operations::one_reconciler_leads_and_the_other_takes_over,
         operations::both_services_shut_down_cleanly_and_resume,
         operations::a_paused_cluster_is_left_alone,
@@ -31,5 +36,6 @@ fn main() -> anyhow::Result<ExitCode> {
         observability::grpcurl_and_the_cli_find_a_machines_vm,
         observability::one_trace_runs_from_the_reconciler_to_vcenter,
         observability::both_services_serve_metrics_and_log_json,
-    ])
+    ]);
+    mooring_lab::run(scenarios)
 }

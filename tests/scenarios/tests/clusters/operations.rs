@@ -81,26 +81,6 @@ pub async fn both_services_shut_down_cleanly_and_resume(site: &Site) -> Result<(
     Ok(())
 }
 
-pub async fn a_reconciler_killed_between_writes_makes_one_vm(site: &Site) -> Result<()> {
-    // A killed leader's Lease would hold up each successor.
-    site.reconciler.restart_with(&["--leader-elect=false"]).await?;
-    let cluster = site.bare_cluster("c").create().await?;
-    site.kube.condition(kind::CLUSTER, "c", "InfrastructureReady", "True").await?;
-
-    let network = &site.reconciler_network;
-    network.cut_after_writes(3).await?;
-    cluster.add_machine("m", json!({})).await?;
-    network.tripped().await?;
-    site.reconciler.kill().await?;
-    network.heal().await?;
-    site.reconciler.start().await?;
-
-    cluster.provisioned("m").await?;
-    assert_eq!(site.vcenter.vm_names().await?, ["m"]);
-    cluster.delete().await?;
-    site.nothing_left().await
-}
-
 async fn leader(site: &Site) -> Result<String> {
     let lease = site.kube.get(kind::LEASE, LEADER_LEASE).await?;
     let holder = lease.text("/spec/holderIdentity");

@@ -80,6 +80,20 @@ func TestAHungOrDelayedCallWaits(t *testing.T) {
 	}
 }
 
+func TestAHeldReplyComesAfterItsEffect(t *testing.T) {
+	f := setUp(t)
+	f.inject(proxy.Fault{Kind: proxy.HoldReply})
+	ended := make(chan error, 1)
+	go func() {
+		_, err := f.startClone("a")
+		ended <- err
+	}()
+	f.eventually("the VM", func() bool { return len(f.vcenter.VMs()) == 1 })
+	f.expect(len(ended) == 0, "no answer yet")
+	f.clear()
+	succeed(<-ended)
+}
+
 func TestATaskCanFail(t *testing.T) {
 	f := setUp(t)
 	f.inject(proxy.Fault{Kind: proxy.TaskFault, Name: "NoDiskSpace"})

@@ -21,6 +21,7 @@ const (
 	Reset        Kind = "reset"
 	DropRequest  Kind = "drop-request"
 	LoseReply    Kind = "lose-reply"
+	HoldReply    Kind = "hold-reply"
 	SOAPFault    Kind = "soap-fault"
 	TaskFault    Kind = "task-fault"
 	SlowClone    Kind = "slow-clone"
@@ -30,7 +31,7 @@ const (
 	Restart      Kind = "restart"
 )
 
-var callKinds = []Kind{Delay, Hang, Unavailable, Reset, DropRequest, LoseReply, SOAPFault}
+var callKinds = []Kind{Delay, Hang, Unavailable, Reset, DropRequest, LoseReply, HoldReply, SOAPFault}
 
 // Fault is one rule of misbehaviour.
 type Fault struct {

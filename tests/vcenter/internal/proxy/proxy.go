@@ -171,6 +171,12 @@ func (p *Proxy) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	if fault.Kind == LoseReply {
 		panic(http.ErrAbortHandler)
 	}
+	if fault.Kind == HoldReply {
+		select {
+		case <-fault.cleared:
+		case <-r.Context().Done():
+		}
+	}
 	answer := p.visibility.filter(call, reply.Body.Bytes())
 	for _, other := range p.faults.list(InstanceUUID) {
 		answer = bytes.ReplaceAll(answer, []byte(p.vcenter.About.InstanceUuid), []byte(other.UUID))

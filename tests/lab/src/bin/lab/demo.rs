@@ -4,7 +4,9 @@ use std::fs;
 
 use anyhow::{Context, Result};
 use mooring_lab::{
-    Cluster, Site, fresh_directory, kubernetes::kind, output, repository, stop_everything, tools,
+    Cluster, Site, fresh_directory,
+    kubernetes::{Cut, kind},
+    output, repository, stop_everything, tools,
 };
 
 use crate::{
@@ -40,15 +42,22 @@ async fn tell(site: &Site, cluster: &Cluster<'_>) -> Result<()> {
     })
     .await?;
 
-    let victim = cluster.workers().await?.pop().context("the cluster has no worker")?;
-    let noticed = step("Destroy a worker's VM behind Mooring's back, and see it noticed", async {
-        site.vcenter.govc(&["vm.destroy", &victim]).await?;
-        site.kube.condition(kind::VSPHERE_MACHINE, &victim, "Ready", "False").await
+    let network = &cluster.workload()?.network;
+    step("Cut the management cluster off from the workload cluster", async {
+        network.cut(Cut::Everyone).await?;
+        site.kube
+            .condition(kind::VSPHERE_CLUSTER, &cluster.name, "WorkloadAPIReachable", "False")
+            .await
     })
     .await?;
-    println!("\n    VSphereMachine {victim}: {noticed}\n");
-    step("Have its Machine deleted and replaced, touching no finalizer", async {
-        cluster.delete_machine(&victim).await?;
+    let victim = cluster.workers().await?.pop().context("the cluster has no worker")?;
+    step("Destroy a worker's VM in vCenter, and see its Machine go", async {
+        site.vcenter.govc(&["vm.destroy", &victim]).await?;
+        site.kube.gone(kind::MACHINE, &victim).await
+    })
+    .await?;
+    step("Heal the network: the successor runs, and the old Node is removed", async {
+        network.heal().await?;
         cluster.running(1, 4).await
     })
     .await?;

@@ -5,6 +5,7 @@ mod environment;
 mod order;
 mod progress;
 mod server;
+mod soak;
 
 use std::{env, process::ExitCode};
 
@@ -24,6 +25,8 @@ enum Command {
     Up,
     #[command(flatten)]
     Order(Order),
+    /// Cause overlapping faults for an hour in a lab of its own, and report what stuck or leaked
+    Soak(soak::Options),
     /// Fetch or build the outside programs, and print where they are
     Tools {
         /// Which ones [default: all]
@@ -50,6 +53,7 @@ async fn run(command: Command) -> Result<ExitCode> {
     match command {
         Command::Demo => demo::run().await?,
         Command::Up => return server::launch().await,
+        Command::Soak(options) => soak::run(options).await?,
         Command::Serve => server::serve().await?,
         Command::Order(order) => print!("{}", server::send(&order).await?),
         Command::Tools { mut names } => {

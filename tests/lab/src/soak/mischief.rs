@@ -1,0 +1,178 @@
+//! The soak's faults, chosen by dice.
+
+use std::time::Duration;
+
+use anyhow::Result;
+use fastrand::Rng;
+
+use super::{WORKERS, survey::Witness};
+use crate::{
+    Cluster, Site,
+    kubernetes::{Cut, kind},
+    vcenter::{Behaviour, Fault, FaultKind},
+};
+
+#[derive(Clone, Copy)]
+enum Trouble {
+    CutOrHeal,
+    DestroyVm,
+    LoseLease,
+    RestartVCenter,
+    Scale,
+    DeleteMachine,
+    DeleteVSphereMachine,
+}
+
+/// Partitions and destroyed VMs are the heart of the matter, so they come up most.
+const DIE: [Trouble; 12] = {
+    use Trouble::*;
+    [
+        CutOrHeal,
+        CutOrHeal,
+        CutOrHeal,
+        DestroyVm,
+        DestroyVm,
+        DestroyVm,
+        LoseLease,
+        RestartVCenter,
+        Scale,
+        Scale,
+        DeleteMachine,
+        DeleteVSphereMachine,
+    ]
+};
+
+pub(super) struct Mischief<'a> {
+    site: &'a Site,
+    clusters: &'a [Cluster<'a>],
+    witness: &'a Witness<'a>,
+    dice: Rng,
+    /// These two go by the index of the cluster.
+    cut: Vec<bool>,
+    workers: Vec<usize>,
+}
+
+impl<'a> Mischief<'a> {
+    pub fn new(
+        site: &'a Site,
+        clusters: &'a [Cluster<'a>],
+        witness: &'a Witness<'a>,
+        seed: u64,
+    ) -> Self {
+        let (cut, workers) = (vec![false; clusters.len()], vec![WORKERS; clusters.len()]);
+        Self { site, clusters, witness, dice: Rng::with_seed(seed), cut, workers }
+    }
+
+    pub fn wanted_workers(&self) -> &[usize] {
+        &self.workers
+    }
+
+    pub fn up_to(&mut self, longest: Duration) -> Duration {
+        longest.mul_f64(self.dice.f64())
+    }
+
+    /// Causes one fault, and returns its name and its subject.
+    pub async fn strike(&mut self) -> Result<(&'static str, String)> {
+        loop {
+            let (trouble, n) =
+                (DIE[self.dice.usize(..DIE.len())], self.dice.usize(..self.clusters.len()));
+            if let Some(caused) = self.cause(trouble, n).await? {
+                return Ok(caused);
+            }
+        }
+    }
+
+    /// Returns nothing if the cluster offers no victim.
+    async fn cause(
+        &mut self,
+        trouble: Trouble,
+        n: usize,
+    ) -> Result<Option<(&'static str, String)>> {
+        let (site, cluster) = (self.site, &self.clusters[n]);
+        let name = cluster.name.clone();
+        let victim = self.victim(cluster).await?;
+        Ok(Some(match (trouble, victim) {
+            (Trouble::CutOrHeal, _) => {
+                let network = &cluster.workload()?.network;
+                self.cut[n] = !self.cut[n];
+                match (self.cut[n], self.dice.u8(..3)) {
+                    (false, _) => network.heal().await.map(|()| ("heal", name))?,
+                    (true, 0) => network
+                        .cut(Cut::ClusterApi)
+                        .await
+                        .map(|()| ("cut Cluster API off", name))?,
+                    (true, _) => network.cut(Cut::Everyone).await.map(|()| ("cut", name))?,
+                }
+            }
+            (Trouble::RestartVCenter, _) => {
+                let outage = Duration::from_secs(self.dice.u64(2..=15));
+                site.vcenter.inject(Fault::new(FaultKind::Restart).lasting(outage)).await?;
+                ("restart vCenter", format!("for {outage:?}"))
+            }
+            (Trouble::Scale, _) => {
+                let others = (WORKERS - 1..=WORKERS + 1).filter(|&count| count != self.workers[n]);
+                self.workers[n] = self.dice.choice(others.collect::<Vec<_>>()).unwrap_or(WORKERS);
+                cluster.scale_workers(self.workers[n]).await?;
+                ("scale", format!("{name} to {}", self.workers[n]))
+            }
+            (_, None) => return Ok(None),
+            (Trouble::LoseLease, Some(victim)) => {
+                site.vcenter
+                    .guests_behave(&victim, Behaviour { no_address: true, ..Behaviour::default() })
+                    .await?;
+                ("lose the DHCP lease", victim)
+            }
+            (Trouble::DestroyVm, Some(victim)) => {
+                self.witness.doom(&victim);
+                let destroyed = site.vcenter.govc(&["vm.destroy", &victim]).await;
+                return self.unless_too_late(destroyed.map(drop), "destroy the VM", victim).await;
+            }
+            (Trouble::DeleteMachine, Some(victim)) => {
+                let deleted = site.kube.delete(kind::MACHINE, &victim).await;
+                return self.unless_too_late(deleted, "delete the Machine", victim).await;
+            }
+            (Trouble::DeleteVSphereMachine, Some(victim)) => {
+                self.witness.doom(&victim);
+                let deleted = site.kube.delete(kind::VSPHERE_MACHINE, &victim).await;
+                return self.unless_too_late(deleted, "delete the VSphereMachine", victim).await;
+            }
+        }))
+    }
+
+    /// A worker that has joined, and that no fault has doomed yet. It may be deleting.
+    async fn victim(&mut self, cluster: &Cluster<'_>) -> Result<Option<String>> {
+        let mut machines = cluster.machines().await?;
+        machines.retain(|machine| {
+            let is_worker =
+                machine["metadata"]["labels"].get("cluster.x-k8s.io/set-name").is_some();
+            is_worker
+                && !machine.text("/status/nodeRef/name").is_empty()
+                && !self.witness.is_doomed(machine.name())
+        });
+        Ok(self.dice.choice(machines).map(|machine| machine.name().to_owned()))
+    }
+
+    /// A victim that was being deleted anyway can be gone before the blow lands.
+    async fn unless_too_late(
+        &self,
+        blow: Result<()>,
+        fault: &'static str,
+        victim: String,
+    ) -> Result<Option<(&'static str, String)>> {
+        match blow {
+            Ok(()) => Ok(Some((fault, victim))),
+            Err(_) if !self.witness.is_wanted(&victim).await? => Ok(None),
+            Err(error) => Err(error),
+        }
+    }
+
+    pub async fn mend_all(&mut self) -> Result<()> {
+        self.site.vcenter.clear_all().await?;
+        self.site.vcenter.guests_behave("*", Behaviour::default()).await?;
+        for cluster in self.clusters {
+            cluster.workload()?.network.heal().await?;
+        }
+        self.cut.fill(false);
+        Ok(())
+    }
+}
