@@ -165,6 +165,26 @@ impl VCenter {
         found.with_context(|| format!("no VM is named {name}"))
     }
 
+    /// Takes a VM out of the inventory, in a way that [`Self::register`] can undo.
+    pub async fn unregister(&self, vm: &str) -> Result<()> {
+        self.control.delete(&format!("/vms/{vm}")).await
+    }
+
+    /// Takes a host and its VMs out of the inventory. Their guests run on.
+    pub async fn remove_host(&self, host: &str) -> Result<()> {
+        self.control.delete(&format!("/hosts/{host}")).await
+    }
+
+    /// Puts back a VM that left in one of those ways, under a new reference.
+    pub async fn register(&self, vm: &str, folder: &str) -> Result<()> {
+        self.control.post("/vms", &json!({"name": vm, "folder": folder})).await
+    }
+
+    /// Empties the list of recent tasks, as time would.
+    pub async fn forget_tasks(&self) -> Result<()> {
+        self.control.delete("/tasks").await
+    }
+
     /// The user of each open session, leaving out govc's.
     pub async fn sessions(&self) -> Result<Vec<String>> {
         let mut users: Vec<String> = self.control.get("/sessions").await?;

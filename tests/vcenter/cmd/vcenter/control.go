@@ -56,6 +56,13 @@ func (c *control) routes() http.Handler {
 		c.vcenter.SetPassword(login.User, login.Password)
 		return nil, nil
 	}))
+	route("DELETE /tasks", func(*http.Request) (any, error) { c.vcenter.ForgetTasks(); return nil, nil })
+	unregistered := sim.NewUnregistered(c.vcenter)
+	route("DELETE /vms/{name}", func(r *http.Request) (any, error) { return nil, unregistered.Unregister(r.PathValue("name")) })
+	route("DELETE /hosts/{name}", func(r *http.Request) (any, error) { return nil, unregistered.RemoveHost(r.PathValue("name")) })
+	route("POST /vms", withBody(func(r *http.Request, vm struct{ Name, Folder string }) (any, error) {
+		return nil, unregistered.Register(r.Context(), vm.Name, vm.Folder)
+	}))
 	route("POST /faults", withBody(func(r *http.Request, fault proxy.Fault) (any, error) {
 		return c.proxy.Add(r.Context(), fault)
 	}))
