@@ -1,0 +1,87 @@
+//! Reads a cluster's Secrets. An error continues the sentence "The Secret ...", and never
+//! quotes what the Secret holds.
+
+use k8s_openapi::api::core::v1::Secret;
+use kube::config::Kubeconfig;
+
+/// The user name and password for vCenter.
+pub fn vcenter_login(secret: &Secret) -> Result<(String, String), String> {
+    let field = |key: &str| {
+        let text = text(secret, key)?;
+        // `echo` and editors add these, and no vCenter account has them.
+        match text.trim_start_matches('\u{feff}').trim_end_matches(['\r', '\n']) {
+            "" => Err(format!("has an empty {key}")),
+            value => Ok(value.to_owned()),
+        }
+    };
+    Ok((field("username")?.trim().to_owned(), field("password")?))
+}
+
+/// The kubeconfig by which Cluster API itself reaches a workload cluster.
+pub fn workload_kubeconfig(secret: &Secret) -> Result<Kubeconfig, String> {
+    // A parser's message may quote the file, and with it a key.
+    let file = Kubeconfig::from_yaml(text(secret, "value")?).map_err(|_| "holds no kubeconfig")?;
+    if !is_self_contained(&file) {
+        return Err("runs a program or reads a file, which is not allowed".into());
+    }
+    Ok(file)
+}
+
+fn text<'a>(secret: &'a Secret, key: &str) -> Result<&'a str, String> {
+    let bytes = secret.data.as_ref().and_then(|data| data.get(key));
+    let bytes = bytes.ok_or_else(|| format!("has no key {key}"))?;
+    str::from_utf8(&bytes.0).map_err(|_| format!("has a {key} that is not UTF-8"))
+}
+
+/// Whoever can write the Secret must not get to run programs as its reader, or read their files.
+fn is_self_contained(file: &Kubeconfig) -> bool {
+    let mut users = file.auth_infos.iter().filter_map(|named| named.auth_info.as_ref());
+    let mut clusters = file.clusters.iter().filter_map(|named| named.cluster.as_ref());
+    clusters.all(|cluster| cluster.certificate_authority.is_none())
+        && users.all(|user| {
+            let files = [&user.token_file, &user.client_certificate, &user.client_key];
+            user.exec.is_none()
+                && user.auth_provider.is_none()
+                && files.iter().all(|file| file.is_none())
+        })
+}
+
+#[cfg(test)]
+mod tests {
+    use k8s_openapi::ByteString;
+
+    use super::*;
+
+    fn secret(entries: &[(&str, &str)]) -> Secret {
+        let data = entries.iter().map(|&(key, value)| (key.into(), ByteString(value.into())));
+        Secret { data: Some(data.collect()), ..Secret::default() }
+    }
+
+    #[test]
+    fn a_kubeconfig_may_not_reach_outside_itself() {
+        let read = |user| {
+            let file = format!("users: [{{name: u, user: {user}}}]");
+            workload_kubeconfig(&secret(&[("value", &file)]))
+        };
+        assert!(read("{token: t}").is_ok());
+        for user in [
+            "{tokenFile: /t}",
+            "{client-key: /k}",
+            "{exec: {command: c}}",
+            "{auth-provider: {name: n}}",
+        ] {
+            assert!(read(user).unwrap_err().contains("not allowed"), "{user}");
+        }
+    }
+
+    #[test]
+    fn a_login_loses_only_what_an_editor_added() {
+        let login =
+            vcenter_login(&secret(&[("username", "\u{feff}me \n"), ("password", " a\r\n")]));
+        assert_eq!(login, Ok(("me".into(), " a".into())));
+        assert_eq!(
+            vcenter_login(&secret(&[("username", "me")])),
+            Err("has no key password".into())
+        );
+    }
+}
