@@ -16,6 +16,8 @@ type rule struct {
 	// AfterWrites shuts everyone out once so many more writes have been
 	// passed on. The last of them takes effect, but gets no answer.
 	AfterWrites int `json:"afterWrites"`
+	// Contend is the end of the names of objects whose finalizers meet a rival writer.
+	Contend string `json:"contend"`
 }
 
 // gate passes requests on, or leaves them unanswered as a broken network would.
@@ -29,10 +31,12 @@ type gate struct {
 	writes  []string
 	// tripped tells that the last write allowed by AfterWrites has taken effect.
 	tripped bool
+	// contended holds the path of each object that the rival has written to.
+	contended []string
 }
 
 func newGate(next http.Handler) *gate {
-	return &gate{next: next, changed: make(chan struct{}), writes: []string{}}
+	return &gate{next: next, changed: make(chan struct{}), writes: []string{}, contended: []string{}}
 }
 
 // set needs the mutex.
@@ -88,6 +92,7 @@ func (g *gate) await(ctx context.Context, r *http.Request, shutOut bool) bool {
 }
 
 func (g *gate) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	g.contend(r)
 	switch admitted, last := g.admit(r); {
 	case last:
 		g.next.ServeHTTP(httptest.NewRecorder(), r.WithContext(context.WithoutCancel(r.Context())))
@@ -137,7 +142,7 @@ func (g *gate) controls() http.Handler {
 	mux.HandleFunc("GET /state", func(w http.ResponseWriter, _ *http.Request) {
 		g.mutex.Lock()
 		defer g.mutex.Unlock()
-		_ = json.NewEncoder(w).Encode(map[string]any{"writes": g.writes, "tripped": g.tripped})
+		_ = json.NewEncoder(w).Encode(map[string]any{"writes": g.writes, "tripped": g.tripped, "contended": g.contended})
 	})
 	return mux
 }

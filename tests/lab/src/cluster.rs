@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 
 use crate::{
     Site, eventually,
-    kubernetes::{Object, Workload, kind},
+    kubernetes::{Kind, Object, Workload, kind},
     manifest::{CLUSTER_NAME_LABEL, member, merge},
     vcenter::Vm,
 };
@@ -113,9 +113,62 @@ impl Cluster<'_> {
 
     /// Adds a Machine to a bare cluster, with these changes to a worker's VSphereMachine spec.
     pub async fn add_machine(&self, name: &str, changes: Value) -> Result<()> {
-        let machine = json!({"spec": {
+        let bootstrap = json!({"dataSecretName": format!("{}-bootstrap", self.name)});
+        self.add_booting(name, bootstrap, changes).await
+    }
+
+    /// Adds a worker with no owner, which joins like any other.
+    pub async fn add_worker(&self, name: &str) -> Result<()> {
+        let spec = json!({"spec": {"joinConfiguration": {"nodeRegistration": {"name": name}}}});
+        self.add(kind::KUBEADM_CONFIG, name, spec).await?;
+        let config = json!({"apiGroup": "bootstrap.cluster.x-k8s.io", "kind": "KubeadmConfig", "name": name});
+        self.add_booting(name, json!({"configRef": config}), json!({})).await
+    }
+
+    /// Gives a bare cluster workers that a MachineSet owns, and waits until they are provisioned.
+    pub async fn deploy(&self, count: usize) -> Result<Vec<String>> {
+        let name = self.deployment();
+        let template = json!({"spec": {"template": {"spec": self.machine_spec}}});
+        self.add(kind::VSPHERE_MACHINE_TEMPLATE, &name, template).await?;
+        let machine = json!({
             "clusterName": self.name,
             "bootstrap": {"dataSecretName": format!("{}-bootstrap", self.name)},
+            "infrastructureRef": {"apiGroup": "infrastructure.cluster.x-k8s.io", "kind": "VSphereMachineTemplate", "name": name},
+        });
+        let spec = json!({"clusterName": self.name, "replicas": count, "selector": {"matchLabels": {}}, "template": {"spec": machine}});
+        self.add(kind::MACHINE_DEPLOYMENT, &name, json!({"spec": spec})).await?;
+        self.deployed(count).await
+    }
+
+    /// Waits for exactly so many workers, each provisioned, and returns their names.
+    pub async fn deployed(&self, count: usize) -> Result<Vec<String>> {
+        let workers = eventually(&format!("{} to have {count} workers", self.name), async || {
+            let workers = self.workers().await?;
+            ensure!(workers.len() == count, "{workers:?}");
+            Ok(workers)
+        })
+        .await?;
+        for worker in &workers {
+            self.provisioned(worker).await?;
+        }
+        Ok(workers)
+    }
+
+    /// Creates an object that carries the cluster's label, with `rest` merged in.
+    pub async fn add(&self, kind: Kind, name: &str, rest: Value) -> Result<()> {
+        self.site.kube.create(&member(&self.name, kind, name, &rest)).await
+    }
+
+    /// Sets one of Mooring's annotations on the VSphereCluster, or with `None` removes it.
+    pub async fn set(&self, setting: &str, value: Option<&str>) -> Result<()> {
+        let key = format!("mooring.infrastructure.cluster.x-k8s.io/{setting}");
+        self.site.kube.annotate(kind::VSPHERE_CLUSTER, &self.name, &key, value).await
+    }
+
+    async fn add_booting(&self, name: &str, bootstrap: Value, changes: Value) -> Result<()> {
+        let machine = json!({"spec": {
+            "clusterName": self.name,
+            "bootstrap": bootstrap,
             "infrastructureRef": {"apiGroup": "infrastructure.cluster.x-k8s.io", "kind": "VSphereMachine", "name": name},
         }});
         let infrastructure = json!({"spec": self.machine_spec_with(&changes)});

@@ -31,6 +31,7 @@ pub struct ApiProxy {
 struct State {
     writes: Vec<String>,
     tripped: bool,
+    contended: Vec<String>,
 }
 
 impl ApiProxy {
@@ -88,6 +89,16 @@ impl ApiProxy {
             Ok(())
         })
         .await
+    }
+
+    /// Makes the first patch to the finalizers of each object whose name ends so meet a conflict.
+    pub async fn contend(&self, name_ending: &str) -> Result<()> {
+        self.control.post("/rule", &json!({"contend": name_ending})).await
+    }
+
+    /// The path of each object that has met one.
+    pub async fn contended(&self) -> Result<Vec<String>> {
+        Ok(self.control.get::<State>("/state").await?.contended)
     }
 
     pub async fn heal(&self) -> Result<()> {

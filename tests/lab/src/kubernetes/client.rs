@@ -3,9 +3,12 @@
 use anyhow::{Context, Result, bail, ensure};
 use reqwest::{Method, RequestBuilder, header::CONTENT_TYPE};
 use serde::Deserialize;
-use serde_json::Value;
+use serde_json::{Value, json};
 
-use super::{Condition, Kind, Object, kind::collection};
+use super::{
+    Condition, Kind, Object,
+    kind::{EVENT, collection},
+};
 use crate::{
     eventually,
     http::{Http, parse, send},
@@ -38,14 +41,15 @@ impl Kube {
 
     /// Lists by label selector.
     pub async fn select(&self, kind: Kind, labels: &str) -> Result<Vec<Object>> {
+        self.query(kind, &format!("labelSelector={labels}")).await
+    }
+
+    async fn query(&self, kind: Kind, query: &str) -> Result<Vec<Object>> {
         #[derive(Deserialize)]
         struct List {
             items: Vec<Object>,
         }
-        let path = format!(
-            "{}?labelSelector={labels}",
-            collection(kind.api_version, kind.name, &self.namespace)
-        );
+        let path = format!("{}?{query}", collection(kind.api_version, kind.name, &self.namespace));
         Ok(parse::<List>(&send(self.request(Method::GET, &path)).await?)?.items)
     }
 
@@ -103,6 +107,53 @@ impl Kube {
             Ok(found)
         })
         .await
+    }
+
+    /// Waits for a condition to have a reason, and a message that holds all these words.
+    pub async fn reason(
+        &self,
+        kind: Kind,
+        name: &str,
+        (condition, reason): (&str, &str),
+        words: &[&str],
+    ) -> Result<Condition> {
+        let what = format!("{kind} {name} to give {reason} and {words:?} in {condition}");
+        eventually(&what, async || {
+            let mut all = self.get(kind, name).await?.conditions().into_iter();
+            let found = all.find(|found| found.r#type == condition).context("no such condition")?;
+            let said = words.iter().all(|word| found.message.contains(word));
+            ensure!(found.reason == reason && said, "{found}");
+            Ok(found)
+        })
+        .await
+    }
+
+    /// The messages of Mooring's Events with this reason, about objects of this name.
+    pub async fn events(&self, name: &str, reason: &str) -> Result<Vec<String>> {
+        let fields = format!("source=mooring,involvedObject.name={name},reason={reason}");
+        let events = self.query(EVENT, &format!("fieldSelector={fields}")).await?;
+        Ok(events.iter().map(|event| event.text("/message").to_owned()).collect())
+    }
+
+    /// Waits for one of [`Self::events`] that holds all these words, and returns it.
+    pub async fn event(&self, name: &str, reason: &str, words: &[&str]) -> Result<String> {
+        eventually(&format!("an Event {reason} about {name} that says {words:?}"), async || {
+            let all = self.events(name, reason).await?;
+            let found = all.iter().find(|said| words.iter().all(|word| said.contains(word)));
+            found.cloned().with_context(|| format!("only {all:?}"))
+        })
+        .await
+    }
+
+    /// Sets an annotation, or with `None` removes it.
+    pub async fn annotate(
+        &self,
+        kind: Kind,
+        name: &str,
+        key: &str,
+        value: Option<&str>,
+    ) -> Result<()> {
+        self.patch(kind, name, json!({"metadata": {"annotations": {key: value}}})).await
     }
 
     /// Waits until an object no longer exists.

@@ -32,6 +32,9 @@ pub const KUBEADM_CONTROL_PLANE: Kind = Kind::new(CONTROL_PLANE, "KubeadmControl
 pub const VSPHERE_CLUSTER: Kind = Kind::new(INFRASTRUCTURE, "VSphereCluster");
 pub const VSPHERE_MACHINE: Kind = Kind::new(INFRASTRUCTURE, "VSphereMachine");
 pub const VSPHERE_MACHINE_TEMPLATE: Kind = Kind::new(INFRASTRUCTURE, "VSphereMachineTemplate");
+pub const VSPHERE_REMEDIATION: Kind = Kind::new(INFRASTRUCTURE, "VSphereRemediation");
+pub const VSPHERE_REMEDIATION_TEMPLATE: Kind =
+    Kind::new(INFRASTRUCTURE, "VSphereRemediationTemplate");
 pub const VSPHERE_VM: Kind = Kind::new(INFRASTRUCTURE, "VSphereVM");
 
 /// What a cluster is made of, Secrets aside.

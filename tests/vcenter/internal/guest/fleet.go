@@ -68,6 +68,7 @@ func Start(vcenter *sim.VCenter) *Fleet {
 	}
 	vcenter.Registry.AddHandler(&sim.Observer{Name: "guests", Updated: f.onUpdate})
 	vcenter.Registry.Put(&tools{fleet: f})
+	vcenter.Registry.Put(newCPUAlarm())
 	vcenter.Intercept(f.onCall)
 	return f
 }

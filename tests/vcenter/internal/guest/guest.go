@@ -10,8 +10,8 @@ import (
 )
 
 const (
-	// leaseInterval is the kubelet's.
-	leaseInterval = 10 * time.Second
+	// leaseInterval is shorter than the kubelet's 10 s, so that scenarios can shorten their timeouts.
+	leaseInterval = 3 * time.Second
 	retryInterval = time.Second
 )
 

@@ -18,6 +18,15 @@ const (
 	coreMHz      = 2000
 )
 
+// cpuAlarm is triggered while a guest's CPU is pegged.
+var cpuAlarm = types.ManagedObjectReference{Type: "Alarm", Value: "alarm-cpu"}
+
+func newCPUAlarm() *mo.Alarm {
+	alarm := &mo.Alarm{}
+	alarm.Self, alarm.Info.Alarm, alarm.Info.Name = cpuAlarm, cpuAlarm, "Virtual machine CPU usage"
+	return alarm
+}
+
 // toolsState is what vCenter can tell about a guest. The zero value is a VM that is off.
 type toolsState struct {
 	bootTime  time.Time
@@ -85,8 +94,12 @@ func (s toolsState) changes(vm *simulator.VirtualMachine) []types.PropertyChange
 	if !s.bootTime.IsZero() {
 		usage, bootTime = capacity/20, s.bootTime
 	}
+	alarms := []types.AlarmState{}
 	if s.cpuPegged {
 		usage = capacity
+		alarms = append(alarms, types.AlarmState{
+			Key: "cpu", Entity: vm.Self, Alarm: cpuAlarm, OverallStatus: types.ManagedEntityStatusRed, Time: time.Now(),
+		})
 	}
 	return []types.PropertyChange{
 		{Name: "runtime.bootTime", Val: bootTime},
@@ -103,6 +116,7 @@ func (s toolsState) changes(vm *simulator.VirtualMachine) []types.PropertyChange
 		{Name: "summary.guest.hostName", Val: s.hostname},
 		{Name: "summary.guest.ipAddress", Val: primaryAddress(s.nics)},
 		{Name: "summary.quickStats.overallCpuUsage", Val: usage},
+		{Name: "triggeredAlarmState", Val: alarms},
 	}
 }
 
