@@ -2,6 +2,7 @@
 
 use std::io::{self, Write};
 
+use anyhow::{Result, bail};
 use comfy_table::{Table, presets};
 use serde::Serialize;
 
@@ -47,4 +48,40 @@ pub fn printable(text: &str) -> String {
 /// A protobuf enum's value as people would write it: `POWER_STATE_ON` is `on`.
 pub fn word(name: &str, prefix: &str) -> String {
     name.trim_start_matches(prefix).to_ascii_lowercase().replace('_', "-")
+}
+
+/// What a command that changes something prints when it is done.
+pub fn print_changes(format: Format, changes: &[String]) -> io::Result<()> {
+    match format {
+        Format::Json => print_json(&serde_json::json!({ "changes": changes })),
+        Format::Table => changes.iter().try_for_each(|change| print_line(change)),
+    }
+}
+
+#[derive(clap::Args)]
+pub struct Consent {
+    /// Go ahead without asking.
+    #[arg(short, long)]
+    yes: bool,
+}
+
+impl Consent {
+    /// Says what will be lost, and fails unless the operator agrees to it.
+    pub fn obtain(&self, consequences: &[String], question: &str) -> Result<()> {
+        for line in consequences {
+            eprintln!("{}", printable(line));
+        }
+        if self.yes {
+            return Ok(());
+        }
+        eprint!("{} [y/N] ", printable(question));
+        let mut reply = String::new();
+        if io::stdin().read_line(&mut reply)? == 0 {
+            eprintln!();
+            bail!("nothing was changed, since there is nobody to ask; pass --yes");
+        } else if !matches!(reply.trim().to_ascii_lowercase().as_str(), "y" | "yes") {
+            bail!("nothing was changed");
+        }
+        Ok(())
+    }
 }

@@ -6,6 +6,8 @@ mod view;
 
 use std::process::ExitCode;
 
+pub use view::VmView;
+
 use crate::{gateway::GatewayFlags, output::Format};
 
 #[derive(clap::Subcommand)]

@@ -1,0 +1,156 @@
+//! What a cluster as a whole waits for, and its table.
+
+use jiff::SignedDuration;
+use k8s_openapi::api::core::v1::Node;
+use kube::ResourceExt;
+use mooring_api::{
+    capi,
+    conditions::{self, HasConditions},
+    ledger::{Kind, Ledger},
+    policy::Policy,
+    provider_id::same_bios_uuid,
+    v1beta2::VSphereCluster,
+    wait::Wait,
+};
+use mooring_proto::v1::{absent::Evidence, lookup_virtual_machine_response::Answer};
+
+use super::{
+    finding::{Clock, Finding, Source},
+    machine,
+    observe::{Observation, Whose, bios_uuid},
+    report::{ClusterReport, Row, vm_state},
+};
+use crate::kubernetes::{Group, title};
+
+/// A reconciler that runs has written to a new VSphereCluster by then.
+const FIRST_PASS: SignedDuration = SignedDuration::from_secs(60);
+
+pub fn cluster(group: &Group, seen: &Observation, clock: Clock) -> ClusterReport {
+    let mut findings = Vec::from_iter(reconciler(group, seen, clock));
+    findings.extend(pause(group));
+    if let Some(own) = group.vsphere_cluster {
+        findings.extend(from_conditions(own, clock));
+        findings.extend(from_ledger(own, &group.namespace));
+    }
+
+    let mut machines = Vec::new();
+    for family in &group.families {
+        let vm = seen.vms.get(&Whose::Machine(family.name()));
+        findings.extend(machine::findings(family, vm, clock));
+        machines.push(Row::of_machine(family, vm, seen));
+    }
+    for node in seen.stray_nodes(group) {
+        let vm = seen.vms.get(&Whose::Node(node.name_any()));
+        findings.extend(stray_node(group, node, vm));
+        machines.push(Row::of_node(node, vm));
+    }
+
+    let mut not_checked = seen.blind_spots.clone();
+    let causes = seen.vms.values().filter_map(|answer| match answer {
+        Answer::Unknown(unknown) => {
+            Some(format!("VMs shown as unknown: {}", unknown.cause.as_ref()?))
+        }
+        _ => None,
+    });
+    not_checked.extend(causes.collect::<std::collections::BTreeSet<_>>());
+    ClusterReport {
+        namespace: group.namespace.clone(),
+        name: group.name.clone(),
+        machines,
+        findings,
+        not_checked,
+    }
+}
+
+fn reconciler(group: &Group, seen: &Observation, clock: Clock) -> Option<Finding> {
+    let (what, since) = match (seen.leaderless, group.vsphere_cluster) {
+        (Some(since), _) => ("No reconciler holds the leader's Lease", since),
+        (None, Some(own)) if own.conditions().is_empty() => {
+            let created = own.creation_timestamp()?.0;
+            if clock.now.duration_since(created) < FIRST_PASS {
+                return None;
+            }
+            (
+                "No reconciler has looked at this cluster; one may be limited to another namespace",
+                Some(created),
+            )
+        }
+        _ => return None,
+    };
+    let wait = Wait::on(format!(
+        "{what}. Until one does, nothing is cloned, repaired or deleted, and conditions go stale"
+    ));
+    Some(Finding::new("cluster-api-reconciler", Source::Doctor, "NotRunning", wait).since(since))
+}
+
+fn pause(group: &Group) -> Option<Finding> {
+    let cluster = group.cluster.filter(|cluster| cluster.spec.paused)?;
+    let unpause = r#"--type merge -p '{"spec":{"paused":false}}'"#;
+    let wait = Wait::on("The Cluster is paused, so nothing is cloned, repaired or deleted")
+        .command(format!("kubectl -n {} patch cluster {} {unpause}", group.namespace, group.name));
+    // A pause is someone's choice, and is trouble only once it holds a deletion.
+    let needs_person =
+        capi::is_deleting(cluster) || group.families.iter().any(|family| family.is_deleting());
+    Some(Finding { needs_person, ..Finding::new(&title(cluster), Source::Doctor, "Paused", wait) })
+}
+
+fn from_conditions(own: &VSphereCluster, clock: Clock) -> Vec<Finding> {
+    let told_elsewhere = |type_: &str, reason: &str| match type_ {
+        conditions::PAUSED => true,
+        conditions::READY => reason == "NotReady",
+        _ => false,
+    };
+    let bad = own
+        .conditions()
+        .iter()
+        .filter(|c| !conditions::is_good(c) && !told_elsewhere(&c.type_, &c.reason));
+    bad.map(|condition| Finding::of(&title(own), condition).limited_by(clock)).collect()
+}
+
+fn from_ledger(own: &VSphereCluster, namespace: &str) -> Vec<Finding> {
+    let (ledger, subject) = (Ledger::of(own), title(own));
+    let abandoned = ledger.entries(Kind::Abandoned).map(|entry| {
+        let what = format!(
+            "The VM of {0} was abandoned, and may still exist: see `mooring vm find {1}` and `mooring orphans`. \
+             Once it is dealt with, remove this record",
+            entry.name, entry.vm
+        );
+        let wait = Wait::on(what).command(format!("kubectl -n {namespace} annotate {subject} {}-", entry.key()));
+        Finding::new(&subject, Source::Mooring, "VMAbandoned", wait).since(entry.time)
+    });
+    let owed = ledger.owed_nodes().map(|entry| {
+        let wait = Wait::on(format!("The VM of {} is gone, and its Node may remain", entry.name))
+            .then("Any such Node is deleted once the workload API answers");
+        Finding::new(&subject, Source::Mooring, "NodeOwed", wait).since(entry.time)
+    });
+    abandoned.chain(owed).collect()
+}
+
+fn stray_node(group: &Group, node: &Node, vm: Option<&Answer>) -> Option<Finding> {
+    let (own, uuid) = (group.vsphere_cluster?, bios_uuid(node)?);
+    if Ledger::of(own).owed_nodes().any(|owed| same_bios_uuid(owed.vm, uuid)) {
+        return None;
+    }
+    let (name, policy) = (node.name_any(), Policy::of(own));
+    let state = vm.map_or("not checked".to_owned(), vm_state);
+    let wait = Wait::on(format!("The Node has no Machine, and its VM is {state}"));
+    let evidence =
+        vm.and_then(
+            |vm| if let Answer::Absent(absent) = vm { absent.evidence.as_ref() } else { None },
+        );
+    let is_braked =
+        own.condition(conditions::REPAIR_BRAKED).is_some() && !policy.released.contains(&name);
+    let by_hand = format!("kubectl delete node {name}  # in the workload cluster");
+    let wait = match evidence {
+        None => wait.then("It is left alone unless its VM is found to be gone"),
+        Some(Evidence::Missing(missing)) if !missing.doubts.is_empty() => wait.command(by_hand),
+        Some(_) if !policy.replace => {
+            Wait::on(format!("{}. The cluster is set to report only", wait.what)).command(by_hand)
+        }
+        Some(Evidence::Missing(_)) if is_braked => {
+            wait.command(format!("mooring release -n {} {name}", group.namespace))
+        }
+        Some(_) => wait.then("It is deleted once its Lease has been stale for long enough"),
+    };
+    Some(Finding::new(&format!("Node/{name}"), Source::Doctor, "NodeWithoutMachine", wait))
+}

@@ -1,0 +1,70 @@
+//! One thing that is wrong, or being waited for.
+
+use std::time::Duration;
+
+use jiff::Timestamp;
+use mooring_api::{v1beta2::Condition, wait::Wait};
+use serde::Serialize;
+
+/// Whose wait it is.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub enum Source {
+    Mooring,
+    ClusterApi,
+    /// It is in no condition; the doctor saw it.
+    Doctor,
+}
+
+#[derive(Debug, Clone, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Finding {
+    /// Such as `Machine/web-1`.
+    pub subject: String,
+    pub source: Source,
+    pub reason: String,
+    pub since: Option<Timestamp>,
+    #[serde(flatten)]
+    pub wait: Wait,
+    pub needs_person: bool,
+}
+
+#[derive(Debug, Clone, Copy)]
+pub struct Clock {
+    pub now: Timestamp,
+    pub patience: Duration,
+}
+
+impl Finding {
+    /// It needs a person unless the wait says what happens next.
+    pub fn new(subject: &str, source: Source, reason: &str, wait: Wait) -> Self {
+        let needs_person = wait.next.is_none();
+        Self {
+            subject: subject.to_owned(),
+            source,
+            reason: reason.to_owned(),
+            since: None,
+            wait,
+            needs_person,
+        }
+    }
+
+    pub fn of(subject: &str, condition: &Condition) -> Self {
+        let wait = Wait::parse(&condition.message);
+        Self::new(subject, Source::Mooring, &condition.reason, wait)
+            .since(condition.last_transition_time.0)
+    }
+
+    #[must_use]
+    pub fn since(self, time: impl Into<Option<Timestamp>>) -> Self {
+        Self { since: time.into(), ..self }
+    }
+
+    /// For a wait with no deadline: what has not ended by now is unlikely to.
+    #[must_use]
+    pub fn limited_by(self, clock: Clock) -> Self {
+        let waited = self.since.map(|since| clock.now.duration_since(since).as_secs_f64());
+        let overdue = waited.is_some_and(|waited| waited > clock.patience.as_secs_f64());
+        Self { needs_person: self.needs_person || overdue, ..self }
+    }
+}

@@ -1,0 +1,161 @@
+//! What one machine waits for.
+
+use jiff::Timestamp;
+use kube::ResourceExt;
+use mooring_api::{
+    capi::{self, Machine},
+    conditions::{self, HasConditions},
+    v1beta2::{Condition, Truth},
+    wait::Wait,
+};
+use mooring_proto::v1::lookup_virtual_machine_response::Answer;
+
+use super::{
+    finding::{Clock, Finding, Source},
+    report::vm_state,
+};
+use crate::kubernetes::{Family, title};
+
+const WAITS: [&str; 6] = [
+    conditions::VM_PROVISIONED,
+    conditions::VM_LOCATED,
+    conditions::GUEST_NETWORK_HEALTHY,
+    conditions::REPAIR_PENDING,
+    conditions::DELETION_BLOCKED,
+    conditions::VM_KEPT,
+];
+const VM_GONE: &str = "NotFoundByBIOSUUID";
+
+pub fn findings(family: &Family, vm: Option<&Answer>, clock: Clock) -> Vec<Finding> {
+    let subject =
+        family.machine.map(title).or(family.vsphere_machine.map(title)).or(family.vm().map(title));
+    let subject = subject.unwrap_or_default();
+    let mut findings = ours(family, &subject, clock);
+    findings.extend(pause(family, &subject));
+    if findings.is_empty() {
+        findings.extend(unreported(family, &subject, vm));
+    }
+    match family.machine {
+        Some(machine) if capi::is_deleting(machine) => {
+            findings.extend(deletion(machine, family, &findings, clock))
+        }
+        Some(machine) if findings.is_empty() => findings.extend(not_ready(machine, clock)),
+        _ => {}
+    }
+    findings
+}
+
+/// The VSphereMachine mirrors the VSphereVM, and speaks for itself while there is none.
+fn trouble<'a>(family: &Family<'a>, type_: &str) -> Option<&'a Condition> {
+    let own = family.vms.iter().find_map(|vm| vm.condition(type_));
+    own.or_else(|| family.vsphere_machine?.condition(type_)).filter(|c| !conditions::is_good(c))
+}
+
+fn deleted_at(machine: &Machine) -> Option<Timestamp> {
+    machine.metadata.deletion_timestamp.as_ref().map(|time| time.0)
+}
+
+fn ours(family: &Family, subject: &str, clock: Clock) -> Vec<Finding> {
+    let repair =
+        trouble(family, conditions::REPAIR_PENDING).and_then(|c| Wait::parse(&c.message).next);
+    let is_in_hand = repair.is_some() || family.is_deleting();
+    let explain = |condition: &Condition| {
+        let finding = Finding::of(subject, condition);
+        // These only state the damage. What is done about it is in another finding.
+        if condition.reason == VM_GONE || condition.type_ == conditions::GUEST_NETWORK_HEALTHY {
+            Finding { needs_person: finding.needs_person && !is_in_hand, ..finding }
+        } else if condition.type_ == conditions::VM_PROVISIONED {
+            // The condition may have been false long before the deletion began.
+            let since = finding.since.max(family.machine.and_then(deleted_at));
+            finding.since(since).limited_by(clock)
+        } else {
+            finding
+        }
+    };
+    WAITS.iter().filter_map(|type_| trouble(family, type_)).map(explain).collect()
+}
+
+/// A pause of the whole Cluster is reported there.
+fn pause(family: &Family, subject: &str) -> Option<Finding> {
+    fn paused(object: Option<&impl crate::kubernetes::Object>) -> Option<(String, String)> {
+        let object = object.filter(|object| capi::is_paused(*object, None))?;
+        Some((title(object), object.namespace().unwrap_or_default()))
+    }
+    let (object, namespace) =
+        paused(family.machine).or(paused(family.vsphere_machine)).or(paused(family.vm()))?;
+    let wait = Wait::on(format!("{object} is paused, so nothing is done to it"))
+        .command(format!("kubectl -n {namespace} annotate {object} {}-", capi::PAUSED));
+    Some(Finding {
+        needs_person: family.is_deleting(),
+        ..Finding::new(subject, Source::Doctor, "Paused", wait)
+    })
+}
+
+/// What the conditions do not say yet, as when the reconciler is not running.
+fn unreported(family: &Family, subject: &str, vm: Option<&Answer>) -> Option<Finding> {
+    let is_ghost =
+        family.vsphere_machine.is_none() && family.machine.and_then(Machine::bios_uuid).is_some();
+    let (reason, what) = match vm {
+        _ if family.is_deleting() || family.bios_uuid().is_none() => return None,
+        _ if is_ghost => ("GhostMachine", "Its VSphereMachine is gone".to_owned()),
+        Some(answer @ (Answer::Absent(_) | Answer::Ambiguous(_))) => (
+            "VMNotFound",
+            format!("Its VM is {}, which its conditions do not say yet", vm_state(answer)),
+        ),
+        _ => return None,
+    };
+    let wait =
+        Wait::on(what).then("The reconciler reports it, if it runs and the cluster is not paused");
+    Some(Finding::new(subject, Source::Doctor, reason, wait))
+}
+
+fn deletion(machine: &Machine, family: &Family, ours: &[Finding], clock: Clock) -> Option<Finding> {
+    let condition = machine.condition(Machine::DELETING).filter(|c| c.status == Truth::True);
+    let reason = condition.map_or("Deleting", |condition| &condition.reason);
+    let message =
+        condition.map(|condition| condition.message.as_str()).filter(|text| !text.is_empty());
+    let wait = Wait::on(message.unwrap_or("Cluster API is deleting it"));
+    let release = format!(
+        "mooring release -n {} {}",
+        machine.namespace().unwrap_or_default(),
+        machine.name_any()
+    );
+    let wait = match reason {
+        // Our own findings say why, and whether that needs a person.
+        "WaitingForInfrastructureDeletion" if !ours.is_empty() => return None,
+        _ if trouble(family, conditions::DELETION_BLOCKED).is_some() => {
+            let finding = Finding::new(&title(machine), Source::ClusterApi, reason, wait);
+            return Some(Finding { needs_person: false, ..finding.since(deleted_at(machine)) });
+        }
+        "DrainingNode" => wait
+            .then("It goes on once the pods are evicted, or at its drain timeout")
+            .command(release),
+        "WaitingForVolumeDetach" => wait
+            .then("It goes on once the volumes are detached, or at its timeout for that")
+            .command(release),
+        "WaitingForPreDrainHook" | "WaitingForPreTerminateHook" => {
+            wait.then("It goes on when the hook's owner removes it; there is no timeout")
+        }
+        _ => wait.then("Cluster API goes on by itself"),
+    };
+    Some(
+        Finding::new(&title(machine), Source::ClusterApi, reason, wait)
+            .since(deleted_at(machine))
+            .limited_by(clock),
+    )
+}
+
+fn not_ready(machine: &Machine, clock: Clock) -> Option<Finding> {
+    let ready = machine.condition(Machine::READY);
+    if ready.is_some_and(|ready| ready.status == Truth::True) {
+        return None;
+    }
+    let message = ready.map(|ready| ready.message.as_str()).filter(|text| !text.is_empty());
+    let wait = Wait::on(message.unwrap_or("Cluster API has not said that it is ready"))
+        .then("It turns ready with its Node; a MachineHealthCheck may replace it first");
+    let since = ready
+        .map(|ready| &ready.last_transition_time)
+        .or(machine.metadata.creation_timestamp.as_ref());
+    let finding = Finding::new(&title(machine), Source::ClusterApi, "NotReady", wait);
+    Some(finding.since(since.map(|time| time.0)).limited_by(clock))
+}

@@ -1,0 +1,78 @@
+//! `mooring doctor`: `observe` reads, `examine` judges with no I/O, and `report` prints.
+
+mod examine;
+mod finding;
+mod machine;
+mod observe;
+mod report;
+#[cfg(test)]
+mod tests;
+
+use std::{process::ExitCode, time::Duration};
+
+use anyhow::{Result, bail};
+use futures::{StreamExt, stream};
+use jiff::Timestamp;
+use mooring_api::policy::parse_duration;
+
+use self::{finding::Clock, observe::Observer, report::Report};
+use crate::{
+    gateway::GatewayFlags,
+    kubernetes::{Fleet, KubeFlags},
+    output::{Format, print_json},
+};
+
+const CLUSTERS_AT_ONCE: usize = 16;
+const NEEDS_A_PERSON: u8 = 3;
+
+#[derive(clap::Args)]
+pub struct Doctor {
+    /// The Cluster to examine. All in the namespace if left out.
+    cluster: Option<String>,
+
+    /// Examine clusters in every namespace.
+    #[arg(short = 'A', long, conflicts_with = "namespace")]
+    all_namespaces: bool,
+
+    /// How long a wait with no deadline of its own may last before it needs a person.
+    #[arg(long, value_name = "TIME", default_value = "20m", value_parser = parse_duration)]
+    patience: Duration,
+
+    /// The reconciler's --leader-election-id, whose Lease shows whether it runs.
+    #[arg(long, value_name = "NAME", default_value = "capv-controller-manager-runtime")]
+    leader_election_id: String,
+
+    #[command(flatten)]
+    kube: KubeFlags,
+}
+
+impl Doctor {
+    pub async fn run(self, flags: &GatewayFlags, format: Format) -> Result<ExitCode> {
+        let management = self.kube.connect().await?;
+        let namespace = (!self.all_namespaces).then_some(management.namespace.as_str());
+        let fleet = Fleet::read(&management, namespace).await?;
+        let mut groups = fleet.groups();
+        groups.retain(|group| self.cluster.as_ref().is_none_or(|name| name.trim() == group.name));
+        // Silence would read as health.
+        if groups.is_empty() {
+            let which = self.cluster.as_ref().map(|name| format!(" {name:?}")).unwrap_or_default();
+            let place = namespace
+                .map_or("any namespace".into(), |name| format!("namespace {name}; try -n or -A"));
+            bail!("there is no vSphere cluster{which} in {place}");
+        }
+
+        let observer = Observer::new(&management, flags, &self.leader_election_id).await;
+        let clock = Clock { now: Timestamp::now(), patience: self.patience };
+        let examined = stream::iter(&groups)
+            .map(async |group| {
+                examine::cluster(group, &observer.observe(group, clock.now).await, clock)
+            })
+            .buffered(CLUSTERS_AT_ONCE);
+        let report = Report::new(examined.collect().await);
+        match format {
+            Format::Json => print_json(&report)?,
+            Format::Table => report.print(clock.now)?,
+        }
+        Ok(ExitCode::from(if report.needs_person { NEEDS_A_PERSON } else { 0 }))
+    }
+}

@@ -1,0 +1,192 @@
+//! Reads what lies beyond the management cluster's objects. Any of it may be out of reach.
+
+use std::{collections::HashMap, time::Duration};
+
+use anyhow::{Context, Result, anyhow};
+use futures::{StreamExt, TryStreamExt, stream};
+use jiff::{SignedDuration, Timestamp};
+use k8s_openapi::api::{coordination::v1::Lease, core::v1::Node};
+use kube::{ResourceExt, api::ListParams};
+use mooring_api::{
+    provider_id::{self, same_bios_uuid},
+    vm_record::{Stage, VmRecord},
+};
+use mooring_proto::v1::{
+    Connection, LookupVirtualMachineRequest, VmIdentity, lookup_virtual_machine_response::Answer,
+};
+use uuid::Uuid;
+
+use crate::{
+    gateway::{Gateway, GatewayFlags, answer},
+    kubernetes::{Family, Group, Management},
+};
+
+const LOOKUPS_AT_ONCE: usize = 16;
+const LOOKUPS_TIMEOUT: Duration = Duration::from_secs(30);
+/// A Lease was stamped by another machine's clock.
+const CLOCK_SKEW: SignedDuration = SignedDuration::from_secs(60);
+
+#[derive(Default)]
+pub struct Observation {
+    /// `None` if they were not read.
+    pub nodes: Option<Vec<Node>>,
+    /// What vCenter says of each VM that was asked about.
+    pub vms: HashMap<Whose, Answer>,
+    /// Set if no reconciler leads; inside is when one last did.
+    pub leaderless: Option<Option<Timestamp>>,
+    /// What could not be read, and why.
+    pub blind_spots: Vec<String>,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+pub enum Whose {
+    Machine(String),
+    Node(String),
+}
+
+pub struct Observer<'a> {
+    management: &'a Management,
+    gateway: Result<(Gateway, Vec<Connection>)>,
+    leases: Result<Vec<Lease>>,
+}
+
+impl<'a> Observer<'a> {
+    pub async fn new(management: &'a Management, flags: &GatewayFlags, lease: &str) -> Self {
+        let gateway = async {
+            let gateway = flags.connect().await?;
+            let known = gateway.list_connections().await?;
+            Ok((gateway, known))
+        };
+        let leases =
+            management.list(None, ListParams::default().fields(&format!("metadata.name={lease}")));
+        let (gateway, leases) = tokio::join!(gateway, leases);
+        Self { management, gateway, leases }
+    }
+
+    pub async fn observe(&self, group: &Group<'_>, now: Timestamp) -> Observation {
+        let mut seen = Observation::default();
+        let mut blind = Vec::new();
+        if group.has_workload_api() {
+            let nodes = group.nodes(self.management).await;
+            seen.nodes = nodes.map_err(|error| blind.push(format!("Nodes: {error:#}"))).ok();
+        }
+        let vms = tokio::time::timeout(LOOKUPS_TIMEOUT, self.look_up(group, &seen)).await;
+        let vms = vms.context("vCenter is slow to answer").and_then(|vms| vms);
+        seen.vms = vms.map_err(|error| blind.push(format!("VMs: {error:#}"))).unwrap_or_default();
+        match &self.leases {
+            Ok(leases) if !leases.is_empty() => {
+                seen.leaderless = leaderless(leases, &group.namespace, now)
+            }
+            Ok(_) => blind.push("Whether the reconciler runs: it has no leader's Lease".into()),
+            Err(error) => blind.push(format!("Whether the reconciler runs: {error:#}")),
+        }
+        Observation { blind_spots: blind, ..seen }
+    }
+
+    async fn look_up(
+        &self,
+        group: &Group<'_>,
+        seen: &Observation,
+    ) -> Result<HashMap<Whose, Answer>> {
+        let of_machines = group
+            .families
+            .iter()
+            .filter_map(|f| Some((Whose::Machine(f.name()), question_about(f)?)));
+        let of_nodes = seen.stray_nodes(group).filter_map(|node| {
+            let identity =
+                VmIdentity { bios_uuid: bios_uuid(node)?.to_string(), ..Default::default() };
+            let question =
+                LookupVirtualMachineRequest { identity: Some(identity), ..Default::default() };
+            Some((Whose::Node(node.name_any()), question))
+        });
+        let questions: Vec<_> = of_machines.chain(of_nodes).collect();
+        if questions.is_empty() {
+            return Ok(HashMap::new());
+        }
+
+        let (gateway, known) = self.gateway.as_ref().map_err(|error| anyhow!("{error:#}"))?;
+        let parent = match gateway.parent.as_str() {
+            "" => group.connection(self.management, gateway, known).await?,
+            chosen => chosen.to_owned(),
+        };
+        let answers = stream::iter(questions).map(async |(whose, mut question)| {
+            question.parent = parent.clone();
+            let identity = question.identity.get_or_insert_default();
+            if identity.vcenter_instance_uuid.is_empty() {
+                identity.vcenter_instance_uuid = group.vcenter().unwrap_or_default().to_owned();
+            }
+            let response =
+                answer(gateway.virtual_machines().lookup_virtual_machine(question).await)?;
+            anyhow::Ok((whose, response.answer.context("the gateway gave no answer")?))
+        });
+        answers.buffer_unordered(LOOKUPS_AT_ONCE).try_collect().await
+    }
+}
+
+/// The lookup for a machine's VM, if it can have one yet.
+fn question_about(family: &Family) -> Option<LookupVirtualMachineRequest> {
+    let record = family.vm().and_then(|vm| VmRecord::of(vm).ok()).unwrap_or_default();
+    let uuids = (family.bios_uuid(), record.instance_uuid);
+    if record.stage == Stage::NotAttempted || uuids == (None, None) {
+        return None;
+    }
+    let text = |uuid: Option<Uuid>| uuid.map(|uuid| uuid.to_string()).unwrap_or_default();
+    Some(LookupVirtualMachineRequest {
+        identity: Some(VmIdentity {
+            bios_uuid: text(uuids.0),
+            instance_uuid: text(uuids.1),
+            reference: record.reference.unwrap_or_default(),
+            vcenter_instance_uuid: record.vcenter.unwrap_or_default(),
+        }),
+        last_host_reference: record.host.unwrap_or_default(),
+        ..Default::default()
+    })
+}
+
+/// A Lease beside the cluster belongs to a reconciler for that namespace alone, so it decides.
+pub fn leaderless(leases: &[Lease], namespace: &str, now: Timestamp) -> Option<Option<Timestamp>> {
+    let is_beside = |lease: &Lease| lease.metadata.namespace.as_deref() == Some(namespace);
+    let has_own = leases.iter().any(is_beside);
+    let mut last_led = None;
+    for spec in
+        leases.iter().filter(|lease| !has_own || is_beside(lease)).filter_map(|l| l.spec.as_ref())
+    {
+        let renewed = spec.renew_time.as_ref().map(|time| time.0);
+        let term = SignedDuration::from_secs(spec.lease_duration_seconds.unwrap_or(0).into());
+        let is_held = spec.holder_identity.as_ref().is_some_and(|holder| !holder.is_empty());
+        if is_held && renewed.is_some_and(|renewed| now.duration_since(renewed) < term + CLOCK_SKEW)
+        {
+            return None;
+        }
+        last_led = last_led.max(renewed);
+    }
+    Some(last_led)
+}
+
+/// The VM that a Node says that it runs on. Another provider's Node has none.
+pub fn bios_uuid(node: &Node) -> Option<Uuid> {
+    match node.spec.as_ref().and_then(|spec| spec.provider_id.as_deref()) {
+        None | Some("") => {
+            node.status.as_ref()?.node_info.as_ref()?.system_uuid.trim().parse().ok()
+        }
+        Some(id) => provider_id::parse(id),
+    }
+}
+
+fn is_node_of(node: &Node, family: &Family) -> bool {
+    let node_ref = family.machine.and_then(|machine| machine.status.node_ref.as_ref());
+    node_ref.is_some_and(|node_ref| Some(&node_ref.name) == node.metadata.name.as_ref())
+        || bios_uuid(node).zip(family.bios_uuid()).is_some_and(|(a, b)| same_bios_uuid(a, b))
+}
+
+impl Observation {
+    pub fn node_of(&self, family: &Family) -> Option<&Node> {
+        self.nodes.iter().flatten().find(|node| is_node_of(node, family))
+    }
+
+    /// The vSphere Nodes that are no machine's.
+    pub fn stray_nodes<'s>(&'s self, group: &'s Group) -> impl Iterator<Item = &'s Node> {
+        let ours = self.nodes.iter().flatten().filter(|node| bios_uuid(node).is_some());
+        ours.filter(|node| !group.families.iter().any(|family| is_node_of(node, family)))
+    }
+}

@@ -1,0 +1,201 @@
+//! The management cluster's objects, joined by machine and by cluster.
+//!
+//! Any of a machine's objects may be gone while the others remain: that is when
+//! someone needs to look.
+
+use std::collections::{BTreeMap, HashMap};
+
+use anyhow::Result;
+use kube::{ResourceExt, api::ListParams};
+use mooring_api::{
+    annotations,
+    capi::{self, Cluster, Machine},
+    provider_id,
+    v1beta2::{VSphereCluster, VSphereMachine, VSphereVM},
+    vm_record,
+};
+use uuid::Uuid;
+
+use super::{Management, Object};
+
+#[derive(Default)]
+pub struct Fleet {
+    pub clusters: Vec<Cluster>,
+    pub vsphere_clusters: Vec<VSphereCluster>,
+    pub machines: Vec<Machine>,
+    pub vsphere_machines: Vec<VSphereMachine>,
+    pub vms: Vec<VSphereVM>,
+}
+
+/// One machine's objects. There is at least one.
+#[derive(Default)]
+pub struct Family<'a> {
+    pub machine: Option<&'a Machine>,
+    pub vsphere_machine: Option<&'a VSphereMachine>,
+    /// Its own first. A stand-in can be there too, for a moment.
+    pub vms: Vec<&'a VSphereVM>,
+}
+
+/// One cluster's objects.
+#[derive(Default)]
+pub struct Group<'a> {
+    pub namespace: String,
+    /// Empty for objects that name no cluster.
+    pub name: String,
+    pub cluster: Option<&'a Cluster>,
+    pub vsphere_cluster: Option<&'a VSphereCluster>,
+    pub families: Vec<Family<'a>>,
+}
+
+type Key = (String, String);
+
+fn beside(object: &impl Object, name: &str) -> Key {
+    (object.namespace().unwrap_or_default(), name.to_owned())
+}
+
+fn key(object: &impl Object) -> Key {
+    beside(object, &object.name_any())
+}
+
+fn labelled_cluster(object: &impl Object) -> Key {
+    beside(object, object.labels().get(capi::CLUSTER_NAME_LABEL).map_or("", String::as_str))
+}
+
+impl Fleet {
+    /// With no namespace, reads them all.
+    pub async fn read(management: &Management, namespace: Option<&str>) -> Result<Self> {
+        let all = ListParams::default;
+        let (clusters, vsphere_clusters, machines, vsphere_machines, vms) = tokio::try_join!(
+            management.list(namespace, all()),
+            management.list(namespace, all()),
+            management.list(namespace, all()),
+            management.list(namespace, all()),
+            management.list(namespace, all()),
+        )?;
+        Ok(Self { clusters, vsphere_clusters, machines, vsphere_machines, vms })
+    }
+
+    /// Every cluster that has anything on vSphere, by namespace and name.
+    pub fn groups(&self) -> Vec<Group<'_>> {
+        let mut groups = BTreeMap::<Key, Group>::new();
+        for family in self.families() {
+            groups.entry(family.cluster()).or_default().families.push(family);
+        }
+        let mut unclaimed: HashMap<_, _> =
+            self.vsphere_clusters.iter().map(|c| (key(c), c)).collect();
+        for cluster in &self.clusters {
+            if let Some(name) = cluster.vsphere_cluster_name() {
+                groups.entry(key(cluster)).or_default().vsphere_cluster =
+                    unclaimed.remove(&beside(cluster, name));
+            }
+            groups.entry(key(cluster)).and_modify(|group| group.cluster = Some(cluster));
+        }
+        for (own, vsphere_cluster) in unclaimed {
+            let owner = capi::owner(vsphere_cluster, "Cluster")
+                .map(|owner| beside(vsphere_cluster, &owner.name));
+            groups
+                .entry(owner.unwrap_or(own))
+                .or_default()
+                .vsphere_cluster
+                .get_or_insert(vsphere_cluster);
+        }
+        let named = groups.into_iter().map(|((namespace, name), mut group)| {
+            group.families.sort_by_key(Family::name);
+            Group { namespace, name, ..group }
+        });
+        named.collect()
+    }
+
+    pub fn families(&self) -> Vec<Family<'_>> {
+        let mut families = Vec::new();
+        // Where in `families` each Machine's name, VSphereMachine's name and BIOS UUID leads.
+        let (mut by_machine, mut by_infrastructure, mut by_uuid) =
+            (HashMap::new(), HashMap::new(), HashMap::new());
+        for machine in &self.machines {
+            let Some(infrastructure) = machine.vsphere_machine_name() else { continue };
+            by_machine.insert(key(machine), families.len());
+            by_infrastructure.insert(beside(machine, infrastructure), families.len());
+            by_uuid.extend(
+                machine.bios_uuid().map(|uuid| ((machine.namespace(), uuid), families.len())),
+            );
+            families.push(Family { machine: Some(machine), ..Family::default() });
+        }
+        let add = |families: &mut Vec<Family>| {
+            families.push(Family::default());
+            families.len() - 1
+        };
+        for vsphere_machine in &self.vsphere_machines {
+            let index = *by_infrastructure
+                .entry(key(vsphere_machine))
+                .or_insert_with(|| add(&mut families));
+            families[index].vsphere_machine = Some(vsphere_machine);
+        }
+        let mut vms: Vec<_> = self.vms.iter().collect();
+        vms.sort_by_key(|vm| annotations::has(*vm, annotations::STAND_IN));
+        for vm in vms {
+            let named = annotations::get(vm, annotations::MACHINE)
+                .and_then(|name| by_machine.get(&beside(vm, name)));
+            let index = match capi::owner(vm, "VSphereMachine") {
+                Some(owner) => named.or(by_infrastructure.get(&beside(vm, &owner.name))),
+                None => named
+                    .or(by_machine.get(&key(vm)))
+                    .or_else(|| by_uuid.get(&(vm.namespace(), vm_record::bios_uuid(vm)?))),
+            };
+            let index = index.copied().unwrap_or_else(|| add(&mut families));
+            families[index].vms.push(vm);
+        }
+        families
+    }
+}
+
+impl<'a> Family<'a> {
+    pub fn vm(&self) -> Option<&'a VSphereVM> {
+        self.vms.first().copied()
+    }
+
+    fn names(&self) -> impl Iterator<Item = String> {
+        let own = [
+            self.machine.map(ResourceExt::name_any),
+            self.vsphere_machine.map(ResourceExt::name_any),
+        ];
+        own.into_iter().flatten().chain(self.vms.iter().map(|vm| vm.name_any()))
+    }
+
+    /// The Machine's name, or else that of what is left of it.
+    pub fn name(&self) -> String {
+        self.names().next().unwrap_or_default()
+    }
+
+    /// The family of the Machine with this name or, failing that, of any object with it.
+    pub fn named<'f>(families: &'f [Family<'a>], name: &str) -> Option<&'f Self> {
+        let by_machine =
+            families.iter().find(|family| family.machine.is_some() && family.name() == name);
+        by_machine.or_else(|| families.iter().find(|family| family.names().any(|own| own == name)))
+    }
+
+    pub fn bios_uuid(&self) -> Option<Uuid> {
+        let published = || provider_id::parse(self.vsphere_machine?.spec.provider_id.as_deref()?);
+        self.vm()
+            .and_then(vm_record::bios_uuid)
+            .or_else(|| self.machine?.bios_uuid())
+            .or_else(published)
+    }
+
+    pub fn is_deleting(&self) -> bool {
+        match self.machine {
+            Some(machine) => capi::is_deleting(machine),
+            None => {
+                self.vsphere_machine.is_some_and(capi::is_deleting)
+                    || self.vm().is_some_and(capi::is_deleting)
+            }
+        }
+    }
+
+    fn cluster(&self) -> Key {
+        let by_machine = self.machine.map(|machine| beside(machine, &machine.spec.cluster_name));
+        by_machine
+            .or(self.vsphere_machine.map(labelled_cluster))
+            .or(self.vm().map(labelled_cluster))
+            .unwrap_or_default()
+    }
+}

@@ -1,0 +1,191 @@
+//! The management cluster: reaching it, and reading and annotating its objects.
+
+mod access;
+mod fleet;
+
+use std::{collections::BTreeMap, fmt::Debug, path::PathBuf, time::Duration};
+
+use anyhow::{Context, Result, anyhow};
+pub use fleet::{Family, Fleet, Group};
+use k8s_openapi::NamespaceResourceScope;
+use kube::{
+    Api, Client, Config, Resource, ResourceExt,
+    api::{ListParams, Patch, PatchParams},
+    config::{KubeConfigOptions, Kubeconfig},
+};
+use serde::de::DeserializeOwned;
+use serde_json::json;
+
+const CALL_TIMEOUT: Duration = Duration::from_secs(30);
+const PAGE_SIZE: u32 = 500;
+
+/// A namespaced kind.
+pub trait Object:
+    Resource<DynamicType = (), Scope = NamespaceResourceScope> + Clone + DeserializeOwned + Debug
+{
+}
+
+impl<K> Object for K where
+    K: Resource<DynamicType = (), Scope = NamespaceResourceScope>
+        + Clone
+        + DeserializeOwned
+        + Debug
+{
+}
+
+#[derive(clap::Args)]
+pub struct KubeFlags {
+    /// The namespace. That of the kubeconfig's context if left out.
+    #[arg(short, long, global = true, value_name = "NAME")]
+    namespace: Option<String>,
+
+    /// The management cluster's kubeconfig. As for kubectl if left out.
+    #[arg(long, global = true, value_name = "FILE")]
+    kubeconfig: Option<PathBuf>,
+
+    /// The kubeconfig's context to use.
+    #[arg(long, global = true, value_name = "NAME")]
+    context: Option<String>,
+}
+
+pub struct Management {
+    client: Client,
+    pub namespace: String,
+    pub address: String,
+}
+
+impl KubeFlags {
+    pub async fn connect(&self) -> Result<Management> {
+        let unusable =
+            "no usable kubeconfig for the management cluster; set --kubeconfig or KUBECONFIG";
+        let config = self.config().await.context(unusable)?;
+        let namespace = self.namespace.as_deref().map(str::trim).filter(|name| !name.is_empty());
+        let namespace = namespace.unwrap_or(&config.default_namespace).to_owned();
+        let address = config.cluster_url.to_string();
+        Ok(Management { client: config.try_into().context(unusable)?, namespace, address })
+    }
+
+    async fn config(&self) -> Result<Config> {
+        let file = match (&self.kubeconfig, &self.context) {
+            (Some(path), _) => Kubeconfig::read_from(path),
+            (None, None) => match Kubeconfig::read() {
+                Err(error) => return Config::incluster().map_err(|_| unreadable(&error)),
+                file => file,
+            },
+            (None, Some(_)) => Kubeconfig::read(),
+        };
+        let options = KubeConfigOptions { context: self.context.clone(), ..Default::default() };
+        Ok(Config::from_custom_kubeconfig(file.map_err(|error| unreadable(&error))?, &options)
+            .await?)
+    }
+}
+
+/// A parser's message may quote the file, and with it a key.
+fn unreadable(error: &kube::config::KubeconfigError) -> anyhow::Error {
+    match error {
+        kube::config::KubeconfigError::ReadConfig(..) => anyhow!("{error}"),
+        _ => anyhow!("the file is not a kubeconfig"),
+    }
+}
+
+/// Runs a call with a deadline, and reduces a failure to its cause.
+async fn within<T>(limit: Duration, call: impl Future<Output = kube::Result<T>>) -> Result<T> {
+    match tokio::time::timeout(limit, call).await {
+        Ok(Ok(value)) => Ok(value),
+        Ok(Err(kube::Error::Api(status))) => Err(anyhow!("{}", status.message.trim())),
+        Ok(Err(error)) => Err(anyhow!("{}", anyhow::Error::from(error).root_cause())),
+        Err(_) => Err(anyhow!("no answer within {}", humantime::format_duration(limit))),
+    }
+}
+
+async fn list_all<K: Clone + DeserializeOwned + Debug>(
+    api: &Api<K>,
+    params: ListParams,
+    limit: Duration,
+) -> Result<Vec<K>> {
+    let (mut all, mut params) = (Vec::new(), params.limit(PAGE_SIZE));
+    loop {
+        let page = within(limit, api.list(&params)).await?;
+        all.extend(page.items);
+        match page.metadata.continue_.filter(|token| !token.is_empty()) {
+            Some(token) => params = params.continue_token(&token),
+            None => return Ok(all),
+        }
+    }
+}
+
+/// `Kind/name`, as kubectl takes it.
+pub fn title<K: Object>(object: &K) -> String {
+    format!("{}/{}", K::kind(&()), object.name_any())
+}
+
+impl Management {
+    fn api<K: Object>(&self, namespace: Option<&str>) -> Api<K> {
+        match namespace {
+            Some(namespace) => Api::namespaced(self.client.clone(), namespace),
+            None => Api::all(self.client.clone()),
+        }
+    }
+
+    /// With no namespace, lists them all.
+    pub async fn list<K: Object>(
+        &self,
+        namespace: Option<&str>,
+        params: ListParams,
+    ) -> Result<Vec<K>> {
+        let listed = list_all(&self.api(namespace), params, CALL_TIMEOUT).await;
+        listed.with_context(|| format!("cannot list {} at {}", K::plural(&()), self.address))
+    }
+
+    pub async fn get<K: Object>(&self, namespace: &str, name: &str) -> Result<K> {
+        let read = within(CALL_TIMEOUT, self.api(Some(namespace)).get(name)).await;
+        read.with_context(|| format!("cannot read the {} {name}", K::kind(&())))
+    }
+
+    /// Sets annotations on this very object, never on a namesake made since it was read.
+    pub async fn annotate<K: Object>(
+        &self,
+        object: &K,
+        annotations: &[(&str, &str)],
+        guard: Guard,
+    ) -> Result<Annotated> {
+        let annotations: BTreeMap<_, _> = annotations.iter().copied().collect();
+        let mut metadata = json!({"uid": object.uid(), "annotations": annotations});
+        if guard == Guard::Unchanged {
+            metadata["resourceVersion"] = object.resource_version().into();
+        }
+        let (api, patch) = (
+            self.api::<K>(object.namespace().as_deref()),
+            Patch::Merge(json!({"metadata": metadata})),
+        );
+        let call = async {
+            match api.patch(&object.name_any(), &PatchParams::default(), &patch).await {
+                Err(kube::Error::Api(status)) if status.code == 404 => Ok(Annotated::Gone),
+                Err(kube::Error::Api(status))
+                    if status.code == 409 && guard == Guard::Unchanged =>
+                {
+                    Ok(Annotated::Changed)
+                }
+                patched => patched.map(|_| Annotated::Done),
+            }
+        };
+        within(CALL_TIMEOUT, call)
+            .await
+            .with_context(|| format!("cannot annotate {}", title(object)))
+    }
+}
+
+/// What must still be true of an object for it to be annotated.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Guard {
+    SameObject,
+    /// For a value that was made from the old one.
+    Unchanged,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Annotated {
+    Done,
+    Gone,
+    Changed,
+}

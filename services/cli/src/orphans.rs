@@ -1,0 +1,368 @@
+//! `mooring orphans`.
+
+use std::{collections::BTreeMap, process::ExitCode, time::Duration};
+
+use anyhow::{Context, Result, bail, ensure};
+use futures::future::join_all;
+use kube::ResourceExt;
+use mooring_api::{
+    provider_id::{self, same_bios_uuid},
+    vm_record::{self, VmRecord},
+};
+use mooring_proto::v1::{
+    DestroyVirtualMachineRequest, GetConnectionRequest, GetVirtualMachineRequest, VirtualMachine,
+    VmIdentity, WaitOperationRequest,
+    virtual_machine::{ConnectionState, PowerState},
+};
+use serde::Serialize;
+use uuid::Uuid;
+
+use crate::{
+    gateway::{Gateway, GatewayFlags, answer},
+    kubernetes::{Fleet, KubeFlags, Management, Object, title},
+    output::{Consent, Format, print_changes, print_json, print_line, print_table, printable},
+    vm::VmView,
+};
+
+#[derive(clap::Args)]
+pub struct Orphans {
+    /// The reconciler's --owner-name. VMs with another owner's mark are not its orphans.
+    #[arg(long, global = true, value_name = "NAME", default_value = "mooring")]
+    owner: String,
+
+    #[command(flatten)]
+    kube: KubeFlags,
+
+    #[command(subcommand)]
+    action: Option<Action>,
+}
+
+#[derive(clap::Subcommand)]
+enum Action {
+    /// Destroys one orphan, if it is powered off and holds no volume.
+    Destroy {
+        /// The VM's name, reference or either UUID.
+        vm: String,
+
+        #[command(flatten)]
+        consent: Consent,
+    },
+}
+
+/// A VM with a mark, and the way to it.
+struct Marked {
+    connection: String,
+    vcenter: String,
+    vm: VirtualMachine,
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+struct OrphanView {
+    #[serde(flatten)]
+    vm: VmView,
+    vcenter: String,
+    /// Why it would not be destroyed now.
+    kept_because: Option<String>,
+}
+
+impl Orphans {
+    pub async fn run(self, flags: &GatewayFlags, format: Format) -> Result<ExitCode> {
+        let (management, gateway) = tokio::try_join!(self.kube.connect(), flags.connect())?;
+        let (marked, is_complete) = marked_vms(&management, &gateway).await?;
+        // Objects are read after VMs. An object is saved before its VM is cloned, so none is missed.
+        let fleet = Fleet::read(&management, None).await?;
+        match &self.action {
+            None => self.list(marked, &fleet, format)?,
+            Some(Action::Destroy { vm, consent }) => {
+                let target = only(&marked, vm.trim())?;
+                self.check(&target.vm, &fleet)?;
+                let question = format!("Destroy {}?", target.vm.display_name);
+                consent.obtain(&consequences(target, &fleet, &management), &question)?;
+
+                // The question may have been open for long.
+                let request = GetVirtualMachineRequest { name: target.vm.name.clone() };
+                let now = answer(gateway.virtual_machines().get_virtual_machine(request).await)?;
+                self.check(&now, &Fleet::read(&management, None).await?)?;
+                destroy(&gateway, target).await?;
+                print_changes(
+                    format,
+                    &[format!("{} ({}) destroyed", now.display_name, now.reference)],
+                )?;
+                return Ok(ExitCode::SUCCESS);
+            }
+        }
+        Ok(if is_complete { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+    }
+
+    fn list(&self, mut marked: Vec<Marked>, fleet: &Fleet, format: Format) -> Result<()> {
+        marked.retain(|marked| why_no_orphan(&marked.vm, &self.owner, fleet).is_none());
+        marked.sort_by(|a, b| a.vm.display_name.cmp(&b.vm.display_name));
+        if format == Format::Json {
+            let view = |Marked { vcenter, vm, .. }| OrphanView {
+                kept_because: why_kept(&vm),
+                vm: VmView::from(vm),
+                vcenter,
+            };
+            print_json(&marked.into_iter().map(view).collect::<Vec<_>>())?;
+        } else if marked.is_empty() {
+            print_line(&format!("No VM with the mark of {:?} is without an object.", self.owner))?;
+        } else {
+            let rows = marked.into_iter().map(|Marked { vm, .. }| {
+                let verdict = why_kept(&vm).map_or("yes".to_owned(), |why| format!("no: {why}"));
+                [
+                    vm.display_name,
+                    vm.reference,
+                    vm.bios_uuid,
+                    vm.folder.unwrap_or_default().name,
+                    verdict,
+                ]
+            });
+            print_table(["NAME", "REFERENCE", "BIOS UUID", "FOLDER", "CAN BE DESTROYED"], rows)?;
+        }
+        Ok(())
+    }
+
+    fn check(&self, vm: &VirtualMachine, fleet: &Fleet) -> Result<()> {
+        match why_no_orphan(vm, &self.owner, fleet).or_else(|| why_kept(vm)) {
+            Some(why) => bail!("{} is not destroyed: {why}", vm.display_name),
+            None => Ok(()),
+        }
+    }
+}
+
+/// The marked VMs of every vCenter in reach, and whether each of those answered.
+async fn marked_vms(management: &Management, gateway: &Gateway) -> Result<(Vec<Marked>, bool)> {
+    let mut failures = Vec::new();
+    let mut connections = vec![gateway.parent.clone()];
+    if gateway.parent.is_empty() {
+        let known = gateway.list_connections().await?;
+        connections = known.iter().map(|connection| connection.name.clone()).collect();
+        let fleet = Fleet::read(management, Some(&management.namespace)).await?;
+        for group in fleet.groups().iter().filter(|group| group.vsphere_cluster.is_some()) {
+            match group.connection(management, gateway, &known).await {
+                Ok(connection) if !connections.contains(&connection) => {
+                    connections.push(connection)
+                }
+                Ok(_) => {}
+                Err(error) => failures.push(format!("cluster {}: {error:#}", group.name)),
+            }
+        }
+    }
+    ensure!(
+        !connections.is_empty() || !failures.is_empty(),
+        "the gateway has no connection, and namespace {} has no cluster to make one from",
+        management.namespace
+    );
+
+    let read = async |name: &String| {
+        let vms = gateway.list_vms(name, true).await?;
+        let request = GetConnectionRequest { name: name.clone() };
+        anyhow::Ok((
+            answer(gateway.connections().get_connection(request).await)?.vcenter_instance_uuid,
+            vms,
+        ))
+    };
+    // Several connections can lead to one vCenter.
+    let mut marked = BTreeMap::new();
+    for (connection, result) in connections.iter().zip(join_all(connections.iter().map(read)).await)
+    {
+        match result {
+            Err(error) => failures.push(format!("{connection}: {error:#}")),
+            Ok((vcenter, vms)) => marked.extend(vms.into_iter().map(|vm| {
+                let key = (vcenter.clone(), vm.reference.clone());
+                (key, Marked { connection: connection.clone(), vcenter: vcenter.clone(), vm })
+            })),
+        }
+    }
+    for failure in &failures {
+        eprintln!("error: not searched: {}", printable(failure));
+    }
+    Ok((marked.into_values().collect(), failures.is_empty()))
+}
+
+fn only<'a>(marked: &'a [Marked], wanted: &str) -> Result<&'a Marked> {
+    let is_meant = |Marked { vm, .. }: &&Marked| {
+        let mut ids = [&vm.reference, &vm.bios_uuid, &vm.instance_uuid].into_iter();
+        vm.display_name == wanted || ids.any(|id| !id.is_empty() && id.eq_ignore_ascii_case(wanted))
+    };
+    match marked.iter().filter(is_meant).collect::<Vec<_>>()[..] {
+        [one] => Ok(one),
+        [] => bail!("found no VM {wanted:?} that has Mooring's mark"),
+        ref several => {
+            let uuids: Vec<_> = several.iter().map(|marked| &*marked.vm.instance_uuid).collect();
+            bail!("several VMs are {wanted:?}; give one's instance UUID: {}", uuids.join(", "))
+        }
+    }
+}
+
+fn why_no_orphan(vm: &VirtualMachine, owner: &str, fleet: &Fleet) -> Option<String> {
+    let Some(mark) = &vm.mark else { return Some("it has no mark".into()) };
+    let (Ok(bios), Ok(instance)) = (vm.bios_uuid.parse::<Uuid>(), vm.instance_uuid.parse::<Uuid>())
+    else {
+        return Some("its UUIDs cannot be read".into());
+    };
+    if mark.owner != owner {
+        return Some(format!("it has the mark of {:?}, not of {owner:?}", mark.owner));
+    } else if mark.instance_uuid.parse() != Ok(instance) {
+        return Some("it is a copy of a VM that Mooring made".into());
+    }
+
+    fn claim(object: &impl Object) -> String {
+        format!(
+            "it belongs to {} in namespace {}",
+            title(object),
+            object.namespace().unwrap_or_default()
+        )
+    }
+    let is_it = |uuid: Option<Uuid>| uuid.is_some_and(|uuid| same_bios_uuid(uuid, bios));
+    let by_vm = fleet.vms.iter().find(|object| {
+        is_it(vm_record::bios_uuid(object))
+            || vm_record::instance_uuid(object) == Some(instance)
+            // A record that cannot be read may well be this VM's.
+            || VmRecord::of(object).is_err() && object.name_any() == vm.display_name
+    });
+    let by_machine = || fleet.machines.iter().find(|machine| is_it(machine.bios_uuid()));
+    let by_vsphere_machine = || {
+        let mut all = fleet.vsphere_machines.iter();
+        all.find(|machine| is_it(machine.spec.provider_id.as_deref().and_then(provider_id::parse)))
+    };
+    by_vm.map(claim).or_else(|| by_machine().map(claim)).or_else(|| by_vsphere_machine().map(claim))
+}
+
+fn why_kept(vm: &VirtualMachine) -> Option<String> {
+    if vm.connection_state() != ConnectionState::Connected {
+        Some("vCenter cannot reach it".into())
+    } else if vm.power_state() != PowerState::Off {
+        Some("it is not powered off".into())
+    } else if vm.template {
+        Some("it is a template".into())
+    } else if !vm.managed_by.is_empty() {
+        Some(format!("it is managed by {}", vm.managed_by))
+    } else {
+        let volume = vm.disks.iter().find(|disk| disk.foreign)?;
+        Some(format!("it holds the volume {}", volume.file))
+    }
+}
+
+fn consequences(target: &Marked, fleet: &Fleet, management: &Management) -> Vec<String> {
+    let vm = &target.vm;
+    let mut lines = vec![format!(
+        "{} ({}) will be deleted for good, with these disks:",
+        vm.display_name, vm.bios_uuid
+    )];
+    lines.extend(vm.disks.iter().map(|disk| format!("  {}", disk.file)));
+    lines.push(format!(
+        "It has no object at {}. It may have one in another management cluster, or in a backup being restored.",
+        management.address
+    ));
+    if fleet.vsphere_clusters.is_empty() {
+        lines.push(
+            "That management cluster has no VSphereCluster at all. Is it the right one?".into(),
+        );
+    }
+    lines
+}
+
+async fn destroy(gateway: &Gateway, target: &Marked) -> Result<()> {
+    let vm = &target.vm;
+    let request = DestroyVirtualMachineRequest {
+        parent: target.connection.clone(),
+        request_id: String::new(),
+        identity: Some(VmIdentity {
+            bios_uuid: vm.bios_uuid.clone(),
+            instance_uuid: vm.instance_uuid.clone(),
+            reference: vm.reference.clone(),
+            vcenter_instance_uuid: target.vcenter.clone(),
+        }),
+        // If it has been powered on since, or given a disk that nobody agreed to lose, that is kept.
+        force_power_off: false,
+        own_disk_keys: vm.disks.iter().map(|disk| disk.key).chain([NO_DISK]).collect(),
+    };
+    let mut operation = answer(gateway.virtual_machines().destroy_virtual_machine(request).await)?;
+    while operation.end_time.is_none() {
+        let request = WaitOperationRequest {
+            name: operation.name,
+            timeout: Duration::from_secs(30).try_into().ok(),
+        };
+        let waited = answer(gateway.operations().wait_operation(request).await);
+        operation = waited.context("the destroy may still be running")?;
+    }
+    operation.problem.map_or(Ok(()), |problem| Err(problem.into()))
+}
+
+/// A key that no disk has. It keeps the list from being empty, which would mean every disk.
+const NO_DISK: i32 = -1;
+
+#[cfg(test)]
+mod tests {
+    use mooring_api::{annotations::VM_RECORD, capi::Machine, v1beta2::VSphereVM};
+    use mooring_proto::v1::{Disk, Mark};
+
+    use super::*;
+
+    const BIOS: &str = "421e0102-0304-0506-0708-090a0b0c0d0e";
+    const INSTANCE: &str = "501e0102-0304-0506-0708-090a0b0c0d0e";
+
+    fn objection(change: impl FnOnce(&mut VirtualMachine, &mut Fleet)) -> Option<String> {
+        let mut vm = VirtualMachine {
+            display_name: "web".into(),
+            bios_uuid: BIOS.into(),
+            instance_uuid: INSTANCE.into(),
+            power_state: PowerState::Off.into(),
+            connection_state: ConnectionState::Connected.into(),
+            mark: Some(Mark { owner: "mooring".into(), instance_uuid: INSTANCE.into() }),
+            disks: vec![Disk::default()],
+            ..Default::default()
+        };
+        let mut fleet = Fleet::default();
+        change(&mut vm, &mut fleet);
+        why_no_orphan(&vm, "mooring", &fleet).or_else(|| why_kept(&vm))
+    }
+
+    fn object(name: &str, record: &str) -> VSphereVM {
+        let mut object = VSphereVM::new(name, Default::default());
+        object.annotations_mut().insert(VM_RECORD.into(), record.into());
+        object
+    }
+
+    #[test]
+    fn only_our_own_stopped_and_unclaimed_vm_may_be_destroyed() {
+        assert_eq!(objection(|_, _| ()), None);
+        assert_eq!(
+            objection(|_, fleet| fleet.vms.push(object("web", "{}"))),
+            None,
+            "it only wants the name"
+        );
+
+        type Change = fn(&mut VirtualMachine, &mut Fleet);
+        let cases: [(Change, &str); 9] = [
+            (|vm, _| vm.set_power_state(PowerState::Suspended), "not powered off"),
+            (|vm, _| vm.set_connection_state(ConnectionState::Orphaned), "cannot reach"),
+            (|vm, _| vm.disks[0].foreign = true, "volume"),
+            (|vm, _| vm.instance_uuid = BIOS.into(), "copy"),
+            (|vm, _| vm.bios_uuid.clear(), "cannot be read"),
+            (|vm, _| vm.mark.as_mut().unwrap().owner = "theirs".into(), "theirs"),
+            (
+                |_, fleet| {
+                    fleet.vms.push(object("a", &format!(r#"{{"instanceUuid": "{INSTANCE}"}}"#)))
+                },
+                "VSphereVM/a",
+            ),
+            (|_, fleet| fleet.vms.push(object("web", "garbled")), "VSphereVM/web"),
+            (
+                |_, fleet| {
+                    let mut ghost = Machine::default();
+                    ghost.spec.provider_id =
+                        Some("vsphere://02011E42-0403-0605-0708-090A0B0C0D0E".into());
+                    fleet.machines.push(ghost);
+                },
+                "belongs to Machine",
+            ),
+        ];
+        for (change, expected) in cases {
+            let objection = objection(change).unwrap_or_default();
+            assert!(objection.contains(expected), "{objection:?} lacks {expected:?}");
+        }
+    }
+}
