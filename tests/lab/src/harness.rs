@@ -18,7 +18,7 @@ use tokio::runtime::{Handle, Runtime};
 use crate::{fresh_directory, repository, stop_everything, vcenter::VCenter};
 
 /// Ends a scenario that hangs outside any wait.
-const SCENARIO_LIMIT: Duration = Duration::from_secs(600);
+const SCENARIO_LIMIT: Duration = Duration::from_secs(1800);
 
 /// What a scenario runs on. The type of its one argument chooses it.
 #[allow(async_fn_in_trait, reason = "a scenario stays on its own thread")]

@@ -68,7 +68,10 @@ impl Service {
     pub async fn start(&self) -> Result<()> {
         ensure!(!self.is_running(), "{} is running already", self.name);
         let mut command = Command::new(&self.program);
-        command.args(&self.arguments).args(&*self.extra_arguments.lock());
+        let extra = self.extra_arguments.lock().clone();
+        let same_flag = |a: &str, b: &str| a.split('=').next() == b.split('=').next();
+        let overridden = |usual: &str| extra.iter().any(|argument| same_flag(argument, usual));
+        command.args(self.arguments.iter().filter(|usual| !overridden(usual))).args(&extra);
         match &*self.trace_endpoint.lock() {
             Some(endpoint) => command
                 .env("OTEL_EXPORTER_OTLP_ENDPOINT", endpoint)
@@ -102,7 +105,7 @@ impl Service {
         self.take()?.ended().await
     }
 
-    /// Starts the service anew, with these arguments after the usual ones from now on.
+    /// Starts the service anew, from now on with these arguments, which override the usual ones.
     pub async fn restart_with(&self, arguments: &[&str]) -> Result<()> {
         *self.extra_arguments.lock() = arguments.iter().map(ToString::to_string).collect();
         self.restart().await

@@ -61,6 +61,8 @@ impl Site {
             )
             .await?;
             reconciler_arguments.push(format!("--namespace={namespace}"));
+            // A leader exits when a busy machine delays its renewal, and holds up its successor when killed.
+            reconciler_arguments.push("--leader-elect=false".to_owned());
         }
         let reconciler = reconciler(directory, "reconciler", &reconciler_arguments)?;
         reconciler.start().await?;

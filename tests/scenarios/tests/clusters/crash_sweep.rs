@@ -15,8 +15,6 @@ use serde_json::{Value, json};
 const SHARES: usize = 6;
 
 const RECONCILER_ARGUMENTS: &[&str] = &[
-    // A killed leader's Lease would hold up each successor.
-    "--leader-elect=false",
     // A killed gateway can forget that it saw a VM destroyed, which is then only missing.
     "--missing-vm-grace=1s",
     "--workload-probe-interval=1s",

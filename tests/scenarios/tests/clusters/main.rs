@@ -2,13 +2,13 @@
 
 mod cli;
 mod crash_sweep;
-mod soak;
 mod guests;
 mod life_cycle;
 mod mistakes;
 mod observability;
 mod operations;
 mod partitions;
+mod soak;
 
 use std::process::ExitCode;
 

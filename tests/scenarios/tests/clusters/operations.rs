@@ -7,6 +7,11 @@ use mooring_lab::{Site, eventually, kubernetes::kind, throughout};
 use serde_json::json;
 
 const LEADER_LEASE: &str = "capv-controller-manager-runtime";
+const ELECTING: &[&str] = &[
+    "--leader-elect=true",
+    "--leader-elect-lease-duration=40s",
+    "--leader-elect-renew-deadline=35s",
+];
 /// Many times what a reconciler that is free to act takes to do so.
 const RESTRAINT: Duration = Duration::from_secs(4);
 
@@ -37,13 +42,14 @@ pub async fn a_paused_cluster_is_left_alone(site: &Site) -> Result<()> {
 }
 
 pub async fn one_reconciler_leads_and_the_other_takes_over(site: &Site) -> Result<()> {
+    site.reconciler.restart_with(ELECTING).await?;
     let cluster = site.bare_cluster("c").create().await?;
     cluster.provision("before").await?;
     let first = leader(site).await?;
     let standby = site.another_reconciler("standby")?;
-    standby.start().await?;
+    standby.restart_with(ELECTING).await?;
 
-    // The dead leader's Lease holds for 15 s more, and the standby must honour it.
+    // The dead leader's Lease holds for a while yet, and the standby must honour it.
     site.reconciler.kill().await?;
     cluster.add_machine("after", json!({})).await?;
     eventually("the standby to lead", async || {
@@ -61,6 +67,7 @@ pub async fn one_reconciler_leads_and_the_other_takes_over(site: &Site) -> Resul
 }
 
 pub async fn both_services_shut_down_cleanly_and_resume(site: &Site) -> Result<()> {
+    site.reconciler.restart_with(ELECTING).await?;
     let cluster = site.bare_cluster("c").create().await?;
     cluster.provision("before").await?;
     site.mooring(&["vm", "list"]).await?;

@@ -2,12 +2,13 @@
 
 use std::fs;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use mooring_lab::{
     Cluster, Site, fresh_directory,
     kubernetes::{Cut, kind},
-    output, repository, stop_everything, tools,
+    output, product, repository, stop_everything, tools,
 };
+use tokio::process::Command;
 
 use crate::{
     environment::TOUR,
@@ -56,6 +57,7 @@ async fn tell(site: &Site, cluster: &Cluster<'_>) -> Result<()> {
         site.kube.gone(kind::MACHINE, &victim).await
     })
     .await?;
+    show("mooring doctor", &doctor(site).await?);
     step("Heal the network: the successor runs, and the old Node is removed", async {
         network.heal().await?;
         cluster.running(1, 4).await
@@ -67,6 +69,18 @@ async fn tell(site: &Site, cluster: &Cluster<'_>) -> Result<()> {
         site.nothing_left().await
     })
     .await
+}
+
+async fn doctor(site: &Site) -> Result<String> {
+    const NEEDS_A_PERSON: i32 = 3;
+    let mut mooring = Command::new(product("mooring")?);
+    mooring
+        .args(["doctor", "--kubeconfig", &site.management.kubeconfig])
+        .envs(site.client_environment());
+    let ran = mooring.kill_on_drop(true).output().await?;
+    let errors = String::from_utf8_lossy(&ran.stderr);
+    ensure!(matches!(ran.status.code(), Some(0 | NEEDS_A_PERSON)), "mooring doctor: {errors}");
+    Ok(String::from_utf8(ran.stdout)?)
 }
 
 fn show(command: &str, printed: &str) {

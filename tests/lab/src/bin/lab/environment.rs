@@ -11,6 +11,7 @@ pub const TOUR: &str = "  . .lab/env
   kubectl get clusters,machines,vspherevms
   kubectl --kubeconfig \"$WORKLOAD_KUBECONFIG\" get nodes
   kubectl scale machinedeployment demo-md-0 --replicas 4
+  mooring doctor
   mooring vm list
   govc find /DC0/vm -type m
   grpcurl $GRPCURL_FLAGS \"$MOORING_GATEWAY\" list
