@@ -27,6 +27,9 @@ pub const CLAIMED_SECRET: &str = ours!("claimed-secret");
 /// The start of each key of the [`crate::ledger`].
 pub const LEDGER_PREFIX: &str = ours!("ledger.");
 
+/// Kept by Mooring on the VSphereMachine: its own uid, from when its Machine was seen to own it.
+pub const OWNED_AS: &str = ours!("owned-as");
+
 // Kept by Mooring on the VSphereVM.
 /// See [`crate::vm_record`].
 pub const VM_RECORD: &str = ours!("vm");

@@ -18,6 +18,8 @@ pub const MAX_ENTRIES_OF_A_KIND: usize = 250;
 pub enum Kind {
     /// The VM is gone, and its Node must follow.
     OwedNode,
+    /// The VM was let go as missing. Its Node follows once it shows no sign of life.
+    DoubtedNode,
     /// The VM was missing, or its Machine a ghost. It counts towards the brake for an hour.
     Loss,
     /// A health check had the VM restarted or replaced. It counts towards the brake for an hour.
@@ -31,8 +33,9 @@ pub enum Kind {
 }
 
 impl Kind {
-    const ALL: [Self; 6] = [
+    const ALL: [Self; 7] = [
         Self::OwedNode,
+        Self::DoubtedNode,
         Self::Loss,
         Self::Remediated,
         Self::Released,
@@ -43,6 +46,7 @@ impl Kind {
     fn slug(self) -> &'static str {
         match self {
             Self::OwedNode => "owed-node",
+            Self::DoubtedNode => "doubted-node",
             Self::Loss => "loss",
             Self::Remediated => "remediated",
             Self::Released => "released",
@@ -102,6 +106,10 @@ impl Ledger {
 
     pub fn entries(&self, kind: Kind) -> impl Iterator<Item = &Entry> {
         self.0.iter().filter(move |entry| entry.kind == kind)
+    }
+
+    pub fn owed_nodes(&self) -> impl Iterator<Item = &Entry> {
+        self.entries(Kind::OwedNode).chain(self.entries(Kind::DoubtedNode))
     }
 
     pub fn get(&self, kind: Kind, vm: Uuid) -> Option<&Entry> {

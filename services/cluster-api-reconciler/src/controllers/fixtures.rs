@@ -110,6 +110,7 @@ pub fn vsphere_machine(machine: &Machine) -> VSphereMachine {
     own.spec.vm = clone_spec();
     own.spec.provider_id = Some(provider_id::format(&BIOS.to_string()));
     set_owner(&mut own, machine);
+    annotations::set(&mut own, annotations::OWNED_AS, "uid-of-infra");
     own
 }
 

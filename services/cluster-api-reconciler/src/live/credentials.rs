@@ -8,7 +8,7 @@ use kube::{
     Api,
     runtime::watcher::{self, Event, watcher},
 };
-use mooring_proto::v1::Credential;
+
 use parking_lot::Mutex;
 use tokio::sync::mpsc;
 use tokio_util::task::AbortOnDropHandle;
@@ -87,57 +87,5 @@ async fn run(
             }
         }
         tokio::time::sleep(delay).await;
-    }
-}
-
-/// The error continues the sentence "The Secret ...".
-pub fn credential(secret: &Secret) -> Result<Credential, String> {
-    let field = |key: &str| {
-        let bytes = secret
-            .data
-            .as_ref()
-            .and_then(|data| data.get(key))
-            .ok_or(format!("has no key {key}"))?;
-        let text =
-            str::from_utf8(&bytes.0).map_err(|_| format!("has a {key} that is not UTF-8"))?;
-        // `echo` and editors add these, and no vCenter account has them.
-        match text.trim_start_matches('\u{feff}').trim_end_matches(['\r', '\n']) {
-            "" => Err(format!("has an empty {key}")),
-            value => Ok(value.to_owned()),
-        }
-    };
-    Ok(Credential { username: field("username")?.trim().to_owned(), password: field("password")? })
-}
-
-#[cfg(test)]
-mod tests {
-    use k8s_openapi::ByteString;
-
-    use super::*;
-
-    fn read(fields: &[(&str, &str)]) -> Result<(String, String), String> {
-        let data =
-            fields.iter().map(|&(key, value)| (key.to_owned(), ByteString(value.into()))).collect();
-        credential(&Secret { data: Some(data), ..Secret::default() })
-            .map(|c| (c.username, c.password))
-    }
-
-    #[test]
-    fn line_endings_are_dropped_and_a_passwords_spaces_kept() {
-        let read =
-            read(&[("username", "\u{feff}admin@vsphere.local \n"), ("password", " p<w> \r\n")]);
-        assert_eq!(read, Ok(("admin@vsphere.local".into(), " p<w> ".into())));
-    }
-
-    #[test]
-    fn a_missing_or_empty_key_is_named() {
-        assert_eq!(
-            read(&[("username", "u"), ("Password", "p")]),
-            Err("has no key password".into())
-        );
-        assert_eq!(
-            read(&[("username", "\n"), ("password", "p")]),
-            Err("has an empty username".into())
-        );
     }
 }

@@ -7,12 +7,16 @@ use std::{
 };
 
 use k8s_openapi::api::core::v1::Secret;
-use mooring_api::v1beta2::{IdentityKind, VSphereCluster, VSphereClusterSpec};
+use mooring_api::{
+    secrets,
+    v1beta2::{IdentityKind, VSphereCluster, VSphereClusterSpec},
+};
 use mooring_proto::v1::{
-    CancelOperationRequest, DiagnoseVirtualMachineRequest, DiagnoseVirtualMachineResponse,
-    ErrorReason, GetOperationRequest, ListVirtualMachinesRequest, ListVirtualMachinesResponse,
-    LookupVirtualMachineRequest, LookupVirtualMachineResponse, Operation, Problem,
-    RegisterConnectionRequest, Trust, operation_service_client::OperationServiceClient,
+    CancelOperationRequest, Credential, DiagnoseVirtualMachineRequest,
+    DiagnoseVirtualMachineResponse, ErrorReason, GetOperationRequest, ListVirtualMachinesRequest,
+    ListVirtualMachinesResponse, LookupVirtualMachineRequest, LookupVirtualMachineResponse,
+    Operation, Problem, RegisterConnectionRequest, Trust,
+    operation_service_client::OperationServiceClient,
     virtual_machine_service_client::VirtualMachineServiceClient,
 };
 use mooring_telemetry::{GrpcClientTraceLayer, Traced};
@@ -24,7 +28,7 @@ use tower::{ServiceBuilder, timeout::Timeout};
 
 use super::{
     Live, Signal,
-    credentials::{self, Contents, SecretWatch},
+    credentials::{Contents, SecretWatch},
     link::Link,
 };
 use crate::{
@@ -117,7 +121,8 @@ impl Attachment {
         let credential = match watch.contents() {
             Contents::Loading => return Err(Access::Pending),
             Contents::Unavailable(why) => Err(why),
-            Contents::Found(secret) => credentials::credential(&secret),
+            Contents::Found(secret) => secrets::vcenter_login(&secret)
+                .map(|(username, password)| Credential { username, password }),
         };
         let credential = credential.map_err(|why| {
             failing(format!("The Secret {} of spec.identityRef {why}", watch.name))

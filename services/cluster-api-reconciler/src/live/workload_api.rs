@@ -11,10 +11,10 @@ use k8s_openapi::{
 use kube::{
     Api, Resource, ResourceExt,
     api::{DeleteParams, ListParams, ObjectMeta, Preconditions},
-    config::{KubeConfigOptions, Kubeconfig},
+    config::KubeConfigOptions,
     runtime::watcher::{self, watcher},
 };
-use mooring_api::provider_id;
+use mooring_api::{provider_id, secrets};
 use serde::Deserialize;
 use uuid::Uuid;
 
@@ -126,17 +126,11 @@ impl WorkloadApi {
     ) -> Result<Self, Failure> {
         let name = format!("{}-kubeconfig", cluster.name);
         let unusable = |why: &str| Failure::unusable(format!("the Secret {name} {why}"));
-        let secrets = Api::<Secret>::namespaced(management.clone(), &cluster.namespace);
-        let secret = within(timeout, secrets.get(&name))
+        let api = Api::<Secret>::namespaced(management.clone(), &cluster.namespace);
+        let secret = within(timeout, api.get(&name))
             .await
             .map_err(|e| unusable(&format!("cannot be read: {}", e.cause)))?;
-        let value = secret.data.unwrap_or_default().remove("value").unwrap_or_default();
-        // A parser's message may quote the file, and with it a key.
-        let file = Kubeconfig::from_yaml(&String::from_utf8_lossy(&value.0))
-            .map_err(|_| unusable("holds no kubeconfig"))?;
-        if !is_self_contained(&file) {
-            return Err(unusable("runs a program or reads a file, which is not allowed"));
-        }
+        let file = secrets::workload_kubeconfig(&secret).map_err(|why| unusable(&why))?;
         let config =
             kube::Config::from_custom_kubeconfig(file, &KubeConfigOptions::default()).await;
         let client = config.ok().and_then(|mut config| {
@@ -187,40 +181,9 @@ async fn within<T>(
     }
 }
 
-/// Whoever can write the Secret must not get to run programs in our pod, or read its files.
-fn is_self_contained(file: &Kubeconfig) -> bool {
-    let mut users = file.auth_infos.iter().filter_map(|named| named.auth_info.as_ref());
-    let mut clusters = file.clusters.iter().filter_map(|named| named.cluster.as_ref());
-    clusters.all(|cluster| cluster.certificate_authority.is_none())
-        && users.all(|user| {
-            let files = [&user.token_file, &user.client_certificate, &user.client_key];
-            user.exec.is_none()
-                && user.auth_provider.is_none()
-                && files.iter().all(|file| file.is_none())
-        })
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
-
-    #[test]
-    fn a_kubeconfig_may_not_reach_outside_itself() {
-        let check = |user| {
-            is_self_contained(
-                &Kubeconfig::from_yaml(&format!("users: [{{name: u, user: {user}}}]")).unwrap(),
-            )
-        };
-        assert!(check("{token: t}"));
-        for user in [
-            "{tokenFile: /t}",
-            "{client-key: /k}",
-            "{exec: {command: c}}",
-            "{auth-provider: {name: n}}",
-        ] {
-            assert!(!check(user), "{user}");
-        }
-    }
 
     #[test]
     fn a_refusal_is_told_from_a_partition() {

@@ -8,6 +8,6 @@ mod workload;
 
 pub use cache::{Cache, Cached, Change, Term};
 pub use key::Key;
-pub use objects::{Family, Objects};
+pub use objects::{Family, Objects, is_owned_by, is_unclaimed_copy};
 pub use sightings::{Guest, Sighting, Sightings};
 pub use workload::{Heartbeat, Node, Outage, Reachability, WorkloadView};

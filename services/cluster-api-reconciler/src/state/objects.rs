@@ -105,6 +105,19 @@ impl Objects {
     }
 }
 
+/// Whether the VSphereMachine's owner reference names this very Machine.
+pub fn is_owned_by(vsphere_machine: &VSphereMachine, machine: &Machine) -> bool {
+    capi::owner(vsphere_machine, "Machine")
+        .is_none_or(|owner| Some(&owner.uid) == machine.metadata.uid.as_ref())
+}
+
+/// Whether the VSphereMachine is a restored copy that no Machine has been seen to own. Cluster
+/// API mends a stale owner reference even after the garbage collector has acted on it.
+pub fn is_unclaimed_copy(vsphere_machine: &VSphereMachine) -> bool {
+    annotations::get(vsphere_machine, annotations::OWNED_AS)
+        .is_some_and(|uid| Some(uid) != vsphere_machine.metadata.uid.as_deref())
+}
+
 fn is_stand_in(vm: &VSphereVM) -> bool {
     annotations::has(vm, annotations::STAND_IN)
 }

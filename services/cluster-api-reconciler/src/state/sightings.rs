@@ -37,7 +37,9 @@ pub struct Guest {
     pub host_connected: bool,
     pub boot_time: Option<Timestamp>,
     pub has_foreign_disks: bool,
-    /// Its networks, if it once had an address and VMware Tools now report none.
+    /// Why the latest restart failed, while the gateway remembers that.
+    pub restart_failure: Option<String>,
+    /// Its networks, each with its vCenter, if it once had an address and VMware Tools now report none.
     pub offline_networks: Vec<String>,
 }
 

@@ -5,9 +5,11 @@ use std::{sync::Arc, time::Duration};
 use jiff::Timestamp;
 use kube::ResourceExt;
 use mooring_api::{
-    capi,
+    annotations, capi,
     conditions::{self, HasConditions},
-    finalizers, provider_id,
+    finalizers,
+    ledger::{Kind, Ledger},
+    provider_id,
     v1beta2::{
         AddressType, Deprecated, Initialization, MachineAddress, Truth, VSphereMachine, VSphereVM,
     },
@@ -16,7 +18,10 @@ use mooring_api::{
 };
 
 use super::{Observation, vm_spec};
-use crate::controllers::{has_finalizer, with_finalizer, without_finalizer};
+use crate::{
+    controllers::{has_finalizer, with_finalizer, without_finalizer},
+    state::{is_owned_by, is_unclaimed_copy},
+};
 
 /// No watch ties a machine to another's VSphereVM that has its name.
 const NAME_CLASH_RETRY: Duration = Duration::from_secs(30);
@@ -92,6 +97,20 @@ pub fn decide(seen: &Observation, now: Timestamp) -> Decision {
     }
 }
 
+/// The object with a status that says why its VSphereVM could not be made.
+pub fn refused(own: &VSphereMachine, why: &str, now: Timestamp) -> VSphereMachine {
+    let mut reported = own.clone();
+    let wait = Wait::on(format!("The VSphereVM could not be created: {why}"));
+    let mut conditions = reported.edit_conditions(now);
+    // For a machine that is serving, this is no evidence against its VM.
+    match own.spec.provider_id.is_some() && !capi::is_deleting(own) {
+        true => conditions.set(conditions::VM_LOCATED, Truth::Unknown, "WriteRefused", wait),
+        false => conditions.set(conditions::VM_PROVISIONED, Truth::False, "WriteRefused", wait),
+    }
+    conditions.summarize_machine();
+    reported
+}
+
 fn next_action(seen: &Observation) -> Result<Option<Action>, Obstacle> {
     let own = &*seen.vsphere_machine;
     let save = |object| Ok(Some(Action::Save(Box::new(object))));
@@ -111,8 +130,12 @@ fn next_action(seen: &Observation) -> Result<Option<Action>, Obstacle> {
             Err(Obstacle { reason: "WaitingForOwner", wait })
         };
     }
-    if !held {
-        return save(with_finalizer(own, finalizers::MACHINE));
+    let mut claimed = if held { own.clone() } else { with_finalizer(own, finalizers::MACHINE) };
+    if seen.machine.as_deref().is_some_and(|machine| is_owned_by(own, machine)) {
+        annotations::set(&mut claimed, annotations::OWNED_AS, own.uid().unwrap_or_default());
+    }
+    if claimed != *own {
+        return save(claimed);
     }
     let Some(vm) = &seen.vm else {
         let has_vm = seen.published_uuid().is_some() && !seen.name_taken;
@@ -140,20 +163,33 @@ fn update_vm(seen: &Observation, vm: &Arc<VSphereVM>) -> Option<Action> {
 fn deletion(seen: &Observation) -> Option<Action> {
     let own = &*seen.vsphere_machine;
     let release = || Some(Action::Save(Box::new(without_finalizer(own, finalizers::MACHINE))));
+    let machine_is_deleting = seen.machine.as_deref().is_some_and(capi::is_deleting);
+    // The garbage collector deletes a restored object whose owner has another uid, or is not back yet.
+    if capi::is_moving(own) || is_unclaimed_copy(own) && !machine_is_deleting {
+        return release();
+    }
     match &seen.vm {
-        _ if capi::is_moving(own) => release(),
         Some(vm) => update_vm(seen, vm)
             .or_else(|| (!capi::is_deleting(&**vm)).then(|| Action::DeleteVm(vm.clone()))),
         // The VSphereVM went without our seeing its VM go. A new one makes sure of that.
-        None if seen.published_uuid().is_some()
-            && !seen.vm_finished
-            && !seen.name_taken
-            && seen.vsphere_cluster.is_some() =>
+        None if may_leave_vm(seen)
+            && (machine_is_deleting || annotations::has(own, annotations::OWNED_AS)) =>
         {
             Some(Action::CreateVm(Box::new(vm_spec::new(seen))))
         }
         None => release(),
     }
+}
+
+/// Whether a machine with no VSphereVM may still have a VM that can be, and should be, destroyed.
+fn may_leave_vm(seen: &Observation) -> bool {
+    let (Some(uuid), Some(cluster)) = (seen.published_uuid(), &seen.vsphere_cluster) else {
+        return false;
+    };
+    let abandoned = annotations::abandons_vm(&*seen.vsphere_machine)
+        || seen.machine.as_deref().is_some_and(annotations::abandons_vm)
+        || Ledger::of(cluster).get(Kind::Abandoned, uuid).is_some();
+    !abandoned && !seen.vm_finished && !seen.name_taken
 }
 
 fn obstacle(seen: &Observation) -> Option<Obstacle> {

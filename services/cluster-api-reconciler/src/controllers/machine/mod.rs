@@ -93,6 +93,10 @@ async fn act(context: &Context<impl World>, seen: &Observation, decision: Decisi
             Err(ApiError::NamespaceTerminating) if mooring_api::capi::is_deleting(own) => {
                 context.update(own, &without_finalizer(own, finalizers::MACHINE)).await
             }
+            Err(ApiError::Failed(why)) => {
+                context.update_status(own, &decide::refused(own, &why, context.now())).await?;
+                Err(ApiError::Failed(why))
+            }
             created => created,
         },
     }

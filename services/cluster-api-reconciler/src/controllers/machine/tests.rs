@@ -172,3 +172,27 @@ fn deletion_passes_on_the_power_off_mode_and_obeys_pause_and_move() {
     edit(&mut seen.cluster).spec.paused = true;
     assert_eq!(decide(&seen, now()).action, None);
 }
+
+#[test]
+fn a_restored_copy_that_the_garbage_collector_takes_leaves_its_vm() {
+    for mut seen in [published(new_machine()), published(with_vm(Stage::Provisioned))] {
+        let own = Arc::make_mut(&mut seen.vsphere_machine);
+        own.metadata.uid = Some("restored".into());
+        delete(own);
+        assert!(lets_go(&seen));
+        delete(edit(&mut seen.machine));
+        assert!(!lets_go(&seen), "the Machine's deletion is meant");
+    }
+}
+
+#[test]
+fn an_abandoned_vm_gets_no_new_object() {
+    let mut seen = published(new_machine());
+    delete(Arc::make_mut(&mut seen.vsphere_machine));
+    annotations::set(edit(&mut seen.machine), annotations::ABANDON_VM, "true");
+    assert!(lets_go(&seen));
+}
+
+fn lets_go(seen: &Observation) -> bool {
+    matches!(decide(seen, now()).action, Some(Action::Save(saved)) if saved.finalizers().is_empty())
+}

@@ -87,6 +87,10 @@ fn release_running(
     let wait = |what: String| {
         Wait::on(what).command(brake::release_command(&*member.machine, &member.name()))
     };
+    if member.sighting.is_gone() {
+        let what = "Cluster API cannot drain the Node, and the VM is gone. It is not released, since --disable-repairs turns off release-deletion";
+        return plan.notice(member, DELETION_BLOCKED, "RepairDisabled", wait(what.into()));
+    }
     let Some(patience) = view.policy.release_after else {
         return plan.notice(member, DELETION_BLOCKED, "DrainBlocked", wait(what));
     };
@@ -100,7 +104,7 @@ fn release_running(
     }
     let deleted =
         member.machine.metadata.deletion_timestamp.as_ref().map_or(plan.now, |time| time.0);
-    let deadline = deleted.max(partition.since) + patience;
+    let deadline = deleted.max(partition.drains_blocked_since.unwrap_or(plan.now)) + patience;
     if plan.is_before(deadline) {
         let wait = wait(what).then(format!("It is released at {}", clock(deadline)));
         return plan.notice(member, DELETION_BLOCKED, "WaitingToRelease", wait);
@@ -148,6 +152,8 @@ fn objection(
         Some("--disable-repairs turns off release-deletion")
     } else if member.is_control_plane() {
         Some("it is a control plane machine")
+    } else if partition.drains_blocked_since.is_none() {
+        Some("Cluster API has not reported losing the workload API, and may be draining")
     } else if partition.refused {
         Some("the API answers and refuses us, which is no partition")
     } else if member.sighting.guest().is_none_or(|guest| guest.has_foreign_disks) {

@@ -7,6 +7,7 @@
 use kube::ResourceExt;
 use mooring_api::{
     annotations, capi, finalizers,
+    ledger::Kind,
     v1beta2::{CloneSpec, PowerOffMode, VSphereVM, VSphereVMSpec},
     wait::Wait,
 };
@@ -22,7 +23,7 @@ pub fn decide(view: &View, plan: &mut Plan) {
     for ghost in view.members.iter().filter(|member| member.ghost && !member.is_untouchable()) {
         match (&ghost.vm, ghost.bios_uuid) {
             (None, Some(bios_uuid)) => plan.repairs.push(Repair {
-                act: Act::CreateStandIn(Box::new(stand_in(ghost, bios_uuid))),
+                act: Act::CreateStandIn(Box::new(stand_in(view, ghost, bios_uuid))),
                 kind: None,
                 event: Event::warning(
                     &*ghost.machine,
@@ -39,7 +40,7 @@ pub fn decide(view: &View, plan: &mut Plan) {
     }
 }
 
-fn stand_in(ghost: &Member, bios_uuid: Uuid) -> VSphereVM {
+fn stand_in(view: &View, ghost: &Member, bios_uuid: Uuid) -> VSphereVM {
     let machine = &*ghost.machine;
     let spec = VSphereVMSpec {
         // The schema needs a template. With a BIOS UUID, nothing is ever cloned.
@@ -60,6 +61,9 @@ fn stand_in(ghost: &Member, bios_uuid: Uuid) -> VSphereVM {
     vm.labels_mut().insert(capi::CLUSTER_NAME_LABEL.into(), machine.spec.cluster_name.clone());
     annotations::set(&mut vm, annotations::MACHINE, machine.name_any());
     annotations::set(&mut vm, annotations::STAND_IN, "true");
+    if annotations::abandons_vm(machine) || view.ledger.get(Kind::Abandoned, bios_uuid).is_some() {
+        annotations::set(&mut vm, annotations::ABANDON_VM, "true");
+    }
     set_owner(&mut vm, machine);
     vm
 }

@@ -79,6 +79,10 @@ fn consider(
         ))
     } else if !guest.host_connected {
         Some(("HostNotConnected", "its host is not connected".into()))
+    } else if let Some(failure) =
+        guest.restart_failure.as_ref().filter(|_| view.ledger.get(Kind::Restarted, uuid).is_some())
+    {
+        Some(("RestartFailed", format!("the one attempt of this outage failed: {failure}")))
     } else if let Some(restart) = view.ledger.get(Kind::Restarted, uuid) {
         Some((
             "AlreadyRestarted",

@@ -22,7 +22,7 @@ pub fn decide(view: &View, settings: &Settings, plan: &mut Plan) {
         }
         if member.sighting.is_gone() {
             replace(view, member, brake.clone().filter(|_| doubtful), settings, plan);
-        } else if member.sighting.guest().is_some() {
+        } else if member.sighting != Sighting::Unknown {
             withdraw_request(member, plan);
         }
     }
@@ -41,6 +41,7 @@ fn replace(
         _ => "The Machine's VM is missing",
     };
     if let Some(wait) = view.braked(brake, &member.name(), what) {
+        withdraw_request(member, plan);
         return plan.pending(member, "Braked", wait);
     }
     if let Sighting::Missing { held: true, .. } = member.sighting {
@@ -113,7 +114,7 @@ fn withdraw_request(member: &Member, plan: &mut Plan) {
             event: Event::normal(
                 &*member.machine,
                 "ReplacementWithdrawn",
-                "The Machine's VM has been found again",
+                "The Machine's VM no longer counts as gone",
             ),
         });
     }

@@ -9,7 +9,7 @@ use jiff::Timestamp;
 use mooring_api::{
     annotations,
     capi::{self, Cluster, KubeadmControlPlane, Machine},
-    ledger::{Kind, Ledger},
+    ledger::Ledger,
     policy::Policy,
     v1beta2::VSphereCluster,
     vm_record::{self, VmRecord},
@@ -171,9 +171,14 @@ async fn strays(
         else {
             continue;
         };
-        let mut stray =
-            Stray { node: node.clone(), bios_uuid, gone: None, suspicious: false, counts_at: None };
-        let owed = view.ledger.entries(Kind::OwedNode).any(|debt| node.runs_on(debt.vm));
+        let mut stray = Stray {
+            node: node.clone(),
+            bios_uuid,
+            gone: None,
+            suspicious: false,
+            look_again_at: None,
+        };
+        let owed = view.ledger.owed_nodes().any(|debt| node.runs_on(debt.vm));
         if let Some(session) = session.filter(|_| node.silent_since.is_some() && !owed) {
             let lookup = look_up(context, bios_uuid, session, before.remove(&node.uid)).await;
             judge(context, &mut stray, node, &lookup);
@@ -229,7 +234,10 @@ fn judge(context: &Context<impl World>, stray: &mut Stray, node: &Node, lookup: 
         context.now(),
     ) {
         Verdict::Gone(gone) => stray.gone = Some(gone),
-        Verdict::Suspect { until, .. } => stray.counts_at = until,
+        Verdict::Suspect { until, .. } => stray.look_again_at = until,
+        _ if lookup.finding.is_worth_repeating() => {
+            stray.look_again_at = Some(context.now() + context.settings.missing_vm_grace)
+        }
         _ => {}
     }
 }

@@ -18,7 +18,7 @@ pub fn decide(view: &View, settings: &Settings, plan: &mut Plan) {
     };
 
     // A registration that was in flight when its VM stopped has landed by then.
-    let owed: Vec<_> = view.ledger.entries(Kind::OwedNode).collect();
+    let owed: Vec<_> = view.ledger.owed_nodes().collect();
     for &debt in &owed {
         if !workload.nodes.iter().any(|node| node.runs_on(debt.vm))
             && !plan.is_before(debt.time + settings.node_lease_timeout)
@@ -38,19 +38,26 @@ pub fn decide(view: &View, settings: &Settings, plan: &mut Plan) {
         tally.total += view.strays.len();
     }
     for stray in &view.strays {
-        if !owed.iter().any(|debt| stray.node.runs_on(debt.vm)) {
-            sweep(view, stray, brake.holds(settings), settings, plan);
-        } else if settings.allows(RepairKind::DeleteNode) {
-            delete(view, stray, "its Machine was deleted", plan);
-        } else {
-            report(view, stray, "RepairDisabled", "--disable-repairs turns off delete-node", plan);
+        match owed.iter().find(|debt| stray.node.runs_on(debt.vm)) {
+            None => sweep(view, stray, brake.holds(settings), settings, plan),
+            Some(debt) if debt.kind == Kind::DoubtedNode && stray.node.silent_since.is_none() => {}
+            Some(_) if settings.allows(RepairKind::DeleteNode) => {
+                delete(view, stray, "its Machine was deleted", plan)
+            }
+            Some(_) => report(
+                view,
+                stray,
+                "RepairDisabled",
+                "--disable-repairs turns off delete-node",
+                plan,
+            ),
         }
     }
 }
 
 /// A Node that we know nothing about needs the evidence that replacing a Machine does.
 fn sweep(view: &View, stray: &Stray, brake: Option<String>, settings: &Settings, plan: &mut Plan) {
-    stray.counts_at.map(|at| plan.is_before(at));
+    stray.look_again_at.map(|at| plan.is_before(at));
     let (Some(gone), Some(silent_since)) = (&stray.gone, stray.node.silent_since) else { return };
     if let Some((reason, why)) = view.forbids(RepairKind::DeleteNode, settings) {
         return report(view, stray, reason, &why, plan);

@@ -9,7 +9,8 @@ use crate::state::Reachability;
 pub struct Partition {
     pub reason: &'static str,
     pub what: String,
-    pub since: Timestamp,
+    /// Since when Cluster API has been cut off, if it says that it is. Drains go through its pod.
+    pub drains_blocked_since: Option<Timestamp>,
     /// Whether the API answers us with a 401, a 403 or a TLS error: then it is no partition.
     pub refused: bool,
 }
@@ -25,12 +26,12 @@ impl Partition {
                     None => "Cluster API has not reported that, so it may be only Mooring's pod that is cut off",
                 };
                 let what = format!("The workload API cannot be reached ({}). {witness}", outage.cause);
-                Some(Self { reason, what, since: outage.since, refused: outage.refused })
+                Some(Self { reason, what, drains_blocked_since: cores.map(|probe| probe.last_transition_time.0), refused: outage.refused })
             }
             (Reachability::Reachable, Some(probe)) => Some(Self {
                 reason: "ClusterAPICutOff",
                 what: "Mooring reaches the workload API, but the Cluster's RemoteConnectionProbe fails: it is Cluster API's pod that is cut off".into(),
-                since: probe.last_transition_time.0,
+                drains_blocked_since: Some(probe.last_transition_time.0),
                 refused: false,
             }),
             _ => None,

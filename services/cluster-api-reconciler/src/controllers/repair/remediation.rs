@@ -80,6 +80,9 @@ fn remediate(
     }
 
     let restarts = remediation.status.as_ref().and_then(|status| status.retry_count).unwrap_or(0);
+    let failure =
+        guest.restart_failure.as_ref().map(|why| format!(", of which the last failed: {why}"));
+    let what = format!("{WHAT}, after {restarts} restarts{}", failure.unwrap_or_default());
     // A VM that someone powered off is not powered on, but gets the same time to come back.
     let off_since = remediation
         .metadata
@@ -88,21 +91,14 @@ fn remediate(
         .filter(|_| !guest.powered_on)
         .map(|time| time.0);
     if let Some(deadline) =
-        recovery_deadline(remediation, off_since).filter(|&deadline| plan.is_before(deadline))
+        recovery_deadline(view, remediation, off_since).filter(|&deadline| plan.is_before(deadline))
     {
-        let wait = Wait::on(format!("{WHAT}, after {restarts} restarts"))
-            .then(format!("It has until {} to recover", clock(deadline)));
+        let wait = Wait::on(what).then(format!("It has until {} to recover", clock(deadline)));
         return plan.pending(member, "WaitingForRecovery", wait.command(member.delete_command()));
     }
     plan.record(view, Kind::Remediated, uuid, member.name());
     if !guest.powered_on || restarts >= remediation.spec.retry_limit.unwrap_or(DEFAULT_RESTARTS) {
-        return replacement::replace(
-            view,
-            member,
-            RepairKind::Remediate,
-            &format!("{WHAT}, after {restarts} restarts"),
-            plan,
-        );
+        return replacement::replace(view, member, RepairKind::Remediate, &what, plan);
     }
     if member.is_control_plane() && another_is_disturbed(view, member, plan) {
         let wait = Wait::on(format!("{WHAT}. Another control plane machine is being remediated"))
@@ -126,14 +122,18 @@ fn remediate(
     );
 }
 
+/// Time in which the health check could not see the cluster does not count.
 fn recovery_deadline(
+    view: &View,
     remediation: &VSphereRemediation,
     otherwise_from: Option<Timestamp>,
 ) -> Option<Timestamp> {
     let restarted = remediation.status.as_ref().and_then(|status| status.last_remediated.as_ref());
+    let from = restarted.map(|time| time.0).or(otherwise_from)?;
+    let probe = view.cluster.condition(capi::Cluster::REMOTE_CONNECTION_PROBE);
     let seconds = remediation.spec.timeout_seconds.and_then(|seconds| u64::try_from(seconds).ok());
     Some(
-        restarted.map(|time| time.0).or(otherwise_from)?
+        probe.map_or(from, |probe| from.max(probe.last_transition_time.0))
             + seconds.map_or(DEFAULT_TIMEOUT, Duration::from_secs),
     )
 }
@@ -148,7 +148,7 @@ fn another_is_disturbed(view: &View, member: &Member, plan: &mut Plan) -> bool {
             let recovering = other
                 .remediation
                 .as_ref()
-                .and_then(|remediation| recovery_deadline(remediation, None));
+                .and_then(|remediation| recovery_deadline(view, remediation, None));
             other.is_deleting() || recovering.is_some_and(|deadline| plan.is_before(deadline))
         })
 }

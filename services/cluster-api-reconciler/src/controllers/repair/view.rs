@@ -62,8 +62,8 @@ pub struct Stray {
     pub gone: Option<Gone>,
     /// Whether its VM is missing, whether or not that counts yet.
     pub suspicious: bool,
-    /// When a missing VM will count as gone.
-    pub counts_at: Option<jiff::Timestamp>,
+    /// When a missing VM will count as gone, or a failed lookup is repeated.
+    pub look_again_at: Option<jiff::Timestamp>,
 }
 
 impl View {

@@ -3,7 +3,9 @@
 use jiff::Timestamp;
 use kube::ResourceExt;
 use mooring_api::{
-    annotations, capi, finalizers,
+    annotations, capi,
+    conditions::{self, HasConditions},
+    finalizers,
     ledger::Entry,
     v1beta2::VSphereVM,
     vm_record::{Stage, VmRecord},
@@ -12,8 +14,11 @@ use mooring_api::{
 use mooring_proto::v1::{CloneVirtualMachineRequest, VmIdentity};
 
 use super::{
-    Gone, Observation, Verdict, cloning, deletion, evidence, guest, running, situation::Situation,
-    status, step::Step, weigh,
+    Gone, Observation, Verdict, cloning, deletion, evidence, guest, running,
+    situation::Situation,
+    status,
+    step::{Progress, Step},
+    weigh,
 };
 use crate::{
     controllers::{earliest, has_finalizer, with_finalizer},
@@ -69,6 +74,10 @@ pub fn decide(seen: &Observation, settings: &Settings, now: Timestamp) -> Decisi
     if let Verdict::Suspect { until, .. } = situation.verdict {
         step.wake_at = earliest(step.wake_at, until);
     }
+    // Without a session, its return brings the next pass.
+    if !seen.session.connection.is_empty() {
+        step.wake_at = earliest(step.wake_at, seen.memory.look_again_at(now));
+    }
     let trouble = guest::trouble(&situation);
     if step.action.is_none() && guest::needs_diagnosis(&situation, trouble.as_ref()) {
         step.action = Some(Action::Observe(Need::Diagnosis(super::identity(&situation.record))));
@@ -92,6 +101,9 @@ fn next_step(situation: &Situation, stored: &VmRecord) -> Step {
     }
     if !deleting && !has_finalizer(*vm, finalizers::VM) {
         return Step::doing(Action::Save(Box::new(with_finalizer(*vm, finalizers::VM))));
+    }
+    if let Some(abandoned) = deletion::inherit_abandonment(situation) {
+        return Step::doing(Action::Save(abandoned));
     }
     if deleting && let Some(release) = deletion::release(situation) {
         return release;
@@ -118,6 +130,7 @@ fn next_step(situation: &Situation, stored: &VmRecord) -> Step {
             lost(situation, gone)
         }
         _ if record.stage < Stage::Cloned && !deleting => cloning::clone(situation),
+        Verdict::Suspect { until: None, .. } => in_doubt(situation),
         Verdict::Blind(cause) if !situation.has_been_ready() => cloning::waiting_for_vcenter(cause),
         _ => Step::default(),
     }
@@ -142,7 +155,7 @@ fn learn(seen: &Observation, stored: &VmRecord, verdict: &Verdict) -> VmRecord {
     record.reference = Some(found.reference.clone());
     record.folder = found.folder.as_ref().map(|folder| folder.reference.clone()).or(record.folder);
     record.host = found.host.as_ref().map(|host| host.reference.clone()).or(record.host);
-    if record.seen_by.is_none() || seen.family.machine.is_some() && !capi::is_deleting(&*seen.vm) {
+    if record.seen_by.is_none() || seen.family.machine.is_some() {
         record.seen_by = seen.vm.uid();
     }
     record
@@ -151,7 +164,21 @@ fn learn(seen: &Observation, stored: &VmRecord, verdict: &Verdict) -> VmRecord {
 /// The VM is gone, and is never cloned again under the same Machine.
 fn lost(situation: &Situation, gone: &Gone) -> Step {
     match situation.held_because() {
-        Some(_) => Step::default(),
-        None => Step::failed("NotFoundByBIOSUUID", Wait::on(gone.describe())),
+        Some(_) => in_doubt(situation),
+        None => Step::failed(LOST, Wait::on(gone.describe())),
+    }
+}
+
+const LOST: &str = "NotFoundByBIOSUUID";
+
+/// Takes back a report that the VM is lost, which health checks would go on acting on.
+fn in_doubt(situation: &Situation) -> Step {
+    let reported = situation
+        .vm
+        .condition(conditions::VM_PROVISIONED)
+        .is_some_and(|condition| condition.reason == LOST);
+    match reported && situation.has_been_ready() {
+        true => Step::showing(Progress::Provisioned),
+        false => Step::default(),
     }
 }

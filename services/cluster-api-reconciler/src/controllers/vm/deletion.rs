@@ -7,7 +7,7 @@ use mooring_api::{
     annotations, capi,
     conditions::{self, HasConditions},
     ledger::{self, Entry, Ledger},
-    v1beta2::{CloneSpec, PowerOffMode},
+    v1beta2::{CloneSpec, PowerOffMode, VSphereVM},
     vm_record::{self, Stage},
     wait::Wait,
 };
@@ -17,12 +17,13 @@ use mooring_proto::v1::{
 };
 
 use super::{
-    Action, Need, Verdict, running,
+    Action, Gone, Need, Verdict, running,
     situation::Situation,
     step::{Progress, Step},
 };
 use crate::{
     controllers::clock,
+    state::{is_owned_by, is_unclaimed_copy},
     world::{Event, VmChange},
 };
 
@@ -42,7 +43,8 @@ pub fn release(situation: &Situation) -> Option<Step> {
         let kept = kept.map(|file| {
             Event::normal(*vm, "DiskKept", format!("{file} was detached, and not deleted"))
         });
-        let release = Step::doing(Action::Release(owed_node(situation).into_iter().collect()));
+        let release =
+            Step::doing(Action::Release(owed_node(situation, gone).into_iter().collect()));
         return Some(release.telling(kept.chain([Event::normal(*vm, "Deleted", gone.describe())])));
     }
     let abandoned = annotations::abandons_vm(*vm)
@@ -50,23 +52,40 @@ pub fn release(situation: &Situation) -> Option<Step> {
         || family.machine.as_deref().is_some_and(annotations::abandons_vm);
     if abandoned {
         return Some(
-            situation
-                .hold_back()
-                .map_or_else(|| leave_behind(situation, "as its annotation asks"), Step::doing),
+            situation.hold_back().map_or_else(|| leave_behind(situation, true), Step::doing),
         );
     }
     // The garbage collector deletes a restored object whose owner has not been restored yet.
     let stray_copy = record.is_inherited(vm) && family.machine.is_none();
     stray_copy.then(|| match seen.confirmed {
-        true => leave_behind(situation, "since this object was restored without its Machine"),
+        true => leave_behind(situation, false),
         false => Step::doing(Action::Observe(Need::Confirmation)),
     })
 }
 
-fn leave_behind(situation: &Situation, why: &str) -> Step {
+/// A stand-in is deleted after its Machine, when that can no longer ask for anything.
+pub fn inherit_abandonment(situation: &Situation) -> Option<Box<VSphereVM>> {
+    let vm = situation.vm;
+    let asked = situation.seen.family.machine.as_deref().is_some_and(annotations::abandons_vm);
+    (asked && annotations::has(vm, annotations::STAND_IN) && !annotations::abandons_vm(vm)).then(
+        || {
+            let mut vm = Box::new(vm.clone());
+            annotations::set(&mut *vm, annotations::ABANDON_VM, "true");
+            vm
+        },
+    )
+}
+
+/// Only what a person `asked` for goes into the ledger, where it binds later objects for that VM.
+fn leave_behind(situation: &Situation, asked: bool) -> Step {
+    let why = match asked {
+        true => "as its annotation asks",
+        false => "since this object was restored without its Machine",
+    };
     let vm = situation.vm;
     let uuid = vm_record::bios_uuid(vm).or_else(|| vm_record::instance_uuid(vm));
-    let entry = uuid.and_then(|uuid| new_entry(situation, ledger::Kind::Abandoned, uuid));
+    let entry =
+        uuid.filter(|_| asked).and_then(|uuid| new_entry(situation, ledger::Kind::Abandoned, uuid));
     let note = format!(
         "The VM {} ({}) was left as it is, {why}. It may still exist; `mooring orphans` lists such VMs",
         vm.name_any(),
@@ -86,13 +105,13 @@ fn leave_behind(situation: &Situation, why: &str) -> Step {
 pub const ABANDONED: &str = "VMAbandoned";
 
 /// Cluster API may fail to delete the Node, or never learn of it.
-fn owed_node(situation: &Situation) -> Option<Entry> {
+fn owed_node(situation: &Situation, gone: &Gone) -> Option<Entry> {
     let cluster = situation.seen.family.cluster.as_deref()?;
     let has_nodes =
         cluster.status.initialization.control_plane_initialized && !capi::is_deleting(cluster);
     new_entry(
         situation,
-        ledger::Kind::OwedNode,
+        if *gone == Gone::Missing { ledger::Kind::DoubtedNode } else { ledger::Kind::OwedNode },
         situation.record.bios_uuid.as_ref()?.parse().ok().filter(|_| has_nodes)?,
     )
 }
@@ -118,8 +137,7 @@ fn new_entry(situation: &Situation, kind: ledger::Kind, vm: uuid::Uuid) -> Optio
 pub fn is_kept_for_machine(situation: &Situation) -> bool {
     let Some(machine) = situation.seen.family.machine.as_deref() else { return false };
     let Some(owner) = situation.seen.family.vsphere_machine.as_deref() else { return true };
-    let owner_is_owned = capi::owner(owner, "Machine")
-        .is_none_or(|by| Some(&by.uid) == machine.metadata.uid.as_ref());
+    let owner_is_owned = is_owned_by(owner, machine) && !is_unclaimed_copy(owner);
     let is_owned = capi::owner(situation.vm, "VSphereMachine")
         .is_none_or(|by| Some(&by.uid) == owner.metadata.uid.as_ref());
     let meant = match capi::is_deleting(owner) {
@@ -254,9 +272,10 @@ fn guest_timeout(situation: &Situation, found: &VirtualMachine) -> Option<Durati
         PowerOffMode::Soft => Some(DEFAULT_GUEST_TIMEOUT),
         PowerOffMode::TrySoft => {
             let refused = situation.failure_of(Kind::PowerOff).is_some_and(|problem| {
-                !matches!(
+                use ErrorReason::*;
+                matches!(
                     problem.reason(),
-                    ErrorReason::Cancelled | ErrorReason::GatewayUnavailable
+                    GuestUnavailable | GuestShutdownTimeout | PermissionDenied | VcenterFault
                 )
             });
             let seconds = spec

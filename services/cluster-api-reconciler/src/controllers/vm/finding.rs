@@ -1,8 +1,7 @@
 //! Asks the gateway for a VSphereVM's virtual machine.
 
-use kube::ResourceExt;
 use mooring_api::{
-    annotations, provider_id,
+    annotations, capi, provider_id,
     v1beta2::VSphereVM,
     vm_record::{self, Stage, VmRecord},
 };
@@ -67,6 +66,16 @@ impl Finding {
             operation: response.latest_operation,
             inventory_epoch: response.inventory_epoch,
         }
+    }
+
+    /// Whether the lookup itself failed. One call can, on a connection that stays up and says nothing.
+    pub fn is_worth_repeating(&self) -> bool {
+        use ErrorReason::*;
+        matches!(&self.answer, Answer::Unknown(cause) if matches!(
+            cause.reason(),
+            Unspecified | GatewayUnavailable | ConnectionNotFound | VcenterUnreachable | VcenterFault
+                | InventoryNotCurrent | PermissionDenied | FolderUnreadable
+        ))
     }
 
     pub fn active_operation(&self) -> Option<&Operation> {
@@ -198,31 +207,55 @@ async fn find_unrecorded(
             Key::of(&**other) != Key::of(vm) && !annotations::has(&**other, annotations::STAND_IN)
         })
     };
-    let (vouched, strangers): (Vec<_>, Vec<_>) =
-        candidates.into_iter().partition(|c| is_vouched_for(c, vm, family) && !is_claimed(c));
-    let originals: Vec<_> = vouched.iter().filter(|candidate| !is_copy(candidate)).collect();
-    match originals[..] {
-        [original] => return by(bios_uuid, original.instance_uuid.parse().ok()).await,
-        // The BIOS UUID is some other VM's. That must not block a deletion, nor get a machine replaced.
-        [] if vouched.is_empty() && mooring_api::capi::is_deleting(vm) => return by_uid,
-        _ => by_bios.answer = Answer::Ambiguous([vouched, strangers].concat()),
+    let unclaimed: Vec<_> = candidates.iter().filter(|candidate| !is_claimed(candidate)).collect();
+    let tie = |candidate: &VirtualMachine| tie(candidate, vm, family, &context.settings.owner_name);
+    let originals: Vec<_> =
+        unclaimed.iter().filter(|c| tie(c) == Tie::Firm && !is_copy(c)).collect();
+    if let [original] = originals[..] {
+        return by(bios_uuid, original.instance_uuid.parse().ok()).await;
     }
+    // The BIOS UUID is some other VM's. That must not block a deletion, nor get a machine replaced.
+    if capi::is_deleting(vm) && unclaimed.iter().all(|candidate| tie(candidate) == Tie::None) {
+        return by_uid;
+    }
+    by_bios.answer = Answer::Ambiguous(candidates);
     by_bios
 }
 
-/// Whether anything beside the spec's BIOS UUID ties the candidate to the object.
-fn is_vouched_for(candidate: &VirtualMachine, vm: &VSphereVM, family: &Family) -> bool {
+/// What ties a VM that has the spec's BIOS UUID to the object.
+#[derive(PartialEq)]
+enum Tie {
+    None,
+    /// Only the provider id, which the spec may have been copied from and a replica shares.
+    Weak,
+    /// Its name too, or our mark and the provider id.
+    Firm,
+}
+
+fn tie(candidate: &VirtualMachine, vm: &VSphereVM, family: &Family, owner_name: &str) -> Tie {
+    let machine = family.machine.as_deref();
     let published = [
         family
             .vsphere_machine
             .as_ref()
             .and_then(|m| provider_id::parse(m.spec.provider_id.as_ref()?)),
-        family.machine.as_ref().and_then(|machine| machine.bios_uuid()),
+        machine.and_then(|machine| machine.bios_uuid()),
     ];
     let is_published = candidate.bios_uuid.parse().is_ok_and(|own| {
         published.into_iter().flatten().any(|uuid| provider_id::same_bios_uuid(uuid, own))
     });
-    is_published || candidate.display_name == vm.name_any()
+    let names = [
+        vm.metadata.name.as_deref(),
+        annotations::get(vm, annotations::MACHINE),
+        machine.and_then(|machine| Some(machine.status.node_ref.as_ref()?.name.as_str())),
+    ];
+    let is_marked = candidate.mark.as_ref().is_some_and(|mark| mark.owner == owner_name);
+    match (names.contains(&Some(&candidate.display_name)), is_published) {
+        (true, _) => Tie::Firm,
+        (false, true) if is_marked => Tie::Firm,
+        (false, true) => Tie::Weak,
+        (false, false) => Tie::None,
+    }
 }
 
 /// A replica, as a backup tool makes them.

@@ -6,9 +6,11 @@ use jiff::Timestamp;
 use mooring_api::{
     capi,
     conditions::{self, HasConditions},
-    vm_record::{Stage, VmRecord},
+    vm_record::Stage,
 };
-use mooring_proto::v1::{AddressConflict, Nic, VirtualMachine, address_conflict::Address};
+use mooring_proto::v1::{
+    AddressConflict, Nic, VirtualMachine, address_conflict::Address, operation::Kind,
+};
 
 use super::{Verdict, running, situation::Situation};
 use crate::state::Guest;
@@ -49,13 +51,16 @@ fn is_endpoint(situation: &Situation, address: &str) -> bool {
         .is_some_and(|cluster| cluster.spec.control_plane_endpoint.host.as_deref() == Some(address))
 }
 
-/// The VM's networks, if its guest is up and reports no address on any.
-pub fn networks_if_offline(found: &VirtualMachine) -> Vec<String> {
+/// The VM's networks, if its guest is up and reports no address on any. Names such as
+/// "VM Network" repeat, so they are told apart by vCenter and reference.
+pub fn networks_if_offline(found: &VirtualMachine, vcenter: &str) -> Vec<String> {
     let offline = running::is_on(found) && found.tools_running && addresses(found).is_empty();
-    found.nics.iter().filter(|_| offline).map(|nic| nic.network_name.clone()).collect()
+    let id = |nic: &Nic| format!("{vcenter}/{}/{}", nic.network_reference, nic.network_name);
+    found.nics.iter().filter(|_| offline).map(id).collect()
 }
 
-pub fn summary(found: &VirtualMachine, record: &VmRecord) -> Guest {
+pub fn summary(situation: &Situation, found: &VirtualMachine) -> Guest {
+    let record = &situation.record;
     let is_foreign =
         |key, foreign| foreign || !(record.own_disks.is_empty() || record.own_disks.contains(&key));
     Guest {
@@ -63,8 +68,9 @@ pub fn summary(found: &VirtualMachine, record: &VmRecord) -> Guest {
         host_connected: found.host_connected,
         boot_time: found.boot_time.and_then(|time| Timestamp::from_second(time.seconds).ok()),
         has_foreign_disks: found.disks.iter().any(|disk| is_foreign(disk.key, disk.foreign)),
+        restart_failure: situation.failure_of(Kind::Reset).map(ToString::to_string),
         offline_networks: if record.stage == Stage::Provisioned {
-            networks_if_offline(found)
+            networks_if_offline(found, &situation.seen.session.vcenter)
         } else {
             vec![]
         },
@@ -89,7 +95,8 @@ pub fn trouble(situation: &Situation) -> Option<Trouble> {
             "VMware Tools has stopped answering, so the guest's addresses are not known".into(),
         )
     } else if now.is_empty() && situation.seen.offline_neighbours > 0 {
-        let networks = networks_if_offline(found).join(", ");
+        let networks: Vec<_> = found.nics.iter().map(|nic| nic.network_name.as_str()).collect();
+        let networks = networks.join(", ");
         trouble(
             NETWORK_OUTAGE,
             format!(

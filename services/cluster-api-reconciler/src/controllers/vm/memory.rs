@@ -43,6 +43,8 @@ pub struct Memory {
     /// Since when the VM has counted as gone.
     pub gone_since: Option<Timestamp>,
     pub attempt: Option<Attempt>,
+    /// Lookups in a row that failed in a way whose end no event may tell of.
+    pub(super) failed_lookups: u32,
 }
 
 /// The latest change that was asked for.
@@ -62,12 +64,18 @@ impl Memory {
     /// Takes in a lookup. Returns whether that shows the latest attempt to have just ended.
     pub fn note(&mut self, finding: &Finding, now: Timestamp) -> bool {
         self.missing.note(finding, now);
+        self.failed_lookups =
+            if finding.is_worth_repeating() { self.failed_lookups + 1 } else { 0 };
         self.attempt
             .take_if(|a| a.ended.is_some_and(|ended| now > ended + ATTEMPTS_FORGOTTEN_AFTER));
         let open = self.attempt.as_mut().filter(|attempt| attempt.ended.is_none());
         open.filter(|_| finding.active_operation().is_none())
             .map(|attempt| attempt.ended = Some(now))
             .is_some()
+    }
+
+    pub fn look_again_at(&self, now: Timestamp) -> Option<Timestamp> {
+        (self.failed_lookups > 0).then(|| now + back_off(self.failed_lookups))
     }
 
     pub fn sent(&mut self, kind: Kind, soft: bool, refusal: Option<Problem>, now: Timestamp) {

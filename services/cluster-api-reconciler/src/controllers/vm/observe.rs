@@ -108,7 +108,8 @@ pub async fn observe(context: &Context<impl World>, vm: Arc<VSphereVM>) -> Obser
                 vsphere_cluster.and_then(|c| Brake::on_losses(context, c).holds(&context.settings));
         }
         Answer::Present(found, _) => {
-            let offline = context.sightings.offline_on(&guest::networks_if_offline(found));
+            let offline =
+                context.sightings.offline_on(&guest::networks_if_offline(found, &session.vcenter));
             offline_neighbours = offline.iter().filter(|&other| *other != key).count();
         }
         _ => {}

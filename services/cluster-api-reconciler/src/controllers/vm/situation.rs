@@ -143,7 +143,7 @@ impl Situation<'_> {
         match &self.verdict {
             _ if self.is_paused() || capi::is_moving(self.vm) => Sighting::Unknown,
             _ if cloning => Sighting::Cloning,
-            Verdict::Present(found, _) => Sighting::Present(guest::summary(found, &self.record)),
+            Verdict::Present(found, _) => Sighting::Present(guest::summary(self, found)),
             Verdict::Gone(Gone::Destroyed { .. }) => Sighting::Destroyed,
             Verdict::Gone(Gone::Missing) if existed => Sighting::Missing {
                 since: self.seen.memory.gone_since.unwrap_or(self.now),

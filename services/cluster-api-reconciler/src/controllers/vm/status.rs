@@ -39,6 +39,13 @@ pub fn describe(
     describe_deletion(&mut conditions, situation, step);
     match trouble {
         Some(trouble) => {
+            // A restart is timed from the transition, so each trouble gets its own.
+            if conditions
+                .get(conditions::GUEST_NETWORK_HEALTHY)
+                .is_some_and(|old| old.reason != trouble.reason)
+            {
+                conditions.remove(conditions::GUEST_NETWORK_HEALTHY);
+            }
             conditions.set(
                 conditions::GUEST_NETWORK_HEALTHY,
                 Truth::False,
@@ -150,7 +157,7 @@ fn describe_vm(status: &mut VSphereVMStatus, situation: &Situation, step: &Step)
     }
     match situation.verdict {
         Verdict::Present(found, _) => describe_found(status, found),
-        Verdict::Gone(_) if situation.held_because().is_none() => {
+        Verdict::Gone(Gone::Destroyed { .. }) => {
             status.addresses.clear();
             status.network.clear();
         }

@@ -12,6 +12,7 @@ fn blocked(workers: usize) -> View {
 
 fn opted_in(workers: usize) -> View {
     let mut view = blocked(workers);
+    probe(&mut view, Truth::False, 3600);
     view.policy.release_after = Some(Duration::from_secs(1800));
     view
 }
@@ -35,7 +36,7 @@ fn a_deletion_is_released_when_its_vm_is_gone_and_by_default_only_then() {
     );
     let mut view = blocked(2);
     view.members[1].sighting = Sighting::Destroyed;
-    assert_eq!(outcome_without(RepairKind::ReleaseDeletion, &view), "m1 DrainBlocked");
+    assert_eq!(outcome_without(RepairKind::ReleaseDeletion, &view), "m1 RepairDisabled");
 }
 
 #[test]
@@ -45,7 +46,8 @@ fn the_opt_in_release_has_limits() {
         || opted_in(9),
         &[
             (|_| {}, "release m1"),
-            (|view| cut(view, 1799, false), "m1 WaitingToRelease"),
+            (|view| probe(view, Truth::False, 1799), "m1 WaitingToRelease"),
+            (|view| probe(view, Truth::True, 3600), "m1 DrainBlocked"),
             (|view| cut(view, 3600, true), "m1 DrainBlocked"),
             (
                 |view| {

@@ -86,6 +86,13 @@ fn cut(view: &mut View, seconds_ago: u64, refused: bool) {
     }));
 }
 
+/// What Cluster API's own probe has said, and since when.
+fn probe(view: &mut View, status: Truth, seconds_ago: u64) {
+    let mut probe = capi_condition(capi::Cluster::REMOTE_CONNECTION_PROBE, status);
+    probe.last_transition_time.0 = ago(seconds_ago);
+    Arc::make_mut(&mut view.cluster).status.conditions = vec![probe];
+}
+
 fn add_node(view: &mut View, number: usize, silent_for: Option<u64>) -> Node {
     let node = Node {
         name: format!("n{number}"),

@@ -4,7 +4,13 @@ use crate::controllers::{repair::Stray, vm::Gone};
 fn stray(view: &mut View, number: usize, silent_for: Option<u64>, gone: Option<Gone>) {
     let node = add_node(view, number, silent_for);
     let suspicious = gone == Some(Gone::Missing);
-    view.strays.push(Stray { node, bios_uuid: uuid(number), gone, suspicious, counts_at: None });
+    view.strays.push(Stray {
+        node,
+        bios_uuid: uuid(number),
+        gone,
+        suspicious,
+        look_again_at: None,
+    });
 }
 
 fn destroyed() -> Option<Gone> {
@@ -51,4 +57,14 @@ fn an_owed_node_goes_at_once_and_the_debt_only_after_it() {
 
     cut(&mut view, 60, false);
     assert_eq!(plan(&view), Plan::new(now()));
+}
+
+#[test]
+fn the_node_of_a_vm_that_was_only_missing_is_spared_while_it_lives() {
+    for (silent_for, expected) in [(None, ""), (Some(30), "delete n8")] {
+        let mut view = healthy(1, 2);
+        note(&mut view, Kind::DoubtedNode, 8, 3600);
+        stray(&mut view, 8, silent_for, None);
+        assert_eq!(outcome(&view), expected);
+    }
 }

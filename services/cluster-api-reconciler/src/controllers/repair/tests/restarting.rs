@@ -74,6 +74,13 @@ fn a_remediation_restarts_first_and_then_replaces() {
             (|view| remediate(view, 1, Some(300)), "delete m1"),
             (
                 |view| {
+                    remediate(view, 1, Some(900));
+                    probe(view, Truth::True, 299)
+                },
+                "m1 WaitingForRecovery",
+            ),
+            (
+                |view| {
                     remediate(view, 0, Some(300));
                     remediate(view, 1, Some(300))
                 },

@@ -83,7 +83,12 @@ fn a_move_lets_the_object_go_and_the_vm_stay() {
 #[test]
 fn the_garbage_collector_cannot_take_a_live_machines_vm() {
     type Spoil = fn(&mut Observation);
-    let orphanings: [Spoil; 3] = [
+    let orphanings: [Spoil; 4] = [
+        |seen| {
+            let owner = edit(&mut seen.family.vsphere_machine);
+            annotations::set(owner, annotations::OWNED_AS, "its uid before the restore");
+            delete(owner);
+        },
         |seen| seen.family.vsphere_machine = None,
         |seen| edit(&mut seen.family.vsphere_machine).metadata.uid = Some("restored".into()),
         |seen| {
@@ -109,9 +114,10 @@ fn the_garbage_collector_cannot_take_a_live_machines_vm() {
 fn a_restored_object_with_no_machine_leaves_its_vm() {
     let mut seen = running();
     object(&mut seen).metadata.uid = Some("restored".into());
-    assert_eq!(summary(&decide(&seen)), "power off");
+    assert_eq!(summary(&settle(&mut seen.clone())), "power off");
     seen.family.machine = None;
-    assert_eq!(released_with(&seen), [ledger::Kind::Abandoned]);
+    assert_eq!(released_with(&seen), []);
+    assert_eq!(decide(&seen).events[0].reason, "VMAbandoned");
 }
 
 #[test]
@@ -130,6 +136,10 @@ fn each_power_off_mode_asks_or_cuts_as_documented() {
     assert_eq!(next(PowerOffMode::TrySoft, true, None), "shut down");
     assert_eq!(next(PowerOffMode::TrySoft, false, None), "power off");
     assert_eq!(next(PowerOffMode::TrySoft, true, timed_out), "power off");
+    assert_eq!(
+        next(PowerOffMode::TrySoft, true, Some(ErrorReason::VcenterUnreachable)),
+        "shut down"
+    );
     assert_eq!(next(PowerOffMode::Soft, true, timed_out), "shut down");
     assert_eq!(next(PowerOffMode::Soft, false, None), "nothing");
 }
@@ -177,4 +187,23 @@ fn without_a_record_no_more_disks_are_ours_than_the_spec_accounts_for() {
     assert_eq!(own(&[2000, 2001, -2002], 2), [2000, 2001]);
     assert_eq!(own(&[32000, 2001], 0), [-1], "which of the two it boots from would be a guess");
     assert_eq!(own(&[-2000], 0), [-1]);
+}
+
+#[test]
+fn a_stand_in_remembers_that_its_machine_abandoned_the_vm() {
+    let mut seen = observed(Stage::Provisioned, present(found(PowerState::On)));
+    seen.family.vsphere_machine = None;
+    annotations::set(object(&mut seen), annotations::STAND_IN, "true");
+    annotations::set(edit(&mut seen.family.machine), annotations::ABANDON_VM, "true");
+    settle(&mut seen);
+    seen.family.machine = None;
+    delete(object(&mut seen));
+    assert_eq!(released_with(&seen), [ledger::Kind::Abandoned]);
+}
+
+#[test]
+fn a_failed_lookup_is_repeated_unless_an_event_will_tell() {
+    let wake_at = |cause| decide(&deleting(Stage::Provisioned, unknown(cause))).wake_at;
+    assert_eq!(wake_at(ErrorReason::VcenterUnreachable), Some(now() + Duration::from_secs(1)));
+    assert_eq!(wake_at(ErrorReason::VmInaccessible), None);
 }

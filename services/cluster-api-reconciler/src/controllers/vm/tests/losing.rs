@@ -138,3 +138,16 @@ fn load_and_alarms_are_read_once_for_each_trouble() {
     seen.vm = Arc::new(diagnosed);
     assert_eq!((decide(&seen).action, decide(&seen).reported), (None, (*seen.vm).clone()));
 }
+
+#[test]
+fn a_loss_is_taken_back_when_the_node_turns_out_alive_or_a_brake_engages() {
+    let doubts: [fn(&mut Observation); 2] =
+        [|seen| seen.heartbeat = Heartbeat::Alive, |seen| seen.brake = Some("many".into())];
+    for doubt in doubts {
+        let mut seen = observed(Stage::Provisioned, missing(&[]));
+        seen.vm = Arc::new(decide(&seen).reported);
+        assert_eq!(reason(&decide(&seen), READY), "NotReady");
+        doubt(&mut seen);
+        assert_eq!(reason(&decide(&seen), READY), "Ready");
+    }
+}
