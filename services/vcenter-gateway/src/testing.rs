@@ -2,7 +2,7 @@
 
 use std::time::{Duration, Instant};
 
-use mooring_vsphere::{Change, ChangeOp, Element, ObjectRef, ObjectUpdate, UpdateKind};
+use mooring_vsphere::{Change, ChangeOp, Element, Fault, ObjectRef, ObjectUpdate, UpdateKind};
 use proptest::test_runner::{Config, RngSeed};
 use uuid::Uuid;
 
@@ -81,6 +81,12 @@ pub fn vm(id: &str, bios: u8, instance: u8) -> ObjectUpdate {
 
 pub fn modify(id: &str, values: Vec<(&str, Element)>) -> ObjectUpdate {
     update(UpdateKind::Modify, &format!("VirtualMachine:{id}"), values)
+}
+
+pub fn withhold(id: &str, path: &str) -> ObjectUpdate {
+    let fault =
+        Fault { kind: "NoPermission".into(), message: String::new(), detail: Box::default() };
+    ObjectUpdate { missing: vec![(path.into(), fault)], ..modify(id, Vec::new()) }
 }
 
 pub fn leave(id: &str) -> ObjectUpdate {

@@ -51,6 +51,13 @@ impl Session {
         self.call_for_object(method("Destroy_Task", vm)).await
     }
 
+    /// Answers the [`crate::Question`] with this id.
+    pub async fn answer(&self, vm: &ObjectRef, question: &str, choice: &str) -> Result<(), Error> {
+        let request =
+            method("AnswerVM", vm).field("questionId", question).field("answerChoice", choice);
+        self.call(request).await.map(drop)
+    }
+
     /// Returns as soon as the guest has been asked.
     pub async fn shut_down_guest(&self, vm: &ObjectRef) -> Result<(), Error> {
         self.call(method("ShutdownGuest", vm)).await.map(drop)

@@ -3,9 +3,11 @@
 //! Each has a task of its own (`supervisor`), so one vCenter's trouble never slows
 //! another. Everyone else reads its [`State`], and waits for that to change.
 
+mod collector;
 mod journal;
 mod login;
 mod registry;
+mod rereads;
 mod settings;
 mod state;
 mod supervisor;

@@ -1,12 +1,9 @@
 //! The task behind a connection: logs in while it is used, and out when it is not.
 
-use std::{
-    pin::pin,
-    sync::Arc,
-    time::{Duration, Instant},
-};
+use std::{pin::pin, sync::Arc, time::Duration};
 
 use backon::{BackoffBuilder, ExponentialBuilder};
+use mooring_proto::v1::{ErrorReason, Problem};
 use tokio::time::{sleep, timeout_at};
 use tokio_util::sync::CancellationToken;
 
@@ -19,7 +16,10 @@ const BACKOFF: ExponentialBuilder = ExponentialBuilder::new()
     .with_max_delay(Duration::from_secs(2))
     .with_jitter()
     .without_max_times();
-/// A session that lasted this long ends the back-off.
+/// For a vCenter that answers and still cannot be used: each attempt costs it a login or a load.
+const SLOW_BACKOFF: ExponentialBuilder =
+    BACKOFF.with_min_delay(Duration::from_millis(500)).with_max_delay(Duration::from_secs(30));
+/// An inventory that stayed current this long ends the back-off.
 const STABLE: Duration = Duration::from_secs(10);
 
 pub(super) struct Supervisor {
@@ -27,6 +27,12 @@ pub(super) struct Supervisor {
     pub options: Options,
     pub refusals: Arc<Refusals>,
     pub stop: CancellationToken,
+}
+
+/// A refused password counts, since it is not sent again until its own interval is over.
+fn cost_vcenter_nothing(problem: &Problem) -> bool {
+    use ErrorReason::{CertificateUntrusted, LoginFailed, VcenterUnreachable};
+    matches!(problem.reason(), VcenterUnreachable | CertificateUntrusted | LoginFailed)
 }
 
 impl Supervisor {
@@ -44,36 +50,39 @@ impl Supervisor {
     async fn serve(&self) {
         let connection = &self.connection;
         let mut unwanted = pin!(self.stop.run_until_cancelled(self.disuse()));
-        let mut backoff = BACKOFF.build();
+        let (mut backoff, mut slow_backoff) = (BACKOFF.build(), SLOW_BACKOFF.build());
         let mut held = None;
         connection.change_state(|state| state.phase = Phase::Connecting);
         loop {
             // A login is never interrupted: its session could not be ended.
-            let phase = match connection.log_in(&mut held, &self.refusals).await {
-                Err(problem) => Phase::Failing(problem),
+            let (phase, delay) = match connection.log_in(&mut held, &self.refusals).await {
+                Err(problem) if cost_vcenter_nothing(&problem) => {
+                    (Phase::Failing(problem), backoff.next())
+                }
+                Err(problem) => (Phase::Failing(problem), slow_backoff.next()),
                 Ok(session) => {
-                    let started = Instant::now();
                     let error = tokio::select! {
                         biased;
                         _ = &mut unwanted => break,
                         error = connection.watch(session, self.options.vcenter_heartbeat) => error,
                     };
-                    let problem = connection.problem(&error);
-                    if matches!(connection.state().phase, Phase::Ready(_)) {
+                    let (problem, state) = (connection.problem(&error), connection.state());
+                    if matches!(state.phase, Phase::Ready(_)) {
                         tracing::warn!(connection = connection.name, cause = %problem, "rebuilding the inventory");
-                        if started.elapsed() > STABLE {
+                        slow_backoff = SLOW_BACKOFF.build();
+                        if state.inventory.built_at.elapsed() > STABLE {
                             backoff = BACKOFF.build();
                         }
-                        Phase::Connecting
+                        (Phase::Connecting, backoff.next())
                     } else {
-                        Phase::Failing(problem)
+                        (Phase::Failing(problem), slow_backoff.next())
                     }
                 }
             };
             self.enter(phase);
             tokio::select! {
                 _ = &mut unwanted => break,
-                () = sleep(backoff.next().unwrap_or(STABLE)) => {}
+                () = sleep(delay.unwrap_or(STABLE)) => {}
             }
         }
         self.enter(Phase::Idle);

@@ -10,28 +10,13 @@ use futures::future::{join_all, try_join};
 use mooring_vsphere::{Error, ObjectRef, ObjectUpdate, Session, UpdateKind};
 use tokio::time::sleep;
 
-use super::{Connection, Link, state::Phase};
-use crate::inventory::{
-    Effects, Inventory,
-    properties::{VIEW_TYPES, Wanted},
-};
+use super::{Connection, Link, collector::Collector, rereads::Rereads, state::Phase};
+use crate::inventory::Effects;
 
 /// In a burst, a short rest between waits lets one reply carry many changes.
 const REST_PER_OPERATION: Duration = Duration::from_millis(5);
 const LONGEST_REST: Duration = Duration::from_millis(200);
 const TASK_READ_TICK: Duration = Duration::from_millis(250);
-
-/// One session's property collector.
-struct Collector<'a> {
-    session: &'a Session,
-    wanted: Wanted,
-    version: String,
-}
-
-struct Page {
-    updates: Vec<ObjectUpdate>,
-    truncated: bool,
-}
 
 impl Connection {
     /// Returns why the inventory stopped being current, or never became so.
@@ -66,11 +51,24 @@ impl Connection {
         mut collector: Collector<'_>,
         heartbeat: Duration,
     ) -> Result<Infallible, Error> {
-        let heartbeat = u32::try_from(heartbeat.as_secs()).unwrap_or(u32::MAX).max(1);
+        let mut rereads = Rereads::default();
         loop {
             let asked_at = Instant::now();
-            let max_wait = if self.state().inventory.awaits_silence() { 1 } else { heartbeat };
-            let page = collector.next_page(max_wait).await?;
+            let due = rereads.take_due(&self.state().inventory, asked_at);
+            for id in due {
+                let whole = collector.read_whole(&ObjectRef::vm(&id)).await?;
+                // If it has left, the collector will say so.
+                if whole.kind == UpdateKind::Enter {
+                    self.change_inventory(|inventory| inventory.apply(&[whole], Instant::now()));
+                }
+            }
+            let max_wait = match self.state().inventory.awaits_silence() {
+                true => Duration::ZERO,
+                false => rereads.until_next(asked_at).min(heartbeat),
+            };
+            let seconds = u32::try_from(max_wait.as_secs()).unwrap_or(u32::MAX).max(1);
+            let lacks = |update: &ObjectUpdate| self.state().inventory.lacks_subject_of(update);
+            let page = collector.next_page(seconds, lacks).await?;
             self.change_inventory(|inventory| {
                 let mut effects = inventory.apply(&page.updates, Instant::now());
                 if !page.truncated {
@@ -113,62 +111,5 @@ impl Connection {
             inventory.settle_departures(inventory.built_at, &mut effects);
             effects
         });
-    }
-}
-
-impl<'a> Collector<'a> {
-    async fn load(session: &'a Session) -> Result<(Self, Inventory), Error> {
-        let view = session.create_view(VIEW_TYPES).await?;
-        // Tasks first: a server that keeps this order reports a task before its effect.
-        session.watch_recent_tasks().await?;
-        let mut wanted = Wanted::keyed();
-        match session.watch_view(&view, &wanted.filter()).await {
-            Err(error) if error.is_fault("InvalidProperty") => {
-                wanted = Wanted::unkeyed();
-                session.watch_view(&view, &wanted.filter()).await?;
-            }
-            result => result?,
-        }
-
-        let mut collector = Self { session, wanted, version: String::new() };
-        let content = session.content();
-        let mut inventory =
-            Inventory::new(&content.instance_uuid, &content.root_folder.id, Instant::now());
-        loop {
-            let page = collector.next_page(0).await?;
-            inventory.built_at = Instant::now();
-            inventory.apply(&page.updates, inventory.built_at);
-            if collector.version.is_empty() {
-                // Even an empty vCenter has a task manager to report.
-                return Err(Error::Malformed("the property collector reported nothing".into()));
-            } else if !page.truncated {
-                return Ok((collector, inventory));
-            }
-        }
-    }
-
-    async fn next_page(&mut self, max_wait_seconds: u32) -> Result<Page, Error> {
-        let Some(mut set) = self.session.wait_for_updates(&self.version, max_wait_seconds).await?
-        else {
-            return Ok(Page { updates: Vec::new(), truncated: false });
-        };
-        self.version = set.version;
-        for update in set.updates.iter_mut().filter(|update| self.wanted.is_partial(update)) {
-            *update = self.read_whole(&update.object).await?;
-        }
-        Ok(Page { updates: set.updates, truncated: set.truncated })
-    }
-
-    async fn read_whole(&self, object: &ObjectRef) -> Result<ObjectUpdate, Error> {
-        match self.session.read(object, self.wanted.paths_of(&object.kind)).await {
-            Ok(Some(whole)) => Ok(whole),
-            Err(error) if !error.is_not_found() => Err(error),
-            Ok(None) | Err(_) => Ok(ObjectUpdate {
-                kind: UpdateKind::Leave,
-                object: object.clone(),
-                changes: Vec::new(),
-                missing: Vec::new(),
-            }),
-        }
     }
 }

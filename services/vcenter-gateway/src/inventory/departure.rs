@@ -37,7 +37,7 @@ pub struct Departure {
     left_at: Instant,
     /// When it appeared, if it never ran: it may be what a failed clone took away again.
     unborn_since: Option<Instant>,
-    /// Whether the watch was running from its leaving until now.
+    /// Whether the watch saw it leave, or only found it gone after a break.
     witnessed: bool,
 }
 
@@ -124,20 +124,22 @@ impl Inventory {
             self.tasks_on(entity).any(|task| task.kind == kind && near(task))
         };
         let destroy_of = |entity: &Id| saw(entity, TaskKind::Destroy, TASK_LATENESS);
+        let migrated = saw(&gone.id, TaskKind::Migrate, CLEANUP_LATENESS);
         let unsuccessful_clones: Vec<_> = self.unsuccessful_clones_of(gone).collect();
         if self.is_being_destroyed(&gone.id) {
             None
-        } else if !gone.witnessed
-            || destroy_of(&gone.id)
+        } else if destroy_of(&gone.id)
             || unsuccessful_clones.iter().any(|task| !task.is_unfinished())
         {
             Some(Fate::Unexplained)
+        } else if !gone.witnessed {
+            Some(if migrated { Fate::Migrated } else { Fate::Unexplained })
         } else if heard_until < gone.left_at + TASK_LATENESS || !unsuccessful_clones.is_empty() {
             None
         } else if gone.folder.as_ref().is_some_and(destroy_of) {
             // Destroying a folder takes its VMs along, with no task for each.
             Some(Fate::Unexplained)
-        } else if saw(&gone.id, TaskKind::Migrate, CLEANUP_LATENESS) {
+        } else if migrated {
             Some(Fate::Migrated)
         } else {
             Some(Fate::Unregistered)
@@ -176,7 +178,7 @@ impl Inventory {
         let vanished = earlier.vms().filter(|vm| !self.vms.contains_key(&vm.id));
         let vanished: Vec<_> = vanished.map(|vm| earlier.departure_of(vm, false, now)).collect();
         for gone in earlier.departures.values().cloned().chain(vanished) {
-            self.departures.insert(gone.id.clone(), Departure { witnessed: false, ..gone });
+            self.departures.insert(gone.id.clone(), gone);
         }
         for vm in self.vms.values().cloned().collect::<Vec<_>>() {
             match earlier.vm(&vm.id) {

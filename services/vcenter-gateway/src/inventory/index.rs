@@ -12,7 +12,8 @@ pub(super) enum Key {
     Bios(Uuid),
     Instance(Uuid),
     Name(Arc<str>),
-    UnidentifiableIn(Id),
+    Unidentifiable,
+    PartlyWithheld,
     Mac(Arc<str>),
     Ip(IpAddr),
 }
@@ -43,7 +44,8 @@ fn keys(vm: &Vm) -> impl Iterator<Item = Key> {
         vm.uuids.bios.map(canonical_bios).map(Key::Bios),
         vm.uuids.instance.map(Key::Instance),
         Some(Key::Name(vm.name.clone())),
-        vm.folder.clone().filter(|_| vm.uuids.is_empty()).map(Key::UnidentifiableIn),
+        vm.uuids.is_empty().then_some(Key::Unidentifiable),
+        (!vm.withheld.is_empty()).then_some(Key::PartlyWithheld),
     ];
     single.into_iter().flatten().chain(vm.nics.iter().flat_map(|nic| address_keys(vm, nic)))
 }

@@ -25,6 +25,7 @@ use std::{
 pub use apply::Effects;
 pub use departure::{Departure, Fate};
 use index::{Index, Key};
+use mooring_vsphere::{ObjectUpdate, UpdateKind};
 pub use place::{Place, PlaceKind};
 pub use task::{CloneTarget, Progress, Task, TaskKind};
 pub use vm::{Disk, Vm};
@@ -90,9 +91,27 @@ impl Inventory {
         self.indexed(Key::Name(name.into()))
     }
 
-    /// The VMs in a folder whose UUIDs have never been readable.
-    pub fn unidentifiable_in(&self, folder: &str) -> impl Iterator<Item = &Arc<Vm>> + use<'_> {
-        self.indexed(Key::UnidentifiableIn(folder.into()))
+    /// The VMs whose UUIDs have never been readable.
+    pub fn unidentifiable(&self) -> impl Iterator<Item = &Arc<Vm>> {
+        self.indexed(Key::Unidentifiable)
+    }
+
+    /// The VMs of which vCenter would not give some property, in order of id.
+    pub fn partly_withheld(&self) -> impl Iterator<Item = &Arc<Vm>> {
+        self.indexed(Key::PartlyWithheld)
+    }
+
+    /// Whether an update changes something that the inventory lacks, and should have.
+    pub fn lacks_subject_of(&self, update: &ObjectUpdate) -> bool {
+        let id = update.object.id.as_str();
+        let is_known = match update.object.kind.as_str() {
+            "VirtualMachine" => {
+                self.vm(id).is_some()
+                    || self.departure(id).is_some_and(|gone| gone.destruction().is_some())
+            }
+            other => PlaceKind::of(other).is_none() || self.place(id).is_some(),
+        };
+        update.kind == UpdateKind::Modify && !is_known
     }
 
     fn indexed(&self, key: Key) -> impl Iterator<Item = &Arc<Vm>> {

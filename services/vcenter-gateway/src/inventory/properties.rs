@@ -1,6 +1,6 @@
 //! What the gateway asks the property collector for.
 
-use mooring_vsphere::{ChangeOp, ObjectUpdate, Properties};
+use mooring_vsphere::{ChangeOp, ObjectUpdate, Properties, UpdateKind};
 
 use super::PlaceKind;
 
@@ -89,12 +89,17 @@ impl Wanted {
     /// list. A digest cannot be patched, so the object must then be read again.
     pub fn is_partial(&self, update: &ObjectUpdate) -> bool {
         let wanted = self.paths_of(&update.object.kind);
-        !wanted.is_empty()
-            && update.changes.iter().any(|change| {
-                let edits_array = !change.path.ends_with(']')
-                    && change.op != ChangeOp::Assign
-                    && change.value.is_some();
-                edits_array || !wanted.contains(&change.path.as_str())
-            })
+        // A collector need not report single keys of a configuration that appears late.
+        let lacks_keys = update.kind == UpdateKind::Modify
+            && update.value(BIOS_UUID).is_some()
+            && !update.changes.iter().any(|change| change.path.starts_with(EXTRA_CONFIG));
+        lacks_keys
+            || !wanted.is_empty()
+                && update.changes.iter().any(|change| {
+                    let edits_array = !change.path.ends_with(']')
+                        && change.op != ChangeOp::Assign
+                        && change.value.is_some();
+                    edits_array || !wanted.contains(&change.path.as_str())
+                })
     }
 }

@@ -1,6 +1,6 @@
 use std::time::Duration;
 
-use mooring_vsphere::{ChangeOp, Element, Fault, ObjectUpdate, UpdateKind};
+use mooring_vsphere::{ChangeOp, Element, ObjectUpdate, UpdateKind};
 
 use super::{
     properties::{DEVICES, EXTRA_CONFIG, MARK, METADATA, Wanted},
@@ -105,6 +105,7 @@ fn a_change_to_part_of_a_property_asks_for_a_new_read() {
         ("config.hardware.device[2001]", ChangeOp::Add, true),
         ("config.hardware.device[4000].connectable.connected", ChangeOp::Assign, true),
         ("guest.net", ChangeOp::Remove, true),
+        ("config.uuid", ChangeOp::Assign, true),
     ] {
         let mut update = modify("vm-1", vec![(path, text(""))]);
         update.changes[0].op = op;
@@ -115,10 +116,7 @@ fn a_change_to_part_of_a_property_asks_for_a_new_read() {
 #[test]
 fn a_withheld_property_makes_a_vm_inaccessible_until_it_is_given() {
     let mut world = World::with(&[vm("vm-1", 1, 2)]);
-    let mut denial = modify("vm-1", Vec::new());
-    let fault =
-        Fault { kind: "NoPermission".into(), message: String::new(), detail: Box::default() };
-    denial.missing.push(("config.managedBy".into(), fault));
+    let denial = withhold("vm-1", "config.managedBy");
     for (change, accessible) in
         [(denial, false), (modify("vm-1", vec![("config.managedBy", text(""))]), true)]
     {
@@ -192,4 +190,12 @@ fn a_clone_that_cannot_be_read_has_not_ended_unless_vcenter_forgot_it() {
         assert_eq!(world.inventory.task("t-1").unwrap().is_unfinished(), !forgotten);
         assert_eq!(effects.surroundings, forgotten);
     }
+}
+
+#[test]
+fn a_change_to_what_the_inventory_lacks_asks_for_a_read_unless_it_was_destroyed() {
+    let mut world = World::with(&[vm("here", 1, 1), vm("left", 2, 2), vm("destroyed", 3, 3)]);
+    world.hears(&[leave("left"), task("t", "destroy", "destroyed", "success")]);
+    let lacks = |id| world.inventory.lacks_subject_of(&modify(id, Vec::new()));
+    assert_eq!(["here", "left", "destroyed", "unheard-of"].map(lacks), [false, true, false, true]);
 }

@@ -149,6 +149,13 @@ impl Vm {
             && self.withheld.is_empty()
     }
 
+    /// Whether it has the mark of another VM, from which it was made.
+    pub fn is_copy(&self) -> bool {
+        self.mark
+            .as_ref()
+            .is_some_and(|mark| mark.instance_uuid.parse().ok() != self.uuids.instance)
+    }
+
     pub fn is_on(&self) -> bool {
         self.power == PowerState::On
     }

@@ -66,22 +66,31 @@ fn probes_for(
 
     let last_folders =
         departures.iter().filter_map(|gone| gone.folder.as_deref().map(str::to_owned));
-    for folder in named_folder(inventory, question)?.into_iter().chain(last_folders) {
-        if let Some(vm) =
-            inventory.unidentifiable_in(&folder).find(|vm| !is_being_cloned(inventory, vm))
-        {
-            let message = format!(
-                "{} holds the VM {:?} ({}), whose UUIDs cannot be read; it may be this one",
-                inventory.path_of(&folder),
-                vm.name,
-                vm.id
-            );
-            return Err(
-                Problem::new(ErrorReason::UnidentifiableVm, message).with("object", &*vm.id)
-            );
-        }
-        probes.insert(Probe::Folder(folder));
+    let mut folders: Vec<_> = last_folders.collect();
+    let is_placed = !folders.is_empty() || !question.folder.is_empty();
+    folders.extend(named_folder(inventory, question)?);
+
+    // A VM that once existed, in a folder that nobody remembers, could be anywhere.
+    let could_be_anywhere = !is_placed && identity.uuids.bios.is_some();
+    let locators = Locators::new(inventory, "datacenter", &question.datacenter);
+    let datacenter = locators.datacenter().ok().filter(|_| !question.datacenter.is_empty());
+    let could_be_it = |vm: &Vm| match &vm.folder {
+        Some(folder) if could_be_anywhere => datacenter.is_none_or(|datacenter| {
+            inventory.lineage(Some(folder)).any(|place| place.id == datacenter.id)
+        }),
+        Some(folder) => folders.iter().any(|own| **own == **folder),
+        None => could_be_anywhere,
+    };
+    let mut unidentifiable = inventory.unidentifiable();
+    if let Some(vm) = unidentifiable.find(|vm| could_be_it(vm) && !is_being_cloned(inventory, vm)) {
+        let path = inventory.path_of(vm.folder.as_deref().unwrap_or_default());
+        let message = format!(
+            "the UUIDs of {path}/{} ({}) cannot be read; it may be this VM",
+            vm.name, vm.id
+        );
+        return Err(Problem::new(ErrorReason::UnidentifiableVm, message).with("object", &*vm.id));
     }
+    probes.extend(folders.into_iter().map(Probe::Folder));
     Ok(probes)
 }
 

@@ -49,7 +49,7 @@ fn from_inventory(inventory: &Inventory, question: &Question) -> Option<Answer> 
             .partition(|vm| identity.uuids.all_in(&vm.uuids)),
     };
 
-    // The original was seen to be destroyed, so whatever still looks like it is a copy.
+    // The original was seen to be destroyed, so whatever still looks like it is not it.
     let at_hint = identity.reference.as_deref().and_then(|id| inventory.departure(id));
     let at_hint = at_hint.filter(|gone| identity.uuids.all_in(&gone.uuids));
     let original_destroyed = at_hint.and_then(|gone| gone.destruction());
@@ -57,6 +57,10 @@ fn from_inventory(inventory: &Inventory, question: &Question) -> Option<Answer> 
     let found = match full.as_slice() {
         _ if original_destroyed.is_some() => None,
         [] => None,
+        // A BIOS UUID alone cannot tell a copy from an original that is out of sight.
+        [one] if one.is_copy() && identity.uuids.instance.is_none() && hinted != Some(*one) => {
+            return Some(ambiguous(inventory, &full));
+        }
         [one] => Some(*one),
         several => match hinted.filter(|hinted| several.iter().any(|vm| vm.id == hinted.id)) {
             None => return Some(ambiguous(inventory, several)),
@@ -81,8 +85,10 @@ fn from_inventory(inventory: &Inventory, question: &Question) -> Option<Answer> 
     }
 
     let destroyed = original_destroyed.or_else(|| all_destroyed(inventory, identity));
-    let rivals: Vec<_> = (partial.into_iter())
-        .filter(|vm| destroyed.is_none() || identity.uuids.same_instance(&vm.uuids))
+    // Once the original is destroyed, only a VM with its instance UUID leaves a doubt.
+    let original = at_hint.map_or(identity.uuids, |gone| gone.uuids);
+    let rivals: Vec<_> = (full.into_iter().chain(partial))
+        .filter(|vm| destroyed.is_none() || original.same_instance(&vm.uuids))
         .collect();
     if let Some(evidence) = destroyed.filter(|_| rivals.is_empty()) {
         return Some(absent(Evidence::Destroyed(evidence.clone())));

@@ -87,6 +87,8 @@ pub(super) async fn attempt(
     plan: Option<&Plan>,
     lease: Option<Duration>,
 ) -> Result<(), Halt> {
+    leased(job, lease, job.link()).await?;
+    await_earlier_attempt(job, instance).await?;
     let link = leased(job, lease, job.link()).await?;
     let listed = existing(&job.connection.state().inventory, instance)?.is_some();
     let plan = match plan {
@@ -129,6 +131,19 @@ pub(super) async fn attempt(
     }
 }
 
+/// An operation can end, in an outage or a cancellation, while its task runs on.
+async fn await_earlier_attempt(job: &Job, instance: Uuid) -> Result<(), Halt> {
+    let has_ended = |now: &Inventory| {
+        let mut targets = now.unfinished_tasks().filter_map(|task| task.target.as_ref());
+        targets.all(|target| target.instance_uuid != instance).then_some(())
+    };
+    if has_ended(&job.connection.state().inventory).is_some() {
+        return Ok(());
+    }
+    job.touched.store(true, Ordering::SeqCst);
+    job.cancellable(job.eventually(has_ended)).await?
+}
+
 /// The inventory can lag behind another replica's clone.
 async fn is_found_by_search(job: &Job, link: &Link, instance: Uuid) -> Result<bool, Halt> {
     let uuid = instance.to_string();
@@ -154,14 +169,20 @@ async fn await_other_s_clone(
         })
     };
 
-    job.eventually(|_| Some(())).await?;
-    job.until(LOST_REPLY_PATIENCE, |now| (pending(now) || exists(now) || taken(now)).then_some(()))
-        .await;
-    job.eventually(|now| (!pending(now) || taken(now)).then_some(())).await?;
-    match job.until(Duration::from_secs(1), |now| usable(now, instance)).await {
-        Some(vm) => report(job, &vm),
-        None => Err(why_unusable(job, instance).unwrap_or(otherwise)),
+    let wait = async {
+        job.eventually(|_| Some(())).await?;
+        let any_sign = |now: &Inventory| (pending(now) || exists(now) || taken(now)).then_some(());
+        job.until(LOST_REPLY_PATIENCE, any_sign).await;
+        job.eventually(|now| (!pending(now) || taken(now)).then_some(())).await?;
+        let vm = job.until(Duration::from_secs(1), |now| usable(now, instance)).await;
+        report(job, &*vm.ok_or_else(|| why_unusable(job, instance).unwrap_or(otherwise))?)
+    };
+    let result = job.cancellable(wait).await;
+    // Whoever is making it, the caller must not conclude that there will be no VM.
+    if !taken(&job.connection.state().inventory) {
+        job.touched.store(true, Ordering::SeqCst);
     }
+    result?
 }
 
 fn usable(inventory: &Inventory, instance: Uuid) -> Option<Arc<Vm>> {

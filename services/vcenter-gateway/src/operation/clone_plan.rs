@@ -51,6 +51,14 @@ fn place(inventory: &Inventory, request: &CloneRequest) -> Result<Plan, Problem>
     if let Some(problem) = inaccessible(template) {
         return Err(problem.with("field", "template").with("value", &request.template));
     }
+    if !template.managed_by.is_empty() {
+        let message = format!(
+            "the template {:?} is managed by {}; a clone could inherit that, and then never be changed or destroyed",
+            template.name, template.managed_by
+        );
+        let problem = Problem::new(ErrorReason::TemplateMismatch, message);
+        return Err(problem.with("field", "template").with("value", &request.template));
+    }
     let folder = locators.folder("placement.folder", &placement.folder)?;
     let pool = locators.pool("placement.resource_pool", &placement.resource_pool)?;
     let datastore = locators.datastore("placement.datastore", &placement.datastore)?;

@@ -45,7 +45,7 @@ impl Destroy {
     pub(super) async fn attempt(&self, job: &Job) -> Result<(), Halt> {
         let id = &job.operation.subject.reference;
         match self.destroy(job).await {
-            Err(Halt::Fault(fault)) if fault.kind == "ManagedObjectNotFound" => {}
+            Err(Halt::Fault(fault)) if job.says_vm_is_gone(&fault) => {}
             Err(Halt::Failed(problem)) if problem.reason() == ErrorReason::VmNotFound => {}
             result => return result,
         }
@@ -63,7 +63,6 @@ impl Destroy {
         }
 
         let mut found = self.inspect(job, &link).await?;
-        self.refuse_if_a_snapshot_holds_a_volume(job, &link, &found).await?;
         if !found.disks_to_keep.is_empty() {
             detach(job, &link, &found).await?;
             found = self.inspect(job, &link).await?;
@@ -95,7 +94,9 @@ impl Destroy {
         }
         let disks_to_keep = self.disks_to_keep(&vm, &read)?;
         let snapshots = read.value("snapshot").map(Snapshots::from).unwrap_or_default();
-        Ok(Inspection { vm, disks_to_keep, snapshots })
+        let found = Inspection { vm, disks_to_keep, snapshots };
+        self.refuse_if_a_snapshot_holds_a_volume(job, link, &found).await?;
+        Ok(found)
     }
 
     fn disks_to_keep(&self, vm: &Vm, read: &ObjectUpdate) -> Result<Vec<Device>, Problem> {
@@ -141,7 +142,7 @@ async fn detach(job: &Job, link: &Link, found: &Inspection) -> Result<(), Halt> 
     let files: Vec<_> = disks.iter().map(|disk| disk.file().to_owned()).collect();
     let detached = |vm: &Vm| vm.disks.iter().all(|disk| !files.contains(&disk.file));
     match job.change(link, link.session.reconfigure(&target, &spec), detached).await {
-        Err(Halt::Fault(fault)) if fault.kind != "ManagedObjectNotFound" => {
+        Err(Halt::Fault(fault)) if !job.says_vm_is_gone(&fault) => {
             let cause = problem::from_fault(&fault);
             let names: Vec<_> = found.snapshots.all.iter().map(|snapshot| &snapshot.path).collect();
             let why = match names.as_slice() {

@@ -199,6 +199,11 @@ impl Job {
         refuse_if_protected(&vm.name, vm.template, &vm.managed_by)
     }
 
+    /// A snapshot, a datastore or a host can be "not found" too.
+    pub fn says_vm_is_gone(&self, fault: &Fault) -> bool {
+        fault.kind == "ManagedObjectNotFound" && fault.detail.reference_at("obj") == Some(self.vm())
+    }
+
     pub fn vm_gone(&self) -> Problem {
         let message = format!("{} has left the inventory", self.operation.subject.reference);
         Problem::new(ErrorReason::VmNotFound, message)
@@ -212,11 +217,7 @@ impl Job {
         paths: &[&str],
     ) -> Result<ObjectUpdate, Halt> {
         match self.cancellable(read_all(link, object, paths)).await? {
-            Err(Halt::Fault(fault))
-                if fault.kind == "ManagedObjectNotFound" && *object == self.vm() =>
-            {
-                Err(self.vm_gone().into())
-            }
+            Err(Halt::Fault(fault)) if self.says_vm_is_gone(&fault) => Err(self.vm_gone().into()),
             result => result,
         }
     }

@@ -1,14 +1,23 @@
 //! Powering on and off, and restarting.
 
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use mooring_proto::v1::{ErrorReason, Problem, virtual_machine::PowerState};
+use mooring_vsphere::{Error, Fault, Question};
+use tokio::time::sleep;
 
 use super::{Halt, Job};
 use crate::{
     connection::Link,
     inventory::{Inventory, TaskKind, Vm},
+    problem::from_fault,
 };
+
+const QUESTION: &str = "runtime.question";
+/// How long a busy VM is given to take a request to reboot.
+const REBOOT_PATIENCE: Duration = Duration::from_secs(30);
+const FIRST_PAUSE: Duration = Duration::from_millis(500);
+const LONGEST_PAUSE: Duration = Duration::from_secs(15);
 
 /// Whether the guest is asked first, and whether it has the last word.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -50,23 +59,59 @@ pub(super) async fn cut_power(job: &Job, link: &Link, vm: &Vm) -> Result<(), Hal
     if is_off(vm) {
         return Ok(());
     }
+    match power_off(job, link).await {
+        Err(Halt::Fault(fault)) if fault.kind != "NoPermission" => {
+            let read = job.read(link, &job.vm(), &[QUESTION]).await.ok();
+            let question = read.and_then(|read| read.value(QUESTION).map(Question::from));
+            cancel_question(job, link, &question.ok_or(Halt::Fault(fault))?).await?;
+            power_off(job, link).await
+        }
+        result => result,
+    }
+}
+
+async fn power_off(job: &Job, link: &Link) -> Result<(), Halt> {
     match job.change(link, link.session.power_off(&job.vm()), is_off).await {
         Err(halt) if was_already(&halt, "poweredOff") => job.await_effect(is_off).await,
         result => result,
     }
 }
 
+/// Giving up what the VM was doing loses no more than cutting its power does.
+async fn cancel_question(job: &Job, link: &Link, question: &Question) -> Result<(), Halt> {
+    let why = match &question.cancel_choice {
+        None => "none of its answers is to cancel".to_owned(),
+        Some(choice) => {
+            match job.send(link, link.session.answer(&job.vm(), &question.id, choice)).await {
+                Err(Halt::Fault(fault)) => from_fault(&fault).message,
+                result => return result,
+            }
+        }
+    };
+    let message = format!(
+        "the VM is halted on a question, and {why}; answer it in vCenter: {}",
+        question.text
+    );
+    Err(Problem::new(ErrorReason::VcenterFault, message).with("fault", "InvalidState").into())
+}
+
 async fn shut_down(job: &Job, link: &Link, vm: &Vm, timeout: Duration) -> Result<(), Halt> {
     require_tools(vm)?;
-    match job.send(link, link.session.shut_down_guest(&job.vm())).await {
+    let (started, target) = (Instant::now(), job.vm());
+    let mut outcome = "was asked to shut down";
+    match ask_guest(job, link, timeout, || link.session.shut_down_guest(&target)).await {
         Err(halt) if was_already(&halt, "poweredOff") => return job.await_effect(is_off).await,
         // Whether the guest heard shows in whether it stops.
         Ok(()) | Err(Halt::OutcomeUnknown(_)) => {}
+        Err(Halt::Fault(fault)) if is_passing(&fault) => {
+            outcome = "could not be asked to shut down"
+        }
         Err(halt) => return Err(guest_refusal(halt)),
     }
     let stopped =
         |inventory: &Inventory| inventory.vm(&vm.id).is_none_or(|vm| is_off(vm)).then_some(());
-    if job.cancellable(job.until(timeout, stopped)).await?.is_some() {
+    let left = timeout.saturating_sub(started.elapsed());
+    if job.cancellable(job.until(left, stopped)).await?.is_some() {
         return Ok(());
     }
     // With no current inventory, it is not known that the guest still runs.
@@ -75,27 +120,58 @@ async fn shut_down(job: &Job, link: &Link, vm: &Vm, timeout: Duration) -> Result
         return Ok(());
     }
     let waited = humantime::format_duration(timeout);
-    let message = format!("the guest was asked to shut down, and still runs after {waited}");
+    let message = format!("the guest {outcome}, and still runs after {waited}");
     Err(Problem::new(ErrorReason::GuestShutdownTimeout, message).into())
 }
 
 /// A restart leaves nothing to recognise it by, so a lost reply stays unknown.
 pub(super) async fn reset(job: &Job, force: Force) -> Result<(), Halt> {
-    let (link, vm) = job.idle_vm().await?;
+    let ((link, vm), target) = (job.idle_vm().await?, job.vm());
     if force != Force::Hard {
         let asked = match require_tools(&vm) {
             Ok(()) => {
-                job.send(&link, link.session.reboot_guest(&job.vm())).await.map_err(guest_refusal)
+                ask_guest(job, &link, REBOOT_PATIENCE, || link.session.reboot_guest(&target)).await
             }
             unavailable => unavailable,
         };
-        match asked {
+        match asked.map_err(guest_refusal) {
             Err(halt) if force == Force::SoftThenHard && is_guest_failure(&halt) => {}
             result => return result,
         }
     }
-    job.run_vm_task(&link, TaskKind::Other, link.session.reset(&job.vm())).await?;
+    job.run_vm_task(&link, TaskKind::Other, link.session.reset(&target)).await?;
     job.await_effect(Vm::is_on).await
+}
+
+/// Asks until vCenter passes the request on, refuses it for good, or `patience` runs out.
+async fn ask_guest<Call: Future<Output = Result<(), Error>>>(
+    job: &Job,
+    link: &Link,
+    patience: Duration,
+    call: impl Fn() -> Call,
+) -> Result<(), Halt> {
+    let (started, mut pause) = (Instant::now(), FIRST_PAUSE);
+    loop {
+        match job.send(link, call()).await {
+            Err(Halt::Fault(fault))
+                if is_passing(&fault) && started.elapsed() + pause < patience => {}
+            result => return result,
+        }
+        job.cancellable(sleep(pause)).await?;
+        pause = LONGEST_PAUSE.min(pause * 2);
+    }
+}
+
+/// Whether the VM or its host is busy or out of touch, which says nothing about the guest.
+fn is_passing(fault: &Fault) -> bool {
+    matches!(
+        fault.kind.as_str(),
+        "TaskInProgress"
+            | "InvalidState"
+            | "HostCommunication"
+            | "HostNotConnected"
+            | "HostNotReachable"
+    )
 }
 
 fn require_tools(vm: &Vm) -> Result<(), Halt> {

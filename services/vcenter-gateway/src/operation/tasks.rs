@@ -5,12 +5,15 @@ use std::{
     time::{Duration, Instant},
 };
 
-use mooring_vsphere::{Error, Fault, ObjectRef};
+use mooring_vsphere::{Error, Fault, ObjectRef, UpdateKind};
 
 use super::{Halt, Job, job::read_all};
 use crate::{
     connection::Link,
-    inventory::{CloneTarget, Effects, Inventory, Progress, TaskKind, Vm, properties::Wanted},
+    inventory::{
+        CloneTarget, Effects, Inventory, Progress, TaskKind, Vm,
+        properties::{EXTRA_CONFIG, Wanted},
+    },
     problem::not_current,
 };
 
@@ -29,7 +32,14 @@ pub struct Expected<'a> {
 }
 
 /// vCenter undoes a task that fails, unless it lost touch with the host doing the work.
-fn is_clean_failure(fault: &Fault) -> bool {
+/// A destroy cannot be undone, so it changed nothing only if it never began.
+fn is_clean_failure(kind: TaskKind, fault: &Fault) -> bool {
+    if kind == TaskKind::Destroy {
+        return matches!(
+            fault.kind.as_str(),
+            "InvalidPowerState" | "NoPermission" | "TaskInProgress"
+        );
+    }
     !matches!(
         fault.kind.as_str(),
         "HostCommunication"
@@ -75,7 +85,10 @@ impl Job {
         match progress {
             Progress::Succeeded { .. } => Ok(()),
             Progress::Failed(fault) => {
-                self.touched.store(touched_before || !is_clean_failure(&fault), Ordering::SeqCst);
+                self.touched.store(
+                    touched_before || !is_clean_failure(expected.kind, &fault),
+                    Ordering::SeqCst,
+                );
                 Err(Halt::Fault(fault))
             }
             _ => Err(Halt::OutcomeUnknown(format!("vCenter no longer shows {id}"))),
@@ -134,10 +147,14 @@ impl Job {
         }
         // Someone may have undone it before the watch could report it.
         let link = self.link().await?;
-        if let Ok(read) = read_all(&link, &vm, Wanted::unkeyed().paths_of(&vm.kind)).await
-            && !effect(&Vm::from_read(&read))
-        {
-            return Ok(());
+        if let Ok(mut read) = read_all(&link, &vm, Wanted::unkeyed().paths_of(&vm.kind)).await {
+            if !effect(&Vm::from_read(&read)) {
+                return Ok(());
+            }
+            // A collector need not report changes to single keys of extraConfig.
+            read.kind = UpdateKind::Modify;
+            read.changes.retain(|change| change.path == EXTRA_CONFIG);
+            self.connection.change_inventory(|inventory| inventory.apply(&[read], Instant::now()));
         }
         self.until(EFFECT_PATIENCE, shown).await.ok_or_else(|| stale(&link))
     }

@@ -204,6 +204,16 @@ pub async fn a_refusal_by_vcenter_names_the_datastore_or_the_privilege(
     client.make(&request).await.map(drop)
 }
 
+pub async fn a_source_that_another_product_manages_is_refused(site: &GatewaySite) -> Result<()> {
+    let client = Client::of(site);
+    let source = client.create("source").await?;
+    govc(site, "vm.change -vm source -managed-by com.example.recovery").await?;
+    client.await_vm(&source, |vm| !vm.managed_by.is_empty()).await?;
+    let request = CloneVirtualMachineRequest { template: "source".into(), ..clone_of("web-1") };
+    refused(client.start_clone(&request).await, ErrorReason::TemplateMismatch);
+    Ok(())
+}
+
 pub async fn a_repeat_succeeds_even_when_the_template_is_gone(site: &GatewaySite) -> Result<()> {
     let request = clone_of("web-1");
     let id = Client::of(site).make(&request).await?;

@@ -71,6 +71,13 @@ pub async fn nothing_is_destroyed_while_a_volume_cannot_be_detached(
     assert_eq!(count(site, "Destroy_Task").await?, 0);
 
     govc(site, "snapshot.remove -vm web-1 nightly").await?;
+    site.vcenter.inject(Fault::task("FileLocked").on("Destroy_Task").times(1)).await?;
+    client.fails(client.destroy(&id).await, ErrorReason::VcenterFault).await?;
+    // With nothing left to detach, only the failed destroy can have changed something.
+    site.vcenter.inject(Fault::task("FileLocked").on("Destroy_Task").times(1)).await?;
+    assert!(
+        !client.fails(client.destroy(&id).await, ErrorReason::VcenterFault).await?.changed_nothing
+    );
     client.succeeds(client.destroy(&id).await).await.map(drop)
 }
 

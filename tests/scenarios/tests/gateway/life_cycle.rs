@@ -10,7 +10,7 @@ use mooring_proto::v1::{
     virtual_machine::PowerState,
 };
 
-use crate::client::{Client, about, asked, clone_of, count, refused};
+use crate::client::{Client, about, asked, clone_of, count, refused, stall_the_watch};
 
 /// The SHA-256 of "abc".
 const ABC: &str = "ba7816bf8f01cfea414140de5dae2223b00361a396177a9cb410ff61f20015ad";
@@ -44,6 +44,18 @@ pub async fn each_step_shows_as_soon_as_it_has_succeeded(site: &GatewaySite) -> 
     client.expect(&about(&id), "destroyed by gateway").await?;
     assert_eq!(client.ask(about(&id)).await?.latest_operation.unwrap().kind(), Kind::Destroy);
     assert!(site.vcenter.vms().await?.is_empty());
+    Ok(())
+}
+
+pub async fn new_metadata_shows_even_if_the_watch_does_not_report_it(
+    site: &GatewaySite,
+) -> Result<()> {
+    let client = Client::of(site);
+    let id = client.create("web-1").await?;
+    stall_the_watch(site).await?;
+    client.succeeds(client.set(&id, "guestinfo.metadata", "abc").await).await?;
+    assert_eq!(client.vm(&id).await?.metadata_sha256, ABC);
+    assert_eq!(count(site, "Login").await?, 1);
     Ok(())
 }
 

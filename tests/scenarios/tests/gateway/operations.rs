@@ -109,6 +109,18 @@ pub async fn a_clone_that_outlives_its_gateway_is_pending_then_present(
     client.await_verdict(&question(TEMPLATE), "present").await
 }
 
+pub async fn a_wait_for_another_s_clone_can_be_cancelled(site: &GatewaySite) -> Result<()> {
+    let client = Client::of(site);
+    let slow = site.vcenter.inject(Fault::new(FaultKind::SlowClone)).await?;
+    site.vcenter.inject(lose_reply("CloneVM_Task")).await?;
+    let started = client.start_clone(&clone_of("web-1")).await?;
+    site.vcenter.struck(slow).await?;
+    let name = started.get_ref().name.clone();
+    client.operations().cancel_operation(CancelOperationRequest { name }).await?;
+    assert!(!client.fails(Ok(started), ErrorReason::Cancelled).await?.changed_nothing);
+    Ok(())
+}
+
 pub async fn a_clone_is_followed_across_a_renewed_session(site: &GatewaySite) -> Result<()> {
     let client = Client::of(site);
     let slow = site.vcenter.inject(Fault::new(FaultKind::SlowClone)).await?;

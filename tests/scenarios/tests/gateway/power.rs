@@ -3,7 +3,10 @@
 use std::time::Duration;
 
 use anyhow::{Result, ensure};
-use mooring_lab::{GatewaySite, eventually, vcenter::Behaviour};
+use mooring_lab::{
+    GatewaySite, eventually,
+    vcenter::{Behaviour, Fault},
+};
 use mooring_proto::v1::{
     power_off_virtual_machine_request::Mode, reset_virtual_machine_request::Mode as Reset, *,
 };
@@ -65,6 +68,17 @@ pub async fn a_guest_that_ignores_the_request_is_cut_off_only_if_allowed(
 
     client.succeeds(client.power_off(&id, Mode::SoftThenHard, BRIEF).await).await?;
     assert_eq!(stops(site).await?, (3, 1));
+    Ok(())
+}
+
+pub async fn a_busy_vm_s_guest_is_asked_again_before_its_power_is_cut(
+    site: &GatewaySite,
+) -> Result<()> {
+    let client = Client::of(site);
+    let id = client.boot("web-1").await?;
+    site.vcenter.inject(Fault::soap("InvalidState").on("ShutdownGuest").times(2)).await?;
+    client.succeeds(client.power_off(&id, Mode::SoftThenHard, AMPLE).await).await?;
+    assert_eq!(stops(site).await?, (3, 0));
     Ok(())
 }
 

@@ -175,7 +175,7 @@ fn a_destroy_is_forgotten_after_an_hour_or_with_its_vcenter() {
 fn once_the_original_is_destroyed_no_copy_takes_its_place() {
     for (copy, expected) in [
         (vm("vm-7", 1, 9), "destroyed"),
-        (vm("vm-7", 1, 2), "destroyed"),
+        (vm("vm-7", 1, 2), "ambiguous 1"),
         (vm("vm-7", 9, 2), "ambiguous 1"),
     ] {
         let mut world = World::with(&[ours(), copy]);
@@ -243,4 +243,50 @@ fn a_vm_is_not_present_before_its_clone_has_ended() {
         .hears(&[task("t", "clone", "vm-0", "success"), task("later", "clone", "vm-0", "running")]);
     assert!(effects.surroundings);
     assert_eq!(answer_with(&world, &question, nothing_there), "present vm-1");
+}
+
+fn by_bios_alone() -> Question {
+    Identity { uuids: Uuids { bios: Some(uuid(1)), instance: None }, ..Identity::default() }.into()
+}
+
+#[test]
+fn with_no_folder_known_any_unidentifiable_vm_may_be_the_one() {
+    let world = World::with(&[veiled_vm("vm-7"), vm_folder("other", "other", "vms")]);
+    let by_instance =
+        Identity { uuids: Uuids { bios: None, instance: Some(uuid(2)) }, ..Identity::default() };
+    for (question, expected) in [
+        (by_bios_alone(), "UNIDENTIFIABLE_VM"),
+        (Question { datacenter: "dc".into(), ..by_bios_alone() }, "UNIDENTIFIABLE_VM"),
+        (Question { folder: "other".into(), ..by_bios_alone() }, "missing []"),
+        (by_instance.into(), "missing []"),
+    ] {
+        assert_eq!(answer_with(&world, &question, nothing_there), expected, "{question:?}");
+    }
+}
+
+#[test]
+fn a_bios_uuid_alone_does_not_select_a_marked_copy() {
+    let mark = xml(&format!("<val><value>{}</value></val>", crate::mark::encode(uuid(2), "me")));
+    let marked = modify("vm-7", vec![(r#"config.extraConfig["mooring.mark"]"#, mark)]);
+    for (instance, hint, expected) in
+        [(9, None, "ambiguous 1"), (9, Some("vm-7"), "present vm-7"), (2, None, "present vm-7")]
+    {
+        let mut question = by_bios_alone();
+        question.identity.reference = hint.map(str::to_owned);
+        let world = World::with(&[vm("vm-7", 1, instance), marked.clone()]);
+        assert_eq!(answer_with(&world, &question, nothing_there), expected);
+    }
+}
+
+#[test]
+fn a_break_in_the_watch_erases_no_doubt() {
+    let mut world = World::with(&[ours()]);
+    world.rebuilds("vcenter", &[task("t", "relocate", "vm-1", "success")]);
+    assert_eq!(answer(&world), "missing [Migrated]");
+
+    let mut world = World::with(&[ours()]);
+    world.hears(&[leave("vm-1")]);
+    world.rebuilds("vcenter", &[]);
+    world.is_quiet_for(5);
+    assert_eq!(answer(&world), "missing [Unregistered]");
 }

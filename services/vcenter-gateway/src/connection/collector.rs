@@ -1,0 +1,93 @@
+//! Gets whole, applicable updates out of the property collector.
+
+use std::{collections::HashSet, time::Instant};
+
+use mooring_vsphere::{Error, ObjectRef, ObjectUpdate, Session, UpdateKind};
+
+use crate::inventory::{
+    Inventory,
+    properties::{VIEW_TYPES, Wanted},
+};
+
+/// One session's property collector.
+pub(super) struct Collector<'a> {
+    session: &'a Session,
+    wanted: Wanted,
+    version: String,
+}
+
+pub(super) struct Page {
+    pub updates: Vec<ObjectUpdate>,
+    pub truncated: bool,
+}
+
+impl<'a> Collector<'a> {
+    pub async fn load(session: &'a Session) -> Result<(Self, Inventory), Error> {
+        let view = session.create_view(VIEW_TYPES).await?;
+        // Tasks first: a server that keeps this order reports a task before its effect.
+        session.watch_recent_tasks().await?;
+        let mut wanted = Wanted::keyed();
+        match session.watch_view(&view, &wanted.filter()).await {
+            Err(error) if error.is_fault("InvalidProperty") => {
+                wanted = Wanted::unkeyed();
+                session.watch_view(&view, &wanted.filter()).await?;
+            }
+            result => result?,
+        }
+
+        let mut collector = Self { session, wanted, version: String::new() };
+        let content = session.content();
+        let mut inventory =
+            Inventory::new(&content.instance_uuid, &content.root_folder.id, Instant::now());
+        loop {
+            let page = collector.next_page(0, |update| inventory.lacks_subject_of(update)).await?;
+            inventory.built_at = Instant::now();
+            inventory.apply(&page.updates, inventory.built_at);
+            if collector.version.is_empty() {
+                // Even an empty vCenter has a task manager to report.
+                return Err(Error::Malformed("the property collector reported nothing".into()));
+            } else if !page.truncated {
+                return Ok((collector, inventory));
+            }
+        }
+    }
+
+    /// Every update in the page can be applied as it is. `lacks` tells which ones change
+    /// something that the inventory does not have.
+    pub async fn next_page(
+        &mut self,
+        max_wait_seconds: u32,
+        lacks: impl Fn(&ObjectUpdate) -> bool,
+    ) -> Result<Page, Error> {
+        let Some(mut set) = self.session.wait_for_updates(&self.version, max_wait_seconds).await?
+        else {
+            return Ok(Page { updates: Vec::new(), truncated: false });
+        };
+        self.version = set.version;
+        let mut entered = HashSet::new();
+        for update in &mut set.updates {
+            if self.wanted.is_partial(update) || lacks(update) && !entered.contains(&update.object)
+            {
+                *update = self.read_whole(&update.object).await?;
+            }
+            if update.kind == UpdateKind::Enter {
+                entered.insert(update.object.clone());
+            }
+        }
+        Ok(Page { updates: set.updates, truncated: set.truncated })
+    }
+
+    /// An object that is gone or out of sight reads as leaving.
+    pub async fn read_whole(&self, object: &ObjectRef) -> Result<ObjectUpdate, Error> {
+        match self.session.read(object, self.wanted.paths_of(&object.kind)).await {
+            Ok(Some(whole)) => Ok(whole),
+            Err(error) if !error.is_not_found() && !error.is_fault("NoPermission") => Err(error),
+            Ok(None) | Err(_) => Ok(ObjectUpdate {
+                kind: UpdateKind::Leave,
+                object: object.clone(),
+                changes: Vec::new(),
+                missing: Vec::new(),
+            }),
+        }
+    }
+}
