@@ -8,7 +8,7 @@ LAB := "$(CARGO_TARGET_DIR)/debug/lab"
 GO_MODULES := tests/apiproxy tests/vcenter
 SUITES := $(basename $(notdir $(wildcard tests/scenarios/tests/*)))
 
-.PHONY: soak demo lab lab-down test test-full lint unit-tests scenarios build rust go-cache prerequisites
+.PHONY: simulate soak demo lab lab-down test test-full lint unit-tests scenarios build rust go-cache prerequisites
 
 demo: build
 	@$(LAB) demo
@@ -28,6 +28,11 @@ test-full: test
 # SOAK="--duration 10m --faults 30" passes options; see `lab soak --help`.
 soak: build
 	@$(LAB) soak $(SOAK)
+
+# docs/simulation.md describes this one.
+simulate: export MOORING_SEEDS ?= 1000000
+simulate:
+	cargo test --locked --release --package mooring-simulation -- --nocapture every_seed
 
 lint: build
 	cargo fmt --all --check

@@ -120,7 +120,7 @@ fn from_ledger(own: &VSphereCluster, namespace: &str) -> Vec<Finding> {
     });
     let owed = ledger.owed_nodes().map(|entry| {
         let wait = Wait::on(format!("The VM of {} is gone, and its Node may remain", entry.name))
-            .then("Any such Node is deleted once the workload API answers");
+            .then("Any such Node is deleted once the workload API answers, unless it is alive");
         Finding::new(&subject, Source::Mooring, "NodeOwed", wait).since(entry.time)
     });
     abandoned.chain(owed).collect()

@@ -130,12 +130,19 @@ fn request(vm: &VSphereVM, record: &VmRecord, session: &Session) -> LookupVirtua
         }),
         datacenter: spec.datacenter.clone().filter(|_| folder.is_none()).unwrap_or_default(),
         folder: folder.or_else(|| spec.folder.clone()).unwrap_or_default(),
-        pending_clone_template: match record.stage {
-            Stage::Attempted => template.unwrap_or_else(|| spec.template.clone()),
-            _ => String::new(),
+        pending_clone_template: match may_be_cloning(vm, record) {
+            true => template.unwrap_or_else(|| spec.template.clone()),
+            false => String::new(),
         },
         last_host_reference: record.host.clone().unwrap_or_default(),
     }
+}
+
+/// With no record, a `biosUUID` may be stale, and so cannot show a deletion that the clone ended.
+fn may_be_cloning(vm: &VSphereVM, record: &VmRecord) -> bool {
+    let was_ready = vm.status.as_ref().is_some_and(|status| status.ready == Some(true));
+    record.stage == Stage::Attempted
+        || record.instance_uuid.is_none() && capi::is_deleting(vm) && !was_ready
 }
 
 /// The cluster was pointed at another vCenter on purpose. A VM that is there has

@@ -1,0 +1,99 @@
+//! The virtual clock, and what is due to happen.
+
+use std::collections::BTreeMap;
+
+use cluster_api_reconciler::state::Key;
+use jiff::Timestamp;
+use mooring_proto::v1::watch_virtual_machines_response::Event as GatewayEvent;
+
+use crate::{
+    faults::Mend,
+    model::{Kind, VmId},
+    reconciler::Work,
+};
+
+/// Since the run began.
+pub type Millis = u64;
+
+pub const SECOND: Millis = 1000;
+pub const MINUTE: Millis = 60 * SECOND;
+pub const HOUR: Millis = 60 * MINUTE;
+
+const START: i64 = 1_800_000_000_000;
+
+pub fn timestamp(time: Millis) -> Timestamp {
+    Timestamp::from_millisecond(START + time as i64).expect("runs last hours")
+}
+
+/// Rounds up, so that a pass never comes before its deadline.
+pub fn millis(time: Timestamp) -> Millis {
+    let partial = time.subsec_nanosecond() % 1_000_000 != 0;
+    (time.as_millisecond() + i64::from(partial) - START).max(0) as Millis
+}
+
+#[derive(Clone)]
+pub enum Happening {
+    Fault,
+    Mend(Mend),
+    /// Cluster API, the garbage collector and the kubelets take a turn.
+    Tick,
+    TaskEnds(u64),
+    GuestBoots(VmId),
+    QueueLeaseEnds,
+    KindRestored(Kind),
+    ReconcilerStarts,
+    /// It is lost if the reconciler crashes first.
+    Reconciler(Stimulus),
+}
+
+#[derive(Clone)]
+pub enum Stimulus {
+    PassDue(Work),
+    /// A call arrives, or its reply does.
+    PassResumes(Work),
+    WatchDelivers(Kind),
+    WatchRelists(Kind),
+    /// The watch on the gateway notices how the connection stands.
+    Link,
+    Gateway(Box<GatewayEvent>),
+    AccessChanged(Key),
+    WorkloadChanged(Key),
+    Probe(Key),
+}
+
+#[derive(Clone, Default)]
+pub struct Agenda {
+    now: Millis,
+    added: u64,
+    due: BTreeMap<(Millis, u64), Happening>,
+}
+
+impl Agenda {
+    pub fn now(&self) -> Millis {
+        self.now
+    }
+
+    pub fn after(&mut self, delay: Millis, happening: Happening) {
+        self.added += 1;
+        self.due.insert((self.now + delay, self.added), happening);
+    }
+
+    pub fn stimulate(&mut self, delay: Millis, stimulus: Stimulus) {
+        self.after(delay, Happening::Reconciler(stimulus));
+    }
+
+    /// Moves the clock on to the next happening, unless that is later than the limit.
+    pub fn next_until(&mut self, limit: Millis) -> Option<Happening> {
+        let entry = self.due.first_entry().filter(|entry| entry.key().0 <= limit)?;
+        self.now = entry.key().0;
+        Some(entry.remove())
+    }
+
+    pub fn any(&self, test: impl Fn(&Happening) -> bool) -> bool {
+        self.due.values().any(test)
+    }
+
+    pub fn cancel(&mut self, test: impl Fn(&Happening) -> bool) {
+        self.due.retain(|_, happening| !test(happening));
+    }
+}

@@ -1,0 +1,150 @@
+//! No live VM is taken for absent, unless the evidence rules cannot tell it from a dead one.
+
+use std::sync::Arc;
+
+use kube::ResourceExt;
+use mooring_api::{
+    v1beta2::VSphereVM,
+    vm_record::{self, Departure, VmRecord},
+};
+
+use super::machine_name;
+use crate::{
+    agenda::{Millis, SECOND},
+    journal::{note, require},
+    model::{Fate, Host, Judgement, Model, Uuids, VmId},
+};
+
+const MISSING_GRACE: Millis = 30 * SECOND;
+/// How long a pass that is under way may still act on what a later look has disproved.
+pub const PASS_TIME: Millis = 30 * SECOND;
+
+/// A lookup has missed a live VM, and nothing that anyone knew cast doubt on that.
+#[derive(Clone, Copy)]
+pub struct Excuse {
+    pub unlisted_since: Millis,
+    until: Millis,
+}
+
+impl Model {
+    pub fn witness_lookup(&mut self, uuids: Uuids, judgement: &Judgement) {
+        let is_meant =
+            |&id: &VmId| self.vcenter[id].site.is_some() && uuids.all_in(&self.vcenter[id]);
+        let (meant, now): (Vec<_>, _) = (self.vcenter.ids().filter(is_meant).collect(), self.now());
+        for id in meant {
+            let missing = matches!(judgement, Judgement::Missing(_));
+            if !matches!(judgement, Judgement::Present(_)) {
+                note!(self, "gateway: {} is {judgement:?}", self.vcenter[id].name);
+            }
+            if missing {
+                self.witness.told_missing.entry(id).or_insert(now);
+            } else {
+                self.witness.told_missing.remove(&id);
+            }
+            if matches!(judgement, Judgement::Destroyed) {
+                self.witness.told_destroyed.insert(id);
+            }
+            let unlisted = self.vcenter[id].unlisted_since.filter(|_| self.vcenter[id].exists());
+            match unlisted.filter(|_| missing && !self.is_in_doubt(id)) {
+                Some(unlisted_since) => {
+                    self.witness.excuses.insert(id, Excuse { unlisted_since, until: Millis::MAX });
+                }
+                None => {
+                    let excuse = self.witness.excuses.entry(id);
+                    excuse.and_modify(|excuse| excuse.until = excuse.until.min(now + PASS_TIME));
+                }
+            }
+        }
+    }
+
+    /// Whether the gateway's memory or a stored record shows that the VM may still be there.
+    pub(super) fn is_in_doubt(&self, id: VmId) -> bool {
+        let vm = &self.vcenter[id];
+        let is_away = |host: usize| self.vcenter.hosts[host] != Host::Connected;
+        let by_gateway = self.gateway.departures.get(&id).is_some_and(|gone| {
+            gone.fate == Fate::Unregistered
+                || is_away(gone.host)
+                || gone.reference == vm.reference && self.refuses_reads(vm)
+        });
+        let objects = self.objects_for(&vm.name);
+        by_gateway
+            || objects.iter().filter_map(|object| VmRecord::of(object).ok()).any(|record| {
+                record.departure == Some(Departure::Unregistered)
+                    || record.host.and_then(|host| host.parse().ok()).is_some_and(is_away)
+                    || record.reference.as_ref() == Some(&vm.reference) && self.refuses_reads(vm)
+            })
+    }
+
+    /// A Machine's VSphereVM, and its stand-in.
+    pub(super) fn objects_for(&self, machine: &str) -> Vec<Arc<VSphereVM>> {
+        let names = [machine, &format!("{machine}-stand-in")];
+        names.into_iter().filter_map(|name| self.api.vms.get(name)).collect()
+    }
+
+    /// Whether any object has one of the VM's UUIDs.
+    pub(super) fn is_claimed(&self, id: VmId) -> bool {
+        let vm = &self.vcenter[id];
+        self.api.machines.get(&vm.name).is_some_and(|machine| machine.bios_uuid() == Some(vm.bios))
+            || self.objects_for(&vm.name).iter().any(|object| {
+                vm_record::instance_uuid(object) == Some(vm.instance)
+                    || vm_record::bios_uuid(object) == Some(vm.bios)
+            })
+    }
+
+    /// The Machine's VM, if it exists and the Machine's objects have not lost all trace of it.
+    pub(super) fn live_vm(&self, machine: &str) -> Option<VmId> {
+        let id = self.vcenter.vm_of(machine).filter(|&id| self.vcenter[id].exists())?;
+        (!self.witness.forgotten.contains(machine) || self.is_claimed(id)).then_some(id)
+    }
+
+    pub fn check_absent(&mut self, object: &str, deed: &str) -> Option<Excuse> {
+        let id = self.live_vm(machine_name(object))?;
+        self.check_vm_absent(id, deed)
+    }
+
+    /// The VM exists, and the reconciler acts as if it did not. Returns the reason why it may.
+    pub(super) fn check_vm_absent(&mut self, id: VmId, deed: &str) -> Option<Excuse> {
+        let (now, name) = (self.now(), self.vcenter[id].name.clone());
+        let excuse = self.witness.excuses.get(&id).copied().filter(|excuse| now <= excuse.until);
+        let mut followers = self.process.followers.values();
+        let heard = followers.find_map(|follower| follower.heard_since.get(&id).copied());
+        let objection = match excuse {
+            None => Some("there was evidence that it may exist"),
+            Some(excuse) if now < excuse.unlisted_since + MISSING_GRACE => {
+                Some("it had not been missing for the grace period")
+            }
+            Some(_) => heard
+                .filter(|since| since + PASS_TIME < now)
+                .map(|_| "its Node was seen renewing its Lease"),
+        };
+        let why = objection.unwrap_or_default();
+        require!(
+            self,
+            "absence",
+            objection.is_none(),
+            "the live VM {name} was {deed}, though {why}"
+        );
+        self.journal.count("undecidable absence");
+        excuse
+    }
+
+    pub fn check_only_vm(&mut self, new: &crate::model::Vm) {
+        let twins = self.vcenter.ids().filter(|&id| {
+            let vm = &self.vcenter[id];
+            vm.site.is_some() && vm.name == new.name && vm.exists()
+        });
+        for id in twins.collect::<Vec<_>>() {
+            let lost = self.witness.forgotten.contains(&new.name) && !self.is_claimed(id);
+            let unseen =
+                self.witness.excuses.contains_key(&id) && !self.has_been_recorded(&new.name);
+            require!(self, "one VM", lost || unseen, "a second VM was cloned for {}", new.name);
+            self.witness.forgotten.insert(new.name.clone());
+        }
+    }
+
+    fn has_been_recorded(&self, machine: &str) -> bool {
+        self.objects_for(machine)
+            .iter()
+            .any(|object| object.name_any() == machine && vm_record::bios_uuid(object).is_some())
+    }
+}

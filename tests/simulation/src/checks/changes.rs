@@ -1,0 +1,203 @@
+//! Every write, change and Node deletion that the reconciler makes is judged as it is made.
+
+use std::any::Any;
+
+use cluster_api_reconciler::world::Object;
+use kube::ResourceExt;
+use mooring_api::{
+    annotations,
+    capi::{self, Machine},
+    conditions::{self, HasConditions},
+    v1beta2::VSphereVM,
+    vm_record::VmRecord,
+};
+use mooring_proto::v1::operation::Kind;
+
+use super::{STALENESS, limits::Brake, machine_name};
+use crate::{
+    agenda::MINUTE,
+    journal::{note, require},
+    model::{Model, VmId},
+};
+
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum Write {
+    Create,
+    Update,
+    Status,
+    Delete,
+}
+
+impl Model {
+    /// Nothing is changed once the cache shows a pause. What must be `confirmed` by an uncached
+    /// read is not changed once the pause is there at all.
+    pub fn check_pause(&mut self, site: Option<usize>, confirmed: bool, deed: &str) {
+        self.check_rest(format_args!("made {deed}"));
+        let (Some(site), pass) = (site, self.process.pass) else { return };
+        let paused = self.sites[site].paused_since.is_some_and(|since| since < pass.started);
+        let known = confirmed || pass.saw_paused & (1 << site) != 0;
+        let name = &self.sites[site].name;
+        require!(self, "pause", !(paused && known), "{deed} was made while {name} was paused");
+    }
+
+    pub fn check_write<K: Object>(&mut self, write: Write, old: &K, new: &K) {
+        let (name, kind) = (new.name_any(), K::kind(&()));
+        note!(self, "reconciler: {write:?} {kind} {name}{}", describe(write, old, new));
+        self.check_rest(format_args!("wrote {kind} {name}"));
+        let (old, new): (&dyn Any, &dyn Any) = (old, new);
+        let machines = old.downcast_ref::<Machine>().zip(new.downcast_ref());
+        if write != Write::Status {
+            self.check_pause(self.site_of(&name), machines.is_some(), "a write");
+        }
+        if let Some((old, new)) = machines {
+            self.check_machine_write(write, old, new);
+        } else if let Some((old, new)) = old.downcast_ref::<VSphereVM>().zip(new.downcast_ref())
+            && capi::is_deleting(old)
+            && old.finalizers().len() > VSphereVM::finalizers(new).len()
+        {
+            self.check_letting_go(old);
+        }
+    }
+
+    fn check_machine_write(&mut self, write: Write, old: &Machine, new: &Machine) {
+        let asks = |machine| annotations::has(machine, capi::REMEDIATE_MACHINE);
+        if write == Write::Delete || asks(new) && !asks(old) {
+            self.check_replacement(new);
+        } else if new.is_released() && !old.is_released() {
+            self.check_release(new);
+        }
+        if write == Write::Delete {
+            self.witness.doomed.insert(new.name_any());
+        }
+    }
+
+    fn wants_remediation(&self, machine: &str) -> bool {
+        let until = self.witness.remediation_asked.get(machine);
+        until.is_some_and(|until| self.now() <= until.saturating_add(STALENESS))
+    }
+
+    fn check_replacement(&mut self, machine: &Machine) {
+        let name = machine.name_any();
+        let excused = |id| self.witness.told_missing.contains_key(&id);
+        if self.wants_remediation(&name) && self.live_vm(&name).is_some_and(|id| !excused(id)) {
+            self.check_brake(Brake::Remediations, &name);
+        } else {
+            if let Some(excuse) = self.check_absent(&name, "replaced") {
+                let serving = self.live_vm(&name).is_some_and(|id| {
+                    let vm = &self.vcenter[id];
+                    vm.is_online()
+                        && vm.has_joined
+                        && self.sites[vm.site.unwrap_or(0)].cut.is_some()
+                });
+                let waited = excuse.unlisted_since + 5 * MINUTE <= self.now();
+                require!(
+                    self,
+                    "absence",
+                    waited || !serving,
+                    "{name} was replaced without the wait"
+                );
+            }
+            let seen_destroyed = self
+                .vcenter
+                .vm_of(&name)
+                .is_some_and(|id| self.witness.told_destroyed.contains(&id));
+            if !seen_destroyed && !self.wants_remediation(&name) {
+                self.journal.count("missing VM replaced");
+                self.check_brake(Brake::Losses, &name);
+            }
+        }
+        if machine.is_control_plane() {
+            self.check_quorum(&name);
+        }
+    }
+
+    fn check_release(&mut self, machine: &Machine) {
+        let name = machine.name_any();
+        let cluster = self.api.vsphere_clusters.get(&machine.spec.cluster_name);
+        let opted_in = cluster.is_some_and(|c| annotations::has(&*c, annotations::RELEASE_AFTER));
+        match self.live_vm(&name) {
+            Some(id) if opted_in && !self.witness.excuses.contains_key(&id) => {
+                self.check_timed_release(machine, id)
+            }
+            _ => drop(self.check_absent(&name, "released from its drain")),
+        }
+    }
+
+    /// The finalizer of a deleting VSphereVM goes.
+    fn check_letting_go(&mut self, object: &VSphereVM) {
+        let name = machine_name(&object.name_any()).to_owned();
+        let watched_by_another = self.objects_for(&name).len() > 1
+            || annotations::has(object, annotations::STAND_IN)
+                && self.api.vsphere_machines.has(&name);
+        if watched_by_another || self.witness.forgotten.contains(&name) {
+            return;
+        }
+        let restored = VmRecord::of(object).is_ok_and(|record| record.is_inherited(object));
+        let without_its_machine = restored && !self.witness.doomed.contains(&name);
+        let left_on_purpose = annotations::abandons_vm(object)
+            || without_its_machine
+            || restored && !self.api.machines.has(&name);
+        if left_on_purpose || self.check_absent(&name, "let go").is_some() {
+            self.witness.forgotten.insert(name);
+        }
+    }
+
+    /// The gateway has found the one VM that a change names.
+    pub fn check_change(&mut self, kind: Kind, id: VmId) {
+        let vm = self.vcenter[id].clone();
+        require!(self, "foreign", vm.site.is_some(), "{kind:?} of {}, which is not ours", vm.name);
+        let harms = matches!(kind, Kind::PowerOff | Kind::Destroy | Kind::Reset);
+        self.check_pause(vm.site, harms, "a change in vCenter");
+        if kind == Kind::Reset && self.wants_remediation(&vm.name) {
+            self.journal.count("remediation restart");
+            if vm.is_online() || !vm.is_control_plane() {
+                self.check_brake(Brake::Remediations, &vm.name);
+            }
+        } else if kind == Kind::Reset {
+            let in_trouble = !vm.is_online() || self.now() < vm.guest_changed_at + STALENESS;
+            let justified = vm.is_control_plane() && in_trouble;
+            require!(self, "unasked", justified, "{} was restarted for no reason", vm.name);
+            self.journal.count("control plane restart");
+        } else if harms {
+            let asked = self.witness.doomed.contains(&vm.name);
+            require!(
+                self,
+                "unasked",
+                asked,
+                "{kind:?} of {}, whose Machine nobody deleted",
+                vm.name
+            );
+        }
+    }
+
+    pub fn check_node_deletion(&mut self, cluster: &str, uid: &str) {
+        let site = self.site_named(cluster).expect("only sites have Clusters");
+        self.check_pause(Some(site), true, "a Node's deletion");
+        let vm = self.sites[site].nodes.iter().find(|node| node.uid == uid).map(|node| node.vm);
+        if let Some(id) = vm.filter(|&id| self.vcenter[id].exists()) {
+            self.check_vm_absent(id, "robbed of its Node");
+        }
+    }
+}
+
+/// What a write changes, for the history.
+fn describe<K: Object>(write: Write, old: &K, new: &K) -> String {
+    let mut changes = vec![];
+    for (key, value) in new.annotations() {
+        if write == Write::Create || old.annotations().get(key) != Some(value) {
+            changes.push(format!("{}={value}", key.rsplit('/').next().unwrap_or(key)));
+        }
+    }
+    let removed = old.annotations().keys().filter(|key| !new.annotations().contains_key(*key));
+    changes.extend(removed.map(|key| format!("no {}", key.rsplit('/').next().unwrap_or(key))));
+    if old.finalizers() != new.finalizers() {
+        changes.push(format!("finalizers={}", new.finalizers().len()));
+    }
+    if let Some(vm) =
+        (new as &dyn Any).downcast_ref::<VSphereVM>().filter(|_| write == Write::Status)
+    {
+        let telling = vm.conditions().iter().filter(|c| c.type_ != conditions::READY);
+        changes.extend(telling.map(|condition| condition.reason.clone()));
+    }
+    changes.iter().map(|change| format!(" {change}")).collect()
+}

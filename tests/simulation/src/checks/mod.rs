@@ -1,0 +1,64 @@
+//! The checks. They judge by the model's truth, never by what the reconciler concluded.
+
+mod absence;
+mod changes;
+mod convergence;
+mod limits;
+mod operator;
+
+use std::collections::{BTreeMap, BTreeSet};
+
+pub use changes::Write;
+use cluster_api_reconciler::world::Event;
+
+use crate::{
+    agenda::{Millis, SECOND},
+    journal::{note, require},
+    model::{Model, VmId},
+};
+
+/// How long a stalled watch and a slow pass, together, can keep news from a decision.
+const STALENESS: Millis = 90 * SECOND;
+
+/// What the checks remember. Machines are known by name, which a restore keeps.
+#[derive(Clone, Default)]
+pub struct Witness {
+    /// Machines whose VM someone has asked to have destroyed.
+    pub doomed: BTreeSet<String>,
+    /// Machines whose VM may be left behind: its record was lost, or it was given up by the rules.
+    pub forgotten: BTreeSet<String>,
+    /// Until when a health check wanted the Machine remediated.
+    pub remediation_asked: BTreeMap<String, Millis>,
+    /// Since when every lookup has told this process that the VM is missing.
+    pub told_missing: BTreeMap<VmId, Millis>,
+    told_destroyed: BTreeSet<VmId>,
+    excuses: BTreeMap<VmId, absence::Excuse>,
+    /// Those that a brake counts.
+    pub repairs: Vec<limits::Repair>,
+    /// Control plane Machines that the reconciler has deleted.
+    deleted_control_plane: BTreeSet<String>,
+    warnings: Vec<Event>,
+    /// Set while a further pass is expected to change nothing.
+    pub at_rest: bool,
+}
+
+impl Model {
+    pub fn hear_event(&mut self, event: Event) {
+        let about = event.about.name.as_deref().unwrap_or_default();
+        note!(self, "event: {} on {about}: {}", event.reason, event.note.replace('\n', " | "));
+        self.journal.count(&event.reason);
+        self.check_rest(format_args!("reported {} on {about}", event.reason));
+        if event.warning {
+            self.witness.warnings.push(event);
+        }
+    }
+
+    fn check_rest(&mut self, change: std::fmt::Arguments) {
+        require!(self, "fixed point", !self.witness.at_rest, "a further pass {change}");
+    }
+}
+
+/// The Machine that an object of this name is for.
+fn machine_name(object: &str) -> &str {
+    object.trim_end_matches("-stand-in")
+}

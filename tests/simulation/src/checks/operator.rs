@@ -1,0 +1,126 @@
+//! A person who does what conditions and Events say, once nothing more happens by itself.
+//!
+//! Advice that the truth does not call for is a failure: it would hide a stuck object.
+
+use mooring_api::{
+    annotations,
+    capi::{self, Cluster},
+    conditions,
+    v1beta2::{VSphereCluster, VSphereVM},
+    wait::Wait,
+};
+
+use crate::{
+    journal::{note, require},
+    model::Model,
+};
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Remedy {
+    Release,
+    DeleteMachine,
+    Abandon,
+}
+
+/// A wait that promises to end by itself needs no remedy.
+fn remedy(type_: &str, wait: &Wait) -> Option<Remedy> {
+    match wait.command.as_deref() {
+        _ if type_ == conditions::VM_KEPT => Some(Remedy::DeleteMachine),
+        _ if wait.next.is_some() => None,
+        Some(command) if command.starts_with("mooring release") => Some(Remedy::Release),
+        Some(command) if command.starts_with("mooring abandon") => Some(Remedy::Abandon),
+        Some(command) if command.contains("delete machine") => Some(Remedy::DeleteMachine),
+        // "Register it again" cannot be done for a VM whose files are gone.
+        _ => (type_ == conditions::VM_LOCATED).then_some(Remedy::DeleteMachine),
+    }
+}
+
+impl Model {
+    pub(super) fn power_on_as_told(&mut self, machine: &str) -> bool {
+        let told = self.complaints(machine).iter().any(|c| c.reason == "PoweredOff");
+        let stopped = self.live_vm(machine).filter(|&id| told && !self.vcenter[id].is_on());
+        if let Some(id) = stopped {
+            note!(self, "person: powers {machine} on");
+            self.boot(id);
+        }
+        stopped.is_some()
+    }
+
+    /// A control plane that has lost its quorum for good is beyond any provider.
+    pub(super) fn give_up_on_dead_cluster(&mut self, site: usize) -> bool {
+        let cluster = self.api.clusters.get(&self.sites[site].name);
+        let dead = self.sites[site].initialized
+            && !self.api_serves(site)
+            && cluster.is_some_and(|cluster| !capi::is_deleting(&*cluster));
+        if dead {
+            self.journal.count("quorum lost for good");
+            self.delete_cluster(site);
+        }
+        dead
+    }
+
+    pub fn delete_cluster(&mut self, site: usize) {
+        let name = self.sites[site].name.clone();
+        note!(self, "person: deletes Cluster {name}");
+        self.journal.count("cluster deleted");
+        self.delete::<Cluster>(&name);
+    }
+
+    /// Returns whether there was any advice to follow.
+    pub(super) fn follow_advice(&mut self, site: usize, name: &str) -> bool {
+        let objects = self.objects_for(name);
+        let shown = self.complaints(name).into_iter().map(|c| (c.type_, c.message));
+        let warnings = self.witness.warnings.iter().filter(|event| {
+            objects.is_empty()
+                && event.about.kind.as_deref() == Some("Machine")
+                && event.about.name.as_deref() == Some(name)
+        });
+        let advice = shown.chain(warnings.map(|event| (String::new(), event.note.clone())));
+        let deletable = self.api.machines.get(name).is_some_and(|m| !capi::is_deleting(&*m));
+        let remedies = advice.filter_map(|(type_, message)| remedy(&type_, &Wait::parse(&message)));
+        let Some(remedy) = remedies.filter(|&r| deletable || r != Remedy::DeleteMachine).min()
+        else {
+            return false;
+        };
+
+        let gone = self.live_vm(name).is_none();
+        let orphaned = objects.iter().any(|object| capi::is_deleting(&**object))
+            || !self.api.vsphere_machines.has(name);
+        let uncertain = self.vcenter.vm_of(name).is_some_and(|id| {
+            let shares_instance = self.vcenter.vms.iter().filter(|vm| vm.exists());
+            let twins =
+                shares_instance.filter(|vm| vm.instance == self.vcenter[id].instance).count();
+            twins > 1 || self.has_replica(id) || gone && self.is_in_doubt(id)
+        });
+        let called_for = match remedy {
+            Remedy::Release => gone,
+            Remedy::DeleteMachine => gone || orphaned || uncertain,
+            Remedy::Abandon => uncertain,
+        };
+        require!(self, "stuck", called_for, "{name} asks a person for {remedy:?}, and need not");
+        note!(self, "person: follows the advice on {name}: {remedy:?}");
+        self.journal.count(&format!("person: {remedy:?}"));
+        let version = self.api.version;
+        match remedy {
+            Remedy::DeleteMachine => self.delete_machine(name),
+            Remedy::Abandon => objects.iter().for_each(|object| {
+                self.edit(object.metadata.name.as_deref().unwrap_or(name), |vm: &mut VSphereVM| {
+                    annotations::set(vm, annotations::ABANDON_VM, "true")
+                });
+            }),
+            Remedy::Release => self.release_from_brake(site, name),
+        }
+        version != self.api.version
+    }
+
+    fn release_from_brake(&mut self, site: usize, machine: &str) {
+        self.edit(&self.sites[site].name.clone(), |cluster: &mut VSphereCluster| {
+            let names =
+                annotations::get(cluster, annotations::RELEASE_MACHINES).unwrap_or_default();
+            if names.split(',').all(|name| name != machine) {
+                let names = format!("{names},{machine}");
+                annotations::set(cluster, annotations::RELEASE_MACHINES, names);
+            }
+        });
+    }
+}

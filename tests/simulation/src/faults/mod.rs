@@ -1,0 +1,194 @@
+//! Which faults a run meets, and when.
+
+mod kubernetes;
+mod services;
+mod vsphere;
+
+use crate::{
+    agenda::{Happening, MINUTE, Millis, SECOND},
+    journal::note,
+    model::{Model, VmId},
+    random::Random,
+};
+
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum Fault {
+    ReconcilerCrash,
+    GatewayCrash,
+    VCenterOutage,
+    LostRequest,
+    LostReply,
+    StalledWatch,
+    FailedTask,
+    VmDestroyed,
+    VmVanishes,
+    VmHidden,
+    VmUnregistered,
+    VmMigrated,
+    VmPoweredOff,
+    HostRemoved,
+    HostDisconnected,
+    Replica,
+    Namesake,
+    VolumeAttached,
+    AddressLost,
+    GuestFrozen,
+    Partition,
+    Pause,
+    Backup,
+    Restore,
+    Scaling,
+    MachineDeleted,
+    ObjectDeleted,
+    FinalizerStripped,
+    ClusterDeleted,
+}
+
+use Fault::*;
+
+/// A run draws from one or two of these, so that faults which bear on each other meet often.
+const THEMES: [&[Fault]; 6] = [
+    &[VmVanishes, VmHidden, VmUnregistered, HostRemoved, GatewayCrash, VCenterOutage, Partition],
+    &[VmDestroyed, VmVanishes, VmMigrated, HostDisconnected, Replica, VmPoweredOff, MachineDeleted],
+    &[Scaling, MachineDeleted, Namesake, FailedTask, GatewayCrash, Pause, LostReply, VmDestroyed],
+    &[Backup, Restore, ObjectDeleted, FinalizerStripped, MachineDeleted, Scaling, VolumeAttached],
+    &[Partition, AddressLost, GuestFrozen, MachineDeleted, VmDestroyed, VolumeAttached],
+    &[ReconcilerCrash, GatewayCrash, LostRequest, LostReply, StalledWatch, Pause, ClusterDeleted],
+];
+
+/// These come on top of any theme, at a call soon after another fault.
+const MISHAPS: [Fault; 5] = [ReconcilerCrash, GatewayCrash, LostRequest, LostReply, StalledWatch];
+
+impl Fault {
+    pub fn all() -> impl Iterator<Item = Self> {
+        THEMES.into_iter().flatten().copied()
+    }
+}
+
+/// The end of a fault.
+#[derive(Debug, Clone, Copy)]
+pub enum Mend {
+    GatewayReturns,
+    VCenterReturns,
+    VmShown(VmId),
+    VmRegistered(VmId),
+    HostReturns(usize),
+    StrangerRemoved(VmId),
+    GuestRecovers(VmId),
+    Heal(usize),
+    Unpause(usize),
+}
+
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum Loss {
+    Request,
+    Reply,
+}
+
+#[derive(Clone, Default)]
+pub struct Storm {
+    /// What the next call loses.
+    pub loss: Option<Loss>,
+    to_come: Vec<Fault>,
+    /// Faults that strike once the reconciler has reached so many more calls and replies.
+    traps: Vec<(usize, Fault)>,
+    /// The Machine that the last fault struck, which the next one is likely to strike too.
+    victim: Option<String>,
+}
+
+impl Storm {
+    pub fn plan(random: &mut Random) -> Self {
+        let choices = [random.pick(&THEMES), random.pick(&THEMES)].concat();
+        let to_come = (0..2 + random.below(7)).map(|_| random.pick(&choices)).collect();
+        Self { to_come, ..Self::default() }
+    }
+}
+
+impl Model {
+    pub fn next_fault(&mut self) {
+        let Some(fault) = self.storm.to_come.pop() else { return };
+        match self.random.percent(25) {
+            true => self.storm.traps.push((self.random.below(30), fault)),
+            false => self.strike(fault),
+        }
+        if self.random.percent(30) {
+            self.storm.traps.push((self.random.below(60), self.random.pick(&MISHAPS)));
+        }
+        self.agenda.after(self.random.span(200, 8 * MINUTE), Happening::Fault);
+    }
+
+    pub fn spring_traps(&mut self) {
+        let sprung: Vec<_> = self.storm.traps.extract_if(.., |(left, _)| *left == 0).collect();
+        self.storm.traps.iter_mut().for_each(|(left, _)| *left -= 1);
+        sprung.into_iter().for_each(|(_, fault)| self.strike(fault));
+    }
+
+    pub fn is_stormy(&self) -> bool {
+        self.agenda.any(|happening| {
+            use Happening::*;
+            matches!(happening, Fault | Mend(_) | KindRestored(_) | ReconcilerStarts)
+        })
+    }
+
+    pub fn end_storm(&mut self) {
+        note!(self, "faults stop");
+        self.storm = Storm::default();
+        self.vcenter.next_task_fails = false;
+    }
+
+    /// A fault that finds nothing to strike is not counted.
+    fn strike(&mut self, fault: Fault) {
+        let line = self.journal.history.as_ref().map(Vec::len);
+        let struck = match fault {
+            ReconcilerCrash | GatewayCrash | VCenterOutage | LostRequest | LostReply
+            | StalledWatch | FailedTask => self.strike_service(fault),
+            Partition | Pause | Backup | Restore | Scaling | MachineDeleted | ObjectDeleted
+            | FinalizerStripped | ClusterDeleted => self.strike_kubernetes(fault),
+            _ => self.strike_vsphere(fault),
+        };
+        let Some(target) = struck else { return };
+        self.journal.count(&format!("{fault:?}"));
+        note!(self, "FAULT {fault:?} {target}");
+        // The cause is shown before its effects.
+        if let Some((history, line)) = self.journal.history.as_mut().zip(line) {
+            let effects = history.len().saturating_sub(line + 1);
+            history[line..].rotate_left(effects);
+        }
+    }
+
+    fn choose_victim(&mut self) -> Option<String> {
+        let mut machines = self.api.machines.all();
+        machines.sort_by_key(|machine| machine.metadata.creation_timestamp.clone());
+        let newest = machines.last()?.metadata.name.clone();
+        self.storm.victim = match self.random.below(10) {
+            0..4 if self.storm.victim.is_some() => self.storm.victim.take(),
+            4..6 => newest,
+            _ => self.random.pick(&machines).metadata.name.clone(),
+        };
+        self.storm.victim.clone()
+    }
+
+    fn mend_later(&mut self, mend: Mend) {
+        let shortest: Millis = self.random.pick(&[SECOND, MINUTE]);
+        self.agenda.after(self.random.span(shortest, 30 * MINUTE), Happening::Mend(mend));
+    }
+
+    pub fn mend(&mut self, mend: Mend) {
+        note!(self, "MEND {mend:?}");
+        match mend {
+            Mend::GatewayReturns => {
+                self.gateway.down = false;
+                self.link_changed();
+            }
+            Mend::VCenterReturns => self.set_vcenter_unreachable(false),
+            Mend::VmShown(id) => self.change_vm(id, |vm| vm.hidden = false),
+            Mend::VmRegistered(id) => self.register_again(id),
+            Mend::HostReturns(host) => self.set_host(host, crate::model::Host::Connected),
+            Mend::StrangerRemoved(id) => self.destroy_vm(id, true),
+            Mend::GuestRecovers(id) => self.recover_guest(id),
+            Mend::Heal(site) => self.sites[site].cut = None,
+            Mend::Unpause(site) => self.unpause(site),
+        }
+        self.stir();
+    }
+}

@@ -1,0 +1,125 @@
+//! Cluster API's controllers for the Cluster, its control plane and its MachineSet.
+
+use std::sync::Arc;
+
+use cluster_api_reconciler::world::Object;
+use kube::ResourceExt;
+use mooring_api::{
+    capi::{self, Cluster, Condition, Machine, MachineHealthCheck},
+    conditions::whole_seconds,
+    v1beta2::{Truth, VSphereCluster},
+};
+
+use super::Model;
+use crate::{
+    agenda::{Millis, timestamp},
+    journal::note,
+};
+
+/// Sets a condition of one of Cluster API's own kinds.
+pub fn set_condition(conditions: &mut Vec<Condition>, type_: &str, holds: bool, now: Millis) {
+    conditions.retain(|condition| condition.type_ != type_);
+    conditions.push(Condition {
+        type_: type_.into(),
+        status: truth(holds),
+        reason: String::new(),
+        message: String::new(),
+        last_transition_time: whole_seconds(timestamp(now)),
+    });
+}
+
+pub fn truth(holds: bool) -> Truth {
+    if holds { Truth::True } else { Truth::False }
+}
+
+impl Model {
+    pub(super) fn run_cluster_api(&mut self, site: usize) {
+        let name = self.sites[site].name.clone();
+        let Some(cluster) = self.api.clusters.get(&name).filter(|c| !c.spec.paused) else { return };
+        self.update_cluster(site, &cluster);
+        for machine in self.api.machines.of_cluster(&name) {
+            self.run_machine(site, &cluster, &machine);
+        }
+        // MachineSets and control planes are restored last, or they would make new Machines.
+        if self.restore.is_under_way() {
+            return;
+        }
+        let (control_plane, workers): (Vec<_>, Vec<_>) =
+            self.api.machines.of_cluster(&name).into_iter().partition(|m| m.is_control_plane());
+        if capi::is_deleting(&*cluster) {
+            return self.dismantle(&name, if workers.is_empty() { control_plane } else { workers });
+        }
+        self.run_control_plane(site, &cluster, &control_plane);
+        self.run_machine_set(site, &workers);
+        self.run_health_check(site);
+    }
+
+    /// Makes `owner` the object's only owner, even if the object is being deleted.
+    pub(super) fn adopt<K: Object>(&mut self, object: &K, owner: &impl Object) {
+        if object.owner_references().first().map(|by| &by.uid) != owner.meta().uid.as_ref() {
+            let owners = Vec::from_iter(owner.owner_ref(&()));
+            self.edit(&object.name_any(), |object: &mut K| *object.owner_references_mut() = owners);
+        }
+    }
+
+    fn update_cluster(&mut self, site: usize, cluster: &Cluster) {
+        let name = cluster.name_any();
+        let mut status = cluster.status.clone();
+        if let Some(own) = self.api.vsphere_clusters.get(&name) {
+            self.adopt(&*own, cluster);
+            status.initialization.infrastructure_provisioned |=
+                own.status.as_ref().is_some_and(|status| status.initialization.is_some());
+        }
+        let connected = self.cluster_api_reaches(site);
+        status.initialization.control_plane_initialized |= connected;
+        let probe = cluster.condition(Cluster::REMOTE_CONNECTION_PROBE).map(|probe| probe.status);
+        if status.initialization.control_plane_initialized && probe != Some(truth(connected)) {
+            let type_ = Cluster::REMOTE_CONNECTION_PROBE;
+            set_condition(&mut status.conditions, type_, connected, self.now());
+        }
+        if status != cluster.status {
+            self.edit(&name, |cluster: &mut Cluster| cluster.status = status);
+        }
+    }
+
+    fn run_control_plane(&mut self, site: usize, cluster: &Cluster, machines: &[Arc<Machine>]) {
+        let connected = self.cluster_api_reaches(site);
+        if connected {
+            self.drop_etcd_members(site, |name| machines.iter().all(|m| m.name_any() != name));
+        }
+        let settled = machines.iter().all(|machine| {
+            !capi::is_deleting(&**machine) && machine.condition_is(Machine::READY, Truth::True)
+        });
+        if cluster.status.initialization.infrastructure_provisioned
+            && machines.len() < self.sites[site].control_plane_size
+            && settled
+            && (connected || !self.sites[site].initialized)
+        {
+            self.create_machine(site, true);
+        }
+    }
+
+    fn run_machine_set(&mut self, site: usize, machines: &[Arc<Machine>]) {
+        let wanted = self.sites[site].workers;
+        let staying: Vec<_> = machines.iter().filter(|m| !capi::is_deleting(&***m)).collect();
+        // A deleting Machine still counts as a replica.
+        if machines.len() < wanted {
+            self.create_machine(site, false);
+        } else if staying.len() > wanted {
+            let victim = self.random.pick(&staying).name_any();
+            note!(self, "cluster api: scales down by deleting Machine {victim}");
+            self.delete_machine(&victim);
+        }
+    }
+
+    fn dismantle(&mut self, cluster: &str, next: Vec<Arc<Machine>>) {
+        if !next.is_empty() {
+            next.iter().for_each(|machine| self.delete_machine(&machine.name_any()));
+        } else if self.api.vsphere_clusters.has(cluster) {
+            self.delete::<VSphereCluster>(cluster);
+        } else {
+            self.erase::<MachineHealthCheck>(cluster);
+            self.erase::<Cluster>(cluster);
+        }
+    }
+}

@@ -1,0 +1,262 @@
+//! The gateway's operations: one change at a time for each VM, and a leased queue for clones.
+
+use std::time::Duration;
+
+use cluster_api_reconciler::world::VmChange;
+use mooring_proto::v1::{
+    self as wire, ClonePlan, CloneVirtualMachineRequest, ErrorReason, Mark, Problem, VmIdentity,
+    operation::{Kind, State},
+    power_off_virtual_machine_request::Mode,
+    watch_virtual_machines_response::Event,
+};
+use ring::digest::{SHA256, digest};
+
+use super::{Model, Vm, gateway::object, lookup::Uuids, vcenter::Task};
+use crate::{
+    agenda::{Happening, MINUTE, Millis},
+    journal::note,
+};
+
+const KEPT_FOR: Millis = 10 * MINUTE;
+
+#[derive(Clone)]
+pub struct Operation {
+    pub status: wire::Operation,
+    pub task: Option<u64>,
+    subject: Box<Vm>,
+    /// It is reported once the inventory is current, and so shows the effect.
+    outcome: Option<Result<(), Problem>>,
+    lease: Millis,
+    /// When a queued one is dropped, or one that has ended is forgotten.
+    expires: Millis,
+}
+
+impl Operation {
+    pub fn is_active(&self) -> bool {
+        matches!(self.status.state(), State::Queued | State::Running)
+    }
+
+    pub fn is_cloning(&self) -> bool {
+        self.is_active() && self.status.kind() == Kind::Clone
+    }
+
+    fn is_queued(&self) -> bool {
+        self.status.state() == State::Queued && self.outcome.is_none()
+    }
+}
+
+fn refuse<T>(reason: ErrorReason) -> Result<T, Problem> {
+    Err(Problem::new(reason, reason.wire_name()))
+}
+
+impl Model {
+    pub fn latest_operation(&self, uuids: Uuids) -> Option<&Operation> {
+        let mut newest_first = self.gateway.operations.iter().rev();
+        newest_first
+            .find(|op| uuids.all_in(&op.subject) && (op.is_active() || self.now() < op.expires))
+    }
+
+    pub fn request_change(&mut self, change: VmChange) -> Result<wire::Operation, Problem> {
+        self.gateway_trouble()?;
+        let (kind, request_id, identity) = match &change {
+            VmChange::Clone(request) => return self.request_clone(request),
+            VmChange::Renew(name) => return self.touch_operation(name, false),
+            VmChange::Cancel(name) => return self.touch_operation(name, true),
+            VmChange::Reconfigure(r) => (Kind::Reconfigure, &r.request_id, &r.identity),
+            VmChange::PowerOn(r) => (Kind::PowerOn, &r.request_id, &r.identity),
+            VmChange::PowerOff(r) => (Kind::PowerOff, &r.request_id, &r.identity),
+            VmChange::Reset(r) => (Kind::Reset, &r.request_id, &r.identity),
+            VmChange::Destroy(r) => (Kind::Destroy, &r.request_id, &r.identity),
+        };
+        let mut remembered = self.gateway.operations.iter();
+        if let Some(earlier) = remembered.find(|op| op.status.request_id == *request_id) {
+            return Ok(earlier.status.clone());
+        }
+        let id = self.resolve(identity.clone())?;
+        self.check_change(kind, id);
+        let vm = self.vcenter[id].clone();
+        match self.latest_operation(Uuids { bios: None, instance: Some(vm.instance) }) {
+            Some(op) if op.is_active() && op.status.kind() == kind => return Ok(op.status.clone()),
+            Some(op) if op.is_active() => return refuse(ErrorReason::OperationInProgress),
+            _ => {}
+        }
+        let task = match &change {
+            VmChange::Reconfigure(request) => {
+                let hash = digest(&SHA256, request.extra_config["guestinfo.metadata"].as_bytes());
+                Task::Reconfigure(id, hash.as_ref().iter().map(|b| format!("{b:02x}")).collect())
+            }
+            VmChange::PowerOff(request) if request.mode() == Mode::Soft && !vm.has_tools() => {
+                return refuse(ErrorReason::GuestUnavailable);
+            }
+            VmChange::PowerOff(_) => Task::PowerOff(id),
+            VmChange::Destroy(request) => Task::Destroy(id, request.own_disk_keys.clone()),
+            VmChange::Reset(_) => Task::Reset(id),
+            _ => Task::PowerOn(id),
+        };
+        let task = self.start_task(task);
+        note!(self, "gateway: {kind:?} {} is task-{task}", vm.name);
+        Ok(self.admit(kind, request_id, vm, |operation| operation.task = Some(task)))
+    }
+
+    fn request_clone(
+        &mut self,
+        request: &CloneVirtualMachineRequest,
+    ) -> Result<wire::Operation, Problem> {
+        let instance = request.instance_uuid.parse().expect("a clone has an instance UUID");
+        let vm = Vm {
+            name: request.display_name.clone(),
+            site: self.site_of(&request.display_name),
+            instance,
+            mark: Some(Mark { owner: request.owner.clone(), instance_uuid: instance.to_string() }),
+            bios: self.random.uuid(),
+            ..Vm::default()
+        };
+        if self.name_holder(&vm).is_some_and(|holder| holder.instance != instance) {
+            self.journal.count("name in use");
+            return refuse(ErrorReason::NameInUse);
+        }
+        let plan = ClonePlan {
+            template: object("vm-0"),
+            folder: object("group-1"),
+            datastore: object("datastore-1"),
+            ..ClonePlan::default()
+        };
+        if request.validate_only {
+            return Ok(wire::Operation { clone_plan: Some(plan), ..Default::default() });
+        }
+        self.check_pause(vm.site, false, "a clone");
+        let earlier = self.latest_operation(Uuids { bios: None, instance: Some(instance) });
+        if let Some(earlier) = earlier.filter(|operation| operation.is_active()) {
+            return Ok(earlier.status.clone());
+        }
+        let lease = request.queue_lease.and_then(|lease| Duration::try_from(lease).ok());
+        let lease = lease.map_or(1000 * MINUTE, |lease| lease.as_millis() as Millis);
+        let expires = self.now() + lease;
+        self.agenda.after(lease, Happening::QueueLeaseEnds);
+        let admitted = self.admit(Kind::Clone, &request.request_id, vm, |operation| {
+            (operation.lease, operation.expires) = (lease, expires);
+            operation.status.clone_plan = Some(plan);
+            operation.status.set_state(State::Queued);
+        });
+        self.advance_operations();
+        Ok(admitted)
+    }
+
+    /// vCenter refuses a name that a VM in the folder has, even one that we may not see.
+    fn name_holder(&self, wanted: &Vm) -> Option<&Vm> {
+        let held = self.vcenter.vms.iter().filter(|vm| vm.is_listed() || self.refuses_reads(vm));
+        let mut all = held.chain(self.vcenter.clones_under_way().map(|(_, vm)| vm));
+        all.find(|vm| vm.name == wanted.name)
+    }
+
+    fn admit(
+        &mut self,
+        kind: Kind,
+        request_id: &str,
+        subject: Vm,
+        prepare: impl FnOnce(&mut Operation),
+    ) -> wire::Operation {
+        let identity =
+            VmIdentity { instance_uuid: subject.instance.to_string(), ..Default::default() };
+        let status = wire::Operation {
+            name: request_id.into(),
+            request_id: request_id.into(),
+            kind: kind.into(),
+            state: State::Running.into(),
+            vm: Some(identity),
+            ..Default::default()
+        };
+        let subject = Box::new(subject);
+        let mut operation =
+            Operation { status, task: None, subject, outcome: None, lease: 0, expires: 0 };
+        prepare(&mut operation);
+        let status = operation.status.clone();
+        self.gateway.operations.push(operation);
+        self.announce(0, Event::Operation(status.clone()));
+        status
+    }
+
+    fn touch_operation(&mut self, name: &str, cancel: bool) -> Result<wire::Operation, Problem> {
+        let now = self.now();
+        let Some(operation) = self.gateway.operations.iter_mut().find(|op| op.status.name == name)
+        else {
+            return refuse(ErrorReason::OperationNotFound);
+        };
+        let status = operation.status.clone();
+        if operation.is_queued() {
+            let lease = if cancel { 0 } else { operation.lease };
+            operation.expires = now + lease;
+            self.journal.count(if cancel { "clone cancelled" } else { "clone renewed" });
+            self.agenda.after(lease, Happening::QueueLeaseEnds);
+            self.advance_operations();
+        }
+        Ok(status)
+    }
+
+    pub(super) fn task_ended(&mut self, task: u64, outcome: Result<(), Problem>) {
+        for operation in self.gateway.operations.iter_mut().filter(|op| op.task == Some(task)) {
+            operation.outcome = Some(outcome.clone());
+        }
+        self.advance_operations();
+    }
+
+    /// Ends the operations that are over, and then starts the clones that have room.
+    pub fn advance_operations(&mut self) {
+        let now = self.now();
+        self.gateway.operations.retain(|op| op.is_active() || now < op.expires);
+        for operation in &mut self.gateway.operations {
+            if operation.is_queued() && operation.expires <= now {
+                operation.outcome = Some(refuse(ErrorReason::Cancelled));
+            }
+        }
+        if !self.gateway.current {
+            return;
+        }
+        for index in 0..self.gateway.operations.len() {
+            self.conclude(index);
+        }
+        for index in 0..self.gateway.operations.len() {
+            let operations = &self.gateway.operations;
+            let running = operations.iter().filter(|op| op.is_cloning() && !op.is_queued());
+            if operations[index].is_queued() && running.count() < self.gateway.clone_limit {
+                self.send_clone(index);
+                self.conclude(index);
+            }
+        }
+    }
+
+    fn send_clone(&mut self, index: usize) {
+        let vm = self.gateway.operations[index].subject.clone();
+        let twin = self.vcenter.clones_under_way().find(|(_, twin)| twin.instance == vm.instance);
+        let (task, outcome) = match (twin.map(|(task, _)| task), self.name_holder(&vm)) {
+            (Some(task), _) => (Some(task), None),
+            (_, Some(made)) if made.instance == vm.instance && made.is_listed() => {
+                (None, Some(Ok(())))
+            }
+            (_, Some(_)) => (None, Some(refuse(ErrorReason::NameInUse))),
+            (None, None) => (Some(self.start_task(Task::Clone(vm))), None),
+        };
+        let operation = &mut self.gateway.operations[index];
+        (operation.task, operation.outcome) = (task, outcome);
+        operation.status.set_state(State::Running);
+        let status = operation.status.clone();
+        note!(
+            self,
+            "gateway: Clone {} is task {task:?}",
+            self.gateway.operations[index].subject.name
+        );
+        self.announce(0, Event::Operation(status));
+    }
+
+    fn conclude(&mut self, index: usize) {
+        let now = self.now();
+        let operation = &mut self.gateway.operations[index];
+        if let Some(outcome) = operation.outcome.take() {
+            let state = if outcome.is_ok() { State::Succeeded } else { State::Failed };
+            operation.status.set_state(state);
+            (operation.status.problem, operation.expires) = (outcome.err(), now + KEPT_FOR);
+            let status = operation.status.clone();
+            self.announce(0, Event::Operation(status));
+        }
+    }
+}

@@ -1,0 +1,214 @@
+//! Runs the agenda, and with it the real passes, caches and wake rules.
+
+use std::{
+    collections::BTreeMap,
+    pin::Pin,
+    sync::{Arc, LazyLock},
+    task::{self, Poll, Waker},
+};
+
+use cluster_api_reconciler::{
+    context::Context,
+    controllers::{Controller, PassResult},
+    metrics::Metrics,
+    settings::Settings,
+    state::Key,
+    wakes::Wakes,
+    world::Access,
+};
+use mooring_proto::v1::watch_virtual_machines_response::Event as GatewayEvent;
+use parking_lot::{Mutex, MutexGuard};
+
+use super::{Pass, Work, world::Simulated};
+use crate::{
+    agenda::{Happening, Millis, SECOND, Stimulus},
+    journal::note,
+    model::{Kind, Model, NAMESPACE, WatchEvent, with_kind},
+};
+
+static SETTINGS: LazyLock<Settings> = LazyLock::new(Settings::default);
+
+type PassFuture = Pin<Box<dyn Future<Output = PassResult>>>;
+
+pub struct Driver {
+    model: Arc<Mutex<Model>>,
+    context: Arc<Context<Simulated>>,
+    passes: BTreeMap<Work, (Pass, PassFuture)>,
+}
+
+fn fresh_context(model: &Arc<Mutex<Model>>) -> Arc<Context<Simulated>> {
+    Arc::new(Context::new(Simulated(model.clone()), SETTINGS.clone(), Metrics::default()))
+}
+
+impl Driver {
+    pub fn new(mut model: Model) -> Self {
+        model.agenda.after(0, Happening::ReconcilerStarts);
+        let model = Arc::new(Mutex::new(model));
+        Self { context: fresh_context(&model), model, passes: BTreeMap::new() }
+    }
+
+    /// The guard must be dropped before the `Context` is used, since that calls the model.
+    pub fn model(&self) -> MutexGuard<'_, Model> {
+        self.model.lock()
+    }
+
+    /// Makes the next thing happen. Returns false if nothing is due by the limit.
+    pub fn step(&mut self, limit: impl FnOnce(&Model) -> Millis) -> bool {
+        let mut model = self.model.lock();
+        let limit = limit(&model);
+        let Some(happening) = model.agenda.next_until(limit) else { return false };
+        match happening {
+            Happening::Fault => model.next_fault(),
+            Happening::Mend(mend) => model.mend(mend),
+            Happening::Tick => model.tick(),
+            Happening::TaskEnds(task) => model.end_task(task),
+            Happening::GuestBoots(vm) => model.finish_boot(vm),
+            Happening::QueueLeaseEnds => model.advance_operations(),
+            Happening::KindRestored(kind) => model.restore_kind(kind),
+            Happening::ReconcilerStarts => {
+                drop(model);
+                self.start();
+            }
+            Happening::Reconciler(_) if !model.process.running => {}
+            Happening::Reconciler(stimulus) => {
+                drop(model);
+                self.react(stimulus);
+            }
+        }
+        true
+    }
+
+    /// Asks for a pass of every controller over every object.
+    pub fn wake_everything(&mut self) {
+        let model = &mut *self.model();
+        let clusters = model.sites.iter().map(|site| site.name.clone());
+        let of_clusters = [Controller::Cluster, Controller::Repair, Controller::OrphanVms];
+        let work: Vec<_> = (clusters.flat_map(|name| of_clusters.map(|c| (c, name.clone()))))
+            .chain(
+                model.api.vsphere_machines.objects.keys().map(|n| (Controller::Machine, n.clone())),
+            )
+            .chain(model.api.vms.objects.keys().map(|name| (Controller::Vm, name.clone())))
+            .collect();
+        for (controller, name) in work {
+            model.wake((controller, Key::new(NAMESPACE, name)), 0);
+        }
+    }
+
+    fn start(&mut self) {
+        self.passes.clear();
+        self.context = fresh_context(&self.model);
+        let mut model = self.model();
+        note!(model, "reconciler: starts");
+        model.agenda.cancel(|happening| matches!(happening, Happening::Reconciler(_)));
+        model.process = super::Process { running: true, ..Default::default() };
+        drop(model);
+        Kind::ALL.into_iter().for_each(|kind| with_kind!(kind, self.relist()));
+    }
+
+    fn react(&mut self, stimulus: Stimulus) {
+        match stimulus {
+            Stimulus::PassDue(work) => self.begin_pass(work),
+            Stimulus::PassResumes(work) => {
+                let mut model = self.model();
+                model.spring_traps();
+                let survived = model.process.running;
+                drop(model);
+                if survived {
+                    self.poll(work);
+                }
+            }
+            Stimulus::WatchDelivers(kind) => {
+                let model = self.model();
+                let stalled = model.now() < model.process.stalled_until[kind as usize];
+                drop(model);
+                if !stalled {
+                    with_kind!(kind, self.deliver());
+                }
+            }
+            Stimulus::WatchRelists(kind) => with_kind!(kind, self.relist()),
+            Stimulus::Link => {
+                let mut model = self.model();
+                let access = model.connect();
+                let news = model.process.access.replace(access.clone()).as_ref() != Some(&access);
+                drop(model);
+                // Every new stream ends its snapshot, which wakes what a change of state does.
+                if news || matches!(access, Access::Ready(_)) {
+                    self.report(&GatewayEvent::SnapshotEnd(Default::default()));
+                }
+            }
+            Stimulus::Gateway(event) => self.report(&event),
+            Stimulus::AccessChanged(cluster) => self.context.access_changed(&cluster),
+            Stimulus::WorkloadChanged(cluster) => self.context.workload_changed(&cluster),
+            Stimulus::Probe(cluster) => {
+                let changed = self.model().probe(&cluster);
+                if changed {
+                    self.context.workload_changed(&cluster);
+                }
+            }
+        }
+    }
+
+    fn report(&self, event: &GatewayEvent) {
+        let users = Vec::from_iter(self.model().process.attached.iter().cloned());
+        self.context.gateway_reported(&users, event);
+    }
+
+    fn deliver<K: Wakes>(&self) {
+        let backlog = std::mem::take(&mut self.model().api.store::<K>().backlog);
+        let cache = K::cache(&self.context.objects);
+        for event in backlog {
+            self.context.changed(match event {
+                WatchEvent::Applied(object) => cache.watched(K::clone(&object)),
+                WatchEvent::Deleted(object) => cache.watched_deletion(&*object),
+            });
+        }
+    }
+
+    fn relist<K: Wakes>(&self) {
+        let mut model = self.model();
+        let store = model.api.store::<K>();
+        store.backlog.clear();
+        let objects = store.objects.values().map(|object| K::clone(object)).collect();
+        drop(model);
+        self.context.changed(K::cache(&self.context.objects).listed(objects));
+    }
+
+    fn begin_pass(&mut self, work: Work) {
+        let mut model = self.model();
+        if !model.claim(&work) {
+            return;
+        }
+        model.journal.passes += 1;
+        let clusters = self.context.objects.clusters.all();
+        let paused = clusters.iter().filter(|cluster| cluster.spec.paused);
+        let sites = paused.filter_map(|cluster| model.site_named(cluster.metadata.name.as_ref()?));
+        let pass = Pass { started: model.now(), saw_paused: sites.map(|site| 1 << site).sum() };
+        drop(model);
+        let (context, (controller, key)) = (self.context.clone(), work.clone());
+        let future = async move { controller.reconcile(&context, &key).await };
+        self.passes.insert(work.clone(), (pass, Box::pin(future)));
+        self.poll(work);
+    }
+
+    fn poll(&mut self, work: Work) {
+        let (pass, future) = self.passes.get_mut(&work).expect("only a pass under way resumes");
+        self.model.lock().process.pass = *pass;
+        let progress = future.as_mut().poll(&mut task::Context::from_waker(Waker::noop()));
+        let mut model = self.model.lock();
+        let Poll::Ready(result) = progress else {
+            let longest = if model.random.percent(2) { 3 * SECOND } else { 20 };
+            let latency = model.random.span(1, longest);
+            return model.agenda.stimulate(latency, Stimulus::PassResumes(work));
+        };
+        self.passes.remove(&work);
+        let (controller, key) = &work;
+        match &result {
+            Err(error) => note!(model, "reconciler: {controller:?} {} fails: {error}", key.name),
+            Ok(_) if *controller == Controller::Vm && self.context.sightings.get(key).is_gone() => {
+                model.check_absent(&key.name, "counted as gone");
+            }
+            Ok(_) => {}
+        }
+        model.finish(work, &result);
+    }
+}

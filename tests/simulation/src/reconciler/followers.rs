@@ -1,0 +1,116 @@
+//! The tasks that follow workload clusters. Probes that could show nothing new are skipped.
+
+use std::{collections::BTreeMap, sync::Arc};
+
+use cluster_api_reconciler::{
+    state::{Key, Node, Outage, Reachability, WorkloadView},
+    world::Event,
+};
+
+use crate::{
+    agenda::{Millis, SECOND, Stimulus, timestamp},
+    journal::note,
+    model::{Model, VmId},
+};
+
+const PROBE_INTERVAL: Millis = 10 * SECOND;
+const LEASE_TIMEOUT: Millis = 30 * SECOND;
+
+#[derive(Clone, Default)]
+pub struct Follower {
+    pub view: Arc<WorkloadView>,
+    /// By Node uid.
+    pub(super) deletions: BTreeMap<String, Event>,
+    /// Since when every probe has found the VM's Node renewing its Lease.
+    pub heard_since: BTreeMap<VmId, Millis>,
+    /// By Node uid: since when every probe has found it not to be.
+    quiet_since: BTreeMap<String, Millis>,
+    probed_at: Millis,
+    probe_due: bool,
+}
+
+impl Model {
+    pub fn schedule_probes(&mut self) {
+        for (cluster, follower) in &mut self.process.followers {
+            if !follower.probe_due && follower.probed_at <= self.last_change {
+                follower.probe_due = true;
+                let delay = self.random.span(100, PROBE_INTERVAL);
+                self.agenda.stimulate(delay, Stimulus::Probe(cluster.clone()));
+            }
+        }
+    }
+
+    /// Returns whether the view has changed.
+    pub(super) fn probe(&mut self, cluster: &Key) -> bool {
+        let Some(mut follower) = self.process.followers.remove(cluster) else { return false };
+        let site = self.site_named(&cluster.name).expect("only sites have Clusters");
+        (follower.probed_at, follower.probe_due) = (self.now(), false);
+        let view = if self.mooring_reaches(site) {
+            self.delete_requested_nodes(site, &mut follower);
+            self.read_leases(site, cluster, &mut follower)
+        } else {
+            follower =
+                Follower { view: follower.view, probed_at: self.now(), ..Default::default() };
+            let outage =
+                Outage { since: timestamp(self.now()), cause: "no answer".into(), refused: false };
+            let reachability = match &follower.view.reachability {
+                ongoing @ Reachability::Unreachable(_) => ongoing.clone(),
+                _ => Reachability::Unreachable(outage),
+            };
+            WorkloadView { reachability, nodes: vec![] }
+        };
+        let changed = view != *follower.view;
+        if changed {
+            note!(self, "reconciler: sees {} {}", cluster.name, describe(&view));
+            follower.view = Arc::new(view);
+        }
+        self.process.followers.insert(cluster.clone(), follower);
+        changed
+    }
+
+    fn delete_requested_nodes(&mut self, site: usize, follower: &mut Follower) {
+        for (uid, event) in std::mem::take(&mut follower.deletions) {
+            if self.sites[site].nodes.iter().any(|node| node.uid == uid) {
+                self.remove_nodes(site, |node| node.uid == uid);
+                self.hear_event(event);
+            }
+        }
+    }
+
+    fn read_leases(&mut self, site: usize, cluster: &Key, follower: &mut Follower) -> WorkloadView {
+        let now = self.now();
+        let (heard, quiet) =
+            (std::mem::take(&mut follower.heard_since), std::mem::take(&mut follower.quiet_since));
+        let mut nodes = vec![];
+        for node in &self.sites[site].nodes {
+            let since = node.silent_since.map(|_| quiet.get(&node.uid).copied().unwrap_or(now));
+            match since {
+                None => follower.heard_since.insert(node.vm, *heard.get(&node.vm).unwrap_or(&now)),
+                Some(since) => follower.quiet_since.insert(node.uid.clone(), since),
+            };
+            follower.probe_due |= since.is_some_and(|since| now < since + LEASE_TIMEOUT);
+            nodes.push(Node {
+                name: node.name.clone(),
+                uid: node.uid.clone(),
+                bios_uuid: Some(self.vcenter[node.vm].bios),
+                silent_since: since.filter(|since| since + LEASE_TIMEOUT <= now).map(timestamp),
+            });
+        }
+        if follower.probe_due {
+            self.agenda.stimulate(PROBE_INTERVAL, Stimulus::Probe(cluster.clone()));
+        }
+        WorkloadView { reachability: Reachability::Reachable, nodes }
+    }
+}
+
+fn describe(view: &WorkloadView) -> String {
+    let name = |node: &Node| {
+        format!("{}{}", node.name, if node.silent_since.is_some() { " (silent)" } else { "" })
+    };
+    match view.reachability {
+        Reachability::Reachable => {
+            format!("with Nodes {}", view.nodes.iter().map(name).collect::<Vec<_>>().join(", "))
+        }
+        _ => "unreachable".into(),
+    }
+}

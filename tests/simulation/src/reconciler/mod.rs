@@ -1,0 +1,50 @@
+//! The reconciler's process: the real passes, and the model of what the service wraps around them.
+
+mod driver;
+mod followers;
+mod queue;
+mod world;
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use cluster_api_reconciler::{controllers::Controller, state::Key, world::Access};
+pub use driver::Driver;
+
+use crate::{
+    agenda::{Happening, Millis, SECOND},
+    journal::note,
+    model::{Kind, Model},
+};
+
+pub type Work = (Controller, Key);
+
+/// What the process holds outside its `Context`. A crash loses all of it.
+#[derive(Clone, Default)]
+pub struct Process {
+    pub running: bool,
+    /// The pass that is making a call.
+    pub pass: Pass,
+    /// By [`Kind`]: until when its watch delivers nothing.
+    pub stalled_until: [Millis; Kind::ALL.len()],
+    pub followers: BTreeMap<Key, followers::Follower>,
+    queue: BTreeMap<Work, queue::Slot>,
+    attached: BTreeSet<Key>,
+    access: Option<Access>,
+}
+
+#[derive(Clone, Copy, Default)]
+pub struct Pass {
+    pub started: Millis,
+    /// A bit for each site whose Cluster the cache showed as paused then.
+    pub saw_paused: u8,
+}
+
+impl Model {
+    pub fn crash_reconciler(&mut self) {
+        note!(self, "reconciler: stops");
+        self.process = Process::default();
+        self.witness.told_missing.clear();
+        self.agenda.cancel(|h| matches!(h, Happening::Reconciler(_) | Happening::ReconcilerStarts));
+        self.agenda.after(self.random.span(100, 200 * SECOND), Happening::ReconcilerStarts);
+    }
+}

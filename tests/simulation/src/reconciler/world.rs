@@ -1,0 +1,312 @@
+//! The reconciler's `World`, over the model.
+//!
+//! A call gives way before it takes effect, and a write does so again before its reply. Anything
+//! can happen in between: other passes, watch events, a fault or a crash.
+
+use std::{any::Any, future::poll_fn, sync::Arc, task::Poll};
+
+use cluster_api_reconciler::{
+    controllers::Controller,
+    state::{Key, Node, WorkloadView},
+    world::{
+        Access, AnnotationChanges, ApiError, Event, Management, Object, Process, VCenters,
+        VmChange, Workloads,
+    },
+};
+use jiff::Timestamp;
+use k8s_openapi::api::core::v1::Secret;
+use kube::ResourceExt;
+use mooring_api::{capi::KubeadmControlPlane, v1beta2::VSphereCluster};
+use mooring_proto::v1::{
+    DiagnoseVirtualMachineRequest, DiagnoseVirtualMachineResponse, ErrorReason,
+    ListVirtualMachinesRequest, ListVirtualMachinesResponse, LookupVirtualMachineRequest,
+    LookupVirtualMachineResponse, Operation, Problem,
+};
+use parking_lot::Mutex;
+use serde::Serialize;
+use uuid::Uuid;
+
+use crate::{
+    agenda::{Stimulus, millis, timestamp},
+    checks::Write,
+    faults::Loss,
+    journal::note,
+    model::{Guest, Model, Uuids, VCENTER},
+};
+
+pub struct Simulated(pub Arc<Mutex<Model>>);
+
+trait CallError {
+    fn timeout() -> Self;
+}
+
+impl CallError for ApiError {
+    fn timeout() -> Self {
+        Self::Failed("the Kubernetes API did not answer in time".into())
+    }
+}
+
+impl CallError for Problem {
+    fn timeout() -> Self {
+        Self::new(ErrorReason::GatewayUnavailable, "the gateway did not answer in time")
+    }
+}
+
+async fn give_way() {
+    let mut resumed = false;
+    poll_fn(|_| if std::mem::replace(&mut resumed, true) { Poll::Ready(()) } else { Poll::Pending })
+        .await
+}
+
+impl Simulated {
+    async fn call<T, E: CallError>(
+        &self,
+        effect: impl FnOnce(&mut Model) -> Result<T, E>,
+    ) -> Result<T, E> {
+        give_way().await;
+        let model = &mut *self.0.lock();
+        let Some(loss) = model.storm.loss.take() else { return effect(model) };
+        note!(model, "network: loses the {loss:?} of a call");
+        model.journal.count("call lost");
+        if loss == Loss::Reply {
+            drop(effect(model));
+        }
+        // The reconciler may have missed what the checks were counting on it to know.
+        model.witness.told_missing.clear();
+        Err(E::timeout())
+    }
+
+    /// A write to an object that must still be the one that was read, and with `exact`, that version.
+    async fn write<K: Object>(
+        &self,
+        old: &K,
+        exact: bool,
+        effect: impl FnOnce(&mut Model, Arc<K>) -> Option<Arc<K>>,
+    ) -> Result<Option<K>, ApiError> {
+        let reply = self.call(|model| {
+            let stored = model.api.store::<K>().get(&old.name_any()).filter(|stored| {
+                stored.meta().uid == old.meta().uid
+                    && (!exact || stored.meta().resource_version == old.meta().resource_version)
+            });
+            if stored.is_none() {
+                model.journal.count("write conflict");
+            }
+            Ok(effect(model, stored.ok_or(ApiError::Stale)?).as_deref().cloned())
+        });
+        let reply = reply.await;
+        give_way().await;
+        reply
+    }
+
+    async fn replace<K: Object>(
+        &self,
+        old: &K,
+        exact: bool,
+        write: Write,
+        new: impl FnOnce(&K) -> K,
+    ) -> Result<K, ApiError> {
+        let saved = self.write(old, exact, |model, stored| {
+            let new = new(&stored);
+            if new == *stored {
+                return Some(stored);
+            }
+            model.check_write(write, &*stored, &new);
+            Some(model.save(new))
+        });
+        saved.await?.ok_or(ApiError::Stale)
+    }
+}
+
+impl Process for Simulated {
+    fn now(&self) -> Timestamp {
+        timestamp(self.0.lock().now())
+    }
+
+    fn new_uuid(&self) -> Uuid {
+        self.0.lock().random.uuid()
+    }
+
+    fn wake(&self, controller: Controller, key: Key, at: Timestamp) {
+        self.0.lock().wake((controller, key), millis(at));
+    }
+}
+
+impl Management for Simulated {
+    async fn read<K: Object>(&self, key: &Key) -> Result<Option<K>, ApiError> {
+        let read = self.call(|model| {
+            let mut found: Option<K> = None;
+            let wanted: &mut dyn Any = &mut found;
+            if let Some(secret) = wanted.downcast_mut::<Option<Secret>>() {
+                *secret = model.secret(&key.name);
+            } else if let Some(owner) = wanted.downcast_mut::<Option<KubeadmControlPlane>>() {
+                *owner = model.control_plane_object(&key.name);
+            } else {
+                found = model.api.store::<K>().get(&key.name).as_deref().cloned();
+            }
+            Ok(found)
+        });
+        read.await
+    }
+
+    async fn create<K: Object + Serialize>(&self, object: &K) -> Result<K, ApiError> {
+        let reply = self.call(|model| {
+            if model.api.store::<K>().has(&object.name_any()) {
+                return Err(ApiError::Stale);
+            }
+            model.check_write(Write::Create, object, object);
+            Ok(K::clone(&model.create(object.clone())))
+        });
+        let reply = reply.await;
+        give_way().await;
+        reply
+    }
+
+    async fn update<K: Object + Serialize>(&self, old: &K, new: &K) -> Result<K, ApiError> {
+        self.replace(old, true, Write::Update, |_| new.clone()).await
+    }
+
+    async fn update_status<K: Object + Serialize>(&self, old: &K, new: &K) -> Result<K, ApiError> {
+        self.replace(old, true, Write::Status, |_| new.clone()).await
+    }
+
+    async fn annotate<K: Object>(
+        &self,
+        object: &K,
+        changes: &AnnotationChanges,
+    ) -> Result<K, ApiError> {
+        let annotated = |stored: &K| {
+            let mut new = stored.clone();
+            for (key, value) in changes.clone() {
+                match value {
+                    Some(value) => new.annotations_mut().insert(key, value),
+                    None => new.annotations_mut().remove(&key),
+                };
+            }
+            new
+        };
+        self.replace(object, false, Write::Update, annotated).await
+    }
+
+    async fn delete<K: Object>(&self, object: &K) -> Result<Option<K>, ApiError> {
+        let deleted = self.write(object, true, |model, stored| {
+            model.check_write(Write::Delete, &*stored, &*stored);
+            model.delete::<K>(&stored.name_any());
+            model.api.store::<K>().get(&stored.name_any())
+        });
+        deleted.await
+    }
+
+    fn publish(&self, event: Event) {
+        self.0.lock().hear_event(event);
+    }
+}
+
+impl VCenters for Simulated {
+    fn attach(&self, cluster: &VSphereCluster) {
+        let (model, key) = (&mut *self.0.lock(), Key::of(cluster));
+        if model.process.attached.insert(key.clone()) {
+            model.agenda.stimulate(1, Stimulus::AccessChanged(key));
+            if model.process.access.is_none() {
+                model.link_changed();
+            }
+        }
+    }
+
+    fn detach(&self, cluster: &Key) {
+        self.0.lock().process.attached.remove(cluster);
+    }
+
+    fn credentials_secret(&self, _: &Key) -> Option<Arc<Secret>> {
+        None
+    }
+
+    fn access(&self, cluster: &Key, _: Option<&str>) -> Access {
+        let process = &self.0.lock().process;
+        let attached = process.attached.contains(cluster);
+        process.access.clone().filter(|_| attached).unwrap_or(Access::Pending)
+    }
+
+    async fn lookup(
+        &self,
+        request: LookupVirtualMachineRequest,
+    ) -> Result<LookupVirtualMachineResponse, Problem> {
+        let response = self.call(|model| {
+            let uuids = Uuids::of(request.identity.as_ref().expect("a lookup names a VM"));
+            let judgement = model.judge(&request);
+            model.witness_lookup(uuids, &judgement);
+            let epoch = model.gateway.current.then(|| model.gateway.epoch.to_string());
+            Ok(LookupVirtualMachineResponse {
+                answer: Some(model.answer(judgement)),
+                latest_operation: model.latest_operation(uuids).map(|op| op.status.clone()),
+                vcenter_instance_uuid: VCENTER.into(),
+                inventory_epoch: epoch.unwrap_or_default(),
+            })
+        });
+        response.await
+    }
+
+    async fn list(
+        &self,
+        _: ListVirtualMachinesRequest,
+    ) -> Result<ListVirtualMachinesResponse, Problem> {
+        let page = self.call(|model| {
+            model.gateway_trouble()?;
+            let marked = model.gateway.inventory.values().filter(|vm| vm.mark.is_some());
+            let virtual_machines = marked.cloned().collect();
+            Ok(ListVirtualMachinesResponse { virtual_machines, ..Default::default() })
+        });
+        page.await
+    }
+
+    async fn diagnose(
+        &self,
+        request: DiagnoseVirtualMachineRequest,
+    ) -> Result<DiagnoseVirtualMachineResponse, Problem> {
+        let diagnosis = self.call(|model| {
+            let frozen = model.vcenter[model.resolve(request.identity)?].guest == Guest::Frozen;
+            let cpu_percent = Some(if frozen { 100 } else { 5 });
+            Ok(DiagnoseVirtualMachineResponse { cpu_percent, alarms: vec![] })
+        });
+        diagnosis.await
+    }
+
+    async fn change(&self, change: VmChange) -> Result<Operation, Problem> {
+        let reply = self.call(|model| model.request_change(change)).await;
+        give_way().await;
+        reply
+    }
+}
+
+impl Workloads for Simulated {
+    fn follow_workload(&self, cluster: &Key) {
+        let model = &mut *self.0.lock();
+        if !model.process.followers.contains_key(cluster) {
+            model.process.followers.insert(cluster.clone(), Default::default());
+            model.schedule_probes();
+        }
+    }
+
+    fn forget_workload(&self, cluster: &Key) {
+        let model = &mut *self.0.lock();
+        if model.process.followers.remove(cluster).is_some() {
+            model.agenda.stimulate(1, Stimulus::WorkloadChanged(cluster.clone()));
+        }
+    }
+
+    fn workload(&self, cluster: &Key) -> Option<Arc<WorkloadView>> {
+        Some(self.0.lock().process.followers.get(cluster)?.view.clone())
+    }
+
+    fn probe_workload(&self, cluster: &Key) {
+        self.0.lock().agenda.stimulate(5, Stimulus::Probe(cluster.clone()));
+    }
+
+    fn delete_node(&self, cluster: &Key, node: &Node, event: Event) {
+        let model = &mut *self.0.lock();
+        if let Some(follower) = model.process.followers.get_mut(cluster) {
+            follower.deletions.insert(node.uid.clone(), event);
+            model.agenda.stimulate(5, Stimulus::Probe(cluster.clone()));
+            model.check_node_deletion(&cluster.name, &node.uid);
+        }
+    }
+}
