@@ -1,0 +1,156 @@
+//! Copies of a site's objects, as `clusterctl move` and backup tools make them.
+
+use std::collections::BTreeMap;
+
+use anyhow::{Result, ensure};
+use mooring_lab::{
+    Site, eventually,
+    kubernetes::{Kind, Object, kind},
+};
+use serde_json::{Value, json};
+
+/// In the order of a backup tool: Secrets, and then by the name of the resource.
+pub const KINDS: [Kind; 12] = [
+    kind::SECRET,
+    kind::CLUSTER,
+    kind::KUBEADM_CONFIG,
+    kind::KUBEADM_CONFIG_TEMPLATE,
+    kind::KUBEADM_CONTROL_PLANE,
+    kind::MACHINE_DEPLOYMENT,
+    kind::MACHINE,
+    kind::MACHINE_SET,
+    kind::VSPHERE_CLUSTER,
+    kind::VSPHERE_MACHINE,
+    kind::VSPHERE_MACHINE_TEMPLATE,
+    kind::VSPHERE_VM,
+];
+
+/// What a copy's owner references hold.
+#[derive(Clone, Copy)]
+pub enum Owners {
+    Stripped,
+    /// The old uids, so the garbage collector deletes the copy.
+    Stale,
+}
+
+pub struct Backup(Vec<(Kind, Object)>);
+
+impl Backup {
+    pub async fn take(site: &Site) -> Result<Self> {
+        Ok(Self(objects(site).await?))
+    }
+
+    pub async fn restore(&self, site: &Site, kinds: &[Kind], owners: Owners) -> Result<()> {
+        for wanted in kinds {
+            for (kind, original) in self.0.iter().filter(|(kind, _)| kind.name == wanted.name) {
+                let mut copy = copy_of(*kind, original);
+                if let Owners::Stripped = owners {
+                    copy["metadata"]["ownerReferences"] = Value::Null;
+                }
+                site.kube.create(&copy).await?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Restores everything, owners first, with their new uids in the references to them.
+    pub async fn restore_mended(&self, site: &Site) -> Result<()> {
+        let mut new_uids = BTreeMap::<String, Value>::new();
+        let mut waiting: Vec<_> = self.0.iter().collect();
+        while !waiting.is_empty() {
+            let is_restored = |owner: &Value| new_uids.contains_key(&owner["uid"].to_string());
+            let (ready, rest): (Vec<_>, Vec<_>) = waiting.into_iter().partition(|(_, object)| {
+                let owners = object["metadata"]["ownerReferences"].as_array();
+                owners.into_iter().flatten().all(is_restored)
+            });
+            ensure!(!ready.is_empty(), "the backup lacks the owners of {rest:?}");
+            for (kind, original) in ready {
+                let mut copy = copy_of(*kind, original);
+                let owners = copy["metadata"]["ownerReferences"].as_array_mut();
+                for owner in owners.into_iter().flatten() {
+                    owner["uid"] = new_uids[&owner["uid"].to_string()].clone();
+                }
+                site.kube.create(&copy).await?;
+                let created = site.kube.get(*kind, original.name()).await?;
+                let uid = |object: &Object| object["metadata"]["uid"].clone();
+                new_uids.insert(uid(original).to_string(), uid(&created));
+            }
+            waiting = rest;
+        }
+        Ok(())
+    }
+}
+
+/// With no uid and no status.
+fn copy_of(kind: Kind, original: &Object) -> Value {
+    let mut copy = json!({"apiVersion": kind.api_version, "kind": kind.name, "metadata": {}});
+    for field in ["name", "labels", "annotations", "finalizers", "ownerReferences"] {
+        copy["metadata"][field] = original["metadata"][field].clone();
+    }
+    for field in ["spec", "type", "data"] {
+        if let Some(value) = original.get(field) {
+            copy[field] = value.clone();
+        }
+    }
+    copy
+}
+
+async fn objects(site: &Site) -> Result<Vec<(Kind, Object)>> {
+    let mut all = vec![];
+    for kind in KINDS {
+        all.extend(site.kube.list(kind).await?.into_iter().map(|object| (kind, object)));
+    }
+    Ok(all)
+}
+
+/// Pauses every cluster, and waits until Cluster API has noticed.
+pub async fn pause_everything(site: &Site) -> Result<()> {
+    for cluster in site.kube.names(kind::CLUSTER).await? {
+        site.kube.patch(kind::CLUSTER, &cluster, json!({"spec": {"paused": true}})).await?;
+    }
+    for (kind, object) in objects(site).await? {
+        let has_controller = !kind.name.ends_with("Template") && kind.name != kind::SECRET.name;
+        if has_controller && !kind.name.starts_with("VSphere") {
+            site.kube.condition(kind, object.name(), "Paused", "True").await?;
+        }
+    }
+    Ok(())
+}
+
+/// Removes paused objects from the source of a move, the way `clusterctl move` does.
+pub async fn delete_for_move(site: &Site) -> Result<()> {
+    let mark = json!({"clusterctl.cluster.x-k8s.io/delete-for-move": ""});
+    for (kind, object) in objects(site).await? {
+        site.kube.patch(kind, object.name(), json!({"metadata": {"annotations": mark}})).await?;
+    }
+    wipe(site).await
+}
+
+/// Leaves the reconciler stopped and the API empty, as if etcd had been lost.
+pub async fn lose_the_management_cluster(site: &Site) -> Result<()> {
+    site.reconciler.stop().await?;
+    pause_everything(site).await?;
+    wipe(site).await
+}
+
+async fn wipe(site: &Site) -> Result<()> {
+    for kind in KINDS.into_iter().rev() {
+        for name in site.kube.names(kind).await? {
+            force_out(site, kind, &name).await?;
+        }
+    }
+    Ok(())
+}
+
+/// Makes an object vanish with no controller having a say.
+pub async fn force_out(site: &Site, kind: Kind, name: &str) -> Result<()> {
+    // The garbage collector may get there first, so only the outcome counts.
+    eventually(&format!("{kind} {name} to be forced out"), async || {
+        while site.kube.names(kind).await?.iter().any(|other| other == name) {
+            site.kube.delete(kind, name).await?;
+            site.kube.patch(kind, name, json!({"metadata": {"finalizers": null}})).await?;
+        }
+        Ok(())
+    })
+    .await
+}
