@@ -7,7 +7,8 @@ use k8s_openapi::apiextensions_apiserver::pkg::apis::apiextensions::v1::{
 use kube::{CustomResourceExt, ResourceExt};
 
 use crate::v1beta2::{
-    VSphereCluster, VSphereMachine, VSphereMachineTemplate, VSphereRemediation,
+    VSphereCluster, VSphereClusterIdentity, VSphereClusterTemplate, VSphereDeploymentZone,
+    VSphereFailureDomain, VSphereMachine, VSphereMachineTemplate, VSphereRemediation,
     VSphereRemediationTemplate, VSphereVM,
 };
 
@@ -50,6 +51,17 @@ pub fn all() -> Vec<(String, CustomResourceDefinition)> {
             column("State", &condition("VirtualMachineProvisioned", "reason")),
             column("Address", ".status.addresses[0]"),
             wide(column("Host", ".status.host")),
+        ]),
+        define::<VSphereClusterTemplate>(vec![owner("ClusterClass")]),
+        define::<VSphereClusterIdentity>(vec![column("Ready", ".status.ready")]),
+        define::<VSphereDeploymentZone>(vec![
+            column("Server", ".spec.server"),
+            column("Failure Domain", ".spec.failureDomain"),
+            column("Ready", ".status.ready"),
+        ]),
+        define::<VSphereFailureDomain>(vec![
+            column("Region", ".spec.region.name"),
+            column("Zone", ".spec.zone.name"),
         ]),
         define::<VSphereRemediation>(vec![
             cluster(),

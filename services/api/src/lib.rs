@@ -18,5 +18,8 @@ pub mod finalizers {
     pub const CLUSTER: &str = "vspherecluster.infrastructure.cluster.x-k8s.io";
     pub const MACHINE: &str = "vspheremachine.infrastructure.cluster.x-k8s.io";
     pub const VM: &str = "vspherevm.infrastructure.cluster.x-k8s.io";
+    pub const ZONE: &str = "vspheredeploymentzone.infrastructure.cluster.x-k8s.io";
+    pub const IDENTITY: &str = "vsphereclusteridentity/infrastructure.cluster.x-k8s.io";
+    pub const ADDRESS_CLAIM: &str = "vspherevm.infrastructure.cluster.x-k8s.io/ip-claim-protection";
     pub const CREDENTIALS: &str = "vspherecluster/infrastructure.cluster.x-k8s.io";
 }

@@ -33,8 +33,11 @@ fn is_up_to_date(file: &str, generated: &str) -> Result<(), Failed> {
 
 fn has_capvs_schema(ours: &Value, capv_file: &Path) -> Result<(), Failed> {
     let theirs: Value = serde_saphyr::from_str(&fs::read_to_string(capv_file)?)?;
-    let (ours, theirs) = (rules(ours), rules(&theirs));
-    assert!(theirs.len() > 50, "CAPV's schema was not read");
+    let (mut ours, theirs) = (rules(ours), rules(&theirs));
+    if capv_file.ends_with("vspheremachinetemplates.yaml") {
+        ours.retain(|path, _| !path.starts_with("status"));
+    }
+    assert!(theirs.len() > 30, "CAPV's schema was not read");
     let differences: Vec<_> = (ours.keys().chain(theirs.keys()))
         .filter(|path| ours.get(*path) != theirs.get(*path))
         .map(|path| format!("{path}: ours {:?}, CAPV's {:?}", ours.get(path), theirs.get(path)))

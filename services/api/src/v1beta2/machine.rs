@@ -1,6 +1,4 @@
-//! VSphereMachine and its template.
-
-use std::collections::BTreeMap;
+//! VSphereMachine.
 
 use kube::CustomResource;
 use schemars::JsonSchema;
@@ -79,41 +77,4 @@ pub enum AddressType {
     InternalIP,
     ExternalDNS,
     InternalDNS,
-}
-
-/// What machines are made from.
-#[derive(CustomResource, Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
-#[kube(
-    group = "infrastructure.cluster.x-k8s.io",
-    version = "v1beta2",
-    kind = "VSphereMachineTemplate"
-)]
-#[kube(namespaced, category = "cluster-api", derive = "PartialEq", derive = "Default")]
-#[kube(doc = "A pattern for VSphereMachines.")]
-pub struct VSphereMachineTemplateSpec {
-    /// The VSphereMachine to make.
-    pub template: MachineTemplateResource,
-}
-
-/// A VSphereMachine without a name.
-#[skip_serializing_none]
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
-#[schemars(extend("minProperties" = 1))]
-pub struct MachineTemplateResource {
-    /// Labels and annotations for each machine.
-    pub metadata: Option<TemplateMetadata>,
-    /// The spec of each machine.
-    pub spec: Option<VSphereMachineSpec>,
-}
-
-/// Metadata that a template passes on.
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
-#[schemars(extend("minProperties" = 1))]
-pub struct TemplateMetadata {
-    /// Labels to set.
-    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
-    pub labels: BTreeMap<String, String>,
-    /// Annotations to set.
-    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
-    pub annotations: BTreeMap<String, String>,
 }

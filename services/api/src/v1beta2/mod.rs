@@ -6,18 +6,24 @@
 
 mod clone_spec;
 mod cluster;
+mod identity;
 mod machine;
 mod network;
 mod remediation;
 mod status;
+mod templates;
 mod vm;
+mod zone;
 
 pub use clone_spec::*;
 pub use cluster::*;
+pub use identity::*;
 pub use machine::*;
 pub use network::*;
 pub use remediation::*;
 pub use status::*;
+pub use templates::*;
 pub use vm::*;
+pub use zone::*;
 
 pub const GROUP: &str = "infrastructure.cluster.x-k8s.io";
