@@ -562,9 +562,43 @@ spec:
             required:
             - template
             type: object
+          status:
+            description: >-
+              What a Node made from the template will offer. The autoscaler reads it to scale
+              from zero.
+            minProperties: 1
+            properties:
+              capacity:
+                additionalProperties:
+                  pattern: >-
+                    ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                  x-kubernetes-int-or-string: true
+                description: Amounts by resource name, such as `cpu` and `memory`.
+                type: object
+              nodeInfo:
+                description: The Node's platform.
+                minProperties: 1
+                properties:
+                  architecture:
+                    description: The CPU architecture.
+                    enum:
+                    - amd64
+                    - arm64
+                    - s390x
+                    - ppc64le
+                    type: string
+                  operatingSystem:
+                    description: "The operating system, as a Node reports it: `linux` or `windows`."
+                    maxLength: 128
+                    minLength: 1
+                    type: string
+                type: object
+            type: object
         required:
         - spec
         title: VSphereMachineTemplate
         type: object
     served: true
     storage: true
+    subresources:
+      status: {}
