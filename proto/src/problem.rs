@@ -24,7 +24,7 @@ impl ErrorReason {
         match self {
             Unspecified | VcenterFault | OutcomeUnknown => Code::Unknown,
             InvalidArgument => Code::InvalidArgument,
-            ConnectionNotFound | OperationNotFound | VmNotFound => Code::NotFound,
+            ConnectionNotFound | OperationNotFound | VmNotFound | ModuleNotFound => Code::NotFound,
             GatewayUnavailable | VcenterUnreachable | InventoryNotCurrent => Code::Unavailable,
             PermissionDenied => Code::PermissionDenied,
             NameInUse => Code::AlreadyExists,
@@ -35,7 +35,7 @@ impl ErrorReason {
             CertificateUntrusted | LoginFailed | VcenterMismatch | VcenterUnsupported
             | LocatorNotFound | LocatorAmbiguous | TemplateMismatch | VmAmbiguous
             | VmInaccessible | VmProtected | VmPoweredOn | FolderUnreadable | UnidentifiableVm
-            | GuestUnavailable | DiskDetachFailed => Code::FailedPrecondition,
+            | GuestUnavailable | DiskDetachFailed | PlacementMismatch | NotInComputeCluster => Code::FailedPrecondition,
         }
     }
 }
