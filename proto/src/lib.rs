@@ -1,10 +1,12 @@
 //! The vcenter-gateway gRPC API, generated from `vcenter/gateway/v1`.
 
 mod endpoint;
+mod hardware;
 mod problem;
 mod redact;
 
 pub use endpoint::{InvalidEndpoint, endpoint};
+pub use hardware::hardware_version_number;
 pub use problem::ERROR_DOMAIN;
 
 /// Version 1 of the API.

@@ -32,10 +32,24 @@ impl ErrorReason {
             ClonePending | OperationInProgress => Code::Aborted,
             GuestShutdownTimeout => Code::DeadlineExceeded,
             Cancelled => Code::Cancelled,
-            CertificateUntrusted | LoginFailed | VcenterMismatch | VcenterUnsupported
-            | LocatorNotFound | LocatorAmbiguous | TemplateMismatch | VmAmbiguous
-            | VmInaccessible | VmProtected | VmPoweredOn | FolderUnreadable | UnidentifiableVm
-            | GuestUnavailable | DiskDetachFailed | PlacementMismatch | NotInComputeCluster => Code::FailedPrecondition,
+            CertificateUntrusted
+            | LoginFailed
+            | VcenterMismatch
+            | VcenterUnsupported
+            | LocatorNotFound
+            | LocatorAmbiguous
+            | TemplateMismatch
+            | VmAmbiguous
+            | VmInaccessible
+            | VmProtected
+            | VmPoweredOn
+            | FolderUnreadable
+            | UnidentifiableVm
+            | GuestUnavailable
+            | DiskDetachFailed
+            | PlacementMismatch
+            | NotInComputeCluster
+            | StoragePolicyNotFound => Code::FailedPrecondition,
         }
     }
 }

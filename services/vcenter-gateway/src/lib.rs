@@ -7,6 +7,8 @@
 //! - [`inventory`], from which [`lookup`] answers and [`locator`]s resolve, or starts an
 //! - `operation`, which changes a VM and ends when the inventory shows that.
 //!
+//! `placement` has the calls that change no VM: checks, DRS groups and cluster modules.
+//!
 //! The public modules are free of I/O but for `look_up` and `Probe::run`, so that a
 //! simulation can drive them.
 
@@ -22,6 +24,7 @@ pub mod lookup;
 mod mark;
 mod metrics;
 mod operation;
+mod placement;
 mod problem;
 mod request;
 #[cfg(test)]
@@ -74,6 +77,8 @@ pub async fn run(flags: &Flags, shutdown: CancellationToken) -> anyhow::Result<(
     let api = grpc::Api {
         connections: connections.clone(),
         operations: operations.clone(),
+        groups: Arc::default(),
+        modules: Arc::default(),
         shutdown: shutdown.clone(),
     };
     let mut server = pin!(grpc::serve(listener, api, options, metrics));

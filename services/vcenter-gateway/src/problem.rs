@@ -9,6 +9,11 @@ pub fn invalid(field: &str, complaint: impl Display) -> Problem {
     Problem::new(ErrorReason::InvalidArgument, format!("{field}: {complaint}")).with("field", field)
 }
 
+/// Things exist, and do not fit together.
+pub fn mismatch(field: &str, value: &str, message: String) -> Problem {
+    Problem::new(ErrorReason::PlacementMismatch, message).with("field", field).with("value", value)
+}
+
 pub fn shutting_down() -> Problem {
     Problem::new(ErrorReason::GatewayUnavailable, "the gateway is shutting down")
 }
@@ -42,6 +47,7 @@ pub fn from_fault(fault: &Fault) -> Problem {
     let problem = match fault.kind.as_str() {
         "NotAuthenticated" => not_current("the vCenter session has ended, and is being renewed"),
         "NoPermission" => denied(fault),
+        Fault::REST_UNAUTHORIZED => plain(ErrorReason::PermissionDenied),
         "DuplicateName" => name_in_use(detail("name").unwrap_or_default(), detail("object")),
         "NoDiskSpace" | "InsufficientStorageSpace" => match detail("datastore") {
             Some(datastore) if !datastore.is_empty() => datastore_full(datastore),

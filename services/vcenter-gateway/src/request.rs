@@ -11,6 +11,14 @@ const MAX_PAGE_SIZE: usize = 1000;
 /// Marks a token as ours, and leaves room for other formats.
 const TOKEN_PREFIX: &str = "after:";
 
+pub fn check_request_id(id: &str) -> Result<(), Problem> {
+    const MAX_CHARS: usize = 128;
+    match id.chars().count() > MAX_CHARS {
+        true => Err(invalid("request_id", format!("longer than {MAX_CHARS} characters"))),
+        false => Ok(()),
+    }
+}
+
 /// A duration of zero counts as unset.
 pub fn optional_duration(
     field: &str,

@@ -28,6 +28,15 @@ impl Address {
         &self.0
     }
 
+    /// The URL of another service of the same vCenter. Each segment is escaped.
+    pub(crate) fn beside<'a>(&self, segments: impl IntoIterator<Item = &'a str>) -> Url {
+        let mut url = self.0.clone();
+        if let Ok(mut path) = url.path_segments_mut() {
+            path.clear().extend(segments);
+        }
+        url
+    }
+
     pub(crate) fn is_loopback(&self) -> bool {
         let host = self.0.host_str().unwrap_or_default().trim_matches(['[', ']']);
         host == "localhost" || host.parse::<IpAddr>().is_ok_and(|ip| ip.is_loopback())
@@ -84,6 +93,12 @@ mod tests {
             let address: Address = typed.parse().unwrap();
             assert_eq!((address.to_string().as_str(), address.is_loopback()), (url, loopback));
         }
+    }
+
+    #[test]
+    fn an_id_stays_one_segment_of_a_path() {
+        let url = "vc.example".parse::<Address>().unwrap().beside(["rest", "id:a/../b?c#d"]);
+        assert_eq!(url.as_str(), "https://vc.example/rest/id:a%2F..%2Fb%3Fc%23d");
     }
 
     #[test]

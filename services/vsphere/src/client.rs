@@ -6,7 +6,7 @@ use std::{
 };
 
 use reqwest::{
-    Response, StatusCode,
+    Method, RequestBuilder, Response, StatusCode, Url,
     header::{CONTENT_TYPE, COOKIE, HeaderValue, SET_COOKIE},
     redirect,
 };
@@ -30,15 +30,22 @@ pub trait Observer: Send + Sync {
 #[derive(Clone)]
 pub struct Client {
     http: reqwest::Client,
-    address: Address,
+    pub(crate) address: Address,
     timeout: Duration,
     observer: Arc<dyn Observer>,
+}
+
+/// Which of vCenter's SOAP services is called.
+#[derive(Clone, Copy)]
+pub(crate) enum Service<'a> {
+    Vim { api_version: &'a str },
+    StoragePolicy,
 }
 
 /// What goes with a request besides its body.
 #[derive(Clone, Copy)]
 pub(crate) struct CallOptions<'a> {
-    pub api_version: &'a str,
+    pub service: Service<'a>,
     pub cookie: Option<&'a HeaderValue>,
     /// How long vCenter was told that it may hold the call.
     pub held_for: Duration,
@@ -79,7 +86,19 @@ impl Client {
         request: Element,
         options: CallOptions<'_>,
     ) -> Result<Reply, Error> {
-        let method = request.name();
+        self.observed(request.name(), self.exchange(&request, options)).await
+    }
+
+    pub(crate) fn request(&self, method: Method, url: Url) -> RequestBuilder {
+        self.http.request(method, url).timeout(self.timeout)
+    }
+
+    /// Runs one call, in the caller's trace and in the metrics.
+    pub(crate) async fn observed<T>(
+        &self,
+        method: &str,
+        call: impl Future<Output = Result<T, Error>>,
+    ) -> Result<T, Error> {
         // Background calls belong to no trace, and must not each start one.
         let span = if Span::current().is_none() {
             Span::none()
@@ -92,7 +111,7 @@ impl Client {
             )
         };
         let started = Instant::now();
-        let result = self.exchange(&request, options).instrument(span.clone()).await;
+        let result = call.instrument(span.clone()).await;
         if result.is_err() {
             span.record("otel.status_code", "error");
         }
@@ -102,13 +121,22 @@ impl Client {
 
     async fn exchange(&self, request: &Element, options: CallOptions<'_>) -> Result<Reply, Error> {
         let operation_id = self.observer.operation_id();
+        let mut headers = Vec::from_iter(operation_id.map(|id| Element::leaf("operationID", id)));
+        let (url, namespace, version) = match options.service {
+            Service::Vim { api_version } => (self.address.url().clone(), "vim25", api_version),
+            // It numbers its versions apart from vCenter's, and with none named speaks its latest.
+            Service::StoragePolicy => {
+                let session = options.cookie.and_then(session_id);
+                headers.extend(session.map(|id| Element::leaf("vcSessionCookie", id)));
+                (self.address.beside(["pbm"]), "pbm", "")
+            }
+        };
         let mut post = self
-            .http
-            .post(self.address.url().clone())
+            .request(Method::POST, url)
             .timeout(self.timeout + options.held_for)
             .header(CONTENT_TYPE, "text/xml; charset=utf-8")
-            .header("SOAPAction", format!("\"urn:vim25/{}\"", options.api_version))
-            .body(request.to_envelope(operation_id.as_deref()).map_err(Error::Unsendable)?);
+            .header("SOAPAction", format!("\"urn:{namespace}/{version}\""))
+            .body(request.to_envelope(namespace, &headers).map_err(Error::Unsendable)?);
         if let Some(cookie) = options.cookie {
             post = post.header(COOKIE, cookie);
         }
@@ -141,7 +169,12 @@ fn cookies_of(response: &Response) -> Option<HeaderValue> {
     Some(cookie).filter(|cookie| !cookie.is_empty())
 }
 
-async fn read_bounded(mut response: Response) -> Result<Vec<u8>, Error> {
+fn session_id(cookies: &HeaderValue) -> Option<&str> {
+    let mut pairs = cookies.to_str().ok()?.split("; ");
+    Some(pairs.find_map(|pair| pair.strip_prefix("vmware_soap_session="))?.trim_matches('"'))
+}
+
+pub(crate) async fn read_bounded(mut response: Response) -> Result<Vec<u8>, Error> {
     let mut bytes = Vec::new();
     while let Some(chunk) = response.chunk().await? {
         if bytes.len() + chunk.len() > MAX_REPLY_BYTES {

@@ -131,6 +131,15 @@ fn property_spec((kind, paths): &Properties<'_>) -> Element {
     Element::new("propSet").field("type", kind).with_all(paths)
 }
 
+fn objects_listed(root: &ObjectRef, skip_root: bool, path: &str) -> Element {
+    let traversal = Element::new("selectSet")
+        .typed("TraversalSpec")
+        .field("type", &root.kind)
+        .field("path", path)
+        .field("skip", false);
+    Element::new("objectSet").reference("obj", root).field("skip", skip_root).with(traversal)
+}
+
 impl Session {
     /// Reads properties of one object, from vCenter itself. An object that does
     /// not exist is the fault `ManagedObjectNotFound`; `None` proves nothing.
@@ -142,12 +151,34 @@ impl Session {
         let spec = Element::new("specSet")
             .with(property_spec(&(&object.kind, paths)))
             .with(Element::new("objectSet").reference("obj", object).field("skip", false));
-        let request = method("RetrievePropertiesEx", &self.content().property_collector)
-            .with(spec)
-            .with(Element::new("options"));
-        let results = self.call(request).await?.into_children("returnval");
-        let content = results.flat_map(|result| result.into_children("objects")).next();
-        content.map(|content| ObjectUpdate::parse(content, "propSet")).transpose()
+        Ok(self.retrieve(spec).await?.into_iter().next())
+    }
+
+    /// Reads properties of every object that `object` lists under `path`.
+    pub async fn read_listed(
+        &self,
+        object: &ObjectRef,
+        path: &str,
+        properties: Properties<'_>,
+    ) -> Result<Vec<ObjectUpdate>, Error> {
+        let objects = objects_listed(object, true, path);
+        self.retrieve(Element::new("specSet").with(property_spec(&properties)).with(objects)).await
+    }
+
+    async fn retrieve(&self, spec: Element) -> Result<Vec<ObjectUpdate>, Error> {
+        let collector = &self.content().property_collector;
+        let mut request =
+            method("RetrievePropertiesEx", collector).with(spec).with(Element::new("options"));
+        let mut objects = Vec::new();
+        while let Some(page) = self.call(request).await?.into_children("returnval").next() {
+            let token = page.text_at("token").filter(|token| !token.is_empty()).map(str::to_owned);
+            for content in page.into_children("objects") {
+                objects.push(ObjectUpdate::parse(content, "propSet")?);
+            }
+            let Some(token) = token else { break };
+            request = method("ContinueRetrievePropertiesEx", collector).field("token", token);
+        }
+        Ok(objects)
     }
 
     /// Makes a view of every object of these types in the inventory.
@@ -182,15 +213,7 @@ impl Session {
         path: &str,
         properties: &[Properties<'_>],
     ) -> Result<(), Error> {
-        let traversal = Element::new("selectSet")
-            .typed("TraversalSpec")
-            .field("type", &root.kind)
-            .field("path", path)
-            .field("skip", false);
-        let objects = Element::new("objectSet")
-            .reference("obj", root)
-            .field("skip", skip_root)
-            .with(traversal);
+        let objects = objects_listed(root, skip_root, path);
         let spec =
             Element::new("spec").with_all(properties.iter().map(property_spec)).with(objects);
         let request = method("CreateFilter", &self.content().property_collector)

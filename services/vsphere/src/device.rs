@@ -1,11 +1,11 @@
-//! Virtual devices, and changes to them.
+//! Virtual devices.
 
 use crate::{Element, ObjectRef};
 
 /// A device as vCenter described it. The tree is kept whole, so that an edit
 /// preserves fields that this client does not know.
 #[derive(Debug, Clone, PartialEq, Eq)]
-pub struct Device(Element);
+pub struct Device(pub(crate) Element);
 
 /// What a network adapter is plugged into.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -15,18 +15,17 @@ pub enum NicBacking {
     Opaque { id: String, kind: String },
 }
 
-/// One entry of a specification's `deviceChange`.
+/// What stands behind a PCI device.
 #[derive(Debug, Clone, PartialEq, Eq)]
-pub enum DeviceChange {
-    /// With no file operation, so a disk's file is kept.
-    Remove(Device),
-    GrowDisk {
-        disk: Device,
-        bytes: i64,
+pub enum PciBacking {
+    Vgpu {
+        profile: String,
     },
-    AddVmxnet3 {
-        backing: NicBacking,
-        mac_address: Option<String>,
+    /// Any device of this model, and with this label unless that is empty.
+    Dynamic {
+        vendor_id: i32,
+        device_id: i32,
+        label: String,
     },
 }
 
@@ -38,6 +37,36 @@ impl Device {
 
     pub fn key(&self) -> i32 {
         self.0.value_at("key").unwrap_or_default()
+    }
+
+    pub fn controller_key(&self) -> Option<i32> {
+        self.0.value_at("controllerKey")
+    }
+
+    /// The unit number that this device takes on a controller. A SCSI controller takes one of its own.
+    pub fn unit_on(&self, controller_key: i32) -> Option<i32> {
+        const USUAL_SCSI_UNIT: i32 = 7;
+        if self.key() == controller_key {
+            let is_scsi = self.0.at("sharedBus").is_some() && !self.0.type_name().contains("NVME");
+            return self.0.value_at("scsiCtlrUnitNumber").or(is_scsi.then_some(USUAL_SCSI_UNIT));
+        }
+        self.0.value_at("unitNumber").filter(|_| self.controller_key() == Some(controller_key))
+    }
+
+    pub fn is_pci_passthrough(&self) -> bool {
+        self.0.type_name() == "VirtualPCIPassthrough"
+    }
+
+    pub fn pci_backing(&self) -> Option<PciBacking> {
+        let backing = self.0.at("backing")?;
+        Some(match backing.text_at("vgpu") {
+            Some(profile) => PciBacking::Vgpu { profile: profile.to_owned() },
+            None => PciBacking::Dynamic {
+                vendor_id: backing.value_at("allowedDevice.vendorId")?,
+                device_id: backing.value_at("allowedDevice.deviceId")?,
+                label: backing.text_at("customLabel").unwrap_or_default().to_owned(),
+            },
+        })
     }
 
     pub fn is_disk(&self) -> bool {
@@ -107,68 +136,10 @@ impl Device {
     }
 }
 
-impl NicBacking {
-    fn to_element(&self) -> Element {
-        let backing = Element::new("backing");
-        match self {
-            Self::Standard { name, network } => backing
-                .typed("VirtualEthernetCardNetworkBackingInfo")
-                .field("deviceName", name)
-                .with_all(network.iter().map(|network| Element::pointing_to("network", network))),
-            Self::Distributed { switch_uuid, portgroup_key } => {
-                backing.typed("VirtualEthernetCardDistributedVirtualPortBackingInfo").with(
-                    Element::new("port")
-                        .field("switchUuid", switch_uuid)
-                        .field("portgroupKey", portgroup_key),
-                )
-            }
-            Self::Opaque { id, kind } => backing
-                .typed("VirtualEthernetCardOpaqueNetworkBackingInfo")
-                .field("opaqueNetworkId", id)
-                .field("opaqueNetworkType", kind),
-        }
-    }
-}
-
-impl DeviceChange {
-    /// `index` is its place in the list, which gives a new device its temporary key.
-    pub(crate) fn to_element(&self, index: usize) -> Element {
-        let (operation, device) = match self {
-            Self::Remove(device) => ("remove", device.0.clone()),
-            Self::GrowDisk { disk, bytes } => {
-                let mut disk = disk.0.clone();
-                disk.replace_text("capacityInKB", bytes / 1024);
-                disk.replace_text("capacityInBytes", bytes);
-                ("edit", disk)
-            }
-            Self::AddVmxnet3 { backing, mac_address } => {
-                let connectable = Element::new("connectable")
-                    .field("startConnected", true)
-                    .field("allowGuestControl", true)
-                    .field("connected", false);
-                let nic = Element::new("device")
-                    .typed("VirtualVmxnet3")
-                    .field("key", -100 - index as i64)
-                    .with(backing.to_element())
-                    .with(connectable)
-                    .field(
-                        "addressType",
-                        if mac_address.is_some() { "manual" } else { "generated" },
-                    )
-                    .optional("macAddress", mac_address.as_ref());
-                ("add", nic)
-            }
-        };
-        Element::new("deviceChange")
-            .typed("VirtualDeviceConfigSpec")
-            .field("operation", operation)
-            .with(device.renamed("device"))
-    }
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::DeviceChange;
 
     fn disk(backing: &str, fields: &str) -> Device {
         let xml = format!(

@@ -17,6 +17,15 @@ pub struct Fault {
 
 impl Fault {
     pub(crate) const NOT_AUTHENTICATED: &str = "NotAuthenticated";
+    /// The Automation API refused a login, or no longer knows it. The SOAP session is unaffected.
+    pub const REST_UNAUTHENTICATED: &str = "Unauthenticated";
+    pub const REST_UNAUTHORIZED: &str = "Unauthorized";
+    pub const REST_NOT_FOUND: &str = "NotFound";
+
+    /// A refusal that came in another form than a fault.
+    pub(crate) fn plain(kind: &str, message: String) -> Self {
+        Self { kind: kind.to_owned(), message, detail: Box::default() }
+    }
 
     /// Reads a SOAP `Fault` element.
     pub(crate) fn from_soap(fault: &Element) -> Self {

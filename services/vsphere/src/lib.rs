@@ -1,22 +1,28 @@
 //! A small typed client for the vSphere SOAP API, versions 7.0 and later.
 //!
 //! A [`Client`] knows an address and whom to trust; logging in gives a [`Session`],
-//! on which every other call is made. Nothing here retries or caches.
+//! on which every other call is made, but for tags and cluster modules: those need a
+//! [`RestSession`]. Nothing here retries.
 //!
 //! Requests are built in schema order, because vCenter rejects any other. Replies
 //! are read as [`Element`] trees, so that unknown elements and values do no harm.
 
 mod address;
 mod client;
+mod cluster;
 mod collector;
 mod device;
+mod device_change;
+mod encryption;
 mod error;
 mod fault;
 mod object;
 mod question;
+mod rest;
 mod session;
 mod snapshot;
 mod spec;
+mod storage_policy;
 mod task;
 mod trust;
 mod virtual_machine;
@@ -24,15 +30,20 @@ mod xml;
 
 pub use address::{Address, InvalidAddress};
 pub use client::{Client, Observer};
+pub use cluster::{ClusterConfig, Group};
 pub use collector::{Change, ChangeOp, ObjectUpdate, Properties, UpdateKind, UpdateSet};
-pub use device::{Device, DeviceChange, NicBacking};
+pub use device::{Device, NicBacking, PciBacking};
+pub use device_change::{DeviceChange, NewDisk};
+pub use encryption::KeyId;
 pub use error::Error;
 pub use fault::Fault;
 pub use object::{ObjectRef, escape_name, unescape_name};
 pub use question::Question;
+pub use rest::{Module, RestSession, Tag};
 pub use session::{ServiceContent, Session};
 pub use snapshot::{Snapshot, Snapshots};
-pub use spec::{CloneSpec, ConfigSpec};
+pub use spec::{Allocation, CloneSpec, ConfigSpec};
+pub use storage_policy::StoragePolicy;
 pub use task::{TaskInfo, TaskState};
 pub use trust::{InvalidTrust, Thumbprint, Trust};
 pub use virtual_machine::UuidKind;

@@ -4,8 +4,13 @@ use std::time::Duration;
 
 use reqwest::header::HeaderValue;
 use secrecy::{ExposeSecret, SecretString};
+use tokio::sync::OnceCell;
 
-use crate::{Client, Element, Error, ObjectRef, client::CallOptions};
+use crate::{
+    Client, Element, Error, ObjectRef,
+    client::{CallOptions, Service},
+    storage_policy::PolicyService,
+};
 
 /// Announced until the server has told its own. Old, so that a server which we do
 /// not support can still say what it is.
@@ -27,11 +32,18 @@ pub struct ServiceContent {
     pub(crate) search_index: ObjectRef,
     pub(crate) task_manager: ObjectRef,
     pub(crate) view_manager: ObjectRef,
+    pub(crate) crypto_manager: Option<ObjectRef>,
 }
 
 impl ServiceContent {
     pub fn major_version(&self) -> u32 {
         self.version.split('.').next().and_then(|major| major.parse().ok()).unwrap_or(0)
+    }
+
+    /// Whether the server has this version of the API, such as `[7, 0, 2]`, or a later one.
+    pub fn has_api(&self, version: &[u32]) -> bool {
+        let own = self.api_version.split('.').map(|part| part.parse().unwrap_or(0));
+        own.chain(std::iter::repeat(0)).take(version.len()).ge(version.iter().copied())
     }
 
     fn parse(content: &Element) -> Result<Self, Error> {
@@ -52,6 +64,7 @@ impl ServiceContent {
             search_index: object("searchIndex")?,
             task_manager: object("taskManager")?,
             view_manager: object("viewManager")?,
+            crypto_manager: content.reference_at("cryptoManager"),
         })
     }
 }
@@ -64,8 +77,8 @@ pub(crate) fn method(name: &str, this: &ObjectRef) -> Element {
 impl Client {
     pub async fn service_content(&self) -> Result<ServiceContent, Error> {
         let this = ObjectRef::new("ServiceInstance", "ServiceInstance");
-        let options =
-            CallOptions { api_version: FIRST_API_VERSION, cookie: None, held_for: Duration::ZERO };
+        let service = Service::Vim { api_version: FIRST_API_VERSION };
+        let options = CallOptions { service, cookie: None, held_for: Duration::ZERO };
         let reply = self.call(method("RetrieveServiceContent", &this), options).await?;
         ServiceContent::parse(reply.body.at("returnval").ok_or_else(|| Error::lacking("content"))?)
     }
@@ -81,11 +94,11 @@ impl Client {
             .field("userName", username)
             .field("password", password.expose_secret())
             .field("locale", "en_US");
-        let api_version = &content.api_version;
-        let options = CallOptions { api_version, cookie: None, held_for: Duration::ZERO };
+        let service = Service::Vim { api_version: &content.api_version };
+        let options = CallOptions { service, cookie: None, held_for: Duration::ZERO };
         let reply = self.call(request, options).await?;
         let cookie = reply.cookie.ok_or_else(|| Error::lacking("session cookie"))?;
-        Ok(Session { client: self.clone(), content, cookie })
+        Ok(Session { client: self.clone(), content, cookie, policy_service: OnceCell::new() })
     }
 }
 
@@ -95,6 +108,7 @@ pub struct Session {
     client: Client,
     content: ServiceContent,
     cookie: HeaderValue,
+    pub(crate) policy_service: OnceCell<PolicyService>,
 }
 
 impl Session {
@@ -116,8 +130,14 @@ impl Session {
         request: Element,
         held_for: Duration,
     ) -> Result<Element, Error> {
-        let api_version = &self.content.api_version;
-        let options = CallOptions { api_version, cookie: Some(&self.cookie), held_for };
+        let service = Service::Vim { api_version: &self.content.api_version };
+        let options = CallOptions { service, cookie: Some(&self.cookie), held_for };
+        Ok(self.client.call(request, options).await?.body)
+    }
+
+    pub(crate) async fn call_policy_service(&self, request: Element) -> Result<Element, Error> {
+        let (service, cookie) = (Service::StoragePolicy, Some(&self.cookie));
+        let options = CallOptions { service, cookie, held_for: Duration::ZERO };
         Ok(self.client.call(request, options).await?.body)
     }
 

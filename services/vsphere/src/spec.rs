@@ -2,21 +2,44 @@
 
 use std::collections::BTreeMap;
 
-use crate::{DeviceChange, Element, ObjectRef};
+use crate::{DeviceChange, Element, KeyId, ObjectRef};
 
 /// A `VirtualMachineConfigSpec`. What is unset stays as it is. It has no `Debug`,
 /// because extraConfig carries bootstrap secrets.
 #[derive(Clone, Default)]
 pub struct ConfigSpec {
+    /// If set, the change is refused unless this is still the VM's `config.changeVersion`.
+    pub change_version: Option<String>,
     pub instance_uuid: Option<String>,
     pub disk_uuid_enabled: Option<bool>,
     pub cpus: Option<i32>,
     pub cores_per_socket: Option<i32>,
     pub memory_mib: Option<i64>,
     pub device_changes: Vec<DeviceChange>,
+    /// In MHz.
+    pub cpu_allocation: Allocation,
+    /// In MiB.
+    pub memory_allocation: Allocation,
     /// An empty value removes its key.
     pub extra_config: BTreeMap<String, String>,
     pub vapp_config_removed: Option<bool>,
+    pub reserve_all_memory: Option<bool>,
+    pub nested_virtualization: Option<bool>,
+    /// The storage policy of the VM's own files.
+    pub policy_id: Option<String>,
+    pub encrypt_with: Option<KeyId>,
+    /// Such as `required`.
+    pub migrate_encryption: Option<&'static str>,
+    /// Such as `ftEncryptionRequired`. Needs API 7.0.2.
+    pub ft_encryption: Option<&'static str>,
+}
+
+/// A VM's claim on a resource.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub struct Allocation {
+    pub reservation: Option<i64>,
+    pub limit: Option<i64>,
+    pub shares: Option<i32>,
 }
 
 /// The arguments of a clone into a powered-off VM.
@@ -31,7 +54,27 @@ pub struct CloneSpec {
     pub disk_keys: Vec<i32>,
     /// The snapshot to link to. With none, the disks are copied.
     pub linked_to: Option<ObjectRef>,
+    /// The storage policy of the source's disks, and of the VM's files unless `config` has one.
+    pub policy_id: Option<String>,
     pub config: ConfigSpec,
+}
+
+pub(crate) fn profile(name: &str, policy_id: Option<&String>) -> Option<Element> {
+    let profile = Element::new(name).typed("VirtualMachineDefinedProfileSpec");
+    policy_id.map(|id| profile.field("profileId", id))
+}
+
+impl Allocation {
+    fn to_element(self, name: &str) -> Option<Element> {
+        let shares = (self.shares)
+            .map(|count| Element::new("shares").field("shares", count).field("level", "custom"));
+        (self != Self::default()).then(|| {
+            Element::new(name)
+                .optional("reservation", self.reservation)
+                .optional("limit", self.limit)
+                .with_all(shares)
+        })
+    }
 }
 
 impl ConfigSpec {
@@ -44,14 +87,23 @@ impl ConfigSpec {
             Element::new("extraConfig").typed("OptionValue").field("key", key).with(value)
         });
         Element::new(name)
+            .optional("changeVersion", self.change_version.as_ref())
             .optional("instanceUuid", self.instance_uuid.as_ref())
             .with_all(flags)
             .optional("numCPUs", self.cpus)
             .optional("numCoresPerSocket", self.cores_per_socket)
             .optional("memoryMB", self.memory_mib)
             .with_all(devices)
+            .with_all(self.cpu_allocation.to_element("cpuAllocation"))
+            .with_all(self.memory_allocation.to_element("memoryAllocation"))
             .with_all(options)
             .optional("vAppConfigRemoved", self.vapp_config_removed)
+            .optional("memoryReservationLockedToMax", self.reserve_all_memory)
+            .optional("nestedHVEnabled", self.nested_virtualization)
+            .with_all(profile("vmProfile", self.policy_id.as_ref()))
+            .with_all(self.encrypt_with.as_ref().map(KeyId::to_crypto_spec))
+            .optional("migrateEncryption", self.migrate_encryption)
+            .optional("ftEncryptionMode", self.ft_encryption)
     }
 }
 
@@ -66,12 +118,15 @@ impl CloneSpec {
                 .field("diskId", key)
                 .reference("datastore", &self.datastore)
                 .field("diskMoveType", move_type)
+                .with_all(profile("profile", self.policy_id.as_ref()))
         });
+        let home_policy = self.policy_id.as_ref().filter(|_| self.config.policy_id.is_none());
         let location = Element::new("location")
             .reference("datastore", &self.datastore)
             .field("diskMoveType", move_type)
             .reference("pool", &self.pool)
-            .with_all(disks);
+            .with_all(disks)
+            .with_all(profile("profile", home_policy));
         Element::new("spec")
             .with(location)
             .field("template", false)

@@ -34,6 +34,11 @@ impl Session {
         self.call_for_object(method("ReconfigVM_Task", vm).with(spec.to_element("spec"))).await
     }
 
+    /// `version` is such as `vmx-19`. The VM must be off.
+    pub async fn upgrade(&self, vm: &ObjectRef, version: &str) -> Result<ObjectRef, Error> {
+        self.call_for_object(method("UpgradeVM_Task", vm).field("version", version)).await
+    }
+
     pub async fn power_on(&self, vm: &ObjectRef) -> Result<ObjectRef, Error> {
         self.call_for_object(method("PowerOnVM_Task", vm)).await
     }

@@ -27,7 +27,7 @@ impl Refusals {
         Self { retry_interval, latest: Mutex::default() }
     }
 
-    fn check(&self, key: &str) -> Result<(), Problem> {
+    pub fn check(&self, key: &str) -> Result<(), Problem> {
         let mut latest = self.latest.lock();
         latest.retain(|_, (at, _)| at.elapsed() < self.retry_interval);
         latest.get(key).map_or(Ok(()), |(_, problem)| Err(problem.clone()))
@@ -39,10 +39,9 @@ impl Connection {
     pub(super) async fn log_in(
         &self,
         held: &mut Option<Arc<Session>>,
-        refusals: &Refusals,
     ) -> Result<Arc<Session>, Problem> {
         let key = self.settings.login_key();
-        refusals.check(&key)?;
+        self.refusals.check(&key)?;
         let content = self.client.service_content().await.map_err(|error| self.problem(&error))?;
         self.change_state(|state| {
             let (instance_uuid, version) = (content.instance_uuid.clone(), content.version.clone());
@@ -60,20 +59,23 @@ impl Connection {
             Err(Error::Fault(fault))
                 if matches!(&*fault.kind, "InvalidLogin" | "PasswordExpired") =>
             {
-                let message = format!(
-                    "vCenter {} refused the user name or password of {:?}; the same ones are tried \
-                     again only every {}, so that the account is not locked",
-                    settings.address,
-                    settings.username,
-                    humantime::format_duration(refusals.retry_interval),
-                );
-                let problem =
-                    Problem::new(ErrorReason::LoginFailed, message).with("fault", fault.kind);
-                refusals.latest.lock().insert(key, (Instant::now(), problem.clone()));
-                Err(problem)
+                Err(self.note_refusal(key, &fault.kind))
             }
             Err(error) => Err(self.problem(&error)),
         }
+    }
+
+    pub(super) fn note_refusal(&self, key: String, fault: &str) -> Problem {
+        let message = format!(
+            "vCenter {} refused the user name or password of {:?}; the same ones are tried \
+             again only every {}, so that the account is not locked",
+            self.settings.address,
+            self.settings.username,
+            humantime::format_duration(self.refusals.retry_interval),
+        );
+        let problem = Problem::new(ErrorReason::LoginFailed, message).with("fault", fault);
+        self.refusals.latest.lock().insert(key, (Instant::now(), problem.clone()));
+        problem
     }
 
     pub(super) async fn log_out(&self, held: &mut Option<Arc<Session>>) {
@@ -88,7 +90,7 @@ impl Connection {
     }
 
     /// Like [`problem::from_error`], and says which vCenter is meant.
-    pub(super) fn problem(&self, error: &Error) -> Problem {
+    pub fn problem(&self, error: &Error) -> Problem {
         let problem = problem::from_error(error);
         match error {
             Error::Fault(_) => problem,

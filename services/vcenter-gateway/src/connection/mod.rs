@@ -8,6 +8,7 @@ mod journal;
 mod login;
 mod registry;
 mod rereads;
+mod rest;
 mod settings;
 mod state;
 mod supervisor;
@@ -25,9 +26,11 @@ use mooring_proto::v1::{self as api, Problem, watch_virtual_machines_response::E
 use mooring_vsphere::Client;
 use parking_lot::{Mutex, RwLock, RwLockReadGuard};
 pub use registry::Connections;
+pub use rest::RestLogin;
 pub use settings::{InvalidSetting, Settings};
 pub use state::{Link, State};
 use tokio::sync::watch as signal;
+use tokio_util::task::TaskTracker;
 
 use crate::{
     identity::Uuids,
@@ -45,6 +48,10 @@ pub struct Connection {
     pub configured: bool,
     settings: Settings,
     client: Client,
+    refusals: Arc<login::Refusals>,
+    /// What must end before the gateway exits.
+    chores: TaskTracker,
+    rest_login: rest::SharedRestLogin,
     state: RwLock<State>,
     changed: signal::Sender<()>,
     usage: signal::Sender<Usage>,
@@ -69,13 +76,23 @@ pub struct InUse {
 }
 
 impl Connection {
-    fn new(name: String, configured: bool, settings: Settings, client: Client) -> Self {
+    fn new(
+        name: String,
+        configured: bool,
+        settings: Settings,
+        client: Client,
+        refusals: Arc<login::Refusals>,
+        chores: TaskTracker,
+    ) -> Self {
         let usage = Usage { users: 0, operations: 0, last_used: Instant::now(), deleted: false };
         Self {
             name,
             configured,
             settings,
             client,
+            refusals,
+            chores,
+            rest_login: Default::default(),
             state: RwLock::new(State::new()),
             changed: signal::Sender::new(()),
             usage: signal::Sender::new(usage),

@@ -20,7 +20,7 @@ pub struct Connections {
     metrics: Arc<Metrics>,
     refusals: Arc<Refusals>,
     stop: CancellationToken,
-    supervisors: TaskTracker,
+    chores: TaskTracker,
 }
 
 struct Entry {
@@ -36,7 +36,7 @@ impl Connections {
             metrics,
             refusals: Arc::new(Refusals::new(options.login_retry_interval)),
             stop: CancellationToken::new(),
-            supervisors: TaskTracker::new(),
+            chores: TaskTracker::new(),
         }
     }
 
@@ -72,15 +72,22 @@ impl Connections {
         let (address, timeout) = (settings.address.clone(), self.options.vcenter_timeout);
         let client = Client::new(address, &settings.trust, timeout, self.metrics.clone())
             .map_err(|error| problem::from_error(&error))?;
-        let connection = Arc::new(Connection::new(name.to_owned(), configured, settings, client));
+        let (refusals, chores) = (self.refusals.clone(), self.chores.clone());
+        let connection = Arc::new(Connection::new(
+            name.to_owned(),
+            configured,
+            settings,
+            client,
+            refusals,
+            chores,
+        ));
         let stop = self.stop.child_token();
         let supervisor = Supervisor {
             connection: connection.clone(),
             options: self.options,
-            refusals: self.refusals.clone(),
             stop: stop.clone(),
         };
-        self.supervisors.spawn(supervisor.run());
+        self.chores.spawn(supervisor.run());
         Ok(Entry { connection, stop })
     }
 
@@ -138,8 +145,8 @@ impl Connections {
     /// Logs out everywhere.
     pub async fn close(&self) {
         self.stop.cancel();
-        self.supervisors.close();
-        self.supervisors.wait().await;
+        self.chores.close();
+        self.chores.wait().await;
     }
 }
 

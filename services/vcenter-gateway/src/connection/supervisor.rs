@@ -7,7 +7,7 @@ use mooring_proto::v1::{ErrorReason, Problem};
 use tokio::time::{sleep, timeout_at};
 use tokio_util::sync::CancellationToken;
 
-use super::{Connection, login::Refusals, state::Phase};
+use super::{Connection, state::Phase};
 use crate::Options;
 
 /// Jitter adds up to as much again.
@@ -25,7 +25,6 @@ const STABLE: Duration = Duration::from_secs(10);
 pub(super) struct Supervisor {
     pub connection: Arc<Connection>,
     pub options: Options,
-    pub refusals: Arc<Refusals>,
     pub stop: CancellationToken,
 }
 
@@ -55,7 +54,7 @@ impl Supervisor {
         connection.change_state(|state| state.phase = Phase::Connecting);
         loop {
             // A login is never interrupted: its session could not be ended.
-            let (phase, delay) = match connection.log_in(&mut held, &self.refusals).await {
+            let (phase, delay) = match connection.log_in(&mut held).await {
                 Err(problem) if cost_vcenter_nothing(&problem) => {
                     (Phase::Failing(problem), backoff.next())
                 }

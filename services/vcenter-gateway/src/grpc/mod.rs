@@ -4,6 +4,7 @@ mod connections;
 mod diagnose;
 mod layers;
 mod operations;
+mod placement;
 mod virtual_machines;
 mod watch;
 
@@ -12,26 +13,41 @@ use std::{sync::Arc, time::Duration};
 use mooring_proto::{
     FILE_DESCRIPTOR_SET,
     v1::{
+        cluster_module_service_server::ClusterModuleServiceServer,
         connection_service_server::ConnectionServiceServer,
         operation_service_server::OperationServiceServer,
+        placement_service_server::PlacementServiceServer,
         virtual_machine_service_server::VirtualMachineServiceServer,
     },
 };
 use mooring_telemetry::GrpcServerTraceLayer;
 use tokio::net::TcpListener;
 use tokio_util::sync::CancellationToken;
-use tonic::transport::{Server, server::TcpIncoming};
+use tonic::{
+    Response, Status,
+    transport::{Server, server::TcpIncoming},
+};
 
-use crate::{Options, connection::Connections, metrics::Metrics, operation::Operations};
+use crate::{
+    Options,
+    connection::Connections,
+    metrics::Metrics,
+    operation::Operations,
+    placement::{Groups, Modules},
+};
 
 /// Finds clients that have died, whose watches would keep a session open.
 const KEEPALIVE: Duration = Duration::from_secs(30);
+
+type Reply<T> = Result<Response<T>, Status>;
 
 /// What every handler works with.
 #[derive(Clone)]
 pub struct Api {
     pub connections: Arc<Connections>,
     pub operations: Arc<Operations>,
+    pub groups: Arc<Groups>,
+    pub modules: Arc<Modules>,
     pub shutdown: CancellationToken,
 }
 
@@ -46,6 +62,8 @@ pub async fn serve(
     health.set_serving::<ConnectionServiceServer<Api>>().await;
     health.set_serving::<OperationServiceServer<Api>>().await;
     health.set_serving::<VirtualMachineServiceServer<Api>>().await;
+    health.set_serving::<PlacementServiceServer<Api>>().await;
+    health.set_serving::<ClusterModuleServiceServer<Api>>().await;
     let reflection = || {
         tonic_reflection::server::Builder::configure()
             .register_encoded_file_descriptor_set(FILE_DESCRIPTOR_SET)
@@ -62,6 +80,8 @@ pub async fn serve(
         .add_service(reflection().build_v1alpha()?)
         .add_service(ConnectionServiceServer::new(api.clone()))
         .add_service(OperationServiceServer::new(api.clone()))
+        .add_service(PlacementServiceServer::new(api.clone()))
+        .add_service(ClusterModuleServiceServer::new(api.clone()))
         .add_service(VirtualMachineServiceServer::new(api))
         .serve_with_incoming_shutdown(
             TcpIncoming::from(listener).with_nodelay(Some(true)),

@@ -10,12 +10,13 @@ use mooring_proto::v1::{
 };
 use tonic::{Request, Response, Status};
 
-use super::{Api, diagnose::diagnose, watch::Watcher};
+use super::{Api, Reply, diagnose::diagnose, watch::Watcher};
 use crate::{
     connection::InUse,
     identity::{Identity, optional_id},
     inventory::{Inventory, Vm},
-    lookup::{Question, UnresolvedClone, look_up},
+    locator::Locators,
+    lookup::{Question, UnresolvedClone, inaccessible, look_up},
     operation::{self, Change, CloneRequest, Destroy, Force, Reconfigure},
     problem::invalid,
     request::{Page, optional_duration},
@@ -23,10 +24,8 @@ use crate::{
 
 const DEFAULT_GUEST_TIMEOUT: Duration = Duration::from_secs(300);
 
-type Reply<T> = Result<Response<T>, Status>;
-
 impl Api {
-    fn connection(&self, parent: &str) -> Result<InUse, Problem> {
+    pub(super) fn connection(&self, parent: &str) -> Result<InUse, Problem> {
         Ok(self.connections.get("parent", parent)?.acquire())
     }
 
@@ -100,6 +99,23 @@ impl VirtualMachineService for Api {
         Ok(Response::new(found.await?))
     }
 
+    async fn resolve_template(
+        &self,
+        request: Request<ResolveTemplateRequest>,
+    ) -> Reply<VirtualMachine> {
+        let request = request.get_ref();
+        if request.template.is_empty() {
+            return Err(invalid("template", "is required").into());
+        }
+        let connection = self.connection(&request.parent)?;
+        let found = connection.with_inventory(None, |inventory, _| {
+            let locators = Locators::new(inventory, "datacenter", &request.datacenter);
+            let template = locators.vm("template", &request.template)?;
+            inaccessible(template).map_or_else(|| Ok(render(&connection, inventory, template)), Err)
+        });
+        Ok(Response::new(found.await?))
+    }
+
     async fn list_virtual_machines(
         &self,
         request: Request<ListVirtualMachinesRequest>,
@@ -165,13 +181,10 @@ impl VirtualMachineService for Api {
         request: Request<PowerOnVirtualMachineRequest>,
     ) -> Reply<Operation> {
         let request = request.get_ref();
-        self.change(
-            &request.parent,
-            &request.request_id,
-            request.identity.as_ref(),
-            Change::PowerOn,
-        )
-        .await
+        let prerequisites = request.prerequisites.clone().unwrap_or_default();
+        prerequisites.check()?;
+        let change = Change::PowerOn(prerequisites);
+        self.change(&request.parent, &request.request_id, request.identity.as_ref(), change).await
     }
 
     async fn power_off_virtual_machine(

@@ -25,6 +25,7 @@ use std::{
 pub use apply::Effects;
 pub use departure::{Departure, Fate};
 use index::{Index, Key};
+use mooring_proto::v1::{ErrorReason, Problem};
 use mooring_vsphere::{ObjectUpdate, UpdateKind};
 pub use place::{Place, PlaceKind};
 pub use task::{CloneTarget, Progress, Task, TaskKind};
@@ -134,6 +135,23 @@ impl Inventory {
         std::iter::successors(first, |place| self.place(place.parent.as_ref()?))
             .take_while(|place| place.id != self.root_folder)
             .take(MAX_DEPTH)
+    }
+
+    /// A place's name, or its id if the account cannot see it.
+    pub fn name_of<'a>(&'a self, id: &'a str) -> &'a str {
+        self.place(id).map_or(id, |place| &place.name)
+    }
+
+    /// The compute cluster or standalone host above a pool or a host.
+    pub fn compute_resource_of(&self, id: &str) -> Result<&Place, Problem> {
+        let mut above = self.lineage(Some(id));
+        above.find(|place| place.kind == PlaceKind::ComputeResource).ok_or_else(|| {
+            let name = self.name_of(id);
+            let message =
+                format!("the vCenter account cannot read the compute cluster of {name:?}");
+            let problem = Problem::new(ErrorReason::PermissionDenied, message);
+            problem.with("privilege", "System.Read").with("object", id)
+        })
     }
 
     /// The UUIDs of the VM that an identity most likely means, present or departed.

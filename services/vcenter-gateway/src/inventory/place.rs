@@ -110,6 +110,14 @@ impl Place {
             .is_some_and(|types| types.split(' ').any(|t| t == "VirtualMachine"))
     }
 
+    pub fn is_compute_cluster(&self) -> bool {
+        self.type_name == "ClusterComputeResource"
+    }
+
+    pub fn is_datastore_cluster(&self) -> bool {
+        self.type_name == "StoragePod"
+    }
+
     pub fn is_connected_host(&self) -> bool {
         self.detail("runtime.connectionState") == Some("connected")
     }

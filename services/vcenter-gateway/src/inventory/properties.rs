@@ -31,6 +31,8 @@ const VM_PATHS: &[&str] = &[
     INSTANCE_UUID,
     "config.template",
     "config.managedBy",
+    "config.guestId",
+    "config.version",
     "config.files.vmPathName",
     "config.hardware.numCPU",
     "config.hardware.memoryMB",

@@ -25,6 +25,7 @@ pub enum TaskKind {
     Clone,
     Destroy,
     Migrate,
+    EditCluster,
     Other,
 }
 
@@ -34,6 +35,11 @@ impl TaskKind {
             ("VirtualMachine", method) if method.starts_with("clone") => Self::Clone,
             ("VirtualMachine", method) if method.starts_with("relocate") => Self::Migrate,
             ("VirtualMachine", method) if method.starts_with("migrate") => Self::Migrate,
+            (kind, method)
+                if kind.ends_with("ComputeResource") && method.starts_with("reconfigure") =>
+            {
+                Self::EditCluster
+            }
             (_, "destroy") => Self::Destroy,
             _ => Self::Other,
         }

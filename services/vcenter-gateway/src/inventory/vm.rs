@@ -3,10 +3,13 @@
 use std::{collections::BTreeSet, net::IpAddr, sync::Arc, time::Instant};
 
 use mooring_proto::v1::{
-    Mark,
+    Mark, PciDevice,
+    pci_device::{Kind, Passthrough},
     virtual_machine::{ConnectionState, PowerState},
 };
-use mooring_vsphere::{ChangeOp, Device, Element, NicBacking, ObjectUpdate, unescape_name};
+use mooring_vsphere::{
+    ChangeOp, Device, Element, NicBacking, ObjectUpdate, PciBacking, unescape_name,
+};
 use prost_types::Timestamp;
 
 use super::{Id, properties as path};
@@ -33,12 +36,15 @@ pub struct Vm {
     pub managed_by: String,
     pub mark: Option<Mark>,
     pub metadata_sha256: String,
+    pub guest_id: String,
+    pub hardware_version: String,
     pub cpus: i32,
     pub memory_mib: i64,
     /// Where its configuration file is, up to and including the last `/`.
     pub directory: String,
     pub nics: Vec<Nic>,
     pub disks: Vec<Disk>,
+    pub pci_devices: Vec<PciDevice>,
     /// What the guest reports, by lower-case MAC address.
     pub guest_addresses: Vec<(String, IpAddr)>,
     pub tools_running: bool,
@@ -103,11 +109,14 @@ impl Vm {
             managed_by: String::new(),
             mark: None,
             metadata_sha256: String::new(),
+            guest_id: String::new(),
+            hardware_version: String::new(),
             cpus: 0,
             memory_mib: 0,
             directory: String::new(),
             nics: Vec::new(),
             disks: Vec::new(),
+            pci_devices: Vec::new(),
             guest_addresses: Vec::new(),
             tools_running: false,
             boot_time: None,
@@ -181,6 +190,8 @@ impl Vm {
             path::INSTANCE_UUID => self.reported_instance_uuid = text.to_owned(),
             "config.template" => self.template = value.is_some_and(Element::is_true),
             "config.managedBy" => self.managed_by = member("extensionKey").to_owned(),
+            "config.guestId" => self.guest_id = text.to_owned(),
+            "config.version" => self.hardware_version = text.to_owned(),
             "config.files.vmPathName" => self.directory = directory_of(text).to_owned(),
             "config.hardware.numCPU" => self.cpus = text.parse().unwrap_or(0),
             "config.hardware.memoryMB" => self.memory_mib = text.parse().unwrap_or(0),
@@ -210,10 +221,12 @@ impl Vm {
     }
 
     fn set_devices(&mut self, array: Option<&Element>) {
-        (self.nics, self.disks) = (Vec::new(), Vec::new());
+        (self.nics, self.disks, self.pci_devices) = Default::default();
         for device in array.into_iter().flat_map(Device::list) {
             if device.is_disk() {
                 self.disks.push(Disk::of(&device));
+            } else if device.is_pci_passthrough() {
+                self.pci_devices.push(PciDevice { kind: device.pci_backing().map(pci_kind) });
             } else if device.is_nic() {
                 let (mac, backing) = (device.mac_address().to_owned(), device.nic_backing());
                 self.nics.push(Nic { mac, backing, connected: device.is_connected() });
@@ -221,6 +234,15 @@ impl Vm {
         }
         self.nics.shrink_to_fit();
         self.disks.shrink_to_fit();
+    }
+}
+
+fn pci_kind(backing: PciBacking) -> Kind {
+    match backing {
+        PciBacking::Vgpu { profile } => Kind::VgpuProfile(profile),
+        PciBacking::Dynamic { vendor_id, device_id, label } => {
+            Kind::Passthrough(Passthrough { vendor_id, device_id, custom_label: label })
+        }
     }
 }
 

@@ -114,11 +114,20 @@ impl<'a> Locators<'a> {
         only(self.inventory, "resource pool", field, locator, found)
     }
 
-    /// A datastore; the only one if the locator is empty.
+    /// A datastore, or failing that a datastore cluster; the only datastore if the locator is empty.
     pub fn datastore(&self, field: &str, locator: &str) -> Result<&'a Place, Problem> {
         let datastores = self.places(|place| place.kind == PlaceKind::Datastore);
-        let found = self.search(&datastores, or_any(locator), "datastoreFolder")?;
+        let mut found = self.search(&datastores, or_any(locator), "datastoreFolder")?;
+        if found.is_empty() {
+            let clusters = self.places(Place::is_datastore_cluster);
+            found = self.search(&clusters, locator, "datastoreFolder")?;
+        }
         only(self.inventory, "datastore", field, locator, found)
+    }
+
+    pub fn compute_cluster(&self, field: &str, locator: &str) -> Result<&'a Place, Problem> {
+        let found = self.search(&self.places(Place::is_compute_cluster), locator, "hostFolder")?;
+        only(self.inventory, "compute cluster", field, locator, found)
     }
 
     /// A network of any kind. As a last resort, the locator is an NSX switch or segment id.

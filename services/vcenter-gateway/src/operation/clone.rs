@@ -1,7 +1,7 @@
 //! Making a VM exactly once, however often and through whichever replica it is asked for.
 
 use std::{
-    sync::{Arc, atomic::Ordering},
+    sync::Arc,
     time::{Duration, Instant},
 };
 
@@ -101,7 +101,13 @@ pub(super) async fn attempt(
         }
     };
 
-    let spec = &plan.spec;
+    let mut spec = plan.spec.clone();
+    // Only now, so that no key is made for a clone that is merely checked, queued or repeated.
+    if let Some(provider) = &plan.key_provider {
+        let key = link.observe(job.cancellable(link.session.generate_key(provider)).await?);
+        let key = key.map_err(|error| Halt::from(error).about("encryption.key_provider"))?;
+        spec.config.encrypt_with = Some(key);
+    }
     let target = CloneTarget {
         instance_uuid: instance,
         folder: spec.folder.id.as_str().into(),
@@ -110,7 +116,7 @@ pub(super) async fn attempt(
     let expected =
         Expected { kind: TaskKind::Clone, entity: &plan.template.id, target: Some(target) };
     job.connection.forget_questions_about(job.operation.subject.uuids);
-    match job.run_task(&link, expected, link.session.clone_vm(&plan.template, spec)).await {
+    match job.run_task(&link, expected, link.session.clone_vm(&plan.template, &spec)).await {
         Ok(()) => match job.until(EFFECT_PATIENCE, |now| usable(now, instance)).await {
             Some(vm) => report(job, &vm),
             None => Err(why_unusable(job, instance).unwrap_or_else(|| stale(&link))),
@@ -124,7 +130,7 @@ pub(super) async fn attempt(
         }
         Err(halt) => {
             if existing(&job.connection.state().inventory, instance) != Ok(None) {
-                job.touched.store(true, Ordering::SeqCst);
+                job.note_touched();
             }
             Err(name_the_datastore(halt.without(spec.config.extra_config.values()), plan))
         }
@@ -140,7 +146,7 @@ async fn await_earlier_attempt(job: &Job, instance: Uuid) -> Result<(), Halt> {
     if has_ended(&job.connection.state().inventory).is_some() {
         return Ok(());
     }
-    job.touched.store(true, Ordering::SeqCst);
+    job.note_touched();
     job.cancellable(job.eventually(has_ended)).await?
 }
 
@@ -180,7 +186,7 @@ async fn await_other_s_clone(
     let result = job.cancellable(wait).await;
     // Whoever is making it, the caller must not conclude that there will be no VM.
     if !taken(&job.connection.state().inventory) {
-        job.touched.store(true, Ordering::SeqCst);
+        job.note_touched();
     }
     result?
 }

@@ -1,38 +1,58 @@
 //! Resolves a clone request against the inventory and its template.
 
+use std::time::Instant;
+
 use mooring_proto::v1::{
     ClonePlan, ErrorReason, InventoryObject, Problem, clone_virtual_machine_request::Mode,
 };
-use mooring_vsphere::{CloneSpec, Device, DeviceChange, NicBacking, ObjectRef, Snapshots};
+use mooring_vsphere::{
+    CloneSpec, ConfigSpec, Device, DeviceChange, NicBacking, ObjectRef, Snapshots,
+};
 
-use super::{CloneRequest, Halt, clone::name_holder, job::read_all};
+use super::{
+    CloneRequest, Halt,
+    clone::name_holder,
+    clone_disks::{add_disks, grow_disks, total_bytes},
+    job::read_all,
+    storage::{Allowed, Claimant, Claims, policy_id},
+};
 use crate::{
     connection::{Connection, Link},
     inventory::{Inventory, Place, PlaceKind, properties::DEVICES},
     locator::Locators,
     lookup::inaccessible,
-    problem::name_in_use,
+    problem::{name_in_use, not_current},
 };
-
-const GIB: i64 = 1 << 30;
 
 pub(super) struct Plan {
     pub template: ObjectRef,
     pub spec: CloneSpec,
+    pub key_provider: Option<String>,
     pub summary: ClonePlan,
+}
+
+/// The part of a plan that needs no call.
+struct Placed {
+    template: ObjectRef,
+    folder: ObjectRef,
+    pool: ObjectRef,
+    datastores: Allowed,
+    /// Its only device changes are the new adapters.
+    config: ConfigSpec,
+    summary: ClonePlan,
 }
 
 pub(super) async fn make(
     connection: &Connection,
     vcenter: &str,
     request: &CloneRequest,
+    claims: &Claims,
 ) -> Result<Plan, Problem> {
     let attempt = async || -> Result<Plan, Halt> {
         let placed =
             |inventory: &Inventory, link: &Link| Ok((place(inventory, request)?, link.clone()));
-        let (mut plan, link) = connection.with_inventory(Some(vcenter), placed).await?;
-        fit_to_template(&mut plan, &link, request).await?;
-        Ok(plan)
+        let (placed, link) = connection.with_inventory(Some(vcenter), placed).await?;
+        complete(placed, &link, request, claims).await
     };
     Ok(match attempt().await {
         Err(Halt::SessionExpired) => attempt().await?,
@@ -40,8 +60,7 @@ pub(super) async fn make(
     })
 }
 
-/// The part that needs no call. The plan's only device changes are the new adapters.
-fn place(inventory: &Inventory, request: &CloneRequest) -> Result<Plan, Problem> {
+fn place(inventory: &Inventory, request: &CloneRequest) -> Result<Placed, Problem> {
     let placement = &request.placement;
     let locators = Locators::new(inventory, "placement.datacenter", &placement.datacenter);
     if !placement.datacenter.is_empty() {
@@ -61,7 +80,10 @@ fn place(inventory: &Inventory, request: &CloneRequest) -> Result<Plan, Problem>
     }
     let folder = locators.folder("placement.folder", &placement.folder)?;
     let pool = locators.pool("placement.resource_pool", &placement.resource_pool)?;
-    let datastore = locators.datastore("placement.datastore", &placement.datastore)?;
+    let datastore = match placement.datastore.as_str() {
+        "" if !request.storage_policy.is_empty() => None,
+        locator => Some(locators.datastore("placement.datastore", locator)?),
+    };
     if let Some(other) = name_holder(inventory, &folder.id, &request.name, request.instance_uuid) {
         return Err(name_in_use(&request.name, Some(&other.id)));
     }
@@ -76,22 +98,16 @@ fn place(inventory: &Inventory, request: &CloneRequest) -> Result<Plan, Problem>
     }
     let object =
         |id: &str, name: &str| Some(InventoryObject { reference: id.into(), name: name.into() });
-    Ok(Plan {
+    Ok(Placed {
         template: ObjectRef::vm(&template.id),
-        spec: CloneSpec {
-            name: request.name.clone(),
-            folder: folder.reference(),
-            pool: pool.reference(),
-            datastore: datastore.reference(),
-            disk_keys: Vec::new(),
-            linked_to: None,
-            config,
-        },
+        folder: folder.reference(),
+        pool: pool.reference(),
+        datastores: Allowed::by(inventory, datastore, pool)?,
+        config,
         summary: ClonePlan {
             template: object(&template.id, &template.name),
             folder: object(&folder.id, &inventory.path_of(&folder.id)),
             resource_pool: object(&pool.id, &inventory.path_of(&pool.id)),
-            datastore: object(&datastore.id, &datastore.name),
             ..ClonePlan::default()
         },
     })
@@ -122,32 +138,79 @@ fn backing(inventory: &Inventory, network: &Place) -> Result<NicBacking, Problem
     })
 }
 
-async fn fit_to_template(plan: &mut Plan, link: &Link, request: &CloneRequest) -> Result<(), Halt> {
-    let read = read_all(link, &plan.template, &[DEVICES, "snapshot"]).await?;
+async fn complete(
+    placed: Placed,
+    link: &Link,
+    request: &CloneRequest,
+    claims: &Claims,
+) -> Result<Plan, Halt> {
+    let Placed { template, folder, pool, datastores, mut config, mut summary } = placed;
+    let warnings = &mut summary.warnings;
+    let read = read_all(link, &template, &[DEVICES, "snapshot"]).await?;
     let snapshots = read.value("snapshot").map(Snapshots::from).unwrap_or_default();
-    let warnings = &mut plan.summary.warnings;
     let linked_to = choose_snapshot(request.mode, &request.snapshot, &snapshots, warnings);
     let devices = match &linked_to {
         // A linked clone has the devices that the template had then, not now.
         Some(snapshot) => devices_of_snapshot(link, snapshot).await?,
         None => read.value(DEVICES).into_iter().flat_map(Device::list).collect(),
     };
-    let disks: Vec<_> = devices.iter().filter(|device| device.is_disk()).collect();
-    let growth = grow_disks(&disks, &request.disk_sizes_gib, linked_to.is_some(), warnings)?;
-    let removals =
-        devices.iter().filter(|device| device.is_nic()).cloned().map(DeviceChange::Remove);
+    fit_to_version(&mut config, link, warnings)?;
+    let policy = policy_id(link, "storage_policy", &request.storage_policy).await?;
+    config.policy_id = policy_id(link, "encryption.storage_policy", &request.home_policy).await?;
 
-    let config = &mut plan.spec.config;
-    config.device_changes.splice(0..0, growth.into_iter().chain(removals));
-    if config.cores_per_socket == Some(0) && link.session.content().major_version() < 8 {
+    let disks: Vec<_> = devices.iter().filter(|device| device.is_disk()).collect();
+    let mut changes = grow_disks(&disks, &request.disk_sizes_gib, linked_to.is_some(), warnings)?;
+    changes.extend(add_disks(&devices, &request.data_disks, policy.as_ref())?);
+    changes
+        .extend(devices.iter().filter(|device| device.is_nic()).cloned().map(DeviceChange::Remove));
+    let claimant = Claimant {
+        vcenter: &link.session.content().instance_uuid,
+        instance: request.instance_uuid,
+        bytes: total_bytes(&disks, &changes),
+        is_trial: request.validate_only,
+    };
+    config.device_changes.splice(0..0, changes);
+
+    let required = policy.as_deref().map(|id| (request.storage_policy.as_str(), id));
+    let usable = datastores.usable(link, &request.placement.datastore, required).await?;
+    let datastore = claims.choose(usable, &claimant, Instant::now());
+    let datastore = datastore.ok_or_else(|| not_current("no datastore is left to choose"))?;
+    summary.datastore =
+        Some(InventoryObject { reference: datastore.reference.id.clone(), name: datastore.name });
+    summary.snapshot_reference = linked_to.as_ref().map(|to| to.id.clone()).unwrap_or_default();
+    let spec = CloneSpec {
+        name: request.name.clone(),
+        folder,
+        pool,
+        datastore: datastore.reference,
+        disk_keys: disks.iter().map(|disk| disk.key()).collect(),
+        linked_to,
+        policy_id: policy,
+        config,
+    };
+    Ok(Plan { template, spec, key_provider: request.key_provider.clone(), summary })
+}
+
+fn fit_to_version(
+    config: &mut ConfigSpec,
+    link: &Link,
+    warnings: &mut Vec<String>,
+) -> Result<(), Problem> {
+    let vcenter = link.session.content();
+    if config.cores_per_socket == Some(0) && vcenter.major_version() < 8 {
         config.cores_per_socket = None;
         warnings
             .push("Cores per socket of 0 needs vSphere 8, so the template's value is kept.".into());
     }
-    plan.spec.disk_keys = disks.iter().map(|disk| disk.key()).collect();
-    plan.summary.snapshot_reference =
-        linked_to.as_ref().map(|to| to.id.clone()).unwrap_or_default();
-    plan.spec.linked_to = linked_to;
+    // Not a warning: a VM that is less protected than was asked for must not be made.
+    if config.ft_encryption.is_some() && !vcenter.has_api(&[7, 0, 2]) {
+        let message = format!(
+            "encrypting Fault Tolerance traffic needs vCenter 7.0 Update 2, and this is {}",
+            vcenter.version
+        );
+        let problem = Problem::new(ErrorReason::VcenterUnsupported, message);
+        return Err(problem.with("field", "encryption.fault_tolerance"));
+    }
     Ok(())
 }
 
@@ -185,44 +248,6 @@ fn choose_snapshot(
         _ => format!("The template has several snapshots {wanted:?}, so this is a full clone."),
     });
     None
-}
-
-fn grow_disks(
-    disks: &[&Device],
-    sizes_gib: &[i32],
-    linked: bool,
-    warnings: &mut Vec<String>,
-) -> Result<Vec<DeviceChange>, Problem> {
-    let mut changes = Vec::new();
-    for (index, &size) in sizes_gib.iter().enumerate().filter(|(_, size)| **size > 0) {
-        let (bytes, number) = (i64::from(size) * GIB, index + 1);
-        let mismatch = |message: String| {
-            let problem = Problem::new(ErrorReason::TemplateMismatch, message);
-            problem
-                .with("field", format!("disk_sizes_gib[{index}]"))
-                .with("value", size.to_string())
-        };
-        match disks.get(index) {
-            None if disks.is_empty() && !linked => {
-                return Err(mismatch("the template has no disk to give a size to".into()));
-            }
-            None => warnings.push(format!(
-                "The template has no disk {number}, so its size of {size} GiB is ignored."
-            )),
-            Some(disk) if disk.capacity_bytes() == bytes => {}
-            Some(_) if linked => warnings.push(format!(
-                "A linked clone cannot resize disk {number}, so its size of {size} GiB is ignored."
-            )),
-            Some(disk) if disk.capacity_bytes() > bytes => {
-                let present = disk.capacity_bytes() as f64 / GIB as f64;
-                return Err(mismatch(format!(
-                    "disk {number} of the template has {present:.1} GiB, and cannot shrink to {size} GiB"
-                )));
-            }
-            Some(&disk) => changes.push(DeviceChange::GrowDisk { disk: disk.clone(), bytes }),
-        }
-    }
-    Ok(changes)
 }
 
 #[cfg(test)]

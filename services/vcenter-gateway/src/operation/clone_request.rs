@@ -3,9 +3,10 @@
 use std::time::Duration;
 
 use mooring_proto::v1::{
-    CloneVirtualMachineRequest, NicSpec, Placement, Problem, clone_virtual_machine_request::Mode,
+    Allocation, CloneVirtualMachineRequest, DataDisk, NicSpec, Placement, Problem,
+    clone_virtual_machine_request::Mode, data_disk::Provisioning, encryption,
 };
-use mooring_vsphere::{ConfigSpec, is_xml_text};
+use mooring_vsphere::{self as vsphere, ConfigSpec, is_xml_text};
 use uuid::Uuid;
 
 use super::reconfigure::{check_extra_config, optional_size};
@@ -29,8 +30,13 @@ pub struct CloneRequest {
     pub(super) mode: Mode,
     pub(super) snapshot: String,
     pub(super) disk_sizes_gib: Vec<i32>,
+    pub(super) data_disks: Vec<DataDisk>,
+    pub(super) storage_policy: String,
+    /// The storage policy of the VM's own files, if they have another.
+    pub(super) home_policy: String,
+    pub(super) key_provider: Option<String>,
     pub(super) nics: Vec<NicSpec>,
-    /// Everything but the devices, which depend on the template.
+    /// Everything that depends on neither the template nor vCenter.
     pub(super) config: ConfigSpec,
     pub(super) queue_lease: Option<Duration>,
 }
@@ -51,11 +57,15 @@ impl CloneRequest {
         for (index, size) in request.disk_sizes_gib.iter().enumerate() {
             optional_size(&format!("disk_sizes_gib[{index}]"), *size)?;
         }
+        for (index, disk) in request.data_disks.iter().enumerate() {
+            check_data_disk(index, disk)?;
+        }
         optional_size("cores_per_socket", request.cores_per_socket.unwrap_or(0))?;
 
         check_extra_config(&request.extra_config)?;
         let mut extra_config = request.extra_config;
         extra_config.insert(mark::KEY.to_owned(), mark::encode(instance_uuid, &request.owner));
+        let encryption = request.encryption.unwrap_or_default();
         let config = ConfigSpec {
             instance_uuid: Some(instance_uuid.to_string()),
             // The CSI driver finds its volumes by their UUIDs.
@@ -63,10 +73,23 @@ impl CloneRequest {
             cpus: optional_size("cpus", request.cpus)?,
             cores_per_socket: request.cores_per_socket,
             memory_mib: optional_size("memory_mib", request.memory_mib)?,
-            device_changes: Vec::new(),
+            cpu_allocation: allocation("cpu_allocation", request.cpu_allocation)?,
+            memory_allocation: allocation("memory_allocation", request.memory_allocation)?,
             extra_config,
             // Otherwise cloud-init prefers the template's OVF environment to guestinfo.
             vapp_config_removed: Some(true),
+            nested_virtualization: request.nested_virtualization,
+            migrate_encryption: encryption_mode(
+                "encryption.migration",
+                encryption.migration,
+                ["disabled", "opportunistic", "required"],
+            )?,
+            ft_encryption: encryption_mode(
+                "encryption.fault_tolerance",
+                encryption.fault_tolerance,
+                ["ftEncryptionDisabled", "ftEncryptionOpportunistic", "ftEncryptionRequired"],
+            )?,
+            ..ConfigSpec::default()
         };
         Ok(Self {
             validate_only: request.validate_only,
@@ -79,6 +102,11 @@ impl CloneRequest {
                 .map_err(|_| invalid("mode", "is not a known mode"))?,
             snapshot: request.snapshot,
             disk_sizes_gib: request.disk_sizes_gib,
+            data_disks: request.data_disks,
+            storage_policy: request.storage_policy.trim().to_owned(),
+            home_policy: encryption.storage_policy.trim().to_owned(),
+            key_provider: Some(encryption.key_provider.trim().to_owned())
+                .filter(|id| !id.is_empty()),
             nics: request.nics,
             config,
             queue_lease: optional_duration("queue_lease", request.queue_lease)?,
@@ -116,4 +144,42 @@ fn check_nic(index: usize, nic: &NicSpec) -> Result<(), Problem> {
     } else {
         Ok(())
     }
+}
+
+fn check_data_disk(index: usize, disk: &DataDisk) -> Result<(), Problem> {
+    if disk.size_gib <= 0 {
+        Err(invalid(&format!("data_disks[{index}].size_gib"), "must be at least 1"))
+    } else if Provisioning::try_from(disk.provisioning).is_err() {
+        Err(invalid(&format!("data_disks[{index}].provisioning"), "is not a known kind"))
+    } else {
+        Ok(())
+    }
+}
+
+fn allocation(field: &str, wanted: Option<Allocation>) -> Result<vsphere::Allocation, Problem> {
+    let Allocation { reservation, limit, shares } = wanted.unwrap_or_default();
+    if limit > 0 && reservation > limit {
+        let complaint = format!("the reservation, {reservation}, is above the limit, {limit}");
+        return Err(invalid(field, complaint));
+    }
+    Ok(vsphere::Allocation {
+        reservation: optional_size(&format!("{field}.reservation"), reservation)?,
+        limit: optional_size(&format!("{field}.limit"), limit)?,
+        shares: optional_size(&format!("{field}.shares"), shares)?,
+    })
+}
+
+/// A mode in vSphere's words, which differ for each kind of traffic.
+fn encryption_mode(
+    field: &str,
+    mode: i32,
+    [disabled, opportunistic, required]: [&'static str; 3],
+) -> Result<Option<&'static str>, Problem> {
+    use encryption::Mode;
+    Ok(match Mode::try_from(mode).map_err(|_| invalid(field, "is not a known mode"))? {
+        Mode::Unspecified => None,
+        Mode::Disabled => Some(disabled),
+        Mode::Opportunistic => Some(opportunistic),
+        Mode::Required => Some(required),
+    })
 }

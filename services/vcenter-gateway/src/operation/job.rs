@@ -100,6 +100,10 @@ impl Job {
         self.touched.load(Ordering::SeqCst)
     }
 
+    pub(super) fn note_touched(&self) {
+        self.touched.store(true, Ordering::SeqCst);
+    }
+
     /// The VM being changed. A clone has none.
     pub fn vm(&self) -> ObjectRef {
         ObjectRef::vm(&self.operation.subject.reference)

@@ -5,14 +5,17 @@
 //! `reconfigure` and `destroy` hold the steps.
 
 mod clone;
+mod clone_disks;
 mod clone_plan;
 mod clone_request;
 mod destroy;
 mod job;
 mod power;
+mod prerequisites;
 mod reconfigure;
 mod record;
 mod start;
+mod storage;
 mod table;
 mod tasks;
 
@@ -20,9 +23,9 @@ use std::time::Duration;
 
 pub use clone_request::CloneRequest;
 pub use destroy::Destroy;
-pub use job::read_all;
 use job::{Halt, Job};
-use mooring_proto::v1::operation::Kind;
+pub use job::{read_all, refuse_if_protected};
+use mooring_proto::v1::{Prerequisites, operation::Kind};
 pub use power::Force;
 pub use reconfigure::Reconfigure;
 pub use record::Operation;
@@ -33,7 +36,7 @@ pub use table::Operations;
 #[derive(Clone, PartialEq)]
 pub enum Change {
     Reconfigure(Reconfigure),
-    PowerOn,
+    PowerOn(Prerequisites),
     PowerOff { force: Force, guest_timeout: Duration },
     Reset(Force),
     Destroy(Destroy),
@@ -43,7 +46,7 @@ impl Change {
     fn kind(&self) -> Kind {
         match self {
             Self::Reconfigure(_) => Kind::Reconfigure,
-            Self::PowerOn => Kind::PowerOn,
+            Self::PowerOn(_) => Kind::PowerOn,
             Self::PowerOff { .. } => Kind::PowerOff,
             Self::Reset(_) => Kind::Reset,
             Self::Destroy(_) => Kind::Destroy,
@@ -54,7 +57,10 @@ impl Change {
     async fn attempt(&self, job: &Job) -> Result<(), Halt> {
         match self {
             Self::Reconfigure(change) => change.attempt(job).await,
-            Self::PowerOn => power::on(job).await,
+            Self::PowerOn(wanted) => {
+                prerequisites::meet(job, wanted).await?;
+                power::on(job).await
+            }
             Self::PowerOff { force, guest_timeout } => {
                 power::off(job, *force, *guest_timeout).await
             }

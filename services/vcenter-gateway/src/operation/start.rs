@@ -18,10 +18,9 @@ use crate::{
     connection::{Connection, InUse},
     identity::{Identity, Uuids},
     lookup::look_up,
-    problem::{invalid, not_current, shutting_down},
+    problem::{not_current, shutting_down},
+    request::check_request_id,
 };
-
-const MAX_REQUEST_ID_CHARS: usize = 128;
 
 /// What every request for a change has.
 pub struct Request {
@@ -31,12 +30,7 @@ pub struct Request {
 
 impl Request {
     pub fn new(connection: &Arc<Connection>, request_id: &str) -> Result<Self, Problem> {
-        if request_id.chars().count() > MAX_REQUEST_ID_CHARS {
-            return Err(invalid(
-                "request_id",
-                format!("longer than {MAX_REQUEST_ID_CHARS} characters"),
-            ));
-        }
+        check_request_id(request_id)?;
         Ok(Self { connection: connection.acquire(), request_id: request_id.to_owned() })
     }
 
@@ -114,7 +108,7 @@ impl Operations {
                 ))
             })
             .await?;
-        let plan = match clone_plan::make(connection, &vcenter, &clone).await {
+        let plan = match clone_plan::make(connection, &vcenter, &clone, &self.claims).await {
             Ok(plan) => Some(plan),
             // The repeat of a clone that was made succeeds even if the template has since gone.
             Err(_) if exists && !clone.validate_only => None,

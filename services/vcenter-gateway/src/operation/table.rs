@@ -17,7 +17,7 @@ use parking_lot::Mutex;
 use tokio::sync::Semaphore;
 use tokio_util::{sync::CancellationToken, task::TaskTracker};
 
-use super::{Change, Operation, record::Subject};
+use super::{Change, Operation, record::Subject, storage::Claims};
 use crate::{
     connection::Connection,
     identity::{Identity, Uuids},
@@ -33,6 +33,7 @@ pub struct Operations {
     max_concurrent_clones: usize,
     /// By vCenter.
     clone_slots: Mutex<HashMap<String, Arc<Semaphore>>>,
+    pub(super) claims: Claims,
     pub(super) metrics: Arc<Metrics>,
     pub(super) stop: CancellationToken,
     pub(super) jobs: TaskTracker,
@@ -157,6 +158,7 @@ impl Operations {
         Self {
             table: Mutex::default(),
             max_concurrent_clones,
+            claims: Claims::default(),
             clone_slots: Mutex::default(),
             metrics,
             stop: CancellationToken::new(),

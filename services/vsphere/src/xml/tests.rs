@@ -18,14 +18,14 @@ proptest! {
 
     #[test]
     fn what_is_written_is_read_back(tree in trees()) {
-        let envelope = Element::parse(&tree.to_envelope(Some("4bf9")).unwrap()).unwrap();
+        let envelope = Element::parse(&tree.to_envelope("vim25", &[Element::leaf("operationID", "4bf9")]).unwrap()).unwrap();
         prop_assert_eq!(envelope.text_at("Header.operationID"), Some("4bf9"));
         prop_assert_eq!(envelope.at("Body").unwrap().children(), [tree]);
     }
 
     #[test]
     fn a_reply_cut_short_is_an_error(tree in trees(), cut: prop::sample::Index) {
-        let whole = tree.to_envelope(None).unwrap();
+        let whole = tree.to_envelope("vim25", &[]).unwrap();
         let part = &whole[..whole.floor_char_boundary(cut.index(whole.len()))];
         prop_assert!(Element::parse(part).is_err());
     }
@@ -59,7 +59,7 @@ fn hostile_documents_are_refused() {
 fn a_forbidden_character_is_refused_without_showing_the_text() {
     for text in ["hunter2\0", "hunter2\u{1b}", "hunter2\u{FFFF}"] {
         let login = Element::new("Login").field("password", text);
-        let error = login.to_envelope(None).unwrap_err();
+        let error = login.to_envelope("vim25", &[]).unwrap_err();
         assert_eq!(error, XmlError::ForbiddenCharacter("password".into()));
         assert!(!format!("{error} {login:?}").contains("hunter2"));
     }

@@ -15,16 +15,20 @@ pub fn is_xml_text(text: &str) -> bool {
 }
 
 impl Element {
-    /// The SOAP request that calls this element as a vim25 method.
-    pub(crate) fn to_envelope(&self, operation_id: Option<&str>) -> Result<String, XmlError> {
+    /// The SOAP request that calls this element as a method of a namespace such as `vim25`.
+    pub(crate) fn to_envelope(
+        &self,
+        namespace: &str,
+        headers: &[Element],
+    ) -> Result<String, XmlError> {
         let mut out = String::from(ENVELOPE_START);
-        if let Some(id) = operation_id {
+        if !headers.is_empty() {
             out.push_str("<soapenv:Header>");
-            Element::leaf("operationID", id).write("", &mut out)?;
+            headers.iter().try_for_each(|header| header.write("", &mut out))?;
             out.push_str("</soapenv:Header>");
         }
         out.push_str("<soapenv:Body>");
-        self.write(r#" xmlns="urn:vim25""#, &mut out)?;
+        self.write(&format!(r#" xmlns="urn:{namespace}""#), &mut out)?;
         out.push_str("</soapenv:Body></soapenv:Envelope>");
         Ok(out)
     }

@@ -1,0 +1,282 @@
+//! Where a clone's files go: storage policies, and the choice among several datastores.
+
+use std::{
+    collections::HashMap,
+    time::{Duration, Instant},
+};
+
+use mooring_proto::v1::{ErrorReason, Problem};
+use mooring_vsphere::{Element, ObjectRef, ObjectUpdate, unescape_name};
+use parking_lot::Mutex;
+use uuid::Uuid;
+
+use super::Halt;
+use crate::{
+    connection::Link,
+    inventory::{Inventory, Place},
+    problem::{from_error, mismatch},
+};
+
+const DATASTORE_FIELD: &str = "placement.datastore";
+/// vCenter is slow to show what a clone has taken, and a thin one takes it later.
+const CLAIM_LIFE: Duration = Duration::from_secs(600);
+/// A refusal gives the reasons for this many datastores.
+const MAX_LISTED: usize = 5;
+
+/// The datastores that a request allows.
+pub(super) enum Allowed {
+    One(Datastore),
+    /// Those that the pool's `owner` mounts, and with a datastore cluster only its `members`.
+    Mounted {
+        owner: ObjectRef,
+        members: Option<Vec<String>>,
+    },
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub(super) struct Datastore {
+    pub reference: ObjectRef,
+    pub name: String,
+    free_bytes: i64,
+    /// Why it cannot be used.
+    objection: Option<String>,
+}
+
+impl Allowed {
+    /// `named` is a datastore, a datastore cluster, or nothing if the storage policy is to decide.
+    pub fn by(inventory: &Inventory, named: Option<&Place>, pool: &Place) -> Result<Self, Problem> {
+        if let Some(one) = named.filter(|place| !place.is_datastore_cluster()) {
+            let (reference, name) = (one.reference(), one.name.clone());
+            return Ok(Self::One(Datastore { reference, name, free_bytes: 0, objection: None }));
+        }
+        let members = named.map(|cluster| {
+            let inside = inventory.places().filter(|p| p.parent.as_ref() == Some(&cluster.id));
+            inside.map(|place| place.id.to_string()).collect()
+        });
+        Ok(Self::Mounted { owner: inventory.compute_resource_of(&pool.id)?.reference(), members })
+    }
+
+    /// Those that can take a VM now and satisfy the policy: at least one.
+    pub async fn usable(
+        self,
+        link: &Link,
+        locator: &str,
+        policy: Option<(&str, &str)>,
+    ) -> Result<Vec<Datastore>, Halt> {
+        let mut all = match self {
+            Self::One(datastore) => vec![datastore],
+            Self::Mounted { owner, members } => {
+                let read =
+                    link.session.read_listed(&owner, "datastore", ("Datastore", &["summary"]));
+                let mut read = link.observe(read.await)?;
+                read.retain(|one| members.as_ref().is_none_or(|ids| ids.contains(&one.object.id)));
+                read.iter().filter_map(Datastore::from_read).collect()
+            }
+        };
+        if let Some((name, id)) = policy {
+            object_to_incompatible(link, name, id, &mut all).await?;
+        }
+        if all.iter().any(|datastore| datastore.objection.is_none()) {
+            all.retain(|datastore| datastore.objection.is_none());
+            return Ok(all);
+        }
+        let reasons = all.iter().take(MAX_LISTED).map(|datastore| {
+            format!("{:?} {}", datastore.name, datastore.objection.as_deref().unwrap_or_default())
+        });
+        let message = match reasons.collect::<Vec<_>>().join("; ").as_str() {
+            "" => {
+                "no datastore can take the VM: the resource pool's hosts mount none that is allowed"
+                    .into()
+            }
+            reasons => format!("no datastore can take the VM: {reasons}"),
+        };
+        Err(match policy {
+            Some((name, _)) if locator.is_empty() => mismatch("storage_policy", name, message),
+            _ => mismatch(DATASTORE_FIELD, locator, message),
+        }
+        .into())
+    }
+}
+
+impl Datastore {
+    fn from_read(read: &ObjectUpdate) -> Option<Self> {
+        let summary = read.value("summary")?;
+        let objection = if !summary.at("accessible").is_some_and(Element::is_true) {
+            Some("is not accessible")
+        } else if summary.text_at("maintenanceMode").is_some_and(|mode| mode != "normal") {
+            Some("is in maintenance")
+        } else {
+            None
+        };
+        Some(Self {
+            reference: read.object.clone(),
+            name: unescape_name(summary.text_at("name").unwrap_or_default()),
+            free_bytes: summary.value_at("freeSpace").unwrap_or(0),
+            objection: objection.map(str::to_owned),
+        })
+    }
+}
+
+async fn object_to_incompatible(
+    link: &Link,
+    policy_name: &str,
+    policy_id: &str,
+    datastores: &mut [Datastore],
+) -> Result<(), Problem> {
+    let mut open: Vec<_> = datastores.iter_mut().filter(|d| d.objection.is_none()).collect();
+    let references: Vec<_> = open.iter().map(|datastore| datastore.reference.clone()).collect();
+    // With none given, vCenter would judge every datastore that it has.
+    if references.is_empty() {
+        return Ok(());
+    }
+    let verdicts = link.session.check_storage_policy(policy_id, &references).await;
+    let verdicts = verdicts.map_err(|error| from_error(&error).with("field", "storage_policy"))?;
+    for datastore in &mut open {
+        let why = match verdicts.iter().find(|(id, _)| *id == datastore.reference.id) {
+            Some((_, None)) => continue,
+            Some((_, Some(fault))) => format!(" ({fault})"),
+            None => String::new(),
+        };
+        datastore.objection =
+            Some(format!("does not satisfy the storage policy {policy_name:?}{why}"));
+    }
+    Ok(())
+}
+
+/// The id of the policy with this name, unless the name is empty.
+pub(super) async fn policy_id(
+    link: &Link,
+    field: &str,
+    name: &str,
+) -> Result<Option<String>, Problem> {
+    if name.is_empty() {
+        return Ok(None);
+    }
+    // Not observed by the link: this service's trouble is no reason to rebuild the inventory.
+    let policies = link.session.storage_policies().await;
+    let mut policies = policies.map_err(|error| from_error(&error).with("field", field))?;
+    policies.retain(|policy| policy.name.trim() == name.trim());
+    let problem = match policies.as_slice() {
+        [one] => return Ok(Some(one.id.clone())),
+        // Not `LOCATOR_NOT_FOUND`: no watch tells a caller when a policy appears.
+        [] => {
+            let message = format!("the vCenter account sees no storage policy {name:?}");
+            Problem::new(ErrorReason::StoragePolicyNotFound, message)
+        }
+        _ => {
+            let message = format!("several storage policies are named {name:?}");
+            Problem::new(ErrorReason::PlacementMismatch, message)
+        }
+    };
+    Err(problem.with("field", field).with("value", name))
+}
+
+/// The space that this replica's recent clones have been promised.
+#[derive(Default)]
+pub(super) struct Claims(Mutex<HashMap<Uuid, Claim>>);
+
+struct Claim {
+    vcenter: String,
+    datastore: String,
+    bytes: i64,
+    made: Instant,
+}
+
+/// A clone that wants a datastore.
+pub(super) struct Claimant<'a> {
+    pub vcenter: &'a str,
+    pub instance: Uuid,
+    pub bytes: i64,
+    /// Whether it only asks what would be chosen.
+    pub is_trial: bool,
+}
+
+impl Claims {
+    /// Deals a burst of clones out in proportion to free space. A datastore that seems too
+    /// small comes last, but is not refused: thin and linked clones need far less than `bytes`.
+    pub fn choose(&self, usable: Vec<Datastore>, by: &Claimant, now: Instant) -> Option<Datastore> {
+        let mut claims = self.0.lock();
+        claims.retain(|_, claim| now - claim.made < CLAIM_LIFE);
+        let merit = |datastore: &Datastore| {
+            let others = claims.iter().filter(|(instance, claim)| {
+                **instance != by.instance
+                    && claim.vcenter == by.vcenter
+                    && claim.datastore == datastore.reference.id
+            });
+            let (count, claimed) = others
+                .fold((0, 0i64), |(n, sum), (_, claim)| (n + 1, sum.saturating_add(claim.bytes)));
+            let fits = datastore.free_bytes.saturating_sub(claimed) >= by.bytes;
+            (fits, datastore.free_bytes / (count + 1))
+        };
+        let chosen = usable.into_iter().max_by_key(merit)?;
+        if !by.is_trial {
+            let (vcenter, datastore) = (by.vcenter.to_owned(), chosen.reference.id.clone());
+            claims.insert(by.instance, Claim { vcenter, datastore, bytes: by.bytes, made: now });
+        }
+        Some(chosen)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+
+    fn datastores(free: &[i64]) -> Vec<Datastore> {
+        let one = |(index, &free_bytes): (usize, &i64)| Datastore {
+            reference: ObjectRef::new("Datastore", &index.to_string()),
+            name: index.to_string(),
+            free_bytes,
+            objection: None,
+        };
+        free.iter().enumerate().map(one).collect()
+    }
+
+    fn claimant(number: usize, bytes: i64) -> Claimant<'static> {
+        Claimant { vcenter: "v", instance: Uuid::from_u128(number as u128), bytes, is_trial: false }
+    }
+
+    /// How many of a burst of clones each datastore gets.
+    fn deal(free: &[i64], clones: usize, bytes: i64) -> Vec<i64> {
+        let (claims, now, mut dealt) = (Claims::default(), Instant::now(), vec![0; free.len()]);
+        for number in 0..clones {
+            let chosen = claims.choose(datastores(free), &claimant(number, bytes), now).unwrap();
+            dealt[chosen.name.parse::<usize>().unwrap()] += 1;
+        }
+        dealt
+    }
+
+    #[test]
+    fn a_burst_is_dealt_in_proportion_to_free_space() {
+        assert_eq!(deal(&[1000, 3000], 1, 10), [0, 1]);
+        assert_eq!(deal(&[1000, 3000, 2000], 12, 10), [2, 6, 4]);
+        assert_eq!(deal(&[10, 20], 3, 100), [1, 2], "thin clones may yet fit");
+    }
+
+    #[test]
+    fn trials_repeats_and_old_clones_claim_nothing() {
+        let (claims, now) = (Claims::default(), Instant::now());
+        let choose =
+            |by: &Claimant, at| claims.choose(datastores(&[100, 110]), by, at).unwrap().name;
+        assert_eq!(choose(&Claimant { is_trial: true, ..claimant(0, 1) }, now), "1");
+        assert_eq!(choose(&claimant(1, 1), now), "1");
+        assert_eq!(choose(&claimant(1, 1), now), "1");
+        assert_eq!(choose(&claimant(2, 1), now), "0");
+        assert_eq!(choose(&claimant(3, 1), now), "1");
+        assert_eq!(choose(&claimant(4, 1), now + CLAIM_LIFE), "1");
+    }
+
+    proptest! {
+        #![proptest_config(crate::testing::seeded())]
+
+        #[test]
+        fn no_datastore_is_overfilled_while_another_has_room(
+            free in prop::collection::vec(0..500i64, 1..6),
+            bytes in 10..100i64,
+        ) {
+            let room: Vec<_> = free.iter().map(|free| free / bytes).collect();
+            prop_assert_eq!(deal(&free, room.iter().sum::<i64>() as usize, bytes), room);
+        }
+    }
+}

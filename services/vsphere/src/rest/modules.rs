@@ -1,0 +1,59 @@
+//! Cluster modules. One that does not exist is the fault [`crate::Fault::REST_NOT_FOUND`].
+
+use serde::Deserialize;
+use serde_json::json;
+
+use super::RestSession;
+use crate::Error;
+
+const MODULES: &str = "vcenter/cluster/modules";
+
+#[derive(Debug, Clone, Deserialize)]
+pub struct Module {
+    #[serde(rename = "module")]
+    pub id: String,
+    /// The id of its compute cluster.
+    pub cluster: String,
+}
+
+impl RestSession {
+    /// Returns the new module's id.
+    pub async fn create_module(&self, cluster: &str) -> Result<String, Error> {
+        let request = self.post(MODULES, &[], None, json!({"spec": {"cluster": cluster}}));
+        self.call("Modules.create", request).await
+    }
+
+    pub async fn modules(&self) -> Result<Vec<Module>, Error> {
+        #[derive(Deserialize)]
+        struct List {
+            summaries: Option<Vec<Module>>,
+        }
+        let list: List = self.call("Modules.list", self.get(MODULES, &[])).await?;
+        Ok(list.summaries.unwrap_or_default())
+    }
+
+    pub async fn delete_module(&self, id: &str) -> Result<(), Error> {
+        self.delete("Modules.delete", MODULES, &[id]).await
+    }
+
+    /// The ids of its VMs.
+    pub async fn module_members(&self, id: &str) -> Result<Vec<String>, Error> {
+        #[derive(Deserialize)]
+        struct Members {
+            vms: Option<Vec<String>>,
+        }
+        let request = self.get(MODULES, &["vm", id, "members"]);
+        Ok(self.call::<Members>("Modules.list_members", request).await?.vms.unwrap_or_default())
+    }
+
+    /// Returns whether vCenter added it.
+    pub async fn add_module_member(&self, id: &str, vm: &str) -> Result<bool, Error> {
+        #[derive(Deserialize)]
+        struct Outcome {
+            success: bool,
+        }
+        let body = json!({"vms": [vm]});
+        let request = self.post(MODULES, &["vm", id, "members"], Some("action=add"), body);
+        Ok(self.call::<Outcome>("Modules.add_members", request).await?.success)
+    }
+}
