@@ -180,12 +180,25 @@ impl VCenter {
         self.control.post("/vms", &json!({"name": vm, "folder": folder})).await
     }
 
+    /// Has a host, given by its path, mount a new datastore. `more` may set `cluster`, the name of
+    /// a datastore cluster, and `maintenance`.
+    pub async fn add_datastore(
+        &self,
+        name: &str,
+        host: &str,
+        free_gib: u32,
+        mut more: Value,
+    ) -> Result<()> {
+        (more["name"], more["host"], more["freeGiB"]) = (name.into(), host.into(), free_gib.into());
+        self.control.post("/datastores", &more).await
+    }
+
     /// Empties the list of recent tasks, as time would.
     pub async fn forget_tasks(&self) -> Result<()> {
         self.control.delete("/tasks").await
     }
 
-    /// The user of each open session, leaving out govc's.
+    /// The user of each open session, leaving out govc's. One of the Automation API ends in ` (REST)`.
     pub async fn sessions(&self) -> Result<Vec<String>> {
         let mut users: Vec<String> = self.control.get("/sessions").await?;
         users.retain(|user| user != ADMIN);

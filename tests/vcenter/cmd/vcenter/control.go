@@ -50,7 +50,10 @@ func (c *control) routes() http.Handler {
 	route("GET /guests", always(c.guests.Reports))
 	route("GET /requests", func(r *http.Request) (any, error) { return c.proxy.Requests(r.FormValue("method")), nil })
 	route("GET /sessions", c.sessionUsers)
-	route("DELETE /sessions", func(r *http.Request) (any, error) { return nil, c.vcenter.EndSessions(r.Context()) })
+	route("DELETE /sessions", func(r *http.Request) (any, error) {
+		c.proxy.EndRESTSessions()
+		return nil, c.vcenter.EndSessions(r.Context())
+	})
 	route("POST /certificate", func(*http.Request) (any, error) { return nil, c.authority.renew() })
 	route("POST /passwords", withBody(func(_ *http.Request, login struct{ User, Password string }) (any, error) {
 		c.vcenter.SetPassword(login.User, login.Password)
@@ -62,6 +65,9 @@ func (c *control) routes() http.Handler {
 	route("DELETE /hosts/{name}", func(r *http.Request) (any, error) { return nil, unregistered.RemoveHost(r.PathValue("name")) })
 	route("POST /vms", withBody(func(r *http.Request, vm struct{ Name, Folder string }) (any, error) {
 		return nil, unregistered.Register(r.Context(), vm.Name, vm.Folder)
+	}))
+	route("POST /datastores", withBody(func(r *http.Request, datastore sim.Datastore) (any, error) {
+		return nil, c.vcenter.AddDatastore(r.Context(), datastore)
 	}))
 	route("POST /faults", withBody(func(r *http.Request, fault proxy.Fault) (any, error) {
 		return c.proxy.Add(r.Context(), fault)
@@ -88,6 +94,9 @@ func (c *control) sessionUsers(r *http.Request) (any, error) {
 	users := []string{}
 	for _, session := range sessions {
 		users = append(users, session.UserName)
+	}
+	for _, user := range c.proxy.RESTUsers() {
+		users = append(users, user+" (REST)")
 	}
 	return users, err
 }

@@ -35,10 +35,15 @@ type nicConfig struct {
 }
 
 // readBootConfig fails where a real node would not come up. What was read
-// before the failure is still returned.
-func readBootConfig(vm sim.VM) (config bootConfig, err error) {
+// before the failure is still returned. Only the first boot needs user data:
+// what it set up is on the disk.
+func readBootConfig(vm sim.VM, earlier bootConfig) (config bootConfig, err error) {
 	if err := config.readMetadata(vm); err != nil {
 		return config, err
+	}
+	if earlier.format != "" {
+		config.format, config.userData = earlier.format, earlier.userData
+		return config, nil
 	}
 	return config, config.readUserData(vm)
 }

@@ -31,6 +31,7 @@ type Proxy struct {
 	vcenter    *sim.VCenter
 	faults     faultSet
 	visibility visibility
+	rest       restSessions
 	serving    *tls.Config
 
 	mutex   sync.Mutex
@@ -82,6 +83,7 @@ func (p *Proxy) Add(ctx context.Context, fault Fault) (Fault, error) {
 		})
 	}
 	if fault.Kind == Restart {
+		p.EndRESTSessions()
 		return fault, p.vcenter.EndSessions(ctx)
 	}
 	return fault, nil
@@ -167,7 +169,7 @@ func (p *Proxy) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 
-	reply := p.forward(r, body)
+	reply := p.rest.serve(r, func() *httptest.ResponseRecorder { return p.forward(r, body) })
 	if fault.Kind == LoseReply {
 		panic(http.ErrAbortHandler)
 	}

@@ -16,6 +16,7 @@ var taskMethods = map[string]string{
 	"poweron":    "PowerOnVM_Task",
 	"poweroff":   "PowerOffVM_Task",
 	"reset":      "ResetVM_Task",
+	"upgradevm":  "UpgradeVM_Task",
 	"destroy":    "Destroy_Task",
 }
 

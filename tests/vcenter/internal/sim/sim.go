@@ -82,6 +82,7 @@ func Start(ctx context.Context, address, apiVersion string, serving *tls.Config)
 	v.Service.TLS = serving
 	v.Service.RegisterEndpoints = true
 	v.Server = v.Service.NewServer()
+	v.judgePolicies()
 	return v, nil
 }
 
