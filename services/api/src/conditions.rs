@@ -16,6 +16,8 @@ pub const FAILURE_DOMAINS_READY: &str = "FailureDomainsReady";
 pub const CLUSTER_MODULES_READY: &str = "ClusterModulesReady";
 pub const VM_PROVISIONED: &str = "VirtualMachineProvisioned";
 pub const GUEST_SOFT_POWER_OFF: &str = "GuestSoftPowerOffSucceeded";
+/// Present only while devices are missing, and then false, as CAPV has it.
+pub const PCI_DEVICES_DETACHED: &str = "PCIDevicesDetached";
 
 // Mooring's, on the VSphereCluster.
 pub const WORKLOAD_API_REACHABLE: &str = "WorkloadAPIReachable";

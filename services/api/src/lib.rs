@@ -8,6 +8,7 @@ pub mod crds;
 pub mod ledger;
 pub mod policy;
 pub mod provider_id;
+mod quantity;
 pub mod secrets;
 pub mod v1beta2;
 pub mod vm_record;

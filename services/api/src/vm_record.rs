@@ -37,6 +37,8 @@ pub struct VmRecord {
     pub first_addresses: Vec<String>,
     /// A digest of the `spec.network` that the guest's metadata was last written for.
     pub network_digest: Option<String>,
+    /// The guestinfo key of bootstrap data that is to be removed once the Node has joined.
+    pub to_wipe: Option<String>,
     /// The uid of the VSphereVM that last saw the VM, or asked for it. Another
     /// uid means that the object has been restored or moved since.
     pub seen_by: Option<String>,

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use clap::{Parser, ValueEnum};
+use clap::{ArgAction, Parser, ValueEnum, builder::BoolishValueParser};
 use mooring_api::policy::parse_duration;
 
 #[derive(Debug, Clone, Parser)]
@@ -12,6 +12,12 @@ pub struct Settings {
     /// its own, so that none reports another's VMs as orphans.
     #[arg(long, value_name = "NAME", default_value = "mooring", value_parser = owner_name)]
     pub owner_name: String,
+
+    /// Whether to remove bootstrap data, which holds keys and tokens, from the guestinfo of a VM
+    /// that Mooring cloned, once its Node has joined.
+    #[arg(long, value_name = "BOOL", action = ArgAction::Set, default_value_t = true)]
+    #[arg(num_args = 0..=1, default_missing_value = "true", value_parser = BoolishValueParser::new())]
+    pub wipe_bootstrap_data: bool,
 
     /// How long a VM that nobody saw destroyed must stay missing before it counts as gone.
     #[arg(long, value_name = "TIME", default_value = "30s", value_parser = parse_duration)]

@@ -213,7 +213,9 @@ impl Wakes for Machine {
     }
 
     fn wake(context: &Context<impl World>, change: &Change<Self>) {
-        let gates = change.affects(|machine| (meaning(machine), machine.spec.clone()));
+        let gates = change.affects(|machine| {
+            (meaning(machine), machine.spec.clone(), machine.status.node_ref.is_some())
+        });
         if !gates && !change.affects(|machine| machine.status.clone()) {
             return;
         }

@@ -27,7 +27,11 @@ impl Cluster<'_> {
     }
 
     pub async fn machines(&self) -> Result<Vec<Object>> {
-        self.site.kube.select(kind::MACHINE, &format!("{CLUSTER_NAME_LABEL}={}", self.name)).await
+        self.site.kube.select(kind::MACHINE, &self.selector()).await
+    }
+
+    fn selector(&self) -> String {
+        format!("{CLUSTER_NAME_LABEL}={}", self.name)
     }
 
     /// The names of the control plane's Machines.
@@ -47,6 +51,7 @@ impl Cluster<'_> {
     }
 
     /// Waits for exactly so many Machines, each Running and Ready on its VM, and for no other Node.
+    /// Their bootstrap data is wiped by then, so Mooring has nothing left to do.
     pub async fn running(&self, control_planes: usize, workers: usize) -> Result<()> {
         let what = format!(
             "{} to run {control_planes} control plane and {workers} worker machines",
@@ -64,6 +69,10 @@ impl Cluster<'_> {
                     machine.name()
                 );
                 backing_vm(machine, &vms)?;
+            }
+            for vm in self.site.kube.select(kind::VSPHERE_VM, &self.selector()).await? {
+                let record = vm["metadata"]["annotations"].to_string();
+                ensure!(!record.contains("toWipe"), "{} has its bootstrap data", vm.name());
             }
             let found = machines.iter().filter(|machine| is_control_plane(machine)).count();
             let others = machines.len() - found;

@@ -32,7 +32,7 @@ fn main() -> anyhow::Result<ExitCode> {
         mistakes::a_wrong_password_is_named_until_mended,
         mistakes::a_wrong_thumbprint_is_named_until_mended,
         mistakes::a_wrong_template_is_named_until_mended,
-        mistakes::an_unsupported_field_is_refused_by_name,
+        mistakes::a_malformed_field_is_refused_by_name,
         observability::grpcurl_and_the_cli_find_a_machines_vm,
         observability::one_trace_runs_from_the_reconciler_to_vcenter,
         observability::both_services_serve_metrics_and_log_json,

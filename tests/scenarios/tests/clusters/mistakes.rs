@@ -53,11 +53,10 @@ pub async fn a_wrong_template_is_named_until_mended(site: &Site) -> Result<()> {
     cluster.provisioned("m").await.map(drop)
 }
 
-pub async fn an_unsupported_field_is_refused_by_name(site: &Site) -> Result<()> {
+pub async fn a_malformed_field_is_refused_by_name(site: &Site) -> Result<()> {
     let cluster = site.bare_cluster("c").create().await?;
-    let tag = "urn:vmomi:InventoryServiceTag:00000000-0000-0000-0000-000000000000:GLOBAL";
-    cluster.add_machine("m", json!({"tagIDs": [tag]})).await?;
-    site.kube.complaint(kind::VSPHERE_MACHINE, "m", "Ready", &["tagIDs"]).await?;
+    cluster.add_machine("m", json!({"tagIDs": ["backup"]})).await?;
+    site.kube.complaint(kind::VSPHERE_MACHINE, "m", "Ready", &["tagIDs", "backup"]).await?;
 
     cluster.delete_machine("m").await?;
     assert_eq!(site.vcenter.calls().await?.get("CloneVM_Task"), None);

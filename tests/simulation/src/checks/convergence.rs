@@ -82,6 +82,8 @@ impl Model {
             Some("complains")
         } else if recorded != real || object.finalizers().is_empty() {
             Some("has an outdated record, or no finalizer")
+        } else if vm.holds_bootstrap_data && record.template.is_some() {
+            Some("still holds its bootstrap data")
         } else {
             None
         }

@@ -14,10 +14,11 @@ use ring::digest::{SHA256, digest};
 use super::{Model, Vm, gateway::object, lookup::Uuids, vcenter::Task};
 use crate::{
     agenda::{Happening, MINUTE, Millis},
-    journal::note,
+    journal::{note, require},
 };
 
 const KEPT_FOR: Millis = 10 * MINUTE;
+const USER_DATA: &str = "guestinfo.userdata";
 
 #[derive(Clone)]
 pub struct Operation {
@@ -81,6 +82,11 @@ impl Model {
             _ => {}
         }
         let task = match &change {
+            VmChange::Reconfigure(request) if request.extra_config.contains_key(USER_DATA) => {
+                require!(self, "unasked", vm.has_joined, "{} lost its bootstrap data", vm.name);
+                self.journal.count("bootstrap data wiped");
+                Task::Wipe(id)
+            }
             VmChange::Reconfigure(request) => {
                 let hash = digest(&SHA256, request.extra_config["guestinfo.metadata"].as_bytes());
                 Task::Reconfigure(id, hash.as_ref().iter().map(|b| format!("{b:02x}")).collect())
@@ -109,6 +115,7 @@ impl Model {
             instance,
             mark: Some(Mark { owner: request.owner.clone(), instance_uuid: instance.to_string() }),
             bios: self.random.uuid(),
+            holds_bootstrap_data: request.extra_config.contains_key(USER_DATA),
             ..Vm::default()
         };
         if self.name_holder(&vm).is_some_and(|holder| holder.instance != instance) {

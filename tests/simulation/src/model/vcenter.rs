@@ -65,6 +65,7 @@ pub struct Vm {
     pub guest_changed_at: Millis,
     pub has_joined: bool,
     pub metadata_sha256: String,
+    pub holds_bootstrap_data: bool,
     pub volume: Option<Volume>,
     pub unregistered: bool,
     /// Our account has lost the right to see it.
@@ -106,6 +107,7 @@ impl Vm {
 pub enum Task {
     Clone(Box<Vm>),
     Reconfigure(VmId, String),
+    Wipe(VmId),
     PowerOn(VmId),
     PowerOff(VmId),
     Reset(VmId),
@@ -242,7 +244,7 @@ impl Model {
                 return Ok(());
             }
             Task::Reconfigure(id, _) | Task::Destroy(id, _) => *id,
-            Task::PowerOn(id) | Task::PowerOff(id) | Task::Reset(id) => *id,
+            Task::PowerOn(id) | Task::PowerOff(id) | Task::Reset(id) | Task::Wipe(id) => *id,
         };
         let vm = &self.vcenter[id];
         if !vm.is_listed() || self.vcenter.hosts[vm.host] != Host::Connected {
@@ -250,6 +252,7 @@ impl Model {
         }
         match task {
             Task::Reconfigure(_, digest) => self.change_vm(id, |vm| vm.metadata_sha256 = digest),
+            Task::Wipe(_) => self.change_vm(id, |vm| vm.holds_bootstrap_data = false),
             Task::PowerOn(_) if !vm.is_on() => self.boot(id),
             Task::Reset(_) if vm.is_on() => self.boot(id),
             Task::PowerOff(_) => self.change_vm(id, |vm| vm.guest = Guest::Off),

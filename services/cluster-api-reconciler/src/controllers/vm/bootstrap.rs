@@ -14,6 +14,7 @@ pub const METADATA_KEY: &str = "guestinfo.metadata";
 pub struct Bootstrap {
     key: &'static str,
     encoded: String,
+    runs_at_every_boot: bool,
 }
 
 impl fmt::Debug for Bootstrap {
@@ -39,7 +40,17 @@ impl Bootstrap {
         };
         let value =
             field("value").filter(|value| !value.trim_ascii().is_empty()).ok_or("has no value")?;
-        Ok(Self { key, encoded: BASE64_STANDARD.encode(plain(value)) })
+        let data = plain(value);
+        let mut lines = data.split(|&byte| byte == b'\n');
+        let runs_at_every_boot =
+            key == CLOUD_INIT_KEY && lines.any(|line| line.starts_with(b"bootcmd:"));
+        Ok(Self { key, encoded: BASE64_STANDARD.encode(data), runs_at_every_boot })
+    }
+
+    /// Its key, unless later boots need it. Ignition runs only once, but cloud-init reads
+    /// guestinfo afresh at each boot, and would find no `bootcmd` to run.
+    pub fn disposable_key(&self) -> Option<&'static str> {
+        Some(self.key).filter(|_| !self.runs_at_every_boot)
     }
 
     pub fn extra_config(&self) -> BTreeMap<String, String> {
@@ -50,6 +61,15 @@ impl Bootstrap {
 /// A base64 value, and the key that says so.
 pub fn guestinfo(key: &str, encoded: String) -> BTreeMap<String, String> {
     [(key.to_owned(), encoded), (format!("{key}.encoding"), "base64".to_owned())].into()
+}
+
+/// The entries that take a value out again.
+pub fn removal(key: &str) -> BTreeMap<String, String> {
+    guestinfo(key, String::new()).into_keys().map(|key| (key, String::new())).collect()
+}
+
+pub fn is_user_data(key: &str) -> bool {
+    [CLOUD_INIT_KEY, IGNITION_KEY].contains(&key)
 }
 
 /// Whether an extraConfig key is one that Mooring writes for the guest.

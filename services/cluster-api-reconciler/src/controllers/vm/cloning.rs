@@ -17,6 +17,8 @@ use mooring_proto::v1::{
 
 use super::{
     Action, Need, Verdict,
+    bootstrap::Bootstrap,
+    hardware,
     observe::Preparation,
     situation::Situation,
     step::{Progress, Step},
@@ -63,15 +65,24 @@ pub fn clone(situation: &Situation) -> Step {
 
     let mut request = request(situation);
     request.extra_config.extend(bootstrap.extra_config());
-    let save = situation.saved(&attempted(situation, plan));
+    let save = situation.saved(&attempted(situation, plan, bootstrap));
     let first = record.stage == Stage::NotAttempted;
-    let warnings = plan
-        .warnings
-        .iter()
-        .filter(|_| first)
-        .map(|text| Event::warning(*vm, "FieldHasNoEffect", text));
     Step { progress: cloning, ..Step::doing(Action::SaveAndClone(save, Box::new(request))) }
-        .telling(warnings.chain(unused_thumbprint(situation).filter(|_| first)))
+        .telling(warnings(situation, plan, bootstrap).into_iter().filter(|_| first))
+}
+
+fn warnings(situation: &Situation, plan: &ClonePlan, bootstrap: &Bootstrap) -> Vec<Event> {
+    let vm = situation.vm;
+    let mut events: Vec<_> =
+        plan.warnings.iter().map(|text| Event::warning(vm, "FieldHasNoEffect", text)).collect();
+    events.extend(unused_thumbprint(situation));
+    let unit = hardware::mistaken_unit(&vm.spec.vm);
+    events.extend(unit.map(|note| Event::warning(vm, "FieldLooksWrong", note)));
+    if situation.settings.wipe_bootstrap_data && bootstrap.disposable_key().is_none() {
+        let note = "The bootstrap data will stay in guestinfo: it has commands for every boot";
+        events.push(Event::warning(vm, "BootstrapDataNotWiped", note));
+    }
+    events
 }
 
 fn follow(situation: &Situation, operation: &Operation, cloning: Progress) -> Step {
@@ -156,7 +167,7 @@ fn unsettled_attempt(situation: &Situation) -> Option<Step> {
     }
 }
 
-fn attempted(situation: &Situation, plan: &ClonePlan) -> VmRecord {
+fn attempted(situation: &Situation, plan: &ClonePlan, bootstrap: &Bootstrap) -> VmRecord {
     VmRecord {
         stage: Stage::Attempted,
         instance_uuid: vm_record::instance_uuid(situation.vm),
@@ -164,6 +175,7 @@ fn attempted(situation: &Situation, plan: &ClonePlan) -> VmRecord {
         folder: reference(&plan.folder),
         template: reference(&plan.template),
         snapshot: Some(plan.snapshot_reference.clone()).filter(|id| !id.is_empty()),
+        to_wipe: bootstrap.disposable_key().map(str::to_owned),
         seen_by: situation.vm.uid(),
         ..situation.record.clone()
     }
@@ -194,6 +206,8 @@ fn request(situation: &Situation) -> CloneVirtualMachineRequest {
         Some(CloneMode::LinkedClone) => Mode::Linked,
         None => Mode::Unspecified,
     };
+    // A mistake in them has been an obstacle by now.
+    let [cpu_allocation, memory_allocation] = hardware::allocations(spec).unwrap_or_default();
     CloneVirtualMachineRequest {
         parent: seen.session.connection.clone(),
         request_id: seen.request_id.to_string(),
@@ -225,5 +239,11 @@ fn request(situation: &Situation) -> CloneVirtualMachineRequest {
             .collect(),
         extra_config: spec.custom_vmx_keys.clone(),
         queue_lease: settings.clone_queue_lease().try_into().ok(),
+        data_disks: hardware::data_disks(spec),
+        cpu_allocation,
+        memory_allocation,
+        nested_virtualization: spec.nested_hv,
+        storage_policy: hardware::trimmed(&spec.storage_policy_name),
+        encryption: Some(hardware::encryption(spec)),
     }
 }

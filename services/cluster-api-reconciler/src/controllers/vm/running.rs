@@ -7,12 +7,12 @@ use mooring_api::{
     wait::Wait,
 };
 use mooring_proto::v1::{
-    PowerOnVirtualMachineRequest, ReconfigureVirtualMachineRequest, VirtualMachine,
+    PowerOnVirtualMachineRequest, Prerequisites, ReconfigureVirtualMachineRequest, VirtualMachine,
     operation::Kind, virtual_machine::PowerState,
 };
 
 use super::{
-    Action, bootstrap, cloning, guest, metadata,
+    Action, bootstrap, cloning, finishing, guest, hardware, metadata,
     situation::Situation,
     step::{Progress, Step},
     validation,
@@ -27,6 +27,12 @@ pub fn is_on(found: &VirtualMachine) -> bool {
 pub fn start(situation: &Situation, found: &VirtualMachine) -> Step {
     let Situation { seen, vm, record, .. } = situation;
     if is_on(found) {
+        let tagging = Wait::on("The VM is being given its tags");
+        if let Some(step) =
+            finishing::tag(situation, found, Progress::Waiting("PoweringOn", tagging))
+        {
+            return step;
+        }
         return match guest::addresses(found) {
             addresses if addresses.is_empty() => {
                 let what = "The VM is on, and its guest has not reported an address; that needs VMware Tools, and DHCP or a static address";
@@ -60,7 +66,7 @@ pub fn start(situation: &Situation, found: &VirtualMachine) -> Step {
     match published.map(provider_id::parse) {
         None => Step::showing(starting),
         Some(uuid) if uuid == record.bios_uuid.as_ref().and_then(|own| own.parse().ok()) => {
-            power_on(situation, starting)
+            power_on(situation, Some(prerequisites(situation, found)), starting)
         }
         Some(_) => {
             let what = format!(
@@ -72,7 +78,8 @@ pub fn start(situation: &Situation, found: &VirtualMachine) -> Step {
     }
 }
 
-/// A provisioned VM is changed only when its spec's network is, or when its cluster wants it on.
+/// A provisioned VM is changed only when its spec's network is, when its cluster wants it on, or
+/// to take its bootstrap data away.
 pub fn keep(situation: &Situation, found: &VirtualMachine) -> Step {
     let Situation { seen, vm, record, .. } = situation;
     let in_charge = !cloning::is_unwanted(situation) && !capi::is_deleting(*vm);
@@ -84,7 +91,7 @@ pub fn keep(situation: &Situation, found: &VirtualMachine) -> Step {
         let restarting =
             Wait::on("The VM was found off, and is being powered on").then("Its guest boots");
         return match seen.policy.keep_powered_on && in_charge {
-            true => power_on(situation, Progress::Waiting("PoweringOn", restarting)),
+            true => power_on(situation, None, Progress::Waiting("PoweringOn", restarting)),
             false => Step::failed("PoweredOff", Wait::on(what)),
         };
     }
@@ -110,7 +117,9 @@ pub fn keep(situation: &Situation, found: &VirtualMachine) -> Step {
         updated.first_addresses = guest::own_addresses(situation, guest::addresses(found));
     }
     match updated == *record {
-        true => Step::showing(Progress::Provisioned),
+        true => finishing::wipe(situation, found)
+            .filter(|_| in_charge)
+            .unwrap_or(Step::showing(Progress::Provisioned)),
         false => Step::doing(Action::Save(situation.saved(&updated))),
     }
 }
@@ -124,11 +133,30 @@ fn provisioned(situation: &Situation, addresses: Vec<String>) -> VmRecord {
     }
 }
 
-fn power_on(situation: &Situation, meanwhile: Progress) -> Step {
+fn prerequisites(situation: &Situation, found: &VirtualMachine) -> Prerequisites {
+    let spec = &situation.vm.spec.vm;
+    let mut prerequisites = hardware::prerequisites(spec);
+    // CAPV sets the policy after its clone, and may have been stopped before that.
+    if !finishing::is_our_clone(found) {
+        prerequisites.storage_policy = hardware::trimmed(&spec.storage_policy_name);
+    }
+    prerequisites
+}
+
+fn power_on(
+    situation: &Situation,
+    prerequisites: Option<Prerequisites>,
+    meanwhile: Progress,
+) -> Step {
     let (parent, request_id, identity) = situation.target();
     situation.change(
         Kind::PowerOn,
-        VmChange::PowerOn(PowerOnVirtualMachineRequest { parent, request_id, identity }),
+        VmChange::PowerOn(PowerOnVirtualMachineRequest {
+            parent,
+            request_id,
+            identity,
+            prerequisites,
+        }),
         meanwhile,
     )
 }

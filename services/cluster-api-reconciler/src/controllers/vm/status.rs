@@ -12,7 +12,7 @@ use mooring_proto::v1::VirtualMachine;
 use super::{
     Gone, Verdict, deletion,
     guest::{self, Trouble},
-    running,
+    hardware, running,
     situation::Situation,
     step::{Progress, Step},
 };
@@ -37,6 +37,7 @@ pub fn describe(
     conditions.remove(conditions::VCENTER_AVAILABLE);
     let doubt = describe_location(&mut conditions, situation);
     describe_deletion(&mut conditions, situation, step);
+    describe_pci_devices(&mut conditions, situation);
     match trouble {
         Some(trouble) => {
             // A restart is timed from the transition, so each trouble gets its own.
@@ -107,6 +108,22 @@ fn describe_location(conditions: &mut Editor, situation: &Situation) -> Option<&
         None => conditions.remove(conditions::VM_LOCATED),
     }
     reason
+}
+
+/// Devices are added only to a VM that is about to start for the first time.
+fn describe_pci_devices(conditions: &mut Editor, situation: &Situation) {
+    let Some(found) = situation.found() else { return };
+    let wanted = hardware::prerequisites(&situation.vm.spec.vm);
+    let missing: Vec<_> =
+        wanted.missing_pci_devices(&found.pci_devices).iter().map(ToString::to_string).collect();
+    if missing.is_empty() || !running::is_on(found) && !situation.has_been_ready() {
+        return conditions.remove(conditions::PCI_DEVICES_DETACHED);
+    }
+    let what = format!(
+        "The VM lacks these of spec.pciDevices: {}. Add them in vCenter, or replace the Machine",
+        missing.join(", ")
+    );
+    conditions.set(conditions::PCI_DEVICES_DETACHED, Truth::False, "NotFound", Wait::on(what));
 }
 
 fn describe_deletion(conditions: &mut Editor, situation: &Situation, step: &Step) {

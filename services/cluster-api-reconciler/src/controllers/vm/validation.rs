@@ -7,24 +7,11 @@ use mooring_api::v1beta2::{
 };
 use mooring_proto::v1::{ErrorReason, Problem};
 
-use super::bootstrap;
+use super::{bootstrap, hardware};
 
 /// The fields in use whose behaviour Mooring does not have.
 pub fn unsupported_fields(spec: &CloneSpec) -> Vec<&'static str> {
-    let fields = [
-        ("spec.storagePolicyName", spec.storage_policy_name.is_some()),
-        ("spec.resources", spec.resources.is_some()),
-        ("spec.tagIDs", !spec.tag_ids.is_empty()),
-        ("spec.pciDevices", !spec.pci_devices.is_empty()),
-        ("spec.hardwareVersion", spec.hardware_version.is_some()),
-        ("spec.dataDisks", !spec.data_disks.is_empty()),
-        ("spec.nestedHV", spec.nested_hv.is_some()),
-        ("spec.ftEncryptionMode", spec.ft_encryption_mode.is_some()),
-        ("spec.migrateEncryption", spec.migrate_encryption.is_some()),
-        ("spec.cryptoKeyID", spec.crypto_key_id.is_some()),
-        ("spec.cryptoProfile", spec.crypto_profile.is_some()),
-        ("spec.network.devices[].addressesFromPools", uses_pools(&spec.network)),
-    ];
+    let fields = [("spec.network.devices[].addressesFromPools", uses_pools(&spec.network))];
     fields.into_iter().filter_map(|(name, used)| used.then_some(name)).collect()
 }
 
@@ -45,7 +32,10 @@ pub fn mistake(spec: &CloneSpec) -> Option<String> {
             "spec.guestSoftPowerOffTimeoutSeconds needs spec.powerOffMode: trySoft".into(),
         );
     }
-    network_mistake(&spec.network)
+    let prerequisites = hardware::prerequisites(spec).check();
+    (hardware::allocations(spec).err())
+        .or(prerequisites.err().as_ref().map(in_spec_terms))
+        .or_else(|| network_mistake(&spec.network))
 }
 
 pub fn network_mistake(network: &NetworkSpec) -> Option<String> {
@@ -111,6 +101,15 @@ pub fn in_spec_terms(problem: &Problem) -> String {
         "cores_per_socket" => "spec.numCoresPerSocket",
         "memory_mib" => "spec.memoryMiB",
         "extra_config" => "spec.customVMXKeys",
+        "data_disks" => "spec.dataDisks",
+        "storage_policy" | "prerequisites.storage_policy" => "spec.storagePolicyName",
+        "encryption.key_provider" => "spec.cryptoKeyID",
+        "encryption.storage_policy" => "spec.cryptoProfile",
+        "encryption.fault_tolerance" => "spec.ftEncryptionMode",
+        "prerequisites.hardware_version" => "spec.hardwareVersion",
+        "prerequisites.pci_devices" => "spec.pciDevices",
+        "prerequisites.tag_ids" => "spec.tagIDs",
+        other if other.contains("_allocation") => "spec.resources",
         _ => return problem.message.clone(),
     };
     format!("{ours}: {}", problem.message)
