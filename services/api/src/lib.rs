@@ -3,6 +3,7 @@
 
 pub mod annotations;
 pub mod capi;
+pub mod capv;
 pub mod conditions;
 pub mod crds;
 pub mod ledger;
@@ -13,6 +14,9 @@ pub mod secrets;
 pub mod v1beta2;
 pub mod vm_record;
 pub mod wait;
+
+/// The name under which the reconciler's writes appear in an object's managed fields.
+pub const FIELD_MANAGER: &str = "mooring";
 
 /// CAPV's finalizers. Mooring adds no others, so that CAPV can always take an object back.
 pub mod finalizers {

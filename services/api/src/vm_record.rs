@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 use serde_with::skip_serializing_none;
 use uuid::Uuid;
 
-use crate::{annotations, v1beta2::VSphereVM};
+use crate::{annotations, capi::Machine, capv, v1beta2::VSphereVM};
 
 #[skip_serializing_none]
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -74,16 +74,32 @@ pub enum Departure {
 impl VmRecord {
     /// The record of a VSphereVM. One that CAPV made has none, and gets what its fields imply.
     pub fn of(vm: &VSphereVM) -> Result<Self, serde_json::Error> {
-        if let Some(json) = annotations::get(vm, annotations::VM_RECORD) {
-            return serde_json::from_str(json);
+        if let Some(record) = Self::stored(vm)?.filter(|record| !record.is_overtaken(vm)) {
+            return Ok(record);
         }
         // CAPV saves the BIOS UUID only once it has powered the VM on.
         let has_run = vm.spec.bios_uuid.is_some()
             || vm.status.as_ref().is_some_and(|status| status.ready == Some(true));
-        Ok(Self {
-            stage: if has_run { Stage::Provisioned } else { Stage::Attempted },
-            ..Self::default()
-        })
+        let stage = match has_run {
+            true if capv::is_booting(vm) => Stage::Cloned,
+            true => Stage::Provisioned,
+            false => Stage::Attempted,
+        };
+        Ok(Self { stage, ..Self::default() })
+    }
+
+    fn stored(vm: &VSphereVM) -> Result<Option<Self>, serde_json::Error> {
+        annotations::get(vm, annotations::VM_RECORD).map(serde_json::from_str).transpose()
+    }
+
+    /// Whether CAPV, after a return to it, may have made the VM that this record still awaits.
+    fn is_overtaken(&self, vm: &VSphereVM) -> bool {
+        capv::came_last(vm)
+            && match self.stage {
+                Stage::NotAttempted => true,
+                Stage::Attempted => vm.spec.bios_uuid.is_some(),
+                Stage::Cloned | Stage::Provisioned => false,
+            }
     }
 
     pub fn store(&self, vm: &mut VSphereVM) {
@@ -95,6 +111,18 @@ impl VmRecord {
     pub fn is_inherited(&self, vm: &VSphereVM) -> bool {
         self.seen_by.is_some() && self.seen_by != vm.metadata.uid
     }
+}
+
+/// Whether the annotation must be replaced while the status still shows that it is out of date.
+pub fn is_outdated(vm: &VSphereVM) -> bool {
+    capv::came_last(vm) && matches!(VmRecord::stored(vm), Ok(Some(old)) if old.is_overtaken(vm))
+}
+
+/// Whether a VM of this name could be the object's own. It never suffices without a UUID.
+pub fn goes_by(name: &str, vm: &VSphereVM, machine: Option<&Machine>) -> bool {
+    let node = machine.and_then(|machine| Some(machine.status.node_ref.as_ref()?.name.as_str()));
+    [vm.metadata.name.as_deref(), annotations::get(vm, annotations::MACHINE), node]
+        .contains(&Some(name))
 }
 
 /// The VM's BIOS UUID: the recorded one, or else what the spec claims.

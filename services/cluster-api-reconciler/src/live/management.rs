@@ -6,6 +6,7 @@ use kube::{
     Api, ResourceExt,
     api::{DeleteParams, Patch, PatchParams, PostParams, Preconditions},
 };
+use mooring_api::FIELD_MANAGER;
 use serde::Serialize;
 use serde_json::{Map, Value, json};
 
@@ -15,7 +16,6 @@ use crate::{
     world::{AnnotationChanges, ApiError, Event, Management, Object},
 };
 
-const FIELD_MANAGER: &str = "mooring";
 const CALL_TIMEOUT: Duration = Duration::from_secs(30);
 
 impl Live {

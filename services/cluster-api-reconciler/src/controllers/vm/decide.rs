@@ -8,7 +8,7 @@ use mooring_api::{
     finalizers,
     ledger::Entry,
     v1beta2::VSphereVM,
-    vm_record::{Stage, VmRecord},
+    vm_record::{self, Stage, VmRecord},
     wait::Wait,
 };
 use mooring_proto::v1::{CloneVirtualMachineRequest, VmIdentity};
@@ -115,7 +115,8 @@ fn next_step(situation: &Situation, stored: &VmRecord) -> Step {
         );
         return situation.blocked(Wait::on(what));
     }
-    if record != stored || record.bios_uuid.is_some() && record.bios_uuid != vm.spec.bios_uuid {
+    let misnamed = record.bios_uuid.is_some() && record.bios_uuid != vm.spec.bios_uuid;
+    if record != stored || misnamed || vm_record::is_outdated(vm) {
         return Step::doing(Action::Save(situation.saved(record)));
     }
     if situation.is_tearing_down() {

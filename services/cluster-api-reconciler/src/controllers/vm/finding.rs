@@ -251,13 +251,8 @@ fn tie(candidate: &VirtualMachine, vm: &VSphereVM, family: &Family, owner_name: 
     let is_published = candidate.bios_uuid.parse().is_ok_and(|own| {
         published.into_iter().flatten().any(|uuid| provider_id::same_bios_uuid(uuid, own))
     });
-    let names = [
-        vm.metadata.name.as_deref(),
-        annotations::get(vm, annotations::MACHINE),
-        machine.and_then(|machine| Some(machine.status.node_ref.as_ref()?.name.as_str())),
-    ];
     let is_marked = candidate.mark.as_ref().is_some_and(|mark| mark.owner == owner_name);
-    match (names.contains(&Some(&candidate.display_name)), is_published) {
+    match (vm_record::goes_by(&candidate.display_name, vm, machine), is_published) {
         (true, _) => Tie::Firm,
         (false, true) if is_marked => Tie::Firm,
         (false, true) => Tie::Weak,

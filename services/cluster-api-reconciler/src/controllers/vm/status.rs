@@ -1,7 +1,7 @@
 //! Turns a situation and its step into the VSphereVM's status.
 
 use mooring_api::{
-    capi,
+    capi, capv,
     conditions::{self, Editor, HasConditions},
     v1beta2::{CloneMode, Deprecated, NetworkStatus, Truth, VSphereVM, VSphereVMStatus},
     vm_record::Stage,
@@ -33,8 +33,7 @@ pub fn describe(
     }
 
     let mut conditions = vm.edit_conditions(situation.now);
-    // The VSphereCluster reports on vCenter. CAPV's copy here would never be brought up to date.
-    conditions.remove(conditions::VCENTER_AVAILABLE);
+    capv::LEFTOVER_CONDITIONS.iter().for_each(|type_| conditions.remove(type_));
     let doubt = describe_location(&mut conditions, situation);
     describe_deletion(&mut conditions, situation, step);
     describe_pci_devices(&mut conditions, situation);

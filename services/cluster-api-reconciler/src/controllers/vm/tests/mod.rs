@@ -4,6 +4,7 @@ mod deleting;
 mod losing;
 mod properties;
 mod provisioning;
+mod taking_over;
 
 use std::sync::Arc;
 

@@ -1,0 +1,60 @@
+use mooring_api::conditions::{READY, VCENTER_AVAILABLE, VM_PROVISIONED};
+
+use super::{provisioning::prepared, *};
+
+/// CAPV has made a pass over the object, and left this reason for its not being provisioned.
+fn after_capv(mut seen: Observation, reason: &str) -> Observation {
+    let mut conditions = object(&mut seen).edit_conditions(ago(60));
+    conditions.set(VCENTER_AVAILABLE, Truth::True, "Available", "");
+    conditions.set(VM_PROVISIONED, Truth::False, reason, "");
+    seen.record = Ok(VmRecord::of(&seen.vm).unwrap());
+    seen
+}
+
+#[test]
+fn a_vm_that_capv_has_just_powered_on_is_not_ready_before_its_address() {
+    let mut vm = found(PowerState::On);
+    vm.nics[0].ip_addresses.clear();
+    let mut seen = observed(Stage::Cloned, present(vm));
+    object(&mut seen).metadata.annotations = None;
+    let mut seen = after_capv(seen, "WaitingForIPAllocation");
+    let waiting = settle(&mut seen);
+    assert_eq!((summary(&waiting), waiting.wait), ("nothing", Some("WaitingForIPAllocation")));
+    assert_eq!(waiting.reported.status.unwrap().ready, None);
+
+    seen.finding.answer = present(found(PowerState::On));
+    assert_eq!(reason(&settle(&mut seen), READY), "Ready");
+}
+
+#[test]
+fn conditions_that_only_capv_updates_are_removed() {
+    let mut seen = observed(Stage::Provisioned, present(found(PowerState::On)));
+    let mut conditions = object(&mut seen).edit_conditions(ago(60));
+    conditions.set("PCIDevicesDetached", Truth::False, "NotFound", "");
+    let decision = settle(&mut after_capv(seen, "NotProvisioned"));
+    let types = ["PCIDevicesDetached", VCENTER_AVAILABLE, READY];
+    assert_eq!(types.map(|type_| reason(&decision, type_)), ["", "", "Ready"]);
+}
+
+#[test]
+fn a_clone_that_capv_may_have_made_since_a_return_is_neither_repeated_nor_leaked() {
+    let pending = || unknown(ErrorReason::ClonePending);
+    let seen = prepared(observed(Stage::NotAttempted, pending()), "group-1");
+    let mut seen = after_capv(seen, "WaitingForClone");
+    // What is saved must hold once CAPV's conditions are gone.
+    let decision = settle(&mut seen);
+    assert_eq!(summary(&decision), "nothing");
+    assert_eq!(VmRecord::of(&decision.reported).unwrap(), VmRecord::default());
+
+    let mut seen = after_capv(deleting(Stage::NotAttempted, pending()), "WaitingForClone");
+    assert_eq!(summary(&settle(&mut seen)), "nothing");
+}
+
+#[test]
+fn our_attempt_stands_after_a_return_until_capv_names_a_vm() {
+    let mut seen = observed(Stage::Attempted, missing(&[]));
+    let instance = |seen| after_capv(seen, "WaitingForClone").record.unwrap().instance_uuid;
+    assert_eq!(instance(seen.clone()), Some(INSTANCE));
+    object(&mut seen).spec.bios_uuid = Some(BIOS.to_string());
+    assert_eq!(instance(seen), None);
+}
