@@ -26,6 +26,12 @@ impl Cluster<'_> {
         self.workload.as_ref().context("a bare cluster has no API server")
     }
 
+    /// The same cluster, once its objects are at another site.
+    pub fn at(self, site: &Site) -> Cluster<'_> {
+        let Self { name, workload, machine_spec, .. } = self;
+        Cluster { name, site, workload, machine_spec }
+    }
+
     pub async fn machines(&self) -> Result<Vec<Object>> {
         self.site.kube.select(kind::MACHINE, &self.selector()).await
     }

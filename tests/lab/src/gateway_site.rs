@@ -1,6 +1,9 @@
 //! A vCenter and a gateway, with no Kubernetes.
 
-use std::path::{Path, PathBuf};
+use std::{
+    path::{Path, PathBuf},
+    sync::Arc,
+};
 
 use anyhow::Result;
 use serde_json::{Value, json};
@@ -21,13 +24,26 @@ const CONFIGURATION: &str = "gateway.yaml";
 /// The gateway starts with one configured connection, `lab`.
 pub struct GatewaySite {
     pub gateway: Service,
-    pub vcenter: VCenter,
+    pub vcenter: Arc<VCenter>,
     /// Where the logs are, and a place for a scenario's own files.
     pub directory: PathBuf,
     port: Port,
 }
 
 impl GatewaySite {
+    /// Starts a gateway before a vCenter that runs already.
+    pub(crate) async fn before(vcenter: Arc<VCenter>, directory: &Path) -> Result<Self> {
+        let port = Port::claim()?;
+        let arguments = vec![
+            format!("--listen={port}"),
+            format!("--config={}", directory.join(CONFIGURATION).display()),
+        ];
+        let gateway = Service::new(directory, "gateway", "vcenter-gateway", arguments)?;
+        let site = Self { gateway, vcenter, directory: directory.to_owned(), port };
+        site.configure_gateway(&json!({"connections": [site.connection()]})).await?;
+        Ok(site)
+    }
+
     /// The gateway, as `host:port`.
     pub fn gateway_address(&self) -> String {
         self.port.to_string()
@@ -71,16 +87,7 @@ impl GatewaySite {
 
 impl Stage for GatewaySite {
     async fn set_up(directory: &Path) -> Result<Self> {
-        let vcenter = VCenter::start(directory, &[]).await?;
-        let port = Port::claim()?;
-        let arguments = vec![
-            format!("--listen={port}"),
-            format!("--config={}", directory.join(CONFIGURATION).display()),
-        ];
-        let gateway = Service::new(directory, "gateway", "vcenter-gateway", arguments)?;
-        let site = Self { gateway, vcenter, directory: directory.to_owned(), port };
-        site.configure_gateway(&json!({"connections": [site.connection()]})).await?;
-        Ok(site)
+        Self::before(Arc::new(VCenter::start(directory, &[]).await?), directory).await
     }
 
     async fn check(&self) -> Result<()> {

@@ -12,10 +12,10 @@ use std::{
 
 use anyhow::{Context, Result, anyhow};
 use futures::FutureExt;
-use libtest_mimic::{Arguments, Trial};
+use libtest_mimic::{Arguments, Completion, Trial};
 use tokio::runtime::{Handle, Runtime};
 
-use crate::{fresh_directory, repository, stop_everything, vcenter::VCenter};
+use crate::{capv_directory, fresh_directory, repository, stop_everything, vcenter::VCenter};
 
 /// Ends a scenario that hangs outside any wait.
 const SCENARIO_LIMIT: Duration = Duration::from_secs(1800);
@@ -61,6 +61,7 @@ type Play = Box<dyn FnOnce(&Handle, &Path) -> Result<()> + Send>;
 pub struct Scenario {
     name: String,
     play: Play,
+    needs_capv: bool,
 }
 
 /// Lists `async fn(&SomeStage) -> Result<()>` functions as scenarios, under their own names.
@@ -79,22 +80,32 @@ impl Scenario {
         Self {
             name: name.replace(' ', ""),
             play: Box::new(|runtime, directory| runtime.block_on(play(directory, story))),
+            needs_capv: false,
         }
+    }
+
+    /// Has it reported as ignored unless there is a [`capv_directory`].
+    #[must_use]
+    pub fn needing_capv(self) -> Self {
+        Self { needs_capv: true, ..self }
     }
 
     fn into_trial(self, runtime: Handle, logs: &Path) -> Trial {
         let directory = logs.join(self.name.replace("::", "."));
         let name = self.name.clone();
         let attempt = move || {
+            if let (true, Err(unset)) = (self.needs_capv, capv_directory()) {
+                return Ok(Completion::ignored_with(unset));
+            }
             let start = Instant::now();
             (self.play)(&runtime, &fresh_directory(directory.clone())?)
                 .map_err(|error| format!("{error:#}\nLogs are kept in {}", directory.display()))?;
             eprintln!("{:>6.1} s  {}", start.elapsed().as_secs_f32(), self.name);
             // A killed program can still be writing there; `run` removes what is left.
             let _ = fs::remove_dir_all(directory);
-            Ok(())
+            Ok(Completion::Completed)
         };
-        Trial::test(name, attempt).with_ignored_flag(true)
+        Trial::ignorable_test(name, attempt).with_ignored_flag(true)
     }
 }
 

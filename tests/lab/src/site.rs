@@ -9,7 +9,9 @@ use tokio::sync::OnceCell;
 use crate::{
     ClusterPlan, GatewaySite, Service, Stage, eventually, fresh_directory,
     kubernetes::{ApiProxy, Kube, Management, kind},
+    output,
     paths::write,
+    tools,
     vcenter::CLUSTER_USER,
 };
 
@@ -42,11 +44,40 @@ impl Site {
         management: Arc<Management>,
         namespace: Option<&str>,
     ) -> Result<Self> {
+        Self::around(GatewaySite::set_up(directory), directory, management, namespace).await
+    }
+
+    /// Starts another installation for the same vCenter and namespace, with a management
+    /// cluster and a gateway of its own.
+    pub async fn second_site(&self) -> Result<Self> {
+        let directory = fresh_directory(self.directory.join("second"))?;
+        let management = Arc::new(Management::start(&directory).await?);
+        let gateway_site = GatewaySite::before(Arc::clone(&self.vcenter), &directory);
+        Self::around(gateway_site, &directory, management, Some(&self.kube.namespace)).await
+    }
+
+    /// Runs `clusterctl move` for this site's namespace.
+    pub async fn move_to(&self, target: &Self) -> Result<()> {
+        let mut clusterctl = tools::command("clusterctl").await?;
+        // With no settings of the user's, and no asking GitHub for a newer version.
+        clusterctl.env_clear().env("HOME", &self.directory);
+        clusterctl.env("CLUSTERCTL_DISABLE_VERSIONCHECK", "true").arg("move").args([
+            format!("--namespace={}", self.kube.namespace),
+            format!("--kubeconfig={}", self.management.kubeconfig),
+            format!("--to-kubeconfig={}", target.management.kubeconfig),
+        ]);
+        output(&mut clusterctl).await.map(drop)
+    }
+
+    async fn around(
+        gateway_site: impl Future<Output = Result<GatewaySite>>,
+        directory: &Path,
+        management: Arc<Management>,
+        namespace: Option<&str>,
+    ) -> Result<Self> {
         let kube = management.kube().in_namespace(namespace.unwrap_or("default"));
-        let (gateway_site, reconciler_network) = tokio::try_join!(
-            GatewaySite::set_up(directory),
-            management.proxy(directory, "reconciler-apiproxy")
-        )?;
+        let (gateway_site, reconciler_network) =
+            tokio::try_join!(gateway_site, management.proxy(directory, "reconciler-apiproxy"))?;
         let mut reconciler_arguments = vec![
             format!("--gateway={}", gateway_site.gateway_address()),
             format!(

@@ -62,6 +62,7 @@ const BUILT: &[Built] = &[
     Built { program: "capi-core", module: CLUSTER_API_MODULE, package: "sigs.k8s.io/cluster-api/core" },
     Built { program: "capi-bootstrap", module: CLUSTER_API_MODULE, package: "sigs.k8s.io/cluster-api/bootstrap/kubeadm" },
     Built { program: "capi-control-plane", module: CLUSTER_API_MODULE, package: "sigs.k8s.io/cluster-api/controlplane/kubeadm" },
+    Built { program: "clusterctl", module: CLUSTER_API_MODULE, package: "sigs.k8s.io/cluster-api/cmd/clusterctl" },
 ];
 
 /// The name of every tool.

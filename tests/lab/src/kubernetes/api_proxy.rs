@@ -20,7 +20,7 @@ pub enum Cut {
 
 pub struct ApiProxy {
     /// Leads to the API server through this proxy.
-    pub(crate) kubeconfig: String,
+    pub kubeconfig: String,
     pub(crate) port: Port,
     pub(crate) process: Process,
     control: Http,

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use anyhow::Result;
 
-use super::{Kube, etcd::Etcd, pki::Pki};
+use super::{Kube, etcd::Etcd, pki::Pki, storage::Storage};
 use crate::{ports::Port, process::Process, tools};
 
 const FLAGS: &[&str] = &[
@@ -26,6 +26,7 @@ pub(super) struct ApiServer {
     pub port: Port,
     pub kube: Kube,
     pub process: Process,
+    pub storage: Storage,
 }
 
 impl ApiServer {
@@ -36,12 +37,12 @@ impl ApiServer {
         pki: &Pki,
         flags: &[&str],
     ) -> Result<Self> {
-        let port = Port::claim()?;
+        let (port, storage) = (Port::claim()?, Storage::new(etcd)?);
         let mut command = tools::command("kube-apiserver").await?;
         command.args(FLAGS).args(flags).args([
             format!("--secure-port={}", port.number),
             format!("--etcd-servers={}", etcd.url),
-            format!("--etcd-prefix=/{}", uuid::Uuid::new_v4()),
+            format!("--etcd-prefix={}", storage.prefix),
             pki.flag("tls-cert-file", "tls.crt"),
             pki.flag("tls-private-key-file", "tls.key"),
             pki.flag("service-account-key-file", "tls.crt"),
@@ -60,6 +61,6 @@ impl ApiServer {
                 Ok(())
             })
             .await?;
-        Ok(Self { port, kube, process })
+        Ok(Self { port, kube, process, storage })
     }
 }

@@ -64,6 +64,20 @@ impl Management {
         &self.api_server.kube
     }
 
+    /// Writes objects past the API, with their uids and status.
+    pub(crate) async fn restore(&self, objects: &[serde_json::Value]) -> Result<()> {
+        self.api_server.storage.restore(objects).await
+    }
+
+    /// Creates the key pairs that KubeadmControlPlane makes only for a new cluster.
+    pub(crate) async fn add_certificates(&self, kube: &Kube, cluster: &str) -> Result<()> {
+        let pair = serde_json::json!({"tls.crt": self.pki.certificate, "tls.key": self.pki.key});
+        for purpose in ["ca", "sa", "proxy"] {
+            kube.create(&manifest::cluster_secret(cluster, purpose, pair.clone())).await?;
+        }
+        Ok(())
+    }
+
     /// Starts a way to the API server that can be watched and cut.
     pub(crate) async fn proxy(&self, directory: &Path, name: &str) -> Result<ApiProxy> {
         ApiProxy::start(directory, name, &self.api_server, &self.pki).await

@@ -9,6 +9,7 @@ pub mod kind;
 mod management;
 mod object;
 mod pki;
+mod storage;
 mod workload;
 
 pub use api_proxy::{ApiProxy, Cut};

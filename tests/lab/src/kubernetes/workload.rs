@@ -3,9 +3,10 @@
 use std::path::Path;
 
 use anyhow::Result;
+use futures::future::try_join_all;
 use serde_json::{Value, json};
 
-use super::{ApiProxy, Kube, Management, api_server::ApiServer};
+use super::{ApiProxy, Kube, Management, api_server::ApiServer, cluster_api::install_crd};
 use crate::{paths::write, tools::KUBERNETES_VERSION, vcenter::VCenter};
 
 pub struct Workload {
@@ -15,7 +16,7 @@ pub struct Workload {
     pub kubeconfig: String,
     /// The control plane endpoint, by which the management cluster reaches it.
     pub network: ApiProxy,
-    _api_server: ApiServer,
+    api_server: ApiServer,
 }
 
 impl Workload {
@@ -57,7 +58,17 @@ impl Workload {
             kube.create(&crate::manifest::cluster_secret(name, purpose, data)).await?;
         }
         let kubeconfig = write(directory, &format!("{name}.kubeconfig"), pki.kubeconfig(&direct))?;
-        Ok(Self { kube: api_server.kube.clone(), kubeconfig, network, _api_server: api_server })
+        Ok(Self { kube: api_server.kube.clone(), kubeconfig, network, api_server })
+    }
+
+    /// Defines kinds here, so that this API server can stand for another management cluster.
+    pub async fn define(&self, crds: Vec<Value>) -> Result<()> {
+        try_join_all(crds.into_iter().map(|crd| install_crd(&self.kube, crd))).await.map(drop)
+    }
+
+    /// Writes objects of those kinds past the API, with their uids and status.
+    pub async fn restore(&self, objects: &[Value]) -> Result<()> {
+        self.api_server.storage.restore(objects).await
     }
 
     /// The patch that lets a KubeadmControlPlane do without etcd members and kubelets.

@@ -55,7 +55,7 @@ pub struct Trust {
 }
 
 /// A virtual machine, as the simulator holds it.
-#[derive(Clone, Debug, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Vm {
     pub name: String,
@@ -165,6 +165,11 @@ impl VCenter {
         found.with_context(|| format!("no VM is named {name}"))
     }
 
+    /// Has another provider start a clone, and returns the task's id.
+    pub(crate) async fn start_foreign_clone(&self, clone: &Value) -> Result<String> {
+        self.control.post("/clones", clone).await
+    }
+
     /// Takes a VM out of the inventory, in a way that [`Self::register`] can undo.
     pub async fn unregister(&self, vm: &str) -> Result<()> {
         self.control.delete(&format!("/vms/{vm}")).await
@@ -229,6 +234,12 @@ impl VCenter {
     /// The product's calls of one method, or with `""` of all, oldest first.
     pub async fn requests(&self, method: &str) -> Result<Vec<Request>> {
         self.control.get(&format!("/requests?method={method}")).await
+    }
+
+    /// Each change that the product has asked for, oldest first, as the method and its target.
+    pub async fn changes(&self) -> Result<Vec<(String, String)>> {
+        let all = self.requests("").await?.into_iter().map(|call| (call.method, call.target));
+        Ok(all.filter(|(name, _)| name.ends_with("_Task") || name.ends_with("Guest")).collect())
     }
 
     pub async fn inject(&self, fault: Fault) -> Result<FaultId> {

@@ -9,12 +9,14 @@ mod observability;
 mod operations;
 mod partitions;
 mod soak;
+mod takeover;
 
 use std::process::ExitCode;
 
 fn main() -> anyhow::Result<ExitCode> {
     // The longest come first, so that the run does not end on one of them alone.
     let mut scenarios = crash_sweep::scenarios();
+    scenarios.extend(takeover::scenarios());
     scenarios.extend(cli::scenarios());
     scenarios.extend(mooring_lab::scenarios![
         soak::overlapping_faults_leave_nothing_stuck_or_leaked,

@@ -69,6 +69,9 @@ func (c *control) routes() http.Handler {
 	route("POST /datastores", withBody(func(r *http.Request, datastore sim.Datastore) (any, error) {
 		return nil, c.vcenter.AddDatastore(r.Context(), datastore)
 	}))
+	route("POST /clones", withBody(func(r *http.Request, clone sim.ForeignClone) (any, error) {
+		return c.vcenter.StartClone(r.Context(), clone)
+	}))
 	route("POST /faults", withBody(func(r *http.Request, fault proxy.Fault) (any, error) {
 		return c.proxy.Add(r.Context(), fault)
 	}))

@@ -28,6 +28,7 @@ var initialPasswords = map[string]string{
 	Admin:     "admin-password",
 	"gateway": "gateway-password",
 	"cluster": "cluster-password",
+	capv:      "capv-password",
 }
 
 // VCenter is a running simulator.
