@@ -13,6 +13,9 @@ pub const REPAIR: &str = ours!("repair");
 pub const POWER_ON: &str = ours!("power-on");
 pub const RELEASE_AFTER: &str = ours!("release-after");
 pub const RELEASE_MACHINES: &str = ours!("release-machines");
+// The same. See `trust`.
+pub const CA_BUNDLE: &str = ours!("ca-bundle");
+pub const THUMBPRINTS: &str = ours!("thumbprints");
 
 /// Set by people on a Machine, VSphereMachine or VSphereVM: deletion leaves the VM as it is.
 pub const ABANDON_VM: &str = ours!("abandon-vm");
@@ -37,6 +40,11 @@ pub const VM_RECORD: &str = ours!("vm");
 pub const MACHINE: &str = ours!("machine");
 /// Present on a VSphereVM made to watch over the VM of a Machine that lost its VSphereMachine.
 pub const STAND_IN: &str = ours!("stand-in");
+
+/// Kept by Mooring on an IPAddressClaim: the instance UUID of the VM that has its address.
+pub const CLAIMED_FOR: &str = ours!("claimed-for");
+/// Kept on a zone or an identity: the `--namespace` of the reconciler that looks after it.
+pub const KEPT_FROM: &str = ours!("kept-from");
 
 pub fn get<'a>(object: &'a impl Resource, key: &str) -> Option<&'a str> {
     object.annotations().get(key).map(|value| value.trim())

@@ -21,6 +21,8 @@ use crate::{
 
 pub const CLUSTER_NAME_LABEL: &str = "cluster.x-k8s.io/cluster-name";
 pub const CONTROL_PLANE_LABEL: &str = "cluster.x-k8s.io/control-plane";
+pub const DEPLOYMENT_NAME_LABEL: &str = "cluster.x-k8s.io/deployment-name";
+pub const WATCH_FILTER_LABEL: &str = "cluster.x-k8s.io/watch-filter";
 
 pub const PAUSED: &str = "cluster.x-k8s.io/paused";
 pub const MANAGED_BY: &str = "cluster.x-k8s.io/managed-by";
@@ -73,6 +75,7 @@ macro_rules! kind {
 
 kind!(Cluster, "cluster.x-k8s.io", "clusters", ClusterSpec, ClusterStatus);
 kind!(Machine, "cluster.x-k8s.io", "machines", MachineSpec, MachineStatus);
+kind!(MachineDeployment, "cluster.x-k8s.io", "machinedeployments", DeploymentSpec, Unread);
 kind!(MachineHealthCheck, "cluster.x-k8s.io", "machinehealthchecks", HealthCheckSpec, Unread);
 kind!(
     KubeadmControlPlane,
@@ -203,6 +206,12 @@ impl Machine {
     pub fn condition_is(&self, type_: &str, status: Truth) -> bool {
         self.condition(type_).is_some_and(|condition| condition.status == status)
     }
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct DeploymentSpec {
+    pub cluster_name: String,
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Deserialize)]

@@ -4,8 +4,9 @@ use jiff::Timestamp;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::Time;
 
 use crate::v1beta2::{
-    Condition, Deprecated, LegacyCondition, LegacyMachineStatus, Truth, VSphereCluster,
-    VSphereMachine, VSphereRemediation, VSphereVM,
+    Condition, Deprecated, LegacyCondition, LegacyMachineStatus, LegacyStatus, Truth,
+    VSphereCluster, VSphereClusterIdentity, VSphereDeploymentZone, VSphereMachine,
+    VSphereRemediation, VSphereVM,
 };
 
 // CAPV's.
@@ -18,6 +19,10 @@ pub const VM_PROVISIONED: &str = "VirtualMachineProvisioned";
 pub const GUEST_SOFT_POWER_OFF: &str = "GuestSoftPowerOffSucceeded";
 /// Present only while devices are missing, and then false, as CAPV has it.
 pub const PCI_DEVICES_DETACHED: &str = "PCIDevicesDetached";
+pub const CLAIMS_FULFILLED: &str = "IPAddressClaimsFulfilled";
+pub const AVAILABLE: &str = "Available";
+pub const PLACEMENT_CONSTRAINT_READY: &str = "PlacementConstraintReady";
+pub const FAILURE_DOMAIN_VALIDATED: &str = "FailureDomainValidated";
 
 // Mooring's, on the VSphereCluster.
 pub const WORKLOAD_API_REACHABLE: &str = "WorkloadAPIReachable";
@@ -25,6 +30,8 @@ pub const WORKLOAD_API_REACHABLE: &str = "WorkloadAPIReachable";
 pub const REPAIR_BRAKED: &str = "RepairBraked";
 /// Present only while false.
 pub const SETTINGS_VALID: &str = "SettingsValid";
+/// Present only while false.
+pub const CERTIFICATE_VERIFIED: &str = "CertificateVerified";
 
 // Mooring's, on the VSphereVM and the VSphereMachine. Each is present only during trouble.
 pub const VM_LOCATED: &str = "VirtualMachineLocated";
@@ -55,7 +62,14 @@ pub fn is_good(condition: &Condition) -> bool {
 
 /// Whether a condition that is not good tells of an ordinary step, and not of trouble.
 pub fn is_expected(condition: &Condition) -> bool {
-    let ordinary = ["Waiting", "PoweringOn", "Deleting", "InProgress", "Paused"];
+    let ordinary = [
+        "Waiting",
+        "PoweringOn",
+        "Deleting",
+        "InProgress",
+        "Paused",
+        "IPAddressClaimsBeingCreated",
+    ];
     ordinary.iter().any(|start| condition.reason.starts_with(start))
 }
 
@@ -85,6 +99,7 @@ macro_rules! has_conditions {
 }
 
 has_conditions!(VSphereCluster, VSphereMachine, VSphereVM, VSphereRemediation);
+has_conditions!(VSphereClusterIdentity, VSphereDeploymentZone);
 
 /// Edits a list in place, leaving the conditions of other writers as they are.
 pub struct Editor<'a> {
@@ -182,11 +197,24 @@ impl Deprecated<LegacyMachineStatus> {
     }
 }
 
+impl Deprecated<LegacyStatus> {
+    /// The same for the kinds whose older status holds nothing else.
+    pub fn refresh_plain(status: &mut Option<Self>, conditions: &[Condition]) {
+        *status = Some(Self { v1beta1: Some(LegacyStatus { conditions: legacy(conditions) }) });
+    }
+}
+
 /// The conditions that v1beta1 has, in its form and under its names.
 pub fn legacy(conditions: &[Condition]) -> Vec<LegacyCondition> {
     let convert = |condition: &Condition| {
         let type_ = match condition.type_.as_str() {
             VM_PROVISIONED => "VMProvisioned",
+            CLAIMS_FULFILLED => "IPAddressClaimed",
+            FAILURE_DOMAINS_READY => "FailureDomainsAvailable",
+            CLUSTER_MODULES_READY => "ClusterModulesAvailable",
+            AVAILABLE => "CredentialsAvailable",
+            PLACEMENT_CONSTRAINT_READY => "PlacementConstraintMet",
+            FAILURE_DOMAIN_VALIDATED => "VSphereFailureDomainValidated",
             same @ (READY | VCENTER_AVAILABLE | GUEST_SOFT_POWER_OFF) => same,
             _ => return None,
         };

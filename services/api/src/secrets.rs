@@ -6,15 +6,30 @@ use kube::config::Kubeconfig;
 
 /// The user name and password for vCenter.
 pub fn vcenter_login(secret: &Secret) -> Result<(String, String), String> {
-    let field = |key: &str| {
-        let text = text(secret, key)?;
-        // `echo` and editors add these, and no vCenter account has them.
-        match text.trim_start_matches('\u{feff}').trim_end_matches(['\r', '\n']) {
-            "" => Err(format!("has an empty {key}")),
-            value => Ok(value.to_owned()),
-        }
-    };
+    let field = |key| cleaned(key, text(secret, key)?);
     Ok((field("username")?.trim().to_owned(), field("password")?))
+}
+
+/// The same from the controller's own file. An error continues the sentence "The file ...".
+pub fn default_login(file: &str) -> Result<(String, String), String> {
+    #[derive(serde::Deserialize)]
+    struct Login {
+        username: Option<String>,
+        password: Option<String>,
+    }
+    let login: Login = serde_saphyr::from_str(file.trim_start_matches('\u{feff}'))
+        .map_err(|_| "is not YAML with the keys username and password")?;
+    let field =
+        |key, value: Option<String>| cleaned(key, &value.ok_or(format!("has no key {key}"))?);
+    Ok((field("username", login.username)?.trim().to_owned(), field("password", login.password)?))
+}
+
+/// `echo` and editors add these characters, and no vCenter account has them.
+fn cleaned(key: &str, text: &str) -> Result<String, String> {
+    match text.trim_start_matches('\u{feff}').trim_end_matches(['\r', '\n']) {
+        "" => Err(format!("has an empty {key}")),
+        value => Ok(value.to_owned()),
+    }
 }
 
 /// The kubeconfig by which Cluster API itself reaches a workload cluster.
@@ -72,6 +87,14 @@ mod tests {
         ] {
             assert!(read(user).unwrap_err().contains("not allowed"), "{user}");
         }
+    }
+
+    #[test]
+    fn the_default_file_is_read_as_typed_and_never_quoted() {
+        let login = default_login("\u{feff}username: me\r\npassword: 0123\r\n");
+        assert_eq!(login, Ok(("me".into(), "0123".into())));
+        assert_eq!(default_login("username: me"), Err("has no key password".into()));
+        assert!(!default_login("password: [hunter2").unwrap_err().contains("hunter2"));
     }
 
     #[test]

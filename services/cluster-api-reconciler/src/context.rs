@@ -83,6 +83,15 @@ impl<W: World> Context<W> {
         Ok(())
     }
 
+    pub(crate) async fn label<K: Wakes>(
+        &self,
+        object: &K,
+        key: &str,
+        value: &str,
+    ) -> Result<(), ApiError> {
+        self.world.label(object, key, value).await.map(|labelled| self.wrote(labelled))
+    }
+
     pub(crate) async fn delete<K: Wakes>(&self, object: &K) -> Result<(), ApiError> {
         if let Some(deleting) = self.world.delete(object).await? {
             self.wrote(deleting);

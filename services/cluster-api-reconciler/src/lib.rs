@@ -8,8 +8,10 @@
 
 pub mod context;
 pub mod controllers;
+pub mod feature_gates;
 pub mod live;
 pub mod metrics;
+pub mod scope;
 pub mod settings;
 pub mod state;
 pub mod wakes;

@@ -5,6 +5,11 @@ use std::time::Duration;
 use clap::{ArgAction, Parser, ValueEnum, builder::BoolishValueParser};
 use mooring_api::policy::parse_duration;
 
+use crate::{
+    feature_gates::FeatureGates,
+    scope::{Scope, label_value},
+};
+
 #[derive(Debug, Clone, Parser)]
 #[command(next_help_heading = "Lost machines and repair", about = None, long_about = None)]
 pub struct Settings {
@@ -58,6 +63,20 @@ pub struct Settings {
     /// Repairs to report but not make, separated by commas.
     #[arg(long, value_name = "REPAIRS", value_delimiter = ',', ignore_case = true)]
     pub disable_repairs: Vec<RepairKind>,
+
+    /// Refuse to log in for a cluster that has no thumbprint and no CA bundle, unless the system's
+    /// roots vouch for its vCenter. Without this, its certificate is not checked.
+    #[arg(long, help_heading = "vCenter")]
+    pub require_certificate_check: bool,
+
+    /// NodeAntiAffinity=true keeps the VMs of each control plane and MachineDeployment on
+    /// different hosts, through cluster modules.
+    #[arg(long, value_name = "GATES", default_value = "", hide_default_value = true)]
+    #[arg(value_parser = FeatureGates::parse, help_heading = "vCenter")]
+    pub feature_gates: FeatureGates,
+
+    #[command(flatten)]
+    pub scope: Scope,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, ValueEnum)]
@@ -101,10 +120,5 @@ impl Default for Settings {
 }
 
 fn owner_name(text: &str) -> Result<String, String> {
-    let name = text.trim();
-    let legal = |c: char| c.is_ascii_alphanumeric() || "-_.".contains(c);
-    match (1..=63).contains(&name.len()) && name.chars().all(legal) {
-        true => Ok(name.to_owned()),
-        false => Err("use 1 to 63 letters, digits, dots, dashes and underscores".into()),
-    }
+    Some(label_value(text)?).filter(|name| !name.is_empty()).ok_or("it must not be empty".into())
 }

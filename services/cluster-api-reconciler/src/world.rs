@@ -4,16 +4,18 @@ use std::{collections::BTreeMap, fmt::Debug, sync::Arc};
 
 use jiff::Timestamp;
 use k8s_openapi::{
-    NamespaceResourceScope,
+    ClusterResourceScope, NamespaceResourceScope,
     api::core::v1::{ObjectReference, Secret},
 };
-use kube::Resource;
-use mooring_api::v1beta2::VSphereCluster;
+use kube::{Api, Client, Resource};
+use mooring_api::trust::Trust;
 use mooring_proto::v1::{
-    CloneVirtualMachineRequest, DestroyVirtualMachineRequest, DiagnoseVirtualMachineRequest,
-    DiagnoseVirtualMachineResponse, ListVirtualMachinesRequest, ListVirtualMachinesResponse,
-    LookupVirtualMachineRequest, LookupVirtualMachineResponse, Operation,
-    PowerOffVirtualMachineRequest, PowerOnVirtualMachineRequest, Problem,
+    AddClusterModuleMemberRequest, AddVmGroupMemberRequest, CheckPlacementRequest,
+    CheckPlacementResponse, CloneVirtualMachineRequest, ClusterModule, CreateClusterModuleRequest,
+    DeleteClusterModuleRequest, DestroyVirtualMachineRequest, DiagnoseVirtualMachineRequest,
+    DiagnoseVirtualMachineResponse, ListClusterModulesRequest, ListVirtualMachinesRequest,
+    ListVirtualMachinesResponse, LookupVirtualMachineRequest, LookupVirtualMachineResponse,
+    Operation, PowerOffVirtualMachineRequest, PowerOnVirtualMachineRequest, Problem,
     ReconfigureVirtualMachineRequest, ResetVirtualMachineRequest,
 };
 use serde::{Serialize, de::DeserializeOwned};
@@ -24,9 +26,15 @@ use crate::{
     state::{Key, Node, WorkloadView},
 };
 
-pub trait World: Process + Management + VCenters + Workloads + Send + Sync + 'static {}
+pub trait World:
+    Process + Management + VCenters + Placements + Workloads + Send + Sync + 'static
+{
+}
 
-impl<W: Process + Management + VCenters + Workloads + Send + Sync + 'static> World for W {}
+impl<W: Process + Management + VCenters + Placements + Workloads + Send + Sync + 'static> World
+    for W
+{
+}
 
 /// Time, randomness and the work queues.
 pub trait Process {
@@ -37,9 +45,26 @@ pub trait Process {
     fn wake(&self, controller: Controller, key: Key, at: Timestamp);
 }
 
-/// A namespaced Kubernetes kind.
+/// How the objects of a scope are addressed. An empty namespace means all of them.
+pub trait Reach: Sized {
+    fn api<K: Resource<DynamicType = (), Scope = Self>>(client: Client, namespace: &str) -> Api<K>;
+}
+
+impl Reach for NamespaceResourceScope {
+    fn api<K: Resource<DynamicType = (), Scope = Self>>(client: Client, namespace: &str) -> Api<K> {
+        if namespace.is_empty() { Api::all(client) } else { Api::namespaced(client, namespace) }
+    }
+}
+
+impl Reach for ClusterResourceScope {
+    fn api<K: Resource<DynamicType = (), Scope = Self>>(client: Client, _: &str) -> Api<K> {
+        Api::all(client)
+    }
+}
+
+/// A Kubernetes kind.
 pub trait Object:
-    Resource<DynamicType = (), Scope = NamespaceResourceScope>
+    Resource<DynamicType = (), Scope: Reach>
     + DeserializeOwned
     + Clone
     + Debug
@@ -51,7 +76,7 @@ pub trait Object:
 }
 
 impl<K> Object for K where
-    K: Resource<DynamicType = (), Scope = NamespaceResourceScope>
+    K: Resource<DynamicType = (), Scope: Reach>
         + DeserializeOwned
         + Clone
         + Debug
@@ -96,6 +121,8 @@ pub trait Management {
         object: &K,
         changes: &AnnotationChanges,
     ) -> impl Reply<K, ApiError>;
+    /// Like [`Self::annotate`].
+    fn label<K: Object>(&self, object: &K, key: &str, value: &str) -> impl Reply<K, ApiError>;
     /// Returns the object if finalizers keep it.
     fn delete<K: Object>(&self, object: &K) -> impl Reply<Option<K>, ApiError>;
     /// Sends an Event in the background.
@@ -123,6 +150,33 @@ impl Event {
     pub fn warning(about: &impl Object, reason: &str, note: impl ToString) -> Self {
         Self { warning: true, ..Self::normal(about, reason, note) }
     }
+}
+
+/// How a cluster logs in to its vCenter.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Login {
+    pub server: String,
+    pub trust: Trust,
+    /// Whether a certificate is checked even if nothing is named to check it by.
+    pub must_verify: bool,
+    /// Or why the cluster may use none.
+    pub source: Result<CredentialSource, String>,
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub enum CredentialSource {
+    Secret(Key),
+    /// The reconciler's `--credentials-file`.
+    Default,
+}
+
+/// What a machine adds to its cluster's login.
+#[derive(Debug, Clone, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Detour {
+    /// Its zone's, if that is another vCenter than the cluster's.
+    pub server: Option<String>,
+    /// Used for such a server, or if the cluster names nothing to trust.
+    pub thumbprint: Option<String>,
 }
 
 /// How a cluster's way to its vCenter stands.
@@ -160,13 +214,12 @@ pub enum VmChange {
 /// The vCenters, through the gateway. Clusters are named by their VSphereCluster's key.
 pub trait VCenters {
     /// Starts or keeps up the cluster's connection, with the credentials that it names now.
-    fn attach(&self, cluster: &VSphereCluster);
+    fn attach(&self, cluster: &Key, login: Login);
     /// Gives up the connection, which logs out once no cluster uses it.
     fn detach(&self, cluster: &Key);
     /// The cluster's credentials Secret, if it has been seen.
     fn credentials_secret(&self, cluster: &Key) -> Option<Arc<Secret>>;
-    /// `fallback_thumbprint` is a machine's own, used if the cluster has none.
-    fn access(&self, cluster: &Key, fallback_thumbprint: Option<&str>) -> Access;
+    fn access(&self, cluster: &Key, detour: &Detour) -> Access;
 
     fn lookup(
         &self,
@@ -181,6 +234,30 @@ pub trait VCenters {
         request: DiagnoseVirtualMachineRequest,
     ) -> impl Reply<DiagnoseVirtualMachineResponse, Problem>;
     fn change(&self, change: VmChange) -> impl Reply<Operation, Problem>;
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub enum Enrolment {
+    Group(AddVmGroupMemberRequest),
+    Module(AddClusterModuleMemberRequest),
+}
+
+/// What decides which hosts VMs run on: zones, VM groups and cluster modules.
+pub trait Placements {
+    fn check_placement(
+        &self,
+        request: CheckPlacementRequest,
+    ) -> impl Reply<CheckPlacementResponse, Problem>;
+    fn enrol(&self, enrolment: Enrolment) -> impl Reply<(), Problem>;
+    fn create_module(
+        &self,
+        request: CreateClusterModuleRequest,
+    ) -> impl Reply<ClusterModule, Problem>;
+    fn list_modules(
+        &self,
+        request: ListClusterModulesRequest,
+    ) -> impl Reply<Vec<ClusterModule>, Problem>;
+    fn delete_module(&self, request: DeleteClusterModuleRequest) -> impl Reply<(), Problem>;
 }
 
 /// The workload clusters, named by their Cluster's key. Nothing here waits for

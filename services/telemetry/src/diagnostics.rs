@@ -28,11 +28,16 @@ impl Diagnostics {
     /// Starts serving, if the flags ask for it. The service starts out not ready.
     pub async fn start(flags: &TelemetryFlags, registry: Registry) -> anyhow::Result<Self> {
         let diagnostics = Self { ready: Arc::default() };
-        if let Some(address) = flags.diagnostics_address {
+        let servers = [
+            ("--diagnostics-address", flags.diagnostics_address, diagnostics.routes(registry)),
+            ("--health-addr", flags.health_addr, diagnostics.probes()),
+        ];
+        for (flag, address, routes) in servers {
+            let Some(address) = address else { continue };
             let listener = TcpListener::bind(address)
                 .await
-                .with_context(|| format!("cannot listen on --diagnostics-address {address}"))?;
-            tokio::spawn(axum::serve(listener, diagnostics.routes(registry)).into_future());
+                .with_context(|| format!("cannot listen on {flag} {address}"))?;
+            tokio::spawn(axum::serve(listener, routes).into_future());
         }
         Ok(diagnostics)
     }
@@ -49,14 +54,15 @@ impl Diagnostics {
                 .map(|()| ([(CONTENT_TYPE, OPENMETRICS)], body))
                 .map_err(|_| StatusCode::INTERNAL_SERVER_ERROR)
         };
+        self.probes().route("/metrics", get(metrics))
+    }
+
+    fn probes(&self) -> Router {
         let ready = self.ready.clone();
         let readiness = async move || match ready.load(Ordering::Relaxed) {
             true => (StatusCode::OK, "ok\n"),
             false => (StatusCode::SERVICE_UNAVAILABLE, "not ready\n"),
         };
-        Router::new()
-            .route("/metrics", get(metrics))
-            .route("/healthz", get(async || "ok\n"))
-            .route("/readyz", get(readiness))
+        Router::new().route("/healthz", get(async || "ok\n")).route("/readyz", get(readiness))
     }
 }

@@ -12,6 +12,10 @@ pub struct TelemetryFlags {
     #[arg(long, value_name = "HOST:PORT", value_parser = listen_address)]
     pub diagnostics_address: Option<SocketAddr>,
 
+    /// A second address that serves only /healthz and /readyz, for probes.
+    #[arg(long, value_name = "HOST:PORT", value_parser = listen_address)]
+    pub health_addr: Option<SocketAddr>,
+
     /// How to write log lines to standard error.
     #[arg(long, value_enum, ignore_case = true, default_value = "json")]
     pub log_format: LogFormat,

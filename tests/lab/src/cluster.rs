@@ -128,8 +128,19 @@ impl Cluster<'_> {
 
     /// Adds a Machine to a bare cluster, with these changes to a worker's VSphereMachine spec.
     pub async fn add_machine(&self, name: &str, changes: Value) -> Result<()> {
-        let bootstrap = json!({"dataSecretName": format!("{}-bootstrap", self.name)});
-        self.add_booting(name, bootstrap, changes).await
+        self.add_machine_with(name, json!({}), changes).await
+    }
+
+    /// The same, with `machine` merged into the Machine.
+    pub async fn add_machine_with(
+        &self,
+        name: &str,
+        mut machine: Value,
+        changes: Value,
+    ) -> Result<()> {
+        machine["spec"]["bootstrap"] =
+            json!({"dataSecretName": format!("{}-bootstrap", self.name)});
+        self.add_booting(name, machine, changes).await
     }
 
     /// Adds a worker with no owner, which joins like any other.
@@ -137,7 +148,8 @@ impl Cluster<'_> {
         let spec = json!({"spec": {"joinConfiguration": {"nodeRegistration": {"name": name}}}});
         self.add(kind::KUBEADM_CONFIG, name, spec).await?;
         let config = json!({"apiGroup": "bootstrap.cluster.x-k8s.io", "kind": "KubeadmConfig", "name": name});
-        self.add_booting(name, json!({"configRef": config}), json!({})).await
+        self.add_booting(name, json!({"spec": {"bootstrap": {"configRef": config}}}), json!({}))
+            .await
     }
 
     /// Gives a bare cluster workers that a MachineSet owns, and waits until they are provisioned.
@@ -180,12 +192,12 @@ impl Cluster<'_> {
         self.site.kube.annotate(kind::VSPHERE_CLUSTER, &self.name, &key, value).await
     }
 
-    async fn add_booting(&self, name: &str, bootstrap: Value, changes: Value) -> Result<()> {
-        let machine = json!({"spec": {
+    async fn add_booting(&self, name: &str, mut machine: Value, changes: Value) -> Result<()> {
+        let references = json!({"spec": {
             "clusterName": self.name,
-            "bootstrap": bootstrap,
             "infrastructureRef": {"apiGroup": "infrastructure.cluster.x-k8s.io", "kind": "VSphereMachine", "name": name},
         }});
+        merge(&mut machine, &references);
         let infrastructure = json!({"spec": self.machine_spec_with(&changes)});
         self.site
             .kube

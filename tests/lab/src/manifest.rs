@@ -54,9 +54,8 @@ pub(crate) fn merge(target: &mut Value, patch: &Value) {
 
 /// An object that carries its cluster's label, with `rest` merged in.
 pub(crate) fn member(cluster: &str, kind: Kind, name: &str, rest: &Value) -> Value {
-    let metadata = json!({"name": name, "labels": {CLUSTER_NAME_LABEL: cluster}});
     let mut object =
-        json!({"apiVersion": kind.api_version, "kind": kind.name, "metadata": metadata});
+        kind.object(name, json!({"metadata": {"labels": {CLUSTER_NAME_LABEL: cluster}}}));
     merge(&mut object, rest);
     object
 }

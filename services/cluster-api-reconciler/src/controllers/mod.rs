@@ -1,14 +1,21 @@
 //! The controllers. Each `reconcile` is one pass: observe, decide, act.
 
 pub mod brake;
+mod capacity;
+mod claims;
 pub mod cluster;
 #[cfg(test)]
 mod fixtures;
+mod identity;
 pub mod machine;
+mod modules;
 mod orphan_vms;
 mod patience;
 pub mod repair;
+mod secret_hold;
 pub mod vm;
+mod watch_filter;
+mod zone;
 
 use std::{
     collections::{BTreeMap, BTreeSet},
@@ -16,12 +23,17 @@ use std::{
 };
 
 use jiff::Timestamp;
-use kube::ResourceExt;
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::LabelSelector;
+use kube::{
+    ResourceExt,
+    core::{Selector, SelectorExt},
+};
 use parking_lot::Mutex;
 use uuid::Uuid;
 
 use crate::{
     context::Context,
+    scope::Scope,
     state::Key,
     world::{ApiError, Object, World},
 };
@@ -38,14 +50,34 @@ pub enum Controller {
     Repair,
     /// Keyed by VSphereCluster.
     OrphanVms,
+    /// Keyed by VSphereVM, which may be gone.
+    Claims,
+    /// Keyed by VSphereCluster.
+    Modules,
+    /// Keyed by VSphereClusterIdentity.
+    Identity,
+    /// Keyed by VSphereDeploymentZone.
+    Zone,
+    /// Keyed by VSphereMachineTemplate.
+    Capacity,
 }
 
 /// When a deadline or a back-off calls for the next pass, if one does.
 pub type PassResult = Result<Option<Timestamp>, ApiError>;
 
 impl Controller {
-    pub const ALL: [Self; 5] =
-        [Self::Cluster, Self::Machine, Self::Vm, Self::Repair, Self::OrphanVms];
+    pub const ALL: [Self; 10] = [
+        Self::Cluster,
+        Self::Machine,
+        Self::Vm,
+        Self::Repair,
+        Self::OrphanVms,
+        Self::Claims,
+        Self::Modules,
+        Self::Identity,
+        Self::Zone,
+        Self::Capacity,
+    ];
 
     pub fn name(self) -> &'static str {
         match self {
@@ -54,6 +86,11 @@ impl Controller {
             Self::Vm => "vm",
             Self::Repair => "repair",
             Self::OrphanVms => "orphan-vms",
+            Self::Claims => "claims",
+            Self::Modules => "modules",
+            Self::Identity => "identity",
+            Self::Zone => "zone",
+            Self::Capacity => "capacity",
         }
     }
 
@@ -64,12 +101,20 @@ impl Controller {
 
     /// Makes one pass. The caller never runs two at once for the same key.
     pub async fn reconcile(self, context: &Context<impl World>, key: &Key) -> PassResult {
+        if !watch_filter::admits(context, self, key) {
+            return Ok(None);
+        }
         match self {
             Self::Cluster => cluster::reconcile(context, key).await,
             Self::Machine => machine::reconcile(context, key).await,
             Self::Vm => vm::reconcile(context, key).await,
             Self::Repair => repair::reconcile(context, key).await,
             Self::OrphanVms => orphan_vms::reconcile(context, key).await,
+            Self::Claims => claims::reconcile(context, key).await,
+            Self::Modules => modules::reconcile(context, key).await,
+            Self::Identity => identity::reconcile(context, key).await,
+            Self::Zone => zone::reconcile(context, key).await,
+            Self::Capacity => capacity::reconcile(context, key).await,
         }
     }
 }
@@ -87,6 +132,11 @@ pub(crate) struct Memory {
     braked: Mutex<BTreeSet<Key>>,
     /// The instance UUIDs of orphan VMs, by the VSphereCluster that found them.
     orphan_vms: Mutex<BTreeMap<Key, BTreeSet<String>>>,
+    /// The VSphereVMs that are gone, and whose claims have been reported as held.
+    held_claims: Mutex<BTreeSet<Key>>,
+    /// By VSphereCluster.
+    modules: Mutex<BTreeMap<Key, modules::Memory>>,
+    zone_checks: Mutex<BTreeMap<Key, zone::Check>>,
 }
 
 impl Memory {
@@ -116,6 +166,22 @@ fn without_finalizer<K: Object>(object: &K, finalizer: &str) -> K {
     let mut object = object.clone();
     object.finalizers_mut().retain(|present| present != finalizer);
     object
+}
+
+/// A zone or an identity, with the marks of being looked after by this process.
+fn holding<K: Object>(object: &K, finalizer: &str, scope: &Scope) -> K {
+    let mut held = match has_finalizer(object, finalizer) {
+        true => object.clone(),
+        false => with_finalizer(object, finalizer),
+    };
+    scope.mark(&mut held);
+    held
+}
+
+/// Whether a selector matches an object's labels, or what is wrong with it.
+fn selects(selector: &LabelSelector, object: &impl Object) -> Result<bool, String> {
+    let selector = Selector::try_from(selector.clone()).map_err(|error| error.to_string())?;
+    Ok(selector.matches(object.labels()))
 }
 
 /// Makes `owner` an owner of the object, in place of any older object of its kind and name.

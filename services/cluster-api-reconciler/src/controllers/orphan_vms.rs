@@ -9,7 +9,7 @@ use super::PassResult;
 use crate::{
     context::Context,
     state::{Key, Objects, Term},
-    world::{Access, Event, World},
+    world::{Access, Detour, Event, World},
 };
 
 const RETRY: Duration = Duration::from_secs(60);
@@ -19,7 +19,9 @@ pub(super) async fn reconcile(context: &Context<impl World>, key: &Key) -> PassR
     let cluster = context.objects.vsphere_clusters.get(key);
     if cluster.is_some() {
         // The connection's return brings another pass.
-        let Access::Ready(session) = context.world.access(key, None) else { return Ok(None) };
+        let Access::Ready(session) = context.world.access(key, &Detour::default()) else {
+            return Ok(None);
+        };
         let Ok(marked) = marked_vms(&context.world, session.connection).await else {
             return Ok(Some(context.now() + RETRY));
         };

@@ -1,6 +1,12 @@
-//! Watches one credentials Secret, so that a new password is tried at once. No other Secret is cached.
+//! Follows one source of credentials, so that a new password is tried at once. No other Secret
+//! is cached.
 
-use std::{pin::pin, sync::Arc};
+use std::{
+    path::{Path, PathBuf},
+    pin::pin,
+    sync::Arc,
+    time::Duration,
+};
 
 use futures::StreamExt;
 use k8s_openapi::api::core::v1::Secret;
@@ -8,61 +14,119 @@ use kube::{
     Api,
     runtime::watcher::{self, Event, watcher},
 };
-
+use mooring_api::secrets;
+use mooring_proto::v1::Credential;
 use parking_lot::Mutex;
-use tokio::sync::mpsc;
+use tokio::{io::AsyncReadExt, sync::mpsc};
 use tokio_util::task::AbortOnDropHandle;
 
 use super::{Signal, reconnect_delays, root_cause};
-use crate::state::Key;
+use crate::{state::Key, world::CredentialSource};
+
+const FILE_CHECK_INTERVAL: Duration = Duration::from_secs(2);
+const FILE_LIMIT: u64 = 64 * 1024;
 
 #[derive(Clone, PartialEq)]
-pub enum Contents {
+enum Contents {
     Loading,
-    /// Why there is none. It continues the sentence "The Secret ...".
+    /// Why there are none. It continues the sentence "The Secret ..." or "The file ...".
     Unavailable(String),
     Found(Arc<Secret>),
+    File(String),
 }
 
-pub struct SecretWatch {
-    pub name: String,
+pub struct CredentialWatch {
+    pub source: CredentialSource,
+    /// Such as "Secret login of spec.identityRef".
+    pub origin: String,
     contents: Arc<Mutex<Contents>>,
     _task: AbortOnDropHandle<()>,
 }
 
-impl SecretWatch {
+impl CredentialWatch {
     pub fn start(
         client: kube::Client,
+        default_file: &Path,
         cluster: Key,
-        name: String,
+        source: CredentialSource,
         signals: mpsc::Sender<Signal>,
     ) -> Self {
         let contents = Arc::new(Mutex::new(Contents::Loading));
-        let task = tokio::spawn(run(client, cluster, name.clone(), contents.clone(), signals));
-        Self { name, contents, _task: AbortOnDropHandle::new(task) }
+        let slot = Slot { cluster, contents: contents.clone(), signals };
+        let (origin, task) = match &source {
+            CredentialSource::Secret(key) => {
+                let is_beside = key.namespace == slot.cluster.namespace;
+                let name = if is_beside { key.name.clone() } else { key.to_string() };
+                let task = tokio::spawn(follow_secret(client, key.clone(), slot));
+                (format!("Secret {name} of spec.identityRef"), task)
+            }
+            CredentialSource::Default => (
+                format!(
+                    "--credentials-file {}, used for want of spec.identityRef,",
+                    default_file.display()
+                ),
+                tokio::spawn(follow_file(default_file.to_owned(), slot)),
+            ),
+        };
+        Self { source, origin, contents, _task: AbortOnDropHandle::new(task) }
     }
 
-    pub fn contents(&self) -> Contents {
-        self.contents.lock().clone()
+    pub fn secret(&self) -> Option<Arc<Secret>> {
+        match &*self.contents.lock() {
+            Contents::Found(secret) => Some(secret.clone()),
+            _ => None,
+        }
+    }
+
+    /// Unset while it is loading.
+    pub fn credential(&self) -> Option<Result<Credential, String>> {
+        let login = match &*self.contents.lock() {
+            Contents::Loading => return None,
+            Contents::Unavailable(why) => Err(why.clone()),
+            Contents::Found(secret) => secrets::vcenter_login(secret),
+            Contents::File(text) => secrets::default_login(text),
+        };
+        let login = login.map_err(|why| format!("The {} {why}", self.origin));
+        Some(login.map(|(username, password)| Credential { username, password }))
     }
 }
 
-async fn run(
-    client: kube::Client,
+struct Slot {
     cluster: Key,
-    name: String,
     contents: Arc<Mutex<Contents>>,
     signals: mpsc::Sender<Signal>,
-) {
-    let api = Api::<Secret>::namespaced(client, &cluster.namespace);
-    let config = watcher::Config::default().fields(&format!("metadata.name={name}"));
-    let absent = || Contents::Unavailable("does not exist".into());
-    let set = async |new: Contents| {
-        if std::mem::replace(&mut *contents.lock(), new.clone()) != new {
+}
+
+impl Slot {
+    async fn set(&self, new: Contents) {
+        if std::mem::replace(&mut *self.contents.lock(), new.clone()) != new {
             // The receiver goes only at shutdown.
-            let _ = signals.send(Signal::AccessChanged(cluster.clone())).await;
+            let _ = self.signals.send(Signal::AccessChanged(self.cluster.clone())).await;
         }
-    };
+    }
+}
+
+async fn follow_file(path: PathBuf, slot: Slot) {
+    loop {
+        let read = async {
+            let mut text = String::new();
+            let file = tokio::fs::File::open(&path).await?;
+            file.take(FILE_LIMIT + 1).read_to_string(&mut text).await.map(|_| text)
+        };
+        slot.set(match read.await {
+            Ok(text) if text.len() as u64 <= FILE_LIMIT => Contents::File(text),
+            Ok(_) => Contents::Unavailable(format!("is larger than {FILE_LIMIT} bytes")),
+            Err(error) => Contents::Unavailable(format!("cannot be read: {error}")),
+        })
+        .await;
+        tokio::time::sleep(FILE_CHECK_INTERVAL).await;
+    }
+}
+
+async fn follow_secret(client: kube::Client, key: Key, slot: Slot) {
+    let api = Api::<Secret>::namespaced(client, &key.namespace);
+    let config = watcher::Config::default().fields(&format!("metadata.name={}", key.name));
+    let absent = || Contents::Unavailable("does not exist".into());
     for delay in reconnect_delays() {
         let mut events = pin!(watcher(api.clone(), config.clone()));
         let mut listed = absent();
@@ -70,13 +134,13 @@ async fn run(
             match event {
                 Ok(Event::Init) => listed = absent(),
                 Ok(Event::InitApply(secret)) => listed = Contents::Found(Arc::new(secret)),
-                Ok(Event::InitDone) => set(listed.clone()).await,
-                Ok(Event::Apply(secret)) => set(Contents::Found(Arc::new(secret))).await,
-                Ok(Event::Delete(_)) => set(absent()).await,
+                Ok(Event::InitDone) => slot.set(listed.clone()).await,
+                Ok(Event::Apply(secret)) => slot.set(Contents::Found(Arc::new(secret))).await,
+                Ok(Event::Delete(_)) => slot.set(absent()).await,
                 Err(error) => {
                     // Credentials that were read stay in use through trouble with the API.
-                    if !matches!(*contents.lock(), Contents::Found(_)) {
-                        set(Contents::Unavailable(format!(
+                    if !matches!(*slot.contents.lock(), Contents::Found(_)) {
+                        slot.set(Contents::Unavailable(format!(
                             "cannot be read: {}",
                             root_cause(&error)
                         )))

@@ -48,7 +48,8 @@ impl Publisher {
         let event = core::Event {
             metadata: ObjectMeta {
                 generate_name: Some(format!("{name}-")),
-                namespace: event.about.namespace.clone(),
+                // Kubernetes keeps the Events of objects with no namespace there.
+                namespace: event.about.namespace.clone().or(Some("default".into())),
                 ..ObjectMeta::default()
             },
             involved_object: event.about,

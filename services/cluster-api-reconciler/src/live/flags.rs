@@ -1,13 +1,17 @@
 //! The command line.
 
-use std::{num::NonZeroUsize, path::PathBuf, time::Duration};
+use std::{
+    num::{NonZeroU32, NonZeroUsize},
+    path::PathBuf,
+    time::Duration,
+};
 
 use clap::{ArgAction, Parser, builder::BoolishValueParser};
 use mooring_api::policy::parse_duration;
 use mooring_telemetry::TelemetryFlags;
 use tonic::transport::Endpoint;
 
-use crate::settings::Settings;
+use crate::{controllers::Controller, scope::namespace, settings::Settings};
 
 /// Runs Mooring's Cluster API controllers for vSphere. It reaches vCenter only through
 /// vcenter-gateway. Traces go to the OTLP/gRPC collector in OTEL_EXPORTER_OTLP_ENDPOINT, if set.
@@ -29,18 +33,27 @@ pub struct Flags {
     #[arg(long, value_name = "FILE")]
     pub kubeconfig: Option<PathBuf>,
 
-    /// Reconcile only the objects in this namespace. Empty means all namespaces.
-    #[arg(long, value_name = "NAME", default_value = "", hide_default_value = true, value_parser = namespace)]
-    pub namespace: String,
+    /// YAML with the username and password for clusters that have no spec.identityRef. It is read
+    /// again when it changes.
+    #[arg(long, value_name = "FILE", default_value = "/etc/capv/credentials.yaml")]
+    pub credentials_file: PathBuf,
 
-    /// How many objects each controller works on at once.
-    #[arg(long, value_name = "COUNT", default_value = "32")]
-    pub concurrency: NonZeroUsize,
+    /// The most reads and writes a second on the management API, less watches, Events and the
+    /// Lease. Without it, the API server's own fairness rules are the only limit.
+    #[arg(long, value_name = "COUNT")]
+    pub kube_api_qps: Option<NonZeroU32>,
+
+    /// How many calls may go at once before --kube-api-qps applies.
+    #[arg(long, value_name = "COUNT", default_value = "200", requires = "kube_api_qps")]
+    pub kube_api_burst: NonZeroU32,
 
     /// How often each workload cluster's API is probed and its Node Leases read. A probe is
     /// given half this time, and at least 2 s.
     #[arg(long, value_name = "TIME", default_value = "10s", value_parser = parse_duration)]
     pub workload_probe_interval: Duration,
+
+    #[command(flatten)]
+    pub concurrency: Concurrency,
 
     #[command(flatten)]
     pub election: ElectionFlags,
@@ -50,6 +63,48 @@ pub struct Flags {
 
     #[command(flatten)]
     pub telemetry: TelemetryFlags,
+}
+
+#[derive(Debug, clap::Args)]
+#[command(next_help_heading = "Concurrency")]
+pub struct Concurrency {
+    /// How many objects each controller works on at once.
+    #[arg(long, value_name = "COUNT", default_value = "32")]
+    concurrency: NonZeroUsize,
+
+    /// The same for VSphereClusters alone.
+    #[arg(long, value_name = "COUNT")]
+    vspherecluster_concurrency: Option<NonZeroUsize>,
+
+    /// The same for VSphereMachines alone.
+    #[arg(long, value_name = "COUNT")]
+    vspheremachine_concurrency: Option<NonZeroUsize>,
+
+    /// The same for VSphereVMs alone.
+    #[arg(long, value_name = "COUNT")]
+    vspherevm_concurrency: Option<NonZeroUsize>,
+
+    /// The same for VSphereClusterIdentities alone.
+    #[arg(long, value_name = "COUNT")]
+    vsphereclusteridentity_concurrency: Option<NonZeroUsize>,
+
+    /// The same for VSphereDeploymentZones alone.
+    #[arg(long, value_name = "COUNT")]
+    vspheredeploymentzone_concurrency: Option<NonZeroUsize>,
+}
+
+impl Concurrency {
+    pub fn of(&self, controller: Controller) -> usize {
+        let own = match controller {
+            Controller::Cluster => self.vspherecluster_concurrency,
+            Controller::Machine => self.vspheremachine_concurrency,
+            Controller::Vm => self.vspherevm_concurrency,
+            Controller::Identity => self.vsphereclusteridentity_concurrency,
+            Controller::Zone => self.vspheredeploymentzone_concurrency,
+            _ => None,
+        };
+        own.unwrap_or(self.concurrency).get()
+    }
 }
 
 #[derive(Debug, clap::Args)]
@@ -95,14 +150,5 @@ impl Flags {
             "--workload-probe-interval must be below --node-lease-timeout"
         );
         Ok(())
-    }
-}
-
-fn namespace(text: &str) -> Result<String, String> {
-    let name = text.trim();
-    let legal = |c: char| c.is_ascii_lowercase() || c.is_ascii_digit() || c == '-';
-    match name.len() <= 63 && name.chars().all(legal) {
-        true => Ok(name.to_owned()),
-        false => Err("a namespace has up to 63 lower-case letters, digits and dashes".into()),
     }
 }

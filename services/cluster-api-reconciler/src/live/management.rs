@@ -13,14 +13,14 @@ use serde_json::{Map, Value, json};
 use super::{Live, root_cause};
 use crate::{
     state::Key,
-    world::{AnnotationChanges, ApiError, Event, Management, Object},
+    world::{AnnotationChanges, ApiError, Event, Management, Object, Reach},
 };
 
 const CALL_TIMEOUT: Duration = Duration::from_secs(30);
 
 impl Live {
     fn api<K: Object>(&self, object: &K) -> Api<K> {
-        Api::namespaced(self.client.clone(), &object.namespace().unwrap_or_default())
+        K::Scope::api(self.client.clone(), &object.namespace().unwrap_or_default())
     }
 
     async fn write<K: Object, T>(
@@ -32,13 +32,26 @@ impl Live {
             .writes
             .get_or_create(&[("kind", K::kind(&()).into_owned()), ("verb", verb.to_owned())])
             .inc();
+        self.pacer.turn().await;
         call(request).await
+    }
+
+    async fn patch_metadata<K: Object>(
+        &self,
+        object: &K,
+        mut metadata: Value,
+    ) -> Result<K, ApiError> {
+        // The uid cannot change, so naming it refuses the patch on another object of this name.
+        metadata["uid"] = json!(object.uid());
+        let (api, patch) = (self.api(object), Patch::Merge(json!({"metadata": metadata})));
+        self.write::<K, _>("patch", api.patch(&object.name_any(), &patch_params(), &patch)).await
     }
 }
 
 impl Management for Live {
     async fn read<K: Object>(&self, key: &Key) -> Result<Option<K>, ApiError> {
-        call(Api::namespaced(self.client.clone(), &key.namespace).get_opt(&key.name)).await
+        self.pacer.turn().await;
+        call(K::Scope::api::<K>(self.client.clone(), &key.namespace).get_opt(&key.name)).await
     }
 
     async fn create<K: Object + Serialize>(&self, object: &K) -> Result<K, ApiError> {
@@ -66,14 +79,11 @@ impl Management for Live {
         object: &K,
         changes: &AnnotationChanges,
     ) -> Result<K, ApiError> {
-        // The uid cannot change, so naming it refuses the patch on another object of this name.
-        let patch =
-            Patch::Merge(json!({"metadata": {"uid": object.uid(), "annotations": changes}}));
-        self.write::<K, _>(
-            "patch",
-            self.api(object).patch(&object.name_any(), &patch_params(), &patch),
-        )
-        .await
+        self.patch_metadata(object, json!({"annotations": changes})).await
+    }
+
+    async fn label<K: Object>(&self, object: &K, key: &str, value: &str) -> Result<K, ApiError> {
+        self.patch_metadata(object, json!({"labels": {key: value}})).await
     }
 
     async fn delete<K: Object>(&self, object: &K) -> Result<Option<K>, ApiError> {

@@ -1,11 +1,14 @@
 //! The real [`World`](crate::world::World): the Kubernetes API, the gateway and the workload clusters.
 
+mod attachment;
 mod credentials;
 mod events;
 mod flags;
 mod leader;
 mod link;
 mod management;
+mod pacer;
+mod placements;
 mod queue;
 mod service;
 mod vcenters;
@@ -29,6 +32,7 @@ const USER_AGENT: &str = concat!("mooring/", env!("CARGO_PKG_VERSION"));
 pub struct Live {
     clock: Clock,
     client: kube::Client,
+    pacer: pacer::Pacer,
     metrics: Metrics,
     events: events::Publisher,
     queues: BTreeMap<Controller, Arc<queue::Queue>>,

@@ -3,10 +3,15 @@
 use std::{sync::Arc, time::Duration};
 
 use anyhow::Context as _;
+use k8s_openapi::api::core::v1::Namespace;
 use kube::config::{KubeConfigOptions, Kubeconfig};
 use mooring_api::{
-    capi::{Cluster, Machine, MachineHealthCheck},
-    v1beta2::{VSphereCluster, VSphereMachine, VSphereRemediation, VSphereVM},
+    capi::{Cluster, Machine, MachineDeployment, MachineHealthCheck},
+    ipam::{IPAddress, IPAddressClaim},
+    v1beta2::{
+        VSphereCluster, VSphereClusterIdentity, VSphereDeploymentZone, VSphereFailureDomain,
+        VSphereMachine, VSphereMachineTemplate, VSphereRemediation, VSphereVM,
+    },
 };
 use mooring_telemetry::Diagnostics;
 use tokio::{sync::mpsc, task::JoinSet};
@@ -16,6 +21,7 @@ use super::{
     Clock, Flags, Live, Signal,
     events::Publisher,
     leader::Election,
+    pacer::Pacer,
     queue,
     vcenters::Connections,
     watch::{self, Presence},
@@ -28,6 +34,9 @@ const DRAIN_TIME: Duration = Duration::from_secs(5);
 
 pub async fn serve(flags: &Flags, shutdown: CancellationToken) -> anyhow::Result<()> {
     flags.check()?;
+    for gate in &flags.settings.feature_gates.without_effect {
+        tracing::warn!(gate, "this feature gate of CAPV's has no effect");
+    }
     let client =
         super::client(kube_config(flags).await?).context("the kubeconfig is not usable")?;
     let metrics = Metrics::default();
@@ -77,6 +86,7 @@ async fn lead(
         vcenters: Connections::new(
             flags.gateway.connect_lazy(),
             client.clone(),
+            flags.credentials_file.clone(),
             signals.clone(),
             shutdown.clone(),
         ),
@@ -88,6 +98,7 @@ async fn lead(
             metrics.clone(),
             signals,
         ),
+        pacer: Pacer::new(flags.kube_api_qps, flags.kube_api_burst),
         metrics: metrics.clone(),
         clock,
         client,
@@ -98,7 +109,7 @@ async fn lead(
     // These run for ever, so the end of one is a panic, and with it would go our view of the world.
     let mut essential = JoinSet::new();
     essential.spawn(dispatch(context.clone(), news));
-    let namespace = &flags.namespace;
+    let namespace = &flags.settings.scope.namespace;
     let listed = futures::future::join_all([
         watch::start::<Cluster>(&context, namespace, Presence::Required, &mut essential),
         watch::start::<Machine>(&context, namespace, Presence::Required, &mut essential),
@@ -107,6 +118,34 @@ async fn lead(
         watch::start::<VSphereMachine>(&context, namespace, Presence::Required, &mut essential),
         watch::start::<VSphereVM>(&context, namespace, Presence::Required, &mut essential),
         watch::start::<VSphereRemediation>(&context, namespace, Presence::Optional, &mut essential),
+        watch::start::<MachineDeployment>(&context, namespace, Presence::Required, &mut essential),
+        watch::start::<Namespace>(&context, namespace, Presence::Required, &mut essential),
+        watch::start::<VSphereMachineTemplate>(
+            &context,
+            namespace,
+            Presence::Required,
+            &mut essential,
+        ),
+        watch::start::<VSphereClusterIdentity>(
+            &context,
+            namespace,
+            Presence::Required,
+            &mut essential,
+        ),
+        watch::start::<VSphereDeploymentZone>(
+            &context,
+            namespace,
+            Presence::Required,
+            &mut essential,
+        ),
+        watch::start::<VSphereFailureDomain>(
+            &context,
+            namespace,
+            Presence::Required,
+            &mut essential,
+        ),
+        watch::start::<IPAddressClaim>(&context, namespace, Presence::Required, &mut essential),
+        watch::start::<IPAddress>(&context, namespace, Presence::Required, &mut essential),
     ]);
     // A pass over half-filled caches would take objects for gone.
     let Some(listed) = shutdown.run_until_cancelled(listed).await else { return Ok(()) };
@@ -114,7 +153,7 @@ async fn lead(
     tracing::info!("the caches are filled; starting the controllers");
 
     let controllers = Controller::ALL.map(|controller| {
-        queue::work(context.clone(), controller, flags.concurrency.get(), &shutdown)
+        queue::work(context.clone(), controller, flags.concurrency.of(controller), &shutdown)
     });
     tokio::select! {
         _ = futures::future::join_all(controllers) => {}

@@ -2,21 +2,17 @@
 
 use std::{
     collections::BTreeMap,
+    path::PathBuf,
     sync::{Arc, Weak},
     time::Duration,
 };
 
 use k8s_openapi::api::core::v1::Secret;
-use mooring_api::{
-    secrets,
-    v1beta2::{IdentityKind, VSphereCluster, VSphereClusterSpec},
-};
 use mooring_proto::v1::{
-    CancelOperationRequest, Credential, DiagnoseVirtualMachineRequest,
-    DiagnoseVirtualMachineResponse, ErrorReason, GetOperationRequest, ListVirtualMachinesRequest,
-    ListVirtualMachinesResponse, LookupVirtualMachineRequest, LookupVirtualMachineResponse,
-    Operation, Problem, RegisterConnectionRequest, Trust,
-    operation_service_client::OperationServiceClient,
+    CancelOperationRequest, DiagnoseVirtualMachineRequest, DiagnoseVirtualMachineResponse,
+    GetOperationRequest, ListVirtualMachinesRequest, ListVirtualMachinesResponse,
+    LookupVirtualMachineRequest, LookupVirtualMachineResponse, Operation, Problem,
+    RegisterConnectionRequest, operation_service_client::OperationServiceClient,
     virtual_machine_service_client::VirtualMachineServiceClient,
 };
 use mooring_telemetry::{GrpcClientTraceLayer, Traced};
@@ -26,14 +22,10 @@ use tokio_util::sync::CancellationToken;
 use tonic::transport::Channel;
 use tower::{ServiceBuilder, timeout::Timeout};
 
-use super::{
-    Live, Signal,
-    credentials::{Contents, SecretWatch},
-    link::Link,
-};
+use super::{Live, Signal, attachment::Attachment, credentials::CredentialWatch, link::Link};
 use crate::{
     state::Key,
-    world::{Access, VCenters, VmChange},
+    world::{Access, Detour, Login, VCenters, VmChange},
 };
 
 /// It ends with a response's headers, so it does not cut a watch short.
@@ -42,8 +34,9 @@ const CALL_TIMEOUT: Duration = Duration::from_secs(45);
 pub type Transport = Traced<Timeout<Channel>>;
 
 pub struct Connections {
-    transport: Transport,
+    pub transport: Transport,
     client: kube::Client,
+    credentials_file: PathBuf,
     signals: mpsc::Sender<Signal>,
     shutdown: CancellationToken,
     attached: Mutex<BTreeMap<Key, Attachment>>,
@@ -51,17 +44,11 @@ pub struct Connections {
     links: Mutex<Vec<Weak<Link>>>,
 }
 
-struct Attachment {
-    spec: VSphereClusterSpec,
-    secret: Option<SecretWatch>,
-    /// By the machine's thumbprint that stands in for the cluster's, if any does.
-    links: BTreeMap<Option<String>, Arc<Link>>,
-}
-
 impl Connections {
     pub fn new(
         channel: Channel,
         client: kube::Client,
+        credentials_file: PathBuf,
         signals: mpsc::Sender<Signal>,
         shutdown: CancellationToken,
     ) -> Self {
@@ -72,6 +59,7 @@ impl Connections {
         Self {
             transport,
             client,
+            credentials_file,
             signals,
             shutdown,
             attached: Mutex::default(),
@@ -108,96 +96,30 @@ impl Connections {
     }
 }
 
-impl Attachment {
-    /// What to register with the gateway, or how things stand instead.
-    fn settings(
-        &self,
-        fallback_thumbprint: Option<&str>,
-    ) -> Result<RegisterConnectionRequest, Access> {
-        let failing = |message| Access::Failing(Problem::new(ErrorReason::LoginFailed, message));
-        let Some(watch) = &self.secret else {
-            return Err(failing("spec.identityRef must name a Secret; Mooring does not support other sources of credentials yet".into()));
-        };
-        let credential = match watch.contents() {
-            Contents::Loading => return Err(Access::Pending),
-            Contents::Unavailable(why) => Err(why),
-            Contents::Found(secret) => secrets::vcenter_login(&secret)
-                .map(|(username, password)| Credential { username, password }),
-        };
-        let credential = credential.map_err(|why| {
-            failing(format!("The Secret {} of spec.identityRef {why}", watch.name))
-        })?;
-        let thumbprint = self.spec.thumbprint.as_deref().or(fallback_thumbprint);
-        // As with CAPV, no thumbprint means no check.
-        let trust = Trust {
-            insecure: thumbprint.is_none(),
-            thumbprints: thumbprint.map(str::to_owned).into_iter().collect(),
-            ca_bundle: String::new(),
-        };
-        Ok(RegisterConnectionRequest {
-            address: self.spec.server.clone(),
-            trust: Some(trust),
-            credential: Some(credential),
-        })
-    }
-
-    /// Leads the gateway's message with what to change on the cluster.
-    fn in_spec_terms(&self, mut problem: Problem) -> Problem {
-        let field = problem.metadata.get("field").map_or("", String::as_str);
-        let culprit = match problem.reason() {
-            ErrorReason::LoginFailed => {
-                format!(
-                    "The username or password in the Secret {}",
-                    self.secret.as_ref().map_or("", |watch| &watch.name)
-                )
-            }
-            ErrorReason::CertificateUntrusted => "spec.thumbprint".into(),
-            ErrorReason::InvalidArgument if field.starts_with("trust") => "spec.thumbprint".into(),
-            ErrorReason::VcenterUnreachable | ErrorReason::VcenterUnsupported => {
-                "spec.server".into()
-            }
-            ErrorReason::InvalidArgument if field == "address" => "spec.server".into(),
-            _ => return problem,
-        };
-        problem.message = format!("{culprit}: {}", problem.message);
-        problem
-    }
-}
-
 impl VCenters for Live {
-    fn attach(&self, cluster: &VSphereCluster) {
-        let (connections, key) = (&self.vcenters, Key::of(cluster));
-        let identity = cluster
-            .spec
-            .identity_ref
-            .as_ref()
-            .filter(|identity| identity.kind == IdentityKind::Secret);
+    fn attach(&self, cluster: &Key, login: Login) {
+        let connections = &self.vcenters;
         let mut attached = connections.attached.lock();
-        let (secret, links) =
-            attached.remove(&key).map(|old| (old.secret, old.links)).unwrap_or_default();
-        let secret = identity.map(|identity| {
-            secret.filter(|watch| watch.name == identity.name).unwrap_or_else(|| {
-                SecretWatch::start(
-                    connections.client.clone(),
-                    key.clone(),
-                    identity.name.clone(),
-                    connections.signals.clone(),
-                )
+        let old = attached.remove(cluster);
+        let is_news = old.as_ref().is_none_or(|old| old.login != login);
+        let (watch, mut links) = old.map(|old| (old.credentials, old.links)).unwrap_or_default();
+        let credentials = login.source.as_ref().ok().map(|source| {
+            watch.filter(|watch| watch.source == *source).unwrap_or_else(|| {
+                let (client, signals) = (connections.client.clone(), connections.signals.clone());
+                let file = &connections.credentials_file;
+                CredentialWatch::start(client, file, cluster.clone(), source.clone(), signals)
             })
         });
-        let mut attachment =
-            Attachment { spec: cluster.spec.clone(), secret, links: BTreeMap::new() };
-        let current = |(fallback, link): &(Option<String>, Arc<Link>)| {
-            attachment.settings(fallback.as_deref()).is_ok_and(|settings| settings == link.settings)
-        };
-        let kept: BTreeMap<_, _> = links.into_iter().filter(current).collect();
+        let attachment = Attachment { login, credentials, links: BTreeMap::new() };
+        links.retain(|detour, link| {
+            attachment.settings(detour).is_ok_and(|now| now == link.settings)
+        });
         // A link that another cluster made is ready already, and will send no news of that.
-        if kept.is_empty() && attachment.settings(None).is_ok() {
-            let (signals, key) = (connections.signals.clone(), key.clone());
+        if is_news || links.is_empty() && attachment.settings(&Detour::default()).is_ok() {
+            let (signals, key) = (connections.signals.clone(), cluster.clone());
             tokio::spawn(async move { signals.send(Signal::AccessChanged(key)).await.is_ok() });
         }
-        attachment.links = kept;
-        attached.insert(key, attachment);
+        attached.insert(cluster.clone(), Attachment { links, ..attachment });
     }
 
     fn detach(&self, cluster: &Key) {
@@ -205,21 +127,17 @@ impl VCenters for Live {
     }
 
     fn credentials_secret(&self, cluster: &Key) -> Option<Arc<Secret>> {
-        match self.vcenters.attached.lock().get(cluster)?.secret.as_ref()?.contents() {
-            Contents::Found(secret) => Some(secret),
-            _ => None,
-        }
+        self.vcenters.attached.lock().get(cluster)?.credentials.as_ref()?.secret()
     }
 
-    fn access(&self, cluster: &Key, fallback_thumbprint: Option<&str>) -> Access {
+    fn access(&self, cluster: &Key, detour: &Detour) -> Access {
         let mut attached = self.vcenters.attached.lock();
         let Some(attachment) = attached.get_mut(cluster) else { return Access::Pending };
-        let fallback = fallback_thumbprint.filter(|_| attachment.spec.thumbprint.is_none());
-        let link = match attachment.settings(fallback) {
+        let link = match attachment.settings(detour) {
             Ok(settings) => self.vcenters.link(settings),
             Err(access) => return access,
         };
-        attachment.links.insert(fallback.map(str::to_owned), link.clone());
+        attachment.links.insert(attachment.needed(detour), link.clone());
         match link.access() {
             Access::Failing(problem) => Access::Failing(attachment.in_spec_terms(problem)),
             access => access,

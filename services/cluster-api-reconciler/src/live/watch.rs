@@ -11,7 +11,7 @@ use kube::{
 use tokio::{sync::oneshot, task::JoinSet};
 
 use super::{Live, reconnect_delays, root_cause};
-use crate::{context::Context, wakes::Wakes};
+use crate::{context::Context, wakes::Wakes, world::Reach};
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Presence {
@@ -28,8 +28,7 @@ pub fn start<K: Wakes>(
     tasks: &mut JoinSet<()>,
 ) -> oneshot::Receiver<()> {
     let client = context.world.client.clone();
-    let api =
-        if namespace.is_empty() { Api::all(client) } else { Api::namespaced(client, namespace) };
+    let api = K::Scope::api(client, namespace);
     let (listed, receiver) = oneshot::channel();
     tasks.spawn(run::<K>(context.clone(), api, presence, Some(listed)));
     receiver

@@ -25,10 +25,18 @@ pub enum Term {
     Infrastructure(Key),
     /// Its VM has this BIOS or instance UUID.
     Uuid(Uuid),
+    /// It is named for this VSphereVM.
+    Vm(Key),
+    /// It is in this VSphereDeploymentZone.
+    Zone(String),
+    /// It logs in with this VSphereClusterIdentity.
+    Identity(String),
 }
 
 pub trait Cached: Object {
-    fn terms(&self) -> Vec<Term>;
+    fn terms(&self) -> Vec<Term> {
+        vec![]
+    }
 
     /// Drops what no controller reads, so that it costs no memory and wakes nobody.
     fn trim(&mut self) {}

@@ -1,4 +1,4 @@
-//! Names of namespaced objects.
+//! Names of objects.
 
 use std::fmt;
 
@@ -14,6 +14,11 @@ pub struct Key {
 impl Key {
     pub fn new(namespace: impl Into<String>, name: impl Into<String>) -> Self {
         Self { namespace: namespace.into(), name: name.into() }
+    }
+
+    /// An object that is in no namespace.
+    pub fn global(name: impl Into<String>) -> Self {
+        Self::new("", name)
     }
 
     pub fn of(object: &impl Resource) -> Self {
@@ -33,6 +38,9 @@ impl Key {
 
 impl fmt::Display for Key {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}/{}", self.namespace, self.name)
+        match self.namespace.as_str() {
+            "" => f.write_str(&self.name),
+            namespace => write!(f, "{namespace}/{}", self.name),
+        }
     }
 }

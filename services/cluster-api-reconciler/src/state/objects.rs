@@ -4,15 +4,20 @@
 
 use std::sync::Arc;
 
+use k8s_openapi::api::core::v1::Namespace;
 use mooring_api::{
     annotations,
-    capi::{self, Cluster, Machine, MachineHealthCheck},
-    v1beta2::{VSphereCluster, VSphereMachine, VSphereRemediation, VSphereVM},
+    capi::{self, Cluster, Machine, MachineDeployment, MachineHealthCheck},
+    ipam::{IPAddress, IPAddressClaim},
+    v1beta2::{
+        VSphereCluster, VSphereClusterIdentity, VSphereDeploymentZone, VSphereFailureDomain,
+        VSphereMachine, VSphereMachineTemplate, VSphereRemediation, VSphereVM,
+    },
     vm_record,
 };
 use uuid::Uuid;
 
-use super::{Cache, Cached, Key, Term};
+use super::{Cache, Key, Term};
 
 #[derive(Default)]
 pub struct Objects {
@@ -23,6 +28,20 @@ pub struct Objects {
     pub vsphere_machines: Cache<VSphereMachine>,
     pub vms: Cache<VSphereVM>,
     pub remediations: Cache<VSphereRemediation>,
+    pub templates: Cache<VSphereMachineTemplate>,
+    pub deployments: Cache<MachineDeployment>,
+    pub claims: Cache<IPAddressClaim>,
+    pub addresses: Cache<IPAddress>,
+    pub namespaces: Cache<Namespace>,
+    pub identities: Cache<VSphereClusterIdentity>,
+    pub zones: Cache<VSphereDeploymentZone>,
+    pub failure_domains: Cache<VSphereFailureDomain>,
+}
+
+#[derive(Debug, Clone)]
+pub struct Zone {
+    pub zone: Arc<VSphereDeploymentZone>,
+    pub domain: Arc<VSphereFailureDomain>,
 }
 
 /// The objects above a VSphereVM. Any of them may be missing.
@@ -82,6 +101,23 @@ impl Objects {
         machine.bios_uuid().or_else(|| vm_record::bios_uuid(&*self.vm_for(machine)?))
     }
 
+    /// The zone that a Machine names, if it names one, or what is missing of it.
+    pub fn zone_of(&self, machine: &Machine) -> Option<Result<Zone, String>> {
+        let name = machine.spec.failure_domain.as_deref().filter(|name| !name.is_empty())?;
+        let Some(zone) = self.zones.get(&Key::global(name)) else {
+            return Some(Err(format!(
+                "The Machine's spec.failureDomain is {name}, and there is no such VSphereDeploymentZone"
+            )));
+        };
+        let wanted = &zone.spec.failure_domain;
+        let domain = self.failure_domains.get(&Key::global(wanted)).ok_or_else(|| {
+            format!(
+                "The zone {name} names the VSphereFailureDomain {wanted:?}, which does not exist"
+            )
+        });
+        Some(domain.map(|domain| Zone { zone, domain }))
+    }
+
     pub fn family_of(&self, vm: &VSphereVM) -> Family {
         let owner = owner_key(vm);
         let machine = match (machine_key(vm), &owner) {
@@ -126,86 +162,17 @@ fn is_unlinked(vm: &VSphereVM) -> bool {
     owner_key(vm).is_none() && machine_key(vm).is_none()
 }
 
-fn owner_key(vm: &VSphereVM) -> Option<Key> {
+pub(super) fn owner_key(vm: &VSphereVM) -> Option<Key> {
     capi::owner(vm, "VSphereMachine").map(|owner| Key::beside(vm, &owner.name))
 }
 
-fn machine_key(vm: &VSphereVM) -> Option<Key> {
+pub(super) fn machine_key(vm: &VSphereVM) -> Option<Key> {
     annotations::get(vm, annotations::MACHINE).map(|name| Key::beside(vm, name))
 }
 
-fn claimed_cluster(vsphere_cluster: &VSphereCluster) -> Option<Key> {
+pub(super) fn claimed_cluster(vsphere_cluster: &VSphereCluster) -> Option<Key> {
     let owner = capi::owner(vsphere_cluster, "Cluster");
     owner
         .map(|owner| Key::beside(vsphere_cluster, &owner.name))
         .or_else(|| Key::cluster_of(vsphere_cluster))
-}
-
-fn present(terms: impl IntoIterator<Item = Option<Term>>) -> Vec<Term> {
-    terms.into_iter().flatten().collect()
-}
-
-impl Cached for Cluster {
-    fn terms(&self) -> Vec<Term> {
-        present([self
-            .vsphere_cluster_name()
-            .map(|name| Term::Infrastructure(Key::beside(self, name)))])
-    }
-
-    fn trim(&mut self) {
-        self.status.conditions.retain(|condition| condition.type_ == Self::REMOTE_CONNECTION_PROBE);
-    }
-}
-
-impl Cached for Machine {
-    fn terms(&self) -> Vec<Term> {
-        present([
-            Some(Term::Cluster(Key::beside(self, &self.spec.cluster_name))),
-            self.vsphere_machine_name().map(|name| Term::Infrastructure(Key::beside(self, name))),
-            self.bios_uuid().map(Term::Uuid),
-        ])
-    }
-
-    fn trim(&mut self) {
-        let read = [Self::READY, Self::ETCD_MEMBER_HEALTHY, Self::HEALTH_CHECK_SUCCEEDED];
-        self.status.conditions.retain(|condition| read.contains(&condition.type_.as_str()));
-        self.status.conditions.iter_mut().for_each(|condition| condition.message = String::new());
-        self.status.conditions.shrink_to_fit();
-    }
-}
-
-impl Cached for MachineHealthCheck {
-    fn terms(&self) -> Vec<Term> {
-        vec![Term::Cluster(Key::beside(self, &self.spec.cluster_name))]
-    }
-}
-
-impl Cached for VSphereCluster {
-    fn terms(&self) -> Vec<Term> {
-        present([claimed_cluster(self).map(Term::Cluster)])
-    }
-}
-
-impl Cached for VSphereMachine {
-    fn terms(&self) -> Vec<Term> {
-        present([Key::cluster_of(self).map(Term::Cluster)])
-    }
-}
-
-impl Cached for VSphereVM {
-    fn terms(&self) -> Vec<Term> {
-        present([
-            Key::cluster_of(self).map(Term::Cluster),
-            owner_key(self).map(Term::Infrastructure),
-            machine_key(self).map(Term::Machine),
-            vm_record::bios_uuid(self).map(Term::Uuid),
-            vm_record::instance_uuid(self).map(Term::Uuid),
-        ])
-    }
-}
-
-impl Cached for VSphereRemediation {
-    fn terms(&self) -> Vec<Term> {
-        present([Key::cluster_of(self).map(Term::Cluster)])
-    }
 }

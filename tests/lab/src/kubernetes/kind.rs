@@ -2,6 +2,8 @@
 
 use std::fmt;
 
+use serde_json::{Value, json};
+
 #[derive(Clone, Copy, Debug)]
 pub struct Kind {
     pub api_version: &'static str,
@@ -12,6 +14,7 @@ const CLUSTER_API: &str = "cluster.x-k8s.io/v1beta2";
 const BOOTSTRAP: &str = "bootstrap.cluster.x-k8s.io/v1beta2";
 const CONTROL_PLANE: &str = "controlplane.cluster.x-k8s.io/v1beta2";
 const INFRASTRUCTURE: &str = "infrastructure.cluster.x-k8s.io/v1beta2";
+const IPAM: &str = "ipam.cluster.x-k8s.io/v1beta2";
 
 pub const CRD: Kind = Kind::new("apiextensions.k8s.io/v1", "CustomResourceDefinition");
 pub const EVENT: Kind = Kind::new("v1", "Event");
@@ -25,11 +28,16 @@ pub const MACHINE: Kind = Kind::new(CLUSTER_API, "Machine");
 pub const MACHINE_DEPLOYMENT: Kind = Kind::new(CLUSTER_API, "MachineDeployment");
 pub const MACHINE_HEALTH_CHECK: Kind = Kind::new(CLUSTER_API, "MachineHealthCheck");
 pub const MACHINE_SET: Kind = Kind::new(CLUSTER_API, "MachineSet");
+pub const IP_ADDRESS: Kind = Kind::new(IPAM, "IPAddress");
+pub const IP_ADDRESS_CLAIM: Kind = Kind::new(IPAM, "IPAddressClaim");
 pub const KUBEADM_CONFIG: Kind = Kind::new(BOOTSTRAP, "KubeadmConfig");
 pub const KUBEADM_CONFIG_TEMPLATE: Kind = Kind::new(BOOTSTRAP, "KubeadmConfigTemplate");
 pub const KUBEADM_CONTROL_PLANE: Kind = Kind::new(CONTROL_PLANE, "KubeadmControlPlane");
 
 pub const VSPHERE_CLUSTER: Kind = Kind::new(INFRASTRUCTURE, "VSphereCluster");
+pub const VSPHERE_CLUSTER_IDENTITY: Kind = Kind::new(INFRASTRUCTURE, "VSphereClusterIdentity");
+pub const VSPHERE_DEPLOYMENT_ZONE: Kind = Kind::new(INFRASTRUCTURE, "VSphereDeploymentZone");
+pub const VSPHERE_FAILURE_DOMAIN: Kind = Kind::new(INFRASTRUCTURE, "VSphereFailureDomain");
 pub const VSPHERE_MACHINE: Kind = Kind::new(INFRASTRUCTURE, "VSphereMachine");
 pub const VSPHERE_MACHINE_TEMPLATE: Kind = Kind::new(INFRASTRUCTURE, "VSphereMachineTemplate");
 pub const VSPHERE_REMEDIATION: Kind = Kind::new(INFRASTRUCTURE, "VSphereRemediation");
@@ -57,6 +65,14 @@ impl Kind {
     pub const fn new(api_version: &'static str, name: &'static str) -> Self {
         Self { api_version, name }
     }
+
+    /// An object of this kind, with `rest` merged in.
+    pub fn object(self, name: &str, rest: Value) -> Value {
+        let mut object =
+            json!({"apiVersion": self.api_version, "kind": self.name, "metadata": {"name": name}});
+        crate::manifest::merge(&mut object, &rest);
+        object
+    }
 }
 
 impl fmt::Display for Kind {
@@ -67,7 +83,10 @@ impl fmt::Display for Kind {
 
 /// The URL path of a kind's objects.
 pub(super) fn collection(api_version: &str, kind: &str, namespace: &str) -> String {
-    const CLUSTER_SCOPED: [&str; 5] = [
+    const CLUSTER_SCOPED: [&str; 8] = [
+        VSPHERE_CLUSTER_IDENTITY.name,
+        VSPHERE_DEPLOYMENT_ZONE.name,
+        VSPHERE_FAILURE_DOMAIN.name,
         CRD.name,
         NAMESPACE.name,
         NODE.name,
@@ -75,7 +94,11 @@ pub(super) fn collection(api_version: &str, kind: &str, namespace: &str) -> Stri
         "ValidatingWebhookConfiguration",
     ];
     let root = if api_version == "v1" { "api" } else { "apis" };
-    let plural = format!("{}s", kind.to_lowercase());
+    let plural = match kind.to_lowercase() {
+        singular if singular.ends_with('s') => format!("{singular}es"),
+        singular if singular.ends_with("ty") => format!("{}ies", &singular[..singular.len() - 1]),
+        singular => format!("{singular}s"),
+    };
     if CLUSTER_SCOPED.contains(&kind) {
         format!("/{root}/{api_version}/{plural}")
     } else {

@@ -1,5 +1,6 @@
 //! The Kubernetes side of the lab: real API servers and controllers, and an untyped client.
 
+mod address_pool;
 mod api_proxy;
 mod api_server;
 mod client;
@@ -12,6 +13,7 @@ mod pki;
 mod storage;
 mod workload;
 
+pub use address_pool::AddressPool;
 pub use api_proxy::{ApiProxy, Cut};
 pub use client::Kube;
 pub use kind::Kind;

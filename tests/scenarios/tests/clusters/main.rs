@@ -2,6 +2,8 @@
 
 mod cli;
 mod crash_sweep;
+mod failures;
+mod field;
 mod guests;
 mod life_cycle;
 mod mistakes;
@@ -9,6 +11,7 @@ mod observability;
 mod operations;
 mod partitions;
 mod soak;
+mod surroundings;
 mod takeover;
 
 use std::process::ExitCode;
@@ -17,7 +20,10 @@ fn main() -> anyhow::Result<ExitCode> {
     // The longest come first, so that the run does not end on one of them alone.
     let mut scenarios = crash_sweep::scenarios();
     scenarios.extend(takeover::scenarios());
+    scenarios.extend(failures::scenarios());
+    scenarios.extend(field::scenarios());
     scenarios.extend(cli::scenarios());
+    scenarios.extend(surroundings::scenarios());
     scenarios.extend(mooring_lab::scenarios![
         soak::overlapping_faults_leave_nothing_stuck_or_leaked,
         life_cycle::a_cluster_scales_rolls_and_leaves_nothing,

@@ -24,6 +24,7 @@ use crate::{
 pub enum Write {
     Create,
     Update,
+    Label,
     Status,
     Delete,
 }
@@ -47,7 +48,8 @@ impl Model {
         let (old, new): (&dyn Any, &dyn Any) = (old, new);
         let machines = old.downcast_ref::<Machine>().zip(new.downcast_ref());
         if write != Write::Status {
-            self.check_pause(self.site_of(&name), machines.is_some(), "a write");
+            let is_repair = machines.is_some() && write != Write::Label;
+            self.check_pause(self.site_of(&name), is_repair, "a write");
         }
         if let Some((old, new)) = machines {
             self.check_machine_write(write, old, new);

@@ -9,18 +9,20 @@ use cluster_api_reconciler::{
     controllers::Controller,
     state::{Key, Node, WorkloadView},
     world::{
-        Access, AnnotationChanges, ApiError, Event, Management, Object, Process, VCenters,
-        VmChange, Workloads,
+        Access, AnnotationChanges, ApiError, Detour, Enrolment, Event, Login, Management, Object,
+        Placements, Process, VCenters, VmChange, Workloads,
     },
 };
 use jiff::Timestamp;
 use k8s_openapi::api::core::v1::Secret;
 use kube::ResourceExt;
-use mooring_api::{capi::KubeadmControlPlane, v1beta2::VSphereCluster};
+use mooring_api::capi::KubeadmControlPlane;
 use mooring_proto::v1::{
-    DiagnoseVirtualMachineRequest, DiagnoseVirtualMachineResponse, ErrorReason,
-    ListVirtualMachinesRequest, ListVirtualMachinesResponse, LookupVirtualMachineRequest,
-    LookupVirtualMachineResponse, Operation, Problem,
+    CheckPlacementRequest, CheckPlacementResponse, ClusterModule, CreateClusterModuleRequest,
+    DeleteClusterModuleRequest, DiagnoseVirtualMachineRequest, DiagnoseVirtualMachineResponse,
+    ErrorReason, ListClusterModulesRequest, ListVirtualMachinesRequest,
+    ListVirtualMachinesResponse, LookupVirtualMachineRequest, LookupVirtualMachineResponse,
+    Operation, Problem,
 };
 use parking_lot::Mutex;
 use serde::Serialize;
@@ -187,6 +189,15 @@ impl Management for Simulated {
         self.replace(object, false, Write::Update, annotated).await
     }
 
+    async fn label<K: Object>(&self, object: &K, key: &str, value: &str) -> Result<K, ApiError> {
+        let labelled = |stored: &K| {
+            let mut new = stored.clone();
+            new.labels_mut().insert(key.to_owned(), value.to_owned());
+            new
+        };
+        self.replace(object, false, Write::Label, labelled).await
+    }
+
     async fn delete<K: Object>(&self, object: &K) -> Result<Option<K>, ApiError> {
         let deleted = self.write(object, true, |model, stored| {
             model.check_write(Write::Delete, &*stored, &*stored);
@@ -202,8 +213,8 @@ impl Management for Simulated {
 }
 
 impl VCenters for Simulated {
-    fn attach(&self, cluster: &VSphereCluster) {
-        let (model, key) = (&mut *self.0.lock(), Key::of(cluster));
+    fn attach(&self, cluster: &Key, _: Login) {
+        let (model, key) = (&mut *self.0.lock(), cluster.clone());
         if model.process.attached.insert(key.clone()) {
             model.agenda.stimulate(1, Stimulus::AccessChanged(key));
             if model.process.access.is_none() {
@@ -220,7 +231,7 @@ impl VCenters for Simulated {
         None
     }
 
-    fn access(&self, cluster: &Key, _: Option<&str>) -> Access {
+    fn access(&self, cluster: &Key, _: &Detour) -> Access {
         let process = &self.0.lock().process;
         let attached = process.attached.contains(cluster);
         process.access.clone().filter(|_| attached).unwrap_or(Access::Pending)
@@ -274,6 +285,38 @@ impl VCenters for Simulated {
         let reply = self.call(|model| model.request_change(change)).await;
         give_way().await;
         reply
+    }
+}
+
+/// No cluster of the model has a zone or a module, so any of these calls is a fault.
+impl Placements for Simulated {
+    async fn check_placement(
+        &self,
+        request: CheckPlacementRequest,
+    ) -> Result<CheckPlacementResponse, Problem> {
+        panic!("{request:?}")
+    }
+
+    async fn enrol(&self, enrolment: Enrolment) -> Result<(), Problem> {
+        panic!("{enrolment:?}")
+    }
+
+    async fn create_module(
+        &self,
+        request: CreateClusterModuleRequest,
+    ) -> Result<ClusterModule, Problem> {
+        panic!("{request:?}")
+    }
+
+    async fn list_modules(
+        &self,
+        request: ListClusterModulesRequest,
+    ) -> Result<Vec<ClusterModule>, Problem> {
+        panic!("{request:?}")
+    }
+
+    async fn delete_module(&self, request: DeleteClusterModuleRequest) -> Result<(), Problem> {
+        panic!("{request:?}")
     }
 }
 

@@ -10,10 +10,10 @@ use mooring_api::{
     v1beta2::{IdentityKind, VSphereCluster},
 };
 
-use super::{Observation, credentials, status};
+use super::{Observation, status};
 use crate::{
-    controllers::{has_finalizer, with_finalizer, without_finalizer},
-    world::{Access, Event},
+    controllers::{has_finalizer, secret_hold, with_finalizer, without_finalizer},
+    world::Access,
 };
 
 #[derive(Debug, Clone, PartialEq)]
@@ -23,8 +23,6 @@ pub struct Decision {
     pub reported: VSphereCluster,
     /// Set if that status tells of a wait, which is written only once it has lasted.
     pub wait: Option<&'static str>,
-    /// To publish once the action has succeeded.
-    pub events: Vec<Event>,
 }
 
 #[derive(Clone, PartialEq)]
@@ -49,7 +47,7 @@ impl std::fmt::Debug for Action {
 pub fn decide(seen: &Observation, now: Timestamp) -> Decision {
     let own = &*seen.vsphere_cluster;
     if annotations::has(own, capi::MANAGED_BY) {
-        return Decision { action: None, reported: own.clone(), wait: None, events: vec![] };
+        return Decision { action: None, reported: own.clone(), wait: None };
     }
     let paused = capi::is_paused(own, seen.cluster.as_deref());
     let action = match capi::is_deleting(own) {
@@ -58,17 +56,8 @@ pub fn decide(seen: &Observation, now: Timestamp) -> Decision {
         false if capi::is_moving(own) || capi::owner(own, "Cluster").is_none() => None,
         false => upkeep(seen),
     };
-    let adopting =
-        matches!(action, Some(Action::Save(_))) && !has_finalizer(own, finalizers::CLUSTER);
-    let unverified = (adopting && own.spec.thumbprint.is_none()).then(|| {
-        Event::warning(
-            own,
-            "CertificateNotVerified",
-            "spec.thumbprint is not set, so vCenter's certificate is not checked",
-        )
-    });
     let (reported, wait) = status::describe(seen, paused, now);
-    Decision { action, reported, wait, events: unverified.into_iter().collect() }
+    Decision { action, reported, wait }
 }
 
 fn secret_name(own: &VSphereCluster) -> Option<&str> {
@@ -95,32 +84,23 @@ fn upkeep(seen: &Observation) -> Option<Action> {
     {
         annotations::set(&mut saved, annotations::VCENTER, &session.vcenter);
     }
-    // The claim is noted before it is made, so that it is always released.
-    let claimed = annotations::get(own, annotations::CLAIMED_SECRET);
-    if claimed != secret_name(own) {
-        match secret_name(own) {
-            Some(name) => annotations::set(&mut saved, annotations::CLAIMED_SECRET, name),
-            None => drop(saved.annotations_mut().remove(annotations::CLAIMED_SECRET)),
-        }
-        if let Some(secret) = claimed {
-            return Some(Action::ReleaseSecretAndSave {
-                secret: secret.to_owned(),
-                saved: Box::new(saved),
-            });
-        }
+    if let Some(secret) = secret_hold::note_claim(&mut saved, secret_name(own)) {
+        return Some(Action::ReleaseSecretAndSave { secret, saved: Box::new(saved) });
     }
     if saved != *own {
         return Some(Action::Save(Box::new(saved)));
     }
-    let old = seen.secret.clone()?;
-    let new = credentials::claimed(&old, own);
+    // An identity's Secret is the identity's to hold.
+    let old = secret_name(own).and(seen.secret.clone())?;
+    let new = secret_hold::claimed(&old, own);
     (new != *old).then(|| Action::ClaimSecret { old, new: Box::new(new) })
 }
 
-/// The cluster outlasts its machines, which need its credentials.
+/// The cluster outlasts its machines and modules, which need its credentials.
 fn deletion(seen: &Observation) -> Option<Action> {
     let own = &*seen.vsphere_cluster;
-    if !has_finalizer(own, finalizers::CLUSTER) || (seen.members > 0 && !capi::is_moving(own)) {
+    let in_use = seen.members > 0 || !own.spec.cluster_modules.is_empty();
+    if !has_finalizer(own, finalizers::CLUSTER) || (in_use && !capi::is_moving(own)) {
         return None;
     }
     let saved = Box::new(without_finalizer(own, finalizers::CLUSTER));

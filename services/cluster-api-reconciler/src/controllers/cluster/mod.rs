@@ -1,28 +1,26 @@
 //! The cluster controller: keeps each VSphereCluster connected to its vCenter,
 //! holds its credentials until the last VM is gone, and reports on both.
 
-mod credentials;
 mod decide;
+mod login;
 mod status;
 #[cfg(test)]
 mod tests;
+mod zones;
 
 use std::sync::Arc;
 
 pub use decide::{Action, Decision, decide};
 use k8s_openapi::api::core::v1::Secret;
-use mooring_api::{
-    annotations,
-    capi::{self, Cluster},
-    v1beta2::VSphereCluster,
-};
-use mooring_proto::v1::{ErrorReason, Problem};
+pub use login::{access, access_to, admission};
+use mooring_api::{capi::Cluster, v1beta2::VSphereCluster};
+pub use zones::{is_on_server_of, selected as selected_zones};
 
-use super::{Controller, PassResult};
+use super::{Controller, PassResult, modules, secret_hold};
 use crate::{
     context::Context,
     state::{Key, Reachability, Term},
-    world::{Access, ApiError, World},
+    world::{Access, Detour, World},
 };
 
 /// Not `Debug`, since it holds the Secret.
@@ -37,23 +35,11 @@ pub struct Observation {
     pub has_vms: bool,
     /// Unset while the cluster has no API to reach.
     pub workload: Option<Reachability>,
-}
-
-/// The access, unless it leads to another vCenter than the cluster's VMs are in.
-pub fn pinned(access: Access, cluster: &VSphereCluster) -> Access {
-    match (&access, annotations::get(cluster, annotations::VCENTER)) {
-        (Access::Ready(session), Some(recorded))
-            if !recorded.eq_ignore_ascii_case(&session.vcenter) =>
-        {
-            let message = format!(
-                "spec.server now leads to vCenter {}, but this cluster's VMs are in {recorded}. If they were moved on purpose, set the annotation {} to the new id",
-                session.vcenter,
-                annotations::VCENTER
-            );
-            Access::Failing(Problem::new(ErrorReason::VcenterMismatch, message))
-        }
-        _ => access,
-    }
+    pub zones: zones::Zones,
+    /// Unset if it is not to have modules. Otherwise, what is wrong with them.
+    pub modules: Option<Option<String>>,
+    /// Whether any certificate is accepted from its vCenter.
+    pub unverified: bool,
 }
 
 pub(super) async fn reconcile(context: &Context<impl World>, key: &Key) -> PassResult {
@@ -62,13 +48,19 @@ pub(super) async fn reconcile(context: &Context<impl World>, key: &Key) -> PassR
         context.memory.patience.forget(Controller::Cluster, key);
         return Ok(None);
     };
-    context.world.attach(&vsphere_cluster);
-    let seen = observe(context, vsphere_cluster);
+    let login = login::login(&context.objects, &context.settings, &vsphere_cluster);
+    let unverified = login.trust.checks_nothing() && !login.must_verify;
+    context.world.attach(key, login);
+    let seen = observe(context, vsphere_cluster, unverified);
     let decision = decide(&seen, context.now());
     act(context, &seen, decision).await
 }
 
-fn observe(context: &Context<impl World>, vsphere_cluster: Arc<VSphereCluster>) -> Observation {
+fn observe(
+    context: &Context<impl World>,
+    vsphere_cluster: Arc<VSphereCluster>,
+    unverified: bool,
+) -> Observation {
     let (objects, key) = (&context.objects, Key::of(&*vsphere_cluster));
     let cluster = objects.cluster_key_of(&vsphere_cluster);
     let members = |cluster: &Key| {
@@ -77,7 +69,7 @@ fn observe(context: &Context<impl World>, vsphere_cluster: Arc<VSphereCluster>) 
     };
     Observation {
         cluster: cluster.as_ref().and_then(|key| objects.clusters.get(key)),
-        access: context.world.access(&key, None),
+        access: context.world.access(&key, &Detour::default()),
         secret: context.world.credentials_secret(&key),
         members: cluster.as_ref().map_or(0, members),
         has_vms: cluster
@@ -86,6 +78,10 @@ fn observe(context: &Context<impl World>, vsphere_cluster: Arc<VSphereCluster>) 
         workload: cluster
             .and_then(|key| context.world.workload(&key))
             .map(|view| view.reachability.clone()),
+        zones: zones::selected(objects, &vsphere_cluster),
+        modules: modules::is_wanted(&context.settings, &vsphere_cluster)
+            .then(|| context.memory.modules.lock().get(&key)?.trouble()),
+        unverified,
         vsphere_cluster,
     }
 }
@@ -101,28 +97,9 @@ async fn act(context: &Context<impl World>, seen: &Observation, decision: Decisi
         Some(Action::Save(saved)) => context.update(own, &saved).await?,
         Some(Action::ClaimSecret { old, new }) => drop(context.world.update(&*old, &new).await?),
         Some(Action::ReleaseSecretAndSave { secret, saved }) => {
-            release_secret(context, own, &secret).await?;
+            secret_hold::release(context, own, &Key::beside(own, secret)).await?;
             context.update(own, &saved).await?;
         }
     }
-    decision.events.into_iter().for_each(|event| context.publish(event));
     Ok(None)
-}
-
-async fn release_secret(
-    context: &Context<impl World>,
-    own: &VSphereCluster,
-    name: &str,
-) -> Result<(), ApiError> {
-    let Some(secret) = context.world.read::<Secret>(&Key::beside(own, name)).await? else {
-        return Ok(());
-    };
-    let exists =
-        |name: &str| context.objects.vsphere_clusters.get(&Key::beside(own, name)).is_some();
-    let goes_with_cluster = capi::is_deleting(own) && !capi::is_moving(own);
-    let released = credentials::released(&secret, own, goes_with_cluster, exists);
-    if released != secret {
-        context.world.update(&secret, &released).await?;
-    }
-    Ok(())
 }

@@ -8,18 +8,14 @@ use mooring_api::{
     annotations, capi,
     conditions::{self, Editor, HasConditions},
     policy::Policy,
-    v1beta2::{Initialization, Truth, VSphereCluster},
+    v1beta2::{Deprecated, Initialization, Truth, VSphereCluster},
     wait::Wait,
 };
 
-use super::{Observation, pinned};
+use super::{Observation, login::pinned, zones};
 use crate::{controllers::repair::Partition, state::Reachability, world::Access};
 
-const GATES: [&str; 3] = [
-    conditions::VCENTER_AVAILABLE,
-    conditions::FAILURE_DOMAINS_READY,
-    conditions::CLUSTER_MODULES_READY,
-];
+const GATES: [&str; 2] = [conditions::VCENTER_AVAILABLE, conditions::FAILURE_DOMAINS_READY];
 
 pub fn describe(
     seen: &Observation,
@@ -38,16 +34,20 @@ pub fn describe(
 
     let access = pinned(seen.access.clone(), own);
     describe_access(&mut conditions, &access);
-    describe_spec(&mut conditions, own);
+    describe_settings(&mut conditions, seen);
+    describe_modules(&mut conditions, seen);
+    let offer = zones::describe(&mut conditions, own, &seen.zones);
     describe_workload(&mut conditions, seen);
     let owned = capi::owner(own, "Cluster").is_some();
-    let passes = |gate: &&str| conditions.get(gate).is_none_or(|gate| gate.status == Truth::True);
+    let connected = matches!(access, Access::Ready(_));
     let provisioned = own.status.as_ref().and_then(|status| status.initialization.as_ref()?.provisioned) == Some(true)
         // Status is lost in a move, and a cluster with VMs has been provisioned.
         || (seen.has_vms && annotations::has(own, annotations::VCENTER))
-        || (owned && GATES.iter().all(passes));
+        || (owned && connected && !offer.is_pending);
 
-    let mut wait = (access == Access::Pending).then_some("WaitingForConnection");
+    let mut wait = (access == Access::Pending)
+        .then_some("WaitingForConnection")
+        .or((connected && offer.is_pending).then_some("WaitingForFailureDomainStatus"));
     if capi::is_deleting(own) {
         let what =
             Wait::on("The cluster's VSphereMachines and VSphereVMs still need its credentials")
@@ -72,8 +72,8 @@ pub fn describe(
     if let Access::Ready(session) = access {
         status.vcenter_version = Some(session.version).filter(|version| !version.is_empty());
     }
-    status.deprecated.get_or_insert_default().v1beta1.get_or_insert_default().conditions =
-        conditions::legacy(&status.conditions);
+    status.failure_domains = offer.failure_domains;
+    Deprecated::refresh_plain(&mut status.deprecated, &status.conditions);
     (reported, wait.filter(|_| !was_paused))
 }
 
@@ -93,29 +93,37 @@ fn describe_access(conditions: &mut Editor, access: &Access) {
     conditions.set(conditions::VCENTER_AVAILABLE, status, reason, message);
 }
 
-fn describe_spec(conditions: &mut Editor, own: &VSphereCluster) {
-    let unsupported = [
-        (
-            conditions::FAILURE_DOMAINS_READY,
-            "spec.failureDomainSelector",
-            own.spec.failure_domain_selector.is_some(),
-        ),
-        (
-            conditions::CLUSTER_MODULES_READY,
-            "spec.clusterModules",
-            !own.spec.cluster_modules.is_empty(),
-        ),
-    ];
-    for (type_, field, used) in unsupported {
-        match used {
-            true => conditions.set(
-                type_,
-                Truth::False,
-                "NotSupported",
-                format!("Mooring does not support {field} yet"),
-            ),
-            false => conditions.remove(type_),
+fn describe_modules(conditions: &mut Editor, seen: &Observation) {
+    let (type_, spec) = (conditions::CLUSTER_MODULES_READY, &seen.vsphere_cluster.spec);
+    match &seen.modules {
+        Some(None) => conditions.set(type_, Truth::True, "Ready", ""),
+        Some(Some(why)) => conditions.set(type_, Truth::False, "NotReady", Wait::on(why)),
+        None if spec.cluster_modules.is_empty() || spec.disable_cluster_module == Some(true) => {
+            conditions.remove(type_)
         }
+        None => {
+            let what = "New VMs do not join spec.clusterModules, since the reconciler runs without --feature-gates=NodeAntiAffinity=true";
+            conditions.set(type_, Truth::False, "FeatureGateOff", Wait::on(what));
+        }
+    }
+}
+
+fn describe_settings(conditions: &mut Editor, seen: &Observation) {
+    let own = &*seen.vsphere_cluster;
+    if seen.unverified {
+        let what = format!(
+            "The credentials are sent without checking vCenter's certificate. Set spec.thumbprint, or the annotation {}",
+            annotations::CA_BUNDLE
+        );
+        let wait = Wait::on(what).then("The cluster works meanwhile");
+        conditions.set(
+            conditions::CERTIFICATE_VERIFIED,
+            Truth::False,
+            "CertificateNotVerified",
+            wait,
+        );
+    } else {
+        conditions.remove(conditions::CERTIFICATE_VERIFIED);
     }
     match Policy::of(own).mistakes.join("; ") {
         mistakes if mistakes.is_empty() => conditions.remove(conditions::SETTINGS_VALID),

@@ -6,15 +6,17 @@ use k8s_openapi::api::core::v1::Secret;
 use kube::ResourceExt;
 use mooring_api::{
     annotations, capi,
-    conditions::{HasConditions, READY, VCENTER_AVAILABLE, WORKLOAD_API_REACHABLE},
+    conditions::{
+        FAILURE_DOMAINS_READY, HasConditions, READY, VCENTER_AVAILABLE, WORKLOAD_API_REACHABLE,
+    },
     policy::Policy,
-    v1beta2::{IdentityKind, IdentityRef, Truth, VSphereCluster},
+    v1beta2::{IdentityKind, IdentityRef, Truth, VSphereCluster, VSphereDeploymentZone},
 };
 use mooring_proto::v1::{ErrorReason, Problem};
 
-use super::{Action, Observation, credentials, decide};
+use super::{Action, Observation, decide};
 use crate::{
-    controllers::fixtures::*,
+    controllers::{fixtures::*, secret_hold},
     state::Reachability,
     world::{Access, Session},
 };
@@ -33,6 +35,9 @@ fn observed(access: Access, has_vms: bool) -> Observation {
         members: has_vms.into(),
         has_vms,
         workload: None,
+        zones: Ok(vec![]),
+        modules: None,
+        unverified: false,
     }
 }
 
@@ -119,12 +124,12 @@ fn the_credentials_are_held_until_the_last_member_has_gone() {
 #[test]
 fn a_shared_secret_goes_with_its_last_cluster() {
     let [first, last]: [VSphereCluster; 2] = [named("first"), named("last")];
-    let shared = credentials::claimed(&credentials::claimed(&Secret::default(), &first), &last);
+    let shared = secret_hold::claimed(&secret_hold::claimed(&Secret::default(), &first), &last);
     let hold = |secret: &Secret| (secret.finalizers().len(), secret.owner_references().len());
-    let after_first = credentials::released(&shared, &first, true, |_| true);
+    let after_first = secret_hold::released(&shared, &first, true, |_| true);
     assert_eq!((hold(&shared), hold(&after_first)), ((1, 2), (1, 1)));
-    assert_eq!(hold(&credentials::released(&after_first, &last, true, |_| true)), (0, 1));
-    assert_eq!(hold(&credentials::released(&after_first, &last, false, |_| true)), (0, 0));
+    assert_eq!(hold(&secret_hold::released(&after_first, &last, true, |_| true)), (0, 1));
+    assert_eq!(hold(&secret_hold::released(&after_first, &last, false, |_| true)), (0, 0));
 }
 
 #[test]
@@ -133,4 +138,28 @@ fn a_cluster_that_someone_else_manages_is_not_written() {
     annotations::set(own(&mut seen), capi::MANAGED_BY, "");
     let decision = decide(&seen, now());
     assert_eq!((decision.action, &decision.reported), (None, &*seen.vsphere_cluster));
+}
+
+#[test]
+fn the_first_machine_waits_for_an_unchecked_zone_but_not_for_a_failed_one() {
+    let zone = |name, server: &str, ready| {
+        let mut zone: VSphereDeploymentZone = named(name);
+        zone.spec.server = Some(server.into());
+        zone.status.get_or_insert_default().ready = ready;
+        Arc::new(zone)
+    };
+    let offered = |second| {
+        let mut seen = observed(answering(VCENTER), false);
+        own(&mut seen).spec.failure_domain_selector = Some(Default::default());
+        seen.zones = Ok(vec![
+            zone("a", "https://vcenter.example", Some(true)),
+            zone("b", "vcenter.example", second),
+            zone("elsewhere", "other.example", None),
+        ]);
+        let domains = decide(&seen, now()).reported.status.unwrap().failure_domains;
+        (domains.len(), truths(&seen, FAILURE_DOMAINS_READY))
+    };
+    assert_eq!(offered(None), (2, [Truth::False, Truth::False]));
+    assert_eq!(offered(Some(false)), (1, [Truth::True, Truth::False]));
+    assert_eq!(offered(Some(true)), (2, [Truth::True, Truth::True]));
 }

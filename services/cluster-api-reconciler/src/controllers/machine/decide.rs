@@ -17,7 +17,7 @@ use mooring_api::{
     wait::Wait,
 };
 
-use super::{Observation, vm_spec};
+use super::{Observation, host_label, vm_spec};
 use crate::{
     controllers::{has_finalizer, with_finalizer, without_finalizer},
     state::{is_owned_by, is_unclaimed_copy},
@@ -42,6 +42,8 @@ pub struct Decision {
     /// Set if that status tells of a wait, which is written only once it has lasted.
     pub wait: Option<&'static str>,
     pub wake_at: Option<Timestamp>,
+    /// A new value for the Machine's label, set once the status is written.
+    pub host_label: Option<String>,
 }
 
 #[derive(Debug, Clone, PartialEq)]
@@ -94,7 +96,16 @@ pub fn decide(seen: &Observation, now: Timestamp) -> Decision {
         reported,
         wait: wait.filter(|_| !was_paused),
         wake_at: seen.name_taken.then(|| now + NAME_CLASH_RETRY),
+        host_label: new_host_label(seen).filter(|_| !paused),
     }
+}
+
+fn new_host_label(seen: &Observation) -> Option<String> {
+    let machine =
+        seen.machine.as_deref().filter(|&it| !capi::is_deleting(it) && !capi::is_moving(it))?;
+    let status = seen.vm.as_ref()?.status.as_ref().filter(|status| status.ready == Some(true))?;
+    host_label::value(status.host.as_ref()?)
+        .filter(|new| machine.labels().get(host_label::KEY) != Some(new))
 }
 
 /// The object with a status that says why its VSphereVM could not be made.
@@ -219,8 +230,8 @@ fn obstacle(seen: &Observation) -> Option<Obstacle> {
         .is_some_and(|naming| naming.template.is_some())
     {
         refused("spec.naming.template")
-    } else if machine.spec.failure_domain.is_some() {
-        refused("the Machine's spec.failureDomain")
+    } else if let Some(Err(why)) = &seen.zone {
+        Some(Obstacle { reason: "NotProvisioned", wait: Wait::on(why) })
     } else if let Some(id) = &seen.vsphere_machine.spec.provider_id {
         let what = format!(
             "spec.providerID is {id:?}, which is not vsphere:// and a UUID; leave it for Mooring to set"

@@ -2,6 +2,8 @@
 //! that back to Cluster API. It never calls vCenter.
 
 mod decide;
+mod host_label;
+mod placement;
 #[cfg(test)]
 mod tests;
 mod vm_spec;
@@ -19,7 +21,7 @@ use uuid::Uuid;
 use super::{Controller, PassResult, without_finalizer};
 use crate::{
     context::Context,
-    state::Key,
+    state::{Key, Zone},
     world::{ApiError, World},
 };
 
@@ -30,6 +32,8 @@ pub struct Observation {
     pub cluster: Option<Arc<Cluster>>,
     pub vsphere_cluster: Option<Arc<VSphereCluster>>,
     pub vm: Option<Arc<VSphereVM>>,
+    /// The zone that the Machine names, if it names one, or what is missing of it.
+    pub zone: Option<Result<Zone, String>>,
     /// Whether another machine's VSphereVM has the name that this one's would get.
     pub name_taken: bool,
     /// Whether this process has finished the deletion of the VM that the provider id names.
@@ -66,6 +70,7 @@ fn observe(context: &Context<impl World>, vsphere_machine: Arc<VSphereMachine>) 
         vm: objects.vm_of(&vsphere_machine),
         cluster: cluster.as_ref().and_then(|key| objects.clusters.get(key)),
         vsphere_cluster: cluster.as_ref().and_then(|key| objects.vsphere_cluster_of(key)),
+        zone: machine.as_ref().and_then(|machine| objects.zone_of(machine)),
         instance_uuid: context.world.new_uuid(),
         vsphere_machine,
         machine,
@@ -82,6 +87,9 @@ async fn act(context: &Context<impl World>, seen: &Observation, decision: Decisi
     let Some(action) = decision.action else {
         let due =
             context.report(Controller::Machine, own, &decision.reported, decision.wait).await?;
+        if let (Some(machine), Some(host)) = (&seen.machine, &decision.host_label) {
+            context.label(&**machine, host_label::KEY, host).await?;
+        }
         return Ok(super::earliest(due, decision.wake_at));
     };
     match action {

@@ -84,11 +84,7 @@ fn waits_are_patient_and_refusals_are_not() {
             true,
         ),
         (|seen| seen.machine = None, "WaitingForOwner", true),
-        (
-            |seen| edit(&mut seen.machine).spec.failure_domain = Some("zone".into()),
-            "NotSupported",
-            false,
-        ),
+        (|seen| seen.zone = Some(Err("no such zone".into())), "NotProvisioned", false),
         (|seen| seen.name_taken = true, "NotProvisioned", false),
     ];
     for (spoil, reason, patient) in cases {

@@ -7,7 +7,7 @@ use mooring_api::{
     vm_record::{Stage, VmRecord},
 };
 
-use super::Observation;
+use super::{Observation, placement};
 use crate::controllers::{set_owner, with_finalizer};
 
 /// The name of the VSphereVM, the VM and the guest. It is CAPV's rule, which starts from the Machine's.
@@ -49,11 +49,11 @@ pub fn updated(seen: &Observation, current: &VSphereVM) -> VSphereVM {
     let mut vm = current.clone();
     let wanted = clone_spec(seen);
     let spec = &mut vm.spec.vm;
-    // A zone's overrides, applied by CAPV, must not be undone.
-    let zoned = seen.machine.as_ref().is_some_and(|machine| machine.spec.failure_domain.is_some());
+    // A zone's overrides must not be undone because the zone, or the Machine that names it, is away.
+    let is_placed = seen.machine.is_some() && !matches!(seen.zone, Some(Err(_)));
     let uncloned = VmRecord::of(current)
         .is_ok_and(|record| record.stage < Stage::Cloned && record.instance_uuid.is_some());
-    if uncloned {
+    if uncloned && is_placed {
         *spec = wanted;
     } else {
         spec.power_off_mode = wanted.power_off_mode;
@@ -61,7 +61,7 @@ pub fn updated(seen: &Observation, current: &VSphereVM) -> VSphereVM {
         if seen.vsphere_cluster.is_some() {
             spec.thumbprint = wanted.thumbprint;
         }
-        if !zoned {
+        if is_placed {
             spec.network.devices = wanted.network.devices;
         }
     }
@@ -73,7 +73,7 @@ pub fn updated(seen: &Observation, current: &VSphereVM) -> VSphereVM {
     set_owner(&mut vm, &*seen.vsphere_machine);
     let labelled =
         seen.machine.as_ref().map_or(seen.vsphere_machine.labels(), |machine| machine.labels());
-    for key in [capi::CLUSTER_NAME_LABEL, capi::CONTROL_PLANE_LABEL] {
+    for key in [capi::CLUSTER_NAME_LABEL, capi::CONTROL_PLANE_LABEL, capi::WATCH_FILTER_LABEL] {
         vm.labels_mut().extend(labelled.get(key).map(|value| (key.to_owned(), value.clone())));
     }
     if let Some(machine) = &seen.machine {
@@ -88,6 +88,9 @@ pub fn updated(seen: &Observation, current: &VSphereVM) -> VSphereVM {
 
 fn clone_spec(seen: &Observation) -> CloneSpec {
     let mut spec = seen.vsphere_machine.spec.vm.clone();
+    if let Some(Ok(zone)) = &seen.zone {
+        placement::apply(&mut spec, zone);
+    }
     if let Some(cluster) = &seen.vsphere_cluster {
         spec.server = spec.server.or_else(|| Some(cluster.spec.server.clone()));
         spec.thumbprint = spec.thumbprint.or_else(|| cluster.spec.thumbprint.clone());

@@ -99,9 +99,7 @@ async fn restart(
     if let RestartCount::Remediation { old, new } = counted {
         context.update_status(&**old, &**new).await?;
     }
-    let access =
-        context.world.access(&Key::of(&*view.vsphere_cluster), vm.spec.vm.thumbprint.as_deref());
-    let sent = match (cluster::pinned(access, &view.vsphere_cluster), VmRecord::of(vm)) {
+    let sent = match (cluster::access_to(context, &view.vsphere_cluster, vm), VmRecord::of(vm)) {
         (Access::Ready(session), Ok(record)) => {
             let request = ResetVirtualMachineRequest {
                 parent: session.connection,

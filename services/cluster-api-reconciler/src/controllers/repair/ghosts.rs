@@ -46,6 +46,7 @@ fn stand_in(view: &View, ghost: &Member, bios_uuid: Uuid) -> VSphereVM {
         // The schema needs a template. With a BIOS UUID, nothing is ever cloned.
         vm: CloneSpec {
             template: "unknown".into(),
+            server: ghost.zone_server.clone(),
             power_off_mode: Some(PowerOffMode::TrySoft),
             ..CloneSpec::default()
         },

@@ -69,15 +69,14 @@ pub async fn observe(
         view.members.push(member(context, machine.clone()).await?);
     }
 
-    let access = context.world.access(&Key::of(&*view.vsphere_cluster), None);
-    let session = match cluster::pinned(access, &view.vsphere_cluster) {
+    let session = match cluster::access(context, &view.vsphere_cluster) {
         Access::Ready(session) => Some(session),
         _ => None,
     };
     view.strays = strays(context, &view, &machines, session.as_ref()).await;
-    if let (Reachability::Unreachable(_), Some(session)) = (view.reachability(), &session) {
+    if let Reachability::Unreachable(_) = view.reachability() {
         for member in &mut view.members {
-            member.cpu_percent = cpu_if_silent(&context.world, member, session).await;
+            member.cpu_percent = cpu_if_silent(context, &view.vsphere_cluster, member).await;
         }
     }
 
@@ -124,6 +123,9 @@ async fn member(context: &Context<impl World>, machine: Arc<Machine>) -> Result<
         sighting: vm.as_ref().map(|vm| context.sightings.get(&Key::of(&**vm))).unwrap_or_default(),
         remediation: objects.remediations.get(&Key::of(&*machine)),
         cpu_percent: None,
+        zone_server: objects
+            .zone_of(&machine)
+            .and_then(|found| found.ok()?.zone.spec.server.clone()),
         machine,
         vsphere_machine,
         vm,
@@ -131,14 +133,20 @@ async fn member(context: &Context<impl World>, machine: Arc<Machine>) -> Result<
     })
 }
 
-async fn cpu_if_silent(world: &impl World, member: &Member, session: &Session) -> Option<i32> {
+async fn cpu_if_silent(
+    context: &Context<impl World>,
+    vsphere_cluster: &VSphereCluster,
+    member: &Member,
+) -> Option<i32> {
     guest_network::trouble(member).filter(|trouble| trouble.reason == vm::TOOLS_SILENT)?;
-    let identity = vm::identity(&VmRecord::of(member.vm.as_ref()?).ok()?);
-    let request = DiagnoseVirtualMachineRequest {
-        parent: session.connection.clone(),
-        identity: Some(identity),
+    let own = member.vm.as_ref()?;
+    let Access::Ready(session) = cluster::access_to(context, vsphere_cluster, own) else {
+        return None;
     };
-    world.diagnose(request).await.ok()?.cpu_percent
+    let identity = vm::identity(&VmRecord::of(own).ok()?);
+    let request =
+        DiagnoseVirtualMachineRequest { parent: session.connection, identity: Some(identity) };
+    context.world.diagnose(request).await.ok()?.cpu_percent
 }
 
 async fn strays(

@@ -51,6 +51,8 @@ pub struct Member {
     pub remediation: Option<Arc<VSphereRemediation>>,
     /// Read only for a control plane VM with silent Tools, while the workload API is unreachable.
     pub cpu_percent: Option<i32>,
+    /// The vCenter of its zone, which need not be its cluster's.
+    pub zone_server: Option<String>,
 }
 
 /// A Node that no Machine or VSphereVM claims.

@@ -1,14 +1,14 @@
 //! Carries out a decision about a VM. Nothing is decided here.
 
 use mooring_api::{capi, finalizers, ledger::Entry, v1beta2::VSphereVM, vm_record};
-use mooring_proto::v1::{operation::Kind, power_off_virtual_machine_request::Mode};
+use mooring_proto::v1::{ErrorReason, operation::Kind, power_off_virtual_machine_request::Mode};
 
-use super::{Action, Decision, Memory, Observation, deletion};
+use super::{Action, Decision, Memory, Observation, deletion, memberships::Membership};
 use crate::{
     context::Context,
     controllers::{Controller, PassResult, earliest, without_finalizer},
     state::{Key, Sighting},
-    world::{ApiError, VmChange, World},
+    world::{ApiError, Enrolment, Event, VmChange, World},
 };
 
 pub async fn act(
@@ -51,6 +51,11 @@ async fn perform(
                 return Ok(Some(context.now()));
             }
         }
+        Some(Action::Join(which, enrolment)) => {
+            join(context, seen, which, enrolment).await;
+            return Ok(Some(context.now()));
+        }
+        Some(Action::SaveClaim { old, new }) => context.update(&*old, &new).await?,
         Some(Action::Release(entries)) => release(context, seen, &entries).await?,
         Some(Action::Retire) => retire(context, vm).await?,
     }
@@ -88,6 +93,31 @@ async fn send(context: &Context<impl World>, memory: &mut Memory, change: VmChan
     let accepted = refusal.is_none();
     memory.sent(kind, soft, refusal, context.now());
     accepted
+}
+
+async fn join(
+    context: &Context<impl World>,
+    seen: &mut Observation,
+    which: Membership,
+    enrolment: Enrolment,
+) {
+    let outcome = context.world.enrol(enrolment).await;
+    let is_news = seen.memory.memberships.note(which.clone(), outcome.clone(), context.now());
+    let Err(problem) = outcome else { return };
+    if let Some(cluster) = &seen.family.vsphere_cluster
+        && problem.reason() == ErrorReason::ModuleNotFound
+    {
+        let key = Key::of(&**cluster);
+        context.memory.modules.lock().entry(key.clone()).or_default().verified = false;
+        context.wake(Controller::Modules, key);
+    } else if is_news && !matches!(which, Membership::Group(_)) {
+        // No condition tells of these, since they hold nothing up.
+        context.publish(Event::warning(
+            &*seen.vm,
+            "PlacementRuleNotApplied",
+            which.failure(&problem),
+        ));
+    }
 }
 
 async fn release(

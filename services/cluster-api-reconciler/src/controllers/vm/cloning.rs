@@ -5,7 +5,7 @@ use std::iter;
 use kube::ResourceExt;
 use mooring_api::{
     capi,
-    v1beta2::CloneMode,
+    v1beta2::{CloneMode, CloneSpec},
     vm_record::{self, Stage, VmRecord},
     wait::Wait,
 };
@@ -29,6 +29,14 @@ use crate::world::{Event, VmChange};
 /// CAPV's defaults, which are not the template's.
 const DEFAULT_CPUS: i32 = 2;
 const DEFAULT_MEMORY_MIB: i64 = 2048;
+
+pub fn cpus(spec: &CloneSpec) -> i32 {
+    spec.num_cpus.unwrap_or(0).max(DEFAULT_CPUS)
+}
+
+pub fn memory_mib(spec: &CloneSpec) -> i64 {
+    spec.memory_mib.filter(|&mib| mib > 0).unwrap_or(DEFAULT_MEMORY_MIB)
+}
 
 pub fn clone(situation: &Situation) -> Step {
     let Situation { seen, vm, record, .. } = situation;
@@ -121,20 +129,13 @@ pub fn waiting_for_vcenter(cause: &Problem) -> Step {
 
 fn obstacle(situation: &Situation) -> Option<Step> {
     let spec = &situation.vm.spec;
-    let unsupported = validation::unsupported_fields(&spec.vm);
     if is_unwanted(situation) {
         Some(waiting_for_owner())
-    } else if !unsupported.is_empty() {
-        let what = format!(
-            "Mooring does not support {} yet, and will not clone without it",
-            unsupported.join(", ")
-        );
-        Some(Step::failed("NotSupported", Wait::on(what)))
     } else if let Some(mistake) = validation::mistake(&spec.vm) {
         Some(Step::failed("NotProvisioned", Wait::on(mistake)))
     } else if let Some(index) = validation::device_without_address(&spec.vm.network) {
         let what = format!(
-            "spec.network.devices[{index}] of the VSphereMachine needs dhcp4, dhcp6, ipAddrs or skipIPAllocation"
+            "spec.network.devices[{index}] of the VSphereMachine needs dhcp4, dhcp6, ipAddrs, addressesFromPools or skipIPAllocation"
         );
         Some(Step::waiting("WaitingForStaticIPAllocation", Wait::on(what)))
     } else if spec.bootstrap_ref.is_none() {
@@ -227,9 +228,9 @@ fn request(situation: &Situation) -> CloneVirtualMachineRequest {
         }),
         mode: mode.into(),
         snapshot: text(&spec.snapshot),
-        cpus: spec.num_cpus.unwrap_or(0).max(DEFAULT_CPUS),
+        cpus: cpus(spec),
         cores_per_socket: spec.num_cores_per_socket,
-        memory_mib: spec.memory_mib.filter(|&mib| mib > 0).unwrap_or(DEFAULT_MEMORY_MIB),
+        memory_mib: memory_mib(spec),
         disk_sizes_gib: sizes.filter(|_| resized).collect(),
         nics: nics
             .map(|nic| NicSpec {

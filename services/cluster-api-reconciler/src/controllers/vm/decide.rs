@@ -1,11 +1,14 @@
 //! From an observation to the next step and the status. Pure, like all that it calls.
 
+use std::sync::Arc;
+
 use jiff::Timestamp;
 use kube::ResourceExt;
 use mooring_api::{
     annotations, capi,
     conditions::{self, HasConditions},
     finalizers,
+    ipam::IPAddressClaim,
     ledger::Entry,
     v1beta2::VSphereVM,
     vm_record::{self, Stage, VmRecord},
@@ -14,7 +17,9 @@ use mooring_api::{
 use mooring_proto::v1::{CloneVirtualMachineRequest, VmIdentity};
 
 use super::{
-    Gone, Observation, Verdict, cloning, deletion, evidence, guest, running,
+    Gone, Observation, Verdict, cloning, deletion, evidence, guest,
+    memberships::Membership,
+    running,
     situation::Situation,
     status,
     step::{Progress, Step},
@@ -24,7 +29,7 @@ use crate::{
     controllers::{earliest, has_finalizer, with_finalizer},
     settings::Settings,
     state::Sighting,
-    world::{Event, VmChange},
+    world::{Enrolment, Event, VmChange},
 };
 
 #[derive(Debug, Clone, PartialEq)]
@@ -49,6 +54,12 @@ pub enum Action {
     /// Save the object, and only then send the clone.
     SaveAndClone(Box<VSphereVM>, Box<CloneVirtualMachineRequest>),
     Change(VmChange),
+    Join(Membership, Enrolment),
+    /// Write a claim that is to outlive this object.
+    SaveClaim {
+        old: Arc<IPAddressClaim>,
+        new: Box<IPAddressClaim>,
+    },
     /// Put the entries in the cluster's ledger, and then remove the finalizer.
     Release(Vec<Entry>),
     /// Remove the finalizer, and then delete the object: a stand-in is no longer needed.

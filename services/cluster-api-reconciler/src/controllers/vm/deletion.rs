@@ -22,7 +22,7 @@ use super::{
     step::{Progress, Step},
 };
 use crate::{
-    controllers::clock,
+    controllers::{claims, clock},
     state::{is_owned_by, is_unclaimed_copy},
     world::{Event, VmChange},
 };
@@ -78,6 +78,12 @@ pub fn inherit_abandonment(situation: &Situation) -> Option<Box<VSphereVM>> {
 
 /// Only what a person `asked` for goes into the ledger, where it binds later objects for that VM.
 fn leave_behind(situation: &Situation, asked: bool) -> Step {
+    // The VM may still be using its addresses.
+    for old in &situation.seen.claims.all {
+        if let Some(new) = claims::disowned(old) {
+            return Step::doing(Action::SaveClaim { old: old.clone(), new: Box::new(new) });
+        }
+    }
     let why = match asked {
         true => "as its annotation asks",
         false => "since this object was restored without its Machine",

@@ -7,7 +7,7 @@ use jiff::Timestamp;
 use mooring_proto::v1::{ErrorReason, Problem, operation::Kind};
 use parking_lot::Mutex;
 
-use super::{Answer, Finding};
+use super::{Answer, Finding, memberships::Memberships};
 
 /// A change that is wanted again after this long is a new matter, not a retry.
 const ATTEMPTS_FORGOTTEN_AFTER: Duration = Duration::from_secs(600);
@@ -43,6 +43,7 @@ pub struct Memory {
     /// Since when the VM has counted as gone.
     pub gone_since: Option<Timestamp>,
     pub attempt: Option<Attempt>,
+    pub memberships: Memberships,
     /// Lookups in a row that failed in a way whose end no event may tell of.
     pub(super) failed_lookups: u32,
 }

@@ -13,6 +13,7 @@ mod finding;
 mod finishing;
 mod guest;
 mod hardware;
+mod memberships;
 mod memory;
 mod metadata;
 mod observe;
@@ -24,11 +25,13 @@ mod step;
 mod tests;
 mod validation;
 
+pub use cloning::{cpus, memory_mib};
 pub use decide::{Action, Decision, Need, decide};
 pub use evidence::{Gone, Verdict, weigh};
 pub use finding::{Answer, Finding, identity};
 pub use guest::{NETWORK_OUTAGE, TOOLS_SILENT};
 pub use memory::{FullDatastores, Memory, MissingTimer};
+pub use metadata::network_digest;
 pub use observe::Observation;
 
 use super::{Controller, PassResult};

@@ -19,8 +19,8 @@ use uuid::Uuid;
 use super::{Answer, Finding, Memory, Need, bootstrap::Bootstrap, finding, guest, validation};
 use crate::{
     context::Context,
-    controllers::{brake::Brake, cluster},
-    state::{Cached, Family, Heartbeat, Key},
+    controllers::{brake::Brake, claims::Claims, cluster, modules},
+    state::{Cached, Family, Heartbeat, Key, Zone},
     world::{Access, ApiError, Session, VmChange, World},
 };
 
@@ -37,6 +37,11 @@ pub struct Observation {
     /// Whether the object and its family were read uncached in this pass.
     pub confirmed: bool,
     pub policy: Policy,
+    pub claims: Claims,
+    /// The zone that its Machine names, if that names one, or what is missing of it.
+    pub zone: Option<Result<Zone, String>>,
+    /// The id of the cluster module that it belongs in.
+    pub module: Option<String>,
     /// Whether this is a stand-in whose Machine has objects of its own again.
     pub superseded: bool,
     pub session: Session,
@@ -72,8 +77,7 @@ pub async fn observe(context: &Context<impl World>, vm: Arc<VSphereVM>) -> Obser
     let key = Key::of(&*vm);
     let family = context.objects.family_of(&vm);
     let record = VmRecord::of(&vm).map_err(|error| error.to_string());
-    let session =
-        session(&context.world, &vm, record.as_ref().ok(), family.vsphere_cluster.as_deref());
+    let session = session(context, &vm, family.vsphere_cluster.as_deref());
     let finding = match (&session, &record) {
         (Ok(session), Ok(record)) if record.stage > Stage::NotAttempted => {
             finding::find(context, &vm, record, &family, session).await
@@ -117,7 +121,12 @@ pub async fn observe(context: &Context<impl World>, vm: Arc<VSphereVM>) -> Obser
     let own_vm = family.machine.as_ref().and_then(|machine| context.objects.vm_for(machine));
     let superseded = annotations::has(&*vm, annotations::STAND_IN)
         && (family.vsphere_machine.is_some() || own_vm.is_some_and(|own| Key::of(&*own) != key));
+    let placed = family.vsphere_cluster.as_ref().zip(family.machine.as_ref());
     Observation {
+        claims: Claims::of(&context.objects, &key, Some(&vm)),
+        zone: family.machine.as_ref().and_then(|machine| context.objects.zone_of(machine)),
+        module: placed
+            .and_then(|(own, machine)| modules::module_for(&context.settings, own, machine)),
         vm,
         record,
         family,
@@ -137,23 +146,15 @@ pub async fn observe(context: &Context<impl World>, vm: Arc<VSphereVM>) -> Obser
 }
 
 fn session(
-    world: &impl World,
+    context: &Context<impl World>,
     vm: &VSphereVM,
-    record: Option<&VmRecord>,
     vsphere_cluster: Option<&VSphereCluster>,
 ) -> Result<Session, Problem> {
     let Some(vsphere_cluster) = vsphere_cluster else {
         let message = "its VSphereCluster, which names the credentials, does not exist";
         return Err(Problem::new(ErrorReason::ConnectionNotFound, message));
     };
-    // Once its vCenter is recorded, that tells more than a name that may have been changed.
-    if record.is_none_or(|record| record.vcenter.is_none()) {
-        validation::same_server(&vm.spec.vm, &vsphere_cluster.spec)?;
-    }
-    match cluster::pinned(
-        world.access(&Key::of(vsphere_cluster), vm.spec.vm.thumbprint.as_deref()),
-        vsphere_cluster,
-    ) {
+    match cluster::access_to(context, vsphere_cluster, vm) {
         Access::Ready(session) => Ok(session),
         Access::Failing(problem) => Err(problem),
         Access::Pending => {

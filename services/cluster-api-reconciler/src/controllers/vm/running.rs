@@ -3,6 +3,7 @@
 use kube::ResourceExt;
 use mooring_api::{
     annotations, capi, provider_id,
+    v1beta2::NetworkSpec,
     vm_record::{Stage, VmRecord},
     wait::Wait,
 };
@@ -12,7 +13,7 @@ use mooring_proto::v1::{
 };
 
 use super::{
-    Action, bootstrap, cloning, finishing, guest, hardware, metadata,
+    Action, bootstrap, cloning, finishing, guest, hardware, memberships, metadata,
     situation::Situation,
     step::{Progress, Step},
     validation,
@@ -42,6 +43,9 @@ pub fn start(situation: &Situation, found: &VirtualMachine) -> Step {
                 )
             }
             addresses => {
+                if let Some(step) = memberships::once_running(situation) {
+                    return step;
+                }
                 let note = format!("The VM is running at {}", addresses.join(", "));
                 let save = Action::Save(situation.saved(&provisioned(situation, addresses)));
                 Step::doing(save).telling([Event::normal(*vm, "Provisioned", note)])
@@ -55,7 +59,14 @@ pub fn start(situation: &Situation, found: &VirtualMachine) -> Step {
         "PoweringOn",
         Wait::on("The VM is being configured and powered on").then("Its guest boots"),
     );
-    match metadata_change(situation, found) {
+    let network = match seen.claims.apply(&vm.spec.vm.network) {
+        Ok(network) => network,
+        Err(shortfall) if shortfall.passes_by_itself() => {
+            return Step::waiting("WaitingForIPAddress", shortfall.wait);
+        }
+        Err(shortfall) => return Step::failed("NotProvisioned", shortfall.wait),
+    };
+    match metadata_change(situation, found, &network) {
         Err(why) => return Step::failed("NotProvisioned", Wait::on(why)),
         Ok(Some(change)) => return situation.change(Kind::Reconfigure, change, starting),
         Ok(None) => {}
@@ -66,7 +77,9 @@ pub fn start(situation: &Situation, found: &VirtualMachine) -> Step {
     match published.map(provider_id::parse) {
         None => Step::showing(starting),
         Some(uuid) if uuid == record.bios_uuid.as_ref().and_then(|own| own.parse().ok()) => {
-            power_on(situation, Some(prerequisites(situation, found)), starting)
+            memberships::before_power_on(situation).unwrap_or_else(|| {
+                power_on(situation, Some(prerequisites(situation, found)), starting)
+            })
         }
         Some(_) => {
             let what = format!(
@@ -101,8 +114,11 @@ pub fn keep(situation: &Situation, found: &VirtualMachine) -> Step {
     updated.network_digest = Some(metadata::network_digest(network));
     // A VM that CAPV made keeps its metadata until its spec changes.
     if record.network_digest.is_some() && record.network_digest != updated.network_digest {
-        match metadata_change(situation, found) {
-            _ if !in_charge => return Step::showing(Progress::Provisioned),
+        // `IPAddressClaimsFulfilled` says what is lacking.
+        let (true, Ok(network)) = (in_charge, seen.claims.apply(network)) else {
+            return Step::showing(Progress::Provisioned);
+        };
+        match metadata_change(situation, found, &network) {
             Ok(Some(change)) => {
                 return situation.change(Kind::Reconfigure, change, Progress::Provisioned);
             }
@@ -117,9 +133,15 @@ pub fn keep(situation: &Situation, found: &VirtualMachine) -> Step {
         updated.first_addresses = guest::own_addresses(situation, guest::addresses(found));
     }
     match updated == *record {
-        true => finishing::wipe(situation, found)
-            .filter(|_| in_charge)
-            .unwrap_or(Step::showing(Progress::Provisioned)),
+        true => {
+            let step = finishing::wipe(situation, found).or_else(|| {
+                Some(Step {
+                    progress: Progress::Provisioned,
+                    ..memberships::join_module(situation)?
+                })
+            });
+            step.filter(|_| in_charge).unwrap_or(Step::showing(Progress::Provisioned))
+        }
         false => Step::doing(Action::Save(situation.saved(&updated))),
     }
 }
@@ -165,8 +187,8 @@ fn power_on(
 fn metadata_change(
     situation: &Situation,
     found: &VirtualMachine,
+    network: &NetworkSpec,
 ) -> Result<Option<VmChange>, String> {
-    let network = &situation.vm.spec.vm.network;
     let macs: Vec<_> = found.nics.iter().map(|nic| nic.mac_address.as_str()).collect();
     if macs.len() < network.devices.len() || macs.contains(&"") {
         let with_mac = macs.iter().filter(|mac| !mac.is_empty()).count();
@@ -174,9 +196,6 @@ fn metadata_change(
             "spec.network lists {} devices, but the VM has {with_mac} with a MAC address",
             network.devices.len()
         ));
-    }
-    if validation::uses_pools(network) {
-        return Err("Mooring does not support spec.network.devices[].addressesFromPools yet".into());
     }
     validation::network_mistake(network).map_or(Ok(()), Err)?;
 

@@ -37,6 +37,7 @@ pub fn describe(
     let doubt = describe_location(&mut conditions, situation);
     describe_deletion(&mut conditions, situation, step);
     describe_pci_devices(&mut conditions, situation);
+    describe_claims(&mut conditions, situation);
     match trouble {
         Some(trouble) => {
             // A restart is timed from the transition, so each trouble gets its own.
@@ -125,6 +126,16 @@ fn describe_pci_devices(conditions: &mut Editor, situation: &Situation) {
     conditions.set(conditions::PCI_DEVICES_DETACHED, Truth::False, "NotFound", Wait::on(what));
 }
 
+fn describe_claims(conditions: &mut Editor, situation: &Situation) {
+    let (claims, type_) = (&situation.seen.claims, conditions::CLAIMS_FULFILLED);
+    match claims.apply(&situation.vm.spec.vm.network) {
+        _ if claims.slots.is_empty() => conditions.remove(type_),
+        _ if capi::is_deleting(situation.vm) => {}
+        Ok(_) => conditions.set(type_, Truth::True, "Fulfilled", ""),
+        Err(shortfall) => conditions.set(type_, Truth::False, shortfall.reason, shortfall.wait),
+    }
+}
+
 fn describe_deletion(conditions: &mut Editor, situation: &Situation, step: &Step) {
     if capi::is_deleting(situation.vm) && !situation.is_tearing_down() {
         let what = format!(
@@ -155,6 +166,9 @@ fn describe_vm(status: &mut VSphereVMStatus, situation: &Situation, step: &Step)
         || record.stage == Stage::Provisioned && situation.found().is_some()
     {
         status.ready = Some(true);
+    }
+    if let Some(id) = seen.module.as_ref().filter(|id| seen.memory.memberships.has_module(id)) {
+        status.module_uuid = Some(id.clone());
     }
     if record.stage >= Stage::Cloned && record.template.is_some() {
         status.snapshot = record.snapshot.clone();

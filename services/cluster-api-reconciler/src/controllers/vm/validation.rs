@@ -2,22 +2,10 @@
 
 use std::net::IpAddr;
 
-use mooring_api::v1beta2::{
-    CloneSpec, NetworkDevice, NetworkSpec, PowerOffMode, VSphereClusterSpec,
-};
-use mooring_proto::v1::{ErrorReason, Problem};
+use mooring_api::v1beta2::{CloneSpec, NetworkDevice, NetworkSpec, PowerOffMode};
+use mooring_proto::v1::Problem;
 
 use super::{bootstrap, hardware};
-
-/// The fields in use whose behaviour Mooring does not have.
-pub fn unsupported_fields(spec: &CloneSpec) -> Vec<&'static str> {
-    let fields = [("spec.network.devices[].addressesFromPools", uses_pools(&spec.network))];
-    fields.into_iter().filter_map(|(name, used)| used.then_some(name)).collect()
-}
-
-pub fn uses_pools(network: &NetworkSpec) -> bool {
-    network.devices.iter().any(|device| !device.addresses_from_pools.is_empty())
-}
 
 pub fn mistake(spec: &CloneSpec) -> Option<String> {
     if let Some(key) = spec.custom_vmx_keys.keys().find(|key| bootstrap::is_reserved(key)) {
@@ -64,26 +52,6 @@ pub fn device_without_address(network: &NetworkSpec) -> Option<usize> {
     })
 }
 
-/// A cluster's credentials go only to its own server, whoever may write a machine.
-pub fn same_server(vm: &CloneSpec, cluster: &VSphereClusterSpec) -> Result<(), Problem> {
-    fn bare(server: &str) -> String {
-        let server = server.trim().to_ascii_lowercase();
-        let host =
-            server.trim_start_matches("https://").trim_end_matches('/').trim_end_matches("/sdk");
-        host.trim_end_matches(":443").to_owned()
-    }
-    match &vm.server {
-        Some(own) if bare(own) != bare(&cluster.server) => Err(Problem::new(
-            ErrorReason::InvalidArgument,
-            format!(
-                "spec.server is {own:?}, but the cluster's credentials are for {:?}",
-                cluster.server
-            ),
-        )),
-        _ => Ok(()),
-    }
-}
-
 /// The gateway's message, led by the name that the field at fault has in a spec.
 pub fn in_spec_terms(problem: &Problem) -> String {
     let field = problem.metadata.get("field").map_or("", String::as_str);
@@ -127,16 +95,5 @@ mod tests {
         for bad in ["192.0.2.10", "192.0.2.10/33", "192.0.2/24", "2001:db8::1/129", "/24", ""] {
             assert!(!has_prefix(bad), "{bad}");
         }
-    }
-
-    #[test]
-    fn a_server_may_be_spelt_in_any_way_but_not_be_another() {
-        let cluster = VSphereClusterSpec { server: "vcenter.example".into(), ..Default::default() };
-        let check = |server: &str| {
-            same_server(&CloneSpec { server: Some(server.into()), ..Default::default() }, &cluster)
-        };
-        assert!(check("https://VCenter.example:443/sdk\n").is_ok());
-        assert!(check("vcenter.example:8443").is_err());
-        assert!(check("vcenter.example.attacker.example").is_err());
     }
 }

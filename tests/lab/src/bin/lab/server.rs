@@ -8,7 +8,9 @@ use std::{
 };
 
 use anyhow::{Context, Result, anyhow, bail};
-use mooring_lab::{Cluster, Site, fresh_directory, repository, stop_everything};
+use mooring_lab::{
+    Cluster, Site, fresh_directory, kubernetes::AddressPool, repository, stop_everything,
+};
 use tokio::{
     io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader},
     net::{UnixListener, UnixStream},
@@ -62,6 +64,7 @@ pub async fn serve() -> Result<()> {
     let directory = fresh_directory(repository()?.join(".lab/run"))?;
     let site = unless_abandoned(progress::start_site(&directory)).await?;
     let cluster = unless_abandoned(progress::start_cluster(&site)).await?;
+    let _pool = AddressPool::start(&site.kube);
     let listener = UnixListener::bind(SOCKET)?;
     environment::write(&site, &cluster).await?;
     println!("\nThe lab is running, with its logs in .lab/run.\n\n{}", environment::TOUR);

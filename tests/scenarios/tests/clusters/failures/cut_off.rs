@@ -39,7 +39,10 @@ pub async fn vm_work_goes_on_in_a_partition_and_the_nodes_follow_after_it(
     // Bootstrap data that needs no join token lets the cut-off cluster clone too.
     let data = json!({"stringData": {"format": "cloud-config", "value": "#cloud-config\n"}});
     cluster.add(kind::SECRET, "c-bootstrap", data).await?;
-    tokio::try_join!(lives_and_dies(site, &cluster, "here"), lives_and_dies(site, &other, "there"))?;
+    tokio::try_join!(
+        lives_and_dies(site, &cluster, "here"),
+        lives_and_dies(site, &other, "there")
+    )?;
 
     // The health check is blind, so Mooring deletes the Machine itself.
     destroy(site, &lost).await?;

@@ -21,7 +21,8 @@ pub async fn each_kind_of_network_trouble_is_named(site: &Site) -> Result<()> {
         cluster.provision("thief"),
         cluster.provision("original"),
     )?;
-    let device = json!({"networkName": vcenter::NETWORK, "dhcp4": true, "macAddr": "00:50:56:00:00:07"});
+    let device =
+        json!({"networkName": vcenter::NETWORK, "dhcp4": true, "macAddr": "00:50:56:00:00:07"});
     for twin in ["twin-a", "twin-b"] {
         cluster.add_machine(twin, json!({"network": {"devices": [device]}})).await?;
     }

@@ -38,7 +38,9 @@ pub async fn a_control_plane_that_loses_its_network_while_growing_reaches_three(
     let offline = Behaviour { no_address: true, cpu_pegged: true, ..until_reboot };
     site.vcenter.guests_behave(&first, offline).await?;
     network.cut(Cut::Everyone).await?;
-    site.kube.event(&first, "RestartingGuest", &["lost all its addresses", "CPU use: 100%"]).await?;
+    site.kube
+        .event(&first, "RestartingGuest", &["lost all its addresses", "CPU use: 100%"])
+        .await?;
     counted(site, "restart-guest", 1).await?;
     cluster.workload()?.kube.condition(kind::NODE, &first, "Ready", "True").await?;
     network.heal().await?;

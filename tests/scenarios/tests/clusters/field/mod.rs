@@ -1,14 +1,14 @@
 //! Situations that operators of CAPV have reported, beyond the five that the product began with.
 
 mod access;
-mod backup;
+pub mod backup;
 mod budget;
 mod clones;
 mod departures;
 mod leftovers;
 mod ownership;
 mod restores;
-mod support;
+pub mod support;
 mod unknowns;
 
 use mooring_lab::Scenario;

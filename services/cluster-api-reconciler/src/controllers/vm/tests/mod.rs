@@ -99,6 +99,9 @@ fn observed(stage: Stage, answer: Answer) -> Observation {
         },
         confirmed: true,
         policy: Default::default(),
+        claims: Default::default(),
+        zone: None,
+        module: None,
         superseded: false,
         session: Session {
             connection: "connections/1".into(),

@@ -1,20 +1,21 @@
 //! Which change wakes which controller. No controller polls, so a wake that is
 //! missing here is an object that sticks.
 
+mod machines;
+mod surroundings;
+
 use std::time::Duration;
 
-use kube::Resource;
+use kube::{Resource, ResourceExt};
 use mooring_api::{
-    annotations,
-    capi::{Cluster, Machine, MachineHealthCheck},
-    policy::Policy,
-    v1beta2::{VSphereCluster, VSphereMachine, VSphereRemediation, VSphereVM},
+    capi::Machine,
+    v1beta2::{VSphereCluster, VSphereVM},
 };
 use mooring_proto::v1::watch_virtual_machines_response::Event as GatewayEvent;
 
 use crate::{
     context::Context,
-    controllers::Controller,
+    controllers::{Controller, cluster},
     state::{Cache, Cached, Change, Key, Objects, Sighting, Term},
     world::World,
 };
@@ -41,6 +42,9 @@ impl<W: World> Context<W> {
             self.wake(Controller::Repair, cluster);
         }
         self.wake_orphan_search(vsphere_cluster);
+        if let Some(own) = self.objects.vsphere_clusters.get(vsphere_cluster) {
+            self.wake_dependants(&own);
+        }
     }
 
     /// The gateway reported something on the connection that these clusters use.
@@ -137,6 +141,42 @@ impl<W: World> Context<W> {
         self.world.wake(Controller::OrphanVms, vsphere_cluster.clone(), at);
     }
 
+    /// Wakes what a cluster lends its login to, or holds back from deletion.
+    fn wake_dependants(&self, vsphere_cluster: &VSphereCluster) {
+        for zone in self.objects.zones.all() {
+            if cluster::is_on_server_of(&zone, vsphere_cluster) {
+                self.wake(Controller::Zone, Key::of(&*zone));
+            }
+        }
+        for term in vsphere_cluster.terms() {
+            if let Term::Identity(name) = term {
+                self.wake(Controller::Identity, Key::global(name));
+            }
+        }
+        self.wake_modules(vsphere_cluster);
+    }
+
+    fn wake_modules(&self, vsphere_cluster: &VSphereCluster) {
+        let has_some = !vsphere_cluster.spec.cluster_modules.is_empty();
+        if has_some || self.settings.feature_gates.node_anti_affinity {
+            self.wake(Controller::Modules, Key::of(vsphere_cluster));
+        }
+    }
+
+    fn wake_modules_of(&self, cluster: &Key) {
+        self.objects.vsphere_cluster_of(cluster).iter().for_each(|own| self.wake_modules(own));
+    }
+
+    fn wake_claims(&self, vm: &Key) {
+        let has_pools = |vm: &VSphereVM| {
+            vm.spec.vm.network.devices.iter().any(|device| !device.addresses_from_pools.is_empty())
+        };
+        let wants_some = self.objects.vms.get(vm).is_some_and(|vm| has_pools(&vm));
+        if wants_some || self.objects.claims.first(&Term::Vm(vm.clone())).is_some() {
+            self.wake(Controller::Claims, vm.clone());
+        }
+    }
+
     fn cluster_behind(&self, vsphere_cluster: &Key) -> Option<Key> {
         self.objects.cluster_key_of(&*self.objects.vsphere_clusters.get(vsphere_cluster)?)
     }
@@ -156,6 +196,15 @@ impl<W: World> Context<W> {
     fn wake_members(&self, cluster: &Key) {
         self.wake_all(&self.objects.vsphere_machines, cluster, Controller::Machine);
         self.wake_all(&self.objects.vms, cluster, Controller::Vm);
+        self.wake_modules_of(cluster);
+        // A claim can outlive its VSphereVM, so the claims are gone through too.
+        let vms = self.objects.vms.find(&Term::Cluster(cluster.clone()));
+        vms.iter().for_each(|vm| self.wake_claims(&Key::of(&**vm)));
+        for claim in self.objects.claims.find(&Term::Cluster(cluster.clone())) {
+            surroundings::claimant(&*claim, &claim.name_any())
+                .iter()
+                .for_each(|vm| self.wake_claims(vm));
+        }
     }
 
     /// Wakes the Machine's VSphereVM, and its stand-in if it has both.
@@ -181,147 +230,4 @@ impl<W: World> Context<W> {
 fn meaning<K: Resource>(object: &K) -> impl PartialEq + use<K> {
     let meta = object.meta().clone();
     (meta.uid, meta.labels, meta.annotations, meta.owner_references, meta.deletion_timestamp)
-}
-
-impl Wakes for Cluster {
-    fn cache(objects: &Objects) -> &Cache<Self> {
-        &objects.clusters
-    }
-
-    fn wake(context: &Context<impl World>, change: &Change<Self>) {
-        let gates =
-            change.affects(|c| (meaning(c), c.spec.clone(), c.status.initialization.clone()));
-        if !gates && !change.affects(|cluster| cluster.status.clone()) {
-            return;
-        }
-        for cluster in change.sides() {
-            let key = Key::of(cluster);
-            if let Some(name) = cluster.vsphere_cluster_name() {
-                context.wake(Controller::Cluster, Key::beside(cluster, name));
-            }
-            if gates {
-                context.wake_members(&key);
-            }
-            context.wake(Controller::Repair, key);
-        }
-    }
-}
-
-impl Wakes for Machine {
-    fn cache(objects: &Objects) -> &Cache<Self> {
-        &objects.machines
-    }
-
-    fn wake(context: &Context<impl World>, change: &Change<Self>) {
-        let gates = change.affects(|machine| {
-            (meaning(machine), machine.spec.clone(), machine.status.node_ref.is_some())
-        });
-        if !gates && !change.affects(|machine| machine.status.clone()) {
-            return;
-        }
-        for machine in change.sides() {
-            let Some(name) = machine.vsphere_machine_name() else { continue };
-            if gates {
-                context.wake(Controller::Machine, Key::beside(machine, name));
-                context.wake_vms_for(machine);
-            }
-            context.wake(Controller::Repair, Key::beside(machine, &machine.spec.cluster_name));
-        }
-    }
-}
-
-impl Wakes for MachineHealthCheck {
-    fn cache(objects: &Objects) -> &Cache<Self> {
-        &objects.health_checks
-    }
-
-    fn wake(context: &Context<impl World>, change: &Change<Self>) {
-        for check in change.sides() {
-            context.wake(Controller::Repair, Key::beside(check, &check.spec.cluster_name));
-        }
-    }
-}
-
-impl Wakes for VSphereCluster {
-    fn cache(objects: &Objects) -> &Cache<Self> {
-        &objects.vsphere_clusters
-    }
-
-    fn wake(context: &Context<impl World>, change: &Change<Self>) {
-        let gates = change.affects(|cluster| {
-            let vcenter = annotations::get(cluster, annotations::VCENTER).map(str::to_owned);
-            (cluster.spec.clone(), Policy::of(cluster), vcenter, cluster.terms())
-        });
-        for vsphere_cluster in change.sides() {
-            context.wake(Controller::Cluster, Key::of(vsphere_cluster));
-            if change.new.is_none() {
-                context.wake(Controller::OrphanVms, Key::of(vsphere_cluster));
-            }
-            if let Some(cluster) = context.objects.cluster_key_of(vsphere_cluster) {
-                if gates {
-                    context.wake_members(&cluster);
-                }
-                context.wake(Controller::Repair, cluster);
-            }
-        }
-    }
-}
-
-impl Wakes for VSphereMachine {
-    fn cache(objects: &Objects) -> &Cache<Self> {
-        &objects.vsphere_machines
-    }
-
-    fn wake(context: &Context<impl World>, change: &Change<Self>) {
-        let gates = change.affects(|machine| (meaning(machine), machine.spec.provider_id.clone()));
-        for vsphere_machine in change.sides() {
-            context.wake(Controller::Machine, Key::of(vsphere_machine));
-            if gates {
-                let vm = context.objects.vm_of(vsphere_machine);
-                vm.iter().for_each(|vm| context.wake(Controller::Vm, Key::of(&**vm)));
-                context
-                    .objects
-                    .machine_of(vsphere_machine)
-                    .iter()
-                    .for_each(|m| context.wake_vms_for(m));
-            }
-        }
-        context.member_changed(change);
-    }
-}
-
-impl Wakes for VSphereVM {
-    fn cache(objects: &Objects) -> &Cache<Self> {
-        &objects.vms
-    }
-
-    fn wake(context: &Context<impl World>, change: &Change<Self>) {
-        for vm in change.sides() {
-            context.wake(Controller::Vm, Key::of(vm));
-            let family = context.objects.family_of(vm);
-            if let Some(owner) = &family.vsphere_machine {
-                context.wake(Controller::Machine, Key::of(&**owner));
-            }
-            if let (None, Some(machine)) = (&change.old, &family.machine) {
-                context.wake_vms_for(machine);
-            }
-            if let (true, Some(cluster)) = (change.affects(|_| ()), &family.vsphere_cluster) {
-                context.wake_orphan_search(&Key::of(&**cluster));
-            }
-        }
-        context.member_changed(change);
-    }
-}
-
-impl Wakes for VSphereRemediation {
-    fn cache(objects: &Objects) -> &Cache<Self> {
-        &objects.remediations
-    }
-
-    fn wake(context: &Context<impl World>, change: &Change<Self>) {
-        change
-            .sides()
-            .filter_map(Key::cluster_of)
-            .for_each(|key| context.wake(Controller::Repair, key));
-    }
 }

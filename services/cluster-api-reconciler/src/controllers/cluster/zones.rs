@@ -1,0 +1,86 @@
+//! The zones that a cluster offers Cluster API as failure domains.
+
+use std::sync::Arc;
+
+use kube::ResourceExt;
+use mooring_api::{
+    capi,
+    conditions::{self, Editor},
+    trust::same_server,
+    v1beta2::{FailureDomain, Truth, VSphereCluster, VSphereDeploymentZone},
+    wait::Wait,
+};
+
+use crate::{controllers::selects, state::Objects};
+
+/// What the contract's list holds.
+const MOST_OFFERED: usize = 100;
+
+/// By name, or why the selector cannot be used.
+pub type Zones = Result<Vec<Arc<VSphereDeploymentZone>>, String>;
+
+/// The zones that the cluster selects, on any server.
+pub fn selected(objects: &Objects, cluster: &VSphereCluster) -> Zones {
+    let Some(selector) = &cluster.spec.failure_domain_selector else { return Ok(vec![]) };
+    let mut zones = vec![];
+    for zone in objects.zones.all() {
+        if selects(selector, &*zone)? {
+            zones.push(zone);
+        }
+    }
+    Ok(zones)
+}
+
+pub fn is_on_server_of(zone: &VSphereDeploymentZone, cluster: &VSphereCluster) -> bool {
+    zone.spec.server.as_ref().is_some_and(|server| same_server(server, &cluster.spec.server))
+}
+
+pub struct Offer {
+    pub failure_domains: Vec<FailureDomain>,
+    /// Whether it is too early for Cluster API to place the first machine.
+    pub is_pending: bool,
+}
+
+/// Sets `FailureDomainsReady`, and returns what to offer.
+pub fn describe(conditions: &mut Editor, cluster: &VSphereCluster, selected: &Zones) -> Offer {
+    let mut zones = selected.clone().unwrap_or_default();
+    zones.retain(|zone| is_on_server_of(zone, cluster) && !capi::is_deleting(&**zone));
+    let readiness = |zone: &VSphereDeploymentZone| zone.status.as_ref()?.ready;
+    let names = |ready| {
+        let these = zones.iter().filter(|zone| readiness(zone) == ready);
+        these.map(|zone| zone.name_any()).collect::<Vec<_>>().join(", ")
+    };
+    let (unchecked, failed) = (names(None), names(Some(false)));
+    let trouble = if let Err(why) = selected {
+        Some(("NotReady", Wait::on(format!("spec.failureDomainSelector is wrong: {why}"))))
+    } else if !unchecked.is_empty() {
+        let wait = Wait::on(format!("These zones have not been checked yet: {unchecked}"));
+        Some(("WaitingForFailureDomainStatus", wait.then("They are once vCenter answers")))
+    } else if !failed.is_empty() {
+        let what = format!("These zones are left out, and their conditions say why: {failed}");
+        Some(("NotReady", Wait::on(what)))
+    } else if zones.is_empty() {
+        let what = "spec.failureDomainSelector selects no zone with this cluster's server";
+        Some(("NotReady", Wait::on(what)))
+    } else if zones.len() > MOST_OFFERED {
+        Some(("NotReady", Wait::on(format!("Only the first {MOST_OFFERED} zones are offered"))))
+    } else {
+        None
+    };
+    let type_ = conditions::FAILURE_DOMAINS_READY;
+    match trouble {
+        _ if cluster.spec.failure_domain_selector.is_none() => conditions.remove(type_),
+        Some((reason, wait)) => conditions.set(type_, Truth::False, reason, wait),
+        None => conditions.set(type_, Truth::True, "Ready", ""),
+    }
+    let usable = zones.iter().filter(|zone| readiness(zone) != Some(false)).take(MOST_OFFERED);
+    let failure_domains = usable.map(|zone| FailureDomain {
+        name: zone.name_any(),
+        control_plane: Some(zone.spec.control_plane.unwrap_or(true)),
+        attributes: Default::default(),
+    });
+    Offer {
+        failure_domains: failure_domains.collect(),
+        is_pending: selected.is_err() || !unchecked.is_empty(),
+    }
+}

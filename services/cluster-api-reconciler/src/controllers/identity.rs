@@ -1,0 +1,153 @@
+//! The identity controller: holds a VSphereClusterIdentity's Secret, and the identity itself for
+//! as long as a cluster logs in with it.
+
+use std::{sync::Arc, time::Duration};
+
+use jiff::Timestamp;
+use k8s_openapi::api::core::v1::Secret;
+use mooring_api::{
+    annotations, capi,
+    conditions::{self, HasConditions},
+    finalizers, secrets,
+    v1beta2::{Deprecated, Truth, VSphereClusterIdentity},
+    wait::Wait,
+};
+
+use super::{PassResult, cluster, has_finalizer, holding, secret_hold, without_finalizer};
+use crate::{
+    context::Context,
+    scope::Scope,
+    state::{Key, Term},
+    world::World,
+};
+
+/// Only a Secret that some cluster uses is watched.
+const SECRET_RETRY: Duration = Duration::from_secs(30);
+
+struct Observation {
+    identity: Arc<VSphereClusterIdentity>,
+    secret: Option<Secret>,
+    /// The clusters that name it, and are allowed to.
+    users: Vec<Key>,
+}
+
+/// Not `Debug`, since it holds the Secret.
+enum Action {
+    /// Let go of the named Secret first, if there is one.
+    Save(Box<VSphereClusterIdentity>, Option<String>),
+    ClaimSecret(Box<Secret>),
+    Report(Box<VSphereClusterIdentity>),
+}
+
+pub(super) async fn reconcile(context: &Context<impl World>, key: &Key) -> PassResult {
+    let (objects, scope) = (&context.objects, &context.settings.scope);
+    let Some(identity) = objects.identities.get(key) else { return Ok(None) };
+    let mut naming = objects.vsphere_clusters.find(&Term::Identity(key.name.clone()));
+    naming.retain(|user| cluster::admission(objects, &identity, user).is_ok());
+    if !scope.keeps(&*identity, !naming.is_empty()) {
+        return Ok(None);
+    }
+    let secret_key = |name: &str| Key::new(&scope.identity_namespace, name);
+    let secret = match identity.spec.secret_name.as_str() {
+        "" => None,
+        name => context.world.read(&secret_key(name)).await?,
+    };
+    let users = naming.iter().map(|user| Key::of(&**user)).collect();
+    let seen = Observation { identity, secret, users };
+
+    let own = &*seen.identity;
+    match (decide(&seen, scope, context.now()), &seen.secret) {
+        (Action::Save(saved, released), _) => {
+            if let Some(name) = released {
+                secret_hold::release(context, own, &secret_key(&name)).await?;
+            }
+            context.update(own, &saved).await.map(|()| None)
+        }
+        (Action::ClaimSecret(claimed), secret) => {
+            if let Some(secret) = secret {
+                context.world.update(secret, &claimed).await?;
+            }
+            Ok(Some(context.now()))
+        }
+        (Action::Report(reported), _) => {
+            context.update_status(own, &reported).await?;
+            Ok(fault(&seen).map(|_| context.now() + SECRET_RETRY))
+        }
+    }
+}
+
+fn decide(seen: &Observation, scope: &Scope, now: Timestamp) -> Action {
+    let own = &*seen.identity;
+    let paused = capi::is_paused(own, None);
+    let action = match capi::is_deleting(own) {
+        _ if paused => None,
+        true => deletion(seen),
+        false => upkeep(seen, scope),
+    };
+    action.unwrap_or_else(|| Action::Report(Box::new(describe(seen, scope, paused, now))))
+}
+
+fn upkeep(seen: &Observation, scope: &Scope) -> Option<Action> {
+    let own = &*seen.identity;
+    let mut saved = holding(own, finalizers::IDENTITY, scope);
+    let name = Some(own.spec.secret_name.as_str()).filter(|name| !name.is_empty());
+    let released = secret_hold::note_claim(&mut saved, name);
+    if saved != *own {
+        return Some(Action::Save(Box::new(saved), released));
+    }
+    let secret = seen.secret.as_ref()?;
+    let claimed = secret_hold::claimed(secret, own);
+    (claimed != *secret).then(|| Action::ClaimSecret(Box::new(claimed)))
+}
+
+fn deletion(seen: &Observation) -> Option<Action> {
+    let own = &*seen.identity;
+    let claimed = annotations::get(own, annotations::CLAIMED_SECRET);
+    let secret = claimed.or(Some(&own.spec.secret_name)).filter(|name| !name.is_empty());
+    (has_finalizer(own, finalizers::IDENTITY) && seen.users.is_empty()).then(|| {
+        let free = without_finalizer(own, finalizers::IDENTITY);
+        Action::Save(Box::new(free), secret.map(str::to_owned))
+    })
+}
+
+/// What is wrong with the Secret. It continues the sentence "The Secret ...".
+fn fault(seen: &Observation) -> Option<String> {
+    match &seen.secret {
+        Some(secret) => secrets::vcenter_login(secret).err(),
+        None => Some("does not exist".into()),
+    }
+}
+
+fn describe(
+    seen: &Observation,
+    scope: &Scope,
+    paused: bool,
+    now: Timestamp,
+) -> VSphereClusterIdentity {
+    let own = &*seen.identity;
+    let mut reported = own.clone();
+    let mut conditions = reported.edit_conditions(now);
+    conditions.set_paused(paused);
+    if paused {
+        return reported;
+    }
+    let fault = fault(seen);
+    match &fault {
+        _ if capi::is_deleting(own) => {
+            let users: Vec<_> = seen.users.iter().map(Key::to_string).collect();
+            let what = format!("These VSphereClusters still log in with it: {}", users.join(", "));
+            let wait = Wait::on(what).then("It goes, with its Secret, after the last of them");
+            conditions.set(conditions::AVAILABLE, Truth::False, "Deleting", wait);
+        }
+        Some(why) => {
+            let secret = Key::new(&scope.identity_namespace, &own.spec.secret_name);
+            let wait = Wait::on(format!("The Secret {secret} of spec.secretName {why}"));
+            conditions.set(conditions::AVAILABLE, Truth::False, "SecretNotAvailable", wait);
+        }
+        None => conditions.set(conditions::AVAILABLE, Truth::True, "Available", ""),
+    }
+    let status = reported.status.get_or_insert_default();
+    status.ready = Some(fault.is_none());
+    Deprecated::refresh_plain(&mut status.deprecated, &status.conditions);
+    reported
+}

@@ -1,0 +1,154 @@
+//! From a zone's observation to its next step and its status.
+
+use std::sync::Arc;
+
+use jiff::Timestamp;
+use mooring_api::{
+    capi,
+    conditions::{
+        self, Editor, FAILURE_DOMAIN_VALIDATED, HasConditions, PLACEMENT_CONSTRAINT_READY,
+        VCENTER_AVAILABLE,
+    },
+    finalizers,
+    v1beta2::{Deprecated, Truth, VSphereDeploymentZone, VSphereFailureDomain},
+    wait::Wait,
+};
+use mooring_proto::v1::{CheckPlacementRequest, CheckPlacementResponse};
+
+use super::{Observation, check};
+use crate::{
+    controllers::{has_finalizer, holding, set_owner, without_finalizer},
+    scope::Scope,
+    world::Access,
+};
+
+#[derive(Debug, PartialEq)]
+pub enum Action {
+    /// Ask the gateway, and decide again.
+    Check(Box<CheckPlacementRequest>),
+    Save(Box<VSphereDeploymentZone>),
+    SaveDomain {
+        old: Arc<VSphereFailureDomain>,
+        new: Box<VSphereFailureDomain>,
+    },
+    Report {
+        reported: Box<VSphereDeploymentZone>,
+        wait: Option<&'static str>,
+        wake_at: Option<Timestamp>,
+    },
+}
+
+pub fn decide(seen: &Observation, scope: &Scope, now: Timestamp) -> Action {
+    let own = &*seen.zone;
+    let paused = capi::is_paused(own, None);
+    if let Some(action) = next_action(seen, scope, now).filter(|_| !paused) {
+        return action;
+    }
+    let mut reported = Box::new(own.clone());
+    let mut conditions = reported.edit_conditions(now);
+    conditions.set_paused(paused);
+    if paused {
+        return Action::Report { reported, wait: None, wake_at: None };
+    }
+    let ready = describe(&mut conditions, seen);
+    let status = reported.status.get_or_insert_default();
+    // Trouble with vCenter is no evidence against the zone, and must not empty its clusters' lists.
+    status.ready = ready.or(status.ready);
+    Deprecated::refresh_plain(&mut status.deprecated, &status.conditions);
+    let wait = (seen.access == Some(Access::Pending)).then_some("WaitingForConnection");
+    let wake_at = seen.check.as_ref().and_then(|check| check.expires).filter(|&at| now < at);
+    Action::Report { reported, wait, wake_at }
+}
+
+fn next_action(seen: &Observation, scope: &Scope, now: Timestamp) -> Option<Action> {
+    let own = &*seen.zone;
+    if capi::is_deleting(own) {
+        // The garbage collector then deletes the failure domain, unless another zone owns it.
+        let free = has_finalizer(own, finalizers::ZONE) && seen.machines.is_empty();
+        return free.then(|| Action::Save(Box::new(without_finalizer(own, finalizers::ZONE))));
+    }
+    let held = holding(own, finalizers::ZONE, scope);
+    if held != *own {
+        return Some(Action::Save(Box::new(held)));
+    }
+    let domain = seen.domain.as_ref()?;
+    let mut owned = (**domain).clone();
+    set_owner(&mut owned, own);
+    if owned != **domain {
+        return Some(Action::SaveDomain { old: domain.clone(), new: Box::new(owned) });
+    }
+    let Some(Access::Ready(session)) = &seen.access else { return None };
+    let request = check::request(&session.connection, own, domain);
+    let is_answered = seen.check.as_ref().is_some_and(|check| check.answers(&request, now));
+    (!is_answered).then(|| Action::Check(Box::new(request)))
+}
+
+/// Returns whether the zone is ready, if that was found out.
+fn describe(conditions: &mut Editor, seen: &Observation) -> Option<bool> {
+    if capi::is_deleting(&*seen.zone) {
+        let first = seen.machines.first().map(ToString::to_string).unwrap_or_default();
+        let wait = Wait::on(format!("Machines are still in this zone, such as {first}"))
+            .then("It is offered to no cluster, and goes after the last of them");
+        conditions.set(conditions::READY, Truth::False, "Deleting", wait);
+        return None;
+    }
+    let answer = answer(seen);
+    let ready = match (&seen.domain, answer) {
+        (None, _) => {
+            let name = &seen.zone.spec.failure_domain;
+            let what = format!("spec.failureDomain: there is no VSphereFailureDomain {name:?}");
+            conditions.set(FAILURE_DOMAIN_VALIDATED, Truth::False, "ValidationFailed", what);
+            Some(false)
+        }
+        (_, Ok(answer)) => Some(describe_answer(conditions, answer)),
+        (_, Err((status, reason, wait))) => {
+            conditions.set(VCENTER_AVAILABLE, status, reason, wait);
+            None
+        }
+    };
+    conditions.summarize(&[
+        VCENTER_AVAILABLE,
+        PLACEMENT_CONSTRAINT_READY,
+        FAILURE_DOMAIN_VALIDATED,
+    ]);
+    ready
+}
+
+/// The gateway's answer, or what `VCenterAvailable` says instead.
+fn answer(seen: &Observation) -> Result<&CheckPlacementResponse, (Truth, &'static str, Wait)> {
+    let waiting = |reason, what: &str| {
+        Err((Truth::Unknown, reason, Wait::on(what).then("The zone is checked then")))
+    };
+    match (&seen.access, seen.check.as_ref().map(|check| &check.outcome)) {
+        (Some(Access::Ready(_)), Some(Ok(answer))) => Ok(answer),
+        (Some(Access::Failing(problem)), _) | (Some(Access::Ready(_)), Some(Err(problem))) => {
+            Err((Truth::False, "VCenterUnreachable", Wait::on(&problem.message)))
+        }
+        (Some(_), _) => waiting("WaitingForConnection", "Waiting for the gateway to log in"),
+        (None, _) => waiting(
+            "WaitingForCluster",
+            "Waiting for a VSphereCluster with this spec.server, whose login the check can use",
+        ),
+    }
+}
+
+fn describe_answer(conditions: &mut Editor, answer: &CheckPlacementResponse) -> bool {
+    conditions.set(VCENTER_AVAILABLE, Truth::True, "Available", "");
+    let failure = check::failure(answer);
+    let warnings = answer.warnings.join(" ");
+    let passed = [
+        (PLACEMENT_CONSTRAINT_READY, "Ready", ""),
+        (FAILURE_DOMAIN_VALIDATED, "Validated", &warnings),
+    ];
+    for (type_, reason, message) in passed {
+        match &failure {
+            None => conditions.set(type_, Truth::True, reason, message),
+            Some(failure) if failure.condition == type_ => {
+                conditions.set(type_, Truth::False, failure.reason, Wait::on(&failure.what))
+            }
+            // The check stops at the first fault, so nothing is known of the rest.
+            Some(_) => conditions.remove(type_),
+        }
+    }
+    failure.is_none()
+}

@@ -1,0 +1,50 @@
+//! Holds calls on the management API to `--kube-api-qps`.
+
+use std::{num::NonZeroU32, time::Duration};
+
+use parking_lot::Mutex;
+use tokio::time::{Instant, sleep};
+
+pub struct Pacer {
+    interval: Duration,
+    /// How far ahead of the rate a burst may get.
+    allowance: Duration,
+    /// When the calls so far would have ended at the rate.
+    booked_until: Mutex<Instant>,
+}
+
+impl Pacer {
+    pub fn new(per_second: Option<NonZeroU32>, burst: NonZeroU32) -> Self {
+        let interval =
+            per_second.map_or(Duration::ZERO, |rate| Duration::from_secs(1) / rate.get());
+        Self { interval, allowance: interval * burst.get(), booked_until: Instant::now().into() }
+    }
+
+    pub async fn turn(&self) {
+        let delay = self.book(Instant::now());
+        if !delay.is_zero() {
+            sleep(delay).await;
+        }
+    }
+
+    fn book(&self, now: Instant) -> Duration {
+        let mut until = self.booked_until.lock();
+        *until = now.max(*until) + self.interval;
+        (*until - now).saturating_sub(self.allowance)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_burst_goes_at_once_and_the_rest_at_the_rate() {
+        let delays = |rate| {
+            let pacer = Pacer::new(NonZeroU32::new(rate), NonZeroU32::new(2).unwrap());
+            let later = Instant::now() + Duration::from_secs(60);
+            [(); 4].map(|()| pacer.book(later).as_millis())
+        };
+        assert_eq!((delays(10), delays(0)), ([0, 0, 100, 200], [0; 4]));
+    }
+}
