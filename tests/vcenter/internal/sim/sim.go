@@ -74,6 +74,7 @@ func Start(ctx context.Context, address, apiVersion string, serving *tls.Config)
 	v.updates = &updates{watches: map[watchKey]*watch{}}
 	v.Registry.Put(v.updates)
 	v.Intercept(v.updates.onCall)
+	v.Intercept(separateClone)
 	v.Registry.AddHandler(&Observer{Name: "updates", Updated: func(*simulator.Context, types.ManagedObjectReference, []types.PropertyChange) {
 		v.Touch()
 	}})
