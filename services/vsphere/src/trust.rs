@@ -120,11 +120,14 @@ impl Trust {
     }
 
     pub(crate) fn client_config(&self) -> Result<ClientConfig, rustls::Error> {
-        Ok(ClientConfig::builder_with_provider(Arc::new(provider()))
+        let mut config = ClientConfig::builder_with_provider(Arc::new(provider()))
             .with_safe_default_protocol_versions()?
             .dangerous()
             .with_custom_certificate_verifier(Arc::new(self.clone()))
-            .with_no_client_auth())
+            .with_no_client_auth();
+        // A resumed session shows no certificate, so a renewal would be noticed only much later.
+        config.resumption = rustls::client::Resumption::disabled();
+        Ok(config)
     }
 
     fn verify_chain(

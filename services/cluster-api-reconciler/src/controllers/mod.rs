@@ -147,6 +147,11 @@ impl Memory {
         finished.insert(bios_uuid, now);
     }
 
+    /// The VSphereClusters whose last search found orphan VMs.
+    pub fn finders_of_orphans(&self) -> Vec<Key> {
+        self.orphan_vms.lock().keys().cloned().collect()
+    }
+
     fn is_finished(&self, bios_uuid: Uuid) -> bool {
         self.finished.lock().contains_key(&bios_uuid)
     }
@@ -165,6 +170,8 @@ fn with_finalizer<K: Object>(object: &K, finalizer: &str) -> K {
 fn without_finalizer<K: Object>(object: &K, finalizer: &str) -> K {
     let mut object = object.clone();
     object.finalizers_mut().retain(|present| present != finalizer);
+    // The API server stores an empty list as none, and the result must compare equal to that.
+    object.meta_mut().finalizers.take_if(|left| left.is_empty());
     object
 }
 

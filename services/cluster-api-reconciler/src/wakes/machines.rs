@@ -153,6 +153,11 @@ impl Wakes for VSphereVM {
                 context.wake_modules(cluster);
             }
         }
+        if change.old.is_none() {
+            // It may be the object that an orphan lacked, whichever cluster found that.
+            let finders = context.memory.finders_of_orphans();
+            finders.iter().for_each(|finder| context.wake_orphan_search(finder));
+        }
         context.member_changed(change);
     }
 }

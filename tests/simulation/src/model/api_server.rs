@@ -184,7 +184,13 @@ impl Model {
 
     fn commit<K: Object>(&mut self, mut object: K, goes: bool) -> Arc<K> {
         self.api.version += 1;
-        object.meta_mut().resource_version = Some(self.api.version.to_string());
+        let meta = object.meta_mut();
+        meta.resource_version = Some(self.api.version.to_string());
+        // As in the real one, what is empty comes back absent.
+        meta.finalizers.take_if(|list| list.is_empty());
+        meta.owner_references.take_if(|list| list.is_empty());
+        meta.annotations.take_if(|map| map.is_empty());
+        meta.labels.take_if(|map| map.is_empty());
         let (name, object) = (object.name_any(), Arc::new(object));
         if goes {
             note!(self, "api: {} {name} is gone", K::kind(&()));

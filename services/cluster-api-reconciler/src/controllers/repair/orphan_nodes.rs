@@ -4,7 +4,7 @@ use mooring_api::{ledger::Kind, wait::Wait};
 
 use super::{Act, Plan, Stray, View};
 use crate::{
-    controllers::vm::Gone,
+    controllers::{earliest, vm::Gone},
     settings::{RepairKind, Settings},
     state::Reachability,
     world::Event,
@@ -57,7 +57,8 @@ pub fn decide(view: &View, settings: &Settings, plan: &mut Plan) {
 
 /// A Node that we know nothing about needs the evidence that replacing a Machine does.
 fn sweep(view: &View, stray: &Stray, brake: Option<String>, settings: &Settings, plan: &mut Plan) {
-    stray.look_again_at.map(|at| plan.is_before(at));
+    // That time may have come since the lookup was judged, and then the next pass is due at once.
+    plan.wake_at = earliest(plan.wake_at, stray.look_again_at);
     let (Some(gone), Some(silent_since)) = (&stray.gone, stray.node.silent_since) else { return };
     if let Some((reason, why)) = view.forbids(RepairKind::DeleteNode, settings) {
         return report(view, stray, reason, &why, plan);

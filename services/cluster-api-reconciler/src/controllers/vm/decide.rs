@@ -167,7 +167,9 @@ fn learn(seen: &Observation, stored: &VmRecord, verdict: &Verdict) -> VmRecord {
     record.reference = Some(found.reference.clone());
     record.folder = found.folder.as_ref().map(|folder| folder.reference.clone()).or(record.folder);
     record.host = found.host.as_ref().map(|host| host.reference.clone()).or(record.host);
-    if record.seen_by.is_none() || seen.family.machine.is_some() {
+    let is_vouched_for =
+        seen.family.machine.is_some() && !deletion::is_stray_copy(&seen.vm, stored, &seen.family);
+    if record.seen_by.is_none() || is_vouched_for {
         record.seen_by = seen.vm.uid();
     }
     record

@@ -7,8 +7,8 @@ use mooring_api::{
     annotations, capi,
     conditions::{self, HasConditions},
     ledger::{self, Entry, Ledger},
-    v1beta2::{CloneSpec, PowerOffMode, VSphereVM},
-    vm_record::{self, Stage},
+    v1beta2::{CloneSpec, PowerOffMode, VSphereMachine, VSphereVM},
+    vm_record::{self, Stage, VmRecord},
     wait::Wait,
 };
 use mooring_proto::v1::{
@@ -23,7 +23,7 @@ use super::{
 };
 use crate::{
     controllers::{claims, clock},
-    state::{is_owned_by, is_unclaimed_copy},
+    state::{Family, is_owned_by, is_unclaimed_copy},
     world::{Event, VmChange},
 };
 
@@ -55,12 +55,23 @@ pub fn release(situation: &Situation) -> Option<Step> {
             situation.hold_back().map_or_else(|| leave_behind(situation, true), Step::doing),
         );
     }
-    // The garbage collector deletes a restored object whose owner has not been restored yet.
-    let stray_copy = record.is_inherited(vm) && family.machine.is_none();
-    stray_copy.then(|| match seen.confirmed {
+    is_stray_copy(vm, record, family).then(|| match seen.confirmed {
         true => leave_behind(situation, false),
         false => Step::doing(Action::Observe(Need::Confirmation)),
     })
+}
+
+/// Whether this is a restored object that the garbage collector deleted before any Machine could
+/// vouch for it. With stale owner references, it deletes the restored Machine too.
+pub fn is_stray_copy(vm: &VSphereVM, record: &VmRecord, family: &Family) -> bool {
+    let was_collected = || family.vsphere_machine.as_deref().is_none_or(|owner| !owns(owner, vm));
+    capi::is_deleting(vm)
+        && record.is_inherited(vm)
+        && family.machine.as_deref().is_none_or(|it| capi::is_deleting(it) && was_collected())
+}
+
+fn owns(owner: &VSphereMachine, vm: &VSphereVM) -> bool {
+    capi::owner(vm, "VSphereMachine").is_none_or(|by| Some(&by.uid) == owner.metadata.uid.as_ref())
 }
 
 /// A stand-in is deleted after its Machine, when that can no longer ask for anything.
@@ -86,7 +97,9 @@ fn leave_behind(situation: &Situation, asked: bool) -> Step {
     }
     let why = match asked {
         true => "as its annotation asks",
-        false => "since this object was restored without its Machine",
+        false => {
+            "since this object was restored without its Machine, or with stale owner references"
+        }
     };
     let vm = situation.vm;
     let uuid = vm_record::bios_uuid(vm).or_else(|| vm_record::instance_uuid(vm));
@@ -144,11 +157,9 @@ pub fn is_kept_for_machine(situation: &Situation) -> bool {
     let Some(machine) = situation.seen.family.machine.as_deref() else { return false };
     let Some(owner) = situation.seen.family.vsphere_machine.as_deref() else { return true };
     let owner_is_owned = is_owned_by(owner, machine) && !is_unclaimed_copy(owner);
-    let is_owned = capi::owner(situation.vm, "VSphereMachine")
-        .is_none_or(|by| Some(&by.uid) == owner.metadata.uid.as_ref());
     let meant = match capi::is_deleting(owner) {
         true => owner_is_owned || capi::is_deleting(machine),
-        false => owner_is_owned && is_owned,
+        false => owner_is_owned && owns(owner, situation.vm),
     };
     !meant
 }

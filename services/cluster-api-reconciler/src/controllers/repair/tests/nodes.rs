@@ -45,6 +45,14 @@ fn the_sweep_needs_a_stale_lease_a_gone_vm_and_no_brake() {
 }
 
 #[test]
+fn a_grace_that_ends_during_the_pass_still_brings_the_next() {
+    let mut view = healthy(1, 2);
+    stray(&mut view, 8, Some(30), None);
+    view.strays[0].look_again_at = Some(ago(1));
+    assert_eq!(plan(&view).wake_at, Some(ago(1)));
+}
+
+#[test]
 fn an_owed_node_goes_at_once_and_the_debt_only_after_it() {
     let mut view = healthy(1, 2);
     note(&mut view, Kind::OwedNode, 8, 3600);

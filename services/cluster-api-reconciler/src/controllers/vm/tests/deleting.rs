@@ -121,6 +121,16 @@ fn a_restored_object_with_no_machine_leaves_its_vm() {
 }
 
 #[test]
+fn a_restored_object_that_was_collected_with_its_machine_leaves_its_vm() {
+    let mut seen = running();
+    object(&mut seen).metadata.uid = Some("restored".into());
+    edit(&mut seen.family.vsphere_machine).metadata.uid = Some("restored too".into());
+    delete(edit(&mut seen.family.machine));
+    assert_eq!(released_with(&seen), []);
+    assert_eq!(decide(&seen).events[0].reason, "VMAbandoned");
+}
+
+#[test]
 fn each_power_off_mode_asks_or_cuts_as_documented() {
     let next = |mode, tools_running, failure: Option<ErrorReason>| {
         let mut seen = deleting(
