@@ -7,6 +7,7 @@ use crate::{
     Site, eventually,
     kubernetes::{Kind, Object, Workload, kind},
     manifest::{CLUSTER_NAME_LABEL, member, merge},
+    tools::KUBERNETES_VERSION,
     vcenter::Vm,
 };
 
@@ -195,6 +196,7 @@ impl Cluster<'_> {
     async fn add_booting(&self, name: &str, mut machine: Value, changes: Value) -> Result<()> {
         let references = json!({"spec": {
             "clusterName": self.name,
+            "version": format!("v{KUBERNETES_VERSION}"),
             "infrastructureRef": {"apiGroup": "infrastructure.cluster.x-k8s.io", "kind": "VSphereMachine", "name": name},
         }});
         merge(&mut machine, &references);

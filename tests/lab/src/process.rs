@@ -100,6 +100,8 @@ impl Process {
     pub fn start(directory: &Path, name: &str, command: &mut Command) -> Result<Self> {
         let log = directory.join(format!("{name}.log"));
         let file = File::options().create(true).append(true).open(&log)?;
+        // Go's programs would otherwise spend much of the lab's CPU on collecting garbage.
+        command.env("GOGC", "400").env("GOMEMLIMIT", "2GiB");
         let child = spawn(command.stdout(file.try_clone()?).stderr(file))?;
         Ok(Self { name: name.to_owned(), log, child: Mutex::new(child) })
     }

@@ -37,6 +37,10 @@ async fn mooring(site: &Site, line: &str, typed: &str) -> Result<Outcome> {
     if !line.contains(" -n ") {
         command.args(["-n", &site.kube.namespace]);
     }
+    if line.starts_with("doctor") {
+        // Other scenarios leave expired Leases under the usual name.
+        command.args(["--leader-election-id", &site.kube.namespace]);
+    }
     command.envs(site.client_environment()).env("KUBECONFIG", &site.management.kubeconfig);
     command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
     let mut child = command.kill_on_drop(true).spawn()?;
@@ -176,6 +180,9 @@ async fn an_abandoned_vm_is_an_orphan_until_a_person_destroys_it(site: &Site) ->
 }
 
 async fn doctor_works_without_the_reconciler_or_the_gateway(site: &Site) -> Result<()> {
+    let lease = format!("--leader-election-id={}", site.kube.namespace);
+    let patient = ["--leader-elect-lease-duration=120s", "--leader-elect-renew-deadline=100s"];
+    site.reconciler.restart_with(&["--leader-elect=true", &lease, patient[0], patient[1]]).await?;
     let cluster = site.bare_cluster("c").create().await?;
     tokio::try_join!(cluster.provision("a"), cluster.provision("b"))?;
     site.reconciler.stop().await?;

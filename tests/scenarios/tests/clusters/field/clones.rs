@@ -65,8 +65,10 @@ pub async fn each_mistyped_locator_is_named_until_mended(site: &Site) -> Result<
     let directory = site.directory.join("fast");
     fs::create_dir(&directory)?;
     let path = format!("-path={}", directory.display());
+    // The simulator puts a clone on its template's host.
+    let host = govc(site, &format!("object.collect -s /DC0/vm/{TEMPLATE} runtime.host")).await?;
     site.vcenter
-        .govc(&["datastore.create", "-type=local", "-name=fast", &path, "DC0_C0_H0"])
+        .govc(&["datastore.create", "-type=local", "-name=fast", &path, host.trim()])
         .await?;
     govc(site, &format!("folder.create {folder}")).await?;
     govc(site, &format!("pool.create {pool}")).await?;
