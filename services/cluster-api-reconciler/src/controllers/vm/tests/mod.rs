@@ -169,6 +169,8 @@ fn summary(decision: &Decision) -> &'static str {
         Some(Action::Change(VmChange::Cancel(_))) => "cancel",
         Some(Action::Release(_)) => "release",
         Some(Action::Retire) => "retire",
+        Some(Action::Join(..)) => "join",
+        Some(Action::SaveClaim { .. }) => "save claim",
     }
 }
 
