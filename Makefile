@@ -5,7 +5,7 @@ CARGO_TARGET_DIR ?= $(MOORING_CACHE)/target
 export MOORING_CACHE CARGO_TARGET_DIR
 
 LAB := "$(CARGO_TARGET_DIR)/debug/lab"
-GO_MODULES := tests/apiproxy tests/vcenter
+GO_MODULES := tests/apiproxy tests/naming tests/vcenter
 SUITES := $(basename $(notdir $(wildcard tests/scenarios/tests/*)))
 
 .PHONY: simulate soak demo lab lab-down test test-full lint unit-tests scenarios build rust go-cache prerequisites
@@ -40,7 +40,8 @@ lint: build
 	@unformatted=$$(gofmt -l $(GO_MODULES)) && [ -z "$$unformatted" ] || { echo "Run gofmt on: $$unformatted"; exit 1; }
 	for module in $(GO_MODULES); do go -C $$module vet ./... || exit; done
 	"$$($(LAB) tools buf)" lint proto
-	"$$($(LAB) tools shellcheck)" .ci/run
+	"$$($(LAB) tools shellcheck)" .ci/run templates/generate
+	templates/generate --check
 
 unit-tests: build
 	for module in $(GO_MODULES); do go -C $$module test ./... || exit; done

@@ -2,11 +2,24 @@
 apiVersion: apiextensions.k8s.io/v1
 kind: CustomResourceDefinition
 metadata:
+  annotations:
+    cert-manager.io/inject-ca-from: capv-system/capv-serving-cert
   labels:
     cluster.x-k8s.io/provider: infrastructure-vsphere
+    cluster.x-k8s.io/v1beta1: v1beta1
     cluster.x-k8s.io/v1beta2: v1beta2
   name: vsphereclustertemplates.infrastructure.cluster.x-k8s.io
 spec:
+  conversion:
+    strategy: Webhook
+    webhook:
+      clientConfig:
+        service:
+          name: capv-webhook-service
+          namespace: capv-system
+          path: /convert
+      conversionReviewVersions:
+      - v1
   group: infrastructure.cluster.x-k8s.io
   names:
     categories:
@@ -16,6 +29,142 @@ spec:
     singular: vsphereclustertemplate
   scope: Namespaced
   versions:
+  - additionalPrinterColumns:
+    - jsonPath: .metadata.creationTimestamp
+      name: Age
+      type: date
+    deprecated: true
+    deprecationWarning: >-
+      infrastructure.cluster.x-k8s.io/v1beta1 VSphereClusterTemplate is deprecated;
+      use v1beta2
+    name: v1beta1
+    schema:
+      openAPIV3Schema:
+        description: A pattern for VSphereClusters.
+        properties:
+          spec:
+            description: What a ClusterClass makes VSphereClusters from.
+            properties:
+              template:
+                description: The VSphereCluster to make.
+                properties:
+                  spec:
+                    description: The spec of each cluster.
+                    properties:
+                      clusterModules:
+                        description: The cluster's anti-affinity modules, recorded by the controller.
+                        items:
+                          description: A module that keeps a group of VMs on different hosts.
+                          properties:
+                            controlPlane:
+                              description: Whether the group is the control plane.
+                              type: boolean
+                            moduleUUID:
+                              description: The module's id in vCenter.
+                              type: string
+                            targetObjectName:
+                              description: The KubeadmControlPlane or MachineDeployment.
+                              type: string
+                          required:
+                          - controlPlane
+                          - moduleUUID
+                          - targetObjectName
+                          type: object
+                        type: array
+                      controlPlaneEndpoint:
+                        description: The address of the workload cluster's API.
+                        properties:
+                          host:
+                            description: A name or an IP address.
+                            type: string
+                          port:
+                            description: A TCP port.
+                            format: int32
+                            type: integer
+                        type: object
+                      disableClusterModule:
+                        description: Turns anti-affinity modules off for this cluster.
+                        type: boolean
+                      failureDomainSelector:
+                        description: Selects the VSphereDeploymentZones that machines may use.
+                        properties:
+                          matchExpressions:
+                            description: >-
+                              matchExpressions is a list of label selector requirements. The requirements are
+                              ANDed.
+                            items:
+                              description: >-
+                                A label selector requirement is a selector that contains values, a key, and an
+                                operator that relates the key and values.
+                              properties:
+                                key:
+                                  description: key is the label key that the selector applies to.
+                                  type: string
+                                operator:
+                                  description: >-
+                                    operator represents a key's relationship to a set of values. Valid operators
+                                    are In, NotIn, Exists and DoesNotExist.
+                                  type: string
+                                values:
+                                  description: >-
+                                    values is an array of string values. If the operator is In or NotIn, the values
+                                    array must be non-empty. If the operator is Exists or DoesNotExist, the values
+                                    array must be empty. This array is replaced during a strategic merge patch.
+                                  items:
+                                    type: string
+                                  type: array
+                              required:
+                              - key
+                              - operator
+                              type: object
+                            type: array
+                          matchLabels:
+                            additionalProperties:
+                              type: string
+                            description: >-
+                              matchLabels is a map of {key,value} pairs. A single {key,value} in the
+                              matchLabels map is equivalent to an element of matchExpressions, whose key field is
+                              "key", the operator is "In", and the values array contains only "value". The
+                              requirements are ANDed.
+                            type: object
+                        type: object
+                        x-kubernetes-map-type: atomic
+                      identityRef:
+                        description: Where the vCenter credentials are.
+                        properties:
+                          kind:
+                            description: A Secret with `username` and `password` in the same namespace, or an identity.
+                            enum:
+                            - VSphereClusterIdentity
+                            - Secret
+                            type: string
+                          name:
+                            description: Its name.
+                            minLength: 1
+                            type: string
+                        required:
+                        - kind
+                        - name
+                        type: object
+                      server:
+                        description: "The vCenter's address: a host, `host:port` or a URL."
+                        type: string
+                      thumbprint:
+                        description: |-
+                          The SHA-1 or SHA-256 fingerprint of vCenter's certificate. Without one, the certificate is
+                          not checked.
+                        type: string
+                    type: object
+                required:
+                - spec
+                type: object
+            required:
+            - template
+            type: object
+        title: VSphereClusterTemplate
+        type: object
+    served: true
+    storage: false
   - additionalPrinterColumns:
     - jsonPath: .metadata.ownerReferences[?(@.kind=="ClusterClass")].name
       name: ClusterClass
@@ -178,8 +327,6 @@ spec:
             required:
             - template
             type: object
-        required:
-        - spec
         title: VSphereClusterTemplate
         type: object
     served: true

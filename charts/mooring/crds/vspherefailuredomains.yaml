@@ -2,11 +2,24 @@
 apiVersion: apiextensions.k8s.io/v1
 kind: CustomResourceDefinition
 metadata:
+  annotations:
+    cert-manager.io/inject-ca-from: capv-system/capv-serving-cert
   labels:
     cluster.x-k8s.io/provider: infrastructure-vsphere
+    cluster.x-k8s.io/v1beta1: v1beta1
     cluster.x-k8s.io/v1beta2: v1beta2
   name: vspherefailuredomains.infrastructure.cluster.x-k8s.io
 spec:
+  conversion:
+    strategy: Webhook
+    webhook:
+      clientConfig:
+        service:
+          name: capv-webhook-service
+          namespace: capv-system
+          path: /convert
+      conversionReviewVersions:
+      - v1
   group: infrastructure.cluster.x-k8s.io
   names:
     categories:
@@ -16,6 +29,225 @@ spec:
     singular: vspherefailuredomain
   scope: Cluster
   versions:
+  - additionalPrinterColumns:
+    - jsonPath: .metadata.creationTimestamp
+      name: Age
+      type: date
+    deprecated: true
+    deprecationWarning: "infrastructure.cluster.x-k8s.io/v1beta1 VSphereFailureDomain is deprecated; use v1beta2. Dropped from a spec: region.autoConfigure, zone.autoConfigure"
+    name: v1beta1
+    schema:
+      openAPIV3Schema:
+        description: Hosts, storage and networks that may fail together.
+        properties:
+          spec:
+            description: A part of a vCenter's inventory, and the tags that mark it.
+            properties:
+              region:
+                description: The tag of the region.
+                properties:
+                  autoConfigure:
+                    description: Dropped when the object is stored.
+                    type: boolean
+                  name:
+                    description: The tag's name.
+                    type: string
+                  tagCategory:
+                    description: The name of the tag's category.
+                    type: string
+                  type:
+                    description: "What bears it: the datacenter, the compute cluster or each host of the host group."
+                    enum:
+                    - Datacenter
+                    - ComputeCluster
+                    - HostGroup
+                    type: string
+                required:
+                - name
+                - tagCategory
+                - type
+                type: object
+              topology:
+                description: What the domain is made of.
+                properties:
+                  computeCluster:
+                    description: A locator of the compute cluster.
+                    type: string
+                  datacenter:
+                    description: A locator of the datacenter.
+                    type: string
+                  datastore:
+                    description: A locator of the datastore. It replaces the machine's.
+                    type: string
+                  hosts:
+                    description: DRS groups of the compute cluster, tied by a VM-host rule.
+                    properties:
+                      hostGroupName:
+                        description: The group of hosts that they run on.
+                        type: string
+                      vmGroupName:
+                        description: The group that the VMs join.
+                        type: string
+                    required:
+                    - hostGroupName
+                    - vmGroupName
+                    type: object
+                  networkConfigurations:
+                    description: >-
+                      Replaces settings of each of a machine's adapters, by position. Excludes
+                      `networks`.
+                    items:
+                      description: A failure domain's settings for one adapter.
+                      properties:
+                        addressesFromPools:
+                          description: IPAM pools, each of which gives one address.
+                          items:
+                            description: An IPAM pool.
+                            properties:
+                              apiGroup:
+                                description: The pool's API group.
+                                type: string
+                              kind:
+                                description: The pool's kind.
+                                type: string
+                              name:
+                                description: The pool's name.
+                                type: string
+                            required:
+                            - kind
+                            - name
+                            type: object
+                            x-kubernetes-map-type: atomic
+                          type: array
+                        dhcp4:
+                          description: Whether to get an IPv4 address by DHCP.
+                          type: boolean
+                        dhcp4Overrides:
+                          description: Settings of the DHCPv4 client.
+                          properties:
+                            hostname:
+                              description: The host name to send to the server.
+                              type: string
+                            routeMetric:
+                              description: The metric of routes from the server.
+                              type: integer
+                            sendHostname:
+                              description: Whether to send a host name.
+                              type: boolean
+                            useDNS:
+                              description: Whether to use the server's DNS servers.
+                              type: boolean
+                            useDomains:
+                              description: "Whether to use the server's domain: `true`, `false` or `route`."
+                              type: string
+                            useHostname:
+                              description: Whether to take the host name from the server.
+                              type: boolean
+                            useMTU:
+                              description: Whether to use the server's MTU.
+                              type: boolean
+                            useNTP:
+                              description: Whether to use the server's time servers.
+                              type: boolean
+                            useRoutes:
+                              description: "Whether to use the server's routes: `true` or `false`."
+                              type: string
+                          type: object
+                        dhcp6:
+                          description: Whether to get an IPv6 address by DHCP.
+                          type: boolean
+                        dhcp6Overrides:
+                          description: Settings of the DHCPv6 client.
+                          properties:
+                            hostname:
+                              description: The host name to send to the server.
+                              type: string
+                            routeMetric:
+                              description: The metric of routes from the server.
+                              type: integer
+                            sendHostname:
+                              description: Whether to send a host name.
+                              type: boolean
+                            useDNS:
+                              description: Whether to use the server's DNS servers.
+                              type: boolean
+                            useDomains:
+                              description: "Whether to use the server's domain: `true`, `false` or `route`."
+                              type: string
+                            useHostname:
+                              description: Whether to take the host name from the server.
+                              type: boolean
+                            useMTU:
+                              description: Whether to use the server's MTU.
+                              type: boolean
+                            useNTP:
+                              description: Whether to use the server's time servers.
+                              type: boolean
+                            useRoutes:
+                              description: "Whether to use the server's routes: `true` or `false`."
+                              type: string
+                          type: object
+                        nameservers:
+                          description: DNS servers.
+                          items:
+                            type: string
+                          type: array
+                        networkName:
+                          description: A locator of the network or port group.
+                          type: string
+                        searchDomains:
+                          description: The DNS search list.
+                          items:
+                            type: string
+                          type: array
+                      required:
+                      - networkName
+                      type: object
+                    type: array
+                    x-kubernetes-list-map-keys:
+                    - networkName
+                    x-kubernetes-list-type: map
+                  networks:
+                    description: Replaces the network of each of a machine's adapters, by position.
+                    items:
+                      type: string
+                    type: array
+                required:
+                - datacenter
+                type: object
+              zone:
+                description: The tag of the zone.
+                properties:
+                  autoConfigure:
+                    description: Dropped when the object is stored.
+                    type: boolean
+                  name:
+                    description: The tag's name.
+                    type: string
+                  tagCategory:
+                    description: The name of the tag's category.
+                    type: string
+                  type:
+                    description: "What bears it: the datacenter, the compute cluster or each host of the host group."
+                    enum:
+                    - Datacenter
+                    - ComputeCluster
+                    - HostGroup
+                    type: string
+                required:
+                - name
+                - tagCategory
+                - type
+                type: object
+            required:
+            - region
+            - topology
+            - zone
+            type: object
+        title: VSphereFailureDomain
+        type: object
+    served: true
+    storage: false
   - additionalPrinterColumns:
     - jsonPath: .spec.region.name
       name: Region

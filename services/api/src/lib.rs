@@ -2,20 +2,25 @@
 //! Cluster API's kinds that it reads.
 
 pub mod annotations;
+pub mod blanks;
 pub mod capi;
 pub mod capv;
 pub mod conditions;
 pub mod crds;
 pub mod ipam;
+pub mod kind;
 pub mod ledger;
+pub mod naming;
 pub mod policy;
 pub mod provider_id;
 mod quantity;
 pub mod secrets;
 pub mod trust;
+pub mod v1beta1;
 pub mod v1beta2;
 pub mod vm_record;
 pub mod wait;
+pub mod webhooks;
 
 /// The name under which the reconciler's writes appear in an object's managed fields.
 pub const FIELD_MANAGER: &str = "mooring";

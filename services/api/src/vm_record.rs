@@ -125,6 +125,12 @@ pub fn goes_by(name: &str, vm: &VSphereVM, machine: Option<&Machine>) -> bool {
         .contains(&Some(name))
 }
 
+/// Whether any field of the spec may still change, since the VM is ours to clone and has not been seen.
+pub fn is_mendable(vm: &VSphereVM) -> bool {
+    VmRecord::of(vm)
+        .is_ok_and(|record| record.stage < Stage::Cloned && record.instance_uuid.is_some())
+}
+
 /// The VM's BIOS UUID: the recorded one, or else what the spec claims.
 pub fn bios_uuid(vm: &VSphereVM) -> Option<Uuid> {
     let recorded = VmRecord::of(vm).ok().and_then(|record| record.bios_uuid);

@@ -1,23 +1,24 @@
-//! Checks the generated CRDs against the chart's files and against CAPV's schemas.
+//! Checks the generated manifests against the chart's files, and the CRDs against CAPV's.
 
 use std::{collections::BTreeMap, env, fs, path::Path, process::ExitCode};
 
 use libtest_mimic::{Arguments, Failed, Trial};
 use mooring_api::crds;
-use serde_json::Value;
+use serde_json::{Value, json};
 
 fn main() -> ExitCode {
     let capv = env::var("MOORING_CAPV_DIR").ok();
     let mut trials = vec![];
-    for (file, crd) in crds::all() {
-        let (yaml, name) = (crds::to_yaml(&crd), file.clone());
-        trials.push(Trial::test(format!("{file} is up to date"), move || {
-            is_up_to_date(&name, &yaml)
-        }));
-        if !file.contains("remediation") {
+    for (file, yaml) in crds::files() {
+        let name = format!("{file} is up to date");
+        trials.push(Trial::test(name, move || is_up_to_date(&file, &yaml)));
+    }
+    for (file, crd) in crds::all().into_iter().filter(|(file, _)| !file.contains("remediation")) {
+        for version in ["v1beta1", "v1beta2"] {
             let theirs = Path::new(&capv.clone().unwrap_or_default()).join("crds").join(&file);
-            let compare = move || has_capvs_schema(&serde_json::to_value(crd)?, &theirs);
-            let trial = Trial::test(format!("{file} has CAPV's schema"), compare);
+            let ours = json!(crd);
+            let compare = move || accepts_and_keeps_what_capv_does(&ours, &theirs, version);
+            let trial = Trial::test(format!("{file} has CAPV's {version}"), compare);
             trials.push(trial.with_ignored_flag(capv.is_none()));
         }
     }
@@ -25,33 +26,72 @@ fn main() -> ExitCode {
 }
 
 fn is_up_to_date(file: &str, generated: &str) -> Result<(), Failed> {
-    match fs::read_to_string(Path::new("../../charts/mooring/crds").join(file))? == generated {
+    match fs::read_to_string(Path::new("../../charts/mooring").join(file))? == generated {
         true => Ok(()),
         false => Err("run `cargo run --bin generate-crds`".into()),
     }
 }
 
-fn has_capvs_schema(ours: &Value, capv_file: &Path) -> Result<(), Failed> {
+/// Two schemas with the same rules accept and prune the same. Ours may only go further where
+/// [`is_extension`] says.
+fn accepts_and_keeps_what_capv_does(
+    ours: &Value,
+    capv_file: &Path,
+    version: &str,
+) -> Result<(), Failed> {
     let theirs: Value = serde_saphyr::from_str(&fs::read_to_string(capv_file)?)?;
-    let (mut ours, theirs) = (rules(ours), rules(&theirs));
-    if capv_file.ends_with("vspheremachinetemplates.yaml") {
-        ours.retain(|path, _| !path.starts_with("status"));
-    }
+    let is_machine_template = capv_file.ends_with("vspheremachinetemplates.yaml");
+    let (ours, theirs) = (rules(ours, version), rules(&theirs, version));
     assert!(theirs.len() > 30, "CAPV's schema was not read");
-    let differences: Vec<_> = (ours.keys().chain(theirs.keys()))
-        .filter(|path| ours.get(*path) != theirs.get(*path))
-        .map(|path| format!("{path}: ours {:?}, CAPV's {:?}", ours.get(path), theirs.get(path)))
+    let differences: std::collections::BTreeSet<_> = (ours.keys().chain(theirs.keys()))
+        .filter(|rule| ours.get(*rule) != theirs.get(*rule))
+        .filter(|rule| !is_extension(rule, ours.contains_key(*rule), version, is_machine_template))
+        .map(|rule| format!("{rule}: ours {:?}, CAPV's {:?}\n", ours.get(rule), theirs.get(rule)))
         .collect();
-    if differences.is_empty() { Ok(()) } else { Err(differences.join("\n").into()) }
+    if differences.is_empty() { Ok(()) } else { Err(String::from_iter(differences).into()) }
 }
 
-/// Every rule under `spec` and `status` of the v1beta2 schema, by its path.
-fn rules(crd: &Value) -> BTreeMap<String, String> {
+fn is_extension(rule: &str, we_have_it: bool, version: &str, is_machine_template: bool) -> bool {
+    let capacity =
+        is_machine_template && (rule.starts_with(".status") || rule == "status subresource");
+    // Through v1beta1, admission never sees an empty string, and so cannot remove it.
+    let may_be_empty = [".cryptoKeyID minLength", ".cryptoProfile minLength"];
+    match we_have_it {
+        true => capacity || rule.starts_with("column "),
+        false => version == "v1beta1" && may_be_empty.iter().any(|end| rule.ends_with(end)),
+    }
+}
+
+/// Everything that a version of a CRD lays down, by where it applies.
+fn rules(crd: &Value, version: &str) -> BTreeMap<String, String> {
     let versions = crd["spec"]["versions"].as_array().unwrap();
-    let version = versions.iter().find(|version| version["name"] == "v1beta2").unwrap();
+    let version = versions.iter().find(|found| found["name"] == version).unwrap();
     let mut rules = BTreeMap::new();
-    for part in ["spec", "status"] {
-        collect(part, &version["schema"]["openAPIV3Schema"]["properties"][part], &mut rules);
+    let mut schema = version["schema"]["openAPIV3Schema"].clone();
+    // The API server knows the rest of an object by itself.
+    schema["properties"]
+        .as_object_mut()
+        .unwrap()
+        .retain(|name, _| name == "spec" || name == "status");
+    collect("", &schema, &mut rules);
+
+    let names = &crd["spec"]["names"];
+    let facts = json!([
+        [
+            crd["spec"]["scope"],
+            names["kind"],
+            names["plural"],
+            names["singular"],
+            names["categories"]
+        ],
+        [version["served"], version["storage"], version["deprecated"] == true],
+    ]);
+    rules.insert("names and flags".into(), facts.to_string());
+    if version["subresources"].get("status").is_some() {
+        rules.insert("status subresource".into(), String::new());
+    }
+    for column in version["additionalPrinterColumns"].as_array().into_iter().flatten() {
+        rules.insert(format!("column {} {}", column["name"], column["priority"]), String::new());
     }
     rules
 }
@@ -59,7 +99,7 @@ fn rules(crd: &Value) -> BTreeMap<String, String> {
 fn collect(path: &str, schema: &Value, rules: &mut BTreeMap<String, String>) {
     for (keyword, value) in schema.as_object().into_iter().flatten() {
         let rule = match (keyword.as_str(), value) {
-            ("description", _) => continue,
+            ("description" | "title", _) => continue,
             // Both only spell out a default.
             ("x-kubernetes-list-type", _) if value == "atomic" => continue,
             ("anyOf", _) if schema["x-kubernetes-int-or-string"] == true => continue,

@@ -71,7 +71,7 @@ impl Orphans {
         let (management, gateway) = tokio::try_join!(self.kube.connect(), flags.connect())?;
         let (marked, is_complete) = marked_vms(&management, &gateway).await?;
         // Objects are read after VMs. An object is saved before its VM is cloned, so none is missed.
-        let fleet = Fleet::read(&management, None).await?;
+        let fleet = Fleet::read(&management, None).await?.complete()?;
         match &self.action {
             None => self.list(marked, &fleet, format)?,
             Some(Action::Destroy { vm, consent }) => {
@@ -83,7 +83,7 @@ impl Orphans {
                 // The question may have been open for long.
                 let request = GetVirtualMachineRequest { name: target.vm.name.clone() };
                 let now = answer(gateway.virtual_machines().get_virtual_machine(request).await)?;
-                self.check(&now, &Fleet::read(&management, None).await?)?;
+                self.check(&now, &Fleet::read(&management, None).await?.complete()?)?;
                 destroy(&gateway, target).await?;
                 print_changes(
                     format,

@@ -15,4 +15,5 @@ pub mod scope;
 pub mod settings;
 pub mod state;
 pub mod wakes;
+pub mod webhooks;
 pub mod world;

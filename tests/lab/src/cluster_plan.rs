@@ -1,6 +1,6 @@
 //! From `cluster.yaml` to objects in the management cluster.
 
-use std::collections::BTreeMap;
+use std::{collections::BTreeMap, path::PathBuf};
 
 use anyhow::{Result, ensure};
 use serde_json::{Value, json};
@@ -9,6 +9,7 @@ use crate::{
     Cluster, Site,
     kubernetes::{Kind, Workload, kind},
     manifest::{self, cluster_secret, merge},
+    output,
     tools::KUBERNETES_VERSION,
     vcenter::{self, CLUSTER_USER},
 };
@@ -22,6 +23,7 @@ pub struct ClusterPlan<'a> {
     with_control_plane: bool,
     variables: BTreeMap<&'static str, String>,
     patches: Vec<(Kind, Value)>,
+    templates: Vec<PathBuf>,
 }
 
 impl<'a> ClusterPlan<'a> {
@@ -47,7 +49,14 @@ impl<'a> ClusterPlan<'a> {
         ];
         let variables =
             variables.into_iter().map(|(variable, value)| (variable, value.to_owned())).collect();
-        Self { site, name: name.to_owned(), with_control_plane, variables, patches: Vec::new() }
+        Self {
+            site,
+            name: name.to_owned(),
+            with_control_plane,
+            variables,
+            patches: Vec::new(),
+            templates: Vec::new(),
+        }
     }
 
     pub fn control_planes(self, count: usize) -> Self {
@@ -62,6 +71,11 @@ impl<'a> ClusterPlan<'a> {
     pub fn set(mut self, variable: &'static str, value: impl ToString) -> Self {
         self.variables.insert(variable, value.to_string());
         self
+    }
+
+    /// Has clusterctl fill in these files, which take the place of `cluster.yaml`.
+    pub fn templates(self, templates: Vec<PathBuf>) -> Self {
+        Self { templates, ..self }
     }
 
     /// Applies a merge patch to the manifest's objects of a kind.
@@ -83,9 +97,7 @@ impl<'a> ClusterPlan<'a> {
                 &site.vcenter,
             )
             .await?;
-            self = self
-                .set("CONTROL_PLANE_ENDPOINT_PORT", started.network.port.number)
-                .patch(kind::KUBEADM_CONTROL_PLANE, Workload::control_plane_patch());
+            self = self.set("CONTROL_PLANE_ENDPOINT_PORT", started.network.port.number);
             workload = Some(started);
         } else {
             self = self.patch(kind::CLUSTER, json!({"spec": {"controlPlaneRef": null}}));
@@ -95,7 +107,7 @@ impl<'a> ClusterPlan<'a> {
         let kubeadm =
             [kind::KUBEADM_CONTROL_PLANE, kind::KUBEADM_CONFIG_TEMPLATE, kind::MACHINE_DEPLOYMENT];
         let mut machine_spec = Value::Null;
-        for object in self.objects()? {
+        for object in self.objects().await? {
             if object["kind"] == kind::VSPHERE_MACHINE_TEMPLATE.name {
                 // The workers' template is the last.
                 machine_spec = object["spec"]["template"]["spec"].clone();
@@ -110,8 +122,16 @@ impl<'a> ClusterPlan<'a> {
         Ok(Cluster { site, name: self.name, workload, machine_spec })
     }
 
-    fn objects(&self) -> Result<Vec<Value>> {
-        let mut objects = manifest::parse(&manifest::substitute(TEMPLATE, &self.variables)?)?;
+    async fn objects(&self) -> Result<Vec<Value>> {
+        let mut objects = Vec::new();
+        for template in &self.templates {
+            let mut clusterctl = self.site.clusterctl().await?;
+            clusterctl.envs(&self.variables).args(["generate", "yaml", "--from"]).arg(template);
+            objects.extend(manifest::parse(&output(&mut clusterctl).await?)?);
+        }
+        if self.templates.is_empty() {
+            objects = manifest::parse(&manifest::substitute(TEMPLATE, &self.variables)?)?;
+        }
         for (kind, patch) in &self.patches {
             ensure!(
                 objects.iter().any(|object| object["kind"] == kind.name),
@@ -122,6 +142,7 @@ impl<'a> ClusterPlan<'a> {
                 .filter(|object| object["kind"] == kind.name)
                 .for_each(|object| merge(object, patch));
         }
+        objects.iter_mut().for_each(Workload::adapt_control_plane);
         Ok(objects)
     }
 }

@@ -58,15 +58,23 @@ impl Site {
 
     /// Runs `clusterctl move` for this site's namespace.
     pub async fn move_to(&self, target: &Self) -> Result<()> {
-        let mut clusterctl = tools::command("clusterctl").await?;
-        // With no settings of the user's, and no asking GitHub for a newer version.
-        clusterctl.env_clear().env("HOME", &self.directory);
-        clusterctl.env("CLUSTERCTL_DISABLE_VERSIONCHECK", "true").arg("move").args([
+        let mut clusterctl = self.clusterctl().await?;
+        clusterctl.arg("move").args([
             format!("--namespace={}", self.kube.namespace),
             format!("--kubeconfig={}", self.management.kubeconfig),
             format!("--to-kubeconfig={}", target.management.kubeconfig),
         ]);
         output(&mut clusterctl).await.map(drop)
+    }
+
+    /// With no settings of the user's, and no asking GitHub for a newer version.
+    pub(crate) async fn clusterctl(&self) -> Result<tokio::process::Command> {
+        let mut clusterctl = tools::command("clusterctl").await?;
+        clusterctl
+            .env_clear()
+            .env("HOME", &self.directory)
+            .env("CLUSTERCTL_DISABLE_VERSIONCHECK", "true");
+        Ok(clusterctl)
     }
 
     async fn around(
@@ -84,6 +92,7 @@ impl Site {
                 "--kubeconfig={}",
                 write(directory, RECONCILER_KUBECONFIG, &reconciler_network.kubeconfig)?
             ),
+            "--webhook-port=-1".to_owned(),
             format!("--leader-election-namespace={}", kube.namespace),
         ];
         if let Some(namespace) = namespace {

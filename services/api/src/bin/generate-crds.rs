@@ -1,13 +1,13 @@
-//! Rewrites the chart's CRD files from the Rust types.
+//! Rewrites the chart's CRDs and webhook configurations from the Rust types.
 
 use std::{fs, io, path::Path};
 
-use mooring_api::crds;
-
 fn main() -> io::Result<()> {
-    let directory = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../charts/mooring/crds");
-    fs::create_dir_all(&directory)?;
-    crds::all()
-        .iter()
-        .try_for_each(|(file, crd)| fs::write(directory.join(file), crds::to_yaml(crd)))
+    let chart = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../charts/mooring");
+    for (file, yaml) in mooring_api::crds::files() {
+        let path = chart.join(file);
+        path.parent().map(fs::create_dir_all).transpose()?;
+        fs::write(path, yaml)?;
+    }
+    Ok(())
 }

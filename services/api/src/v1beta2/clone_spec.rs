@@ -3,10 +3,13 @@
 use std::collections::BTreeMap;
 
 use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Deserializer, Serialize};
 use serde_with::skip_serializing_none;
 
 use super::NetworkSpec;
+
+/// What admission gives a VSphereVM that has no `os`.
+pub const DEFAULT_OS: &str = "Linux";
 
 /// A locator is a name, an inventory path, a `Type:id` reference or an id such as `vm-42`.
 #[skip_serializing_none]
@@ -14,9 +17,12 @@ use super::NetworkSpec;
 #[serde(rename_all = "camelCase")]
 pub struct CloneSpec {
     /// The instance UUID, or a locator, of the VM or template to clone.
-    #[schemars(length(min = 1, max = 2048))]
+    #[serde(default)]
+    #[schemars(!default, length(min = 1, max = 2048))]
     pub template: String,
     /// Whether to copy the disks or link to a snapshot. Linked if there is a snapshot.
+    #[serde(default, deserialize_with = "CloneMode::if_known")]
+    #[schemars(with = "Option<CloneMode>")]
     pub clone_mode: Option<CloneMode>,
     /// The snapshot under a linked clone. Defaults to the current one.
     #[schemars(length(min = 1, max = 1024))]
@@ -43,6 +49,8 @@ pub struct CloneSpec {
     #[schemars(length(min = 1, max = 2048))]
     pub resource_pool: Option<String>,
     /// The network adapters, and how the guest configures them.
+    #[serde(default)]
+    #[schemars(!default)]
     pub network: NetworkSpec,
     /// Virtual CPUs. Defaults to 2.
     #[serde(rename = "numCPUs")]
@@ -114,6 +122,13 @@ pub struct CloneSpec {
 pub enum CloneMode {
     FullClone,
     LinkedClone,
+}
+
+impl CloneMode {
+    /// v1beta1 stored any text, and another word always meant the default.
+    pub(super) fn if_known<'de, D: Deserializer<'de>>(field: D) -> Result<Option<Self>, D::Error> {
+        Ok(Self::deserialize(serde_json::Value::deserialize(field)?).ok())
+    }
 }
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]

@@ -20,7 +20,8 @@ use super::{Condition, Deprecated, Initialization, LegacyStatus};
 #[serde(rename_all = "camelCase")]
 pub struct VSphereClusterSpec {
     /// The vCenter's address: a host, `host:port` or a URL.
-    #[schemars(length(min = 1, max = 1024))]
+    #[serde(default)]
+    #[schemars(!default, length(min = 1, max = 1024))]
     pub server: String,
     /// The SHA-1 or SHA-256 fingerprint of vCenter's certificate. Without one, the certificate is
     /// not checked.

@@ -1,8 +1,8 @@
 //! Version `v1beta2` of `infrastructure.cluster.x-k8s.io`.
 //!
 //! Objects stored through an older version can break these schemas, so a field
-//! that the schema requires may still be an `Option` here. Doc comments become
-//! the descriptions that `kubectl explain` shows.
+//! that the schema requires may still be an `Option` here, or read as empty. Doc
+//! comments become the descriptions that `kubectl explain` shows.
 
 mod clone_spec;
 mod cluster;

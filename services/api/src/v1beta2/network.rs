@@ -11,7 +11,8 @@ const KIND_NAME: &str = r"^[a-zA-Z]([-a-zA-Z0-9]*[a-zA-Z0-9])?$";
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct NetworkSpec {
     /// One adapter each, in order.
-    #[schemars(length(max = 128))]
+    #[serde(default)]
+    #[schemars(!default, length(max = 128))]
     pub devices: Vec<NetworkDevice>,
     /// Routes added to every interface.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]

@@ -61,6 +61,8 @@ pub struct VSphereVMStatus {
     #[schemars(length(min = 1, max = 1024))]
     pub host: Option<String>,
     /// The kind of clone that was made.
+    #[serde(default, deserialize_with = "CloneMode::if_known")]
+    #[schemars(with = "Option<CloneMode>")]
     pub clone_mode: Option<CloneMode>,
     /// The id of the snapshot under a linked clone.
     #[schemars(length(min = 1, max = 1024))]

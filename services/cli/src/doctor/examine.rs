@@ -28,6 +28,13 @@ const FIRST_PASS: SignedDuration = SignedDuration::from_secs(60);
 pub fn cluster(group: &Group, seen: &Observation, clock: Clock) -> ClusterReport {
     let mut findings = Vec::from_iter(reconciler(group, seen, clock));
     findings.extend(pause(group));
+    findings.extend(group.unreadable.iter().map(|object| {
+        let what = format!(
+            "Mooring cannot read it, and leaves it alone until it is mended: {}",
+            object.error
+        );
+        Finding::new(&object.title, Source::Doctor, "Unreadable", Wait::on(what))
+    }));
     if let Some(own) = group.vsphere_cluster {
         findings.extend(from_conditions(own, clock));
         findings.extend(from_ledger(own, &group.namespace));

@@ -82,6 +82,7 @@ impl Case {
         let mut case = Self::healthy();
         change(&mut case);
         let fleet = Fleet {
+            unreadable: vec![],
             clusters: parse(&case.cluster),
             vsphere_clusters: parse(&case.vsphere_cluster),
             machines: parse(&case.machine),

@@ -5,8 +5,12 @@
 
 use std::collections::{BTreeMap, HashMap};
 
-use anyhow::Result;
-use kube::{ResourceExt, api::ListParams};
+use anyhow::{Result, bail};
+use kube::{
+    ResourceExt,
+    api::ListParams,
+    core::{DeserializeGuard, error_boundary::InvalidObject},
+};
 use mooring_api::{
     annotations,
     capi::{self, Cluster, Machine},
@@ -16,7 +20,7 @@ use mooring_api::{
 };
 use uuid::Uuid;
 
-use super::{Management, Object};
+use super::{Management, Object, title};
 
 #[derive(Default)]
 pub struct Fleet {
@@ -25,6 +29,15 @@ pub struct Fleet {
     pub machines: Vec<Machine>,
     pub vsphere_machines: Vec<VSphereMachine>,
     pub vms: Vec<VSphereVM>,
+    /// Each is also in its list above, with its metadata only.
+    pub unreadable: Vec<Unreadable>,
+}
+
+/// An object that exists, and cannot be decoded.
+pub struct Unreadable {
+    pub title: String,
+    pub error: String,
+    cluster: Key,
 }
 
 /// One machine's objects. There is at least one.
@@ -45,6 +58,7 @@ pub struct Group<'a> {
     pub cluster: Option<&'a Cluster>,
     pub vsphere_cluster: Option<&'a VSphereCluster>,
     pub families: Vec<Family<'a>>,
+    pub unreadable: Vec<&'a Unreadable>,
 }
 
 type Key = (String, String);
@@ -61,6 +75,25 @@ fn labelled_cluster(object: &impl Object) -> Key {
     beside(object, object.labels().get(capi::CLUSTER_NAME_LABEL).map_or("", String::as_str))
 }
 
+/// Keeps the metadata of an object that cannot be decoded, so that it does not pass for absent.
+fn salvage<K: Object + Default>(
+    listed: Vec<DeserializeGuard<K>>,
+    unreadable: &mut Vec<Unreadable>,
+) -> Vec<K> {
+    let mut shell = |InvalidObject { error, metadata }| {
+        let mut object = K::default();
+        *object.meta_mut() = metadata;
+        let cluster = match capi::owner(&object, "Cluster") {
+            _ if K::kind(&()) == "Cluster" => key(&object),
+            Some(owner) => beside(&object, &owner.name),
+            None => labelled_cluster(&object),
+        };
+        unreadable.push(Unreadable { title: title(&object), error, cluster });
+        object
+    };
+    listed.into_iter().map(|object| object.0.unwrap_or_else(&mut shell)).collect()
+}
+
 impl Fleet {
     /// With no namespace, reads them all.
     pub async fn read(management: &Management, namespace: Option<&str>) -> Result<Self> {
@@ -72,7 +105,27 @@ impl Fleet {
             management.list(namespace, all()),
             management.list(namespace, all()),
         )?;
-        Ok(Self { clusters, vsphere_clusters, machines, vsphere_machines, vms })
+        let mut unreadable = Vec::new();
+        Ok(Self {
+            clusters: salvage(clusters, &mut unreadable),
+            vsphere_clusters: salvage(vsphere_clusters, &mut unreadable),
+            machines: salvage(machines, &mut unreadable),
+            vsphere_machines: salvage(vsphere_machines, &mut unreadable),
+            vms: salvage(vms, &mut unreadable),
+            unreadable,
+        })
+    }
+
+    /// For a conclusion drawn from what no object says.
+    pub fn complete(self) -> Result<Self> {
+        match self.unreadable.first() {
+            Some(Unreadable { title, error, cluster: (namespace, _) }) => {
+                bail!(
+                    "{title} in namespace {namespace} cannot be read, and may own any VM: {error}"
+                )
+            }
+            None => Ok(self),
+        }
     }
 
     /// Every cluster that has anything on vSphere, by namespace and name.
@@ -98,6 +151,9 @@ impl Fleet {
                 .or_default()
                 .vsphere_cluster
                 .get_or_insert(vsphere_cluster);
+        }
+        for object in &self.unreadable {
+            groups.entry(object.cluster.clone()).or_default().unreadable.push(object);
         }
         let named = groups.into_iter().map(|((namespace, name), mut group)| {
             group.families.sort_by_key(Family::name);

@@ -5,7 +5,7 @@ mod capacity;
 mod claims;
 pub mod cluster;
 #[cfg(test)]
-mod fixtures;
+pub(crate) mod fixtures;
 mod identity;
 pub mod machine;
 mod modules;
@@ -37,6 +37,9 @@ use crate::{
     state::Key,
     world::{ApiError, Object, World},
 };
+
+/// An unreadable object is in no index, so its end wakes nobody.
+const OBSCURED_RETRY: Duration = Duration::from_secs(5);
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Controller {
@@ -103,6 +106,9 @@ impl Controller {
     pub async fn reconcile(self, context: &Context<impl World>, key: &Key) -> PassResult {
         if !watch_filter::admits(context, self, key) {
             return Ok(None);
+        }
+        if context.objects.is_obscured(self, key) {
+            return Ok(Some(context.now() + OBSCURED_RETRY));
         }
         match self {
             Self::Cluster => cluster::reconcile(context, key).await,

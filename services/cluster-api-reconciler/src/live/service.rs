@@ -27,7 +27,7 @@ use super::{
     watch::{self, Presence},
     workloads::Followed,
 };
-use crate::{context::Context, controllers::Controller, metrics::Metrics};
+use crate::{context::Context, controllers::Controller, metrics::Metrics, webhooks};
 
 /// How long passes under way get to end. Every step is safe to cut short.
 const DRAIN_TIME: Duration = Duration::from_secs(5);
@@ -37,11 +37,31 @@ pub async fn serve(flags: &Flags, shutdown: CancellationToken) -> anyhow::Result
     for gate in &flags.settings.feature_gates.without_effect {
         tracing::warn!(gate, "this feature gate of CAPV's has no effect");
     }
-    let client =
-        super::client(kube_config(flags).await?).context("the kubeconfig is not usable")?;
     let metrics = Metrics::default();
     let diagnostics = Diagnostics::start(&flags.telemetry, metrics.registry()).await?;
-    // A replica that waits for the Lease is ready: it would take over.
+    // They come first and go last: until they answer, objects stored as v1beta1 cannot be listed.
+    let webhooks = webhooks::Server::start(&flags.webhooks).await?;
+    if flags.webhooks.webhooks_only {
+        diagnostics.set_ready(true);
+        shutdown.cancelled().await;
+    } else {
+        control(flags, metrics, &diagnostics, shutdown).await?;
+    }
+    if let Some(webhooks) = webhooks {
+        webhooks.stop().await;
+    }
+    Ok(())
+}
+
+async fn control(
+    flags: &Flags,
+    metrics: Metrics,
+    diagnostics: &Diagnostics,
+    shutdown: CancellationToken,
+) -> anyhow::Result<()> {
+    let client =
+        super::client(kube_config(flags).await?).context("the kubeconfig is not usable")?;
+    // A replica that waits for the Lease is ready: it serves the webhooks, and would take over.
     diagnostics.set_ready(true);
 
     let Some(mut election) = Election::new(&client, &flags.election) else {

@@ -4,14 +4,14 @@ use std::{pin::pin, sync::Arc};
 
 use futures::StreamExt;
 use kube::{
-    Api,
+    Api, Resource,
     core::DeserializeGuard,
-    runtime::watcher::{self, Event, watcher},
+    runtime::watcher::{self, Event as Watched, watcher},
 };
 use tokio::{sync::oneshot, task::JoinSet};
 
 use super::{Live, reconnect_delays, root_cause};
-use crate::{context::Context, wakes::Wakes, world::Reach};
+use crate::{context::Context, state::Key, wakes::Wakes, world::{Event, Reach}};
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Presence {
@@ -45,20 +45,35 @@ async fn run<K: Wakes>(
     // Any error starts a fresh list: after a restore of etcd, our version would never come.
     loop {
         let mut events = pin!(watcher(api.clone(), watcher::Config::default()));
-        let mut list = vec![];
+        let (mut list, mut unread) = (vec![], vec![]);
         let error = loop {
             match events.next().await {
-                Some(Ok(Event::Init)) => list.clear(),
-                Some(Ok(Event::InitApply(object))) => list.extend(readable(object).map(K::trimmed)),
-                Some(Ok(Event::InitDone)) => {
-                    context.changed(cache.listed(std::mem::take(&mut list)));
+                Some(Ok(Watched::Init)) => (list, unread) = Default::default(),
+                Some(Ok(Watched::InitApply(object))) => match readable(&context, object) {
+                    Ok(object) => list.push(object.trimmed()),
+                    Err(key) => unread.push(key),
+                },
+                Some(Ok(Watched::InitDone)) => {
+                    list.extend(unread.iter().filter_map(|key| cache.get(key).as_deref().cloned()));
+                    let changes = cache.listed(std::mem::take(&mut list));
+                    context.objects.unreadable.retain(&kind, &unread);
+                    context.changed(changes);
                     listed.take().map(|listed| listed.send(()));
                 }
-                Some(Ok(Event::Apply(object))) => {
+                Some(Ok(Watched::Apply(object))) => {
                     delays = reconnect_delays();
-                    context.changed(readable(object).and_then(|object| cache.watched(object)));
+                    if let Ok(object) = readable(&context, object) {
+                        let key = Key::of(&object);
+                        let change = cache.watched(object);
+                        context.objects.unreadable.set(&kind, key, None);
+                        context.changed(change);
+                    }
                 }
-                Some(Ok(Event::Delete(object))) => context.changed(cache.watched_deletion(&object)),
+                Some(Ok(Watched::Delete(object))) => {
+                    let change = cache.watched_deletion(&object);
+                    context.objects.unreadable.set(&kind, Key::of(&object), None);
+                    context.changed(change);
+                }
                 Some(Err(error)) => break error,
                 None => return,
             }
@@ -74,12 +89,15 @@ async fn run<K: Wakes>(
     }
 }
 
-/// One unreadable object must not stop the watch for all the others.
-fn readable<K: Wakes>(object: DeserializeGuard<K>) -> Option<K> {
-    let log = |invalid: &kube::core::error_boundary::InvalidObject| {
-        let (namespace, name) =
-            (invalid.metadata.namespace.as_deref(), invalid.metadata.name.as_deref());
-        tracing::error!(kind = %K::kind(&()), namespace, name, error = invalid.error, "skipping an unreadable object");
-    };
-    object.0.inspect_err(log).ok()
+/// One unreadable object must not stop the watch for all the others, nor pass for absent.
+fn readable<K: Wakes>(context: &Context<Live>, object: DeserializeGuard<K>) -> Result<K, Key> {
+    let (key, about) = (Key::of(&object), object.object_ref(&()));
+    object.0.map_err(|invalid| {
+        let note = format!(
+            "Mooring cannot read this object, and leaves it and what depends on it alone until it is mended: {invalid}"
+        );
+        context.objects.unreadable.set(&K::kind(&()), key.clone(), Some(invalid.metadata));
+        context.publish(Event { about, warning: true, reason: "Unreadable".into(), note });
+        key
+    })
 }

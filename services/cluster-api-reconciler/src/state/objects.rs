@@ -17,7 +17,7 @@ use mooring_api::{
 };
 use uuid::Uuid;
 
-use super::{Cache, Key, Term};
+use super::{Cache, Key, Term, Unreadable};
 
 #[derive(Default)]
 pub struct Objects {
@@ -36,6 +36,7 @@ pub struct Objects {
     pub identities: Cache<VSphereClusterIdentity>,
     pub zones: Cache<VSphereDeploymentZone>,
     pub failure_domains: Cache<VSphereFailureDomain>,
+    pub unreadable: Unreadable,
 }
 
 #[derive(Debug, Clone)]
@@ -116,6 +117,11 @@ impl Objects {
             )
         });
         Some(domain.map(|domain| Zone { zone, domain }))
+    }
+
+    /// Whether the VSphereVM names no machine, and no Machine has its name or its VM.
+    pub fn is_unclaimed(&self, vm: &VSphereVM) -> bool {
+        is_unlinked(vm) && self.family_of(vm).machine.is_none()
     }
 
     pub fn family_of(&self, vm: &VSphereVM) -> Family {

@@ -25,7 +25,7 @@ pub(super) const MANAGERS: [(&str, &str); 3] = [
 const FLAGS: [&str; 4] = [
     "--diagnostics-address=0",
     "--leader-elect=false",
-    "--feature-gates=KubeadmBootstrapFormatIgnition=true,ReconcilerRateLimiting=false",
+    "--feature-gates=ClusterTopology=true,KubeadmBootstrapFormatIgnition=true,ReconcilerRateLimiting=false",
     "--skip-crd-migration-phases=StorageVersionMigration,CleanupManagedFields",
 ];
 
@@ -43,13 +43,8 @@ impl Manager {
         (program, source): (&'static str, &str),
     ) -> Result<Self> {
         let manager = Self { program, webhooks: Port::claim()?, health: Port::claim()? };
-        for mut object in definitions(program, source).await? {
-            manager.point_webhooks_here(&mut object, pki);
-            if object["kind"] == CRD.name {
-                install_crd(kube, object).await?;
-            } else {
-                kube.create(&object).await?;
-            }
+        for object in definitions(program, source).await? {
+            install(kube, pki, &manager.webhooks, object).await?;
         }
         Ok(manager)
     }
@@ -67,19 +62,25 @@ impl Manager {
         process.ready(async || health.text("/readyz").await).await?;
         Ok(process)
     }
+}
 
-    fn point_webhooks_here(&self, object: &mut Value, pki: &Pki) {
-        let redirect = |webhook: &mut Value| {
-            let path = webhook["clientConfig"]["service"]["path"].as_str().unwrap_or_default();
-            webhook["clientConfig"] = json!({"url": format!("https://{}{path}", self.webhooks), "caBundle": pki.ca_base64()});
-        };
-        object.pointer_mut("/spec/conversion/webhook").map(redirect);
-        object
-            .get_mut("webhooks")
-            .and_then(Value::as_array_mut)
-            .into_iter()
-            .flatten()
-            .for_each(redirect);
+/// Creates a CRD or a webhook configuration, with its webhooks at a port of the loopback address.
+pub(super) async fn install(kube: &Kube, pki: &Pki, port: &Port, mut object: Value) -> Result<()> {
+    let redirect = |webhook: &mut Value| {
+        let path = webhook["clientConfig"]["service"]["path"].as_str().unwrap_or_default();
+        webhook["clientConfig"] =
+            json!({"url": format!("https://{port}{path}"), "caBundle": pki.ca_base64()});
+    };
+    object.pointer_mut("/spec/conversion/webhook").map(redirect);
+    object
+        .get_mut("webhooks")
+        .and_then(Value::as_array_mut)
+        .into_iter()
+        .flatten()
+        .for_each(redirect);
+    match object["kind"] == CRD.name {
+        true => install_crd(kube, object).await,
+        false => kube.create(&object).await,
     }
 }
 

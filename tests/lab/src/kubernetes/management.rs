@@ -1,24 +1,26 @@
 //! The management cluster, which scenarios share.
 
-use std::{fs, path::Path};
+use std::path::Path;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use futures::future::try_join_all;
 
 use super::{
     ApiProxy, Kube,
     api_server::ApiServer,
-    cluster_api::{MANAGERS, Manager, install_crd},
+    cluster_api::{MANAGERS, Manager},
     etcd::Etcd,
     pki::Pki,
+    provider::Provider,
 };
-use crate::{manifest, paths::write, process::Process, repository, tools};
+use crate::{manifest, paths::write, process::Process, tools};
 
 pub struct Management {
     /// The path of an administrator's kubeconfig.
     pub kubeconfig: String,
     controllers: Vec<Process>,
     _managers: Vec<Manager>,
+    provider: Provider,
     api_server: ApiServer,
     pub(super) etcd: Etcd,
     pub(super) pki: Pki,
@@ -41,9 +43,9 @@ impl Management {
 
         // Each manager watches the others' kinds, so all are defined before any starts.
         let kube = &api_server.kube;
-        let (managers, ()) = tokio::try_join!(
+        let (managers, provider) = tokio::try_join!(
             try_join_all(MANAGERS.map(|manager| Manager::install(kube, &pki, manager))),
-            install_our_crds(kube),
+            Provider::install(directory, kube, &pki),
         )?;
         let mut controllers = try_join_all(
             managers.iter().map(|manager| manager.start(directory, &kubeconfig, &pki)),
@@ -57,7 +59,7 @@ impl Management {
             "--secure-port=0",
         ]);
         controllers.push(Process::start(directory, "kube-controller-manager", &mut command)?);
-        Ok(Self { kubeconfig, controllers, _managers: managers, api_server, etcd, pki })
+        Ok(Self { kubeconfig, controllers, _managers: managers, provider, api_server, etcd, pki })
     }
 
     pub fn kube(&self) -> &Kube {
@@ -65,7 +67,7 @@ impl Management {
     }
 
     /// Writes objects past the API, with their uids and status.
-    pub(crate) async fn restore(&self, objects: &[serde_json::Value]) -> Result<()> {
+    pub async fn restore(&self, objects: &[serde_json::Value]) -> Result<()> {
         self.api_server.storage.restore(objects).await
     }
 
@@ -84,21 +86,10 @@ impl Management {
     }
 
     pub(crate) fn check(&self) -> Result<()> {
+        self.provider.webhooks.check()?;
         [&self.etcd.process, &self.api_server.process]
             .into_iter()
             .chain(&self.controllers)
             .try_for_each(Process::check)
     }
-}
-
-async fn install_our_crds(kube: &Kube) -> Result<()> {
-    let directory = repository()?.join("charts/mooring/crds");
-    for file in
-        fs::read_dir(&directory).with_context(|| format!("reading {}", directory.display()))?
-    {
-        for crd in manifest::parse(&fs::read_to_string(file?.path())?)? {
-            install_crd(kube, crd).await?;
-        }
-    }
-    Ok(())
 }

@@ -10,6 +10,7 @@ pub mod kind;
 mod management;
 mod object;
 mod pki;
+mod provider;
 mod storage;
 mod workload;
 
@@ -19,4 +20,5 @@ pub use client::Kube;
 pub use kind::Kind;
 pub use management::Management;
 pub use object::{Condition, Object};
+pub use provider::{UNCHECKED_LABEL, WebhookAddress};
 pub use workload::Workload;

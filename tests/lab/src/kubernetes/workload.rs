@@ -71,6 +71,20 @@ impl Workload {
         self.api_server.storage.restore(objects).await
     }
 
+    /// Puts [`Self::control_plane_patch`] into a control plane, or into the parts of a ClusterClass.
+    pub(crate) fn adapt_control_plane(object: &mut Value) {
+        let spec = Self::control_plane_patch()["spec"].take();
+        let spec = match object["kind"].as_str() {
+            Some("KubeadmControlPlane") => spec,
+            Some("KubeadmControlPlaneTemplate") => {
+                json!({"template": {"spec": {"kubeadmConfigSpec": spec["kubeadmConfigSpec"]}}})
+            }
+            Some("ClusterClass") => json!({"controlPlane": spec["machineTemplate"]}),
+            _ => return,
+        };
+        crate::manifest::merge(&mut object["spec"], &spec);
+    }
+
     /// The patch that lets a KubeadmControlPlane do without etcd members and kubelets.
     pub(crate) fn control_plane_patch() -> Value {
         let etcd = json!({

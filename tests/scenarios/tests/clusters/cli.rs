@@ -13,7 +13,7 @@ use tokio::{io::AsyncWriteExt, process::Command, time::timeout};
 
 use crate::cli;
 
-const NEEDS_A_PERSON: i32 = 3;
+pub const NEEDS_A_PERSON: i32 = 3;
 
 pub fn scenarios() -> Vec<Scenario> {
     mooring_lab::scenarios![
@@ -24,14 +24,14 @@ pub fn scenarios() -> Vec<Scenario> {
 }
 
 #[derive(Debug)]
-struct Outcome {
-    status: i32,
-    printed: String,
+pub struct Outcome {
+    pub status: i32,
+    pub printed: String,
     said: String,
 }
 
 /// Runs a command line in the site's namespace, with `typed` as its input.
-async fn mooring(site: &Site, line: &str, typed: &str) -> Result<Outcome> {
+pub async fn mooring(site: &Site, line: &str, typed: &str) -> Result<Outcome> {
     let mut command = Command::new(product("mooring")?);
     command.args(line.trim_start_matches("mooring ").split(' '));
     if !line.contains(" -n ") {

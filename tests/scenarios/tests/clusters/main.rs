@@ -1,11 +1,13 @@
 //! Scenarios under the real Cluster API controllers. They share one management cluster.
 
+mod admission;
 mod cli;
 mod crash_sweep;
 mod failures;
 mod field;
 mod guests;
 mod life_cycle;
+mod manifests;
 mod mistakes;
 mod observability;
 mod operations;
@@ -24,6 +26,8 @@ fn main() -> anyhow::Result<ExitCode> {
     scenarios.extend(field::scenarios());
     scenarios.extend(cli::scenarios());
     scenarios.extend(surroundings::scenarios());
+    scenarios.extend(manifests::scenarios());
+    scenarios.extend(admission::scenarios());
     scenarios.extend(mooring_lab::scenarios![
         soak::overlapping_faults_leave_nothing_stuck_or_leaked,
         life_cycle::a_cluster_scales_rolls_and_leaves_nothing,

@@ -48,7 +48,7 @@ pub async fn a_wrong_template_is_named_until_mended(site: &Site) -> Result<()> {
         }
     }
 
-    // A machine's spec cannot change, so the mending is done in vCenter.
+    // Mending it in vCenter changes no object, and must be noticed all the same.
     site.vcenter.govc(&["object.rename", &format!("/DC0/vm/{TEMPLATE}"), "next-image"]).await?;
     cluster.provisioned("m").await.map(drop)
 }

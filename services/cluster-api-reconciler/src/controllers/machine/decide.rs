@@ -213,23 +213,12 @@ fn obstacle(seen: &Observation) -> Option<Obstacle> {
     let waiting = |reason, what: &str| {
         Some(Obstacle { reason, wait: Wait::on(what).then("The VM is cloned then") })
     };
-    let refused = |field: &str| {
-        let wait = Wait::on(format!(
-            "Mooring does not support {field} yet, and will not clone without it"
-        ));
-        Some(Obstacle { reason: "NotSupported", wait })
-    };
     if seen.name_taken {
         let what = format!("Another machine's VSphereVM is named {}", vm_spec::name(seen));
         Some(Obstacle { reason: "NotProvisioned", wait: Wait::on(what) })
-    } else if seen
-        .vsphere_machine
-        .spec
-        .naming
-        .as_ref()
-        .is_some_and(|naming| naming.template.is_some())
-    {
-        refused("spec.naming.template")
+    } else if let Err(why) = vm_spec::wanted_name(seen) {
+        let wait = Wait::on(format!("spec.naming.template {why}"));
+        Some(Obstacle { reason: "NotProvisioned", wait })
     } else if let Some(Err(why)) = &seen.zone {
         Some(Obstacle { reason: "NotProvisioned", wait: Wait::on(why) })
     } else if let Some(id) = &seen.vsphere_machine.spec.provider_id {

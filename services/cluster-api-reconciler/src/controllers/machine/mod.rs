@@ -76,8 +76,17 @@ fn observe(context: &Context<impl World>, vsphere_machine: Arc<VSphereMachine>) 
         machine,
         ..Observation::default()
     };
-    let name = Key::beside(&*seen.vsphere_machine, vm_spec::name(&seen));
-    seen.name_taken = seen.vm.is_none() && objects.vms.get(&name).is_some();
+    if seen.vm.is_none() {
+        let namesake = objects.vms.get(&Key::beside(&*seen.vsphere_machine, vm_spec::name(&seen)));
+        // CAPV ties a VSphereVM to its machine by name, and a restore may have stripped its owner.
+        let is_ours = |vm: &Arc<VSphereVM>| {
+            seen.published_uuid().is_none()
+                && objects.is_unclaimed(vm)
+                && Key::cluster_of(&**vm) == cluster
+        };
+        seen.vm = namesake.clone().filter(is_ours);
+        seen.name_taken = seen.vm.is_none() && namesake.is_some();
+    }
     seen.vm_finished = seen.published_uuid().is_some_and(|uuid| context.memory.is_finished(uuid));
     seen
 }

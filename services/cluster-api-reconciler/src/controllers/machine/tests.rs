@@ -192,3 +192,18 @@ fn an_abandoned_vm_gets_no_new_object() {
 fn lets_go(seen: &Observation) -> bool {
     matches!(decide(seen, now()).action, Some(Action::Save(saved)) if saved.finalizers().is_empty())
 }
+
+#[test]
+fn a_naming_template_names_the_vm_and_a_bad_one_holds_up_only_a_clone() {
+    let named = |mut seen: Observation, template: &str| {
+        let naming = mooring_api::v1beta2::Naming { template: Some(template.into()) };
+        Arc::make_mut(&mut seen.vsphere_machine).spec.naming = Some(naming);
+        seen
+    };
+    assert_eq!(created(&named(new_machine(), "vm-{{ .machine.name }}")).name_any(), "vm-m");
+
+    let decision = decide(&named(new_machine(), "{{ .nothing }}"), now());
+    let message = &decision.reported.condition(VM_PROVISIONED).unwrap().message;
+    assert!(decision.action.is_none() && message.contains("spec.naming.template"), "{message}");
+    assert_eq!(created(&named(published(new_machine()), "{{ .nothing }}")).name_any(), "m");
+}

@@ -2,27 +2,26 @@
 
 use kube::ResourceExt;
 use mooring_api::{
-    annotations, capi, finalizers,
-    v1beta2::{BootstrapRef, CloneSpec, VSphereVM, VSphereVMSpec},
-    vm_record::{Stage, VmRecord},
+    annotations, capi, finalizers, naming,
+    v1beta2::{BootstrapRef, CloneSpec, DEFAULT_OS, VSphereVM, VSphereVMSpec},
+    vm_record::{self, Stage, VmRecord},
 };
 
 use super::{Observation, placement};
 use crate::controllers::{set_owner, with_finalizer};
 
-/// The name of the VSphereVM, the VM and the guest. It is CAPV's rule, which starts from the Machine's.
+/// The name for a new VSphereVM, or what is wrong with `spec.naming.template`.
+pub fn wanted_name(seen: &Observation) -> Result<String, String> {
+    naming::vm_name(&seen.vsphere_machine.spec, &machine_name(seen))
+}
+
+/// A bad template holds up a clone, but not a VSphereVM that only looks for its VM.
 pub fn name(seen: &Observation) -> String {
-    const NETBIOS_LIMIT: usize = 15;
-    let name = seen
-        .machine
-        .as_ref()
-        .map_or_else(|| seen.vsphere_machine.name_any(), |machine| machine.name_any());
-    let windows = seen.vsphere_machine.spec.vm.os.as_deref() == Some("Windows");
-    if !windows || name.len() <= NETBIOS_LIMIT {
-        return name;
-    }
-    let (head, tail) = (&name[..9], &name[name.len() - 5..]);
-    format!("{}-{tail}", head.strip_suffix('-').unwrap_or(head))
+    wanted_name(seen).unwrap_or_else(|_| machine_name(seen))
+}
+
+fn machine_name(seen: &Observation) -> String {
+    seen.machine.as_ref().map_or_else(|| seen.vsphere_machine.name_any(), |own| own.name_any())
 }
 
 /// A machine that has published a provider id has a VM, so its new VSphereVM looks for that and never clones.
@@ -51,9 +50,7 @@ pub fn updated(seen: &Observation, current: &VSphereVM) -> VSphereVM {
     let spec = &mut vm.spec.vm;
     // A zone's overrides must not be undone because the zone, or the Machine that names it, is away.
     let is_placed = seen.machine.is_some() && !matches!(seen.zone, Some(Err(_)));
-    let uncloned = VmRecord::of(current)
-        .is_ok_and(|record| record.stage < Stage::Cloned && record.instance_uuid.is_some());
-    if uncloned && is_placed {
+    if is_placed && vm_record::is_mendable(current) {
         *spec = wanted;
     } else {
         spec.power_off_mode = wanted.power_off_mode;
@@ -91,6 +88,8 @@ fn clone_spec(seen: &Observation) -> CloneSpec {
     if let Some(Ok(zone)) = &seen.zone {
         placement::apply(&mut spec, zone);
     }
+    // Admission would put it back, and the two specs would never agree.
+    spec.os.get_or_insert_with(|| DEFAULT_OS.into());
     if let Some(cluster) = &seen.vsphere_cluster {
         spec.server = spec.server.or_else(|| Some(cluster.spec.server.clone()));
         spec.thumbprint = spec.thumbprint.or_else(|| cluster.spec.thumbprint.clone());

@@ -33,6 +33,7 @@ pub use guest::{NETWORK_OUTAGE, TOOLS_SILENT};
 pub use memory::{FullDatastores, Memory, MissingTimer};
 pub use metadata::network_digest;
 pub use observe::Observation;
+pub use validation::has_prefix;
 
 use super::{Controller, PassResult};
 use crate::{

@@ -33,7 +33,7 @@ pub fn network_mistake(network: &NetworkSpec) -> Option<String> {
     })
 }
 
-fn has_prefix(text: &str) -> bool {
+pub fn has_prefix(text: &str) -> bool {
     text.trim().split_once('/').is_some_and(|(address, prefix)| {
         match (address.parse(), prefix.parse::<u8>()) {
             (Ok(IpAddr::V4(_)), Ok(bits)) => bits <= 32,

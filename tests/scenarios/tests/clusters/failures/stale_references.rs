@@ -6,7 +6,7 @@ use anyhow::{Context, Result, ensure};
 use futures::future::try_join_all;
 use mooring_lab::{
     Cluster, Site, eventually,
-    kubernetes::kind,
+    kubernetes::{UNCHECKED_LABEL, kind},
     vcenter::{Fault, FaultKind},
 };
 use serde_json::{Value, json};
@@ -232,7 +232,11 @@ async fn save_references(
         site.kube.patch(kind::VSPHERE_MACHINE, &format!("{name}/status"), patch).await?;
         status["deprecated"] = failed;
     }
-    site.kube.patch(kind::VSPHERE_VM, &name, json!({"spec": {"biosUUID": bios}})).await?;
+    // Admission keeps a biosUUID as it is, so the one wanted here dates from before it.
+    let unchecked = |value: Option<&str>| json!({"metadata": {"labels": {UNCHECKED_LABEL: value}}});
+    for patch in [unchecked(Some("")), json!({"spec": {"biosUUID": bios}}), unchecked(None)] {
+        site.kube.patch(kind::VSPHERE_VM, &name, patch).await?;
+    }
     site.kube.patch(kind::VSPHERE_VM, &format!("{name}/status"), json!({"status": status})).await
 }
 

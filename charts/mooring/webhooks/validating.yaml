@@ -1,0 +1,145 @@
+# Generated from services/api by `cargo run --bin generate-crds`. Do not edit.
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingWebhookConfiguration
+metadata:
+  annotations:
+    cert-manager.io/inject-ca-from: capv-system/capv-serving-cert
+  labels:
+    cluster.x-k8s.io/provider: infrastructure-vsphere
+  name: capv-validating-webhook-configuration
+webhooks:
+- admissionReviewVersions:
+  - v1
+  clientConfig:
+    service:
+      name: capv-webhook-service
+      namespace: capv-system
+      path: /validate-infrastructure-cluster-x-k8s-io-v1beta2-vsphereclustertemplate
+  failurePolicy: Fail
+  matchConditions:
+  - expression: >-
+      request.operation == 'CREATE' || (has(request.dryRun) && request.dryRun) ||
+      has(object.spec) != has(oldObject.spec) || (has(object.spec) && object.spec !=
+      oldObject.spec)
+    name: concerns-spec
+  matchPolicy: Equivalent
+  name: validation.vsphereclustertemplate.infrastructure.cluster.x-k8s.io
+  rules:
+  - apiGroups:
+    - infrastructure.cluster.x-k8s.io
+    apiVersions:
+    - v1beta2
+    operations:
+    - CREATE
+    - UPDATE
+    resources:
+    - vsphereclustertemplates
+  sideEffects: None
+- admissionReviewVersions:
+  - v1
+  clientConfig:
+    service:
+      name: capv-webhook-service
+      namespace: capv-system
+      path: /validate-infrastructure-cluster-x-k8s-io-v1beta2-vspherefailuredomain
+  failurePolicy: Fail
+  matchConditions:
+  - expression: >-
+      request.operation == 'CREATE' || (has(request.dryRun) && request.dryRun) ||
+      has(object.spec) != has(oldObject.spec) || (has(object.spec) && object.spec !=
+      oldObject.spec)
+    name: concerns-spec
+  matchPolicy: Equivalent
+  name: validation.vspherefailuredomain.infrastructure.cluster.x-k8s.io
+  rules:
+  - apiGroups:
+    - infrastructure.cluster.x-k8s.io
+    apiVersions:
+    - v1beta2
+    operations:
+    - CREATE
+    - UPDATE
+    resources:
+    - vspherefailuredomains
+  sideEffects: None
+- admissionReviewVersions:
+  - v1
+  clientConfig:
+    service:
+      name: capv-webhook-service
+      namespace: capv-system
+      path: /validate-infrastructure-cluster-x-k8s-io-v1beta2-vspheremachine
+  failurePolicy: Fail
+  matchConditions:
+  - expression: >-
+      request.operation == 'CREATE' || (has(request.dryRun) && request.dryRun) ||
+      has(object.spec) != has(oldObject.spec) || (has(object.spec) && object.spec !=
+      oldObject.spec)
+    name: concerns-spec
+  matchPolicy: Equivalent
+  name: validation.vspheremachine.infrastructure.cluster.x-k8s.io
+  rules:
+  - apiGroups:
+    - infrastructure.cluster.x-k8s.io
+    apiVersions:
+    - v1beta2
+    operations:
+    - CREATE
+    - UPDATE
+    resources:
+    - vspheremachines
+  sideEffects: None
+- admissionReviewVersions:
+  - v1
+  clientConfig:
+    service:
+      name: capv-webhook-service
+      namespace: capv-system
+      path: /validate-infrastructure-cluster-x-k8s-io-v1beta2-vspheremachinetemplate
+  failurePolicy: Fail
+  matchConditions:
+  - expression: >-
+      request.operation == 'CREATE' || (has(request.dryRun) && request.dryRun) ||
+      has(object.spec) != has(oldObject.spec) || (has(object.spec) && object.spec !=
+      oldObject.spec)
+    name: concerns-spec
+  matchPolicy: Equivalent
+  name: validation.vspheremachinetemplate.infrastructure.cluster.x-k8s.io
+  rules:
+  - apiGroups:
+    - infrastructure.cluster.x-k8s.io
+    apiVersions:
+    - v1beta2
+    operations:
+    - CREATE
+    - UPDATE
+    resources:
+    - vspheremachinetemplates
+  sideEffects: None
+- admissionReviewVersions:
+  - v1
+  clientConfig:
+    service:
+      name: capv-webhook-service
+      namespace: capv-system
+      path: /validate-infrastructure-cluster-x-k8s-io-v1beta2-vspherevm
+  failurePolicy: Fail
+  matchConditions:
+  - expression: >-
+      request.operation == 'CREATE' || (has(request.dryRun) && request.dryRun) ||
+      has(object.spec) != has(oldObject.spec) || (has(object.spec) && object.spec !=
+      oldObject.spec)
+    name: concerns-spec
+  matchPolicy: Equivalent
+  name: validation.vspherevm.infrastructure.cluster.x-k8s.io
+  rules:
+  - apiGroups:
+    - infrastructure.cluster.x-k8s.io
+    apiVersions:
+    - v1beta2
+    operations:
+    - CREATE
+    - UPDATE
+    resources:
+    - vspherevms
+  sideEffects: None

@@ -1,0 +1,83 @@
+//! Where the API server finds the webhooks. Names and paths are CAPV's, so that applying these
+//! configurations replaces its own.
+
+use serde_json::{Value, json};
+
+use crate::{kind::Kind, v1beta2::GROUP};
+
+pub const CONVERSION_PATH: &str = "/convert";
+
+/// Has cert-manager fill in the `caBundle`.
+pub(crate) const INJECT_CA: (&str, &str) =
+    ("cert-manager.io/inject-ca-from", "capv-system/capv-serving-cert");
+pub(crate) const PROVIDER_LABEL: (&str, &str) =
+    ("cluster.x-k8s.io/provider", "infrastructure-vsphere");
+
+/// A write that leaves the spec alone never waits for a webhook, so finalizers and annotations
+/// can be changed while every replica is down. A topology's dry run needs its defaults even then.
+const CONCERNS_SPEC: &str = "request.operation == 'CREATE' || (has(request.dryRun) && request.dryRun) \
+    || has(object.spec) != has(oldObject.spec) || (has(object.spec) && object.spec != oldObject.spec)";
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Hook {
+    Mutate,
+    Validate,
+}
+
+impl Hook {
+    pub const ALL: [Self; 2] = [Self::Mutate, Self::Validate];
+
+    pub fn kinds(self) -> impl Iterator<Item = Kind> {
+        Kind::ALL.into_iter().filter(move |kind| match kind {
+            Kind::ClusterIdentity => false,
+            Kind::Cluster | Kind::DeploymentZone => self == Self::Mutate,
+            _ => true,
+        })
+    }
+
+    pub fn path(self, kind: Kind) -> String {
+        let verb = if self == Self::Mutate { "mutate" } else { "validate" };
+        format!("/{verb}-{}-v1beta2-{}", GROUP.replace('.', "-"), kind.name().to_lowercase())
+    }
+
+    /// The webhook configuration, with its file name in `charts/mooring/webhooks`.
+    pub fn configuration(self) -> (String, Value) {
+        let (title, prefix) = match self {
+            Self::Mutate => ("Mutating", "default"),
+            Self::Validate => ("Validating", "validation"),
+        };
+        let webhook = |kind: Kind| {
+            json!({
+                "name": format!("{prefix}.{}.{GROUP}", kind.name().to_lowercase()),
+                "admissionReviewVersions": ["v1"],
+                "clientConfig": client_config(&self.path(kind)),
+                "failurePolicy": "Fail",
+                "matchPolicy": "Equivalent",
+                "matchConditions": [{"name": "concerns-spec", "expression": CONCERNS_SPEC}],
+                "sideEffects": "None",
+                "rules": [{
+                    "apiGroups": [GROUP],
+                    "apiVersions": ["v1beta2"],
+                    "operations": ["CREATE", "UPDATE"],
+                    "resources": [kind.plural()],
+                }],
+            })
+        };
+        let name = title.to_lowercase();
+        let configuration = json!({
+            "apiVersion": "admissionregistration.k8s.io/v1",
+            "kind": format!("{title}WebhookConfiguration"),
+            "metadata": {
+                "name": format!("capv-{name}-webhook-configuration"),
+                "labels": {PROVIDER_LABEL.0: PROVIDER_LABEL.1},
+                "annotations": {INJECT_CA.0: INJECT_CA.1},
+            },
+            "webhooks": self.kinds().map(webhook).collect::<Vec<_>>(),
+        });
+        (format!("{name}.yaml"), configuration)
+    }
+}
+
+pub(crate) fn client_config(path: &str) -> Value {
+    json!({"service": {"namespace": "capv-system", "name": "capv-webhook-service", "path": path}})
+}

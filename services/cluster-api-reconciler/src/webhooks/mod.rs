@@ -1,0 +1,36 @@
+//! The conversion and admission webhooks. They are pure functions of the request, so every
+//! replica answers them, with no cache and no call to anything.
+
+mod defaults;
+mod mistakes;
+mod review;
+mod server;
+#[cfg(test)]
+mod tests;
+mod tls;
+mod validation;
+
+use serde::Deserialize;
+use serde_json::Value;
+pub use server::{Server, WebhookFlags};
+
+const TOPOLOGY_DRY_RUN: &str = "topology.cluster.x-k8s.io/dry-run";
+
+/// The request of an AdmissionReview.
+#[derive(Debug, Default, Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Write {
+    uid: String,
+    object: Value,
+    /// Absent for a creation.
+    old_object: Option<Value>,
+    #[serde(default)]
+    dry_run: bool,
+}
+
+impl Write {
+    /// Whether Cluster API asks what a change to a ClusterClass would do.
+    fn is_topology_dry_run(&self) -> bool {
+        self.dry_run && self.object["metadata"]["annotations"].get(TOPOLOGY_DRY_RUN).is_some()
+    }
+}

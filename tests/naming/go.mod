@@ -1,0 +1,3 @@
+module mooring.test/naming
+
+go 1.26.0
