@@ -11,7 +11,9 @@ use mooring_api::policy::parse_duration;
 use mooring_telemetry::TelemetryFlags;
 use tonic::transport::Endpoint;
 
-use crate::{controllers::Controller, scope::namespace, settings::Settings, webhooks::WebhookFlags};
+use crate::{
+    controllers::Controller, scope::namespace, settings::Settings, webhooks::WebhookFlags,
+};
 
 /// Runs Mooring's Cluster API controllers for vSphere. It reaches vCenter only through
 /// vcenter-gateway. Traces go to the OTLP/gRPC collector in OTEL_EXPORTER_OTLP_ENDPOINT, if set.

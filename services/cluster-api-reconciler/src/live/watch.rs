@@ -11,7 +11,12 @@ use kube::{
 use tokio::{sync::oneshot, task::JoinSet};
 
 use super::{Live, reconnect_delays, root_cause};
-use crate::{context::Context, state::Key, wakes::Wakes, world::{Event, Reach}};
+use crate::{
+    context::Context,
+    state::Key,
+    wakes::Wakes,
+    world::{Event, Reach},
+};
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Presence {

@@ -54,7 +54,8 @@ impl Objects {
             Controller::OrphanVms => OF_A_MACHINE.contains(&kind),
             // Each is let go once nothing, in any namespace, uses it.
             Controller::Identity => {
-                kind == "VSphereCluster" && self.identities.get(key).is_some_and(|own| is_going(&own.metadata))
+                kind == "VSphereCluster"
+                    && self.identities.get(key).is_some_and(|own| is_going(&own.metadata))
             }
             Controller::Zone => {
                 kind == "Machine" && self.zones.get(key).is_some_and(|own| is_going(&own.metadata))
@@ -64,7 +65,13 @@ impl Objects {
     }
 
     /// For the passes that look only within their namespace.
-    fn obscures_beside(&self, kind: &str, object: &ObjectMeta, controller: Controller, key: &Key) -> bool {
+    fn obscures_beside(
+        &self,
+        kind: &str,
+        object: &ObjectMeta,
+        controller: Controller,
+        key: &Key,
+    ) -> bool {
         if object.namespace.as_ref() != Some(&key.namespace) || kind.ends_with("Template") {
             return false;
         }
@@ -96,13 +103,20 @@ impl Objects {
             Controller::Modules => (self.vsphere_clusters.get(key))
                 .is_some_and(|own| belongs_to(self.cluster_key_of(&own))),
             // With no VSphereVM, its addresses would be freed.
-            Controller::Claims if kind == "VSphereVM" && object.name.as_ref() == Some(&key.name) => true,
+            Controller::Claims
+                if kind == "VSphereVM" && object.name.as_ref() == Some(&key.name) =>
+            {
+                true
+            }
             Controller::Vm | Controller::Claims => self.vms.get(key).is_some_and(|own| {
                 let parent = self.family_of(&own).vsphere_machine;
                 let parent = parent.as_ref().map(|parent| &parent.metadata);
                 is_related(&[Some(&own.metadata), parent], Key::cluster_of(&*own))
             }),
-            Controller::Capacity | Controller::OrphanVms | Controller::Identity | Controller::Zone => false,
+            Controller::Capacity
+            | Controller::OrphanVms
+            | Controller::Identity
+            | Controller::Zone => false,
         }
     }
 }

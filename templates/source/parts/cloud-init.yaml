@@ -1,0 +1,4 @@
+users:
+  - name: capv
+    #include ssh-key
+#include cloud-init-node

@@ -1,0 +1,13 @@
+apiVersion: cluster.x-k8s.io/v1beta2
+kind: Cluster
+metadata:
+  name: '${CLUSTER_NAME}'
+  namespace: '${NAMESPACE}'
+  labels:
+    cluster.x-k8s.io/cluster-name: '${CLUSTER_NAME}'
+spec:
+  clusterNetwork:
+    apiServerPort: ${CONTROL_PLANE_ENDPOINT_PORT:=6443}
+    pods:
+      cidrBlocks:
+        - '${POD_CIDR:=192.168.0.0/16}'

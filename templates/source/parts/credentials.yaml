@@ -1,0 +1,11 @@
+apiVersion: v1
+kind: Secret
+metadata:
+  name: '${CLUSTER_NAME}'
+  namespace: '${NAMESPACE}'
+stringData:
+  # A block keeps quotes and backslashes as they are.
+  username: |2-
+    ${VSPHERE_USERNAME}
+  password: |2-
+    ${VSPHERE_PASSWORD}

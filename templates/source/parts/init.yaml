@@ -1,0 +1,8 @@
+clusterConfiguration:
+  controllerManager:
+    extraArgs:
+      - name: cloud-provider
+        value: external
+initConfiguration:
+  nodeRegistration:
+    #include kubelet

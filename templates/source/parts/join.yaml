@@ -1,0 +1,3 @@
+joinConfiguration:
+  nodeRegistration:
+    #include kubelet

@@ -1,0 +1,4 @@
+criSocket: unix:///var/run/containerd/containerd.sock
+kubeletExtraArgs:
+  - name: cloud-provider
+    value: external

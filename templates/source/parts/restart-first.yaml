@@ -1,0 +1,5 @@
+spec:
+  template:
+    spec:
+      retryLimit: 1
+      timeoutSeconds: 300

@@ -1,0 +1,2 @@
+#include vm
+      dhcp4: true

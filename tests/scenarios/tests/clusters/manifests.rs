@@ -1,0 +1,96 @@
+//! Our templates, and CAPV's manifests in both versions, as a user applies them.
+
+use std::{env, path::PathBuf};
+
+use anyhow::{Result, ensure};
+use mooring_lab::{
+    Scenario, Site, capv_directory, eventually,
+    kubernetes::{AddressPool, Kind, kind},
+    repository,
+};
+
+const OURS: &str = "ours";
+const FLAVORS: [&str; 5] =
+    ["default", "external-loadbalancer", "ignition", "node-ipam", "topology"];
+/// Played without `MOORING_FULL`.
+const SAMPLE: [(&str, &str); 3] =
+    [(OURS, "node-ipam"), (OURS, "topology"), ("v1beta1", "topology")];
+
+pub fn scenarios() -> Vec<Scenario> {
+    let full = env::var_os("MOORING_FULL").is_some();
+    let all = [OURS, "v1beta1", "v1beta2"]
+        .into_iter()
+        .flat_map(|source| FLAVORS.map(|flavor| (source, flavor)));
+    let scenario = |(source, flavor)| {
+        let name = format!("manifests::{source}_{flavor}_reaches_running").replace('-', "_");
+        let scenario =
+            Scenario::new(&name, async move |site: &Site| play(site, source, flavor).await);
+        if source == OURS { scenario } else { scenario.needing_capv() }
+    };
+    all.filter(|case| full || SAMPLE.contains(case)).map(scenario).collect()
+}
+
+fn files(source: &str, flavor: &str) -> Result<Vec<PathBuf>> {
+    let directory = match source {
+        OURS => repository()?.join("templates"),
+        version => capv_directory()?.join("manifests").join(version),
+    };
+    let cluster = directory.join(format!("cluster-template-{flavor}.yaml").replace("-default", ""));
+    Ok(match flavor {
+        "topology" => vec![directory.join("clusterclass-template.yaml"), cluster],
+        _ => vec![cluster],
+    })
+}
+
+async fn play(site: &Site, source: &str, flavor: &str) -> Result<()> {
+    let _pool = (flavor == "node-ipam").then(|| AddressPool::start(&site.kube));
+    let pool = AddressPool::reference();
+    let text = |field: &str| pool[field].as_str().unwrap_or_default().to_owned();
+    // CAPV's manifests cannot do without a key.
+    let key = if source == OURS { "" } else { "ssh-ed25519 AAAA lab" };
+    let plan = site
+        .cluster("c")
+        .templates(files(source, flavor)?)
+        .set("VSPHERE_STORAGE_POLICY", "")
+        .set("VSPHERE_SSH_AUTHORIZED_KEY", key)
+        .set("CLUSTER_CLASS_NAME", "class")
+        .set("CPI_IMAGE_K8S_VERSION", "v1.34.0")
+        .set("NAMESERVER", "192.0.2.53")
+        .set("NODE_IPAM_POOL_API_GROUP", text("apiGroup"))
+        .set("NODE_IPAM_POOL_KIND", text("kind"))
+        .set("NODE_IPAM_POOL_NAME", text("name"));
+    let cluster = plan.workers(1).create().await?;
+    cluster.running(1, 1).await?;
+
+    for vm in site.vcenter.vms().await? {
+        let format = site.vcenter.guest(&vm.name).await?.format;
+        assert_eq!(format == "ignition", flavor == "ignition", "{format}");
+        assert_eq!(vm.address.starts_with("198.51.100."), flavor == "node-ipam", "{}", vm.address);
+    }
+    if flavor == "topology" {
+        site.kube.condition(kind::CLUSTER, "c", "TopologyReconciled", "True").await?;
+        // A dry run that saw a difference would have made more, and replaced the machines.
+        assert_eq!(site.kube.names(kind::VSPHERE_MACHINE_TEMPLATE).await?.len(), 4);
+        assert_eq!(site.vcenter.requests("CloneVM_Task").await?.len(), 2);
+    }
+    if source == OURS {
+        let system = cluster.workload()?.kube.in_namespace("kube-system");
+        let (daemon_set, name) =
+            (Kind::new("apps/v1", "DaemonSet"), "vsphere-cloud-controller-manager");
+        eventually("the cloud provider", async || system.get(daemon_set, name).await).await?;
+        eventually("a health check with our remedy to watch both machines", async || {
+            let mut watched = 0;
+            for check in site.kube.list(kind::MACHINE_HEALTH_CHECK).await? {
+                assert_eq!(
+                    check["spec"]["remediation"]["templateRef"]["kind"],
+                    kind::VSPHERE_REMEDIATION_TEMPLATE.name
+                );
+                watched += check["status"]["expectedMachines"].as_u64().unwrap_or(0);
+            }
+            ensure!(watched == 2, "{watched}");
+            Ok(())
+        })
+        .await?;
+    }
+    Ok(())
+}
