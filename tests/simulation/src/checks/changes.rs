@@ -15,7 +15,7 @@ use mooring_proto::v1::operation::Kind;
 
 use super::{STALENESS, limits::Brake, machine_name};
 use crate::{
-    agenda::MINUTE,
+    agenda::{MINUTE, millis},
     journal::{note, require},
     model::{Model, VmId},
 };
@@ -136,9 +136,14 @@ impl Model {
         }
         let restored = VmRecord::of(object).is_ok_and(|record| record.is_inherited(object));
         let without_its_machine = restored && !self.witness.doomed.contains(&name);
+        let went_together = |machine: &Machine| {
+            let times = (machine.metadata.deletion_timestamp.as_ref())
+                .zip(object.metadata.deletion_timestamp.as_ref());
+            times.is_some_and(|(its, own)| millis(its.0) <= millis(own.0) + MINUTE)
+        };
         let left_on_purpose = annotations::abandons_vm(object)
             || without_its_machine
-            || restored && !self.api.machines.has(&name);
+            || restored && self.api.machines.get(&name).is_none_or(|it| went_together(&it));
         if left_on_purpose || self.check_absent(&name, "let go").is_some() {
             self.witness.forgotten.insert(name);
         }

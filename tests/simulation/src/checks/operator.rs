@@ -2,6 +2,7 @@
 //!
 //! Advice that the truth does not call for is a failure: it would hide a stuck object.
 
+use kube::ResourceExt;
 use mooring_api::{
     annotations,
     capi::{self, Cluster},
@@ -19,12 +20,14 @@ use crate::{
 enum Remedy {
     Release,
     DeleteMachine,
+    DeleteObject,
     Abandon,
 }
 
 /// A wait that promises to end by itself needs no remedy.
 fn remedy(type_: &str, wait: &Wait) -> Option<Remedy> {
     match wait.command.as_deref() {
+        Some(command) if command.contains("delete vspherevm") => Some(Remedy::DeleteObject),
         _ if type_ == conditions::VM_KEPT => Some(Remedy::DeleteMachine),
         _ if wait.next.is_some() => None,
         Some(command) if command.starts_with("mooring release") => Some(Remedy::Release),
@@ -95,6 +98,7 @@ impl Model {
         let called_for = match remedy {
             Remedy::Release => gone,
             Remedy::DeleteMachine => gone || orphaned || uncertain,
+            Remedy::DeleteObject => !self.api.machines.has(name),
             Remedy::Abandon => uncertain,
         };
         require!(self, "stuck", called_for, "{name} asks a person for {remedy:?}, and need not");
@@ -103,6 +107,10 @@ impl Model {
         let version = self.api.version;
         match remedy {
             Remedy::DeleteMachine => self.delete_machine(name),
+            Remedy::DeleteObject => {
+                self.witness.doomed.insert(name.to_owned());
+                objects.iter().for_each(|object| self.delete::<VSphereVM>(&object.name_any()));
+            }
             Remedy::Abandon => objects.iter().for_each(|object| {
                 self.edit(object.metadata.name.as_deref().unwrap_or(name), |vm: &mut VSphereVM| {
                     annotations::set(vm, annotations::ABANDON_VM, "true")

@@ -41,6 +41,7 @@ impl Model {
         self.create(cluster);
         let mut own = VSphereCluster { metadata: metadata(name, name), ..Default::default() };
         own.spec.server = "vcenter.example".into();
+        own.spec.thumbprint = Some("AB".repeat(20));
         self.create(own);
     }
 

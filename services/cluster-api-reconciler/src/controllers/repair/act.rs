@@ -72,6 +72,7 @@ async fn confirm(context: &Context<impl World>, view: &View) -> Result<(), ApiEr
 
 async fn make(context: &Context<impl World>, view: &View, repair: &Repair) -> Result<(), ApiError> {
     match &repair.act {
+        Act::Adopt { old, new } => context.update(&**old, new).await?,
         Act::CreateStandIn(vm) => context.create(&**vm).await?,
         Act::DeleteMachine(machine) => context.delete(&**machine).await?,
         Act::AnnotateMachine(machine, changes) => context.annotate(&**machine, changes).await?,

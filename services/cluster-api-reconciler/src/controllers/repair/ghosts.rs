@@ -31,6 +31,18 @@ pub fn decide(view: &View, plan: &mut Plan) {
                     "Its VSphereMachine is gone; its VM is looked up by provider id",
                 ),
             }),
+            // A restore that strips owners leaves one, which would outlive the Machine.
+            (Some(vm), _) if vm.owner_references().is_empty() && !capi::is_deleting(&**vm) => {
+                let mut new = Box::new((**vm).clone());
+                set_owner(&mut *new, &*ghost.machine);
+                let note = "Its VSphereMachine is gone; its VSphereVM will go with it";
+                let event = Event::warning(&*ghost.machine, "GhostMachine", note);
+                plan.repairs.push(Repair {
+                    act: Act::Adopt { old: vm.clone(), new },
+                    kind: None,
+                    event,
+                });
+            }
             _ if ghost.is_deleting() || ghost.sighting.is_gone() => {}
             _ => {
                 let what = "The Machine's VSphereMachine is gone, and its VM is not known to be. A restore in progress looks the same, so both are kept until the Machine is deleted";

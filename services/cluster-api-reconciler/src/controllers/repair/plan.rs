@@ -1,6 +1,10 @@
 //! What a repair pass will do and say.
 
-use std::{collections::BTreeMap, sync::Arc};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    sync::Arc,
+    time::Duration,
+};
 
 use jiff::Timestamp;
 use mooring_api::{
@@ -26,6 +30,8 @@ pub struct Plan {
     /// Written before any repair is made, so that a crash can only undercount what was done
     /// and never what was allowed.
     pub ledger: AnnotationChanges,
+    /// The keys of the ledger's entries that this pass has found to hold still.
+    current: BTreeSet<String>,
     pub repairs: Vec<Repair>,
     /// By Machine and condition type. They are shown on its VSphereVM.
     pub notices: BTreeMap<(Key, &'static str), Notice>,
@@ -53,6 +59,11 @@ pub struct Repair {
 
 #[derive(Debug, Clone, PartialEq)]
 pub enum Act {
+    /// Make a ghost's Machine the owner of a VSphereVM that has none.
+    Adopt {
+        old: Arc<VSphereVM>,
+        new: Box<VSphereVM>,
+    },
     CreateStandIn(Box<VSphereVM>),
     DeleteMachine(Arc<Machine>),
     AnnotateMachine(Arc<Machine>, AnnotationChanges),
@@ -78,8 +89,8 @@ pub enum RestartCount {
 
 impl Plan {
     pub fn new(now: Timestamp) -> Self {
-        let (ledger, repairs, notices, warnings) = Default::default();
-        Self { now, ledger, repairs, notices, warnings, brake: None, wake_at: None }
+        let (ledger, current, repairs, notices, warnings) = Default::default();
+        Self { now, ledger, current, repairs, notices, warnings, brake: None, wake_at: None }
     }
 
     pub(super) fn repair(&mut self, kind: RepairKind, act: Act, event: Event) {
@@ -120,6 +131,7 @@ impl Plan {
         if view.ledger.can_add(kind, vm) {
             self.ledger.insert(entry.key(), Some(entry.value()));
         }
+        self.current.insert(entry.key());
         entry.key()
     }
 
@@ -127,12 +139,19 @@ impl Plan {
         self.ledger.extend(entries.into_iter().map(|entry| (entry.key(), None)));
     }
 
+    /// The entry of a machine that still waits for its repair stays, and is dated anew by that repair.
     pub(super) fn expire_losses(&mut self, view: &View, settings: &Settings) {
+        const PRECISION: Duration = Duration::from_secs(10);
         for entry in
             [Kind::Loss, Kind::Remediated].into_iter().flat_map(|kind| view.ledger.entries(kind))
         {
-            if !self.is_before(entry.time + settings.brake_window) {
-                self.forget([entry]);
+            if !self.current.contains(&entry.key()) {
+                if !self.is_before(entry.time + settings.brake_window) {
+                    self.forget([entry]);
+                }
+            } else if !self.repairs.is_empty() && entry.time + PRECISION < self.now {
+                let renewed = Entry { time: self.now, ..entry.clone() };
+                self.ledger.insert(renewed.key(), Some(renewed.value()));
             }
         }
     }

@@ -4,7 +4,8 @@ use std::time::Duration;
 
 use kube::ResourceExt;
 use mooring_api::{
-    annotations, capi,
+    annotations,
+    capi::{self, Machine},
     conditions::{self, HasConditions},
     ledger::{self, Entry, Ledger},
     v1beta2::{CloneSpec, PowerOffMode, VSphereMachine, VSphereVM},
@@ -28,6 +29,8 @@ use crate::{
 };
 
 const DEFAULT_GUEST_TIMEOUT: Duration = Duration::from_secs(300);
+/// How long the garbage collector may take over the objects of one restore.
+const COLLECTION_TIME: Duration = Duration::from_secs(60);
 /// A key that no disk has: a destroy with only this keeps every disk.
 const NO_DISK: i32 = -1;
 
@@ -64,10 +67,13 @@ pub fn release(situation: &Situation) -> Option<Step> {
 /// Whether this is a restored object that the garbage collector deleted before any Machine could
 /// vouch for it. With stale owner references, it deletes the restored Machine too.
 pub fn is_stray_copy(vm: &VSphereVM, record: &VmRecord, family: &Family) -> bool {
-    let was_collected = || family.vsphere_machine.as_deref().is_none_or(|owner| !owns(owner, vm));
-    capi::is_deleting(vm)
-        && record.is_inherited(vm)
-        && family.machine.as_deref().is_none_or(|it| capi::is_deleting(it) && was_collected())
+    let Some(deleted) = &vm.metadata.deletion_timestamp else { return false };
+    let was_collected_with = |machine: &Machine| {
+        let its_own = machine.metadata.deletion_timestamp.as_ref();
+        its_own.is_some_and(|time| time.0 <= deleted.0 + COLLECTION_TIME)
+            && family.vsphere_machine.as_deref().is_none_or(|owner| !owns(owner, vm))
+    };
+    record.is_inherited(vm) && family.machine.as_deref().is_none_or(was_collected_with)
 }
 
 fn owns(owner: &VSphereMachine, vm: &VSphereVM) -> bool {

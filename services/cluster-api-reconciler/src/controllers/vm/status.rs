@@ -1,5 +1,6 @@
 //! Turns a situation and its step into the VSphereVM's status.
 
+use kube::ResourceExt;
 use mooring_api::{
     capi, capv,
     conditions::{self, Editor, HasConditions},
@@ -136,6 +137,15 @@ fn describe_claims(conditions: &mut Editor, situation: &Situation) {
     }
 }
 
+/// Whether nothing would ever delete the object.
+fn is_ownerless(situation: &Situation) -> bool {
+    let (vm, family) = (situation.vm, &situation.seen.family);
+    !capi::is_deleting(vm)
+        && vm.owner_references().is_empty()
+        && family.machine.is_none()
+        && family.vsphere_machine.is_none()
+}
+
 fn describe_deletion(conditions: &mut Editor, situation: &Situation, step: &Step) {
     if capi::is_deleting(situation.vm) && !situation.is_tearing_down() {
         let what = format!(
@@ -144,6 +154,14 @@ fn describe_deletion(conditions: &mut Editor, situation: &Situation, step: &Step
         );
         let wait = Wait::on(what).then("The VM is destroyed when that Machine is deleted");
         conditions.set(conditions::VM_KEPT, Truth::True, "MachineExists", wait);
+    } else if is_ownerless(situation) {
+        let what = "It has no Machine and no VSphereMachine, as in a restore that has not ended, so its VM is kept";
+        let (namespace, name) =
+            (situation.vm.namespace().unwrap_or_default(), situation.vm.name_any());
+        let wait =
+            Wait::on(what).command(format!("kubectl -n {namespace} delete vspherevm {name}"));
+        conditions.set(conditions::VM_KEPT, Truth::True, "NoOwner", wait);
+        conditions.remove(conditions::REPAIR_PENDING);
     } else {
         conditions.remove(conditions::VM_KEPT);
     }

@@ -41,6 +41,8 @@ pub async fn a_lost_reply_or_status_write_still_makes_one_whole_vm(site: &Site) 
 }
 
 pub async fn each_mistyped_locator_is_named_until_mended(site: &Site) -> Result<()> {
+    // The simulator's views miss a pool that is made later.
+    govc(site, &format!("pool.create {RESOURCE_POOL}/silver")).await?;
     let cluster = site.bare_cluster("c").create().await?;
     let (folder, pool) = ("/DC0/vm/staging", &format!("{RESOURCE_POOL}/gold"));
     let network = json!({"devices": [{"networkName": "backbone", "dhcp4": true}]});
@@ -71,7 +73,7 @@ pub async fn each_mistyped_locator_is_named_until_mended(site: &Site) -> Result<
         .govc(&["datastore.create", "-type=local", "-name=fast", &path, host.trim()])
         .await?;
     govc(site, &format!("folder.create {folder}")).await?;
-    govc(site, &format!("pool.create {pool}")).await?;
+    govc(site, &format!("object.rename {RESOURCE_POOL}/silver gold")).await?;
     govc(site, "object.rename /DC0/network/DC0_DVPG0 backbone").await?;
     let place = format!("-pool {RESOURCE_POOL} -ds LocalDS_0");
     govc(site, &format!("vm.clone -template -on=false {place} -vm {TEMPLATE} next-image")).await?;

@@ -130,6 +130,7 @@ fn outcome_without(repair: RepairKind, view: &View) -> String {
 
 fn describe(plan: &Plan) -> String {
     let acts = plan.repairs.iter().map(|repair| match &repair.act {
+        Act::Adopt { new, .. } => format!("adopt {}", new.name_any()),
         Act::CreateStandIn(vm) => format!("create {}", vm.name_any()),
         Act::DeleteMachine(machine) => format!("delete {}", machine.name_any()),
         Act::AnnotateMachine(machine, changes) => match changes.get(capi::REMEDIATE_MACHINE) {

@@ -93,6 +93,16 @@ fn a_loss_is_written_down_and_forgotten_after_the_window() {
 }
 
 #[test]
+fn a_loss_that_waits_costs_no_writes_and_counts_from_its_repair() {
+    let mut view = losing(healthy(1, 4), 1, missing_for(7200));
+    note(&mut view, Kind::Loss, 1, 7200);
+    let renewed: Vec<_> = plan(&view).ledger.into_values().flatten().collect();
+    assert!(renewed[0].contains(&now().to_string()), "{renewed:?}");
+    view.policy.replace = false;
+    assert_eq!((plan(&view).ledger.len(), plan(&view).wake_at), (0, None));
+}
+
+#[test]
 fn our_request_to_a_health_check_is_taken_back_but_nobody_elses() {
     check(
         || healthy(1, 1),

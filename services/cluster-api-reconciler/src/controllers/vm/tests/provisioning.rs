@@ -42,12 +42,12 @@ fn the_attempt_is_saved_with_the_clone_and_names_the_same_instance() {
 }
 
 #[test]
-fn a_field_that_is_not_built_is_refused_by_name() {
+fn a_malformed_field_is_refused_by_name() {
     let mut seen = prepared(unattempted(), "group-1");
-    object(&mut seen).spec.vm.tag_ids = vec!["urn:tag".into()];
+    object(&mut seen).spec.vm.network.devices[0].ip_addrs = vec!["192.0.2.9".into()];
     let decision = decide(&seen);
     assert_eq!((summary(&decision), decision.wait), ("nothing", None));
-    assert!(message(&decision, READY).contains("spec.tagIDs"));
+    assert!(message(&decision, READY).contains("ipAddrs"));
 }
 
 #[test]
