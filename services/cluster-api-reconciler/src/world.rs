@@ -1,6 +1,10 @@
 //! Everything outside the process, as the controllers see it.
 
-use std::{collections::BTreeMap, fmt::Debug, sync::Arc};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    fmt::Debug,
+    sync::Arc,
+};
 
 use jiff::Timestamp;
 use k8s_openapi::{
@@ -156,6 +160,8 @@ impl Event {
 #[derive(Debug, Clone, PartialEq)]
 pub struct Login {
     pub server: String,
+    /// Those of the zones that it selects, which its machines may also use.
+    pub zone_servers: BTreeSet<String>,
     pub trust: Trust,
     /// Whether a certificate is checked even if nothing is named to check it by.
     pub must_verify: bool,

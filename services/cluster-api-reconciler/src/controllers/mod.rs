@@ -131,26 +131,26 @@ pub(crate) struct Memory {
     patience: patience::Patience,
     vms: Mutex<BTreeMap<Key, vm::Memory>>,
     full_datastores: vm::FullDatastores,
-    /// The BIOS UUIDs of VMs whose deletion this process finished, and when.
+    /// The BIOS and instance UUIDs of VMs whose deletion this process finished, and when.
     finished: Mutex<BTreeMap<Uuid, Timestamp>>,
     /// By Cluster.
     repairs: Mutex<BTreeMap<Key, repair::Memory>>,
     braked: Mutex<BTreeSet<Key>>,
     /// The instance UUIDs of orphan VMs, by the VSphereCluster that found them.
     orphan_vms: Mutex<BTreeMap<Key, BTreeSet<String>>>,
-    /// The VSphereVMs that are gone, and whose claims have been reported as held.
-    held_claims: Mutex<BTreeSet<Key>>,
+    /// By the VSphereVM that the claims are named for.
+    held_claims: Mutex<BTreeMap<Key, claims::Hold>>,
     /// By VSphereCluster.
     modules: Mutex<BTreeMap<Key, modules::Memory>>,
     zone_checks: Mutex<BTreeMap<Key, zone::Check>>,
 }
 
 impl Memory {
-    fn finish(&self, bios_uuid: Uuid, now: Timestamp) {
+    fn finish(&self, uuid: Uuid, now: Timestamp) {
         const KEPT_FOR: Duration = Duration::from_secs(3600);
         let mut finished = self.finished.lock();
         finished.retain(|_, &mut time| now < time + KEPT_FOR);
-        finished.insert(bios_uuid, now);
+        finished.insert(uuid, now);
     }
 
     /// The VSphereClusters whose last search found orphan VMs.
@@ -158,8 +158,8 @@ impl Memory {
         self.orphan_vms.lock().keys().cloned().collect()
     }
 
-    fn is_finished(&self, bios_uuid: Uuid) -> bool {
-        self.finished.lock().contains_key(&bios_uuid)
+    fn is_finished(&self, uuid: Uuid) -> bool {
+        self.finished.lock().contains_key(&uuid)
     }
 }
 

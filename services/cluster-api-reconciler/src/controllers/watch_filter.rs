@@ -25,7 +25,12 @@ pub fn admits(context: &Context<impl World>, controller: Controller, key: &Key) 
         Controller::Machine => of(objects, &objects.vsphere_machines, key),
         Controller::Vm => of(objects, &objects.vms, key),
         Controller::Claims => of(objects, &objects.vms, key).or_else(|| {
-            of(objects, &objects.claims, &Key::of(&*objects.claims.first(&Term::Vm(key.clone()))?))
+            // One that has outlived every label is anyone's to let go.
+            let claim = objects.claims.first(&Term::Vm(key.clone()))?;
+            let has_cluster =
+                Key::cluster_of(&*claim).and_then(|it| objects.vsphere_cluster_of(&it)).is_some();
+            of(objects, &objects.claims, &Key::of(&*claim))
+                .filter(|label| has_cluster || label.is_some())
         }),
         Controller::Identity => of(objects, &objects.identities, key),
         Controller::Zone => of(objects, &objects.zones, key),

@@ -26,6 +26,10 @@ impl Attachment {
     pub fn settings(&self, detour: &Detour) -> Result<RegisterConnectionRequest, Access> {
         let failing = |why| Access::Failing(Problem::new(ErrorReason::LoginFailed, why));
         self.login.source.clone().map_err(failing)?;
+        if detour.server.as_ref().is_some_and(|server| !self.login.zone_servers.contains(server)) {
+            // The cluster's next pass brings the selection up to date, and wakes its VMs.
+            return Err(Access::Pending);
+        }
         let credential = self.credentials.as_ref().and_then(CredentialWatch::credential);
         let credential = credential.ok_or(Access::Pending)?.map_err(failing)?;
         let trust = self.login.trust.clone().and(self.needed(detour).thumbprint.as_deref());

@@ -98,6 +98,7 @@ impl<W: World> Context<W> {
         if old == new {
             return;
         }
+        self.wake_claims(vm);
         if old.offline_networks() != new.offline_networks() {
             let networks = [old.offline_networks(), new.offline_networks()].concat();
             self.sightings

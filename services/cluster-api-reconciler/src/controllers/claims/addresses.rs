@@ -6,9 +6,11 @@ use mooring_api::{
     capi,
     ipam::{self, IPAddress, IPAddressClaim},
     v1beta2::{NetworkDevice, NetworkSpec, PoolRef, VSphereVM},
+    vm_record::{Stage, VmRecord},
     wait::Wait,
 };
 
+use super::decide::claimed_for;
 use crate::state::{Key, Objects, Term};
 
 #[derive(Debug, Clone, Default)]
@@ -26,6 +28,8 @@ pub struct Slot {
     pub pool: PoolRef,
     pub claim: Option<Arc<IPAddressClaim>>,
     pub address: Option<Arc<IPAddress>>,
+    /// Whether the claim was made for an earlier VM of this name, which may still use it.
+    pub is_anothers: bool,
 }
 
 /// Why a VM does not have all its addresses.
@@ -56,7 +60,9 @@ impl Claims {
                 let claim = objects.claims.get(&Key::new(&key.namespace, &name));
                 let address = (claim.as_ref().and_then(|claim| claim.address_name()))
                     .and_then(|name| objects.addresses.get(&Key::new(&key.namespace, name)));
-                slots.push(Slot { device, name, pool: pool.clone(), claim, address });
+                let is_anothers =
+                    vm.zip(claim.as_deref()).is_some_and(|(vm, claim)| is_anothers(claim, vm));
+                slots.push(Slot { device, name, pool: pool.clone(), claim, address, is_anothers });
             }
         }
         Self { slots, all: objects.claims.find(&Term::Vm(key.clone())) }
@@ -73,6 +79,12 @@ impl Claims {
         }
         Ok(network)
     }
+}
+
+fn is_anothers(claim: &IPAddressClaim, vm: &VSphereVM) -> bool {
+    let record = VmRecord::of(vm).unwrap_or_default();
+    record.stage < Stage::Provisioned
+        && claimed_for(claim).zip(record.instance_uuid).is_some_and(|(its, own)| its != own)
 }
 
 impl Slot {
@@ -94,6 +106,9 @@ impl Slot {
                 "IPAddressClaimsBeingCreated",
                 format!("The IPAddressClaim {name} is being deleted"),
             ),
+            (Some(_), _) if self.is_anothers => Err(Shortfall::mistake(format!(
+                "The IPAddressClaim {name} was made for an earlier VM of this name. Delete it once that VM is gone"
+            ))),
             (Some(claim), _) if !self.is_from_its_pool() => waiting(
                 "IPAddressClaimsBeingCreated",
                 format!("The IPAddressClaim {name} is on {}, not {pool}", claim.spec.pool_ref.name),

@@ -8,8 +8,9 @@ use mooring_api::{
     finalizers::ADDRESS_CLAIM,
     ipam::{IPAddressClaim, IPAddressClaimSpec},
     v1beta2::VSphereVM,
-    vm_record::{self, Stage, VmRecord},
+    vm_record::{Stage, VmRecord},
 };
+use uuid::Uuid;
 
 use super::{Observation, addresses::Slot};
 use crate::controllers::{
@@ -40,23 +41,30 @@ pub fn decide(seen: &Observation) -> Option<Action> {
         return None;
     }
     let record = VmRecord::of(vm).ok()?;
-    let has_run = record.stage == Stage::Provisioned
-        || seen.sighting.guest().is_some_and(|guest| guest.powered_on);
+    let is_off = seen.sighting.guest().is_some_and(|guest| !guest.powered_on);
+    let has_never_run = record.stage < Stage::Cloned || record.stage == Stage::Cloned && is_off;
     // A running guest keeps its addresses. A new claim would reserve another, and get in the way
     // of the old one's restore.
-    let wants_new = !has_run
+    let wants_new = has_never_run
         || record.network_digest.is_some_and(|old| old != network_digest(&vm.spec.vm.network));
     seen.claims.slots.iter().find_map(|slot| match &slot.claim {
         None => wants_new.then(|| Action::Create(Box::new(new_claim(vm, slot)))),
+        Some(claim) if slot.is_anothers => is_held_back(claim).then(|| without_vm(seen, claim)),
         Some(claim) if capi::is_deleting(&**claim) => {
-            (is_held_back(claim) && !has_run).then(|| release(claim))
+            (is_held_back(claim) && has_never_run).then(|| release(claim))
         }
-        Some(claim) if !slot.is_from_its_pool() && !has_run => Some(Action::Delete(claim.clone())),
+        Some(claim) if !slot.is_from_its_pool() && has_never_run => {
+            Some(Action::Delete(claim.clone()))
+        }
         Some(claim) => {
             let new = Box::new(adopted(claim, vm));
             (*new != **claim).then(|| Action::Save { old: claim.clone(), new })
         }
     })
+}
+
+pub fn claimed_for(claim: &IPAddressClaim) -> Option<Uuid> {
+    annotations::get(claim, annotations::CLAIMED_FOR)?.parse().ok()
 }
 
 fn is_held_back(claim: &IPAddressClaim) -> bool {
@@ -94,9 +102,12 @@ fn adopted(claim: &IPAddressClaim, vm: &VSphereVM) -> IPAddressClaim {
         claim.labels_mut().extend(vm.labels().get(key).map(|value| (key.into(), value.clone())));
     }
     // A VSphereVM that has yet to find its VM by the BIOS UUID knows no better than the claim.
-    let is_sure = VmRecord::of(vm).is_ok_and(|record| record.instance_uuid.is_some());
-    if let Some(uuid) = vm_record::instance_uuid(vm).filter(|_| is_sure) {
+    let record = VmRecord::of(vm).unwrap_or_default();
+    if let Some(uuid) = record.instance_uuid {
         annotations::set(&mut claim, annotations::CLAIMED_FOR, uuid.to_string());
+    }
+    if let Some(vcenter) = record.vcenter {
+        annotations::set(&mut claim, annotations::VCENTER, vcenter);
     }
     claim
 }

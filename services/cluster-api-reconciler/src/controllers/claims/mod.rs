@@ -13,16 +13,18 @@ use std::{sync::Arc, time::Duration};
 pub use addresses::Claims;
 pub use decide::disowned;
 use decide::{Action, decide};
-use mooring_api::{annotations, capi::Cluster, ipam::IPAddressClaim, v1beta2::VSphereVM};
+use mooring_api::{
+    annotations, capi::Cluster, ipam::IPAddressClaim, v1beta2::VSphereVM, vm_record::VmRecord,
+};
 use mooring_proto::v1::{LookupVirtualMachineRequest, VmIdentity};
 
 use super::{
     PassResult, cluster,
-    vm::{Answer, Finding},
+    vm::{Finding, MissingTimer, Verdict, weigh},
 };
 use crate::{
     context::Context,
-    state::{Key, Sighting},
+    state::{Heartbeat, Key, Sighting},
     world::{Access, Event, World},
 };
 
@@ -55,11 +57,13 @@ pub(super) async fn reconcile(context: &Context<impl World>, key: &Key) -> PassR
     loop {
         match decide(&seen) {
             Some(Action::LookForVm(claim)) => {
-                seen.survival = Some(survival(context, &claim).await);
+                seen.survival = Some(survival(context, key, &claim).await);
                 continue;
             }
             Some(Action::Hold(claim, why)) => {
-                if context.memory.held_claims.lock().insert(key.clone()) {
+                let mut holds = context.memory.held_claims.lock();
+                if !std::mem::replace(&mut holds.entry(key.clone()).or_default().is_reported, true)
+                {
                     let note = format!(
                         "Its VSphereVM is gone, but {why}. It is held until the VM is gone, or it has the annotation {}",
                         annotations::ABANDON_VM
@@ -77,22 +81,51 @@ pub(super) async fn reconcile(context: &Context<impl World>, key: &Key) -> PassR
     }
 }
 
-async fn survival(context: &Context<impl World>, claim: &IPAddressClaim) -> Option<String> {
+/// What is remembered while a claim is held for a VM that has lost its VSphereVM.
+#[derive(Default)]
+pub struct Hold {
+    missing: MissingTimer,
+    is_reported: bool,
+}
+
+/// Why the claim's VM may yet be running, if it may.
+async fn survival(
+    context: &Context<impl World>,
+    key: &Key,
+    claim: &IPAddressClaim,
+) -> Option<String> {
     // With no UUID or no credentials, nothing could ever tell.
-    let instance_uuid = annotations::get(claim, annotations::CLAIMED_FOR)?.to_owned();
+    let uuid = decide::claimed_for(claim).filter(|&uuid| !context.memory.is_finished(uuid))?;
     let vsphere_cluster = context.objects.vsphere_cluster_of(&Key::cluster_of(claim)?)?;
     let Access::Ready(session) = cluster::access(context, &vsphere_cluster) else {
         return Some("vCenter cannot be asked whether its VM is".into());
     };
+    let identity = VmIdentity {
+        instance_uuid: uuid.to_string(),
+        vcenter_instance_uuid: annotations::get(claim, annotations::VCENTER)
+            .unwrap_or_default()
+            .into(),
+        ..VmIdentity::default()
+    };
     let request = LookupVirtualMachineRequest {
         parent: session.connection,
-        identity: Some(VmIdentity { instance_uuid, ..VmIdentity::default() }),
+        identity: Some(identity),
         ..Default::default()
     };
-    match Finding::look_up(&context.world, request).await.answer {
-        Answer::Destroyed(_) => None,
-        Answer::Missing(missing) if missing.doubts.is_empty() => None,
-        Answer::Present(vm, _) => Some(format!("the VM {} still exists", vm.display_name)),
-        _ => Some("vCenter cannot tell whether its VM is".into()),
+    let (finding, now) = (Finding::look_up(&context.world, request).await, context.now());
+    let mut holds = context.memory.held_claims.lock();
+    let missing = &mut holds.entry(key.clone()).or_default().missing;
+    missing.note(&finding, now);
+    match weigh(
+        &finding.answer,
+        &VmRecord::default(),
+        missing,
+        Heartbeat::NoNode,
+        &context.settings,
+        now,
+    ) {
+        Verdict::Gone(_) => None,
+        Verdict::Present(vm, _) => Some(format!("the VM {} still exists", vm.display_name)),
+        _ => Some("its VM is not known to be".into()),
     }
 }

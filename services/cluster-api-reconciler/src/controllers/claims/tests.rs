@@ -10,11 +10,18 @@ use mooring_api::{
 };
 
 use super::{Action, Claims, Observation, addresses::Slot, decide, disowned};
-use crate::controllers::fixtures::*;
+use crate::{controllers::fixtures::*, state::Sighting};
 
 fn slot(claim: Option<IPAddressClaim>) -> Slot {
     let pool = PoolRef { name: "pool".into(), ..PoolRef::default() };
-    Slot { device: 0, name: "m-0-0".into(), pool, claim: claim.map(Arc::new), address: None }
+    Slot {
+        device: 0,
+        name: "m-0-0".into(),
+        pool,
+        claim: claim.map(Arc::new),
+        address: None,
+        is_anothers: false,
+    }
 }
 
 fn observed(stage: Stage, claim: Option<IPAddressClaim>) -> Observation {
@@ -45,7 +52,7 @@ fn is_release(action: Option<Action>) -> bool {
 
 #[test]
 fn a_claim_is_made_once_and_never_for_a_guest_that_has_its_address() {
-    assert_eq!(decide(&observed(Stage::Cloned, Some(claim()))), None);
+    assert_eq!(decide(&observed(Stage::NotAttempted, Some(claim()))), None);
     assert_eq!(decide(&observed(Stage::Provisioned, None)), None);
 }
 
@@ -54,9 +61,24 @@ fn a_claim_on_a_mistyped_pool_is_replaced_only_before_the_first_boot() {
     let mut mistyped = claim();
     mistyped.spec.pool_ref.name = "pol".into();
     let next = |stage| decide(&observed(stage, Some(mistyped.clone())));
-    assert!(matches!(next(Stage::Cloned), Some(Action::Delete(_))));
-    assert_eq!(next(Stage::Provisioned), None);
-    assert!(is_release(decide(&observed(Stage::Cloned, Some(deleted_claim())))));
+    assert!(matches!(next(Stage::Attempted), Some(Action::Delete(_))));
+    assert!(!matches!(next(Stage::Provisioned), Some(Action::Delete(_))));
+
+    // A VM that exists must be seen to be off.
+    let mut seen = observed(Stage::Cloned, Some(deleted_claim()));
+    assert_eq!(decide(&seen), None);
+    seen.sighting = Sighting::Present(Default::default());
+    assert!(is_release(decide(&seen)));
+}
+
+#[test]
+fn an_earlier_vms_claim_is_neither_used_nor_let_go_unasked() {
+    let mut seen = observed(Stage::NotAttempted, Some(claim()));
+    seen.claims.slots[0].is_anothers = true;
+    let network = &seen.vm.as_ref().unwrap().spec.vm.network;
+    assert!(seen.claims.apply(network).unwrap_err().wait.what.contains("earlier VM"));
+    seen.claims.slots[0].claim = Some(Arc::new(deleted_claim()));
+    assert!(matches!(decide(&seen), Some(Action::LookForVm(_))));
 }
 
 #[test]

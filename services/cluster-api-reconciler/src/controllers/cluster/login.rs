@@ -1,5 +1,7 @@
 //! Which credentials a cluster uses, and where they may be sent.
 
+use std::collections::BTreeSet;
+
 use mooring_api::{
     annotations,
     trust::{Trust, same_server},
@@ -38,10 +40,16 @@ pub fn login(objects: &Objects, settings: &Settings, cluster: &VSphereCluster) -
     };
     Login {
         server: cluster.spec.server.clone(),
+        zone_servers: zone_servers(objects, cluster),
         trust: Trust::of(cluster),
         must_verify: settings.require_certificate_check,
         source,
     }
+}
+
+fn zone_servers(objects: &Objects, cluster: &VSphereCluster) -> BTreeSet<String> {
+    let zones = zones::selected(objects, cluster).unwrap_or_default();
+    zones.iter().filter_map(|zone| zone.spec.server.clone()).collect()
 }
 
 /// An error continues the sentence "The identity ...".
@@ -97,9 +105,8 @@ pub fn access_to(
     let (key, spec) = (Key::of(cluster), &vm.spec.vm);
     let mut detour = Detour { server: None, thumbprint: spec.thumbprint.clone() };
     if let Some(own) = spec.server.as_ref().filter(|own| !same_server(own, &cluster.spec.server)) {
-        let zones = zones::selected(&context.objects, cluster).unwrap_or_default();
-        let mut servers = zones.iter().filter_map(|zone| zone.spec.server.as_ref());
-        detour.server = servers.find(|server| same_server(server, own)).cloned();
+        let mut servers = zone_servers(&context.objects, cluster).into_iter();
+        detour.server = servers.find(|server| same_server(server, own));
         if detour.server.is_some() {
             return context.world.access(&key, &detour);
         }

@@ -55,7 +55,10 @@ pub fn describe(conditions: &mut Editor, cluster: &VSphereCluster, selected: &Zo
         Some(("NotReady", Wait::on(format!("spec.failureDomainSelector is wrong: {why}"))))
     } else if !unchecked.is_empty() {
         let wait = Wait::on(format!("These zones have not been checked yet: {unchecked}"));
-        Some(("WaitingForFailureDomainStatus", wait.then("They are once vCenter answers")))
+        Some((
+            "WaitingForFailureDomainStatus",
+            wait.then("They are once vCenter answers, and their failure domains exist"),
+        ))
     } else if !failed.is_empty() {
         let what = format!("These zones are left out, and their conditions say why: {failed}");
         Some(("NotReady", Wait::on(what)))

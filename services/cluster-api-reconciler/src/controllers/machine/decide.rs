@@ -82,6 +82,12 @@ pub fn decide(seen: &Observation, now: Timestamp) -> Decision {
             wait = obstacle.reason.starts_with("Waiting").then_some(obstacle.reason);
         }
         (Ok(_), Some(vm)) if !vm.conditions().is_empty() => mirror(&mut reported, vm, now),
+        (Ok(None), None) if let Some(Err(why)) = &seen.zone => reported.edit_conditions(now).set(
+            conditions::VM_LOCATED,
+            Truth::Unknown,
+            "ZoneMissing",
+            Wait::on(why),
+        ),
         // There is nothing to say until the VSphereVM has something.
         (Ok(_), _) if !was_paused => reported = own.clone(),
         (Ok(_), _) => {}
@@ -152,6 +158,8 @@ fn next_action(seen: &Observation) -> Result<Option<Action>, Obstacle> {
         let has_vm = seen.published_uuid().is_some() && !seen.name_taken;
         return match obstacle(seen).filter(|_| !has_vm) {
             Some(obstacle) => Err(obstacle),
+            // Without its zone, a new VSphereVM would look in the wrong place for good.
+            None if matches!(seen.zone, Some(Err(_))) => Ok(None),
             None => Ok(Some(Action::CreateVm(Box::new(vm_spec::new(seen))))),
         };
     };

@@ -58,7 +58,11 @@ pub fn updated(seen: &Observation, current: &VSphereVM) -> VSphereVM {
         if seen.vsphere_cluster.is_some() {
             spec.thumbprint = wanted.thumbprint;
         }
-        if is_placed {
+        // A zone that has been pointed at other networks does not move the adapters of its VMs.
+        let mut pairs = spec.network.devices.iter().zip(&wanted.network.devices);
+        let is_repointed =
+            seen.zone.is_some() && pairs.any(|(old, new)| old.network_name != new.network_name);
+        if is_placed && !is_repointed {
             spec.network.devices = wanted.network.devices;
         }
     }

@@ -2,7 +2,11 @@
 
 use jiff::Timestamp;
 use kube::ResourceExt;
-use mooring_api::{annotations, capi};
+use mooring_api::{
+    annotations, capi,
+    v1beta2::VSphereVM,
+    vm_record::{Stage, VmRecord},
+};
 use mooring_proto::v1::CreateClusterModuleRequest;
 
 use super::{Group, Observation, is_wanted};
@@ -15,6 +19,12 @@ pub enum Action {
     /// The request lacks its connection.
     Create(Group, CreateClusterModuleRequest),
     Delete(String),
+}
+
+/// A takeover gives no module to a group that CAPV left without one, until that gets a new VM.
+pub fn wants_module(vm: &VSphereVM) -> bool {
+    vm.status.as_ref().is_some_and(|status| status.module_uuid.is_some())
+        || VmRecord::of(vm).is_ok_and(|it| it.stage == Stage::NotAttempted || it.template.is_some())
 }
 
 pub fn decide(seen: &Observation, settings: &Settings, now: Timestamp) -> Option<Action> {
@@ -48,9 +58,7 @@ pub fn decide(seen: &Observation, settings: &Settings, now: Timestamp) -> Option
     }
     let lacks_module = |group: &Group| !modules.iter().any(|it| Group::in_module(it) == *group);
     let (group, vm) = seen.populated.iter().find(|&(group, vm)| {
-        lacks_module(group)
-            && may_try(Some(group.clone()))
-            && !annotations::has(&**vm, annotations::STAND_IN)
+        lacks_module(group) && may_try(Some(group.clone())) && wants_module(vm)
     })?;
     // If the write of the spec fails, the gateway answers the same request with the same module.
     let role = if group.control_plane { "control-plane" } else { "workers" };

@@ -130,7 +130,9 @@ fn observe(context: &Context<impl World>, vsphere_cluster: Arc<VSphereCluster>) 
     let key = objects.cluster_key_of(&vsphere_cluster);
     let cluster = key.as_ref().and_then(|key| objects.clusters.get(key));
     let term = key.map(Term::Cluster);
-    let vms = term.iter().flat_map(|term| objects.vms.find(term));
+    let mut vms: Vec<_> = term.iter().flat_map(|term| objects.vms.find(term)).collect();
+    // The last of a group stands for it.
+    vms.sort_by_cached_key(|vm| decide::wants_module(vm));
     let deployments = term.iter().flat_map(|term| objects.deployments.find(term));
     let control_plane = cluster.iter().map(|cluster| cluster.spec.control_plane_ref.name.clone());
     let existing = (deployments
@@ -138,6 +140,7 @@ fn observe(context: &Context<impl World>, vsphere_cluster: Arc<VSphereCluster>) 
     .chain(control_plane.map(|name| Group { control_plane: true, name }));
     Observation {
         populated: vms
+            .into_iter()
             .filter_map(|vm| Some((Group::of(&*objects.family_of(&vm).machine?)?, vm)))
             .collect(),
         existing: existing.collect(),

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use mooring_api::{annotations, capi, v1beta2::ClusterModule};
+use mooring_api::{annotations, capi, v1beta2::ClusterModule, vm_record::Stage};
 use mooring_proto::v1::Problem;
 
 use super::{Action, Group, Memory, Observation, decide};
@@ -53,6 +53,9 @@ fn a_failed_creation_waits_for_its_retry() {
     let mut seen = observed();
     Arc::make_mut(&mut seen.vsphere_cluster).spec.cluster_modules.clear();
     seen.populated.insert(workers(), Arc::default());
+    assert_eq!(next(&seen, true), None, "CAPV made that VM");
+    let new = vm(&vsphere_machine(&machine("m")), &record(Stage::NotAttempted));
+    seen.populated.insert(workers(), Arc::new(new));
     assert!(matches!(next(&seen, true), Some(Action::Create(group, _)) if group == workers()));
     let later = now() + super::RETRY;
     seen.memory.failures.insert(Some(workers()), (Problem::default(), later));

@@ -129,8 +129,10 @@ async fn release(
         let changes = entries.iter().map(|entry| (entry.key(), Some(entry.value()))).collect();
         context.annotate(&**cluster, &changes).await?;
     }
-    if let Some(bios_uuid) = vm_record::bios_uuid(&seen.vm) {
-        context.memory.finish(bios_uuid, context.now());
+    for uuid in
+        [vm_record::bios_uuid, vm_record::instance_uuid].iter().filter_map(|of| of(&seen.vm))
+    {
+        context.memory.finish(uuid, context.now());
     }
     context.update(&*seen.vm, &without_finalizer(&*seen.vm, finalizers::VM)).await
 }

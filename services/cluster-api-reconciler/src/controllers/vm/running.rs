@@ -135,6 +135,9 @@ pub fn keep(situation: &Situation, found: &VirtualMachine) -> Step {
     match updated == *record {
         true => {
             let step = finishing::wipe(situation, found).or_else(|| {
+                // DRS may move a VM that joins a module, so one that CAPV left out of them stays out.
+                let had_one = vm.status.as_ref().is_some_and(|status| status.module_uuid.is_some());
+                (had_one || finishing::is_our_clone(found)).then_some(())?;
                 Some(Step {
                     progress: Progress::Provisioned,
                     ..memberships::join_module(situation)?

@@ -98,7 +98,8 @@ fn describe(conditions: &mut Editor, seen: &Observation) -> Option<bool> {
             let name = &seen.zone.spec.failure_domain;
             let what = format!("spec.failureDomain: there is no VSphereFailureDomain {name:?}");
             conditions.set(FAILURE_DOMAIN_VALIDATED, Truth::False, "ValidationFailed", what);
-            Some(false)
+            // It may be yet to come, and a cluster must not start without its zones meanwhile.
+            None
         }
         (_, Ok(answer)) => Some(describe_answer(conditions, answer)),
         (_, Err((status, reason, wait))) => {

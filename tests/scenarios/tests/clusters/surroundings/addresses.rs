@@ -58,7 +58,7 @@ pub async fn an_address_stays_reserved_for_a_vm_that_outlives_its_objects(
     for kind in [kind::VSPHERE_VM, kind::VSPHERE_MACHINE, kind::MACHINE] {
         force_out(site, kind, "stripped").await?;
     }
-    site.reconciler.start().await?;
+    site.reconciler.restart_with(&["--missing-vm-grace=3s"]).await?;
     site.kube.event("stripped-0-0", "AddressStillInUse", &["abandon-vm"]).await?;
     site.kube.get(kind::IP_ADDRESS, "stripped-0-0").await?;
     site.vcenter.govc(&["vm.destroy", "stripped"]).await?;
