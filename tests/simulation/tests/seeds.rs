@@ -7,7 +7,7 @@ use mooring_simulation::{Fault, Journal, run, sweep};
 const DEFAULT_SEEDS: u64 = 2000;
 
 /// What must occur in a sweep of the default size, beside every fault, for it to prove anything.
-const COUNTED_ON: &[&str] = &[];
+const COUNTED_ON: &[&str] = &["bootstrap data wiped"];
 
 fn number(text: &str) -> u64 {
     text.trim().parse().unwrap_or_else(|_| panic!("{text:?} is not a seed or a number of seeds"))

@@ -15,7 +15,12 @@ pub async fn ignition_boots_a_cluster(site: &Site) -> Result<()> {
 
     for vm in site.vcenter.vms().await? {
         assert_eq!(site.vcenter.guest(&vm.name).await?.format, "ignition");
-        assert!(!vm.extra_config.contains_key("guestinfo.userdata"));
+        let keys: Vec<_> = vm.extra_config.keys().filter(|k| k.starts_with("guestinfo")).collect();
+        assert_eq!(
+            keys,
+            ["guestinfo.metadata", "guestinfo.metadata.encoding"],
+            "the rest is wiped"
+        );
     }
     Ok(())
 }

@@ -2,6 +2,7 @@
 
 mod admission;
 mod cli;
+mod clone_fields;
 mod crash_sweep;
 mod failures;
 mod field;
@@ -38,6 +39,9 @@ fn main() -> anyhow::Result<ExitCode> {
         operations::one_reconciler_leads_and_the_other_takes_over,
         operations::both_services_shut_down_cleanly_and_resume,
         operations::a_paused_cluster_is_left_alone,
+        clone_fields::every_field_takes_effect_before_the_first_boot,
+        clone_fields::each_power_off_mode_stops_a_stubborn_guest_in_its_own_way,
+        clone_fields::bootstrap_data_is_wiped_once_unless_that_is_switched_off,
         life_cycle::a_vm_is_built_to_its_spec,
         guests::a_static_address_reaches_the_guest_and_the_machine,
         guests::a_machine_waits_for_its_address,

@@ -8,8 +8,10 @@ use mooring_lab::{
     vcenter::{self, Fault, FaultKind},
 };
 use mooring_proto::v1::{
+    cluster_module_service_client::ClusterModuleServiceClient,
     connection_service_client::ConnectionServiceClient, lookup_virtual_machine_response::Answer,
     operation_service_client::OperationServiceClient,
+    placement_service_client::PlacementServiceClient,
     virtual_machine_service_client::VirtualMachineServiceClient, *,
 };
 use tonic::{Response, Status, transport::Channel};
@@ -44,6 +46,14 @@ impl Client {
 
     pub fn operations(&self) -> OperationServiceClient<Channel> {
         OperationServiceClient::new(self.channel.clone())
+    }
+
+    pub fn placement(&self) -> PlacementServiceClient<Channel> {
+        PlacementServiceClient::new(self.channel.clone())
+    }
+
+    pub fn modules(&self) -> ClusterModuleServiceClient<Channel> {
+        ClusterModuleServiceClient::new(self.channel.clone())
     }
 
     pub async fn ask(
@@ -235,6 +245,16 @@ pub async fn count(site: &GatewaySite, method: &str) -> Result<u64> {
 pub async fn asked(site: &GatewaySite) -> Result<u64> {
     let calls = site.vcenter.calls().await?;
     Ok(calls.iter().filter(|(method, _)| *method != "WaitForUpdatesEx").map(|(_, n)| n).sum())
+}
+
+/// The logout follows the reply.
+pub async fn no_rest_login(site: &GatewaySite) -> Result<()> {
+    eventually("only the SOAP session to be left", async || {
+        let sessions = site.vcenter.sessions().await?;
+        ensure!(sessions == [vcenter::GATEWAY_USER.name], "{sessions:?}");
+        Ok(())
+    })
+    .await
 }
 
 /// Leaves the inventory as it is, with no sign of trouble, for the rest of the session.

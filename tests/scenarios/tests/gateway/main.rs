@@ -6,9 +6,13 @@ mod connections;
 mod destroys;
 mod life_cycle;
 mod lookups;
+mod modules;
 mod operations;
+mod placement;
 mod power;
+mod prerequisites;
 mod programs;
+mod storage;
 mod watches;
 
 fn main() -> anyhow::Result<std::process::ExitCode> {
@@ -36,6 +40,13 @@ fn main() -> anyhow::Result<std::process::ExitCode> {
         clones::a_refusal_by_vcenter_names_the_datastore_or_the_privilege,
         clones::a_source_that_another_product_manages_is_refused,
         clones::a_repeat_succeeds_even_when_the_template_is_gone,
+        storage::clones_are_dealt_by_free_space_among_datastores_that_will_do,
+        prerequisites::a_crash_after_any_step_leaves_each_done_once,
+        prerequisites::a_vm_that_cannot_have_them_stays_off_and_a_running_one_is_not_changed,
+        placement::a_check_names_the_first_thing_that_is_wrong,
+        placement::a_group_loses_nobody_in_a_burst_or_to_another_writer,
+        modules::every_call_about_a_module_can_be_repeated,
+        modules::a_rest_login_is_always_ended_and_never_locks_the_account,
         operations::a_request_id_returns_the_earlier_operation,
         operations::one_change_is_in_flight_per_vm,
         operations::a_change_whose_reply_is_lost_finds_out_that_it_was_made,

@@ -129,6 +129,18 @@ mod tests {
     }
 
     #[test]
+    fn data_with_commands_for_every_boot_is_not_disposable() {
+        let key = |value: &str| {
+            let data = Some([("value".to_owned(), ByteString(value.into()))].into());
+            Bootstrap::from_secret(Some(&Secret { data, ..Secret::default() }))
+                .unwrap()
+                .disposable_key()
+        };
+        assert_eq!(key("#cloud-config\nruncmd:\n  - echo bootcmd:\n"), Some(CLOUD_INIT_KEY));
+        assert_eq!(key("#cloud-config\r\nbootcmd:\r\n  - swapoff -a\r\n"), None);
+    }
+
+    #[test]
     fn a_secret_that_would_boot_nothing_is_refused() {
         assert!(read(&[("value", "#x"), ("format", "talos")]).unwrap_err().contains("format"));
         assert!(read(&[("value", " \n")]).unwrap_err().contains("no value"));

@@ -1,6 +1,7 @@
 //! Tests of the VM controller's decisions, with no server.
 
 mod deleting;
+mod finishing;
 mod losing;
 mod properties;
 mod provisioning;

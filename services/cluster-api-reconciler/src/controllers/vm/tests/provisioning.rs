@@ -51,6 +51,26 @@ fn a_malformed_field_is_refused_by_name() {
 }
 
 #[test]
+fn malformed_hardware_or_tags_are_refused_before_the_clone() {
+    use serde_json::{from_value, json, to_value};
+    for (field, value) in [
+        ("tagIDs", json!(["backup"])),
+        ("hardwareVersion", json!("latest")),
+        ("pciDevices", json!([{"vendorId": 1}])),
+        ("pciDevices", json!([{"vendorId": 1, "deviceId": 2, "vGPUProfile": "t4"}])),
+        ("resources", json!({"limits": {"memory": "-1Gi"}})),
+    ] {
+        let mut seen = prepared(unattempted(), "group-1");
+        let mut spec = to_value(&seen.vm.spec.vm).unwrap();
+        spec[field] = value;
+        object(&mut seen).spec.vm = from_value(spec).unwrap();
+        let decision = decide(&seen);
+        assert_eq!((summary(&decision), decision.wait), ("nothing", None));
+        assert!(message(&decision, READY).contains(&format!("spec.{field}")), "{field}");
+    }
+}
+
+#[test]
 fn an_outage_is_explained_at_every_stage_before_the_first_address() {
     for stage in [Stage::NotAttempted, Stage::Attempted, Stage::Cloned] {
         let decision = decide(&observed(stage, unknown(ErrorReason::VcenterUnreachable)));
