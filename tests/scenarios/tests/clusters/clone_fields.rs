@@ -203,8 +203,16 @@ pub async fn bootstrap_data_is_wiped_once_unless_that_is_switched_off(site: &Sit
     // This is all that the wipe adds to a machine's budget, a restart included.
     site.reconciler.restart().await?;
     govc(site, &format!("vm.power -reset {name}")).await?;
-    site.reconciler.shows("mooring_leader", 1).await?;
-    cluster.running(1, 0).await?;
+    // A new address shows only once the new process has made a pass with the VM in sight.
+    let moved = Behaviour { address: Some("192.0.2.200".into()), ..Behaviour::default() };
+    site.vcenter.guests_behave(&name, moved).await?;
+    eventually("the new address", async || {
+        let vm = site.kube.get(kind::VSPHERE_VM, &name).await?;
+        ensure!(vm.text("/status/addresses/0") == "192.0.2.200", "{}", vm["status"]);
+        Ok(())
+    })
+    .await?;
+    assert_eq!(site.vcenter.guest(&name).await?.boots, 2);
     let mut calls = site.vcenter.requests("").await?.split_off(calls);
     calls.retain(|call| call.body.contains(r#"type="VirtualMachine""#));
     let methods: Vec<_> = calls.iter().map(|call| &call.method).collect();

@@ -18,7 +18,10 @@ use super::{
     step::{Progress, Step},
     validation,
 };
-use crate::world::{Event, VmChange};
+use crate::{
+    controllers::earliest,
+    world::{Event, VmChange},
+};
 
 pub fn is_on(found: &VirtualMachine) -> bool {
     found.power_state() == PowerState::On
@@ -133,20 +136,22 @@ pub fn keep(situation: &Situation, found: &VirtualMachine) -> Step {
         updated.first_addresses = guest::own_addresses(situation, guest::addresses(found));
     }
     match updated == *record {
-        true => {
-            let step = finishing::wipe(situation, found).or_else(|| {
-                // DRS may move a VM that joins a module, so one that CAPV left out of them stays out.
-                let had_one = vm.status.as_ref().is_some_and(|status| status.module_uuid.is_some());
-                (had_one || finishing::is_our_clone(found)).then_some(())?;
-                Some(Step {
-                    progress: Progress::Provisioned,
-                    ..memberships::join_module(situation)?
-                })
-            });
-            step.filter(|_| in_charge).unwrap_or(Step::showing(Progress::Provisioned))
-        }
+        true if in_charge => chores(situation, found),
+        true => Step::showing(Progress::Provisioned),
         false => Step::doing(Action::Save(situation.saved(&updated))),
     }
+}
+
+/// Either can fail for good, and must not hold up the other while it backs off.
+fn chores(situation: &Situation, found: &VirtualMachine) -> Step {
+    let wipe = finishing::wipe(situation, found).unwrap_or_default();
+    // DRS may move a VM that joins a module, so one that CAPV left out of them stays out.
+    let had_one = situation.vm.status.as_ref().is_some_and(|status| status.module_uuid.is_some());
+    let may_join = had_one || finishing::is_our_clone(found);
+    let join = memberships::join_module(situation).filter(|_| may_join).unwrap_or_default();
+    let wake_at = earliest(wipe.wake_at, join.wake_at);
+    let step = if wipe.action.is_some() { wipe } else { join };
+    Step { progress: Progress::Provisioned, wake_at, ..step }
 }
 
 fn provisioned(situation: &Situation, addresses: Vec<String>) -> VmRecord {

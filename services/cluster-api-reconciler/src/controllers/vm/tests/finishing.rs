@@ -43,11 +43,16 @@ fn a_wipe_counts_only_once_its_own_operation_has_succeeded() {
 }
 
 #[test]
-fn nothing_is_wiped_early_or_from_a_vm_that_another_made() {
+fn nothing_is_wiped_early_or_unasked_or_from_a_vm_that_another_made() {
     assert_eq!(summary(&settle(&mut joined(found(PowerState::On)))), "nothing");
     let mut early = joined(ours(PowerState::On));
     edit(&mut early.family.machine).status.node_ref = None;
     assert_eq!(summary(&settle(&mut early)), "nothing");
+
+    let mut due = joined(ours(PowerState::On));
+    assert_eq!(summary(&settle(&mut due)), "reconfigure");
+    let off = Settings { wipe_bootstrap_data: false, ..Settings::default() };
+    assert_eq!(summary(&super::super::decide(&due, &off, now())), "nothing");
 }
 
 /// What a machine with a tag and a policy is powered on with.
