@@ -201,17 +201,17 @@ pub async fn bootstrap_data_is_wiped_once_unless_that_is_switched_off(site: &Sit
     assert_eq!(site.vcenter.vm(&name).await?.extra_config, expected);
 
     // This is all that the wipe adds to a machine's budget, a restart included.
-    site.reconciler.restart().await?;
+    site.reconciler.stop().await?;
+    let lookups = r#"gateway_grpc_calls_total{method="LookupVirtualMachine",code="Ok"}"#;
+    let earlier = site.gateway.metric(lookups).await?;
     govc(site, &format!("vm.power -reset {name}")).await?;
-    // A new address shows only once the new process has made a pass with the VM in sight.
-    let moved = Behaviour { address: Some("192.0.2.200".into()), ..Behaviour::default() };
-    site.vcenter.guests_behave(&name, moved).await?;
-    eventually("the new address", async || {
-        let vm = site.kube.get(kind::VSPHERE_VM, &name).await?;
-        ensure!(vm.text("/status/addresses/0") == "192.0.2.200", "{}", vm["status"]);
+    site.reconciler.start().await?;
+    eventually("the new process to look the VM up", async || {
+        ensure!(site.gateway.metric(lookups).await? > earlier);
         Ok(())
     })
     .await?;
+    cluster.running(1, 0).await?;
     assert_eq!(site.vcenter.guest(&name).await?.boots, 2);
     let mut calls = site.vcenter.requests("").await?.split_off(calls);
     calls.retain(|call| call.body.contains(r#"type="VirtualMachine""#));
