@@ -191,6 +191,26 @@ pub async fn an_old_vcenter_is_not_logged_in_to(site: &GatewaySite) -> Result<()
     Ok(())
 }
 
+pub async fn encryption_that_a_vcenter_lacks_is_refused(site: &GatewaySite) -> Result<()> {
+    let old = VCenter::start(&site.directory, &["--api-version=7.0.1.1"]).await?;
+    let client = Client::of(site);
+    let connection =
+        register(&client, &old, pinned(&old.trust.sha1), CLUSTER_USER.password).await?;
+    let client = client.through(connection.get_ref());
+    let required = encryption::Mode::Required.into();
+    let mut request = clone_of("web-1");
+    request.encryption = Some(Encryption { fault_tolerance: required, ..Default::default() });
+    let problem = refused(client.start_clone(&request).await, ErrorReason::VcenterUnsupported);
+    assert_eq!(problem.metadata["field"], "encryption.fault_tolerance");
+
+    request.encryption = Some(Encryption { key_provider: "typo".into(), ..Default::default() });
+    let failed =
+        client.fails(client.start_clone(&request).await, ErrorReason::VcenterFault).await?;
+    assert_eq!(failed.problem.unwrap().metadata["field"], "encryption.key_provider");
+    assert!(failed.changed_nothing && old.vm_names().await?.is_empty());
+    old.check().await
+}
+
 pub async fn a_vcenter_that_refuses_keyed_paths_still_shows_the_mark(
     site: &GatewaySite,
 ) -> Result<()> {

@@ -77,6 +77,7 @@ fn main() -> anyhow::Result<std::process::ExitCode> {
         connections::changes_made_during_a_restart_of_vcenter_are_seen,
         connections::another_vcenter_at_the_same_address_is_noticed,
         connections::an_old_vcenter_is_not_logged_in_to,
+        connections::encryption_that_a_vcenter_lacks_is_refused,
         connections::a_vcenter_that_refuses_keyed_paths_still_shows_the_mark,
         connections::a_silent_vcenter_is_noticed_and_slows_no_other,
         connections::a_deleted_connection_logs_out_once_its_clone_has_ended,
