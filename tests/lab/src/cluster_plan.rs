@@ -16,13 +16,15 @@ use crate::{
 
 const TEMPLATE: &str = include_str!("../cluster.yaml");
 
+type Edit = Box<dyn Fn(&mut Value) + Send + Sync>;
+
 #[must_use = "nothing happens before `create`"]
 pub struct ClusterPlan<'a> {
     site: &'a Site,
     name: String,
     with_control_plane: bool,
     variables: BTreeMap<&'static str, String>,
-    patches: Vec<(Kind, Value)>,
+    edits: Vec<(Kind, Edit)>,
     templates: Vec<PathBuf>,
 }
 
@@ -54,7 +56,7 @@ impl<'a> ClusterPlan<'a> {
             name: name.to_owned(),
             with_control_plane,
             variables,
-            patches: Vec::new(),
+            edits: Vec::new(),
             templates: Vec::new(),
         }
     }
@@ -79,8 +81,13 @@ impl<'a> ClusterPlan<'a> {
     }
 
     /// Applies a merge patch to the manifest's objects of a kind.
-    pub fn patch(mut self, kind: Kind, patch: Value) -> Self {
-        self.patches.push((kind, patch));
+    pub fn patch(self, kind: Kind, patch: Value) -> Self {
+        self.edit(kind, move |object| merge(object, &patch))
+    }
+
+    /// Changes the manifest's objects of a kind.
+    pub fn edit(mut self, kind: Kind, edit: impl Fn(&mut Value) + Send + Sync + 'static) -> Self {
+        self.edits.push((kind, Box::new(edit)));
         self
     }
 
@@ -132,15 +139,12 @@ impl<'a> ClusterPlan<'a> {
         if self.templates.is_empty() {
             objects = manifest::parse(&manifest::substitute(TEMPLATE, &self.variables)?)?;
         }
-        for (kind, patch) in &self.patches {
+        for (kind, edit) in &self.edits {
             ensure!(
                 objects.iter().any(|object| object["kind"] == kind.name),
                 "the manifest has no {kind} to patch"
             );
-            objects
-                .iter_mut()
-                .filter(|object| object["kind"] == kind.name)
-                .for_each(|object| merge(object, patch));
+            objects.iter_mut().filter(|object| object["kind"] == kind.name).for_each(edit);
         }
         objects.iter_mut().for_each(Workload::adapt_control_plane);
         Ok(objects)

@@ -15,6 +15,7 @@ pub fn scenarios() -> Vec<Scenario> {
         admission::a_machine_is_mended_through_v1beta1_and_frozen_once_cloned,
         admission::a_follower_admits_writes_and_a_deletion_needs_no_webhook,
         admission::objects_stored_as_v1beta1_that_break_v1beta2_still_delete,
+        admission::a_vsphere_vm_with_no_owner_is_found_by_its_templated_name,
         admission::an_unreadable_object_holds_up_only_its_own_machine,
     ]
 }
@@ -114,6 +115,27 @@ pub async fn objects_stored_as_v1beta1_that_break_v1beta2_still_delete(site: &Si
         site.kube.delete(kind, "old").await?;
         site.kube.gone(kind, "old").await?;
     }
+    Ok(())
+}
+
+pub async fn a_vsphere_vm_with_no_owner_is_found_by_its_templated_name(site: &Site) -> Result<()> {
+    let (kube, cluster) = (&site.kube, site.bare_cluster("c").create().await?);
+    site.reconciler.stop().await?;
+    let naming = json!({"naming": {"template": "vm-{{ trunc 1 .machine.name }}"}});
+    cluster.add_machine("m1", naming.clone()).await?;
+    // As CAPV left it, and as a restore brought it back.
+    let mut spec = kube.get(kind::VSPHERE_MACHINE, "m1").await?["spec"].clone();
+    spec.as_object_mut().context("no spec")?.remove("naming");
+    cluster.add(kind::VSPHERE_VM, "vm-m", json!({"spec": spec})).await?;
+    site.reconciler.start().await?;
+    kube.condition(kind::MACHINE, "m1", "InfrastructureReady", "True").await?;
+
+    cluster.add_machine("m2", naming).await?;
+    kube.complaint(kind::VSPHERE_MACHINE, "m2", "Ready", &["Another machine's", "vm-m"]).await?;
+    cluster.delete_machine("m2").await?;
+    let vm = kube.get(kind::VSPHERE_VM, "vm-m").await?;
+    assert_eq!((vm.text("/metadata/ownerReferences/0/name"), vm.is_deleting()), ("m1", false));
+    assert_eq!(site.vcenter.vm_names().await?, ["vm-m"]);
     Ok(())
 }
 

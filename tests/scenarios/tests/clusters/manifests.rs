@@ -8,7 +8,9 @@ use mooring_lab::{
     kubernetes::{AddressPool, Kind, kind},
     repository,
 };
+use serde_json::{Value, json};
 
+const CLUSTER_CLASS: Kind = Kind::new(kind::CLUSTER.api_version, "ClusterClass");
 const OURS: &str = "ours";
 const FLAVORS: [&str; 5] =
     ["default", "external-loadbalancer", "ignition", "node-ipam", "topology"];
@@ -42,13 +44,21 @@ fn files(source: &str, flavor: &str) -> Result<Vec<PathBuf>> {
     })
 }
 
+/// The recorded class gives workers `files: []` and no file, which Cluster API itself refuses.
+fn drop_empty_worker_files(class: &mut Value) {
+    let empty = json!([{"op": "add", "path": "/spec/template/spec/files", "value": []}]);
+    if let Some(Value::Array(definitions)) = class.pointer_mut("/spec/patches/0/definitions") {
+        definitions.retain(|definition| definition["jsonPatches"] != empty);
+    }
+}
+
 async fn play(site: &Site, source: &str, flavor: &str) -> Result<()> {
     let _pool = (flavor == "node-ipam").then(|| AddressPool::start(&site.kube));
     let pool = AddressPool::reference();
     let text = |field: &str| pool[field].as_str().unwrap_or_default().to_owned();
     // CAPV's manifests cannot do without a key.
     let key = if source == OURS { "" } else { "ssh-ed25519 AAAA lab" };
-    let plan = site
+    let mut plan = site
         .cluster("c")
         .templates(files(source, flavor)?)
         .set("VSPHERE_STORAGE_POLICY", "")
@@ -59,6 +69,9 @@ async fn play(site: &Site, source: &str, flavor: &str) -> Result<()> {
         .set("NODE_IPAM_POOL_API_GROUP", text("apiGroup"))
         .set("NODE_IPAM_POOL_KIND", text("kind"))
         .set("NODE_IPAM_POOL_NAME", text("name"));
+    if source != OURS && flavor == "topology" {
+        plan = plan.edit(CLUSTER_CLASS, drop_empty_worker_files);
+    }
     let cluster = plan.workers(1).create().await?;
     cluster.running(1, 1).await?;
 
@@ -66,12 +79,6 @@ async fn play(site: &Site, source: &str, flavor: &str) -> Result<()> {
         let format = site.vcenter.guest(&vm.name).await?.format;
         assert_eq!(format == "ignition", flavor == "ignition", "{format}");
         assert_eq!(vm.address.starts_with("198.51.100."), flavor == "node-ipam", "{}", vm.address);
-    }
-    if flavor == "topology" {
-        site.kube.condition(kind::CLUSTER, "c", "TopologyReconciled", "True").await?;
-        // A dry run that saw a difference would have made more, and replaced the machines.
-        assert_eq!(site.kube.names(kind::VSPHERE_MACHINE_TEMPLATE).await?.len(), 4);
-        assert_eq!(site.vcenter.requests("CloneVM_Task").await?.len(), 2);
     }
     if source == OURS {
         let system = cluster.workload()?.kube.in_namespace("kube-system");
@@ -92,5 +99,34 @@ async fn play(site: &Site, source: &str, flavor: &str) -> Result<()> {
         })
         .await?;
     }
+    if flavor == "topology" {
+        only_a_change_to_the_class_replaces_a_template(site).await?;
+    }
     Ok(())
+}
+
+/// Cluster API finds differences by dry runs, which change templates that are otherwise frozen.
+async fn only_a_change_to_the_class_replaces_a_template(site: &Site) -> Result<()> {
+    let (kube, template) = (&site.kube, kind::VSPHERE_MACHINE_TEMPLATE);
+    kube.condition(kind::CLUSTER, "c", "TopologyReconciled", "True").await?;
+    assert_eq!(kube.names(template).await?.len(), 4, "two of the class, and two copies");
+    assert_eq!(site.vcenter.requests("CloneVM_Task").await?.len(), 2);
+
+    let mut workers = kube.get(CLUSTER_CLASS, "class").await?["spec"]["workers"].clone();
+    let name = &mut workers["machineDeployments"][0]["infrastructure"]["templateRef"]["name"];
+    let mut spec = kube.get(template, name.as_str().unwrap_or_default()).await?["spec"].clone();
+    spec["template"]["spec"]["numCPUs"] = 6.into();
+    kube.create(&template.object("larger", json!({"spec": spec}))).await?;
+    *name = "larger".into();
+    kube.patch(CLUSTER_CLASS, "class", json!({"spec": {"workers": workers}})).await?;
+    eventually("the workers to get a larger template", async || {
+        let deployments = kube.list(kind::MACHINE_DEPLOYMENT).await?;
+        let name = deployments[0].text("/spec/template/spec/infrastructureRef/name");
+        ensure!(
+            kube.get(template, name).await?["spec"]["template"]["spec"]["numCPUs"] == 6,
+            "{name}"
+        );
+        Ok(())
+    })
+    .await
 }
