@@ -21,6 +21,9 @@ lab-down:
 
 test: lint unit-tests scenarios
 
+# One build then serves the programs and the tests, whose features differ.
+lint unit-tests scenarios: export BUILD_FLAGS = --all-targets
+
 # Scenarios that take a sample take everything when this is set.
 test-full: export MOORING_FULL = 1
 test-full: test
@@ -60,7 +63,7 @@ rust:
 	@mkdir -p "$(CARGO_TARGET_DIR)"
 	@last=$$(cat "$(CARGO_TARGET_DIR)/checkout" 2>/dev/null) && [ "$$last" != "$(CURDIR)" ] && cargo clean --workspace; \
 		echo "$(CURDIR)" >"$(CARGO_TARGET_DIR)/checkout"
-	cargo build --locked --workspace
+	cargo build --locked --workspace $(BUILD_FLAGS)
 
 # Compiling Cluster API takes minutes, so it starts beside Rust. `lab tools` then only links.
 go-cache:

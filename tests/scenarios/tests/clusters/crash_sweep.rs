@@ -11,9 +11,6 @@ use mooring_lab::{
 };
 use serde_json::{Value, json};
 
-/// Each operation's points are dealt into this many shares. `make test` plays the first.
-const SHARES: usize = 6;
-
 const RECONCILER_ARGUMENTS: &[&str] = &[
     // A killed gateway can forget that it saw a VM destroyed, which is then only missing.
     "--missing-vm-grace=1s",
@@ -24,12 +21,12 @@ const RECONCILER_ARGUMENTS: &[&str] = &[
 ];
 
 pub fn scenarios() -> Vec<Scenario> {
-    let shares = if env::var_os("MOORING_FULL").is_some() { SHARES } else { 1 };
     let mut scenarios = Vec::new();
     for operation in [Operation::Replace, Operation::Delete, Operation::Create] {
-        for share in 0..shares {
+        let shares = operation.shares();
+        for share in 0..if env::var_os("MOORING_FULL").is_some() { shares } else { 1 } {
             let name =
-                format!("crash_sweep::{operation:?}_{}_of_{SHARES}", share + 1).to_lowercase();
+                format!("crash_sweep::{operation:?}_{}_of_{shares}", share + 1).to_lowercase();
             scenarios.push(Scenario::new(&name, async move |site: &Site| {
                 sweep(site, operation, share).await
             }));
@@ -44,6 +41,17 @@ enum Operation {
     Delete,
     /// A worker's VM is destroyed in vCenter, and a successor joins.
     Replace,
+}
+
+impl Operation {
+    /// Its points are dealt into so many shares, of about six. `make test` plays the first.
+    fn shares(self) -> usize {
+        match self {
+            Self::Create => 6,
+            Self::Delete => 4,
+            Self::Replace => 12,
+        }
+    }
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -74,7 +82,7 @@ async fn sweep(site: &Site, operation: Operation, share: usize) -> Result<()> {
     let (points, expected) = run.undisturbed("typical").await?;
 
     let (mut played, mut reached) = (0, 0);
-    for (n, point) in points.iter().enumerate().skip(share).step_by(SHARES) {
+    for (n, point) in points.iter().enumerate().skip(share).step_by(operation.shares()) {
         let struck = run.disturbed(&format!("m{n}"), point, &expected).await;
         played += 1;
         reached += usize::from(struck.with_context(|| format!("at {point:?}"))?);
