@@ -51,7 +51,7 @@ pub struct Settings {
     pub guest_boot_grace: Duration,
 
     /// Repair stops when more than this share, and more than one, of a cluster's or a vCenter's
-    /// machines fail together.
+    /// machines fail together. 100 turns the brake off.
     #[arg(long, value_name = "PERCENT", default_value_t = 20)]
     #[arg(value_parser = clap::value_parser!(u8).range(0..=100))]
     pub brake_percent: u8,

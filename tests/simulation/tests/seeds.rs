@@ -7,7 +7,27 @@ use mooring_simulation::{Fault, Journal, run, sweep};
 const DEFAULT_SEEDS: u64 = 2000;
 
 /// What must occur in a sweep of the default size, beside every fault, for it to prove anything.
-const COUNTED_ON: &[&str] = &["bootstrap data wiped"];
+const COUNTED_ON: &[&str] = &[
+    "ReplacingMachine",
+    "DeletionReleased",
+    "NodeDeleted",
+    "GhostMachine",
+    "OrphanVM",
+    "TooManyFailures",
+    "bootstrap data wiped",
+    "brake released",
+    "clone cancelled",
+    "control plane restart",
+    "control plane replaced, external etcd",
+    "control plane replaced, managed etcd",
+    "missing VM replaced",
+    "name in use",
+    "remediation restart",
+    "timed release",
+    "undecidable absence",
+    "volume kept",
+    "write conflict",
+];
 
 fn number(text: &str) -> u64 {
     text.trim().parse().unwrap_or_else(|_| panic!("{text:?} is not a seed or a number of seeds"))

@@ -28,7 +28,9 @@ pub struct Tally {
 
 impl Tally {
     pub fn exceeds(self, settings: &Settings) -> bool {
-        self.failing > 1 && self.failing * 100 > self.total * usize::from(settings.brake_percent)
+        // Machines that were replaced still count, so more than all can have failed.
+        let failing = self.failing.min(self.total.max(1));
+        self.failing > 1 && failing * 100 > self.total.max(1) * usize::from(settings.brake_percent)
     }
 }
 
@@ -142,6 +144,14 @@ mod tests {
                 holds,
                 "{failing} of {total}"
             );
+        }
+    }
+
+    #[test]
+    fn at_a_hundred_percent_it_never_holds() {
+        let off = Settings { brake_percent: 100, ..Settings::default() };
+        for (failing, total) in [(4, 4), (5, 4), (2, 0)] {
+            assert!(!Tally { failing, total }.exceeds(&off), "{failing} of {total}");
         }
     }
 

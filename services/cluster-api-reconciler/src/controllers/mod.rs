@@ -130,6 +130,8 @@ impl Controller {
 pub(crate) struct Memory {
     patience: patience::Patience,
     vms: Mutex<BTreeMap<Key, vm::Memory>>,
+    /// Those that this process has made.
+    stand_ins: Mutex<BTreeSet<Key>>,
     full_datastores: vm::FullDatastores,
     /// The BIOS and instance UUIDs of VMs whose deletion this process finished, and when.
     finished: Mutex<BTreeMap<Uuid, Timestamp>>,

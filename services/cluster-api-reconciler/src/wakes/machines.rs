@@ -53,6 +53,9 @@ impl Wakes for Machine {
         if !gates && !change.affects(|machine| machine.status.clone()) {
             return;
         }
+        if change.new.is_none() {
+            context.wake_every_orphan_search();
+        }
         for machine in change.sides() {
             let Some(name) = machine.vsphere_machine_name() else { continue };
             if gates {
@@ -149,7 +152,6 @@ impl Wakes for VSphereVM {
                 context.wake_vms_for(machine);
             }
             if let (true, Some(cluster)) = (change.affects(|_| ()), &family.vsphere_cluster) {
-                context.wake_orphan_search(&Key::of(&**cluster));
                 context.wake_modules(cluster);
             }
         }
@@ -157,6 +159,8 @@ impl Wakes for VSphereVM {
             // It may be the object that an orphan lacked, whichever cluster found that.
             let finders = context.memory.finders_of_orphans();
             finders.iter().for_each(|finder| context.wake_orphan_search(finder));
+        } else if change.new.is_none() {
+            context.wake_every_orphan_search();
         }
         context.member_changed(change);
     }

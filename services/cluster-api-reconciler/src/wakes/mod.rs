@@ -142,6 +142,13 @@ impl<W: World> Context<W> {
         self.world.wake(Controller::OrphanVms, vsphere_cluster.clone(), at);
     }
 
+    /// An object that claimed a VM has gone. Any cluster on that VM's vCenter may be the one to tell.
+    fn wake_every_orphan_search(&self) {
+        for vsphere_cluster in self.objects.vsphere_clusters.all() {
+            self.wake_orphan_search(&Key::of(&*vsphere_cluster));
+        }
+    }
+
     /// Wakes what a cluster lends its login to, or holds back from deletion.
     fn wake_dependants(&self, vsphere_cluster: &VSphereCluster) {
         for zone in self.objects.zones.all() {
@@ -219,7 +226,7 @@ impl<W: World> Context<W> {
     /// A machine or VM changed. A deleting cluster waits for the last of them to go.
     fn member_changed<K: Cached>(&self, change: &Change<K>) {
         for cluster in change.sides().filter_map(Key::cluster_of) {
-            if change.new.is_none() {
+            if change.affects(|member| member.meta().finalizers.clone()) {
                 self.wake_cluster_controller(&cluster);
             }
             self.wake(Controller::Repair, cluster);

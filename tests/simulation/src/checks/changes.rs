@@ -46,6 +46,14 @@ impl Model {
         note!(self, "reconciler: {write:?} {kind} {name}{}", describe(write, old, new));
         self.check_rest(format_args!("wrote {kind} {name}"));
         let (old, new): (&dyn Any, &dyn Any) = (old, new);
+        let is_fresh = |vm: &VSphereVM| vm.spec.bios_uuid.is_none();
+        if write == Write::Create
+            && self.restore.is_under_way()
+            && new.downcast_ref().is_some_and(is_fresh)
+        {
+            // It takes the name of the one in the backup, which alone knows of a clone in flight.
+            self.witness.forgotten.insert(name.clone());
+        }
         let machines = old.downcast_ref::<Machine>().zip(new.downcast_ref());
         if write != Write::Status {
             let is_repair = machines.is_some() && write != Write::Label;
@@ -134,7 +142,8 @@ impl Model {
         if watched_by_another || self.witness.forgotten.contains(&name) {
             return;
         }
-        let restored = VmRecord::of(object).is_ok_and(|record| record.is_inherited(object));
+        let restored = self.witness.restored.contains(&object.uid().unwrap_or_default())
+            && VmRecord::of(object).is_ok_and(|record| record.seen_by != object.uid());
         let without_its_machine = restored && !self.witness.doomed.contains(&name);
         let went_together = |machine: &Machine| {
             let times = (machine.metadata.deletion_timestamp.as_ref())

@@ -27,6 +27,8 @@ pub struct Witness {
     pub doomed: BTreeSet<String>,
     /// Machines whose VM may be left behind: its record was lost, or it was given up by the rules.
     pub forgotten: BTreeSet<String>,
+    /// The uids of objects that came from a backup.
+    pub restored: BTreeSet<String>,
     /// Until when a health check wanted the Machine remediated.
     pub remediation_asked: BTreeMap<String, Millis>,
     /// Since when every lookup has told this process that the VM is missing.

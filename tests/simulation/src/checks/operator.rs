@@ -7,7 +7,7 @@ use mooring_api::{
     annotations,
     capi::{self, Cluster},
     conditions,
-    v1beta2::{VSphereCluster, VSphereVM},
+    v1beta2::{VSphereCluster, VSphereMachine, VSphereVM},
     wait::Wait,
 };
 
@@ -27,7 +27,7 @@ enum Remedy {
 /// A wait that promises to end by itself needs no remedy.
 fn remedy(type_: &str, wait: &Wait) -> Option<Remedy> {
     match wait.command.as_deref() {
-        Some(command) if command.contains("delete vspherevm") => Some(Remedy::DeleteObject),
+        Some(command) if command.contains("delete vsphere") => Some(Remedy::DeleteObject),
         _ if type_ == conditions::VM_KEPT => Some(Remedy::DeleteMachine),
         _ if wait.next.is_some() => None,
         Some(command) if command.starts_with("mooring release") => Some(Remedy::Release),
@@ -109,6 +109,7 @@ impl Model {
             Remedy::DeleteMachine => self.delete_machine(name),
             Remedy::DeleteObject => {
                 self.witness.doomed.insert(name.to_owned());
+                self.delete::<VSphereMachine>(name);
                 objects.iter().for_each(|object| self.delete::<VSphereVM>(&object.name_any()));
             }
             Remedy::Abandon => objects.iter().for_each(|object| {

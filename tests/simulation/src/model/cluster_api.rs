@@ -7,7 +7,7 @@ use kube::ResourceExt;
 use mooring_api::{
     capi::{self, Cluster, Condition, Machine, MachineHealthCheck},
     conditions::whole_seconds,
-    v1beta2::{Truth, VSphereCluster},
+    v1beta2::{Truth, VSphereCluster, VSphereMachine},
 };
 
 use super::Model;
@@ -33,8 +33,22 @@ pub fn truth(holds: bool) -> Truth {
 }
 
 impl Model {
+    /// Cluster API removes a VSphereMachine whose Machine went before anyone had claimed it.
+    fn remove_unclaimed(&mut self, cluster: &str) {
+        for own in self.api.vsphere_machines.of_cluster(cluster) {
+            let is_unclaimed = own.finalizers().is_empty() && own.owner_references().is_empty();
+            if is_unclaimed
+                && !self.api.machines.has(&own.name_any())
+                && !self.restore.is_under_way()
+            {
+                self.delete::<VSphereMachine>(&own.name_any());
+            }
+        }
+    }
+
     pub(super) fn run_cluster_api(&mut self, site: usize) {
         let name = self.sites[site].name.clone();
+        self.remove_unclaimed(&name);
         let Some(cluster) = self.api.clusters.get(&name).filter(|c| !c.spec.paused) else { return };
         self.update_cluster(site, &cluster);
         for machine in self.api.machines.of_cluster(&name) {

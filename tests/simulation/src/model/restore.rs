@@ -104,7 +104,8 @@ impl Model {
             }
             // A restore leaves alone what is there already.
             if !self.api.store::<K>().has(&object.name_any()) {
-                self.create(object);
+                let copy = self.create(object);
+                self.witness.restored.extend(copy.uid());
             }
         }
     }

@@ -13,10 +13,10 @@ use std::sync::Arc;
 pub use decide::{Action, Decision, decide};
 use k8s_openapi::api::core::v1::Secret;
 pub use login::{access, access_to, admission};
-use mooring_api::{capi::Cluster, v1beta2::VSphereCluster};
+use mooring_api::{capi::Cluster, finalizers, v1beta2::VSphereCluster};
 pub use zones::{is_on_server_of, selected as selected_zones};
 
-use super::{Controller, PassResult, modules, secret_hold};
+use super::{Controller, PassResult, has_finalizer, modules, secret_hold};
 use crate::{
     context::Context,
     state::{Key, Reachability, Term},
@@ -30,7 +30,7 @@ pub struct Observation {
     pub cluster: Option<Arc<Cluster>>,
     pub access: Access,
     pub secret: Option<Arc<Secret>>,
-    /// The cluster's VSphereMachines and VSphereVMs.
+    /// The cluster's VSphereVMs, and those of its VSphereMachines that we hold.
     pub members: usize,
     pub has_vms: bool,
     /// Unset while the cluster has no API to reach.
@@ -65,7 +65,9 @@ fn observe(
     let cluster = objects.cluster_key_of(&vsphere_cluster);
     let members = |cluster: &Key| {
         let term = Term::Cluster(cluster.clone());
-        objects.vsphere_machines.find(&term).len() + objects.vms.find(&term).len()
+        let mut machines = objects.vsphere_machines.find(&term);
+        machines.retain(|machine| has_finalizer(&**machine, finalizers::MACHINE));
+        machines.len() + objects.vms.find(&term).len()
     };
     Observation {
         cluster: cluster.as_ref().and_then(|key| objects.clusters.get(key)),

@@ -92,6 +92,17 @@ pub fn decide(seen: &Observation, now: Timestamp) -> Decision {
         (Ok(_), _) if !was_paused => reported = own.clone(),
         (Ok(_), _) => {}
     }
+    if is_ownerless(seen) && !paused {
+        let (namespace, name) = (own.namespace().unwrap_or_default(), own.name_any());
+        let what = Wait::on(
+            "It has no Machine, as in a restore that has not ended, so it is kept with its VM",
+        )
+        .command(format!("kubectl -n {namespace} delete vspheremachine {name}"));
+        reported.edit_conditions(now).set(conditions::VM_KEPT, Truth::True, "NoOwner", what);
+        wait = Some("NoOwner");
+    } else if seen.vm.is_none() && reported.status.is_some() {
+        reported.edit_conditions(now).remove(conditions::VM_KEPT);
+    }
     if reported.status.is_some() {
         reported.edit_conditions(now).summarize_machine();
         let status = reported.status.get_or_insert_default();
@@ -104,6 +115,15 @@ pub fn decide(seen: &Observation, now: Timestamp) -> Decision {
         wake_at: seen.name_taken.then(|| now + NAME_CLASH_RETRY),
         host_label: new_host_label(seen).filter(|_| !paused),
     }
+}
+
+/// Whether it has had a Machine, and nothing would ever delete it now.
+fn is_ownerless(seen: &Observation) -> bool {
+    let own = &*seen.vsphere_machine;
+    seen.machine.is_none()
+        && own.owner_references().is_empty()
+        && has_finalizer(own, finalizers::MACHINE)
+        && !capi::is_deleting(own)
 }
 
 fn new_host_label(seen: &Observation) -> Option<String> {

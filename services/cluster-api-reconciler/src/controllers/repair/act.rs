@@ -73,7 +73,10 @@ async fn confirm(context: &Context<impl World>, view: &View) -> Result<(), ApiEr
 async fn make(context: &Context<impl World>, view: &View, repair: &Repair) -> Result<(), ApiError> {
     match &repair.act {
         Act::Adopt { old, new } => context.update(&**old, new).await?,
-        Act::CreateStandIn(vm) => context.create(&**vm).await?,
+        Act::CreateStandIn(vm) => {
+            context.memory.stand_ins.lock().insert(Key::of(&**vm));
+            context.create(&**vm).await?
+        }
         Act::DeleteMachine(machine) => context.delete(&**machine).await?,
         Act::AnnotateMachine(machine, changes) => context.annotate(&**machine, changes).await?,
         Act::Restart { vm, request_id, counted } => {

@@ -111,9 +111,12 @@ async fn member(context: &Context<impl World>, machine: Arc<Machine>) -> Result<
     let vm = objects.vm_for(&machine);
     let bios_uuid = objects.bios_uuid_of(&machine);
     let mut vsphere_machine = objects.vsphere_machine_of(&machine);
-    let ordinary_end = capi::is_deleting(&*machine)
-        && vm.is_none()
-        && bios_uuid.is_none_or(|uuid| context.memory.is_finished(uuid));
+    let is_spent = vm.is_none() && bios_uuid.is_none_or(|uuid| context.memory.is_finished(uuid));
+    let mut ordinary_end = is_spent && capi::is_deleting(&*machine);
+    if is_spent && !ordinary_end && vsphere_machine.is_none() {
+        // A cache that lags would have stand-ins made, and collected, for a Machine that has gone.
+        ordinary_end = context.read::<Machine>(&Key::of(&*machine)).await?.is_none();
+    }
     if vsphere_machine.is_none() && !ordinary_end {
         let name = machine.vsphere_machine_name().unwrap_or_default();
         vsphere_machine = context.read(&Key::beside(&*machine, name)).await?;

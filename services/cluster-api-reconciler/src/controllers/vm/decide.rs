@@ -152,6 +152,12 @@ fn next_step(situation: &Situation, stored: &VmRecord) -> Step {
 fn learn(seen: &Observation, stored: &VmRecord, verdict: &Verdict) -> VmRecord {
     let mut record = stored.clone();
     record.departure = evidence::departure(&seen.finding.answer, verdict, record.departure);
+    if annotations::has(&*seen.vm, annotations::STAND_IN)
+        && record.seen_by.is_none()
+        && (seen.made_here || seen.family.machine.is_some())
+    {
+        record.seen_by = seen.vm.uid();
+    }
     let Verdict::Present(found, _) = verdict else { return record };
     if record.stage < Stage::Cloned {
         record.stage = Stage::Cloned;
@@ -167,9 +173,9 @@ fn learn(seen: &Observation, stored: &VmRecord, verdict: &Verdict) -> VmRecord {
     record.reference = Some(found.reference.clone());
     record.folder = found.folder.as_ref().map(|folder| folder.reference.clone()).or(record.folder);
     record.host = found.host.as_ref().map(|host| host.reference.clone()).or(record.host);
-    let is_vouched_for =
-        seen.family.machine.is_some() && !deletion::is_stray_copy(&seen.vm, stored, &seen.family);
-    if record.seen_by.is_none() || is_vouched_for {
+    // CAPV gives a VM its object's uid, which shows whether this is that object or a copy.
+    record.seen_by.get_or_insert_with(|| found.instance_uuid.to_ascii_lowercase());
+    if deletion::is_vouched_for(&seen.vm, &record, &seen.family) {
         record.seen_by = seen.vm.uid();
     }
     record

@@ -66,7 +66,7 @@ pub fn release(situation: &Situation) -> Option<Step> {
 
 /// Whether this is a restored object that the garbage collector deleted before any Machine could
 /// vouch for it. With stale owner references, it deletes the restored Machine too.
-pub fn is_stray_copy(vm: &VSphereVM, record: &VmRecord, family: &Family) -> bool {
+fn is_stray_copy(vm: &VSphereVM, record: &VmRecord, family: &Family) -> bool {
     let Some(deleted) = &vm.metadata.deletion_timestamp else { return false };
     let was_collected_with = |machine: &Machine| {
         let its_own = machine.metadata.deletion_timestamp.as_ref();
@@ -74,6 +74,17 @@ pub fn is_stray_copy(vm: &VSphereVM, record: &VmRecord, family: &Family) -> bool
             && family.vsphere_machine.as_deref().is_none_or(|owner| !owns(owner, vm))
     };
     record.is_inherited(vm) && family.machine.as_deref().is_none_or(was_collected_with)
+}
+
+/// Whether the object's family shows it to be in use, and no leftover of a restore.
+pub fn is_vouched_for(vm: &VSphereVM, record: &VmRecord, family: &Family) -> bool {
+    let was_claimed = |owner: &VSphereMachine| {
+        annotations::has(owner, annotations::OWNED_AS)
+            && !is_unclaimed_copy(owner)
+            && owns(owner, vm)
+    };
+    family.machine.is_some() && !is_stray_copy(vm, record, family)
+        || family.vsphere_machine.as_deref().is_some_and(was_claimed)
 }
 
 fn owns(owner: &VSphereMachine, vm: &VSphereVM) -> bool {

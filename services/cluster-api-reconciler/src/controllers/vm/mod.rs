@@ -44,7 +44,9 @@ use crate::{
 
 pub(super) async fn reconcile(context: &Context<impl World>, key: &Key) -> PassResult {
     let Some(vm) = context.objects.vms.get(key) else {
-        context.memory.vms.lock().remove(key);
+        if context.memory.vms.lock().remove(key).is_some() {
+            context.memory.stand_ins.lock().remove(key);
+        }
         context.memory.patience.forget(Controller::Vm, key);
         context.record_sighting(key, None, Sighting::Unknown);
         return Ok(None);

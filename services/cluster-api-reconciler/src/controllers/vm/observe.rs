@@ -44,6 +44,8 @@ pub struct Observation {
     pub module: Option<String>,
     /// Whether this is a stand-in whose Machine has objects of its own again.
     pub superseded: bool,
+    /// Whether this is a stand-in that this process made, and so not a restored copy of one.
+    pub made_here: bool,
     pub session: Session,
     /// Unknown if there is no session. No lookup is made before the first clone attempt.
     pub finding: Finding,
@@ -133,6 +135,7 @@ pub async fn observe(context: &Context<impl World>, vm: Arc<VSphereVM>) -> Obser
         confirmed: false,
         policy,
         superseded,
+        made_here: context.memory.stand_ins.lock().contains(&key),
         session,
         finding,
         memory,

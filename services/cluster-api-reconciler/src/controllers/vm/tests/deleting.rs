@@ -116,6 +116,7 @@ fn a_restored_object_with_no_machine_leaves_its_vm() {
     object(&mut seen).metadata.uid = Some("restored".into());
     assert_eq!(summary(&settle(&mut seen.clone())), "power off");
     seen.family.machine = None;
+    edit(&mut seen.family.vsphere_machine).metadata.uid = Some("restored too".into());
     assert_eq!(released_with(&seen), []);
     assert_eq!(decide(&seen).events[0].reason, "VMAbandoned");
 }
@@ -128,6 +129,18 @@ fn a_restored_object_that_was_collected_with_its_machine_leaves_its_vm() {
     delete(edit(&mut seen.family.machine));
     assert_eq!(released_with(&seen), []);
     assert_eq!(decide(&seen).events[0].reason, "VMAbandoned");
+}
+
+#[test]
+fn an_object_with_no_record_and_no_machine_destroys_only_the_vm_that_has_its_uid() {
+    let next = |uid: &str| {
+        let mut seen = running();
+        object(&mut seen).metadata.uid = Some(uid.into());
+        seen.record = Ok(VmRecord { stage: Stage::Provisioned, ..VmRecord::default() });
+        (seen.family.machine, seen.family.vsphere_machine) = (None, None);
+        summary(&settle(&mut seen))
+    };
+    assert_eq!((next(&INSTANCE.to_string()), next("restored")), ("power off", "release"));
 }
 
 #[test]

@@ -104,6 +104,7 @@ fn observed(stage: Stage, answer: Answer) -> Observation {
         zone: None,
         module: None,
         superseded: false,
+        made_here: false,
         session: Session {
             connection: "connections/1".into(),
             vcenter: VCENTER.into(),
