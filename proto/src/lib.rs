@@ -2,6 +2,7 @@
 
 mod endpoint;
 mod hardware;
+mod nic;
 mod problem;
 mod redact;
 

@@ -9,11 +9,8 @@ use crate::{
     v1beta2::{VSphereCluster, VSphereVM},
 };
 
-/// CAPV's conditions on a VSphereVM that Mooring removes, since they would go stale. It reports
-/// on vCenter in the VSphereCluster.
-pub const LEFTOVER_CONDITIONS: [&str; 2] = [conditions::VCENTER_AVAILABLE, "PCIDevicesDetached"];
-
-/// Whether CAPV has worked on the VSphereVM since Mooring last reported on it.
+/// Whether CAPV has worked on the VSphereVM since Mooring last reported on it. Only CAPV sets this
+/// condition there, and Mooring removes it.
 pub fn came_last(vm: &VSphereVM) -> bool {
     vm.condition(conditions::VCENTER_AVAILABLE).is_some()
 }

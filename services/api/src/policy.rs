@@ -52,6 +52,15 @@ impl Policy {
     }
 }
 
+pub const DEFAULT_BRAKE_PERCENT: u8 = 20;
+
+/// Whether so many machines fail together that the brake holds.
+pub fn is_too_many(failing: usize, total: usize, percent: u8) -> bool {
+    // Machines that were replaced still count, so more than all can have failed.
+    let total = total.max(1);
+    failing > 1 && failing.min(total) * 100 > total * usize::from(percent)
+}
+
 /// Parses a time above zero and up to a year, such as `90s` or `1h30m`, in either letter case.
 pub fn parse_duration(text: &str) -> Result<Duration, String> {
     const YEAR: Duration = Duration::from_secs(365 * 24 * 3600);

@@ -113,9 +113,18 @@ impl VmRecord {
     }
 }
 
-/// Whether the annotation must be replaced while the status still shows that it is out of date.
-pub fn is_outdated(vm: &VSphereVM) -> bool {
-    capv::came_last(vm) && matches!(VmRecord::stored(vm), Ok(Some(old)) if old.is_overtaken(vm))
+/// Whether the record is read from CAPV's conditions, and so must be saved before ours replace them.
+pub fn rests_on_status(vm: &VSphereVM) -> bool {
+    match VmRecord::stored(vm) {
+        Ok(Some(stored)) => stored.is_overtaken(vm),
+        Ok(None) => vm.spec.bios_uuid.is_some() && capv::is_booting(vm),
+        Err(_) => false,
+    }
+}
+
+/// The reference in `status.vmRef`, such as `vm-42`. It is only a hint.
+pub fn reference_in_status(vm: &VSphereVM) -> Option<&str> {
+    vm.status.as_ref()?.vm_ref.as_ref()?.rsplit(':').next()
 }
 
 /// Whether a VM of this name could be the object's own. It never suffices without a UUID.

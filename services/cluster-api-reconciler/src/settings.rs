@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use clap::{ArgAction, Parser, ValueEnum, builder::BoolishValueParser};
-use mooring_api::policy::parse_duration;
+use mooring_api::policy::{DEFAULT_BRAKE_PERCENT, parse_duration};
 
 use crate::{
     feature_gates::FeatureGates,
@@ -52,7 +52,7 @@ pub struct Settings {
 
     /// Repair stops when more than this share, and more than one, of a cluster's or a vCenter's
     /// machines fail together. 100 turns the brake off.
-    #[arg(long, value_name = "PERCENT", default_value_t = 20)]
+    #[arg(long, value_name = "PERCENT", default_value_t = DEFAULT_BRAKE_PERCENT)]
     #[arg(value_parser = clap::value_parser!(u8).range(0..=100))]
     pub brake_percent: u8,
 

@@ -28,6 +28,18 @@ pub fn vm_name(spec: &VSphereMachineSpec, machine: &str) -> Result<String, Strin
     }
 }
 
+/// The name that CAPV gives, unless it gives none.
+pub fn capv_s_vm_name(spec: &VSphereMachineSpec, machine: &str) -> Option<String> {
+    let mut any_length = spec.clone();
+    any_length.vm.os = None;
+    let name = vm_name(&any_length, machine).ok()?;
+    match is_windows(spec.vm.os.as_deref()) {
+        true if machine.len() > WINDOWS_LIMIT => shortened(&name),
+        true if name.len() > WINDOWS_LIMIT => None,
+        _ => Some(name),
+    }
+}
+
 pub fn is_windows(os: Option<&str>) -> bool {
     os == Some("Windows")
 }
@@ -53,11 +65,15 @@ mod tests {
     use super::*;
     use crate::v1beta2::Naming;
 
-    fn name(os: &str, template: Option<&str>, machine: &str) -> Result<String, String> {
+    fn spec(os: &str, template: Option<&str>) -> VSphereMachineSpec {
         let mut spec = VSphereMachineSpec::default();
         spec.vm.os = Some(os.into());
         spec.naming = Some(Naming { template: template.map(Into::into) });
-        vm_name(&spec, machine)
+        spec
+    }
+
+    fn name(os: &str, template: Option<&str>, machine: &str) -> Result<String, String> {
+        vm_name(&spec(os, template), machine)
     }
 
     #[test]
@@ -79,8 +95,10 @@ mod tests {
             (Some("w{{ trunc -5 .machine.name }}"), long, "wx2k4p"),
             (Some("datacenter-1-{{ .machine.name }}"), "x2k4p", "datacente-x2k4p"),
         ];
-        for (template, machine, expected) in cases {
+        for (index, (template, machine, expected)) in cases.into_iter().enumerate() {
             assert_eq!(name("Windows", template, machine).unwrap(), expected);
+            let capv_s = capv_s_vm_name(&spec("Windows", template), machine);
+            assert_eq!(capv_s.as_deref(), (index < 3).then_some(expected));
         }
     }
 

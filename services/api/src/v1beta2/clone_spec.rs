@@ -117,6 +117,13 @@ pub struct CloneSpec {
     pub guest_soft_power_off_timeout_seconds: Option<i32>,
 }
 
+impl CloneSpec {
+    /// How many disks it accounts for. A template may have more.
+    pub fn disk_count(&self) -> usize {
+        1 + self.additional_disks_gib.len() + self.data_disks.len()
+    }
+}
+
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub enum CloneMode {

@@ -15,10 +15,11 @@ use mooring_api::{
 use mooring_proto::v1::{absent::Evidence, lookup_virtual_machine_response::Answer};
 
 use super::{
+    capv,
     finding::{Clock, Finding, Source},
     machine,
-    observe::{Observation, Whose, bios_uuid},
-    report::{ClusterReport, Row, vm_state},
+    observe::{Observation, bios_uuid, evidence},
+    report::{ClusterReport, Provider, Row, vm_state},
 };
 use crate::kubernetes::{Group, title};
 
@@ -35,22 +36,32 @@ pub fn cluster(group: &Group, seen: &Observation, clock: Clock) -> ClusterReport
         );
         Finding::new(&object.title, Source::Doctor, "Unreadable", Wait::on(what))
     }));
+    findings.extend(match group.is_capv_s() {
+        true => capv::findings(group, seen, clock),
+        false => under_mooring(group, seen, clock),
+    });
+    report(group, seen, findings)
+}
+
+fn under_mooring(group: &Group, seen: &Observation, clock: Clock) -> Vec<Finding> {
+    let mut findings = vec![];
     if let Some(own) = group.vsphere_cluster {
         findings.extend(from_conditions(own, clock));
         findings.extend(from_ledger(own, &group.namespace));
     }
-
-    let mut machines = Vec::new();
     for family in &group.families {
-        let vm = seen.vms.get(&Whose::Machine(family.name()));
-        findings.extend(machine::findings(family, vm, clock));
-        machines.push(Row::of_machine(family, vm, seen));
+        findings.extend(machine::findings(family, seen.vm_of(family), clock));
     }
-    for node in seen.stray_nodes(group) {
-        let vm = seen.vms.get(&Whose::Node(node.name_any()));
-        findings.extend(stray_node(group, node, vm));
-        machines.push(Row::of_node(node, vm));
-    }
+    let strays = seen.stray_nodes(group);
+    findings.extend(strays.filter_map(|node| stray_node(group, node, seen.vm_under(node))));
+    findings
+}
+
+pub fn report(group: &Group, seen: &Observation, findings: Vec<Finding>) -> ClusterReport {
+    let families = group.families.iter();
+    let machines = (families.map(|family| Row::of_machine(family, seen.vm_of(family), seen)))
+        .chain(seen.stray_nodes(group).map(|node| Row::of_node(node, seen.vm_under(node))))
+        .collect();
 
     let mut not_checked = seen.blind_spots.clone();
     let causes = seen.vms.values().filter_map(|answer| match answer {
@@ -63,6 +74,7 @@ pub fn cluster(group: &Group, seen: &Observation, clock: Clock) -> ClusterReport
     ClusterReport {
         namespace: group.namespace.clone(),
         name: group.name.clone(),
+        provider: if group.is_capv_s() { Provider::Capv } else { Provider::Mooring },
         machines,
         findings,
         not_checked,
@@ -87,7 +99,9 @@ fn reconciler(group: &Group, seen: &Observation, clock: Clock) -> Option<Finding
     let wait = Wait::on(format!(
         "{what}. Until one does, nothing is cloned, repaired or deleted, and conditions go stale"
     ));
-    Some(Finding::new("cluster-api-reconciler", Source::Doctor, "NotRunning", wait).since(since))
+    let subject =
+        if group.is_capv_s() { "capv-controller-manager" } else { "cluster-api-reconciler" };
+    Some(Finding::new(subject, Source::Doctor, "NotRunning", wait).since(since))
 }
 
 fn pause(group: &Group) -> Option<Finding> {
@@ -141,14 +155,10 @@ fn stray_node(group: &Group, node: &Node, vm: Option<&Answer>) -> Option<Finding
     let (name, policy) = (node.name_any(), Policy::of(own));
     let state = vm.map_or("not checked".to_owned(), vm_state);
     let wait = Wait::on(format!("The Node has no Machine, and its VM is {state}"));
-    let evidence =
-        vm.and_then(
-            |vm| if let Answer::Absent(absent) = vm { absent.evidence.as_ref() } else { None },
-        );
     let is_braked =
         own.condition(conditions::REPAIR_BRAKED).is_some() && !policy.released.contains(&name);
     let by_hand = format!("kubectl delete node {name}  # in the workload cluster");
-    let wait = match evidence {
+    let wait = match vm.and_then(evidence) {
         None => wait.then("It is left alone unless its VM is found to be gone"),
         Some(Evidence::Missing(missing)) if !missing.doubts.is_empty() => wait.command(by_hand),
         Some(_) if !policy.replace => {

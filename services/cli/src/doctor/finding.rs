@@ -12,6 +12,7 @@ use serde::Serialize;
 pub enum Source {
     Mooring,
     ClusterApi,
+    Capv,
     /// It is in no condition; the doctor saw it.
     Doctor,
 }
@@ -27,6 +28,12 @@ pub struct Finding {
     #[serde(flatten)]
     pub wait: Wait,
     pub needs_person: bool,
+    /// While CAPV is in charge: what Mooring would do.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub after_switch: Option<String>,
+    /// What it would do besides, once the cluster is set to `replace`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub under_replace: Option<String>,
 }
 
 #[derive(Debug, Clone, Copy)]
@@ -46,7 +53,24 @@ impl Finding {
             since: None,
             wait,
             needs_person,
+            after_switch: None,
+            under_replace: None,
         }
+    }
+
+    /// Something worth knowing, which needs nobody.
+    pub fn note(subject: &str, reason: &str, what: impl Into<String>) -> Self {
+        Self { needs_person: false, ..Self::new(subject, Source::Doctor, reason, Wait::on(what)) }
+    }
+
+    #[must_use]
+    pub fn after_switch(self, text: impl Into<String>) -> Self {
+        Self { after_switch: Some(text.into()), ..self }
+    }
+
+    #[must_use]
+    pub fn under_replace(self, text: impl Into<String>) -> Self {
+        Self { under_replace: Some(text.into()), ..self }
     }
 
     pub fn of(subject: &str, condition: &Condition) -> Self {

@@ -27,14 +27,21 @@ const WAITS: [&str; 6] = [
 const VM_GONE: &str = "NotFoundByBIOSUUID";
 
 pub fn findings(family: &Family, vm: Option<&Answer>, clock: Clock) -> Vec<Finding> {
-    let subject =
-        family.machine.map(title).or(family.vsphere_machine.map(title)).or(family.vm().map(title));
-    let subject = subject.unwrap_or_default();
+    let subject = family.title();
     let mut findings = ours(family, &subject, clock);
     findings.extend(pause(family, &subject));
     if findings.is_empty() {
         findings.extend(unreported(family, &subject, vm));
     }
+    with_cluster_api_s(findings, family, clock)
+}
+
+/// Adds what Cluster API waits for, unless the provider's findings explain it.
+pub fn with_cluster_api_s(
+    mut findings: Vec<Finding>,
+    family: &Family,
+    clock: Clock,
+) -> Vec<Finding> {
     match family.machine {
         Some(machine) if capi::is_deleting(machine) => {
             findings.extend(deletion(machine, family, &findings, clock))
@@ -76,7 +83,7 @@ fn ours(family: &Family, subject: &str, clock: Clock) -> Vec<Finding> {
 }
 
 /// A pause of the whole Cluster is reported there.
-fn pause(family: &Family, subject: &str) -> Option<Finding> {
+pub fn pause(family: &Family, subject: &str) -> Option<Finding> {
     fn paused(object: Option<&impl crate::kubernetes::Object>) -> Option<(String, String)> {
         let object = object.filter(|object| capi::is_paused(*object, None))?;
         Some((title(object), object.namespace().unwrap_or_default()))
@@ -93,11 +100,9 @@ fn pause(family: &Family, subject: &str) -> Option<Finding> {
 
 /// What the conditions do not say yet, as when the reconciler is not running.
 fn unreported(family: &Family, subject: &str, vm: Option<&Answer>) -> Option<Finding> {
-    let is_ghost =
-        family.vsphere_machine.is_none() && family.machine.and_then(Machine::bios_uuid).is_some();
     let (reason, what) = match vm {
         _ if family.is_deleting() || family.bios_uuid().is_none() => return None,
-        _ if is_ghost => ("GhostMachine", "Its VSphereMachine is gone".to_owned()),
+        _ if family.is_ghost() => ("GhostMachine", "Its VSphereMachine is gone".to_owned()),
         Some(answer @ (Answer::Absent(_) | Answer::Ambiguous(_))) => (
             "VMNotFound",
             format!("Its VM is {}, which its conditions do not say yet", vm_state(answer)),

@@ -1,5 +1,6 @@
 //! `mooring doctor`: `observe` reads, `examine` judges with no I/O, and `report` prints.
 
+mod capv;
 mod examine;
 mod finding;
 mod machine;
@@ -15,7 +16,12 @@ use futures::{StreamExt, stream};
 use jiff::Timestamp;
 use mooring_api::policy::parse_duration;
 
-use self::{finding::Clock, observe::Observer, report::Report};
+use self::{
+    capv::way_back::{self, Holdings},
+    finding::Clock,
+    observe::Observer,
+    report::Report,
+};
 use crate::{
     gateway::GatewayFlags,
     kubernetes::{Fleet, KubeFlags},
@@ -33,6 +39,10 @@ pub struct Doctor {
     /// Examine clusters in every namespace.
     #[arg(short = 'A', long, conflicts_with = "namespace")]
     all_namespaces: bool,
+
+    /// List only what must be settled before going back to CAPV.
+    #[arg(long)]
+    to_capv: bool,
 
     /// How long a wait with no deadline of its own may last before it needs a person.
     #[arg(long, value_name = "TIME", default_value = "20m", value_parser = parse_duration)]
@@ -65,7 +75,12 @@ impl Doctor {
         let clock = Clock { now: Timestamp::now(), patience: self.patience };
         let examined = stream::iter(&groups)
             .map(async |group| {
-                examine::cluster(group, &observer.observe(group, clock.now).await, clock)
+                let mut seen = observer.observe(group, clock.now).await;
+                if !self.to_capv {
+                    return examine::cluster(group, &seen, clock);
+                }
+                let holdings = Holdings::read(group, &management, &mut seen.blind_spots).await;
+                examine::report(group, &seen, way_back::findings(group, &seen, &holdings))
             })
             .buffered(CLUSTERS_AT_ONCE);
         let report = Report::new(examined.collect().await);

@@ -9,10 +9,11 @@ use k8s_openapi::api::{coordination::v1::Lease, core::v1::Node};
 use kube::{ResourceExt, api::ListParams};
 use mooring_api::{
     provider_id::{self, same_bios_uuid},
-    vm_record::{Stage, VmRecord},
+    vm_record::{self, Stage, VmRecord},
 };
 use mooring_proto::v1::{
-    Connection, LookupVirtualMachineRequest, VmIdentity, lookup_virtual_machine_response::Answer,
+    Connection, LookupVirtualMachineRequest, VmIdentity, absent::Evidence,
+    lookup_virtual_machine_response::Answer,
 };
 use uuid::Uuid;
 
@@ -88,16 +89,18 @@ impl<'a> Observer<'a> {
         group: &Group<'_>,
         seen: &Observation,
     ) -> Result<HashMap<Whose, Answer>> {
-        let of_machines = group
-            .families
-            .iter()
-            .filter_map(|f| Some((Whose::Machine(f.name()), question_about(f)?)));
+        // A VM in another vCenter than the cluster's would only seem to be missing.
+        let in_reach =
+            |family: &&Family| !group.is_capv_s() || group.other_server(family).is_none();
+        let of_machines = (group.families.iter().filter(in_reach))
+            .map(|family| (Whose::Machine(family.name()), questions_about(family)))
+            .filter(|(_, questions)| !questions.is_empty());
         let of_nodes = seen.stray_nodes(group).filter_map(|node| {
             let identity =
                 VmIdentity { bios_uuid: bios_uuid(node)?.to_string(), ..Default::default() };
             let question =
                 LookupVirtualMachineRequest { identity: Some(identity), ..Default::default() };
-            Some((Whose::Node(node.name_any()), question))
+            Some((Whose::Node(node.name_any()), vec![question]))
         });
         let questions: Vec<_> = of_machines.chain(of_nodes).collect();
         if questions.is_empty() {
@@ -109,7 +112,7 @@ impl<'a> Observer<'a> {
             "" => group.connection(self.management, gateway, known).await?,
             chosen => chosen.to_owned(),
         };
-        let answers = stream::iter(questions).map(async |(whose, mut question)| {
+        let ask = async |mut question: LookupVirtualMachineRequest| {
             question.parent = parent.clone();
             let identity = question.identity.get_or_insert_default();
             if identity.vcenter_instance_uuid.is_empty() {
@@ -117,30 +120,61 @@ impl<'a> Observer<'a> {
             }
             let response =
                 answer(gateway.virtual_machines().lookup_virtual_machine(question).await)?;
-            anyhow::Ok((whose, response.answer.context("the gateway gave no answer")?))
+            anyhow::Ok(response.answer)
+        };
+        let answers = stream::iter(questions).map(async |(whose, questions)| {
+            let mut last = None;
+            for question in questions {
+                last = ask(question).await?;
+                if !matches!(last.as_ref().and_then(evidence), Some(Evidence::Missing(_))) {
+                    break;
+                }
+            }
+            anyhow::Ok((whose, last.context("the gateway gave no answer")?))
         });
         answers.buffer_unordered(LOOKUPS_AT_ONCE).try_collect().await
     }
 }
 
-/// The lookup for a machine's VM, if it can have one yet.
-fn question_about(family: &Family) -> Option<LookupVirtualMachineRequest> {
+/// The lookups for a machine's VM, if it can have one yet. Each counts if those before it miss.
+fn questions_about(family: &Family) -> Vec<LookupVirtualMachineRequest> {
     let record = family.vm().and_then(|vm| VmRecord::of(vm).ok()).unwrap_or_default();
-    let uuids = (family.bios_uuid(), record.instance_uuid);
-    if record.stage == Stage::NotAttempted || uuids == (None, None) {
-        return None;
-    }
     let text = |uuid: Option<Uuid>| uuid.map(|uuid| uuid.to_string()).unwrap_or_default();
-    Some(LookupVirtualMachineRequest {
+    let by = |bios_uuid, instance_uuid, reference: Option<&str>| LookupVirtualMachineRequest {
         identity: Some(VmIdentity {
-            bios_uuid: text(uuids.0),
-            instance_uuid: text(uuids.1),
-            reference: record.reference.unwrap_or_default(),
-            vcenter_instance_uuid: record.vcenter.unwrap_or_default(),
+            bios_uuid: text(bios_uuid),
+            instance_uuid: text(instance_uuid),
+            reference: reference.unwrap_or_default().to_owned(),
+            vcenter_instance_uuid: record.vcenter.clone().unwrap_or_default(),
         }),
-        last_host_reference: record.host.unwrap_or_default(),
+        last_host_reference: record.host.clone().unwrap_or_default(),
         ..Default::default()
-    })
+    };
+    let bios_uuid = family.bios_uuid();
+    match family.vm() {
+        _ if record.stage == Stage::NotAttempted => vec![],
+        // As the reconciler would: CAPV clones with the uid, which a move has since changed or not.
+        Some(vm) if record.instance_uuid.is_none() => {
+            let (spec, hint) = (&vm.spec.vm, vm_record::reference_in_status(vm));
+            let uid = vm_record::instance_uuid(vm);
+            let all =
+                [uid.map(|_| by(None, uid, hint)), bios_uuid.map(|_| by(bios_uuid, None, hint))];
+            let cloning = Some(&spec.template).filter(|_| record.stage == Stage::Attempted);
+            let placed = |question| LookupVirtualMachineRequest {
+                datacenter: spec.datacenter.clone().unwrap_or_default(),
+                folder: spec.folder.clone().unwrap_or_default(),
+                pending_clone_template: cloning.cloned().unwrap_or_default(),
+                ..question
+            };
+            all.into_iter().flatten().map(placed).collect()
+        }
+        _ if (bios_uuid, record.instance_uuid) == (None, None) => vec![],
+        _ => vec![by(bios_uuid, record.instance_uuid, record.reference.as_deref())],
+    }
+}
+
+pub fn evidence(answer: &Answer) -> Option<&Evidence> {
+    if let Answer::Absent(absent) = answer { absent.evidence.as_ref() } else { None }
 }
 
 /// A Lease beside the cluster belongs to a reconciler for that namespace alone, so it decides.
@@ -180,6 +214,14 @@ fn is_node_of(node: &Node, family: &Family) -> bool {
 }
 
 impl Observation {
+    pub fn vm_of(&self, family: &Family) -> Option<&Answer> {
+        self.vms.get(&Whose::Machine(family.name()))
+    }
+
+    pub fn vm_under(&self, stray: &Node) -> Option<&Answer> {
+        self.vms.get(&Whose::Node(stray.name_any()))
+    }
+
     pub fn node_of(&self, family: &Family) -> Option<&Node> {
         self.nodes.iter().flatten().find(|node| is_node_of(node, family))
     }

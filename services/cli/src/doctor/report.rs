@@ -33,9 +33,18 @@ pub struct Report {
 pub struct ClusterReport {
     pub namespace: String,
     pub name: String,
+    pub provider: Provider,
     pub machines: Vec<Row>,
     pub findings: Vec<Finding>,
     pub not_checked: Vec<String>,
+}
+
+/// Who looked after a cluster last.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub enum Provider {
+    Mooring,
+    Capv,
 }
 
 /// One machine in every system. `none` means that it is not there, and no value that it was not read.
@@ -68,9 +77,13 @@ pub fn vm_state(answer: &Answer) -> String {
     }
 }
 
-fn node_state(node: &Node) -> String {
+pub fn is_ready(node: &Node) -> bool {
     let mut conditions = node.status.iter().flat_map(|status| status.conditions.iter().flatten());
-    readiness(conditions.any(|condition| condition.type_ == "Ready" && condition.status == "True"))
+    conditions.any(|condition| condition.type_ == "Ready" && condition.status == "True")
+}
+
+fn node_state(node: &Node) -> String {
+    readiness(is_ready(node))
 }
 
 fn readiness(is_ready: bool) -> String {
@@ -144,9 +157,10 @@ impl Report {
 
 impl ClusterReport {
     fn print(&self, now: Timestamp) -> io::Result<()> {
+        let provider = if self.provider == Provider::Capv { ", managed by CAPV" } else { "" };
         print_line(&match self.name.as_str() {
-            "" => format!("Outside any cluster, in namespace {}", self.namespace),
-            name => format!("Cluster {}/{name}", self.namespace),
+            "" => format!("Outside any cluster, in namespace {}{provider}", self.namespace),
+            name => format!("Cluster {}/{name}{provider}", self.namespace),
         })?;
         let rows = self.machines.iter().map(|row| {
             let known = [&row.name, &row.machine, &row.vsphere_machine].map(String::clone);
@@ -169,6 +183,7 @@ fn print_finding(finding: &Finding, now: Timestamp) -> io::Result<()> {
     let source = match finding.source {
         Source::Mooring => " (Mooring)",
         Source::ClusterApi => " (Cluster API)",
+        Source::Capv => " (CAPV)",
         Source::Doctor => "",
     };
     print_line("")?;
@@ -182,6 +197,8 @@ fn print_finding(finding: &Finding, now: Timestamp) -> io::Result<()> {
         ("What", Some(&wait.what)),
         ("Since", since.as_ref()),
         ("Next", wait.next.as_ref()),
+        ("Mooring", finding.after_switch.as_ref()),
+        ("Replace", finding.under_replace.as_ref()),
         ("Command", wait.command.as_ref()),
     ];
     for (label, text) in parts {

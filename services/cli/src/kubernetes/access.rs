@@ -4,13 +4,17 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow};
 use k8s_openapi::api::core::v1::{Node, Secret};
-use kube::{Api, Client, Config, api::ListParams, config::KubeConfigOptions};
-use mooring_api::{annotations, secrets, v1beta2::IdentityKind};
+use kube::{Api, Client, Config, ResourceExt, api::ListParams, config::KubeConfigOptions};
+use mooring_api::{
+    annotations, capv, secrets,
+    trust::{self, same_server},
+    v1beta2::IdentityKind,
+};
 use mooring_proto::v1::{
     Connection, Credential, RegisterConnectionRequest, Trust, connection::State,
 };
 
-use super::{Group, Management, list_all};
+use super::{Family, Group, Management, list_all};
 use crate::gateway::{Gateway, answer};
 
 /// A cut-off cluster is the usual reason to look, so it must not take long.
@@ -25,6 +29,25 @@ impl Group<'_> {
     /// The id of the vCenter that its VMs are in, once that is known.
     pub fn vcenter(&self) -> Option<&str> {
         annotations::get(self.vsphere_cluster?, annotations::VCENTER)
+    }
+
+    pub fn is_capv_s(&self) -> bool {
+        capv::is_in_charge(self.vsphere_cluster, self.families.iter().filter_map(Family::vm))
+    }
+
+    /// The machine's vCenter, if that is not the cluster's.
+    pub fn other_server<'f>(&self, family: &Family<'f>) -> Option<&'f str> {
+        let own = family.vm()?.spec.vm.server.as_deref()?;
+        (!same_server(own, &self.vsphere_cluster?.spec.server)).then_some(own)
+    }
+
+    /// The Secret that `spec.identityRef` names, if it names one.
+    pub async fn credentials(&self, management: &Management) -> Result<Option<Secret>> {
+        let identity = self.vsphere_cluster.and_then(|own| own.spec.identity_ref.as_ref());
+        match identity.filter(|identity| identity.kind == IdentityKind::Secret) {
+            Some(secret) => management.get(&self.namespace, &secret.name).await.map(Some),
+            None => Ok(None),
+        }
     }
 
     pub async fn nodes(&self, management: &Management) -> Result<Vec<Node>> {
@@ -47,12 +70,13 @@ impl Group<'_> {
         gateway: &Gateway,
         known: &[Connection],
     ) -> Result<String> {
-        let spec =
-            &self.vsphere_cluster.context("there is no VSphereCluster to say which vCenter")?.spec;
+        let own =
+            self.vsphere_cluster.context("there is no VSphereCluster to say which vCenter")?;
+        let spec = &own.spec;
         let fits = |connection: &&Connection| {
             self.vcenter()
                 .is_some_and(|id| id.eq_ignore_ascii_case(&connection.vcenter_instance_uuid))
-                || host_of(&connection.address) == host_of(&spec.server)
+                || same_server(&connection.address, &spec.server)
         };
         // A registered one is likely the reconciler's, and so sees what that sees.
         let rank = |c: &&Connection| {
@@ -62,31 +86,29 @@ impl Group<'_> {
             return Ok(connection.name.clone());
         }
 
-        let identity =
-            spec.identity_ref.as_ref().filter(|identity| identity.kind == IdentityKind::Secret);
-        let name = &identity.context("spec.identityRef names no Secret; pass --connection")?.name;
-        let secret: Secret = management.get(&self.namespace, name).await?;
-        let (username, password) =
-            secrets::vcenter_login(&secret).map_err(|why| anyhow!("the Secret {name} {why}"))?;
-        let of_a_vm =
-            || self.families.iter().find_map(|family| family.vm()?.spec.vm.thumbprint.clone());
-        let thumbprints = Vec::from_iter(spec.thumbprint.clone().or_else(of_a_vm));
+        // An identity's password is not the cluster's to read, and the default file is in a pod.
+        let secret = self.credentials(management).await?.with_context(|| {
+            format!(
+                "the cluster has no Secret of its own to log in with; add a connection to {} to the gateway's --config, or pass --connection",
+                spec.server.trim()
+            )
+        })?;
+        let (username, password) = secrets::vcenter_login(&secret)
+            .map_err(|why| anyhow!("the Secret {} {why}", secret.name_any()))?;
+        let mut trust = trust::Trust::of(own);
+        if trust.checks_nothing() {
+            let mut vms = self.families.iter().filter_map(Family::vm);
+            trust = trust.and(vms.find_map(|vm| vm.spec.vm.thumbprint.as_deref()));
+        }
         let request = RegisterConnectionRequest {
             address: spec.server.clone(),
-            // As for the reconciler, no thumbprint means no check.
             trust: Some(Trust {
-                insecure: thumbprints.is_empty(),
-                thumbprints,
-                ..Trust::default()
+                insecure: trust.checks_nothing(),
+                thumbprints: trust.thumbprints,
+                ca_bundle: trust.ca_bundle,
             }),
             credential: Some(Credential { username, password }),
         };
         Ok(answer(gateway.connections().register_connection(request).await)?.name)
     }
-}
-
-fn host_of(address: &str) -> String {
-    let address = address.trim().to_ascii_lowercase();
-    let host = address.trim_start_matches("https://").split('/').next().unwrap_or_default();
-    host.trim_end_matches(":443").trim_matches(['[', ']']).to_owned()
 }

@@ -237,6 +237,17 @@ impl<'a> Family<'a> {
             .or_else(published)
     }
 
+    /// `Kind/name` of the Machine, or else of what is left of it.
+    pub fn title(&self) -> String {
+        let own = self.machine.map(title).or(self.vsphere_machine.map(title));
+        own.or(self.vm().map(title)).unwrap_or_default()
+    }
+
+    /// Whether the Machine has had a VM, and has lost its VSphereMachine.
+    pub fn is_ghost(&self) -> bool {
+        self.vsphere_machine.is_none() && self.machine.and_then(Machine::bios_uuid).is_some()
+    }
+
     pub fn is_deleting(&self) -> bool {
         match self.machine {
             Some(machine) => capi::is_deleting(machine),

@@ -3,16 +3,22 @@
 mod access;
 mod fleet;
 
-use std::{collections::BTreeMap, fmt::Debug, path::PathBuf, time::Duration};
+use std::{
+    collections::BTreeMap,
+    fmt::{self, Debug},
+    path::PathBuf,
+    time::Duration,
+};
 
 use anyhow::{Context, Result, anyhow};
 pub use fleet::{Family, Fleet, Group};
 use k8s_openapi::NamespaceResourceScope;
 use kube::{
     Api, Client, Config, Resource, ResourceExt,
-    api::{ListParams, Patch, PatchParams},
+    api::{ApiResource, DynamicObject, ListParams, Patch, PatchParams},
     config::{KubeConfigOptions, Kubeconfig},
 };
+use mooring_api::{v1beta1, v1beta2::GROUP};
 use serde::de::DeserializeOwned;
 use serde_json::json;
 
@@ -88,10 +94,23 @@ fn unreadable(error: &kube::config::KubeconfigError) -> anyhow::Error {
     }
 }
 
+/// For a list, it means that the kind is not served in that version.
+#[derive(Debug)]
+struct NotFound(String);
+
+impl fmt::Display for NotFound {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(self.0.trim())
+    }
+}
+
 /// Runs a call with a deadline, and reduces a failure to its cause.
 async fn within<T>(limit: Duration, call: impl Future<Output = kube::Result<T>>) -> Result<T> {
     match tokio::time::timeout(limit, call).await {
         Ok(Ok(value)) => Ok(value),
+        Ok(Err(kube::Error::Api(status))) if status.code == 404 => {
+            Err(anyhow::Error::msg(NotFound(status.message)))
+        }
         Ok(Err(kube::Error::Api(status))) => Err(anyhow!("{}", status.message.trim())),
         Ok(Err(error)) => Err(anyhow!("{}", anyhow::Error::from(error).root_cause())),
         Err(_) => Err(anyhow!("no answer within {}", humantime::format_duration(limit))),
@@ -133,8 +152,38 @@ impl Management {
         namespace: Option<&str>,
         params: ListParams,
     ) -> Result<Vec<K>> {
-        let listed = list_all(&self.api(namespace), params, CALL_TIMEOUT).await;
+        let listed = match list_all(&self.api(namespace), params.clone(), CALL_TIMEOUT).await {
+            Err(error) if error.is::<NotFound>() && K::group(&()) == GROUP => {
+                self.list_v1beta1(namespace, params).await
+            }
+            Err(error) if error.is::<NotFound>() && K::group(&()).ends_with("cluster.x-k8s.io") => {
+                Err(anyhow!("v1beta2 is not served; Mooring needs Cluster API 1.11 or later"))
+            }
+            listed => listed,
+        };
         listed.with_context(|| format!("cannot list {} at {}", K::plural(&()), self.address))
+    }
+
+    /// CAPV serves nothing newer up to 1.15.
+    async fn list_v1beta1<K: Object>(
+        &self,
+        namespace: Option<&str>,
+        params: ListParams,
+    ) -> Result<Vec<K>> {
+        let older = ApiResource {
+            version: "v1beta1".into(),
+            api_version: v1beta1::API_VERSION.into(),
+            ..ApiResource::erase::<K>(&())
+        };
+        let api: Api<DynamicObject> = match namespace {
+            Some(namespace) => Api::namespaced_with(self.client.clone(), namespace, &older),
+            None => Api::all_with(self.client.clone(), &older),
+        };
+        let convert = |object| {
+            let converted = v1beta1::convert(json!(object), &K::api_version(&()));
+            Ok(serde_json::from_value(converted.map_err(anyhow::Error::msg)?)?)
+        };
+        list_all(&api, params, CALL_TIMEOUT).await?.into_iter().map(convert).collect()
     }
 
     pub async fn get<K: Object>(&self, namespace: &str, name: &str) -> Result<K> {

@@ -8,6 +8,7 @@ use jiff::Timestamp;
 use mooring_api::{
     annotations, capi,
     ledger::{Kind, Ledger},
+    policy,
     v1beta2::VSphereCluster,
 };
 use uuid::Uuid;
@@ -28,9 +29,7 @@ pub struct Tally {
 
 impl Tally {
     pub fn exceeds(self, settings: &Settings) -> bool {
-        // Machines that were replaced still count, so more than all can have failed.
-        let failing = self.failing.min(self.total.max(1));
-        self.failing > 1 && failing * 100 > self.total.max(1) * usize::from(settings.brake_percent)
+        policy::is_too_many(self.failing, self.total, settings.brake_percent)
     }
 }
 

@@ -44,6 +44,8 @@ pub const GATEWAY_USER: User = User { name: "gateway", password: "gateway-passwo
 pub const CLUSTER_USER: User = User { name: "cluster", password: "cluster-password" };
 /// The user of govc.
 const ADMIN: &str = "admin";
+/// The user of foreign clones.
+const OTHER_PROVIDER: &str = "capv";
 
 /// The ways to trust the proxy's certificate.
 #[derive(Clone, Debug, Deserialize)]
@@ -203,10 +205,10 @@ impl VCenter {
         self.control.delete("/tasks").await
     }
 
-    /// The user of each open session, leaving out govc's. One of the Automation API ends in ` (REST)`.
+    /// The user of each open session, leaving out govc's and another provider's. One of the Automation API ends in ` (REST)`.
     pub async fn sessions(&self) -> Result<Vec<String>> {
         let mut users: Vec<String> = self.control.get("/sessions").await?;
-        users.retain(|user| user != ADMIN);
+        users.retain(|user| user != ADMIN && user != OTHER_PROVIDER);
         users.sort();
         Ok(users)
     }

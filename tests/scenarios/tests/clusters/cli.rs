@@ -27,7 +27,7 @@ pub fn scenarios() -> Vec<Scenario> {
 pub struct Outcome {
     pub status: i32,
     pub printed: String,
-    said: String,
+    pub said: String,
 }
 
 /// Runs a command line in the site's namespace, with `typed` as its input.

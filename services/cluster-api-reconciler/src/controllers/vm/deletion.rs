@@ -346,7 +346,7 @@ pub fn own_disks(recorded: &[i32], spec: &CloneSpec, found: &VirtualMachine) -> 
     let mut keys: Vec<_> =
         found.disks.iter().filter(|disk| !disk.foreign).map(|disk| disk.key).collect();
     keys.sort_unstable();
-    let accounted_for = 1 + spec.additional_disks_gib.len() + spec.data_disks.len();
+    let accounted_for = spec.disk_count();
     // Keys go by controller type in thousands, and order across types says nothing of age.
     let one_controller_type = keys.iter().all(|key| key / 1000 == keys[0] / 1000);
     keys.truncate(if keys.len() <= accounted_for || one_controller_type {

@@ -174,7 +174,7 @@ async fn find_unrecorded(
     family: &Family,
     request: LookupVirtualMachineRequest,
 ) -> Finding {
-    let hint = vm.status.as_ref().and_then(|status| status.vm_ref.as_ref()?.rsplit(':').next());
+    let hint = vm_record::reference_in_status(vm);
     let by = |bios_uuid: Option<Uuid>, instance_uuid: Option<Uuid>| {
         let text = |uuid: Option<Uuid>| uuid.map(|uuid| uuid.to_string()).unwrap_or_default();
         let identity = VmIdentity {

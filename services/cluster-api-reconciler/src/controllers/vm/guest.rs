@@ -1,7 +1,5 @@
 //! Judges a running guest's network from what VMware Tools report.
 
-use std::net::IpAddr;
-
 use jiff::Timestamp;
 use mooring_api::{
     capi,
@@ -24,19 +22,8 @@ pub struct Trouble {
     pub what: String,
 }
 
-/// The adapter's addresses that a machine can be reached at.
-pub fn usable(nic: &Nic) -> Vec<String> {
-    let is_usable = |address: &IpAddr| match address {
-        _ if address.is_unspecified() || address.is_loopback() => false,
-        IpAddr::V4(v4) => !v4.is_link_local(),
-        IpAddr::V6(v6) => !v6.is_unicast_link_local(),
-    };
-    let parsed = nic.ip_addresses.iter().filter_map(|address| address.parse().ok());
-    parsed.filter(is_usable).map(|address| address.to_string()).collect()
-}
-
 pub fn addresses(found: &VirtualMachine) -> Vec<String> {
-    found.nics.iter().flat_map(usable).collect()
+    found.nics.iter().flat_map(Nic::usable_addresses).collect()
 }
 
 /// Leaves out the control plane's floating address, which moves between VMs by design.

@@ -2,7 +2,7 @@
 
 use kube::ResourceExt;
 use mooring_api::{
-    capi, capv,
+    capi,
     conditions::{self, Editor, HasConditions},
     v1beta2::{CloneMode, Deprecated, NetworkStatus, Truth, VSphereVM, VSphereVMStatus},
     vm_record::Stage,
@@ -34,7 +34,8 @@ pub fn describe(
     }
 
     let mut conditions = vm.edit_conditions(situation.now);
-    capv::LEFTOVER_CONDITIONS.iter().for_each(|type_| conditions.remove(type_));
+    // The VSphereCluster reports on vCenter. CAPV's copy here would never be brought up to date.
+    conditions.remove(conditions::VCENTER_AVAILABLE);
     let doubt = describe_location(&mut conditions, situation);
     describe_deletion(&mut conditions, situation, step);
     describe_pci_devices(&mut conditions, situation);
@@ -224,7 +225,7 @@ fn describe_found(status: &mut VSphereVMStatus, found: &VirtualMachine) {
         .map(|nic| NetworkStatus {
             mac_addr: nic.mac_address.clone(),
             connected: Some(nic.connected),
-            ip_addrs: guest::usable(nic).into_iter().take(LIST_LIMIT).collect(),
+            ip_addrs: nic.usable_addresses().into_iter().take(LIST_LIMIT).collect(),
             network_name: name(&nic.network_name),
         })
         .collect();

@@ -1,27 +1,47 @@
 //! `clusterctl move` itself, to a second management cluster with its own reconciler and gateway.
 
+use std::collections::BTreeMap;
+
 use anyhow::{Context, Result, ensure};
 use mooring_lab::{
     Site, Stage, eventually,
-    kubernetes::kind,
-    vcenter::{Fault, FaultKind},
+    kubernetes::{AddressPool, Object, kind},
+    vcenter::{Fault, FaultKind, NETWORK, Vm},
 };
 use serde_json::{Value, json};
 
 const CLONING: (&str, &str) = ("VirtualMachineProvisioned", "WaitingForClone");
 
 pub async fn clusterctl_move_keeps_every_vm_and_address(site: &Site) -> Result<()> {
-    let (cluster, target) =
-        tokio::try_join!(site.cluster("c").workers(1).create(), site.second_site())?;
+    let device = json!({"networkName": NETWORK, "addressesFromPools": [AddressPool::reference()]});
+    let pooled = json!({"spec": {"template": {"spec": {"network": {"devices": [device]}}}}});
+    let plan = site.cluster("c").workers(1).patch(kind::VSPHERE_MACHINE_TEMPLATE, pooled);
+    let (cluster, target) = tokio::try_join!(plan.create(), site.second_site())?;
+    let _pools = [site, &target].map(|site| AddressPool::start(&site.kube));
     cluster.running(1, 1).await?;
     let settled = site.kube.names(kind::MACHINE).await?;
-    let (identities_before, vms) = (identities(site, &settled).await?, site.vcenter.vms().await?);
+    let identities_before = identities(site, &settled).await?;
+    let vms = eventually("the last change to the settled VMs", async || {
+        let vms = site.vcenter.vms().await?;
+        let has_data = |vm: &Vm| {
+            vm.extra_config.get("guestinfo.userdata").is_some_and(|data| !data.is_empty())
+        };
+        ensure!(!vms.iter().any(has_data), "bootstrap data");
+        Ok(vms)
+    })
+    .await?;
 
     let slow = site.vcenter.inject(Fault::new(FaultKind::SlowClone)).await?;
     cluster.scale_workers(2).await?;
     site.vcenter.struck(slow).await?;
     let late = cluster.workers().await?.into_iter().find(|worker| !settled.contains(worker));
     let late = late.context("no new worker")?;
+    let reserved = eventually("an address for each machine", async || {
+        let reserved = reservations(site).await?;
+        ensure!(reserved.len() == 3, "{reserved:?}");
+        Ok(reserved)
+    })
+    .await?;
     let changes = site.vcenter.changes().await?;
 
     // clusterctl refuses a Machine with no Node, so this does what a person in a hurry would.
@@ -34,7 +54,7 @@ pub async fn clusterctl_move_keeps_every_vm_and_address(site: &Site) -> Result<(
     let pretence = json!({"status": {"nodeRef": {"name": late}}});
     site.kube.patch(kind::MACHINE, &format!("{late}/status"), pretence).await?;
     site.move_to(&target).await?;
-    for kind in kind::OF_A_CLUSTER {
+    for kind in kind::OF_A_CLUSTER.into_iter().chain([kind::IP_ADDRESS_CLAIM]) {
         assert_eq!(site.kube.names(kind).await?, [""; 0], "{kind}");
     }
 
@@ -52,9 +72,19 @@ pub async fn clusterctl_move_keeps_every_vm_and_address(site: &Site) -> Result<(
 
         site.vcenter.clear(slow).await?;
         cluster.running(1, 2).await?;
+        assert_eq!(reservations(&target).await?, reserved);
+        for vm in site.vcenter.vms().await? {
+            assert_eq!(vm.address, reserved[&format!("{}-0-0", vm.name)]);
+        }
         let late = site.vcenter.vm(&late).await?.reference;
-        let start = ["ReconfigVM_Task", "PowerOnVM_Task"].map(|call| (call.into(), late.clone()));
-        assert_eq!(site.vcenter.changes().await?[changes.len()..], start);
+        // Its metadata, its power, and the removal of its bootstrap data.
+        let start = ["ReconfigVM_Task", "PowerOnVM_Task", "ReconfigVM_Task"];
+        eventually("the late machine's start to be all that changed", async || {
+            let since = site.vcenter.changes().await?.split_off(changes.len());
+            ensure!(since == start.map(|call| (call.into(), late.clone())), "{since:?}");
+            Ok(())
+        })
+        .await?;
 
         cluster.delete().await?;
         target.nothing_left().await
@@ -62,6 +92,14 @@ pub async fn clusterctl_move_keeps_every_vm_and_address(site: &Site) -> Result<(
     let outcome = target.unless_broken(story).await;
     let finished = target.finish(outcome.is_ok()).await;
     outcome.and(finished)
+}
+
+/// The pool's addresses, by the claim that holds each.
+async fn reservations(site: &Site) -> Result<BTreeMap<String, String>> {
+    let all = site.kube.list(kind::IP_ADDRESS).await?;
+    let entry =
+        |it: &Object| (it.text("/spec/claimRef/name").into(), it.text("/spec/address").into());
+    Ok(all.iter().map(entry).collect())
 }
 
 /// The provider id and addresses that Cluster API has for each of these Machines.

@@ -11,10 +11,10 @@ use mooring_lab::{
 };
 use serde_json::{Value, json};
 
-use super::way_back::capv_could_take_over;
+use super::way_back::{capv_could_take_over, obstacles};
 
-const WORKERS: [&str; 2] = ["demo-md-0-55wwn-6nzqp", "demo-md-0-55wwn-xpss2"];
-const NEWEST_CONTROL_PLANE: &str = "demo-zss27";
+pub const WORKERS: [&str; 2] = ["demo-md-0-55wwn-6nzqp", "demo-md-0-55wwn-xpss2"];
+pub const NEWEST_CONTROL_PLANE: &str = "demo-zss27";
 const PROVISIONED: &str = "VirtualMachineProvisioned";
 /// With these, whatever Mooring took for lost would be cloned again or replaced within seconds.
 const HASTY: [&str; 2] = ["--missing-vm-grace=3s", "--brake-percent=100"];
@@ -43,7 +43,11 @@ pub async fn capv_s_cluster_is_untouched_and_then_lives_as_ours_do(site: &Site) 
     cluster.workload()?.define(capv_crds()?).await?;
     capv_could_take_over(site, &cluster).await?;
 
+    let slow = site.vcenter.inject(Fault::new(FaultKind::SlowClone)).await?;
     cluster.scale_workers(3).await?;
+    site.vcenter.struck(slow).await?;
+    assert_eq!(obstacles(site).await?, ["CloneUnfinished"]);
+    site.vcenter.clear(slow).await?;
     cluster.running(3, 3).await?;
     let [deleted, destroyed] = WORKERS;
     cluster.delete_machine(deleted).await?;

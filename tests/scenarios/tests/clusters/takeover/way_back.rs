@@ -7,6 +7,8 @@ use mooring_lab::{
 };
 use serde_json::{Value, json};
 
+use crate::cli::mooring;
+
 /// The one finalizer that CAPV removes from each kind.
 const FINALIZERS: [(Kind, Option<&str>); 4] = [
     (kind::VSPHERE_CLUSTER, Some("vspherecluster.infrastructure.cluster.x-k8s.io")),
@@ -42,7 +44,21 @@ pub async fn capv_could_take_over(site: &Site, cluster: &Cluster<'_>) -> Result<
         assert_eq!(machine["metadata"]["finalizers"], json!(["machine.cluster.x-k8s.io"]));
         has_the_vm_that_capv_expects(site, &machine, &vsphere_cluster).await?;
     }
+    assert_eq!(obstacles(site).await?, [""; 0]);
     Ok(())
+}
+
+/// The reasons that `mooring doctor` gives for not going back now.
+pub async fn obstacles(site: &Site) -> Result<Vec<String>> {
+    let outcome = mooring(site, "doctor --to-capv -o json", "").await?;
+    let report: Value = serde_json::from_str(&outcome.printed).context(outcome.said)?;
+    assert_eq!(report["clusters"][0]["provider"], "mooring");
+    let findings = report["clusters"][0]["findings"].as_array().into_iter().flatten();
+    let blocking = findings.filter(|finding| finding["needsPerson"] == true);
+    let reasons: Vec<String> =
+        blocking.filter_map(|finding| Some(finding["reason"].as_str()?.into())).collect();
+    assert_eq!(outcome.status, if reasons.is_empty() { 0 } else { 3 });
+    Ok(reasons)
 }
 
 async fn is_stored_whole(judge: &Kube, kind: Kind, object: &Object) -> Result<()> {

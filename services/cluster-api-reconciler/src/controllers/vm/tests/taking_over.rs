@@ -15,9 +15,13 @@ fn after_capv(mut seen: Observation, reason: &str) -> Observation {
 fn a_vm_that_capv_has_just_powered_on_is_not_ready_before_its_address() {
     let mut vm = found(PowerState::On);
     vm.nics[0].ip_addresses.clear();
-    let mut seen = observed(Stage::Cloned, present(vm));
+    let mut seen = observed(Stage::Cloned, unknown(ErrorReason::VcenterUnreachable));
     object(&mut seen).metadata.annotations = None;
     let mut seen = after_capv(seen, "WaitingForIPAllocation");
+    // An outage at the switch replaces the reason that told of this.
+    seen.vm = Arc::new(settle(&mut seen).reported);
+    seen.record = Ok(VmRecord::of(&seen.vm).unwrap());
+    seen.finding.answer = present(vm);
     let waiting = settle(&mut seen);
     assert_eq!((summary(&waiting), waiting.wait), ("nothing", Some("WaitingForIPAllocation")));
     assert_eq!(waiting.reported.status.unwrap().ready, None);
@@ -27,7 +31,7 @@ fn a_vm_that_capv_has_just_powered_on_is_not_ready_before_its_address() {
 }
 
 #[test]
-fn conditions_that_only_capv_updates_are_removed() {
+fn conditions_of_capv_s_that_no_longer_hold_are_removed() {
     let mut seen = observed(Stage::Provisioned, present(found(PowerState::On)));
     let mut conditions = object(&mut seen).edit_conditions(ago(60));
     conditions.set("PCIDevicesDetached", Truth::False, "NotFound", "");

@@ -1,21 +1,25 @@
 //! Objects as the API server would give them, and what the doctor makes of them.
 
+mod beside_capv;
+mod way_back;
+
 use std::time::Duration;
 
 use jiff::Timestamp;
 use mooring_api::{annotations, capi::PAUSED};
 use mooring_proto::v1::{
-    Absent, Destroyed, Missing, Present, absent::Evidence, lookup_virtual_machine_response::Answer,
+    Absent, Destroyed, Missing, Nic, Present, VirtualMachine, absent::Evidence,
+    lookup_virtual_machine_response::Answer, virtual_machine::PowerState,
 };
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
 use super::{
     examine,
-    finding::Clock,
+    finding::{Clock, Finding},
     observe::{Observation, Whose, leaderless},
 };
-use crate::kubernetes::Fleet;
+use crate::kubernetes::{Fleet, Group};
 
 const UUID: &str = "421e0102-0304-0506-0708-090a0b0c0d0e";
 const GROUP: &str = "infrastructure.cluster.x-k8s.io";
@@ -81,6 +85,20 @@ impl Case {
     fn findings(change: impl FnOnce(&mut Self)) -> String {
         let mut case = Self::healthy();
         change(&mut case);
+        summary(case.examine())
+    }
+
+    fn examine(&self) -> Vec<Finding> {
+        let clock = Clock { now: minutes_ago(0), patience: Duration::from_secs(1200) };
+        self.judge(|group| examine::cluster(group, &self.seen, clock).findings)
+    }
+
+    fn vm_is(&mut self, answer: Answer) {
+        self.seen.vms.insert(Whose::Machine("m".into()), answer);
+    }
+
+    fn judge(&self, judge: impl FnOnce(&Group) -> Vec<Finding>) -> Vec<Finding> {
+        let case = self;
         let fleet = Fleet {
             unreadable: vec![],
             clusters: parse(&case.cluster),
@@ -91,14 +109,30 @@ impl Case {
         };
         let [group] = &fleet.groups()[..] else { panic!("the objects should be one cluster") };
         assert_eq!(group.families.len(), 1);
-        let clock = Clock { now: minutes_ago(0), patience: Duration::from_secs(1200) };
-        let findings = examine::cluster(group, &case.seen, clock).findings.into_iter();
-        let told = findings.map(|finding| match finding.needs_person {
-            true => format!("{}!{}", finding.reason, finding.wait.command.unwrap_or_default()),
-            false => finding.reason,
-        });
-        told.collect::<Vec<_>>().join(", ")
+        judge(group)
     }
+}
+
+fn summary(findings: Vec<Finding>) -> String {
+    let told = findings.into_iter().map(|finding| match finding.needs_person {
+        true => format!("{}!{}", finding.reason, finding.wait.command.unwrap_or_default()),
+        false => finding.reason,
+    });
+    told.collect::<Vec<_>>().join(", ")
+}
+
+/// The machine's VM, running with an address, after these changes.
+fn present(change: impl FnOnce(&mut VirtualMachine)) -> Answer {
+    let mut vm = VirtualMachine {
+        display_name: "other-name".into(),
+        instance_uuid: UUID.into(),
+        power_state: PowerState::On.into(),
+        tools_running: true,
+        nics: vec![Nic { ip_addresses: vec!["192.0.2.1".into()], ..Nic::default() }],
+        ..VirtualMachine::default()
+    };
+    change(&mut vm);
+    Answer::Present(Present { vm: Some(vm), conflicts: vec![] })
 }
 
 fn parse<T: DeserializeOwned>(object: &Value) -> Vec<T> {
