@@ -26,13 +26,13 @@ fn required_zero(field: &str) -> Option<Value> {
     }
 }
 
-/// Going up, a zero stays if the saved v1beta2 object had it. With nothing saved, it stays only
+/// Going up, a zero stays if the saved v1beta2 object had it. A new one stays only
 /// where dropping it would make the object invalid.
 pub fn keep_explicit(kind: Kind, object: &mut Value, saved: &Value) {
     for_each(kind, object, saved, &|parent, field, saved| {
-        let explicit = match saved {
-            Some(saved) => saved.get(field) == parent.get(field),
-            None => required_zero(field).is_some(),
+        let explicit = match saved.map(|saved| saved.get(field)) {
+            Some(was) if was.is_none() || was == parent.get(field) => was.is_some(),
+            _ => required_zero(field).is_some(),
         };
         match (parent.get(field), saved.and_then(|saved| saved.get(field))) {
             (Some(value), _) if is_zero(value) && !explicit => drop(parent.remove(field)),

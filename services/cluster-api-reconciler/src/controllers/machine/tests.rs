@@ -207,3 +207,13 @@ fn a_naming_template_names_the_vm_and_a_bad_one_holds_up_only_a_clone() {
     assert!(decision.action.is_none() && message.contains("spec.naming.template"), "{message}");
     assert_eq!(created(&named(published(new_machine()), "{{ .nothing }}")).name_any(), "m");
 }
+
+#[test]
+fn a_deletion_waits_for_no_edit_of_the_spec() {
+    let mut seen = published(with_vm(Stage::Provisioned));
+    let own = Arc::make_mut(&mut seen.vsphere_machine);
+    own.spec.vm.network.devices[0].mtu = Some(9000);
+    own.spec.vm.thumbprint = Some("new".into());
+    delete(own);
+    assert!(matches!(decide(&seen, now()).action, Some(Action::DeleteVm(_))));
+}

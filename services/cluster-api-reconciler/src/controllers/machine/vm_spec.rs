@@ -41,7 +41,12 @@ pub fn new(seen: &Observation) -> VSphereVM {
         };
         record.store(&mut vm);
     }
-    updated(seen, &vm)
+    let mut vm = updated(seen, &vm);
+    // A deletion needs no network, and one from v1beta1 may be more than the schema allows.
+    if capi::is_deleting(&*seen.vsphere_machine) {
+        vm.spec.vm.network = Default::default();
+    }
+    vm
 }
 
 pub fn updated(seen: &Observation, current: &VSphereVM) -> VSphereVM {
@@ -50,19 +55,21 @@ pub fn updated(seen: &Observation, current: &VSphereVM) -> VSphereVM {
     let spec = &mut vm.spec.vm;
     // A zone's overrides must not be undone because the zone, or the Machine that names it, is away.
     let is_placed = seen.machine.is_some() && !matches!(seen.zone, Some(Err(_)));
-    if is_placed && vm_record::is_mendable(current) {
+    // A deletion must not hang on a write that the schema or a webhook could refuse.
+    let is_staying = !capi::is_deleting(&*seen.vsphere_machine);
+    if is_staying && is_placed && vm_record::is_mendable(current) {
         *spec = wanted;
     } else {
         spec.power_off_mode = wanted.power_off_mode;
         spec.guest_soft_power_off_timeout_seconds = wanted.guest_soft_power_off_timeout_seconds;
-        if seen.vsphere_cluster.is_some() {
+        if is_staying && seen.vsphere_cluster.is_some() {
             spec.thumbprint = wanted.thumbprint;
         }
         // A zone that has been pointed at other networks does not move the adapters of its VMs.
         let mut pairs = spec.network.devices.iter().zip(&wanted.network.devices);
         let is_repointed =
             seen.zone.is_some() && pairs.any(|(old, new)| old.network_name != new.network_name);
-        if is_placed && !is_repointed {
+        if is_staying && is_placed && !is_repointed {
             spec.network.devices = wanted.network.devices;
         }
     }
@@ -92,6 +99,8 @@ fn clone_spec(seen: &Observation) -> CloneSpec {
     if let Some(Ok(zone)) = &seen.zone {
         placement::apply(&mut spec, zone);
     }
+    // Fewer were always raised to the default, and v1beta2 refuses them.
+    spec.num_cpus.take_if(|cpus| *cpus < 2);
     // Admission would put it back, and the two specs would never agree.
     spec.os.get_or_insert_with(|| DEFAULT_OS.into());
     if let Some(cluster) = &seen.vsphere_cluster {

@@ -126,7 +126,7 @@ fn next_step(situation: &Situation, stored: &VmRecord) -> Step {
         );
         return situation.blocked(Wait::on(what));
     }
-    let misnamed = record.bios_uuid.is_some() && record.bios_uuid != vm.spec.bios_uuid;
+    let misnamed = !deleting && record.bios_uuid.is_some() && record.bios_uuid != vm.spec.bios_uuid;
     if record != stored || misnamed || vm_record::rests_on_status(vm) {
         return Step::doing(Action::Save(situation.saved(record)));
     }

@@ -354,5 +354,14 @@ pub fn own_disks(recorded: &[i32], spec: &CloneSpec, found: &VirtualMachine) -> 
     } else {
         0
     });
+    // A surplus entry of additionalDisksGiB makes no disk, so each further one must have its size.
+    let data = spec.data_disks.iter().map(|disk| disk.size_gib);
+    let sizes: Vec<_> = spec.additional_disks_gib.iter().copied().chain(data).collect();
+    let has_listed_size = |key: i32| {
+        let listed = |bytes| sizes.iter().any(|&gib| i64::from(gib) << 30 == bytes);
+        found.disks.iter().any(|disk| disk.key == key && listed(disk.capacity_bytes))
+    };
+    let first = keys.first().copied();
+    keys.retain(|&key| Some(key) == first || has_listed_size(key));
     if keys.is_empty() { vec![NO_DISK] } else { keys }
 }

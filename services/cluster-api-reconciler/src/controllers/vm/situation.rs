@@ -59,7 +59,10 @@ impl Situation<'_> {
     pub fn saved(&self, record: &VmRecord) -> Box<VSphereVM> {
         let mut vm = self.vm.clone();
         record.store(&mut vm);
-        vm.spec.bios_uuid = record.bios_uuid.clone().or(vm.spec.bios_uuid);
+        // A change of the spec needs the webhooks, which a deletion must not.
+        if !capi::is_deleting(&vm) {
+            vm.spec.bios_uuid = record.bios_uuid.clone().or(vm.spec.bios_uuid);
+        }
         Box::new(vm)
     }
 

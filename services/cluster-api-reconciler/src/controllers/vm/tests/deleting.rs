@@ -201,7 +201,12 @@ fn without_a_record_no_more_disks_are_ours_than_the_spec_accounts_for() {
     let own = |keys: &[i32], additional: usize| {
         let disks = keys
             .iter()
-            .map(|&key| Disk { key: key.abs(), foreign: key < 0, ..Disk::default() })
+            .map(|&key| Disk {
+                key: key.abs(),
+                foreign: key < 0,
+                capacity_bytes: if key == 2009 { 5 << 30 } else { 1 << 30 },
+                ..Disk::default()
+            })
             .collect();
         let spec = CloneSpec { additional_disks_gib: vec![1; additional], ..CloneSpec::default() };
         own_disks(&[], &spec, &VirtualMachine { disks, ..VirtualMachine::default() })
@@ -210,6 +215,7 @@ fn without_a_record_no_more_disks_are_ours_than_the_spec_accounts_for() {
     assert_eq!(own(&[2000, 2001, -2002], 2), [2000, 2001]);
     assert_eq!(own(&[32000, 2001], 0), [-1], "which of the two it boots from would be a guess");
     assert_eq!(own(&[-2000], 0), [-1]);
+    assert_eq!(own(&[2000, 2009], 1), [2000], "no entry has that disk's size");
 }
 
 #[test]
