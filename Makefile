@@ -8,7 +8,7 @@ LAB := "$(CARGO_TARGET_DIR)/debug/lab"
 GO_MODULES := tests/apiproxy tests/naming tests/vcenter
 SUITES := $(basename $(notdir $(wildcard tests/scenarios/tests/*)))
 
-.PHONY: simulate soak demo lab lab-down test test-full lint unit-tests scenarios build rust go-cache prerequisites
+.PHONY: clients fuzz simulate soak demo lab lab-down test test-full lint unit-tests scenarios build rust go-cache prerequisites
 
 demo: build
 	@$(LAB) demo
@@ -37,13 +37,28 @@ simulate: export MOORING_SEEDS ?= 1000000
 simulate:
 	cargo test --locked --release --package mooring-simulation -- --nocapture every_seed
 
-lint: build
+# Each target of tests/fuzz runs this long, under libFuzzer. It needs a C++ compiler.
+FUZZ_SECONDS ?= 600
+fuzz: export RUSTFLAGS = -Cpasses=sancov-module -Cllvm-args=-sanitizer-coverage-level=4 \
+	-Cllvm-args=-sanitizer-coverage-inline-8bit-counters -Cllvm-args=-sanitizer-coverage-pc-table \
+	-Cllvm-args=-sanitizer-coverage-trace-compares
+fuzz:
+	cargo build --locked --profile fuzz --target x86_64-unknown-linux-gnu --package mooring-fuzz --features libfuzzer
+	for target in soap locator uuid; do mkdir -p "$(MOORING_CACHE)/corpus/$$target" && FUZZ_TARGET=$$target \
+		"$(CARGO_TARGET_DIR)/x86_64-unknown-linux-gnu/fuzz/fuzz" -max_total_time=$(FUZZ_SECONDS) -timeout=10 \
+		-artifact_prefix=tests/fuzz/cases/$$target/ "$(MOORING_CACHE)/corpus/$$target" tests/fuzz/cases/$$target || exit; done
+
+clients: build
+	clients/build "$$($(LAB) tools buf)" "$(MOORING_CACHE)/tools" "$(CARGO_TARGET_DIR)/debug"
+
+lint: build clients
 	cargo fmt --all --check
-	cargo clippy --locked --workspace --all-targets -- -D warnings
+	cargo clippy --locked --workspace --all-targets --features mooring-fuzz/entry -- -D warnings
 	@unformatted=$$(gofmt -l $(GO_MODULES)) && [ -z "$$unformatted" ] || { echo "Run gofmt on: $$unformatted"; exit 1; }
 	for module in $(GO_MODULES); do go -C $$module vet ./... || exit; done
 	"$$($(LAB) tools buf)" lint proto
-	"$$($(LAB) tools shellcheck)" .ci/run templates/generate
+	"$$($(LAB) tools buf)" breaking proto --against proto/released.binpb
+	"$$($(LAB) tools shellcheck)" .ci/run clients/build templates/generate
 	templates/generate --check
 
 unit-tests: build
@@ -51,7 +66,7 @@ unit-tests: build
 	cargo test --locked --workspace
 
 # ONLY=WORD runs the scenarios with that word in their name.
-scenarios: build
+scenarios: build clients
 	cargo test --locked --workspace --no-fail-fast $(SUITES:%=--test %) -- --ignored $(ONLY)
 
 build: prerequisites

@@ -1,6 +1,6 @@
 //! Carries a [`Problem`] in a gRPC status, and reads it back.
 
-use std::{collections::HashMap, error::Error, fmt};
+use std::{collections::HashMap, error::Error, fmt, time::Duration};
 
 use tonic::{Code, Status};
 use tonic_types::{ErrorDetails, StatusExt};
@@ -11,6 +11,10 @@ use crate::v1::{ErrorReason, Problem};
 pub const ERROR_DOMAIN: &str = "vcenter-gateway";
 
 const REASON_PREFIX: &str = "ERROR_REASON_";
+const RETRY_AFTER: &str = "retry_after_ms";
+/// A status travels in headers, of which many clients take only 8 KiB.
+const MAX_MESSAGE_BYTES: usize = 1400;
+const MAX_VALUE_BYTES: usize = 300;
 
 impl ErrorReason {
     /// The name used in `ErrorInfo`, such as `LOGIN_FAILED`.
@@ -26,9 +30,9 @@ impl ErrorReason {
             InvalidArgument => Code::InvalidArgument,
             ConnectionNotFound | OperationNotFound | VmNotFound | ModuleNotFound => Code::NotFound,
             GatewayUnavailable | VcenterUnreachable | InventoryNotCurrent => Code::Unavailable,
-            PermissionDenied => Code::PermissionDenied,
+            PermissionDenied | AccessDenied => Code::PermissionDenied,
             NameInUse => Code::AlreadyExists,
-            DatastoreFull => Code::ResourceExhausted,
+            DatastoreFull | LimitExceeded => Code::ResourceExhausted,
             ClonePending | OperationInProgress => Code::Aborted,
             GuestShutdownTimeout => Code::DeadlineExceeded,
             Cancelled => Code::Cancelled,
@@ -65,6 +69,26 @@ impl Problem {
         self.metadata.insert(key.to_owned(), value.into());
         self
     }
+
+    #[must_use]
+    pub fn with_retry_after(self, delay: Duration) -> Self {
+        self.with(RETRY_AFTER, delay.as_millis().to_string())
+    }
+
+    /// How long the gateway asks the caller to wait before it tries again.
+    pub fn retry_after(&self) -> Option<Duration> {
+        self.metadata.get(RETRY_AFTER)?.parse().ok().map(Duration::from_millis)
+    }
+}
+
+/// Drops the middle, which is where a message quotes an overlong value.
+fn clipped(text: String, max_bytes: usize) -> String {
+    if text.len() <= max_bytes {
+        return text;
+    }
+    let head = text.floor_char_boundary(max_bytes / 2);
+    let tail = text.ceil_char_boundary(text.len() - max_bytes / 2);
+    format!("{}…{}", &text[..head], &text[tail..])
 }
 
 impl fmt::Display for Problem {
@@ -77,10 +101,16 @@ impl Error for Problem {}
 
 impl From<Problem> for Status {
     fn from(problem: Problem) -> Self {
-        let reason = problem.reason();
-        let metadata: HashMap<_, _> = problem.metadata.into_iter().collect();
-        let details = ErrorDetails::with_error_info(reason.wire_name(), ERROR_DOMAIN, metadata);
-        Status::with_error_details(reason.code(), problem.message, details)
+        let (reason, retry_after) = (problem.reason(), problem.retry_after());
+        let values = problem.metadata.into_iter();
+        let metadata: HashMap<_, _> =
+            values.map(|(key, value)| (key, clipped(value, MAX_VALUE_BYTES))).collect();
+        let mut details = ErrorDetails::with_error_info(reason.wire_name(), ERROR_DOMAIN, metadata);
+        if retry_after.is_some() {
+            details.set_retry_info(retry_after);
+        }
+        let message = clipped(problem.message, MAX_MESSAGE_BYTES);
+        Status::with_error_details(reason.code(), message, details)
     }
 }
 
@@ -90,7 +120,13 @@ impl From<Status> for Problem {
     fn from(status: Status) -> Self {
         let Some(info) = status.get_details_error_info().filter(|i| i.domain == ERROR_DOMAIN)
         else {
-            let message = format!("the gateway did not answer: {}", status.message());
+            // That is how a message past the size limit is refused, before any handler.
+            if status.code() == Code::OutOfRange {
+                return Self::new(ErrorReason::InvalidArgument, status.message());
+            }
+            let causes = std::iter::successors(status.source(), |&cause| cause.source());
+            let cause = causes.last().map_or(status.message().to_owned(), ToString::to_string);
+            let message = format!("the gateway did not answer: {cause}");
             return Self::new(ErrorReason::GatewayUnavailable, message);
         };
         let reason = ErrorReason::from_str_name(&format!("{REASON_PREFIX}{}", info.reason));
@@ -112,6 +148,16 @@ mod tests {
             let problem = Problem::new(reason, "größer <&>").with("field", "template");
             assert_eq!(Problem::from(Status::from(problem.clone())), problem);
         }
+    }
+
+    #[test]
+    fn a_status_fits_in_headers_however_long_the_value() {
+        let value = "仮".repeat(100_000);
+        let problem = Problem::new(ErrorReason::InvalidArgument, format!("name: {value} is long"));
+        let response = Status::from(problem.with("value", value)).into_http::<()>();
+        assert!(response.headers().values().map(|value| value.len()).sum::<usize>() < 7500);
+        let message = Status::from_header_map(response.headers()).unwrap().message().to_owned();
+        assert!(message.starts_with("name: ") && message.ends_with(" is long"));
     }
 
     #[test]

@@ -4,17 +4,19 @@ use std::time::Duration;
 
 use anyhow::{Result, anyhow};
 use mooring_proto::v1::{
-    Connection, ListConnectionsRequest, ListVirtualMachinesRequest, Problem, VirtualMachine,
     connection_service_client::ConnectionServiceClient,
     operation_service_client::OperationServiceClient,
-    virtual_machine_service_client::VirtualMachineServiceClient,
+    placement_service_client::PlacementServiceClient, task_service_client::TaskServiceClient,
+    virtual_machine_service_client::VirtualMachineServiceClient, *,
 };
+use mooring_tls::GatewayTlsFlags;
 use tonic::{Response, Status, transport::Channel};
 
 /// Longer than the gateway's own limit, whose error says more.
 const CALL_TIMEOUT: Duration = Duration::from_secs(90);
 /// Well within gRPC's limit on a message, even for VMs with many disks.
 const PAGE_SIZE: i32 = 250;
+pub const RETRY_PAUSE: Duration = Duration::from_secs(1);
 
 #[derive(clap::Args)]
 pub struct GatewayFlags {
@@ -28,6 +30,9 @@ pub struct GatewayFlags {
     )]
     gateway: String,
 
+    #[command(flatten)]
+    tls: GatewayTlsFlags,
+
     /// Which of the gateway's vCenter connections to use, if it has several.
     #[arg(long, global = true, env = "MOORING_CONNECTION", value_name = "NAME")]
     connection: Option<String>,
@@ -37,23 +42,29 @@ pub struct Gateway {
     channel: Channel,
     /// The connection that `--connection` names, or empty.
     pub parent: String,
+    /// Who the gateway takes us for.
+    pub caller: Caller,
 }
 
 impl GatewayFlags {
     pub async fn connect(&self) -> Result<Gateway> {
         let endpoint = mooring_proto::endpoint(&self.gateway)?.timeout(CALL_TIMEOUT);
-        let channel = endpoint.connect().await.map_err(|error| {
-            let (address, error) = (self.gateway.trim(), anyhow::Error::from(error));
-            let cause = error.root_cause();
-            anyhow!(
-                "cannot reach the gateway at {address}: {cause}; set --gateway or MOORING_GATEWAY"
-            )
+        let dialer = self.tls.dialer().await?;
+        let channel = dialer.channel(&endpoint);
+        let caller =
+            ConnectionServiceClient::new(channel.clone()).get_caller(GetCallerRequest {}).await;
+        let caller = answer(caller).map_err(|error| {
+            let hint = match dialer.uses_tls() {
+                true => "check --gateway, and that each side's ca.crt fits the other's certificate",
+                false => "set --gateway or MOORING_GATEWAY, and --gateway-tls-dir if it uses TLS",
+            };
+            anyhow!("{}: {error}; {hint}", self.gateway.trim())
         })?;
         let parent = match self.connection.as_deref().map(str::trim) {
             None | Some("") => String::new(),
             Some(name) => format!("connections/{}", name.trim_start_matches("connections/")),
         };
-        Ok(Gateway { channel, parent })
+        Ok(Gateway { channel, parent, caller })
     }
 }
 
@@ -68,6 +79,30 @@ impl Gateway {
 
     pub fn operations(&self) -> OperationServiceClient<Channel> {
         OperationServiceClient::new(self.channel.clone())
+    }
+
+    pub fn placement(&self) -> PlacementServiceClient<Channel> {
+        PlacementServiceClient::new(self.channel.clone())
+    }
+
+    pub fn tasks(&self) -> TaskServiceClient<Channel> {
+        TaskServiceClient::new(self.channel.clone())
+    }
+
+    pub async fn list_tasks(&self) -> Result<Vec<Task>> {
+        every_page(async |page_token| {
+            let request =
+                ListTasksRequest { parent: self.parent.clone(), page_size: PAGE_SIZE, page_token };
+            let page = answer(self.tasks().list_tasks(request).await)?;
+            Ok((page.tasks, page.next_page_token))
+        })
+        .await
+    }
+
+    pub async fn look_up(&self, identity: VmIdentity) -> Result<LookupVirtualMachineResponse> {
+        let (parent, identity) = (self.parent.clone(), Some(identity));
+        let request = LookupVirtualMachineRequest { parent, identity, ..Default::default() };
+        answer(self.virtual_machines().lookup_virtual_machine(request).await)
     }
 
     pub async fn list_vms(&self, parent: &str, marked_only: bool) -> Result<Vec<VirtualMachine>> {
@@ -116,4 +151,37 @@ pub fn answer<T>(reply: Result<Response<T>, Status>) -> Result<T> {
             None => problem.into(),
         }
     })
+}
+
+pub fn reason_of(error: &anyhow::Error) -> Option<ErrorReason> {
+    error.downcast_ref().map(Problem::reason)
+}
+
+/// Follows a stream for ever, and opens it again whenever the gateway has been away.
+pub async fn keep_watching(mut follow: impl AsyncFnMut() -> Result<()>) -> anyhow::Error {
+    use ErrorReason::*;
+    let mut told = String::new();
+    loop {
+        match follow().await {
+            Ok(()) => {}
+            Err(error)
+                if matches!(
+                    reason_of(&error),
+                    Some(
+                        GatewayUnavailable
+                            | LimitExceeded
+                            | InventoryNotCurrent
+                            | VcenterUnreachable
+                    )
+                ) =>
+            {
+                let news = crate::output::printable(&error.to_string());
+                if std::mem::replace(&mut told, news.clone()) != news {
+                    eprintln!("{news}; trying again");
+                }
+            }
+            Err(error) => return error,
+        }
+        tokio::time::sleep(RETRY_PAUSE).await;
+    }
 }

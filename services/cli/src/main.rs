@@ -4,21 +4,32 @@
 //! [`Command`]. They share `gateway` and `kubernetes` for calls, and `output` for printing.
 
 mod abandon;
+mod check;
+mod connection;
 mod doctor;
 mod gateway;
 mod kubernetes;
+mod operation;
 mod orphans;
 mod output;
 mod release;
+mod task;
 mod vm;
 
-use std::{io, process::ExitCode};
+use std::{
+    env,
+    ffi::OsString,
+    io::{self, Write},
+    os::unix::process::CommandExt,
+    process::ExitCode,
+};
 
-use clap::{Parser, Subcommand};
+use anyhow::{Context, Result};
+use clap::{CommandFactory, Parser, Subcommand};
 
 use crate::{gateway::GatewayFlags, output::Format};
 
-/// Looks at Cluster API machines and their vSphere VMs, and ends the waits that need a person.
+/// Works on vSphere VMs through vcenter-gateway, and explains Cluster API machines that wait.
 #[derive(Parser)]
 #[command(name = "mooring", version)]
 struct Cli {
@@ -46,9 +57,26 @@ enum Command {
     Release(release::Release),
     /// Lets a Machine's deletion finish with its VM left as it is.
     Abandon(abandon::Abandon),
-    /// Lists and finds virtual machines.
+    /// Finds, watches and changes virtual machines.
     #[command(subcommand)]
     Vm(vm::Command),
+    /// Shows vCenter's recent tasks.
+    #[command(subcommand)]
+    Task(task::Command),
+    /// Shows the gateway's ways into vCenter.
+    #[command(subcommand)]
+    Connection(connection::Command),
+    /// Verifies login, trust, placement and privileges, and lists what is missing.
+    #[command(after_help = "Exit status: 3 if a check failed, else 0; 1 or 2 on an error.")]
+    Check(check::Check),
+    /// Runs vcenter-gateway for the vCenter in the GOVC_* variables, until Ctrl-C.
+    Gateway {
+        /// Further flags of vcenter-gateway, such as --listen.
+        #[arg(trailing_var_arg = true, allow_hyphen_values = true, value_name = "FLAGS")]
+        flags: Vec<OsString>,
+    },
+    /// Prints a shell's completion script.
+    Completions { shell: clap_complete::Shell },
 }
 
 #[tokio::main(flavor = "current_thread")]
@@ -60,6 +88,11 @@ async fn main() -> ExitCode {
         Command::Release(release) => release.run(cli.output).await,
         Command::Abandon(abandon) => abandon.run(cli.output).await,
         Command::Vm(command) => command.run(&cli.gateway, cli.output).await,
+        Command::Task(command) => command.run(&cli.gateway, cli.output).await,
+        Command::Connection(command) => command.run(&cli.gateway, cli.output).await,
+        Command::Check(check) => check.run(&cli.gateway, cli.output).await,
+        Command::Gateway { flags } => become_gateway(&flags),
+        Command::Completions { shell } => print_completions(shell),
     };
     result.unwrap_or_else(|error| {
         // The reader has seen enough, as `head` does.
@@ -69,4 +102,35 @@ async fn main() -> ExitCode {
         eprintln!("error: {}", output::printable(&format!("{error:#}")));
         ExitCode::FAILURE
     })
+}
+
+/// The gateway beside this program is of its version, so it comes before one on PATH.
+fn become_gateway(flags: &[OsString]) -> Result<ExitCode> {
+    const PROGRAM: &str = "vcenter-gateway";
+    let beside = env::current_exe().map(|own| own.with_file_name(PROGRAM));
+    let program = beside.ok().filter(|path| path.exists()).unwrap_or(PROGRAM.into());
+    let mut gateway = std::process::Command::new(program);
+    if !flags.iter().any(|flag| flag.as_encoded_bytes().starts_with(b"--log-format")) {
+        gateway.arg("--log-format=text");
+    }
+    Err(gateway.arg("--govc").args(flags).exec())
+        .context("cannot run vcenter-gateway, which must be beside mooring or on PATH")
+}
+
+fn print_completions(shell: clap_complete::Shell) -> Result<ExitCode> {
+    // The generator panics on a closed pipe.
+    let mut script = Vec::new();
+    clap_complete::generate(shell, &mut Cli::command(), "mooring", &mut script);
+    io::stdout().write_all(&script)?;
+    Ok(ExitCode::SUCCESS)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn no_two_flags_clash() {
+        Cli::command().debug_assert();
+    }
 }

@@ -1,8 +1,8 @@
 //! `mooring orphans`.
 
-use std::{collections::BTreeMap, process::ExitCode, time::Duration};
+use std::{collections::BTreeMap, process::ExitCode};
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Result, bail, ensure};
 use futures::future::join_all;
 use kube::ResourceExt;
 use mooring_api::{
@@ -10,8 +10,7 @@ use mooring_api::{
     vm_record::{self, VmRecord},
 };
 use mooring_proto::v1::{
-    DestroyVirtualMachineRequest, GetConnectionRequest, GetVirtualMachineRequest, VirtualMachine,
-    VmIdentity, WaitOperationRequest,
+    GetConnectionRequest, GetVirtualMachineRequest, VirtualMachine,
     virtual_machine::{ConnectionState, PowerState},
 };
 use serde::Serialize;
@@ -21,7 +20,7 @@ use crate::{
     gateway::{Gateway, GatewayFlags, answer},
     kubernetes::{Fleet, KubeFlags, Management, Object, title},
     output::{Consent, Format, print_changes, print_json, print_line, print_table, printable},
-    vm::VmView,
+    vm::{Target, VmView},
 };
 
 #[derive(clap::Args)]
@@ -49,9 +48,8 @@ enum Action {
     },
 }
 
-/// A VM with a mark, and the way to it.
+/// A VM with a mark, and the vCenter that has it.
 struct Marked {
-    connection: String,
     vcenter: String,
     vm: VirtualMachine,
 }
@@ -84,7 +82,11 @@ impl Orphans {
                 let request = GetVirtualMachineRequest { name: target.vm.name.clone() };
                 let now = answer(gateway.virtual_machines().get_virtual_machine(request).await)?;
                 self.check(&now, &Fleet::read(&management, None).await?.complete()?)?;
-                destroy(&gateway, target).await?;
+                // If it has been powered on since, it is kept.
+                let force_power_off = false;
+                Target::new(target.vm.clone(), target.vcenter.clone())
+                    .destroy(&gateway, force_power_off)
+                    .await?;
                 print_changes(
                     format,
                     &[format!("{} ({}) destroyed", now.display_name, now.reference)],
@@ -99,7 +101,7 @@ impl Orphans {
         marked.retain(|marked| why_no_orphan(&marked.vm, &self.owner, fleet).is_none());
         marked.sort_by(|a, b| a.vm.display_name.cmp(&b.vm.display_name));
         if format == Format::Json {
-            let view = |Marked { vcenter, vm, .. }| OrphanView {
+            let view = |Marked { vcenter, vm }| OrphanView {
                 kept_because: why_kept(&vm),
                 vm: VmView::from(vm),
                 vcenter,
@@ -171,7 +173,7 @@ async fn marked_vms(management: &Management, gateway: &Gateway) -> Result<(Vec<M
             Err(error) => failures.push(format!("{connection}: {error:#}")),
             Ok((vcenter, vms)) => marked.extend(vms.into_iter().map(|vm| {
                 let key = (vcenter.clone(), vm.reference.clone());
-                (key, Marked { connection: connection.clone(), vcenter: vcenter.clone(), vm })
+                (key, Marked { vcenter: vcenter.clone(), vm })
             })),
         }
     }
@@ -263,36 +265,6 @@ fn consequences(target: &Marked, fleet: &Fleet, management: &Management) -> Vec<
     }
     lines
 }
-
-async fn destroy(gateway: &Gateway, target: &Marked) -> Result<()> {
-    let vm = &target.vm;
-    let request = DestroyVirtualMachineRequest {
-        parent: target.connection.clone(),
-        request_id: String::new(),
-        identity: Some(VmIdentity {
-            bios_uuid: vm.bios_uuid.clone(),
-            instance_uuid: vm.instance_uuid.clone(),
-            reference: vm.reference.clone(),
-            vcenter_instance_uuid: target.vcenter.clone(),
-        }),
-        // If it has been powered on since, or given a disk that nobody agreed to lose, that is kept.
-        force_power_off: false,
-        own_disk_keys: vm.disks.iter().map(|disk| disk.key).chain([NO_DISK]).collect(),
-    };
-    let mut operation = answer(gateway.virtual_machines().destroy_virtual_machine(request).await)?;
-    while operation.end_time.is_none() {
-        let request = WaitOperationRequest {
-            name: operation.name,
-            timeout: Duration::from_secs(30).try_into().ok(),
-        };
-        let waited = answer(gateway.operations().wait_operation(request).await);
-        operation = waited.context("the destroy may still be running")?;
-    }
-    operation.problem.map_or(Ok(()), |problem| Err(problem.into()))
-}
-
-/// A key that no disk has. It keeps the list from being empty, which would mean every disk.
-const NO_DISK: i32 = -1;
 
 #[cfg(test)]
 mod tests {

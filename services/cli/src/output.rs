@@ -18,6 +18,23 @@ pub fn print_json(value: &impl Serialize) -> io::Result<()> {
     writeln!(io::stdout(), "{}", serde_json::to_string_pretty(value)?)
 }
 
+/// For a stream: one object a line.
+pub fn print_json_line(value: &impl Serialize) -> io::Result<()> {
+    writeln!(io::stdout(), "{}", serde_json::to_string(value)?)
+}
+
+/// For a stream, whose columns cannot be measured first.
+pub fn print_row<const N: usize>(
+    widths: [usize; N],
+    cells: [impl AsRef<str>; N],
+) -> io::Result<()> {
+    let padded = cells.iter().zip(widths).map(|(cell, width)| match cell.as_ref() {
+        "" => format!("{:width$}", "-"),
+        text => format!("{text:width$}"),
+    });
+    print_line(padded.collect::<Vec<_>>().join("   ").trim_end())
+}
+
 pub fn print_line(line: &str) -> io::Result<()> {
     writeln!(io::stdout(), "{}", printable(line))
 }

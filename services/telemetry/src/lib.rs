@@ -14,4 +14,5 @@ pub use diagnostics::Diagnostics;
 pub use flags::{LogFormat, TelemetryFlags, listen_address};
 pub use grpc::{GrpcClientTraceLayer, GrpcServerTraceLayer, Traced};
 pub use process::{parse_flags, run};
+pub use subscriber::AUDIT_TARGET;
 pub use trace::{current_trace_id, record_trace_id};

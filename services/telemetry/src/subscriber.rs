@@ -10,6 +10,8 @@ use tracing_subscriber::{Layer, filter::filter_fn, layer::SubscriberExt, util::S
 
 use crate::{LogFormat, TelemetryFlags};
 
+/// Events with this target are logged whatever the level.
+pub const AUDIT_TARGET: &str = "audit";
 /// Never logged: these libraries can print whole messages, secrets included.
 const WIRE_LEVEL_CRATES: [&str; 5] = ["h2", "hyper", "rustls", "tower_http", "kube_client"];
 /// Only our own spans are exported: those of libraries would bury them.
@@ -46,8 +48,9 @@ pub fn install(service_name: &'static str, flags: &TelemetryFlags) -> anyhow::Re
             // Whatever the level: a span's fields, the trace id among them, belong on warnings too.
             return is_ours(meta);
         }
-        !belongs_to(meta.target(), &WIRE_LEVEL_CRATES)
-            && levels.would_enable(meta.target(), meta.level())
+        meta.target() == AUDIT_TARGET
+            || !belongs_to(meta.target(), &WIRE_LEVEL_CRATES)
+                && levels.would_enable(meta.target(), meta.level())
     }));
 
     tracing_subscriber::registry().with(logs).with(traces).try_init()?;

@@ -4,17 +4,33 @@ use std::{net::SocketAddr, path::PathBuf, time::Duration};
 
 use mooring_telemetry::{TelemetryFlags, listen_address};
 
+use crate::access::Limits;
+
 /// Owns every vSphere session, watch and task, and serves them over gRPC.
 #[derive(Debug, clap::Parser)]
 #[command(name = "vcenter-gateway", version)]
 pub struct Flags {
-    /// Where to serve gRPC, in plain text. Whoever can reach it can use every connection.
+    /// Where to serve gRPC. Beyond loopback, that needs --tls-dir or --allow-plaintext.
     #[arg(long, value_name = "HOST:PORT", default_value = "127.0.0.1:50051", value_parser = listen_address)]
     pub listen: SocketAddr,
 
-    /// A YAML file of vCenter connections. Without it, clients register their own.
+    /// A YAML file of vCenter connections, and of clients and what they may do.
     #[arg(long, value_name = "FILE")]
     pub config: Option<PathBuf>,
+
+    /// Add the connection "govc", from GOVC_URL, GOVC_USERNAME, GOVC_PASSWORD, GOVC_INSECURE,
+    /// GOVC_TLS_CA_CERTS and GOVC_TLS_KNOWN_HOSTS.
+    #[arg(long)]
+    pub govc: bool,
+
+    /// Require mutual TLS. The directory has the gateway's tls.crt and tls.key, and the ca.crt
+    /// that clients' certificates chain to. They are read again when they change.
+    #[arg(long, value_name = "DIRECTORY")]
+    pub tls_dir: Option<PathBuf>,
+
+    /// Serve beyond loopback with no TLS. Whoever reaches the port may then do everything.
+    #[arg(long, conflicts_with = "tls_dir")]
+    pub allow_plaintext: bool,
 
     #[command(flatten)]
     pub options: Options,
@@ -52,6 +68,9 @@ pub struct Options {
     /// are not limited by it.
     #[arg(long, value_name = "DURATION", default_value = "1m", value_parser = duration)]
     pub request_timeout: Duration,
+
+    #[command(flatten)]
+    pub limits: Limits,
 }
 
 fn duration(text: &str) -> Result<Duration, String> {

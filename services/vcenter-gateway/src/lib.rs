@@ -2,7 +2,7 @@
 //!
 //! It stores nothing: vCenter is the truth. A request passes through
 //!
-//! - `grpc`, which checks it, and finds its
+//! - `grpc`, which checks it, and by `access` its caller, and finds its
 //! - `connection`, whose task logs in and feeds the
 //! - [`inventory`], from which [`lookup`] answers and [`locator`]s resolve, or starts an
 //! - `operation`, which changes a VM and ends when the inventory shows that.
@@ -12,6 +12,7 @@
 //! The public modules are free of I/O but for `look_up` and `Probe::run`, so that a
 //! simulation can drive them.
 
+mod access;
 mod config;
 mod connection;
 mod digest;
@@ -30,14 +31,17 @@ mod request;
 #[cfg(test)]
 mod testing;
 
-use std::{pin::pin, sync::Arc, time::Duration};
+use std::{collections::BTreeMap, pin::pin, sync::Arc, time::Duration};
 
-use anyhow::Context;
+use access::Clients;
+use anyhow::{Context, ensure};
+use config::Config;
 use connection::Connections;
 pub use flags::Flags;
 use flags::Options;
 use metrics::{Gauges, Metrics};
 use mooring_telemetry::Diagnostics;
+use mooring_tls::{Acceptor, Files};
 use operation::Operations;
 use prometheus_client::registry::Registry;
 use tokio::{net::TcpListener, time::timeout};
@@ -51,14 +55,14 @@ const LOGOUT_PATIENCE: Duration = Duration::from_secs(5);
 /// Serves until `shutdown` is cancelled, then logs out of every vCenter.
 pub async fn run(flags: &Flags, shutdown: CancellationToken) -> anyhow::Result<()> {
     let options = flags.options;
+    let config = configuration(flags)?;
+    let (acceptor, clients) = security(flags, &config).await?;
     let mut registry = Registry::default();
     let metrics = Arc::new(Metrics::new(&mut registry));
     let connections = Arc::new(Connections::new(options, metrics.clone()));
     let operations =
         Arc::new(Operations::new(options.max_concurrent_clones.into(), metrics.clone()));
-    for (name, settings) in
-        flags.config.as_deref().map(config::load).transpose()?.unwrap_or_default()
-    {
+    for (name, settings) in config.connections {
         connections.configure(&name, settings)?;
     }
     let gauges = Gauges { connections: connections.clone(), operations: operations.clone() };
@@ -69,7 +73,7 @@ pub async fn run(flags: &Flags, shutdown: CancellationToken) -> anyhow::Result<(
         .with_context(|| format!("cannot listen on --listen {}", flags.listen))?;
     let diagnostics = Diagnostics::start(&flags.telemetry, registry).await?;
     tracing::info!(address = %listener.local_addr()?, "serving");
-    if !flags.listen.ip().is_loopback() {
+    if acceptor.is_none() && !flags.listen.ip().is_loopback() {
         tracing::warn!("listening beyond loopback, with no encryption and no authentication");
     }
     diagnostics.set_ready(true);
@@ -77,11 +81,17 @@ pub async fn run(flags: &Flags, shutdown: CancellationToken) -> anyhow::Result<(
     let api = grpc::Api {
         connections: connections.clone(),
         operations: operations.clone(),
+        allowed_addresses: Arc::new(config.allowed_addresses),
         groups: Arc::default(),
         modules: Arc::default(),
         shutdown: shutdown.clone(),
     };
-    let mut server = pin!(grpc::serve(listener, api, options, metrics));
+    let mut server = pin!(grpc::serve(
+        grpc::accept(listener, acceptor, clients, options.limits),
+        api,
+        options,
+        metrics
+    ));
     let stopped_early = shutdown.run_until_cancelled(&mut server).await;
     diagnostics.set_ready(false);
     operations.close().await;
@@ -93,4 +103,37 @@ pub async fn run(flags: &Flags, shutdown: CancellationToken) -> anyhow::Result<(
         tracing::warn!("a vCenter did not answer in time; it will expire the session itself");
     }
     served
+}
+
+fn configuration(flags: &Flags) -> anyhow::Result<Config> {
+    let mut connections = BTreeMap::new();
+    if flags.govc {
+        let settings = config::govc::settings(|name| std::env::var(name).ok())?;
+        connections.insert(config::govc::NAME.to_owned(), settings);
+    }
+    match &flags.config {
+        Some(path) => config::load(path, connections),
+        None => Ok(Config { connections, ..Config::default() }),
+    }
+}
+
+async fn security(flags: &Flags, config: &Config) -> anyhow::Result<(Option<Acceptor>, Clients)> {
+    let limits = flags.options.limits;
+    let Some(directory) = &flags.tls_dir else {
+        ensure!(
+            flags.allow_plaintext || flags.listen.ip().is_loopback(),
+            "--listen {} is beyond loopback; pass --tls-dir, or --allow-plaintext to let anyone there do everything",
+            flags.listen
+        );
+        ensure!(
+            config.clients.is_empty(),
+            "the configuration lists clients, who cannot be told apart without --tls-dir"
+        );
+        return Ok((None, Clients::anonymous(limits)));
+    };
+    let acceptor = Acceptor::load(Files::mutual_in(directory)).await.context("--tls-dir")?;
+    if config.clients.is_empty() {
+        tracing::warn!("the configuration lists no clients, so every call will be refused");
+    }
+    Ok((Some(acceptor), Clients::named(config.clients.clone(), limits)))
 }

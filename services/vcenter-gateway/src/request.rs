@@ -19,13 +19,25 @@ pub fn check_request_id(id: &str) -> Result<(), Problem> {
     }
 }
 
+/// Each entry of a list costs a search of the inventory, or a call to vCenter.
+pub fn check_length<T>(field: &str, list: &[T]) -> Result<(), Problem> {
+    const MAX_ENTRIES: usize = 256;
+    match list.len() > MAX_ENTRIES {
+        true => Err(invalid(field, format!("has more than {MAX_ENTRIES} entries"))),
+        false => Ok(()),
+    }
+}
+
 /// A duration of zero counts as unset.
 pub fn optional_duration(
     field: &str,
     duration: Option<prost_types::Duration>,
 ) -> Result<Option<Duration>, Problem> {
+    // Adding more to a point in time could overflow.
+    const LONGEST: Duration = Duration::from_secs(365 * 24 * 3600);
     let duration = duration.map(Duration::try_from).transpose();
-    Ok(duration.map_err(|_| invalid(field, "must not be negative"))?.filter(|d| !d.is_zero()))
+    let duration = duration.map_err(|_| invalid(field, "must not be negative"))?;
+    Ok(duration.filter(|duration| !duration.is_zero()).map(|duration| duration.min(LONGEST)))
 }
 
 /// Which part of an ordered list is asked for.

@@ -13,6 +13,11 @@ pub fn seeded() -> Config {
     Config { rng_seed: RngSeed::Fixed(443), failure_persistence: None, ..Config::default() }
 }
 
+/// Those of a gateway with no flags.
+pub fn limits() -> crate::access::Limits {
+    <crate::Flags as clap::Parser>::parse_from(["vcenter-gateway"]).options.limits
+}
+
 /// A UUID that differs from its own other byte order.
 pub fn uuid(number: u8) -> Uuid {
     Uuid::from_u128((0x4201_0203 << 96) | u128::from(number))

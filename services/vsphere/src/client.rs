@@ -10,6 +10,7 @@ use reqwest::{
     header::{CONTENT_TYPE, COOKIE, HeaderValue, SET_COOKIE},
     redirect,
 };
+use tokio::sync::Semaphore;
 use tracing::{Instrument, Span, field};
 
 use crate::{Address, Element, Error, Fault, Trust};
@@ -17,6 +18,8 @@ use crate::{Address, Element, Error, Fault, Trust};
 const MAX_REPLY_BYTES: usize = 64 << 20;
 /// Larger replies are parsed off the async threads, which other vCenters share.
 const INLINE_PARSE_BYTES: usize = 256 << 10;
+/// vCenter starts to queue at about 640 operations, which all its clients share.
+const MAX_CONCURRENT_CALLS: usize = 64;
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
 
 /// Joins calls to the application's traces and metrics.
@@ -33,6 +36,7 @@ pub struct Client {
     pub(crate) address: Address,
     timeout: Duration,
     observer: Arc<dyn Observer>,
+    turns: Arc<Semaphore>,
 }
 
 /// Which of vCenter's SOAP services is called.
@@ -78,7 +82,8 @@ impl Client {
         if address.is_loopback() {
             http = http.no_proxy();
         }
-        Ok(Self { http: http.build()?, address, timeout, observer })
+        let turns = Arc::new(Semaphore::new(MAX_CONCURRENT_CALLS));
+        Ok(Self { http: http.build()?, address, timeout, observer, turns })
     }
 
     pub(crate) async fn call(
@@ -86,15 +91,36 @@ impl Client {
         request: Element,
         options: CallOptions<'_>,
     ) -> Result<Reply, Error> {
-        self.observed(request.name(), self.exchange(&request, options)).await
+        let exchange = self.exchange(&request, options);
+        match request.name() {
+            // The inventory must stay current, and a session must end, however busy we are.
+            method @ ("WaitForUpdatesEx" | "Logout") => self.measured(method, exchange).await,
+            method => self.observed(method, exchange).await,
+        }
     }
 
     pub(crate) fn request(&self, method: Method, url: Url) -> RequestBuilder {
         self.http.request(method, url).timeout(self.timeout)
     }
 
-    /// Runs one call, in the caller's trace and in the metrics.
+    /// Runs one call in its turn.
     pub(crate) async fn observed<T>(
+        &self,
+        method: &str,
+        call: impl Future<Output = Result<T, Error>>,
+    ) -> Result<T, Error> {
+        let in_turn = async {
+            let turn = tokio::time::timeout(self.timeout, self.turns.acquire()).await;
+            let _turn = turn.map_err(|_| {
+                Error::Unreachable(format!("{MAX_CONCURRENT_CALLS} earlier calls are unanswered"))
+            })?;
+            call.await
+        };
+        self.measured(method, in_turn).await
+    }
+
+    /// Runs one call, in the caller's trace and in the metrics.
+    async fn measured<T>(
         &self,
         method: &str,
         call: impl Future<Output = Result<T, Error>>,
@@ -143,7 +169,9 @@ impl Client {
         let response = post.send().await?;
         let status = response.status();
         // SOAP faults come with 500. Anything else is from a proxy in front of vCenter.
-        if status != StatusCode::OK && status != StatusCode::INTERNAL_SERVER_ERROR {
+        if status.is_redirection() {
+            return Err(Error::NoAnswer(format!("HTTP {status}; redirects are not followed")));
+        } else if status != StatusCode::OK && status != StatusCode::INTERNAL_SERVER_ERROR {
             return Err(Error::NoAnswer(format!("HTTP {status}")));
         }
         let cookie = cookies_of(&response);
@@ -185,7 +213,7 @@ pub(crate) async fn read_bounded(mut response: Response) -> Result<Vec<u8>, Erro
     Ok(bytes)
 }
 
-fn open_envelope(bytes: &[u8], expected: &str) -> Result<Element, Error> {
+pub(crate) fn open_envelope(bytes: &[u8], expected: &str) -> Result<Element, Error> {
     // One guest that reports a badly encoded name must not spoil the whole inventory.
     let envelope = Element::parse(&String::from_utf8_lossy(bytes))
         .map_err(|error| Error::Malformed(error.to_string()))?;

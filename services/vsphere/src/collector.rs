@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use crate::{Element, Error, Fault, ObjectRef, Session, session::method};
+use crate::{Element, Error, Fault, ObjectRef, Session, client::open_envelope, session::method};
 
 /// Keeps each page of an inventory to a few megabytes.
 const MAX_OBJECT_UPDATES: u32 = 200;
@@ -105,6 +105,15 @@ impl Change {
 }
 
 impl UpdateSet {
+    /// Reads a whole reply to `WaitForUpdatesEx`, as it comes off the wire.
+    pub fn decode(reply: &[u8]) -> Result<Option<Self>, Error> {
+        Self::in_response(open_envelope(reply, "WaitForUpdatesExResponse")?)
+    }
+
+    fn in_response(response: Element) -> Result<Option<Self>, Error> {
+        response.into_children("returnval").next().map(Self::parse).transpose()
+    }
+
     fn parse(set: Element) -> Result<Self, Error> {
         let version = set.text_at("version").ok_or_else(|| Error::lacking("version"))?.to_owned();
         let truncated = set.at("truncated").is_some_and(Element::is_true);
@@ -236,7 +245,7 @@ impl Session {
             .optional("version", Some(version).filter(|version| !version.is_empty()))
             .with(options);
         let reply = self.call_held(request, Duration::from_secs(max_wait_seconds.into())).await?;
-        reply.into_children("returnval").next().map(UpdateSet::parse).transpose()
+        UpdateSet::in_response(reply)
     }
 }
 

@@ -17,6 +17,7 @@ mod encryption;
 mod error;
 mod fault;
 mod object;
+mod privilege;
 mod question;
 mod rest;
 mod session;

@@ -33,6 +33,7 @@ pub struct ServiceContent {
     pub(crate) task_manager: ObjectRef,
     pub(crate) view_manager: ObjectRef,
     pub(crate) crypto_manager: Option<ObjectRef>,
+    pub(crate) authorization_manager: Option<ObjectRef>,
 }
 
 impl ServiceContent {
@@ -65,6 +66,7 @@ impl ServiceContent {
             task_manager: object("taskManager")?,
             view_manager: object("viewManager")?,
             crypto_manager: content.reference_at("cryptoManager"),
+            authorization_manager: content.reference_at("authorizationManager"),
         })
     }
 }
@@ -98,7 +100,8 @@ impl Client {
         let options = CallOptions { service, cookie: None, held_for: Duration::ZERO };
         let reply = self.call(request, options).await?;
         let cookie = reply.cookie.ok_or_else(|| Error::lacking("session cookie"))?;
-        Ok(Session { client: self.clone(), content, cookie, policy_service: OnceCell::new() })
+        let key = reply.body.text_at("returnval.key").unwrap_or_default().to_owned();
+        Ok(Session { client: self.clone(), content, cookie, key, policy_service: OnceCell::new() })
     }
 }
 
@@ -108,6 +111,8 @@ pub struct Session {
     client: Client,
     content: ServiceContent,
     cookie: HeaderValue,
+    /// How vCenter lists the session. Unlike the cookie, it opens nothing.
+    pub(crate) key: String,
     pub(crate) policy_service: OnceCell<PolicyService>,
 }
 

@@ -2,7 +2,7 @@
 
 use jiff::Timestamp;
 
-use crate::{Element, Fault, ObjectRef};
+use crate::{Element, Fault, ObjectRef, unescape_name};
 
 /// How far a task has come.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -20,12 +20,15 @@ pub struct TaskInfo {
     pub description_id: String,
     /// What it was called on. For a clone, that is the source.
     pub entity: Option<ObjectRef>,
+    pub entity_name: String,
     pub state: TaskState,
     /// From 0 to 100, while it runs.
     pub progress: Option<i32>,
     /// The account that started it, unless an alarm, a schedule or the system did.
     pub user: Option<String>,
-    /// By vCenter's clock.
+    /// By vCenter's clock, like the two that follow.
+    pub queue_time: Option<Timestamp>,
+    pub start_time: Option<Timestamp>,
     pub complete_time: Option<Timestamp>,
 }
 
@@ -41,9 +44,12 @@ impl From<&Element> for TaskInfo {
         Self {
             description_id: info.text_at("descriptionId").unwrap_or_default().to_owned(),
             entity: info.reference_at("entity"),
+            entity_name: unescape_name(info.text_at("entityName").unwrap_or_default()),
             state,
             progress: info.value_at("progress"),
             user: info.text_at("reason.userName").map(str::to_owned),
+            queue_time: info.value_at("queueTime"),
+            start_time: info.value_at("startTime"),
             complete_time: info.value_at("completeTime"),
         }
     }

@@ -113,6 +113,10 @@ impl Trust {
         Ok(Self { bundle, roots, thumbprints, insecure, algorithms })
     }
 
+    pub fn is_insecure(&self) -> bool {
+        self.insecure
+    }
+
     /// The same for settings that differ only in spelling.
     pub fn fingerprint(&self) -> String {
         let bundle = self.bundle.iter().map(|der| Thumbprint::both_of(der)[0].to_string());

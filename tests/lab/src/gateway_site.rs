@@ -6,42 +6,92 @@ use std::{
 };
 
 use anyhow::Result;
+use mooring_tls::{Dialer, Files};
+use parking_lot::Mutex;
 use serde_json::{Value, json};
 use tokio::process::Command;
+use tonic::transport::Channel;
 
 use crate::{
-    Service, Stage, http, output,
+    Authority, Service, Stage, fresh_directory, http, output,
     paths::{product, write},
     ports::Port,
     tools,
     vcenter::{GATEWAY_USER, VCenter},
 };
 
-/// What grpcurl needs to be let in.
-const GRPCURL_FLAGS: &str = "-plaintext";
 const CONFIGURATION: &str = "gateway.yaml";
+/// The client that `mooring`, grpcurl and scenarios are. It may do everything.
+const ADMIN: &str = "admin";
 
-/// The gateway starts with one configured connection, `lab`.
+/// The gateway starts with one configured connection, `lab`, and requires mutual TLS.
 pub struct GatewaySite {
     pub gateway: Service,
     pub vcenter: Arc<VCenter>,
     /// Where the logs are, and a place for a scenario's own files.
     pub directory: PathBuf,
+    /// The gateway trusts it.
+    pub authority: Arc<Authority>,
+    admin: Dialer,
+    configuration: Mutex<Value>,
     port: Port,
 }
 
 impl GatewaySite {
     /// Starts a gateway before a vCenter that runs already.
     pub(crate) async fn before(vcenter: Arc<VCenter>, directory: &Path) -> Result<Self> {
+        let site = Self::prepare(vcenter, Arc::new(Authority::new()?), directory).await?;
+        site.configure_gateway(&json!({"connections": [site.connection()]})).await?;
+        Ok(site)
+    }
+
+    /// Starts another replica of the gateway, for the same vCenter and clients.
+    pub async fn replica(&self) -> Result<Self> {
+        let directory = fresh_directory(self.directory.join("replica"))?;
+        let replica =
+            Self::prepare(self.vcenter.clone(), self.authority.clone(), &directory).await?;
+        let configuration = self.configuration.lock().clone();
+        replica.configure_gateway(&configuration).await?;
+        Ok(replica)
+    }
+
+    async fn prepare(
+        vcenter: Arc<VCenter>,
+        authority: Arc<Authority>,
+        directory: &Path,
+    ) -> Result<Self> {
         let port = Port::claim()?;
         let arguments = vec![
             format!("--listen={port}"),
             format!("--config={}", directory.join(CONFIGURATION).display()),
+            format!("--tls-dir={}", certify(&authority, directory, "gateway")?.display()),
         ];
         let gateway = Service::new(directory, "gateway", "vcenter-gateway", arguments)?;
-        let site = Self { gateway, vcenter, directory: directory.to_owned(), port };
-        site.configure_gateway(&json!({"connections": [site.connection()]})).await?;
-        Ok(site)
+        let admin =
+            Dialer::mutual(Files::mutual_in(&certify(&authority, directory, ADMIN)?)).await?;
+        let (directory, configuration) = (directory.to_owned(), Mutex::default());
+        Ok(Self { gateway, vcenter, directory, authority, admin, configuration, port })
+    }
+
+    /// The directory of the gateway's own `tls.crt`, `tls.key` and `ca.crt`.
+    pub fn gateway_certificates(&self) -> PathBuf {
+        self.directory.join("tls/gateway")
+    }
+
+    /// Issues a certificate to a client, and returns the directory for its `--gateway-tls-dir`.
+    pub fn certify(&self, client: &str) -> Result<PathBuf> {
+        certify(&self.authority, &self.directory, client)
+    }
+
+    /// A new connection to the gateway, of a client that may do everything.
+    pub fn channel(&self) -> Result<Channel> {
+        Ok(self.admin.channel(&mooring_proto::endpoint(&self.gateway_address())?))
+    }
+
+    /// The same for whoever has their certificate in this directory.
+    pub async fn channel_with(&self, certificates: &Path) -> Result<Channel> {
+        let dialer = Dialer::mutual(Files::mutual_in(certificates)).await?;
+        Ok(dialer.channel(&mooring_proto::endpoint(&self.gateway_address())?))
     }
 
     /// The gateway, as `host:port`.
@@ -60,15 +110,36 @@ impl GatewaySite {
         })
     }
 
-    /// Starts the gateway anew with another configuration.
+    /// Starts the gateway anew with another configuration, to which the lab's own clients are added.
     pub async fn configure_gateway(&self, configuration: &Value) -> Result<()> {
-        write(&self.directory, CONFIGURATION, format!("{configuration:#}"))?;
+        let mut whole = configuration.clone();
+        let mut clients = whole["clients"].as_array().cloned().unwrap_or_default();
+        clients
+            .push(json!({"name": ADMIN, "role": "register", "connections": ["*"], "anyVm": true}));
+        clients.push(json!({"name": "reconciler", "role": "register", "anyVm": true}));
+        whole["clients"] = clients.into();
+        write(&self.directory, CONFIGURATION, format!("{whole:#}"))?;
+        *self.configuration.lock() = configuration.clone();
         self.gateway.restart().await
     }
 
     /// The variables that lead `mooring` and grpcurl to the gateway.
-    pub fn client_environment(&self) -> [(&'static str, String); 2] {
-        [("MOORING_GATEWAY", self.gateway_address()), ("GRPCURL_FLAGS", GRPCURL_FLAGS.to_owned())]
+    pub fn client_environment(&self) -> [(&'static str, String); 3] {
+        [
+            ("MOORING_GATEWAY", self.gateway_address()),
+            ("MOORING_GATEWAY_TLS_DIR", self.admin_certificates().display().to_string()),
+            ("GRPCURL_FLAGS", self.grpcurl_flags().join(" ")),
+        ]
+    }
+
+    fn admin_certificates(&self) -> PathBuf {
+        self.directory.join("tls").join(ADMIN)
+    }
+
+    fn grpcurl_flags(&self) -> [String; 3] {
+        [("cacert", "ca.crt"), ("cert", "tls.crt"), ("key", "tls.key")].map(|(flag, file)| {
+            format!("-{flag}={}", self.admin_certificates().join(file).display())
+        })
     }
 
     /// Runs `mooring`, and returns what it printed.
@@ -80,9 +151,21 @@ impl GatewaySite {
     /// Calls `SERVICE/METHOD` with grpcurl, which learns the API by reflection.
     pub async fn grpcurl(&self, method: &str, request: &Value) -> Result<Value> {
         let mut grpcurl = tools::command("grpcurl").await?;
-        grpcurl.args([GRPCURL_FLAGS, "-d", &request.to_string(), &self.gateway_address(), method]);
+        grpcurl.args(self.grpcurl_flags()).args([
+            "-d",
+            &request.to_string(),
+            &self.gateway_address(),
+            method,
+        ]);
         http::parse(&output(&mut grpcurl).await?)
     }
+}
+
+fn certify(authority: &Authority, site: &Path, name: &str) -> Result<PathBuf> {
+    let directory = site.join("tls").join(name);
+    authority.issue(name, &directory, None)?;
+    write(&directory, "ca.crt", authority.pem())?;
+    Ok(directory)
 }
 
 impl Stage for GatewaySite {

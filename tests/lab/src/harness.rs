@@ -99,7 +99,9 @@ impl Scenario {
             }
             let start = Instant::now();
             (self.play)(&runtime, &fresh_directory(directory.clone())?)
-                .map_err(|error| format!("{error:#}\nLogs are kept in {}", directory.display()))?;
+                .map_err(|error| format!("{error:#}\nLogs are kept in {}", directory.display()))
+                // The summary repeats it, but only once the whole suite is over.
+                .inspect_err(|error| eprintln!("{}: {error}", self.name))?;
             eprintln!("{:>6.1} s  {}", start.elapsed().as_secs_f32(), self.name);
             // A killed program can still be writing there; `run` removes what is left.
             let _ = fs::remove_dir_all(directory);

@@ -59,7 +59,7 @@ pub fn stop_everything() {
 }
 
 /// Starts a command that dies with its handle, or with the lab.
-pub(crate) fn spawn(command: &mut Command) -> Result<Child> {
+pub fn spawn(command: &mut Command) -> Result<Child> {
     let group = with_watchdog(|watchdog| Ok(watchdog.id().try_into()?))?;
     command.process_group(group).kill_on_drop(true).stdin(Stdio::null());
     command

@@ -88,6 +88,7 @@ impl Site {
             tokio::try_join!(gateway_site, management.proxy(directory, "reconciler-apiproxy"))?;
         let mut reconciler_arguments = vec![
             format!("--gateway={}", gateway_site.gateway_address()),
+            format!("--gateway-tls-dir={}", gateway_site.certify("reconciler")?.display()),
             format!(
                 "--kubeconfig={}",
                 write(directory, RECONCILER_KUBECONFIG, &reconciler_network.kubeconfig)?

@@ -4,7 +4,7 @@ use std::process::ExitCode;
 
 use anyhow::{Context, Result};
 use mooring_proto::v1::{
-    LookupVirtualMachineRequest, VmIdentity, absent::Evidence, address_conflict::Address,
+    VmIdentity, absent::Evidence, address_conflict::Address,
     lookup_virtual_machine_response::Answer,
 };
 use serde::Serialize;
@@ -12,7 +12,7 @@ use uuid::Uuid;
 
 use super::view::{VmView, print_vms};
 use crate::{
-    gateway::{Gateway, answer},
+    gateway::Gateway,
     output::{Format, print_json, print_line, word},
 };
 
@@ -25,7 +25,7 @@ pub struct Find {
 }
 
 #[derive(Debug, Clone, PartialEq)]
-enum Wanted {
+pub enum Wanted {
     Bios(Uuid),
     /// A bare UUID does not say which of the two it is.
     Either(Uuid),
@@ -33,9 +33,13 @@ enum Wanted {
 }
 
 impl Wanted {
-    fn parse(text: &str) -> Result<Self, String> {
-        let text = text.trim().to_ascii_lowercase();
-        let uuid = |text: &str| Uuid::try_parse(&text.replace([' ', '-', '{', '}'], "")).ok();
+    pub fn parse(text: &str) -> Result<Self, String> {
+        let text = text.trim_matches(|c: char| c.is_whitespace() || "\u{FEFF}\"'".contains(c));
+        let text = text.to_ascii_lowercase();
+        let uuid = |text: &str| {
+            Uuid::try_parse(&text.trim_start_matches("urn:uuid:").replace([' ', '-', '{', '}'], ""))
+                .ok()
+        };
         let reference = text.trim_start_matches("virtualmachine:");
         let wanted = match text.strip_prefix("vsphere://").or(text.strip_prefix("vmware-")) {
             Some(bios) => uuid(bios).map(Self::Bios),
@@ -45,12 +49,11 @@ impl Wanted {
             None => uuid(&text).map(Self::Either),
         };
         wanted.ok_or_else(|| {
-            "not a UUID or a reference such as vm-42; to look for a name, use `mooring vm list`"
-                .to_owned()
+            "not a UUID or a reference such as vm-42; for a name, use `mooring vm get`".to_owned()
         })
     }
 
-    fn identities(&self) -> Vec<VmIdentity> {
+    pub fn identities(&self) -> Vec<VmIdentity> {
         let blank = VmIdentity::default;
         let bios = |uuid: &Uuid| VmIdentity { bios_uuid: uuid.to_string(), ..blank() };
         match self {
@@ -89,10 +92,7 @@ impl Find {
     pub async fn run(self, gateway: &Gateway, format: Format) -> Result<ExitCode> {
         let mut reports = Vec::new();
         for identity in self.id.identities() {
-            let (parent, identity) = (gateway.parent.clone(), Some(identity));
-            let request = LookupVirtualMachineRequest { parent, identity, ..Default::default() };
-            let response =
-                answer(gateway.virtual_machines().lookup_virtual_machine(request).await)?;
+            let response = gateway.look_up(identity).await?;
             reports.extend(response.answer.and_then(Report::new));
             if matches!(reports.last(), Some(Report::Present { .. })) {
                 break;
@@ -208,6 +208,7 @@ mod tests {
             ("{421e0102030405060708090a0b0c0d0e}", Wanted::Either(uuid)),
             ("vsphere://421e0102-0304-0506-0708-090a0b0c0d0e", Wanted::Bios(uuid)),
             ("VMware-42 1e 01 02 03 04 05 06-07 08 09 0a 0b 0c 0d 0e", Wanted::Bios(uuid)),
+            ("\"urn:uuid:421e0102-0304-0506-0708-090a0b0c0d0e\"", Wanted::Either(uuid)),
             ("VirtualMachine:vm-42", Wanted::Reference("vm-42".into())),
         ] {
             assert_eq!(Wanted::parse(typed), Ok(wanted), "{typed:?}");

@@ -5,13 +5,13 @@ use std::io;
 use mooring_proto::v1::VirtualMachine;
 use serde::Serialize;
 
-use crate::output::{print_table, word};
+use crate::output::{Format, print_json, print_row, print_table, word};
 
-#[derive(Serialize)]
+#[derive(Serialize, PartialEq)]
 #[serde(rename_all = "camelCase")]
 pub struct VmView {
     pub name: String,
-    reference: String,
+    pub reference: String,
     bios_uuid: String,
     instance_uuid: String,
     power_state: String,
@@ -30,14 +30,14 @@ pub struct VmView {
     disks: Vec<DiskView>,
 }
 
-#[derive(Serialize)]
+#[derive(Serialize, PartialEq)]
 #[serde(rename_all = "camelCase")]
 struct MarkView {
     owner: String,
     instance_uuid: String,
 }
 
-#[derive(Serialize)]
+#[derive(Serialize, PartialEq)]
 #[serde(rename_all = "camelCase")]
 struct NicView {
     mac_address: String,
@@ -46,7 +46,7 @@ struct NicView {
     ip_addresses: Vec<String>,
 }
 
-#[derive(Serialize)]
+#[derive(Serialize, PartialEq)]
 #[serde(rename_all = "camelCase")]
 struct DiskView {
     key: i32,
@@ -100,7 +100,7 @@ impl From<VirtualMachine> for VmView {
 
 impl VmView {
     /// The one word that says most.
-    fn state(&self) -> &str {
+    pub fn state(&self) -> &str {
         match (self.connection_state.as_str(), self.template) {
             ("connected", true) => "template",
             ("connected", false) => &self.power_state,
@@ -108,7 +108,43 @@ impl VmView {
         }
     }
 
-    fn first_routable_address(&self) -> Option<&String> {
+    pub fn print(self, format: Format) -> io::Result<()> {
+        match format {
+            Format::Json => print_json(&self),
+            Format::Table => print_vms(&[self]),
+        }
+    }
+
+    pub fn print_details(&self) -> io::Result<()> {
+        let line = |label: &str, value: &str| print_row([14, 0], [label, value]);
+        let unless = |fine: bool, remark| if fine { "" } else { remark };
+        line("Name:", &self.name)?;
+        line("Reference:", &self.reference)?;
+        line("State:", self.state())?;
+        line("BIOS UUID:", &self.bios_uuid)?;
+        line("Instance UUID:", &self.instance_uuid)?;
+        line("Folder:", &self.folder)?;
+        line(
+            "Host:",
+            &format!("{}{}", self.host, unless(self.host_connected, " (not connected)")),
+        )?;
+        line("Size:", &format!("{} CPUs, {} MiB", self.cpus, self.memory_mib))?;
+        line("Tools:", if self.tools_running { "running" } else { "not running" })?;
+        line("Booted:", self.boot_time.as_deref().unwrap_or_default())?;
+        line("Owner:", self.mark.as_ref().map_or("", |mark| &mark.owner))?;
+        line("Managed by:", &self.managed_by)?;
+        for NicView { mac_address, network, connected, ip_addresses } in &self.nics {
+            let (remark, addresses) =
+                (unless(*connected, " (not connected)"), ip_addresses.join(" "));
+            line("Adapter:", &format!("{mac_address} on {network}{remark} {addresses}"))?;
+        }
+        self.disks.iter().try_for_each(|disk| {
+            let (gib, remark) = (disk.capacity_bytes >> 30, unless(!disk.foreign, ", not its own"));
+            line("Disk:", &format!("{} ({gib} GiB{remark})", disk.file))
+        })
+    }
+
+    pub fn first_routable_address(&self) -> Option<&String> {
         let mut addresses = self.nics.iter().flat_map(|nic| &nic.ip_addresses);
         addresses.find(|ip| !ip.starts_with("fe80:") && !ip.starts_with("169.254."))
     }

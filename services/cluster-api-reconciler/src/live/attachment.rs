@@ -60,7 +60,9 @@ impl Attachment {
             (ErrorReason::VcenterUnreachable | ErrorReason::VcenterUnsupported, _) => {
                 "spec.server".into()
             }
-            (ErrorReason::InvalidArgument, _) if field == "address" => "spec.server".into(),
+            (ErrorReason::InvalidArgument | ErrorReason::AccessDenied, _) if field == "address" => {
+                "spec.server".into()
+            }
             _ => return problem,
         };
         problem.message = format!("{culprit}: {}", problem.message);

@@ -9,6 +9,7 @@ use std::{
 use clap::{ArgAction, Parser, builder::BoolishValueParser};
 use mooring_api::policy::parse_duration;
 use mooring_telemetry::TelemetryFlags;
+use mooring_tls::GatewayTlsFlags;
 use tonic::transport::Endpoint;
 
 use crate::{
@@ -29,6 +30,9 @@ pub struct Flags {
     )]
     #[arg(value_parser = mooring_proto::endpoint)]
     pub gateway: Endpoint,
+
+    #[command(flatten)]
+    pub gateway_tls: GatewayTlsFlags,
 
     /// The management cluster's kubeconfig. Without it: $KUBECONFIG, ~/.kube/config, then the
     /// pod's service account.

@@ -16,6 +16,7 @@ use mooring_api::{
 use mooring_telemetry::Diagnostics;
 use tokio::{sync::mpsc, task::JoinSet};
 use tokio_util::sync::CancellationToken;
+use tonic::transport::Channel;
 
 use super::{
     Clock, Flags, Live, Signal,
@@ -61,17 +62,18 @@ async fn control(
 ) -> anyhow::Result<()> {
     let client =
         super::client(kube_config(flags).await?).context("the kubeconfig is not usable")?;
+    let gateway = flags.gateway_tls.dialer().await?.channel(&flags.gateway);
     // A replica that waits for the Lease is ready: it serves the webhooks, and would take over.
     diagnostics.set_ready(true);
 
     let Some(mut election) = Election::new(&client, &flags.election) else {
-        return lead(flags, client, metrics, shutdown).await;
+        return lead(flags, client, gateway, metrics, shutdown).await;
     };
     if shutdown.run_until_cancelled(election.win()).await.is_none() {
         return Ok(());
     }
     tokio::select! {
-        outcome = lead(flags, client, metrics, shutdown) => outcome?,
+        outcome = lead(flags, client, gateway, metrics, shutdown) => outcome?,
         () = election.hold() => anyhow::bail!("the leader Lease could not be renewed, so another replica may be acting"),
     }
     election.resign().await;
@@ -95,6 +97,7 @@ async fn kube_config(flags: &Flags) -> anyhow::Result<kube::Config> {
 async fn lead(
     flags: &Flags,
     client: kube::Client,
+    gateway: Channel,
     metrics: Metrics,
     shutdown: CancellationToken,
 ) -> anyhow::Result<()> {
@@ -104,7 +107,7 @@ async fn lead(
     let live = Live {
         queues: Controller::ALL.map(|controller| (controller, Arc::default())).into(),
         vcenters: Connections::new(
-            flags.gateway.connect_lazy(),
+            gateway,
             client.clone(),
             flags.credentials_file.clone(),
             signals.clone(),

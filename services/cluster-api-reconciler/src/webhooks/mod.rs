@@ -7,7 +7,6 @@ mod review;
 mod server;
 #[cfg(test)]
 mod tests;
-mod tls;
 mod validation;
 
 use serde::Deserialize;

@@ -2,7 +2,7 @@
 
 use std::{
     io,
-    net::{IpAddr, Ipv4Addr, Ipv6Addr},
+    net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr},
     path::PathBuf,
     time::Duration,
 };
@@ -16,14 +16,12 @@ use axum::{
     routing::{MethodRouter, post},
 };
 use mooring_api::webhooks::{CONVERSION_PATH, Hook};
+use mooring_tls::{Acceptor, Files, TlsListener, TlsStream};
 use serde_json::Value;
 use tokio::{net::TcpListener, task::JoinHandle};
 use tokio_util::sync::CancellationToken;
 
-use super::{
-    review,
-    tls::{Certificate, TlsListener},
-};
+use super::review;
 
 /// Two objects of the largest size that an API server stores.
 const ADMISSION_LIMIT: usize = 8 << 20;
@@ -78,15 +76,19 @@ impl Server {
             tracing::info!("not serving the webhooks, which need {needed}");
             return Ok(None);
         };
-        let files = [&flags.webhook_cert_name, &flags.webhook_key_name];
-        let certificate = Certificate::load(files.map(|name| directory.join(name))).await?;
+        let files = Files {
+            chain: directory.join(&flags.webhook_cert_name),
+            key: directory.join(&flags.webhook_key_name),
+            authorities: None,
+        };
+        let acceptor = Acceptor::load(files).await.context("the webhooks' certificate")?;
         let listener = bind(flags.webhook_host, port).await;
         let listener =
             listener.with_context(|| format!("cannot listen on --webhook-port {port}"))?;
         tracing::info!(address = %listener.local_addr()?, "serving the webhooks");
 
         let stop = CancellationToken::new();
-        let server = axum::serve(TlsListener::new(listener, certificate), routes())
+        let server = axum::serve(Connections(TlsListener::new(listener, acceptor)), routes())
             .with_graceful_shutdown(stop.clone().cancelled_owned());
         Ok(Some(Self { stop, task: tokio::spawn(server.into_future()) }))
     }
@@ -96,6 +98,21 @@ impl Server {
         self.stop.cancel();
         // A client that stalls must not hold up the exit.
         let _ = tokio::time::timeout(DRAIN_TIME, self.task).await;
+    }
+}
+
+struct Connections(TlsListener);
+
+impl axum::serve::Listener for Connections {
+    type Io = TlsStream;
+    type Addr = SocketAddr;
+
+    async fn accept(&mut self) -> (TlsStream, SocketAddr) {
+        self.0.accept().await
+    }
+
+    fn local_addr(&self) -> io::Result<SocketAddr> {
+        self.0.local_addr()
     }
 }
 

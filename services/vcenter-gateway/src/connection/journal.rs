@@ -4,12 +4,10 @@ use std::{collections::VecDeque, fmt, sync::Arc};
 
 use mooring_proto::v1::watch_virtual_machines_response::Event;
 
-/// A watcher that falls further behind starts again from a snapshot, so a slow one
-/// costs no memory and delays nobody.
-const CAPACITY: usize = 4096;
-
-#[derive(Default)]
 pub struct Journal {
+    /// A watcher that falls further behind starts again from a snapshot, so a slow one
+    /// costs no memory and delays nobody.
+    capacity: usize,
     epoch: Arc<str>,
     /// The position of the first event kept.
     start: u64,
@@ -24,13 +22,17 @@ pub struct Cursor {
 }
 
 impl Journal {
+    pub(super) fn new(capacity: usize) -> Self {
+        Self { capacity, epoch: Arc::default(), start: 0, events: VecDeque::new() }
+    }
+
     /// Starts afresh for a rebuilt inventory, which voids every cursor.
     pub(super) fn restart(&mut self, epoch: Arc<str>) {
-        *self = Self { epoch, ..Self::default() };
+        *self = Self { epoch, ..Self::new(self.capacity) };
     }
 
     pub(super) fn push(&mut self, event: Event) {
-        if self.events.len() == CAPACITY {
+        if self.events.len() == self.capacity {
             self.events.pop_front();
             self.start += 1;
         }
@@ -76,7 +78,8 @@ mod tests {
 
     #[test]
     fn a_cursor_works_until_its_events_are_dropped_or_the_inventory_is_rebuilt() {
-        let mut journal = Journal::default();
+        const CAPACITY: usize = 16;
+        let mut journal = Journal::new(CAPACITY);
         let event = || Event::SurroundingsChanged(Default::default());
         journal.restart("one".into());
         let cursor = Cursor::parse(&journal.end().to_string()).unwrap();

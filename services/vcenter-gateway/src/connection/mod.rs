@@ -33,6 +33,7 @@ use tokio::sync::watch as signal;
 use tokio_util::task::TaskTracker;
 
 use crate::{
+    access::{Caller, Limits, Quota, Ticket},
     identity::Uuids,
     inventory::{Effects, Inventory},
 };
@@ -45,7 +46,11 @@ const FORGET_QUESTION: Duration = Duration::from_secs(3600);
 pub struct Connection {
     /// `connections/{id}`.
     pub name: String,
-    pub configured: bool,
+    /// The one client that may use it, unless it is from the configuration.
+    pub registrant: Option<String>,
+    calls: Quota,
+    pub clones: Quota,
+    pub changes: Quota,
     settings: Settings,
     client: Client,
     refusals: Arc<login::Refusals>,
@@ -73,27 +78,34 @@ struct Usage {
 pub struct InUse {
     connection: Arc<Connection>,
     is_operation: bool,
+    _ticket: Option<Ticket>,
 }
 
 impl Connection {
     fn new(
         name: String,
-        configured: bool,
+        registrant: Option<String>,
+        limits: Limits,
         settings: Settings,
         client: Client,
         refusals: Arc<login::Refusals>,
         chores: TaskTracker,
     ) -> Self {
         let usage = Usage { users: 0, operations: 0, last_used: Instant::now(), deleted: false };
+        let operations =
+            || Quota::new("max-operations-per-connection", limits.max_operations_per_connection);
         Self {
             name,
-            configured,
+            registrant,
+            calls: Quota::new("max-calls-per-connection", limits.max_calls_per_connection),
+            clones: operations(),
+            changes: operations(),
             settings,
             client,
             refusals,
             chores,
             rest_login: Default::default(),
-            state: RwLock::new(State::new()),
+            state: RwLock::new(State::new(limits.max_watch_backlog as usize)),
             changed: signal::Sender::new(()),
             usage: signal::Sender::new(usage),
             questions: Mutex::default(),
@@ -114,12 +126,21 @@ impl Connection {
             name: self.name.clone(),
             address: self.settings.address.to_string(),
             username: self.settings.username.clone(),
-            configured: self.configured,
+            configured: self.is_configured(),
             state: phase.into(),
             problem,
             vcenter_instance_uuid: state.vcenter.instance_uuid.clone(),
+            insecure: self.settings.trust.is_insecure(),
             vcenter_version: state.vcenter.version.clone(),
         }
+    }
+
+    pub fn is_configured(&self) -> bool {
+        self.registrant.is_none()
+    }
+
+    pub fn is_open_to(&self, caller: &Caller) -> bool {
+        caller.may_use(&self.name, self.registrant.as_deref())
     }
 
     pub fn is_deleted(&self) -> bool {
@@ -129,6 +150,14 @@ impl Connection {
     /// Logs in, if need be, and stays so while the guard lives.
     pub fn acquire(self: &Arc<Self>) -> InUse {
         InUse::new(self, false)
+    }
+
+    /// The same for a call, which counts against the connection's limit.
+    pub fn acquire_for_call(self: &Arc<Self>) -> Result<InUse, Problem> {
+        let ticket = self.calls.take()?;
+        let mut in_use = self.acquire();
+        in_use._ticket = Some(ticket);
+        Ok(in_use)
     }
 
     pub fn acquire_for_operation(self: &Arc<Self>) -> InUse {
@@ -233,7 +262,7 @@ impl InUse {
             usage.operations += usize::from(is_operation);
             usage.users == 1
         });
-        Self { connection: connection.clone(), is_operation }
+        Self { connection: connection.clone(), is_operation, _ticket: None }
     }
 }
 

@@ -5,6 +5,8 @@ use secrecy::{ExposeSecret, SecretString};
 
 use crate::digest::sha256_hex;
 
+const MAX_LOGIN_BYTES: usize = 1024;
+
 #[derive(Debug, Clone)]
 pub struct Settings {
     pub address: Address,
@@ -20,9 +22,13 @@ pub enum InvalidSetting {
     Address(#[from] mooring_vsphere::InvalidAddress),
     #[error(transparent)]
     Trust(#[from] InvalidTrust),
-    #[error("the user name is empty or holds a control character")]
+    #[error(
+        "the user name is empty, longer than {MAX_LOGIN_BYTES} bytes or holds a control character"
+    )]
     Username,
-    #[error("the password is empty or holds a control character")]
+    #[error(
+        "the password is empty, longer than {MAX_LOGIN_BYTES} bytes or holds a control character"
+    )]
     Password,
 }
 
@@ -34,7 +40,7 @@ impl Settings {
         password: SecretString,
     ) -> Result<Self, InvalidSetting> {
         let address = address.parse()?;
-        let usable = |text: &str| !text.is_empty() && is_xml_text(text);
+        let usable = |text: &str| (1..=MAX_LOGIN_BYTES).contains(&text.len()) && is_xml_text(text);
         if !usable(username) {
             return Err(InvalidSetting::Username);
         } else if !usable(password.expose_secret()) {
@@ -51,9 +57,10 @@ impl Settings {
 
     /// The id of a registered connection, the same on every replica. It is listed
     /// and logged, so it is made slow to test guesses of the password against.
-    pub fn derive_id(&self) -> String {
+    pub fn derive_id(&self, client: &str) -> String {
         const ROUNDS: std::num::NonZeroU32 = std::num::NonZeroU32::new(20_000).unwrap();
-        let salt = format!("{}\0{}\0{}", self.address, self.username, self.trust.fingerprint());
+        let salt =
+            format!("{client}\0{}\0{}\0{}", self.address, self.username, self.trust.fingerprint());
         let password = self.password.expose_secret().as_bytes();
         let mut id = [0; 16];
         ring::pbkdf2::derive(

@@ -69,12 +69,12 @@ impl Link {
 }
 
 impl State {
-    pub(super) fn new() -> Self {
+    pub(super) fn new(watch_backlog: usize) -> Self {
         Self {
             phase: Phase::Idle,
             vcenter: About::default(),
             inventory: Inventory::new("", "", Instant::now()),
-            journal: Journal::default(),
+            journal: Journal::new(watch_backlog),
             logged_in: false,
         }
     }

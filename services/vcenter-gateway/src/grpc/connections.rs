@@ -1,15 +1,12 @@
 //! `ConnectionService`.
 
-use mooring_proto::v1::{
-    Connection, DeleteConnectionRequest, GetConnectionRequest, ListConnectionsRequest,
-    ListConnectionsResponse, Problem, RegisterConnectionRequest,
-    connection_service_server::ConnectionService,
-};
+use mooring_proto::v1::{connection_service_server::ConnectionService, *};
 use mooring_vsphere::{InvalidTrust, Trust};
-use tonic::{Request, Response, Status};
+use tonic::{Request, Response};
 
-use super::Api;
+use super::{Api, Reply};
 use crate::{
+    access::Audited,
     connection::{InvalidSetting, Settings},
     problem::{invalid, shutting_down},
     request::Page,
@@ -17,43 +14,55 @@ use crate::{
 
 #[tonic::async_trait]
 impl ConnectionService for Api {
+    async fn get_caller(&self, request: Request<GetCallerRequest>) -> Reply<Caller> {
+        Ok(Response::new(self.open(request)?.0.caller.describe()))
+    }
+
     async fn register_connection(
         &self,
         request: Request<RegisterConnectionRequest>,
-    ) -> Result<Response<Connection>, Status> {
-        let settings = settings(request.into_inner()).map_err(name_the_field)?;
-        let derive = tokio::task::spawn_blocking(|| (settings.derive_id(), settings));
-        let (id, settings) = derive.await.map_err(|_| shutting_down())?;
-        let connection = self.connections.register(&id, settings)?;
+    ) -> Reply<Connection> {
+        let (call, request) = self.open(request)?;
+        let mut audit = call.audit("", None);
+        let register = async {
+            let settings = settings(request).map_err(name_the_field)?;
+            audit.object = format!("{} at {}", settings.username, settings.address);
+            self.allowed_addresses.check(&settings.address)?;
+            let caller = call.caller.clone();
+            let derive =
+                tokio::task::spawn_blocking(move || (settings.derive_id(&caller.name), settings));
+            let (id, settings) = derive.await.map_err(|_| shutting_down())?;
+            let connection = self.connections.register(&call.caller, &id, settings)?;
+            audit.connection.clone_from(&connection.name);
+            Ok(connection)
+        };
+        let connection = register.await.audit(&audit)?;
         connection.settle().await;
         Ok(Response::new(connection.describe(&connection.state())))
     }
 
-    async fn get_connection(
-        &self,
-        request: Request<GetConnectionRequest>,
-    ) -> Result<Response<Connection>, Status> {
-        let connection = self.connections.get("name", &request.get_ref().name)?;
+    async fn get_connection(&self, request: Request<GetConnectionRequest>) -> Reply<Connection> {
+        let (call, request) = self.open(request)?;
+        let connection = self.connections.get(&call.caller, "name", &request.name)?;
         Ok(Response::new(connection.describe(&connection.state())))
     }
 
     async fn list_connections(
         &self,
         request: Request<ListConnectionsRequest>,
-    ) -> Result<Response<ListConnectionsResponse>, Status> {
-        let request = request.get_ref();
+    ) -> Reply<ListConnectionsResponse> {
+        let (call, request) = self.open(request)?;
         let page = Page::parse(request.page_size, &request.page_token)?;
-        let rest = self.connections.all().into_iter().filter(|c| *c.name > *page.after);
-        let (connections, next_page_token) =
-            page.fill(rest.map(|c| c.describe(&c.state())), |c| &c.name);
+        let all = self.connections.open_to(&call.caller).into_iter();
+        let rest = all.filter(|c| *c.name > *page.after).map(|c| c.describe(&c.state()));
+        let (connections, next_page_token) = page.fill(rest, |c| &c.name);
         Ok(Response::new(ListConnectionsResponse { connections, next_page_token }))
     }
 
-    async fn delete_connection(
-        &self,
-        request: Request<DeleteConnectionRequest>,
-    ) -> Result<Response<()>, Status> {
-        Ok(Response::new(self.connections.delete(&request.get_ref().name)?))
+    async fn delete_connection(&self, request: Request<DeleteConnectionRequest>) -> Reply<()> {
+        let (call, request) = self.open(request)?;
+        let deleted = self.connections.delete(&call.caller, &request.name);
+        Ok(Response::new(deleted.audit(&call.audit(&request.name, None))?))
     }
 }
 

@@ -13,7 +13,7 @@ use tokio_util::sync::CancellationToken;
 use tonic::{Code, Status, body::Body};
 use tower::{Layer, Service};
 
-use super::operations::LONGEST_WAIT;
+use super::{methods::Method, operations::LONGEST_WAIT};
 use crate::{metrics::Metrics, problem::shutting_down};
 
 /// Ends a call that outlasts `limit`, or the gateway. A stream is limited only until it opens.
@@ -103,15 +103,14 @@ where
     }
 
     fn call(&mut self, request: Request<Body>) -> Self::Future {
-        let (uri, started, metrics) = (request.uri().clone(), Instant::now(), self.metrics.clone());
+        // A client can make up any path, and must not make up labels with it.
+        let method = Method::at(request.uri().path()).map_or("unknown", |method| method.name);
+        let (started, metrics) = (Instant::now(), self.metrics.clone());
         let call = self.inner.call(request);
         Box::pin(async move {
             let response = call.await?;
             let status = response.headers().get("grpc-status");
             let code = status.map_or(Code::Ok, |status| Code::from_bytes(status.as_bytes()));
-            let method = uri.path().rsplit('/').next().unwrap_or_default();
-            // A client can make up any path, and must not make up labels with it.
-            let method = if code == Code::Unimplemented { "unknown" } else { method };
             metrics.grpc_call_ended(method, code, started.elapsed());
             Ok(response)
         })

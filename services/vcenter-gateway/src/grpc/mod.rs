@@ -1,35 +1,38 @@
 //! The gRPC server. Handlers check requests and hand them on; they decide nothing.
 
+mod accept;
+mod admission;
+mod call;
 mod connections;
 mod diagnose;
 mod layers;
+mod methods;
 mod operations;
 mod placement;
+mod tasks;
 mod virtual_machines;
 mod watch;
 
 use std::{sync::Arc, time::Duration};
 
+pub use accept::accept;
 use mooring_proto::{
     FILE_DESCRIPTOR_SET,
     v1::{
         cluster_module_service_server::ClusterModuleServiceServer,
         connection_service_server::ConnectionServiceServer,
         operation_service_server::OperationServiceServer,
-        placement_service_server::PlacementServiceServer,
+        placement_service_server::PlacementServiceServer, task_service_server::TaskServiceServer,
         virtual_machine_service_server::VirtualMachineServiceServer,
     },
 };
 use mooring_telemetry::GrpcServerTraceLayer;
-use tokio::net::TcpListener;
 use tokio_util::sync::CancellationToken;
-use tonic::{
-    Response, Status,
-    transport::{Server, server::TcpIncoming},
-};
+use tonic::{Response, Status, transport::Server};
 
 use crate::{
     Options,
+    access::AllowedAddresses,
     connection::Connections,
     metrics::Metrics,
     operation::Operations,
@@ -39,6 +42,9 @@ use crate::{
 /// Finds clients that have died, whose watches would keep a session open.
 const KEEPALIVE: Duration = Duration::from_secs(30);
 
+/// Bounds what one TCP connection can have open, even of a client with no role.
+const MAX_STREAMS: u32 = 4096;
+
 type Reply<T> = Result<Response<T>, Status>;
 
 /// What every handler works with.
@@ -46,6 +52,7 @@ type Reply<T> = Result<Response<T>, Status>;
 pub struct Api {
     pub connections: Arc<Connections>,
     pub operations: Arc<Operations>,
+    pub allowed_addresses: Arc<AllowedAddresses>,
     pub groups: Arc<Groups>,
     pub modules: Arc<Modules>,
     pub shutdown: CancellationToken,
@@ -53,7 +60,7 @@ pub struct Api {
 
 /// Serves until `api.shutdown` is cancelled, and the calls in progress have been answered.
 pub async fn serve(
-    listener: TcpListener,
+    incoming: accept::Incoming,
     api: Api,
     options: Options,
     metrics: Arc<Metrics>,
@@ -64,6 +71,7 @@ pub async fn serve(
     health.set_serving::<VirtualMachineServiceServer<Api>>().await;
     health.set_serving::<PlacementServiceServer<Api>>().await;
     health.set_serving::<ClusterModuleServiceServer<Api>>().await;
+    health.set_serving::<TaskServiceServer<Api>>().await;
     let reflection = || {
         tonic_reflection::server::Builder::configure()
             .register_encoded_file_descriptor_set(FILE_DESCRIPTOR_SET)
@@ -72,8 +80,10 @@ pub async fn serve(
     let shutdown = api.shutdown.clone();
     Server::builder()
         .http2_keepalive_interval(Some(KEEPALIVE))
+        .max_concurrent_streams(MAX_STREAMS)
         .layer(GrpcServerTraceLayer)
         .layer(layers::measure(metrics))
+        .layer(tower::layer::layer_fn(admission::Admission))
         .layer(layers::deadline(options.request_timeout, shutdown.clone()))
         .add_service(health_service)
         .add_service(reflection().build_v1()?)
@@ -82,11 +92,9 @@ pub async fn serve(
         .add_service(OperationServiceServer::new(api.clone()))
         .add_service(PlacementServiceServer::new(api.clone()))
         .add_service(ClusterModuleServiceServer::new(api.clone()))
+        .add_service(TaskServiceServer::new(api.clone()))
         .add_service(VirtualMachineServiceServer::new(api))
-        .serve_with_incoming_shutdown(
-            TcpIncoming::from(listener).with_nodelay(Some(true)),
-            shutdown.cancelled(),
-        )
+        .serve_with_incoming_shutdown(incoming, shutdown.cancelled())
         .await?;
     Ok(())
 }

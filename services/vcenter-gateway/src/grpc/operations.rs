@@ -6,10 +6,13 @@ use mooring_proto::v1::{
     CancelOperationRequest, GetOperationRequest, Operation, WaitOperationRequest,
     operation_service_server::OperationService,
 };
-use tonic::{Request, Response, Status};
+use tonic::{Request, Response};
 
-use super::Api;
-use crate::request::optional_duration;
+use super::{Api, Reply};
+use crate::{
+    access::{Audit, Audited},
+    request::optional_duration,
+};
 
 const DEFAULT_WAIT: Duration = Duration::from_secs(30);
 pub(super) const LONGEST_WAIT: Duration = Duration::from_secs(300);
@@ -18,28 +21,35 @@ const CANCEL_WAIT: Duration = Duration::from_millis(500);
 
 #[tonic::async_trait]
 impl OperationService for Api {
-    async fn get_operation(
-        &self,
-        request: Request<GetOperationRequest>,
-    ) -> Result<Response<Operation>, Status> {
-        Ok(Response::new(self.operations.get(&request.get_ref().name)?.get()))
+    async fn get_operation(&self, request: Request<GetOperationRequest>) -> Reply<Operation> {
+        let (call, request) = self.open(request)?;
+        let operation = self.operations.get(&call.caller, &request.name)?;
+        let is_own = operation.client == call.caller.name;
+        Ok(Response::new(if is_own { operation.get() } else { operation.status() }))
     }
 
-    async fn wait_operation(
-        &self,
-        request: Request<WaitOperationRequest>,
-    ) -> Result<Response<Operation>, Status> {
-        let request = request.get_ref();
+    async fn wait_operation(&self, request: Request<WaitOperationRequest>) -> Reply<Operation> {
+        let (call, request) = self.open(request)?;
         let timeout = optional_duration("timeout", request.timeout)?.unwrap_or(DEFAULT_WAIT);
-        Ok(Response::new(self.operations.get(&request.name)?.wait(timeout.min(LONGEST_WAIT)).await))
+        let operation = self.operations.get(&call.caller, &request.name)?;
+        Ok(Response::new(match operation.client == call.caller.name {
+            true => operation.wait(timeout.min(LONGEST_WAIT)).await,
+            false => operation.look_on(timeout.min(LONGEST_WAIT)).await,
+        }))
     }
 
-    async fn cancel_operation(
-        &self,
-        request: Request<CancelOperationRequest>,
-    ) -> Result<Response<Operation>, Status> {
-        let operation = self.operations.get(&request.get_ref().name)?;
-        operation.cancel();
-        Ok(Response::new(operation.wait(CANCEL_WAIT).await))
+    async fn cancel_operation(&self, request: Request<CancelOperationRequest>) -> Reply<Operation> {
+        let (call, request) = self.open(request)?;
+        let mut audit = Audit { operation: request.name.clone(), ..call.audit("", None) };
+        let cancelled = self.operations.get(&call.caller, &request.name).and_then(|operation| {
+            audit.connection.clone_from(&operation.connection.name);
+            audit.vm = operation.status().vm.unwrap_or_default();
+            if operation.client != call.caller.name {
+                call.caller.require_any_vm("cancel another client's operation")?;
+            }
+            operation.cancel();
+            Ok(operation)
+        });
+        Ok(Response::new(cancelled.audit(&audit)?.wait(CANCEL_WAIT).await))
     }
 }

@@ -6,25 +6,30 @@ use mooring_proto::v1::{
 };
 use tonic::{Request, Response};
 
-use super::{Api, Reply};
+use super::{Api, Reply, call::Call};
 use crate::{
+    access::{Audit, Audited},
     connection::InUse,
     identity::Identity,
-    operation::{find_present, refuse_if_protected},
+    operation::{check_changeable, find_present},
     placement::{self, Modules},
 };
 
 impl Api {
-    /// The VM that is to join something, and its vCenter.
+    /// The VM that is to join something, its connection and its vCenter.
     async fn joiner(
         &self,
-        connection: &InUse,
+        call: &Call<'_>,
+        parent: &str,
         identity: Option<&VmIdentity>,
-    ) -> Result<(VirtualMachine, String), Problem> {
+        audit: &mut Audit,
+    ) -> Result<(VirtualMachine, InUse, String), Problem> {
+        let connection = call.connection(parent)?;
+        audit.connection.clone_from(&connection.name);
         let identity = Identity::parse(identity)?;
-        let (vm, vcenter) = find_present(connection, &self.operations, identity).await?;
-        refuse_if_protected(&vm.display_name, vm.template, &vm.managed_by)?;
-        Ok((vm, vcenter))
+        let (vm, vcenter) = find_present(&connection, &self.operations, identity).await?;
+        check_changeable(&call.caller, &vm, audit)?;
+        Ok((vm, connection, vcenter))
     }
 }
 
@@ -34,20 +39,33 @@ impl PlacementService for Api {
         &self,
         request: Request<CheckPlacementRequest>,
     ) -> Reply<CheckPlacementResponse> {
-        let request = request.get_ref();
-        let connection = self.connection(&request.parent)?;
-        Ok(Response::new(placement::check(&connection, request).await?))
+        let (call, request) = self.open(request)?;
+        let connection = call.connection(&request.parent)?;
+        Ok(Response::new(placement::check(&connection, &request).await?))
+    }
+
+    async fn check_privileges(
+        &self,
+        request: Request<CheckPrivilegesRequest>,
+    ) -> Reply<CheckPrivilegesResponse> {
+        let (call, request) = self.open(request)?;
+        let connection = call.connection(&request.parent)?;
+        Ok(Response::new(placement::check_privileges(&connection, &request).await?))
     }
 
     async fn add_vm_group_member(
         &self,
         request: Request<AddVmGroupMemberRequest>,
     ) -> Reply<AddVmGroupMemberResponse> {
-        let request = request.get_ref();
-        let connection = self.connection(&request.parent)?;
-        let (vm, vcenter) = self.joiner(&connection, request.identity.as_ref()).await?;
-        let added = self.groups.add(&connection, &vcenter, &vm, &request.vm_group).await?;
-        Ok(Response::new(AddVmGroupMemberResponse { added }))
+        let (call, request) = self.open(request)?;
+        let (parent, identity) = (&request.parent, request.identity.as_ref());
+        let mut audit = Audit { object: request.vm_group.clone(), ..call.audit(parent, identity) };
+        let add = async {
+            let (vm, connection, vcenter) =
+                self.joiner(&call, parent, identity, &mut audit).await?;
+            self.groups.add(&connection, &vcenter, &vm, &request.vm_group).await
+        };
+        Ok(Response::new(AddVmGroupMemberResponse { added: add.await.audit(&audit)? }))
     }
 }
 
@@ -57,17 +75,23 @@ impl ClusterModuleService for Api {
         &self,
         request: Request<CreateClusterModuleRequest>,
     ) -> Reply<ClusterModule> {
-        let request = request.get_ref();
-        let connection = self.connection(&request.parent)?;
-        Ok(Response::new(self.modules.create(&connection, request).await?))
+        let (call, request) = self.open(request)?;
+        let mut audit = call.audit(&request.parent, None);
+        let create = async {
+            call.caller.require_any_vm("make a cluster module")?;
+            let module = self.modules.create(&*call.connection(&request.parent)?, &request).await?;
+            audit.object.clone_from(&module.module_id);
+            Ok(module)
+        };
+        Ok(Response::new(create.await.audit(&audit)?))
     }
 
     async fn list_cluster_modules(
         &self,
         request: Request<ListClusterModulesRequest>,
     ) -> Reply<ListClusterModulesResponse> {
-        let connection = self.connection(&request.get_ref().parent)?;
-        let cluster_modules = Modules::list(&connection).await?;
+        let (call, request) = self.open(request)?;
+        let cluster_modules = Modules::list(&*call.connection(&request.parent)?).await?;
         Ok(Response::new(ListClusterModulesResponse { cluster_modules }))
     }
 
@@ -75,9 +99,14 @@ impl ClusterModuleService for Api {
         &self,
         request: Request<DeleteClusterModuleRequest>,
     ) -> Reply<DeleteClusterModuleResponse> {
-        let request = request.get_ref();
-        let connection = self.connection(&request.parent)?;
-        Modules::delete(&connection, request.module_id.trim()).await?;
+        let (call, request) = self.open(request)?;
+        let audit =
+            Audit { object: request.module_id.clone(), ..call.audit(&request.parent, None) };
+        let delete = async {
+            call.caller.require_any_vm("delete a cluster module")?;
+            Modules::delete(&*call.connection(&request.parent)?, request.module_id.trim()).await
+        };
+        delete.await.audit(&audit)?;
         Ok(Response::new(DeleteClusterModuleResponse {}))
     }
 
@@ -85,10 +114,13 @@ impl ClusterModuleService for Api {
         &self,
         request: Request<AddClusterModuleMemberRequest>,
     ) -> Reply<AddClusterModuleMemberResponse> {
-        let request = request.get_ref();
-        let connection = self.connection(&request.parent)?;
-        let (vm, _) = self.joiner(&connection, request.identity.as_ref()).await?;
-        let added = Modules::add(&connection, request.module_id.trim(), &vm).await?;
-        Ok(Response::new(AddClusterModuleMemberResponse { added }))
+        let (call, request) = self.open(request)?;
+        let (parent, identity) = (&request.parent, request.identity.as_ref());
+        let mut audit = Audit { object: request.module_id.clone(), ..call.audit(parent, identity) };
+        let add = async {
+            let (vm, connection, _) = self.joiner(&call, parent, identity, &mut audit).await?;
+            Modules::add(&connection, request.module_id.trim(), &vm).await
+        };
+        Ok(Response::new(AddClusterModuleMemberResponse { added: add.await.audit(&audit)? }))
     }
 }

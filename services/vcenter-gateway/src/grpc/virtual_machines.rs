@@ -10,8 +10,9 @@ use mooring_proto::v1::{
 };
 use tonic::{Request, Response, Status};
 
-use super::{Api, Reply, diagnose::diagnose, watch::Watcher};
+use super::{Api, Reply, call::Call, diagnose::diagnose, watch::Watcher};
 use crate::{
+    access::Audited,
     connection::InUse,
     identity::{Identity, optional_id},
     inventory::{Inventory, Vm},
@@ -19,27 +20,29 @@ use crate::{
     lookup::{Question, UnresolvedClone, inaccessible, look_up},
     operation::{self, Change, CloneRequest, Destroy, Force, Reconfigure},
     problem::invalid,
-    request::{Page, optional_duration},
+    request::{Page, check_length, optional_duration},
 };
 
 const DEFAULT_GUEST_TIMEOUT: Duration = Duration::from_secs(300);
 
 impl Api {
-    pub(super) fn connection(&self, parent: &str) -> Result<InUse, Problem> {
-        Ok(self.connections.get("parent", parent)?.acquire())
-    }
-
+    /// `change` is what the rest of the request asks for, or why that is not usable.
     async fn change(
         &self,
-        parent: &str,
-        request_id: &str,
+        call: Call<'_>,
+        [parent, request_id]: [&str; 2],
         identity: Option<&VmIdentity>,
-        change: Change,
+        change: Result<Change, Problem>,
     ) -> Reply<Operation> {
-        let identity = Identity::parse(identity)?;
-        let request =
-            operation::Request::new(&self.connections.get("parent", parent)?, request_id)?;
-        Ok(Response::new(self.operations.change_vm(request, identity, change).await?))
+        let mut audit = call.audit(parent, identity);
+        let start = async {
+            let (change, identity) = (change?, Identity::parse(identity)?);
+            let connection = call.connection(parent)?;
+            let request =
+                operation::Request::new(&call.caller, connection, request_id, &mut audit)?;
+            self.operations.change_vm(request, identity, change).await
+        };
+        Ok(Response::new(start.await.audit_refusal(&audit)?))
     }
 }
 
@@ -47,8 +50,41 @@ fn render(connection: &InUse, inventory: &Inventory, vm: &Vm) -> VirtualMachine 
     VirtualMachine { name: connection.vm_name(&vm.id), ..inventory.render(vm) }
 }
 
-fn mode_required() -> Status {
-    invalid("mode", "choose hard, soft, or soft then hard").into()
+fn mode_required() -> Problem {
+    invalid("mode", "choose hard, soft, or soft then hard")
+}
+
+fn power_on(request: &PowerOnVirtualMachineRequest) -> Result<Change, Problem> {
+    let prerequisites = request.prerequisites.clone().unwrap_or_default();
+    check_length("prerequisites.pci_devices", &prerequisites.pci_devices)?;
+    check_length("prerequisites.tag_ids", &prerequisites.tag_ids)?;
+    prerequisites.check()?;
+    Ok(Change::PowerOn(prerequisites))
+}
+
+fn power_off(request: &PowerOffVirtualMachineRequest) -> Result<Change, Problem> {
+    let force = match request.mode() {
+        PowerOffMode::Unspecified => return Err(mode_required()),
+        PowerOffMode::Hard => Force::Hard,
+        PowerOffMode::Soft => Force::Soft,
+        PowerOffMode::SoftThenHard => Force::SoftThenHard,
+    };
+    let guest_timeout = optional_duration("guest_timeout", request.guest_timeout)?;
+    Ok(Change::PowerOff { force, guest_timeout: guest_timeout.unwrap_or(DEFAULT_GUEST_TIMEOUT) })
+}
+
+fn reset(request: &ResetVirtualMachineRequest) -> Result<Change, Problem> {
+    Ok(Change::Reset(match request.mode() {
+        ResetMode::Unspecified => return Err(mode_required()),
+        ResetMode::Hard => Force::Hard,
+        ResetMode::Soft => Force::Soft,
+        ResetMode::SoftThenHard => Force::SoftThenHard,
+    }))
+}
+
+fn destroy(request: &DestroyVirtualMachineRequest) -> Result<Change, Problem> {
+    let own_disk_keys = request.own_disk_keys.clone();
+    Ok(Change::Destroy(Destroy { force_power_off: request.force_power_off, own_disk_keys }))
 }
 
 #[tonic::async_trait]
@@ -60,7 +96,7 @@ impl VirtualMachineService for Api {
         &self,
         request: Request<LookupVirtualMachineRequest>,
     ) -> Reply<LookupVirtualMachineResponse> {
-        let request = request.into_inner();
+        let (call, request) = self.open(request)?;
         let question = Question {
             identity: Identity::parse(request.identity.as_ref())?,
             datacenter: request.datacenter,
@@ -74,7 +110,7 @@ impl VirtualMachineService for Api {
                 .filter(|template| !template.is_empty())
                 .map(|template| UnresolvedClone { template, known_since: Instant::now() }),
         };
-        let connection = self.connection(&request.parent)?;
+        let connection = call.connection(&request.parent)?;
         Ok(Response::new(look_up(&connection, &self.operations, question).await))
     }
 
@@ -82,14 +118,14 @@ impl VirtualMachineService for Api {
         &self,
         request: Request<GetVirtualMachineRequest>,
     ) -> Reply<VirtualMachine> {
-        let name = &request.get_ref().name;
+        let (call, GetVirtualMachineRequest { name }) = self.open(request)?;
         let (parent, reference) = name.split_once("/virtualMachines/").ok_or_else(|| {
             invalid(
                 "name",
                 format!("{name:?} is not of the form connections/ID/virtualMachines/REFERENCE"),
             )
         })?;
-        let connection = self.connections.get("name", parent)?.acquire();
+        let connection = self.connections.get(&call.caller, "name", parent)?.acquire_for_call()?;
         let found = connection.with_inventory(None, |inventory, _| {
             let vm = inventory.vm(reference).map(|vm| render(&connection, inventory, vm));
             vm.ok_or_else(|| {
@@ -103,11 +139,11 @@ impl VirtualMachineService for Api {
         &self,
         request: Request<ResolveTemplateRequest>,
     ) -> Reply<VirtualMachine> {
-        let request = request.get_ref();
+        let (call, request) = self.open(request)?;
         if request.template.is_empty() {
             return Err(invalid("template", "is required").into());
         }
-        let connection = self.connection(&request.parent)?;
+        let connection = call.connection(&request.parent)?;
         let found = connection.with_inventory(None, |inventory, _| {
             let locators = Locators::new(inventory, "datacenter", &request.datacenter);
             let template = locators.vm("template", &request.template)?;
@@ -120,9 +156,9 @@ impl VirtualMachineService for Api {
         &self,
         request: Request<ListVirtualMachinesRequest>,
     ) -> Reply<ListVirtualMachinesResponse> {
-        let request = request.get_ref();
+        let (call, request) = self.open(request)?;
         let page = Page::parse(request.page_size, &request.page_token)?;
-        let connection = self.connection(&request.parent)?;
+        let connection = call.connection(&request.parent)?;
         let listed = connection.with_inventory(None, |inventory, _| {
             let rest = inventory
                 .vms_after(page.after)
@@ -139,9 +175,12 @@ impl VirtualMachineService for Api {
         &self,
         request: Request<WatchVirtualMachinesRequest>,
     ) -> Reply<Self::WatchVirtualMachinesStream> {
-        let request = request.get_ref();
-        let watcher =
-            Watcher::new(self.connection(&request.parent)?, request, self.shutdown.clone());
+        let (call, request) = self.open(request)?;
+        let watcher = Watcher::new(
+            call.connection_to_watch(&request.parent)?,
+            &request,
+            self.shutdown.clone(),
+        );
         Ok(Response::new(watcher.into_stream()))
     }
 
@@ -149,9 +188,9 @@ impl VirtualMachineService for Api {
         &self,
         request: Request<DiagnoseVirtualMachineRequest>,
     ) -> Reply<DiagnoseVirtualMachineResponse> {
-        let request = request.get_ref();
+        let (call, request) = self.open(request)?;
         let identity = Identity::parse(request.identity.as_ref())?;
-        let connection = self.connection(&request.parent)?;
+        let connection = call.connection(&request.parent)?;
         Ok(Response::new(diagnose(&connection, &self.operations, identity).await?))
     }
 
@@ -159,75 +198,70 @@ impl VirtualMachineService for Api {
         &self,
         request: Request<CloneVirtualMachineRequest>,
     ) -> Reply<Operation> {
-        let request = request.into_inner();
+        let (call, request) = self.open(request)?;
         let (parent, request_id) = (request.parent.clone(), request.request_id.clone());
-        let clone = CloneRequest::parse(request)?;
-        let request =
-            operation::Request::new(&self.connections.get("parent", &parent)?, &request_id)?;
-        Ok(Response::new(self.operations.clone_vm(request, clone).await?))
+        let mut audit = call.audit(&parent, None);
+        audit.vm_name.clone_from(&request.display_name);
+        audit.vm.instance_uuid.clone_from(&request.instance_uuid);
+        let is_change = !request.validate_only;
+        let start = async {
+            let clone = CloneRequest::parse(request)?;
+            let connection = call.connection(&parent)?;
+            let request =
+                operation::Request::new(&call.caller, connection, &request_id, &mut audit)?;
+            self.operations.clone_vm(request, clone).await
+        };
+        let started = start.await;
+        Ok(Response::new(if is_change { started.audit_refusal(&audit)? } else { started? }))
     }
 
     async fn reconfigure_virtual_machine(
         &self,
         request: Request<ReconfigureVirtualMachineRequest>,
     ) -> Reply<Operation> {
-        let request = request.get_ref();
-        let change = Change::Reconfigure(Reconfigure::parse(request)?);
-        self.change(&request.parent, &request.request_id, request.identity.as_ref(), change).await
+        let (call, request) = self.open(request)?;
+        let change = Reconfigure::parse(&request).map(Change::Reconfigure);
+        self.change(call, [&request.parent, &request.request_id], request.identity.as_ref(), change)
+            .await
     }
 
     async fn power_on_virtual_machine(
         &self,
         request: Request<PowerOnVirtualMachineRequest>,
     ) -> Reply<Operation> {
-        let request = request.get_ref();
-        let prerequisites = request.prerequisites.clone().unwrap_or_default();
-        prerequisites.check()?;
-        let change = Change::PowerOn(prerequisites);
-        self.change(&request.parent, &request.request_id, request.identity.as_ref(), change).await
+        let (call, request) = self.open(request)?;
+        let change = power_on(&request);
+        self.change(call, [&request.parent, &request.request_id], request.identity.as_ref(), change)
+            .await
     }
 
     async fn power_off_virtual_machine(
         &self,
         request: Request<PowerOffVirtualMachineRequest>,
     ) -> Reply<Operation> {
-        let request = request.get_ref();
-        let force = match request.mode() {
-            PowerOffMode::Unspecified => return Err(mode_required()),
-            PowerOffMode::Hard => Force::Hard,
-            PowerOffMode::Soft => Force::Soft,
-            PowerOffMode::SoftThenHard => Force::SoftThenHard,
-        };
-        let guest_timeout = optional_duration("guest_timeout", request.guest_timeout)?;
-        let change = Change::PowerOff {
-            force,
-            guest_timeout: guest_timeout.unwrap_or(DEFAULT_GUEST_TIMEOUT),
-        };
-        self.change(&request.parent, &request.request_id, request.identity.as_ref(), change).await
+        let (call, request) = self.open(request)?;
+        let change = power_off(&request);
+        self.change(call, [&request.parent, &request.request_id], request.identity.as_ref(), change)
+            .await
     }
 
     async fn reset_virtual_machine(
         &self,
         request: Request<ResetVirtualMachineRequest>,
     ) -> Reply<Operation> {
-        let request = request.get_ref();
-        let change = Change::Reset(match request.mode() {
-            ResetMode::Unspecified => return Err(mode_required()),
-            ResetMode::Hard => Force::Hard,
-            ResetMode::Soft => Force::Soft,
-            ResetMode::SoftThenHard => Force::SoftThenHard,
-        });
-        self.change(&request.parent, &request.request_id, request.identity.as_ref(), change).await
+        let (call, request) = self.open(request)?;
+        let change = reset(&request);
+        self.change(call, [&request.parent, &request.request_id], request.identity.as_ref(), change)
+            .await
     }
 
     async fn destroy_virtual_machine(
         &self,
         request: Request<DestroyVirtualMachineRequest>,
     ) -> Reply<Operation> {
-        let request = request.get_ref();
-        let own_disk_keys = request.own_disk_keys.clone();
-        let change =
-            Change::Destroy(Destroy { force_power_off: request.force_power_off, own_disk_keys });
-        self.change(&request.parent, &request.request_id, request.identity.as_ref(), change).await
+        let (call, request) = self.open(request)?;
+        let change = destroy(&request);
+        self.change(call, [&request.parent, &request.request_id], request.identity.as_ref(), change)
+            .await
     }
 }

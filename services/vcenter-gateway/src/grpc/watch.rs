@@ -67,11 +67,8 @@ impl Watcher {
     async fn next(&mut self) -> Result<WatchVirtualMachinesResponse, Problem> {
         loop {
             self.changes.mark_unchanged();
-            if self.shutdown.is_cancelled() {
-                return Err(shutting_down());
-            } else if self.connection.is_deleted() {
-                return Err(Connections::not_found(&self.connection.name));
-            } else if self.ready.is_empty() {
+            check_open(&self.connection, &self.shutdown)?;
+            if self.ready.is_empty() {
                 let connection = Arc::clone(&self.connection);
                 self.refill(&connection.state());
             }
@@ -126,5 +123,16 @@ impl Watcher {
                 }
             }
         }
+    }
+}
+
+/// Says why a watch must end, if it must.
+pub fn check_open(connection: &InUse, shutdown: &CancellationToken) -> Result<(), Problem> {
+    if shutdown.is_cancelled() {
+        Err(shutting_down())
+    } else if connection.is_deleted() {
+        Err(Connections::not_found(&connection.name))
+    } else {
+        Ok(())
     }
 }

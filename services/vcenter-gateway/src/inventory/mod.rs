@@ -28,7 +28,7 @@ use index::{Index, Key};
 use mooring_proto::v1::{ErrorReason, Problem};
 use mooring_vsphere::{ObjectUpdate, UpdateKind};
 pub use place::{Place, PlaceKind};
-pub use task::{CloneTarget, Progress, Task, TaskKind};
+pub use task::{CloneTarget, Progress, Task, TaskDetails, TaskKind};
 pub use vm::{Disk, Vm};
 
 use crate::identity::{Identity, Uuids, canonical_bios};

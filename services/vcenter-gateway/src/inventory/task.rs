@@ -2,10 +2,10 @@
 
 use std::{
     collections::HashSet,
-    time::{Duration, Instant},
+    time::{Duration, Instant, SystemTime},
 };
 
-use mooring_proto::v1::Destroyed;
+use mooring_proto::v1::{self as api, Destroyed, InventoryObject, task::State};
 use mooring_vsphere::{Element, Fault, TaskInfo, TaskState};
 use prost_types::Timestamp;
 use uuid::Uuid;
@@ -68,6 +68,17 @@ pub struct CloneTarget {
     pub name: String,
 }
 
+/// What only people need to know of a task.
+#[derive(Debug, Clone, Default, PartialEq)]
+pub struct TaskDetails {
+    pub description_id: String,
+    pub entity_name: String,
+    pub user: String,
+    pub queued: Option<SystemTime>,
+    pub started: Option<SystemTime>,
+    pub completed: Option<SystemTime>,
+}
+
 #[derive(Debug, Clone)]
 pub struct Task {
     pub id: Id,
@@ -75,6 +86,7 @@ pub struct Task {
     pub entity: Option<Id>,
     pub progress: Progress,
     pub target: Option<CloneTarget>,
+    pub details: TaskDetails,
     pub first_seen: Instant,
     /// When it was first seen to have ended.
     pub ended: Option<Instant>,
@@ -92,6 +104,7 @@ impl Task {
             entity: None,
             progress: Progress::Unfinished { percent: 0 },
             target: None,
+            details: TaskDetails::default(),
             first_seen: now,
             ended: None,
             watched: false,
@@ -102,6 +115,28 @@ impl Task {
 
     pub fn is_unfinished(&self) -> bool {
         self.ended.is_none()
+    }
+
+    pub fn render(&self) -> api::Task {
+        let (state, progress_percent, fault) = match &self.progress {
+            Progress::Unfinished { percent } => (State::Running, *percent, ""),
+            Progress::Succeeded { .. } => (State::Succeeded, 100, ""),
+            Progress::Failed(fault) => (State::Failed, 0, fault.kind.as_str()),
+            Progress::Lost => (State::Unspecified, 0, ""),
+        };
+        let details = self.details.clone();
+        api::Task {
+            reference: self.id.to_string(),
+            description_id: details.description_id,
+            entity: (self.entity.as_ref())
+                .map(|id| InventoryObject { reference: id.to_string(), name: details.entity_name }),
+            state: state.into(),
+            progress_percent,
+            user: details.user,
+            fault: fault.to_owned(),
+            queue_time: details.queued.map(Into::into),
+            end_time: details.completed.map(Into::into),
+        }
     }
 
     /// The evidence that this task gives, if it is a destroy that succeeded.
@@ -119,6 +154,11 @@ impl Task {
 impl Inventory {
     pub fn task(&self, id: &str) -> Option<&Task> {
         self.tasks.get(id)
+    }
+
+    /// In order of id, leaving out any that vCenter has yet to describe.
+    pub fn described_tasks(&self) -> impl Iterator<Item = &Task> {
+        self.tasks.values().filter(|task| !task.details.description_id.is_empty())
     }
 
     pub fn unfinished_tasks(&self) -> impl Iterator<Item = &Task> {
@@ -166,14 +206,24 @@ impl Inventory {
         }
         // A task can lose its entity when that is deleted.
         task.entity = info.entity.map(|entity| entity.id.into()).or(task.entity.take());
+        // Stale changes can be replayed: a task never starts running again.
+        if info.state == TaskState::Unfinished && !task.is_unfinished() {
+            return;
+        }
+        task.details = TaskDetails {
+            description_id: info.description_id,
+            entity_name: info.entity_name,
+            user: info.user.clone().unwrap_or_default(),
+            queued: info.queue_time.map(Into::into),
+            started: info.start_time.map(Into::into),
+            completed: info.complete_time.map(Into::into),
+        };
         let progress = match info.state {
-            // Stale changes can be replayed: a task never starts running again.
-            TaskState::Unfinished if !task.is_unfinished() => return,
             TaskState::Unfinished => Progress::Unfinished { percent: info.progress.unwrap_or(0) },
             TaskState::Failed(fault) => Progress::Failed(fault),
             TaskState::Succeeded => Progress::Succeeded {
                 user: info.user.unwrap_or_default(),
-                time: info.complete_time.map(|time| std::time::SystemTime::from(time).into()),
+                time: task.details.completed.map(Into::into),
             },
         };
         self.advance_task(id, progress, now, effects);

@@ -10,10 +10,13 @@ use wildmatch::WildMatch;
 use crate::{
     identity::Uuids,
     inventory::{Id, Inventory, Place, PlaceKind, Vm},
+    problem::invalid,
 };
 
 /// An ambiguous locator's message lists this many matches.
 const MAX_LISTED: usize = 10;
+/// Matching takes time in proportion, and holds up the inventory meanwhile.
+const MAX_BYTES: usize = 2048;
 
 /// Resolves locators against an inventory and one datacenter in it.
 pub struct Locators<'a> {
@@ -82,6 +85,7 @@ impl<'a> Locators<'a> {
         let root = [&*inventory.root_folder];
         let found = match datacenter {
             "" => all,
+            _ if datacenter.len() > MAX_BYTES => Vec::new(),
             _ => by_reference(&all, datacenter)
                 .unwrap_or_else(|| by_name_or_path(inventory, &all, datacenter, None, &root)),
         };
@@ -183,7 +187,9 @@ impl<'a> Locators<'a> {
         type_folder: &str,
     ) -> Result<Vec<&'a T>, Problem> {
         let root = &*self.inventory.root_folder;
-        if let Some(found) = by_reference(candidates, locator) {
+        if locator.len() > MAX_BYTES {
+            return Ok(Vec::new());
+        } else if let Some(found) = by_reference(candidates, locator) {
             return Ok(found);
         } else if locator.starts_with('/') {
             return Ok(by_name_or_path(self.inventory, candidates, locator, None, &[root]));
@@ -259,6 +265,9 @@ fn only<'a, T: Located>(
     locator: &str,
     found: Vec<&'a T>,
 ) -> Result<&'a T, Problem> {
+    if locator.len() > MAX_BYTES {
+        return Err(invalid(field, format!("a locator has at most {MAX_BYTES} bytes")));
+    }
     let subject = match locator {
         "" => format!("{field} is not set, and the default"),
         _ => format!("{field} {locator:?}"),

@@ -17,6 +17,7 @@ use super::{
     storage::{Allowed, Claimant, Claims, policy_id},
 };
 use crate::{
+    access::Caller,
     connection::{Connection, Link},
     inventory::{Inventory, Place, PlaceKind, properties::DEVICES},
     locator::Locators,
@@ -44,13 +45,15 @@ struct Placed {
 
 pub(super) async fn make(
     connection: &Connection,
+    caller: &Caller,
     vcenter: &str,
     request: &CloneRequest,
     claims: &Claims,
 ) -> Result<Plan, Problem> {
     let attempt = async || -> Result<Plan, Halt> {
-        let placed =
-            |inventory: &Inventory, link: &Link| Ok((place(inventory, request)?, link.clone()));
+        let placed = |inventory: &Inventory, link: &Link| {
+            Ok((place(inventory, caller, request)?, link.clone()))
+        };
         let (placed, link) = connection.with_inventory(Some(vcenter), placed).await?;
         complete(placed, &link, request, claims).await
     };
@@ -60,7 +63,11 @@ pub(super) async fn make(
     })
 }
 
-fn place(inventory: &Inventory, request: &CloneRequest) -> Result<Placed, Problem> {
+fn place(
+    inventory: &Inventory,
+    caller: &Caller,
+    request: &CloneRequest,
+) -> Result<Placed, Problem> {
     let placement = &request.placement;
     let locators = Locators::new(inventory, "placement.datacenter", &placement.datacenter);
     if !placement.datacenter.is_empty() {
@@ -69,6 +76,12 @@ fn place(inventory: &Inventory, request: &CloneRequest) -> Result<Placed, Proble
     let template = locators.vm("template", &request.template)?;
     if let Some(problem) = inaccessible(template) {
         return Err(problem.with("field", "template").with("value", &request.template));
+    }
+    // A clone has its source's disks and guestinfo, and is then the caller's to read.
+    if !template.template {
+        let allowed =
+            caller.check_vm(&template.name, template.mark.as_ref(), template.uuids.instance);
+        allowed.map_err(|problem| problem.with("field", "template"))?;
     }
     if !template.managed_by.is_empty() {
         let message = format!(

@@ -14,7 +14,7 @@ use crate::{
     identity::{Identity, Uuids, expected_vcenter, optional_uuid},
     mark,
     problem::invalid,
-    request::optional_duration,
+    request::{check_length, optional_duration},
 };
 
 const MAX_NAME_CHARS: usize = 80;
@@ -25,6 +25,7 @@ pub struct CloneRequest {
     vcenter: Option<String>,
     pub(super) instance_uuid: Uuid,
     pub(super) name: String,
+    pub(super) owner: String,
     pub(super) template: String,
     pub(super) placement: Placement,
     pub(super) mode: Mode,
@@ -51,6 +52,9 @@ impl CloneRequest {
         if request.template.is_empty() {
             return Err(invalid("template", "is required"));
         }
+        check_length("nics", &request.nics)?;
+        check_length("data_disks", &request.data_disks)?;
+        check_length("disk_sizes_gib", &request.disk_sizes_gib)?;
         for (index, nic) in request.nics.iter().enumerate() {
             check_nic(index, nic)?;
         }
@@ -96,6 +100,7 @@ impl CloneRequest {
             vcenter: expected_vcenter(&request.vcenter_instance_uuid),
             instance_uuid,
             name: request.display_name,
+            owner: request.owner,
             template: request.template,
             placement: request.placement.unwrap_or_default(),
             mode: Mode::try_from(request.mode)

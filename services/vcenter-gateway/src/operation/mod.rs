@@ -23,13 +23,13 @@ use std::time::Duration;
 
 pub use clone_request::CloneRequest;
 pub use destroy::Destroy;
+pub use job::read_all;
 use job::{Halt, Job};
-pub use job::{read_all, refuse_if_protected};
 use mooring_proto::v1::{Prerequisites, operation::Kind};
 pub use power::Force;
 pub use reconfigure::Reconfigure;
 pub use record::Operation;
-pub use start::{Request, find_present};
+pub use start::{Request, check_changeable, find_present};
 pub use table::Operations;
 
 /// What is to be done to a VM that exists.

@@ -17,7 +17,9 @@ use crate::{connection::Connection, identity::Uuids};
 
 pub struct Operation {
     pub name: String,
-    pub(super) connection: Arc<Connection>,
+    /// Who started it.
+    pub client: String,
+    pub connection: Arc<Connection>,
     pub(super) subject: Subject,
     pub(super) cancelled: CancellationToken,
     status: watch::Sender<api::Operation>,
@@ -75,6 +77,7 @@ impl Operation {
         let status = api::Operation { name: name.clone(), vm: Some(vm), create_time, ..status };
         Self {
             name,
+            client: status.client.clone(),
             connection,
             subject,
             cancelled: CancellationToken::new(),
@@ -105,6 +108,11 @@ impl Operation {
     pub async fn wait(&self, patience: Duration) -> api::Operation {
         self.interest.send_modify(|interest| interest.waiters += 1);
         let _waiter = Waiter(&self.interest);
+        self.look_on(patience).await
+    }
+
+    /// Like [`Self::wait`], for someone whose interest renews no lease.
+    pub async fn look_on(&self, patience: Duration) -> api::Operation {
         let mut status = self.status.subscribe();
         let _ = tokio::time::timeout(patience, status.wait_for(has_ended)).await;
         self.status()

@@ -12,9 +12,10 @@ use tracing::{Instrument, field};
 
 use super::{
     Change, CloneRequest, Job, Operation, Operations, clone, clone_plan, job::refuse_if_protected,
-    record::Subject,
+    record::Subject, table::Asker,
 };
 use crate::{
+    access::{Audit, Audited, Caller, Ticket},
     connection::{Connection, InUse},
     identity::{Identity, Uuids},
     lookup::look_up,
@@ -23,36 +24,60 @@ use crate::{
 };
 
 /// What every request for a change has.
-pub struct Request {
+pub struct Request<'a> {
+    caller: &'a Caller,
     connection: InUse,
-    request_id: String,
+    request_id: &'a str,
+    /// Learns which VM is meant.
+    audit: &'a mut Audit,
 }
 
-impl Request {
-    pub fn new(connection: &Arc<Connection>, request_id: &str) -> Result<Self, Problem> {
+impl<'a> Request<'a> {
+    pub fn new(
+        caller: &'a Caller,
+        connection: InUse,
+        request_id: &'a str,
+        audit: &'a mut Audit,
+    ) -> Result<Self, Problem> {
+        audit.connection.clone_from(&connection.name);
         check_request_id(request_id)?;
-        Ok(Self { connection: connection.acquire(), request_id: request_id.to_owned() })
+        Ok(Self { caller, connection, request_id, audit })
+    }
+
+    fn asker(&self) -> Asker<'_> {
+        Asker {
+            client: &self.caller.name,
+            connection: &self.connection,
+            request_id: self.request_id,
+        }
     }
 
     fn operation(&self, subject: Subject, kind: Kind, status: api::Operation) -> Arc<Operation> {
-        let status =
-            api::Operation { kind: kind.into(), request_id: self.request_id.clone(), ..status };
+        let (request_id, client) = (self.request_id.to_owned(), self.caller.name.clone());
+        let status = api::Operation { kind: kind.into(), request_id, client, ..status };
         Arc::new(Operation::new(Arc::clone(&self.connection), subject, status))
+    }
+
+    fn tickets(&self, kind: Kind) -> Result<[Ticket; 2], Problem> {
+        Ok(match kind {
+            Kind::Clone => [self.caller.clones.take()?, self.connection.clones.take()?],
+            _ => [self.caller.changes.take()?, self.connection.changes.take()?],
+        })
     }
 }
 
 impl Operations {
     pub async fn change_vm(
         self: &Arc<Self>,
-        request: Request,
+        request: Request<'_>,
         identity: Identity,
         change: Change,
     ) -> Result<api::Operation, Problem> {
         let connection = &request.connection;
-        let repeated = || self.repeated(connection, &request.request_id, &identity, Some(&change));
-        if let Some(earlier) = repeated()? {
+        if let Some(earlier) = self.repeated(request.asker(), &identity, Some(&change))? {
             return Ok(earlier.get());
         }
+        let tickets = request.tickets(change.kind())?;
         let response = look_up(connection, self, identity.clone().into()).await;
         let vcenter = response.vcenter_instance_uuid;
         let (subject, is_gone) = match (response.answer, &change) {
@@ -68,7 +93,7 @@ impl Operations {
             }
             (answer, _) => {
                 let vm = present(answer, &identity)?;
-                refuse_if_protected(&vm.display_name, vm.template, &vm.managed_by)?;
+                check_changeable(request.caller, &vm, request.audit)?;
                 let uuids = Uuids {
                     bios: vm.bios_uuid.parse().ok(),
                     instance: vm.instance_uuid.parse().ok(),
@@ -82,33 +107,36 @@ impl Operations {
         if let Some(earlier) = self.admit(&operation, Some(&change))? {
             return Ok(earlier.get());
         }
-        Ok(self.launch(operation, |job| async move {
+        Ok(self.launch(operation, tickets, request.audit.clone(), |job| async move {
             if is_gone { Ok(()) } else { job.persist(|| change.attempt(&job)).await }
         }))
     }
 
     pub async fn clone_vm(
         self: &Arc<Self>,
-        request: Request,
+        request: Request<'_>,
         clone: CloneRequest,
     ) -> Result<api::Operation, Problem> {
-        let connection = &request.connection;
+        let (caller, connection) = (request.caller, &request.connection);
+        caller.check_owner(&clone.owner)?;
         let identity = clone.identity();
         if !clone.validate_only
-            && let Some(earlier) =
-                self.repeated(connection, &request.request_id, &identity, None)?
+            && let Some(earlier) = self.repeated(request.asker(), &identity, None)?
         {
             return Ok(earlier.get());
         }
+        let tickets = request.tickets(Kind::Clone)?;
         let (vcenter, exists) = connection
             .with_inventory(identity.vcenter.as_deref(), |inventory, _| {
-                Ok((
-                    inventory.vcenter.clone(),
-                    clone::existing(inventory, clone.instance_uuid)?.is_some(),
-                ))
+                let made = clone::existing(inventory, clone.instance_uuid)?;
+                if let Some(vm) = made {
+                    caller.check_vm(&vm.name, vm.mark.as_ref(), vm.uuids.instance)?;
+                }
+                Ok((inventory.vcenter.clone(), made.is_some()))
             })
             .await?;
-        let plan = match clone_plan::make(connection, &vcenter, &clone, &self.claims).await {
+        let plan = match clone_plan::make(connection, caller, &vcenter, &clone, &self.claims).await
+        {
             Ok(plan) => Some(plan),
             // The repeat of a clone that was made succeeds even if the template has since gone.
             Err(_) if exists && !clone.validate_only => None,
@@ -133,7 +161,7 @@ impl Operations {
             return Ok(earlier.get());
         }
         let (instance_uuid, lease) = (clone.instance_uuid, clone.queue_lease);
-        Ok(self.launch(operation, |job| async move {
+        Ok(self.launch(operation, tickets, request.audit.clone(), |job| async move {
             let _slot = if must_queue { clone::queue(&job, slots, lease).await? } else { slot };
             job.persist(|| clone::attempt(&job, instance_uuid, plan.as_ref(), lease)).await
         }))
@@ -143,6 +171,8 @@ impl Operations {
     fn launch<Work>(
         self: &Arc<Self>,
         operation: Arc<Operation>,
+        tickets: [Ticket; 2],
+        mut audit: Audit,
         work: impl FnOnce(Arc<Job>) -> Work,
     ) -> api::Operation
     where
@@ -157,6 +187,10 @@ impl Operations {
             name = operation.name,
             instance_uuid = status.vm.as_ref().map(|vm| &vm.instance_uuid),
         );
+        (audit.operation, audit.vm) =
+            (operation.name.clone(), status.vm.clone().unwrap_or_default());
+        // A gateway that is killed writes no second line.
+        audit.write("STARTED");
         operation.announce();
         let job = Arc::new(Job::new(operation.clone()));
         let (operations, started) = (self.clone(), Instant::now());
@@ -165,13 +199,13 @@ impl Operations {
         let work = tokio::spawn(work.instrument(span.clone()));
         let conclude = async move {
             let result = work.await.ok().flatten().unwrap_or_else(|| Err(shutting_down()));
-            match &result {
-                Ok(()) => tracing::info!(kind, "operation succeeded"),
-                Err(problem) => {
-                    tracing::Span::current().record("otel.status_code", "error");
-                    tracing::warn!(kind, reason = problem.reason().wire_name(), %problem, "operation failed");
-                }
+            if let Err(problem) = &result {
+                tracing::Span::current().record("otel.status_code", "error");
+                tracing::warn!(kind, reason = problem.reason().wire_name(), %problem, "operation failed");
             }
+            audit.vm = operation.status().vm.unwrap_or_default();
+            let result = result.audit(&audit);
+            drop(tickets);
             operations.metrics.operation_ended(&kind, result.as_ref().err(), started.elapsed());
             operation.end(result, job.has_touched());
             operations.retire(&operation);
@@ -179,6 +213,18 @@ impl Operations {
         self.jobs.spawn(conclude.instrument(span));
         status
     }
+}
+
+/// Refuses a VM that nobody may change, or that is not the caller's.
+pub fn check_changeable(
+    caller: &Caller,
+    vm: &VirtualMachine,
+    audit: &mut Audit,
+) -> Result<(), Problem> {
+    audit.vm_name.clone_from(&vm.display_name);
+    audit.vm.reference.clone_from(&vm.reference);
+    refuse_if_protected(&vm.display_name, vm.template, &vm.managed_by)?;
+    caller.check_vm(&vm.display_name, vm.mark.as_ref(), vm.instance_uuid.parse().ok())
 }
 
 /// The one VM with this identity, and the vCenter that has it.

@@ -19,6 +19,7 @@ use tokio_util::{sync::CancellationToken, task::TaskTracker};
 
 use super::{Change, Operation, record::Subject, storage::Claims};
 use crate::{
+    access::Caller,
     connection::Connection,
     identity::{Identity, Uuids},
     inventory::Inventory,
@@ -27,6 +28,24 @@ use crate::{
 };
 
 const KEEP_ENDED: Duration = Duration::from_secs(600);
+/// Past these, the oldest are forgotten early: a client in a loop must not fill the memory.
+const MAX_ENDED: usize = 20_000;
+const MAX_REQUEST_IDS: usize = 64;
+
+/// Where a request comes from.
+#[derive(Clone, Copy)]
+pub(super) struct Asker<'a> {
+    pub client: &'a str,
+    pub connection: &'a Arc<Connection>,
+    pub request_id: &'a str,
+}
+
+/// A client, a connection and a request id.
+type RequestKey = [String; 3];
+
+fn request_key(client: &str, connection: &Connection, request_id: &str) -> RequestKey {
+    [client, &connection.name, request_id].map(str::to_owned)
+}
 
 pub struct Operations {
     table: Mutex<Table>,
@@ -42,10 +61,9 @@ pub struct Operations {
 #[derive(Default)]
 struct Table {
     by_name: HashMap<String, Entry>,
-    /// By connection and request id.
-    by_request: HashMap<(String, String), Arc<Operation>>,
+    by_request: HashMap<RequestKey, Arc<Operation>>,
     /// Oldest first. Only the last can be in flight.
-    by_vm: HashMap<VmKey, Vec<Arc<Operation>>>,
+    by_vm: HashMap<VmKey, VecDeque<Arc<Operation>>>,
     ended: VecDeque<(Instant, String)>,
 }
 
@@ -81,22 +99,19 @@ impl VmKey {
 
 impl Table {
     fn in_flight(&self, vm: &VmKey) -> Option<&Arc<Operation>> {
-        self.by_vm.get(vm)?.last().filter(|operation| !operation.has_ended())
+        self.by_vm.get(vm)?.back().filter(|operation| !operation.has_ended())
     }
 
     /// The operation that this request repeats. `change` is `None` for a clone.
     fn earlier(
         &mut self,
-        connection: &Arc<Connection>,
-        request_id: &str,
+        Asker { client, connection, request_id }: Asker<'_>,
         vm: &VmKey,
         uuids: Uuids,
         change: Option<&Change>,
     ) -> Result<Option<Arc<Operation>>, Problem> {
         let kind = change.map_or(Kind::Clone, Change::kind);
-        if let Some(earlier) =
-            self.by_request.get(&(connection.name.clone(), request_id.to_owned()))
-        {
+        if let Some(earlier) = self.by_request.get(&request_key(client, connection, request_id)) {
             if earlier.kind() != kind || contradict(uuids, earlier.subject.uuids) {
                 return Err(invalid("request_id", "it was used before, for a different change"));
             }
@@ -104,6 +119,7 @@ impl Table {
         }
         let Some(running) = self.in_flight(vm).cloned() else { return Ok(None) };
         let same = running.connection.name == connection.name
+            && running.client == client
             && !contradict(uuids, running.subject.uuids)
             && self.by_name[&running.name].change.as_ref() == change;
         if !same {
@@ -122,23 +138,30 @@ impl Table {
         if let Some(entry) =
             self.by_name.get_mut(&operation.name).filter(|_| !request_id.is_empty())
         {
+            let key = |id: &str| request_key(&operation.client, &operation.connection, id);
+            if entry.request_ids.len() == MAX_REQUEST_IDS {
+                // The first is the one that the operation shows.
+                self.by_request.remove(&key(&entry.request_ids.remove(1)));
+            }
             entry.request_ids.push(request_id.to_owned());
-            let key = (operation.connection.name.clone(), request_id.to_owned());
-            self.by_request.insert(key, operation.clone());
+            self.by_request.insert(key(request_id), operation.clone());
         }
     }
 
     fn prune(&mut self) {
-        while let Some((_, name)) = self.ended.pop_front_if(|(at, _)| at.elapsed() > KEEP_ENDED) {
+        loop {
+            let is_crowded = self.ended.len() > MAX_ENDED;
+            let oldest = self.ended.pop_front_if(|(at, _)| is_crowded || at.elapsed() > KEEP_ENDED);
+            let Some((_, name)) = oldest else { return };
             let Some(Entry { operation, request_ids, .. }) = self.by_name.remove(&name) else {
                 continue;
             };
             for id in request_ids {
-                self.by_request.remove(&(operation.connection.name.clone(), id));
+                self.by_request.remove(&request_key(&operation.client, &operation.connection, &id));
             }
             let vm = VmKey::of(&operation.subject);
             let mut others = self.by_vm.remove(&vm).unwrap_or_default();
-            others.retain(|other| other.name != name);
+            others.iter().position(|other| other.name == name).map(|at| others.remove(at));
             if !others.is_empty() {
                 self.by_vm.insert(vm, others);
             }
@@ -172,12 +195,13 @@ impl Operations {
         table
     }
 
-    pub fn get(&self, name: &str) -> Result<Arc<Operation>, Problem> {
+    pub fn get(&self, caller: &Caller, name: &str) -> Result<Arc<Operation>, Problem> {
         if !matches!(name.split('/').collect::<Vec<_>>()[..], ["connections", _, "operations", _]) {
             let form = "connections/ID/operations/ID";
             return Err(invalid("name", format!("{name:?} is not of the form {form}")));
         }
-        self.table().by_name.get(name).map(|entry| entry.operation.clone()).ok_or_else(|| {
+        let found = self.table().by_name.get(name).map(|entry| entry.operation.clone());
+        found.filter(|operation| operation.connection.is_open_to(caller)).ok_or_else(|| {
             let message = format!("this gateway has no operation {name:?}; look the VM up instead");
             Problem::new(ErrorReason::OperationNotFound, message)
         })
@@ -220,15 +244,14 @@ impl Operations {
     /// The operation that a request repeats, if any. A different one in flight is an error.
     pub(super) fn repeated(
         &self,
-        connection: &Arc<Connection>,
-        request_id: &str,
+        asker: Asker<'_>,
         identity: &Identity,
         change: Option<&Change>,
     ) -> Result<Option<Arc<Operation>>, Problem> {
-        let state = connection.state();
+        let state = asker.connection.state();
         let vm = VmKey::meant_by(&state.inventory, identity);
         let uuids = state.inventory.likely_uuids(identity);
-        self.table().earlier(connection, request_id, &vm, uuids, change)
+        self.table().earlier(asker, &vm, uuids, change)
     }
 
     /// Files a new operation. If an equal one got there first, returns that instead.
@@ -239,13 +262,12 @@ impl Operations {
     ) -> Result<Option<Arc<Operation>>, Problem> {
         let (vm, request_id) = (VmKey::of(&operation.subject), operation.status().request_id);
         let mut table = self.table();
-        let earlier = table.earlier(
-            &operation.connection,
-            &request_id,
-            &vm,
-            operation.subject.uuids,
-            change,
-        )?;
+        let asker = Asker {
+            client: &operation.client,
+            connection: &operation.connection,
+            request_id: &request_id,
+        };
+        let earlier = table.earlier(asker, &vm, operation.subject.uuids, change)?;
         if earlier.is_none() {
             let entry = Entry {
                 operation: operation.clone(),
@@ -253,7 +275,7 @@ impl Operations {
                 change: change.cloned(),
             };
             table.by_name.insert(operation.name.clone(), entry);
-            table.by_vm.entry(vm).or_default().push(operation.clone());
+            table.by_vm.entry(vm).or_default().push_back(operation.clone());
             table.file_under(operation, &request_id);
         }
         Ok(earlier)

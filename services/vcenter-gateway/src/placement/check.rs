@@ -14,6 +14,7 @@ use crate::{
     inventory::{Inventory, Place},
     locator::Locators,
     problem::{invalid, mismatch},
+    request::check_length,
 };
 
 /// Why the checks ended early.
@@ -66,6 +67,7 @@ fn tag_checks(
 }
 
 fn validate(request: &CheckPlacementRequest) -> Result<(), Problem> {
+    check_length("networks", &request.networks)?;
     let require = |field: &str, value: &str, by: &str| match value {
         "" => Err(invalid(field, format!("is required by {by}"))),
         _ => Ok(()),

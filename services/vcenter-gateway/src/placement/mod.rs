@@ -4,6 +4,7 @@
 mod check;
 mod groups;
 mod modules;
+mod privileges;
 mod tags;
 
 pub use check::check;
@@ -11,6 +12,7 @@ pub use groups::Groups;
 pub use modules::Modules;
 use mooring_proto::v1::{ErrorReason, Problem};
 use mooring_vsphere::{ClusterConfig, ObjectRef};
+pub use privileges::check_privileges;
 
 use crate::{
     connection::Link,

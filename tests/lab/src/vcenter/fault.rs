@@ -16,6 +16,8 @@ pub enum FaultKind {
     Hang,
     /// The call gets HTTP 503
     Unavailable,
+    /// The call is redirected to another path
+    Redirect,
     /// The call's connection is reset
     Reset,
     /// The call's connection closes before vCenter hears of it

@@ -28,8 +28,20 @@ pub struct Client {
 
 impl Client {
     pub fn of(site: &GatewaySite) -> Self {
-        let endpoint = mooring_proto::endpoint(&site.gateway_address()).expect("a valid address");
-        Self { channel: endpoint.connect_lazy(), parent: String::new() }
+        Self::over(site.channel().expect("a valid address"))
+    }
+
+    pub fn over(channel: Channel) -> Self {
+        Self { channel, parent: String::new() }
+    }
+
+    /// A client with a certificate for this name, and whatever the configuration grants it.
+    pub async fn named(site: &GatewaySite, name: &str) -> Result<Self> {
+        Ok(Self::over(site.channel_with(&site.certify(name)?).await?))
+    }
+
+    pub async fn caller(&self) -> Result<Caller, Problem> {
+        Ok(self.connections().get_caller(GetCallerRequest {}).await?.into_inner())
     }
 
     pub fn through(&self, connection: &Connection) -> Self {

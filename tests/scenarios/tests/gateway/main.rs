@@ -2,9 +2,12 @@
 
 mod client;
 mod clones;
+mod commands;
 mod connections;
 mod destroys;
+mod languages;
 mod life_cycle;
+mod limits;
 mod lookups;
 mod modules;
 mod operations;
@@ -12,6 +15,8 @@ mod placement;
 mod power;
 mod prerequisites;
 mod programs;
+mod replicas;
+mod security;
 mod storage;
 mod watches;
 
@@ -92,5 +97,29 @@ fn main() -> anyhow::Result<std::process::ExitCode> {
         programs::mooring_lists_vms,
         programs::mooring_finds_a_vm_and_its_status_tells_the_answer,
         programs::mooring_says_which_flag_would_help,
+        security::only_a_certificate_of_the_right_issuer_gets_in,
+        security::certificates_and_their_issuer_change_with_no_restart,
+        security::a_connection_ends_when_its_certificate_expires,
+        security::a_role_and_a_list_of_connections_bound_a_client,
+        security::an_operator_changes_and_copies_only_its_own_vms,
+        security::clients_share_neither_request_ids_nor_operations,
+        security::a_registered_connection_is_its_client_s_alone,
+        security::a_password_goes_only_to_an_allowed_address_and_follows_no_redirect,
+        security::every_change_and_refusal_is_audited_at_any_log_level,
+        limits::calls_past_a_limit_are_refused_with_a_hint,
+        limits::clones_at_their_limit_keep_no_destroy_out,
+        limits::watches_and_registrations_are_limited_and_can_be_given_back,
+        limits::a_watcher_that_stops_reading_starts_over_and_delays_nobody,
+        limits::input_past_a_stated_limit_is_refused,
+        limits::names_and_values_in_any_script_survive,
+        replicas::killing_the_one_in_use_amid_fifty_clones_yields_fifty_vms,
+        commands::a_vm_is_cloned_powered_and_destroyed,
+        commands::watches_show_everyone_s_work_across_a_restart,
+        commands::check_lists_all_that_is_missing,
+        commands::check_takes_a_scratch_vm_through_its_life_and_leaves_none,
+        commands::one_command_starts_a_gateway_from_govc_s_variables,
+        commands::bash_completes_a_command,
+        languages::python_looks_up_watches_and_clones,
+        languages::go_looks_up_watches_and_clones,
     ])
 }

@@ -4,11 +4,10 @@ use std::time::Duration;
 
 use anyhow::{Result, ensure};
 use mooring_lab::{
-    GatewaySite, Stage, eventually, fresh_directory,
+    GatewaySite, eventually,
     vcenter::{Fault, FaultKind, TEMPLATE},
 };
 use mooring_proto::v1::{operation::State, *};
-use serde_json::json;
 
 use crate::client::{Client, about, asked, clone_of, count, refused, stall_the_watch, to_be};
 
@@ -151,8 +150,7 @@ pub async fn a_task_that_the_watch_never_reports_is_followed_to_its_end(
 }
 
 pub async fn two_replicas_that_race_make_one_vm_and_both_succeed(site: &GatewaySite) -> Result<()> {
-    let second = GatewaySite::set_up(&fresh_directory(site.directory.join("second"))?).await?;
-    second.configure_gateway(&json!({"connections": [site.connection()]})).await?;
+    let second = site.replica().await?;
     let (one, other, request) = (Client::of(site), Client::of(&second), clone_of("web-1"));
 
     let slow = site.vcenter.inject(Fault::new(FaultKind::SlowClone)).await?;

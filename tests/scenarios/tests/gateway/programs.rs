@@ -1,17 +1,20 @@
 //! The gateway and `mooring` as programs: flags, files, output, metrics and traces.
 
-use std::{fs, time::Duration};
+use std::{fs, path::PathBuf, time::Duration};
 
-use anyhow::{Result, ensure};
-use mooring_lab::{GatewaySite, Traces, eventually, product};
+use anyhow::{Context, Result, ensure};
+use mooring_lab::{GatewaySite, Traces, eventually, product, spawn};
 use serde_json::{Value, json};
-use tokio::{process::Command, time::timeout};
+use tokio::{
+    process::{Child, Command},
+    time::timeout,
+};
 use uuid::Uuid;
 
 use crate::client::Client;
 
 /// The exit status, standard output and standard error.
-async fn run(
+pub async fn run(
     site: &GatewaySite,
     program: &str,
     arguments: &[&str],
@@ -23,11 +26,38 @@ async fn run(
     Ok((status, String::from_utf8(output.stdout)?, String::from_utf8(output.stderr)?))
 }
 
+/// A program that runs until it is dropped, with its output in a file.
+pub struct Running {
+    output: PathBuf,
+    _child: Child,
+}
+
+impl Running {
+    pub fn start(site: &GatewaySite, command: &mut Command) -> Result<Self> {
+        let output = site.directory.join(format!("{}.out", Uuid::new_v4()));
+        let file = fs::File::create(&output)?;
+        let child = spawn(command.stdout(file.try_clone()?).stderr(file))?;
+        Ok(Self { output, _child: child })
+    }
+
+    /// Waits for a line that holds all these words, and returns it.
+    pub async fn prints(&self, words: &[&str]) -> Result<String> {
+        eventually(&format!("a line with {words:?}"), async || {
+            let text = fs::read_to_string(&self.output)?;
+            let mut complete = text.split_inclusive('\n').filter(|line| line.ends_with('\n'));
+            let line = complete.find(|line| words.iter().all(|word| line.contains(word)));
+            line.map(str::to_owned).context(text.clone())
+        })
+        .await
+    }
+}
+
 pub async fn a_bad_flag_or_file_gives_one_line(site: &GatewaySite) -> Result<()> {
     fs::write(
         site.directory.join("bad.yaml"),
         "connections:\n- {name: a, password: hunter2, pasword: b}\n",
     )?;
+    fs::write(site.directory.join("clients.yaml"), "clients: [{name: a, role: register}]")?;
     let in_use = format!("--listen={}", site.gateway_address());
     for (argument, expected) in [
         ("--max-concurrent-clones=0", "--max-concurrent-clones"),
@@ -35,6 +65,9 @@ pub async fn a_bad_flag_or_file_gives_one_line(site: &GatewaySite) -> Result<()>
         ("--listen=nonsense", "HOST:PORT"),
         ("--config=absent.yaml", "cannot read absent.yaml"),
         ("--config=bad.yaml", "bad.yaml: line 2"),
+        ("--listen=:0", "beyond loopback; pass --tls-dir"),
+        ("--config=clients.yaml", "cannot be told apart without --tls-dir"),
+        ("--tls-dir=absent", "--tls-dir: cannot read absent/tls.crt"),
         (&in_use, "cannot listen"),
     ] {
         let (status, _, error) = run(site, "vcenter-gateway", &[argument]).await?;

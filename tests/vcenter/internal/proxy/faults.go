@@ -18,6 +18,7 @@ const (
 	Delay        Kind = "delay"
 	Hang         Kind = "hang"
 	Unavailable  Kind = "unavailable"
+	Redirect     Kind = "redirect"
 	Reset        Kind = "reset"
 	DropRequest  Kind = "drop-request"
 	LoseReply    Kind = "lose-reply"
@@ -31,7 +32,7 @@ const (
 	Restart      Kind = "restart"
 )
 
-var callKinds = []Kind{Delay, Hang, Unavailable, Reset, DropRequest, LoseReply, HoldReply, SOAPFault}
+var callKinds = []Kind{Delay, Hang, Unavailable, Redirect, Reset, DropRequest, LoseReply, HoldReply, SOAPFault}
 
 // Fault is one rule of misbehaviour.
 type Fault struct {

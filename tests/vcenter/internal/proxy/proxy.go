@@ -160,6 +160,9 @@ func (p *Proxy) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	case Unavailable:
 		http.Error(w, "no healthy upstream", http.StatusServiceUnavailable)
 		return
+	case Redirect:
+		http.Redirect(w, r, r.URL.Path+"/elsewhere", http.StatusTemporaryRedirect)
+		return
 	case SOAPFault:
 		writeFault(w, fault.Name, fault.methodFault(reference(call.Child("_this"))))
 		return
@@ -183,9 +186,21 @@ func (p *Proxy) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	for _, other := range p.faults.list(InstanceUUID) {
 		answer = bytes.ReplaceAll(answer, []byte(p.vcenter.About.InstanceUuid), []byte(other.UUID))
 	}
+	if request.Method == "HasPrivilegeOnEntities" {
+		answer = p.withoutDeniedPrivileges(answer)
+	}
 	maps.Copy(w.Header(), reply.Header())
 	w.WriteHeader(reply.Code)
 	_, _ = w.Write(answer)
+}
+
+// withoutDeniedPrivileges makes the account lack each privilege that a fault names. The simulator grants all.
+func (p *Proxy) withoutDeniedPrivileges(answer []byte) []byte {
+	for _, fault := range p.faults.list(SOAPFault, TaskFault) {
+		start := "<privId>" + fault.Privilege + "</privId><isGranted>"
+		answer = bytes.ReplaceAll(answer, []byte(start+"true"), []byte(start+"false"))
+	}
+	return answer
 }
 
 // forward asks the simulator, which finishes a call even if the caller has left.

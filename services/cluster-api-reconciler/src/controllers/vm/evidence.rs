@@ -176,7 +176,8 @@ fn own_trouble(cause: ErrorReason) -> Option<&'static str> {
     use ErrorReason::*;
     match cause {
         GatewayUnavailable | ConnectionNotFound | VcenterUnreachable | CertificateUntrusted
-        | LoginFailed | VcenterMismatch | InventoryNotCurrent | VcenterUnsupported => None,
+        | LoginFailed | VcenterMismatch | InventoryNotCurrent | VcenterUnsupported
+        | LimitExceeded | AccessDenied => None,
         ClonePending => Some("WaitingForClone"),
         OperationInProgress => Some("WaitingForTask"),
         VmInaccessible => Some("Inaccessible"),

@@ -74,7 +74,8 @@ impl Finding {
         matches!(&self.answer, Answer::Unknown(cause) if matches!(
             cause.reason(),
             Unspecified | GatewayUnavailable | ConnectionNotFound | VcenterUnreachable | VcenterFault
-                | InventoryNotCurrent | PermissionDenied | FolderUnreadable
+                | InventoryNotCurrent | PermissionDenied | FolderUnreadable | LimitExceeded
+                | AccessDenied
         ))
     }
 

@@ -47,7 +47,11 @@ impl Backup {
                 if let Owners::Stripped = owners {
                     copy["metadata"]["ownerReferences"] = Value::Null;
                 }
-                site.kube.create(&copy).await?;
+                // A restore tool skips what exists, and Mooring may have made the VSphereVM anew.
+                if let Err(error) = site.kube.create(&copy).await {
+                    let exists = error.to_string().contains("already exists");
+                    ensure!(exists && kind.name == kind::VSPHERE_VM.name, error);
+                }
             }
         }
         Ok(())

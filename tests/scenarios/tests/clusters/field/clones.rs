@@ -73,7 +73,7 @@ pub async fn each_mistyped_locator_is_named_until_mended(site: &Site) -> Result<
         .govc(&["datastore.create", "-type=local", "-name=fast", &path, host.trim()])
         .await?;
     govc(site, &format!("folder.create {folder}")).await?;
-    govc(site, &format!("object.rename {RESOURCE_POOL}/silver gold")).await?;
+    govc(site, &format!("pool.change -name gold {RESOURCE_POOL}/silver")).await?;
     govc(site, "object.rename /DC0/network/DC0_DVPG0 backbone").await?;
     let place = format!("-pool {RESOURCE_POOL} -ds LocalDS_0");
     govc(site, &format!("vm.clone -template -on=false {place} -vm {TEMPLATE} next-image")).await?;

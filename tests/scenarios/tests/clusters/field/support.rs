@@ -36,10 +36,14 @@ pub async fn unlocated(site: &Site, name: &str, reason: &str) -> Result<Conditio
 /// Waits until a machine is ready, with no doubt about where its VM is.
 pub async fn located(site: &Site, name: &str) -> Result<()> {
     eventually(&format!("the VM of {name} to be located"), async || {
-        let machine = site.kube.get(kind::VSPHERE_MACHINE, name).await?;
-        let doubt = machine.has("VirtualMachineLocated", "Unknown");
-        ensure!(doubt.is_err(), "{doubt:?}");
-        machine.has("Ready", "True").map(drop)
+        // The VSphereMachine's copy lags, and may not have shown the doubt yet.
+        for kind in [kind::VSPHERE_VM, kind::VSPHERE_MACHINE] {
+            let object = site.kube.get(kind, name).await?;
+            let doubt = object.has("VirtualMachineLocated", "Unknown");
+            ensure!(doubt.is_err(), "{doubt:?}");
+            object.has("Ready", "True")?;
+        }
+        Ok(())
     })
     .await
 }

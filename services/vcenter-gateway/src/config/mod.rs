@@ -1,5 +1,8 @@
 //! The configuration file.
 
+mod clients;
+pub mod govc;
+
 use std::{collections::BTreeMap, fs, path::Path};
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
@@ -7,16 +10,38 @@ use mooring_vsphere::Trust;
 use secrecy::SecretString;
 use serde::Deserialize;
 
-use crate::connection::Settings;
+use crate::{
+    access::{AllowedAddresses, Grant},
+    connection::{InvalidSetting, Settings},
+};
 
-const KEYS: &str =
-    "name, address, username, password, passwordFile, thumbprints, caFile and insecure";
+const KEYS: &str = "the file has connections, clients and allowedAddresses; a connection has name, \
+    address, username, password, passwordFile, thumbprints, caFile and insecure; a client has name, \
+    role, connections, owners and anyVm";
+
+#[derive(Debug, Default)]
+pub struct Config {
+    /// By name.
+    pub connections: BTreeMap<String, Settings>,
+    /// By name.
+    pub clients: BTreeMap<String, Grant>,
+    pub allowed_addresses: AllowedAddresses,
+}
 
 #[derive(Default, Deserialize)]
-#[serde(deny_unknown_fields)]
+#[serde(deny_unknown_fields, rename_all = "camelCase")]
 struct File {
     #[serde(default)]
     connections: Vec<Entry>,
+    #[serde(default)]
+    clients: Vec<clients::Entry>,
+    /// A key with no entries allows nothing, so it must differ from no key.
+    #[serde(default, deserialize_with = "present")]
+    allowed_addresses: Option<Vec<String>>,
+}
+
+fn present<'de, D: serde::Deserializer<'de>>(list: D) -> Result<Option<Vec<String>>, D::Error> {
+    Ok(Some(Option::deserialize(list)?.unwrap_or_default()))
 }
 
 #[derive(Deserialize)]
@@ -34,17 +59,21 @@ struct Entry {
     insecure: bool,
 }
 
-/// Reads the configured connections, by name.
-pub fn load(path: &Path) -> Result<BTreeMap<String, Settings>> {
+/// `connections` are those from elsewhere, which the file's join.
+pub fn load(path: &Path, connections: BTreeMap<String, Settings>) -> Result<Config> {
     let directory = path.parent().unwrap_or(Path::new(""));
     let text = read_text(path)?;
-    parse(&text, directory).with_context(|| path.display().to_string())
+    parse(&text, directory, connections).with_context(|| path.display().to_string())
 }
 
-fn parse(text: &str, directory: &Path) -> Result<BTreeMap<String, Settings>> {
+fn parse(
+    text: &str,
+    directory: &Path,
+    mut connections: BTreeMap<String, Settings>,
+) -> Result<Config> {
     let file: Option<File> = serde_saphyr::from_str(text).map_err(|error| explain(&error))?;
-    let mut connections = BTreeMap::new();
-    for (index, entry) in file.unwrap_or_default().connections.into_iter().enumerate() {
+    let file = file.unwrap_or_default();
+    for (index, entry) in file.connections.into_iter().enumerate() {
         let name = entry.name.clone();
         let is_id = |c: char| c.is_ascii_alphanumeric() || matches!(c, '-' | '_' | '.');
         ensure!(
@@ -59,7 +88,10 @@ fn parse(text: &str, directory: &Path) -> Result<BTreeMap<String, Settings>> {
             "two connections are named {name:?}"
         );
     }
-    Ok(connections)
+    let clients = clients::grants(file.clients, |name| connections.contains_key(name))?;
+    let allowed = file.allowed_addresses.as_deref().map(AllowedAddresses::parse).transpose();
+    let allowed_addresses = allowed.context("allowedAddresses")?.unwrap_or_default();
+    Ok(Config { connections, clients, allowed_addresses })
 }
 
 fn settings(entry: Entry, directory: &Path) -> Result<Settings> {
@@ -75,7 +107,7 @@ fn settings(entry: Entry, directory: &Path) -> Result<Settings> {
         entry.ca_file.map(|file| read_text(&directory.join(file)).context("caFile")).transpose()?;
     let trust = Trust::new(bundle.as_deref(), &entry.thumbprints, entry.insecure)?;
     Settings::new(&entry.address, trust, &entry.username, password).map_err(|error| match error {
-        crate::connection::InvalidSetting::Address(error) => anyhow!("address: {error}"),
+        InvalidSetting::Address(error) => anyhow!("address: {error}"),
         other => other.into(),
     })
 }
@@ -91,13 +123,13 @@ fn read_text(path: &Path) -> Result<String> {
 /// one with a comma or a colon can even turn into a key. So they are never passed on.
 fn explain(error: &serde_saphyr::Error) -> anyhow::Error {
     let own = error.without_snippet().to_string();
-    let missing = ["name", "address", "username"]
+    let missing = ["name", "address", "username", "role"]
         .into_iter()
         .find(|key| own.contains(&format!("missing field `{key}`")));
     let complaint = if let Some(key) = missing {
-        format!("a connection has no {key}")
+        format!("an entry has no {key}")
     } else if own.contains("unknown field") {
-        format!("unknown key; the file has only connections, and each of those has {KEYS}")
+        format!("unknown key; {KEYS}")
     } else if own.contains("duplicate") {
         "a key is given twice".to_owned()
     } else {
@@ -119,6 +151,10 @@ mod tests {
 
     const START: &str = "connections:\n- name: a\n  address: vc.example\n  username: me\n";
 
+    fn parse(text: &str, directory: &Path) -> Result<Config> {
+        super::parse(text, directory, BTreeMap::new())
+    }
+
     fn complaint(rest: &str) -> String {
         format!("{:#}", parse(&format!("{START}{rest}"), Path::new("/nowhere")).unwrap_err())
     }
@@ -129,19 +165,31 @@ mod tests {
         let config = format!("\u{FEFF}{START}  passwordFile: secret\n").replace('\n', "\r\n");
         fs::write(directory.path().join("config.yaml"), config).unwrap();
         fs::write(directory.path().join("secret"), "\u{FEFF} pass word \r\n").unwrap();
-        let connections = load(&directory.path().join("config.yaml")).unwrap();
+        let connections =
+            load(&directory.path().join("config.yaml"), BTreeMap::new()).unwrap().connections;
         assert_eq!(connections["a"].password.expose_secret(), " pass word ");
     }
 
     #[test]
     fn a_password_that_looks_like_a_number_is_kept_as_written() {
-        let connections = parse(&format!("{START}  password: 0123\n"), Path::new("")).unwrap();
+        let connections =
+            parse(&format!("{START}  password: 0123\n"), Path::new("")).unwrap().connections;
         assert_eq!(connections["a"].password.expose_secret(), "0123");
     }
 
     #[test]
     fn an_empty_file_has_no_connections() {
-        assert!(parse("# none yet\n", Path::new("")).unwrap().is_empty());
+        assert!(parse("# none yet\n", Path::new("")).unwrap().connections.is_empty());
+    }
+
+    #[test]
+    fn a_list_of_addresses_whose_entries_were_removed_allows_none() {
+        let allows = |text| {
+            let config = parse(text, Path::new("")).unwrap();
+            config.allowed_addresses.check(&"vc.example".parse().unwrap()).is_ok()
+        };
+        assert!(allows("clients: []\n"));
+        assert!(!allows("allowedAddresses:\n# - vc.example\n"));
     }
 
     #[test]
@@ -153,7 +201,24 @@ mod tests {
             ("  password: x\n  thumbprint: y\n", "line 6, column 3: unknown key"),
             ("  password: x\n  password: y\n", "given twice"),
             ("  password: x\n  thumbprints: [y]\n", "\"y\" is not a thumbprint"),
-            ("  password: x\n- name: b\n", "a connection has no address"),
+            ("  password: x\nclients: [{name: c}]\n", "an entry has no role"),
+            ("  password: x\nclients: [{name: c, role: admin}]\n", "read, operate or register"),
+            (
+                "  password: x\nclients: [{name: c, role: read, connections: [b]}]\n",
+                "no connection \"b\"",
+            ),
+            ("  password: x\nclients: [{name: c, role: read}]\n", "could use nothing"),
+            (
+                "  password: x\nclients: [{name: c, role: Read, connections: [a], anyVm: true}]\n",
+                "the role operate",
+            ),
+            (
+                "  password: x\nclients: [{name: c, role: register}, {name: c, role: register}]\n",
+                "two clients",
+            ),
+            ("  password: x\nclients: [{name: c, role: register, owners: ['*']}]\n", "anyVm"),
+            ("  password: x\nallowedAddresses: [a, 'b*']\n", "allowedAddresses: entry 2"),
+            ("  password: x\n- name: b\n", "an entry has no address"),
             (
                 "  password: x\n- {name: a, address: b, username: c, password: d}\n",
                 "two connections",

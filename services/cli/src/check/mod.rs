@@ -1,0 +1,198 @@
+//! `mooring check`.
+
+mod report;
+mod scratch;
+
+use std::{process::ExitCode, time::Duration};
+
+use anyhow::{Result, anyhow};
+use mooring_proto::v1::*;
+use report::{Report, Verdict};
+
+use crate::{
+    gateway::{Gateway, GatewayFlags, answer, reason_of},
+    output::{Format, word},
+    vm::Place,
+};
+
+#[derive(clap::Args)]
+pub struct Check {
+    /// The template's name, path or instance UUID.
+    #[arg(long, env = "VSPHERE_TEMPLATE", value_name = "NAME")]
+    template: Option<String>,
+
+    #[command(flatten)]
+    place: Place,
+
+    /// Also clone a VM, start it, stop it and destroy it, testing at each step what Mooring
+    /// assumes of vCenter. Without this, nothing is changed.
+    #[arg(long, requires = "template")]
+    scratch_vm: bool,
+
+    /// How long the scratch VM's guest is given to start, and to shut down.
+    #[arg(long, value_name = "TIME", default_value = "3m", value_parser = humantime::parse_duration)]
+    guest_timeout: Duration,
+}
+
+impl Check {
+    pub async fn run(self, flags: &GatewayFlags, format: Format) -> Result<ExitCode> {
+        let gateway = flags.connect().await?;
+        let mut report = Report::new(format);
+        let Caller { name, .. } = &gateway.caller;
+        let role =
+            word(gateway.caller.role().as_str_name(), "ROLE_").replace("unspecified", "none");
+        report.add(Verdict::Ok, "gateway", format!("client {name}, role {role}"))?;
+        if log_in(&gateway, &mut report).await? {
+            let template = self.check_template(&gateway, &mut report).await?;
+            let networks = self.place.networks(template.as_ref());
+            self.check_places(&gateway, &networks, &mut report).await?;
+            self.check_privileges(&gateway, networks, &mut report).await?;
+            if let Some(template) = template.filter(|_| self.scratch_vm && !report.has_failure()) {
+                let name = format!("mooring-check-{:.8}", uuid::Uuid::new_v4().to_string());
+                let request = self.place.request(&gateway, &template, &name);
+                scratch::live_a_life(&gateway, request, self.guest_timeout, &mut report).await?;
+            } else if self.scratch_vm {
+                report.add(Verdict::Skipped, "scratch VM", "mend what failed first")?;
+            }
+        }
+        report.finish()
+    }
+
+    async fn check_template(
+        &self,
+        gateway: &Gateway,
+        report: &mut Report,
+    ) -> Result<Option<VirtualMachine>> {
+        let Some(name) = self.template.as_deref().map(str::trim).filter(|name| !name.is_empty())
+        else {
+            let verdict = if self.scratch_vm { Verdict::Failed } else { Verdict::Skipped };
+            return report.add(verdict, "template", "pass --template").map(|()| None);
+        };
+        let template = self.place.template(gateway, name).await;
+        report.note("template", template, |vm| format!("{} ({})", vm.display_name, vm.reference))
+    }
+
+    /// The gateway stops at the first thing that is wrong, so each is asked about alone.
+    async fn check_places(
+        &self,
+        gateway: &Gateway,
+        networks: &[String],
+        report: &mut Report,
+    ) -> Result<()> {
+        let Placement { datacenter, folder, resource_pool, datastore } = self.place.placement();
+        let base = CheckPlacementRequest {
+            parent: gateway.parent.clone(),
+            datacenter: datacenter.clone(),
+            ..Default::default()
+        };
+        let mut checks = vec![
+            ("datacenter", datacenter, base.clone()),
+            ("folder", folder.clone(), CheckPlacementRequest { folder, ..base.clone() }),
+            (
+                "resource pool",
+                resource_pool.clone(),
+                CheckPlacementRequest { resource_pool, ..base.clone() },
+            ),
+            ("datastore", datastore.clone(), CheckPlacementRequest { datastore, ..base.clone() }),
+        ];
+        checks.extend(networks.iter().map(|name| {
+            (
+                "network",
+                name.clone(),
+                CheckPlacementRequest { networks: vec![name.clone()], ..base.clone() },
+            )
+        }));
+        for (what, value, request) in checks {
+            if value.is_empty() && what != "datacenter" {
+                report.add(Verdict::Skipped, what, "not given, so a clone takes the default")?;
+                continue;
+            }
+            let checked = answer(gateway.placement().check_placement(request).await);
+            let checked = checked
+                .and_then(|found| found.problem.map_or(Ok(()), |problem| Err(problem.into())));
+            let shown = if value.is_empty() { "the only one".to_owned() } else { value };
+            if report.note(what, checked, |()| shown)?.is_none() && what == "datacenter" {
+                break;
+            }
+        }
+        Ok(())
+    }
+
+    async fn check_privileges(
+        &self,
+        gateway: &Gateway,
+        networks: Vec<String>,
+        report: &mut Report,
+    ) -> Result<()> {
+        let request = CheckPrivilegesRequest {
+            parent: gateway.parent.clone(),
+            template: self.template.as_deref().unwrap_or_default().trim().to_owned(),
+            placement: Some(self.place.placement()),
+            networks,
+        };
+        let found = match answer(gateway.placement().check_privileges(request).await) {
+            Ok(found) => found,
+            Err(error) => return report.add(Verdict::Failed, "privileges", error),
+        };
+        if found.missing.is_empty() {
+            let names: Vec<_> = found.checked.iter().map(|object| &*object.name).collect();
+            report.add(Verdict::Ok, "privileges", format!("on {}", names.join(", ")))?;
+        }
+        found.missing.into_iter().try_for_each(|missing| {
+            let MissingPrivilege { privilege, object, needed_for, essential } = missing;
+            let detail = format!(
+                "{privilege} is missing on {}, for {needed_for}",
+                object.unwrap_or_default().name
+            );
+            report.add(
+                if essential { Verdict::Failed } else { Verdict::Warning },
+                "privilege",
+                detail,
+            )
+        })
+    }
+}
+
+/// Returns whether the inventory can be read.
+async fn log_in(gateway: &Gateway, report: &mut Report) -> Result<bool> {
+    let parent = gateway.parent.clone();
+    let request =
+        ListVirtualMachinesRequest { parent: parent.clone(), page_size: 1, ..Default::default() };
+    // A large inventory takes longer to load than one call waits.
+    let mut patience = 0..30;
+    let listed = loop {
+        match answer(gateway.virtual_machines().list_virtual_machines(request.clone()).await) {
+            Err(error)
+                if reason_of(&error) == Some(ErrorReason::InventoryNotCurrent)
+                    && patience.next().is_some() =>
+            {
+                tokio::time::sleep(crate::gateway::RETRY_PAUSE).await;
+            }
+            listed => break listed,
+        }
+    };
+    let failure = listed.as_ref().err().map(reason_of);
+    let stage = match failure {
+        None | Some(Some(ErrorReason::LoginFailed | ErrorReason::VcenterUnsupported)) => "login",
+        Some(Some(ErrorReason::CertificateUntrusted)) => "trust",
+        Some(_) => "connection",
+    };
+    if stage == "login" {
+        let connection = answer(
+            gateway.connections().get_connection(GetConnectionRequest { name: parent }).await,
+        )?;
+        match connection.insecure {
+            true => report.add(Verdict::Warning, "trust", "the certificate is not checked")?,
+            false => report.add(
+                Verdict::Ok,
+                "trust",
+                format!("{} has a trusted certificate", connection.address),
+            )?,
+        }
+        let describe =
+            |_: &_| format!("{} on vCenter {}", connection.username, connection.vcenter_version);
+        return Ok(report.note(stage, listed, describe)?.is_some());
+    }
+    report.add(Verdict::Failed, stage, listed.err().unwrap_or(anyhow!("no answer")))?;
+    Ok(false)
+}

@@ -1,0 +1,169 @@
+//! A scratch VM's whole life, which tests what only a real vCenter can show.
+
+use std::time::Duration;
+
+use anyhow::{Context, Result, bail, ensure};
+use base64::{Engine, engine::general_purpose::STANDARD};
+use mooring_proto::v1::{
+    absent::Evidence, lookup_virtual_machine_response::Answer,
+    power_off_virtual_machine_request::Mode, *,
+};
+use tokio::time::{Instant, sleep};
+
+use super::report::{Report, Verdict};
+use crate::{
+    gateway::{Gateway, RETRY_PAUSE},
+    operation::complete,
+    vm::{Target, VmView},
+};
+
+const METADATA: &str = "guestinfo.metadata";
+
+pub async fn live_a_life(
+    gateway: &Gateway,
+    mut request: CloneVirtualMachineRequest,
+    guest_timeout: Duration,
+    report: &mut Report,
+) -> Result<()> {
+    let name = request.display_name.clone();
+    eprintln!("If this is interrupted, remove the VM with: mooring vm destroy --force {name}");
+    // Linked if it can be, which takes seconds and no space.
+    request.set_mode(clone_virtual_machine_request::Mode::Unspecified);
+    request.extra_config.insert(METADATA.to_owned(), metadata(&name, "first"));
+    request.extra_config.insert(format!("{METADATA}.encoding"), "base64".to_owned());
+    let identity =
+        VmIdentity { instance_uuid: request.instance_uuid.clone(), ..Default::default() };
+
+    let started = gateway.virtual_machines().clone_virtual_machine(request.clone()).await;
+    let cloned = complete(gateway, &format!("Cloning {name}"), started).await;
+    let describe =
+        |made: &Operation| match made.clone_plan.as_ref().map(|plan| &*plan.snapshot_reference) {
+            None | Some("") => format!("{name}, a full clone"),
+            Some(snapshot) => format!("{name}, linked to {snapshot}"),
+        };
+    let was_cloned = report.note("clone", cloned, describe)?.is_some();
+    // A clone that failed can still have left a VM.
+    let target = match Target::find(gateway, identity).await {
+        Ok(target) => target,
+        Err(error) if was_cloned => return report.add(Verdict::Failed, "lookup", error),
+        Err(_) => return Ok(()),
+    };
+    let lived = match was_cloned {
+        true => exercise(gateway, &target, &request, guest_timeout, report).await,
+        false => Ok(()),
+    };
+    let destroyed = target.destroy(gateway, true).await;
+    lived?;
+    if report.note("destroy", destroyed, |_| name)?.is_some() {
+        report.note("evidence", evidence(gateway, &target).await, String::clone)?;
+    }
+    Ok(())
+}
+
+async fn exercise(
+    gateway: &Gateway,
+    target: &Target,
+    request: &CloneVirtualMachineRequest,
+    guest_timeout: Duration,
+    report: &mut Report,
+) -> Result<()> {
+    let vm = &target.vm;
+    let by_bios = async {
+        let identity = VmIdentity { bios_uuid: vm.bios_uuid.clone(), ..Default::default() };
+        let found = Target::find(gateway, identity).await?.vm;
+        ensure!(found.reference == vm.reference, "its BIOS UUID leads to {}", found.reference);
+        let mark = found.mark.context("vCenter does not report its mark")?;
+        ensure!(mark.instance_uuid == request.instance_uuid, "it has the mark of its template");
+        Ok(())
+    };
+    report.note("lookup", by_bios.await, |()| {
+        format!("found by BIOS UUID {}, with its mark", vm.bios_uuid)
+    })?;
+
+    let rewrite = async {
+        ensure!(
+            vm.metadata_sha256 == digest(&request.extra_config[METADATA]),
+            "the clone lacks its {METADATA}"
+        );
+        let second = metadata(&vm.display_name, "second");
+        target.set(gateway, METADATA, &second).await?;
+        ensure!(
+            target.refreshed(gateway).await?.vm.metadata_sha256 == digest(&second),
+            "the new value does not show"
+        );
+        Ok(())
+    };
+    report.note("guestinfo", rewrite.await, |()| {
+        "set by the clone, changed and read back".to_owned()
+    })?;
+
+    if report
+        .note("power on", target.power_on(gateway).await, |done| done.task_reference.clone())?
+        .is_none()
+    {
+        return Ok(());
+    }
+    let guest = await_guest(gateway, target, guest_timeout).await?;
+    let has_tools = guest.tools_running;
+    match VmView::from(guest).first_routable_address() {
+        Some(address) => report.add(Verdict::Ok, "guest", format!("Tools report {address}"))?,
+        None if has_tools => report.add(
+            Verdict::Warning,
+            "guest",
+            "Tools run, and report no address; is there DHCP?",
+        )?,
+        None => report.add(
+            Verdict::Failed,
+            "guest",
+            "VMware Tools did not start within --guest-timeout",
+        )?,
+    }
+    let (mode, how) = if has_tools {
+        (Mode::Soft, "the guest shut down")
+    } else {
+        (Mode::Hard, "the power was cut")
+    };
+    let stopped = target.power_off(gateway, mode, Some(guest_timeout)).await;
+    report.note("power off", stopped, |_| how.to_owned()).map(drop)
+}
+
+/// The VM once its guest has an address, or as it stands when time is up.
+async fn await_guest(
+    gateway: &Gateway,
+    target: &Target,
+    patience: Duration,
+) -> Result<VirtualMachine> {
+    let started = Instant::now();
+    loop {
+        let vm = target.refreshed(gateway).await?.vm;
+        let is_up = vm.tools_running && VmView::from(vm.clone()).first_routable_address().is_some();
+        if is_up || started.elapsed() > patience {
+            return Ok(vm);
+        }
+        sleep(RETRY_PAUSE).await;
+    }
+}
+
+async fn evidence(gateway: &Gateway, target: &Target) -> Result<String> {
+    match gateway.look_up(target.identity()).await?.answer {
+        Some(Answer::Absent(Absent { evidence: Some(Evidence::Destroyed(by)) })) => {
+            Ok(format!("a lookup answers destroyed, by {}", by.task_reference))
+        }
+        Some(Answer::Absent(_)) => {
+            bail!("a lookup answers missing: the destroy's task was not seen")
+        }
+        _ => bail!("a lookup does not answer absent"),
+    }
+}
+
+/// What cloud-init takes: with no network in it, the guest uses DHCP.
+fn metadata(name: &str, round: &str) -> String {
+    let metadata =
+        serde_json::json!({"instance-id": format!("{name}-{round}"), "local-hostname": name});
+    STANDARD.encode(metadata.to_string())
+}
+
+fn digest(value: &str) -> String {
+    let digest = ring::digest::digest(&ring::digest::SHA256, value.as_bytes());
+    digest.as_ref().iter().map(|byte| format!("{byte:02x}")).collect()
+}

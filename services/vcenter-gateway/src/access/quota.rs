@@ -1,0 +1,69 @@
+//! Limits on what is in flight. Past one, a call is refused at once: nothing queues.
+
+use std::{sync::Arc, time::Duration};
+
+use clap::value_parser;
+use mooring_proto::v1::{ErrorReason, Problem};
+use tokio::sync::{OwnedSemaphorePermit, Semaphore};
+
+const MOST: i64 = 1_000_000;
+
+#[derive(Debug, Clone, Copy, clap::Args)]
+pub struct Limits {
+    /// How many calls of one client may be in flight, other than watches and waits.
+    #[arg(long, value_name = "N", default_value_t = 256, value_parser = value_parser!(u32).range(1..=MOST))]
+    pub max_calls_per_client: u32,
+
+    /// The same for all clients of one connection.
+    #[arg(long, value_name = "N", default_value_t = 512, value_parser = value_parser!(u32).range(1..=MOST))]
+    pub max_calls_per_connection: u32,
+
+    /// How many watches, and waits for operations, one client may have open.
+    #[arg(long, value_name = "N", default_value_t = 1024, value_parser = value_parser!(u32).range(1..=MOST))]
+    pub max_watches_per_client: u32,
+
+    /// How many clones of one client may be queued or running. Its other changes have a
+    /// limit of the same size, so that clones never keep a destroy out.
+    #[arg(long, value_name = "N", default_value_t = 2000, value_parser = value_parser!(u32).range(1..=MOST))]
+    pub max_operations_per_client: u32,
+
+    /// The same for all clients of one connection.
+    #[arg(long, value_name = "N", default_value_t = 4000, value_parser = value_parser!(u32).range(1..=MOST))]
+    pub max_operations_per_connection: u32,
+
+    /// How many connections one client may have registered.
+    #[arg(long, value_name = "N", default_value_t = 1024, value_parser = value_parser!(u32).range(1..=MOST))]
+    pub max_connections_per_client: u32,
+
+    /// How many events a watcher may fall behind before it is sent a new snapshot.
+    #[arg(long, value_name = "N", default_value_t = 4096, value_parser = value_parser!(u32).range(1..=MOST))]
+    pub max_watch_backlog: u32,
+}
+
+pub struct Quota {
+    flag: &'static str,
+    size: u32,
+    free: Arc<Semaphore>,
+}
+
+/// A place in a quota, until it is dropped.
+pub type Ticket = OwnedSemaphorePermit;
+
+impl Quota {
+    pub fn new(flag: &'static str, size: u32) -> Self {
+        Self { flag, size, free: Arc::new(Semaphore::new(size as usize)) }
+    }
+
+    pub fn take(&self) -> Result<Ticket, Problem> {
+        self.free.clone().try_acquire_owned().map_err(|_| Self::exceeded(self.flag, self.size))
+    }
+
+    pub fn exceeded(flag: &str, size: u32) -> Problem {
+        // Spread out, so that those refused together do not come back together.
+        let delay = Duration::from_millis(fastrand::u64(500..1500));
+        let message = format!("the gateway's --{flag} of {size} is reached; try again shortly");
+        Problem::new(ErrorReason::LimitExceeded, message)
+            .with("limit", flag)
+            .with_retry_after(delay)
+    }
+}

@@ -1,0 +1,97 @@
+//! `TaskService`.
+
+use std::collections::{HashMap, VecDeque};
+
+use futures::stream::{self, BoxStream, StreamExt};
+use mooring_proto::v1::{task_service_server::TaskService, *};
+use tokio::sync::watch;
+use tokio_util::sync::CancellationToken;
+use tonic::{Request, Response, Status};
+
+use super::{Api, Reply, watch::check_open};
+use crate::{
+    connection::InUse,
+    inventory::{Id, Progress},
+    request::Page,
+};
+
+#[tonic::async_trait]
+impl TaskService for Api {
+    type WatchTasksStream = BoxStream<'static, Result<WatchTasksResponse, Status>>;
+
+    async fn list_tasks(&self, request: Request<ListTasksRequest>) -> Reply<ListTasksResponse> {
+        let (call, request) = self.open(request)?;
+        let page = Page::parse(request.page_size, &request.page_token)?;
+        let connection = call.connection(&request.parent)?;
+        let listed = connection.with_inventory(None, |inventory, _| {
+            let rest = inventory.described_tasks().filter(|task| *task.id > *page.after);
+            let (tasks, next_page_token) =
+                page.fill(rest.map(|task| task.render()), |task| &task.reference);
+            Ok(ListTasksResponse { tasks, next_page_token })
+        });
+        Ok(Response::new(listed.await?))
+    }
+
+    async fn watch_tasks(
+        &self,
+        request: Request<WatchTasksRequest>,
+    ) -> Reply<Self::WatchTasksStream> {
+        let (call, request) = self.open(request)?;
+        let connection = call.connection_to_watch(&request.parent)?;
+        // Otherwise a wrong password would look like a quiet vCenter.
+        connection.with_inventory(None, |_, _| Ok(())).await?;
+        let watcher = Watcher {
+            changes: connection.subscribe(),
+            connection,
+            shutdown: self.shutdown.clone(),
+            told: HashMap::new(),
+            ready: VecDeque::new(),
+        };
+        let tasks = stream::try_unfold(watcher, |mut watcher| async move {
+            Ok(Some((WatchTasksResponse { task: Some(watcher.next().await?) }, watcher)))
+        });
+        Ok(Response::new(tasks.boxed()))
+    }
+}
+
+/// It compares only when the caller wants more, so a slow one holds no queue.
+struct Watcher {
+    connection: InUse,
+    changes: watch::Receiver<()>,
+    shutdown: CancellationToken,
+    told: HashMap<Id, Progress>,
+    ready: VecDeque<Task>,
+}
+
+impl Watcher {
+    async fn next(&mut self) -> Result<Task, Problem> {
+        loop {
+            self.changes.mark_unchanged();
+            check_open(&self.connection, &self.shutdown)?;
+            if self.ready.is_empty() {
+                self.compare();
+            }
+            if let Some(task) = self.ready.pop_front() {
+                return Ok(task);
+            }
+            self.shutdown.run_until_cancelled(self.changes.changed()).await;
+        }
+    }
+
+    fn compare(&mut self) {
+        let state = self.connection.state();
+        let mut told = std::mem::take(&mut self.told);
+        if state.link().is_none() {
+            return;
+        }
+        let mut news = Vec::new();
+        for task in state.inventory.described_tasks() {
+            if told.remove(&task.id).as_ref() != Some(&task.progress) {
+                news.push(task);
+            }
+            self.told.insert(task.id.clone(), task.progress.clone());
+        }
+        news.sort_by_key(|task| task.details.queued);
+        self.ready.extend(news.into_iter().map(|task| task.render()));
+    }
+}
