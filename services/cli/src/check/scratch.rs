@@ -8,6 +8,7 @@ use mooring_proto::v1::{
     absent::Evidence, lookup_virtual_machine_response::Answer,
     power_off_virtual_machine_request::Mode, *,
 };
+use serde_json::{Map, json};
 use tokio::time::{Instant, sleep};
 
 use super::report::{Report, Verdict};
@@ -29,7 +30,7 @@ pub async fn live_a_life(
     eprintln!("If this is interrupted, remove the VM with: mooring vm destroy --force {name}");
     // Linked if it can be, which takes seconds and no space.
     request.set_mode(clone_virtual_machine_request::Mode::Unspecified);
-    request.extra_config.insert(METADATA.to_owned(), metadata(&name, "first"));
+    request.extra_config.insert(METADATA.to_owned(), metadata(&name, &[]));
     request.extra_config.insert(format!("{METADATA}.encoding"), "base64".to_owned());
     let identity =
         VmIdentity { instance_uuid: request.instance_uuid.clone(), ..Default::default() };
@@ -85,7 +86,7 @@ async fn exercise(
             vm.metadata_sha256 == digest(&request.extra_config[METADATA]),
             "the clone lacks its {METADATA}"
         );
-        let second = metadata(&vm.display_name, "second");
+        let second = metadata(&vm.display_name, &vm.nics);
         target.set(gateway, METADATA, &second).await?;
         ensure!(
             target.refreshed(gateway).await?.vm.metadata_sha256 == digest(&second),
@@ -156,11 +157,15 @@ async fn evidence(gateway: &Gateway, target: &Target) -> Result<String> {
     }
 }
 
-/// What cloud-init takes: with no network in it, the guest uses DHCP.
-fn metadata(name: &str, round: &str) -> String {
-    let metadata =
-        serde_json::json!({"instance-id": format!("{name}-{round}"), "local-hostname": name});
-    STANDARD.encode(metadata.to_string())
+/// Has cloud-init ask for DHCP on these adapters.
+fn metadata(name: &str, nics: &[Nic]) -> String {
+    let ethernets = nics.iter().enumerate().map(|(index, nic)| {
+        (format!("id{index}"), json!({"match": {"macaddress": nic.mac_address}, "dhcp4": true}))
+    });
+    let network = json!({"version": 2, "ethernets": ethernets.collect::<Map<_, _>>()});
+    STANDARD.encode(
+        json!({"instance-id": name, "local-hostname": name, "network": network}).to_string(),
+    )
 }
 
 fn digest(value: &str) -> String {

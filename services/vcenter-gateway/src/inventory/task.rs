@@ -13,7 +13,8 @@ use uuid::Uuid;
 use super::{Effects, Id, Inventory};
 
 /// A task that the watch does not report is first read after this long, then ever more rarely.
-const FIRST_READ: Duration = Duration::from_secs(1);
+/// Any sooner would add to the load of a vCenter whose watch is merely slow.
+const FIRST_READ: Duration = Duration::from_secs(5);
 const SLOWEST_READ: Duration = Duration::from_secs(10);
 /// How long a clone whose task may not be read is taken to be still running.
 const UNREADABLE_CLONE: Duration = Duration::from_secs(3600);

@@ -182,7 +182,7 @@ pub async fn input_past_a_stated_limit_is_refused(site: &GatewaySite) -> Result<
 
 pub async fn names_and_values_in_any_script_survive(site: &GatewaySite) -> Result<()> {
     let client = Client::of(site);
-    for text in ["a<b>&amp;]]>", "50% a/b\\c %2f", "\"it's\"  spaced", "仮想 машина 🚢 é"]
+    for text in ["a<b>&amp;<!--", "50% a/b\\c %2f", "\"it's\"  spaced", "仮想 машина 🚢 é"]
     {
         let request = CloneVirtualMachineRequest {
             owner: format!("{text};"),

@@ -56,15 +56,19 @@ type Fleet struct {
 	behaviours []Behaviour
 	clusters   map[string]*Cluster
 	leases     map[string]netip.Addr
+	// installed is the configuration of each VM's last boot that came up. It is on the disk, so it
+	// goes by instance UUID, which outlasts a new registration.
+	installed map[string]bootConfig
 }
 
 // Start begins to follow the simulator's power changes.
 func Start(vcenter *sim.VCenter) *Fleet {
 	f := &Fleet{
-		vcenter:  vcenter,
-		guests:   map[types.ManagedObjectReference]*guest{},
-		clusters: map[string]*Cluster{},
-		leases:   map[string]netip.Addr{},
+		vcenter:   vcenter,
+		guests:    map[types.ManagedObjectReference]*guest{},
+		clusters:  map[string]*Cluster{},
+		leases:    map[string]netip.Addr{},
+		installed: map[string]bootConfig{},
 	}
 	vcenter.Registry.AddHandler(&sim.Observer{Name: "guests", Updated: f.onUpdate})
 	vcenter.Registry.Put(&tools{fleet: f})

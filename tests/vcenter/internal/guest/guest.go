@@ -25,8 +25,6 @@ type guest struct {
 	boot    *boot // nil while powered off
 	report  Report
 	running bool
-	// installed is the configuration of the last boot that came up.
-	installed bootConfig
 
 	// Used by run alone.
 	shown toolsState
@@ -44,7 +42,7 @@ type boot struct {
 
 // begin reads guestinfo as it is at this instant: what comes later is too late.
 func (g *guest) begin(vm sim.VM) {
-	config, err := readBootConfig(vm, g.installed)
+	config, err := readBootConfig(vm, g.fleet.installed[vm.InstanceUUID])
 	g.boot = &boot{at: time.Now(), first: g.report.Boots == 0, vm: vm, config: config}
 	g.report.VM, g.report.Hostname, g.report.Format = vm.Name, config.hostname, config.format
 	g.report.Boots++
@@ -52,7 +50,7 @@ func (g *guest) begin(vm sim.VM) {
 		log.Printf("guest %s: %v", vm.Name, err)
 		g.report.Problem = err.Error()
 	} else {
-		g.installed = config
+		g.fleet.installed[vm.InstanceUUID] = config
 		g.boot.cluster = g.fleet.clusters[config.endpoint()]
 	}
 	if !g.running {

@@ -29,6 +29,11 @@ func populate(ctx context.Context, client *vim25.Client) error {
 	if err != nil {
 		return err
 	}
+	// Clones go to their template's host, which would otherwise be chosen at random.
+	host, err := finder.HostSystem(ctx, "/DC0/host/DC0_C0/DC0_C0_H0")
+	if err != nil {
+		return err
+	}
 	devices, err := templateDevices()
 	if err != nil {
 		return err
@@ -40,7 +45,7 @@ func populate(ctx context.Context, client *vim25.Client) error {
 		MemoryMB:     1024,
 		Files:        &types.VirtualMachineFileInfo{VmPathName: "[LocalDS_0]"},
 		DeviceChange: devices,
-	}, pool, nil)
+	}, pool, host)
 	if err != nil {
 		return err
 	}
