@@ -32,6 +32,8 @@ pub const LEDGER_PREFIX: &str = ours!("ledger.");
 
 /// Kept by Mooring on the VSphereMachine: its own uid, from when its Machine was seen to own it.
 pub const OWNED_AS: &str = ours!("owned-as");
+/// Written with that, for people; see [`crate::traces`].
+pub const TRACES: &str = ours!("traces");
 
 // Kept by Mooring on the VSphereVM.
 /// See [`crate::vm_record`].

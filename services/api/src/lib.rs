@@ -15,6 +15,7 @@ pub mod policy;
 pub mod provider_id;
 mod quantity;
 pub mod secrets;
+pub mod traces;
 pub mod trust;
 pub mod v1beta1;
 pub mod v1beta2;

@@ -8,11 +8,12 @@ use std::{
 use http::{HeaderMap, HeaderName, HeaderValue, Request, Response};
 use opentelemetry::propagation::{Extractor, Injector, TextMapPropagator};
 use opentelemetry_sdk::propagation::TraceContextPropagator;
+use tonic::{Code, Status};
 use tower::{Layer, Service};
 use tracing::{Instrument, Span, field::Empty};
 use tracing_opentelemetry::OpenTelemetrySpanExt;
 
-use crate::record_trace_id;
+use crate::{record_failure, record_trace_id};
 
 /// Gives each outgoing call a client span, and sends its context along.
 #[derive(Debug, Clone, Copy)]
@@ -71,14 +72,15 @@ where
     }
 }
 
-fn rpc_span(kind: &'static str, method: &str) -> Span {
+fn rpc_span(kind: &'static str, path: &str) -> Span {
+    let (service, method) = path.split_once('/').unwrap_or_default();
     tracing::info_span!(
         "rpc",
-        otel.name = method,
+        otel.name = path,
         otel.kind = kind,
-        otel.status_code = Empty,
         rpc.system = "grpc",
-        rpc.grpc.status_code = Empty,
+        rpc.service = service,
+        rpc.method = method,
         trace_id = Empty,
     )
 }
@@ -103,13 +105,13 @@ fn server_span(method: &str, headers: &mut HeaderMap) -> Span {
 
 /// A call that fails before its first message has its status in the headers.
 fn record_outcome(span: &Span, headers: Option<&HeaderMap>) {
-    const UNAVAILABLE: i64 = 14;
-    let code = headers.map_or(UNAVAILABLE, |headers| {
-        headers.get("grpc-status").and_then(|code| code.to_str().ok()?.parse().ok()).unwrap_or(0)
-    });
-    span.record("rpc.grpc.status_code", code);
-    if code != 0 {
-        span.record("otel.status_code", "error");
+    let status = match headers {
+        Some(headers) => Status::from_header_map(headers).unwrap_or_else(|| Status::ok("")),
+        None => Status::unavailable("no answer"),
+    };
+    span.set_attribute("rpc.grpc.status_code", status.code() as i64);
+    if status.code() != Code::Ok {
+        record_failure(span, &format!("{:?}", status.code()), status.message());
     }
 }
 

@@ -4,6 +4,8 @@
 //! [`run`], and there starts [`Diagnostics`].
 
 mod diagnostics;
+mod episode;
+mod exporter;
 mod flags;
 mod grpc;
 mod process;
@@ -11,8 +13,9 @@ mod subscriber;
 mod trace;
 
 pub use diagnostics::Diagnostics;
+pub use episode::{Episode, Interval, unrecorded};
 pub use flags::{LogFormat, TelemetryFlags, listen_address};
 pub use grpc::{GrpcClientTraceLayer, GrpcServerTraceLayer, Traced};
 pub use process::{parse_flags, run};
-pub use subscriber::AUDIT_TARGET;
-pub use trace::{current_trace_id, record_trace_id};
+pub use subscriber::{AUDIT_TARGET, LOG_ONLY_TARGET};
+pub use trace::{current_trace_id, record_failure, record_trace_id};

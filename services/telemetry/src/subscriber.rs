@@ -1,17 +1,18 @@
 //! Installs the log writer and the trace exporter.
 
-use std::{env, io, time::Duration};
+use std::{io, time::Duration};
 
-use anyhow::Context;
 use opentelemetry::trace::TracerProvider;
-use opentelemetry_sdk::{Resource, trace::SdkTracerProvider};
+use opentelemetry_sdk::trace::SdkTracerProvider;
 use tracing::{Level, Metadata};
 use tracing_subscriber::{Layer, filter::filter_fn, layer::SubscriberExt, util::SubscriberInitExt};
 
-use crate::{LogFormat, TelemetryFlags};
+use crate::{LogFormat, TelemetryFlags, exporter::tracer_provider};
 
 /// Events with this target are logged whatever the level.
 pub const AUDIT_TARGET: &str = "audit";
+/// Spans with this target only put their fields on log lines.
+pub const LOG_ONLY_TARGET: &str = "log_only";
 /// Never logged: these libraries can print whole messages, secrets included.
 const WIRE_LEVEL_CRATES: [&str; 5] = ["h2", "hyper", "rustls", "tower_http", "kube_client"];
 /// Only our own spans are exported: those of libraries would bury them.
@@ -34,6 +35,7 @@ pub fn install(service_name: &'static str, flags: &TelemetryFlags) -> anyhow::Re
         .with_tracer(provider.tracer(service_name))
         .with_location(false)
         .with_threads(false)
+        .with_target(false)
         .with_tracked_inactivity(false)
         .with_filter(filter_fn(is_ours));
 
@@ -46,7 +48,7 @@ pub fn install(service_name: &'static str, flags: &TelemetryFlags) -> anyhow::Re
     let logs = logs.with_filter(filter_fn(move |meta| {
         if meta.is_span() {
             // Whatever the level: a span's fields, the trace id among them, belong on warnings too.
-            return is_ours(meta);
+            return is_ours(meta) || meta.target() == LOG_ONLY_TARGET;
         }
         meta.target() == AUDIT_TARGET
             || !belongs_to(meta.target(), &WIRE_LEVEL_CRATES)
@@ -63,22 +65,4 @@ fn is_ours(meta: &Metadata<'_>) -> bool {
 
 fn belongs_to(target: &str, crates: &[&str]) -> bool {
     crates.iter().any(|name| target.starts_with(name))
-}
-
-/// Spans get ids even with no collector, so that log lines can be joined by them.
-fn tracer_provider(service_name: &'static str) -> anyhow::Result<SdkTracerProvider> {
-    let is_set = |name| env::var_os(name).is_some_and(|value| !value.is_empty());
-    let mut resource = Resource::builder();
-    if !is_set("OTEL_SERVICE_NAME") {
-        resource = resource.with_service_name(service_name);
-    }
-    let mut provider = SdkTracerProvider::builder().with_resource(resource.build());
-    if is_set("OTEL_EXPORTER_OTLP_ENDPOINT") || is_set("OTEL_EXPORTER_OTLP_TRACES_ENDPOINT") {
-        let exporter = opentelemetry_otlp::SpanExporter::builder()
-            .with_tonic()
-            .build()
-            .context("the OTEL_EXPORTER_OTLP_* variables are not usable")?;
-        provider = provider.with_batch_exporter(exporter);
-    }
-    Ok(provider.build())
 }

@@ -1,6 +1,6 @@
 //! Trace ids, for logs and for vCenter's own.
 
-use opentelemetry::trace::TraceContextExt;
+use opentelemetry::trace::{Status, TraceContextExt};
 use tracing::Span;
 use tracing_opentelemetry::OpenTelemetrySpanExt;
 
@@ -14,6 +14,12 @@ pub fn record_trace_id(span: &Span) {
     if let Some(id) = trace_id(span) {
         span.record("trace_id", id);
     }
+}
+
+/// Marks a span as failed. `kind` is a fault's or an error reason's name.
+pub fn record_failure(span: &Span, kind: &str, message: &str) {
+    span.set_attribute("error.type", kind.to_owned());
+    span.set_status(Status::error(message.to_owned()));
 }
 
 fn trace_id(span: &Span) -> Option<String> {

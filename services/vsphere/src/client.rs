@@ -133,13 +133,21 @@ impl Client {
                 "vcenter",
                 otel.name = method,
                 otel.kind = "client",
-                otel.status_code = field::Empty
+                otel.status_description = field::Empty,
+                "error.type" = field::Empty,
+                server.address = self.address.host(),
+                server.port = i64::from(self.address.port()),
             )
         };
         let started = Instant::now();
         let result = call.instrument(span.clone()).await;
-        if result.is_err() {
-            span.record("otel.status_code", "error");
+        if let Err(error) = &result {
+            // A fault's message can quote what was sent.
+            let (kind, description) = match error {
+                Error::Fault(fault) => (fault.kind.as_str(), fault.kind.clone()),
+                other => ("_OTHER", other.to_string()),
+            };
+            span.record("error.type", kind).record("otel.status_description", description);
         }
         self.observer.call_ended(method, result.as_ref().err(), started.elapsed());
         result

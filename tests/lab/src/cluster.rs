@@ -193,7 +193,8 @@ impl Cluster<'_> {
         self.site.kube.annotate(kind::VSPHERE_CLUSTER, &self.name, &key, value).await
     }
 
-    async fn add_booting(&self, name: &str, mut machine: Value, changes: Value) -> Result<()> {
+    /// Adds a Machine whose bootstrap settings are in `machine`.
+    pub async fn add_booting(&self, name: &str, mut machine: Value, changes: Value) -> Result<()> {
         let references = json!({"spec": {
             "clusterName": self.name,
             "version": format!("v{KUBERNETES_VERSION}"),

@@ -56,12 +56,18 @@ impl Stage for VCenter {
     }
 }
 
+/// Whether scenarios that take a sample should take everything.
+pub fn is_full() -> bool {
+    std::env::var_os("MOORING_FULL").is_some()
+}
+
 type Play = Box<dyn FnOnce(&Handle, &Path) -> Result<()> + Send>;
 
 pub struct Scenario {
     name: String,
     play: Play,
     needs_capv: bool,
+    only_in_full: bool,
 }
 
 /// Lists `async fn(&SomeStage) -> Result<()>` functions as scenarios, under their own names.
@@ -81,6 +87,7 @@ impl Scenario {
             name: name.replace(' ', ""),
             play: Box::new(|runtime, directory| runtime.block_on(play(directory, story))),
             needs_capv: false,
+            only_in_full: false,
         }
     }
 
@@ -90,12 +97,23 @@ impl Scenario {
         Self { needs_capv: true, ..self }
     }
 
+    /// Has those with these names reported as ignored unless the run [`is_full`].
+    pub fn keep_for_full_runs(all: &mut [Self], names: &[&str]) -> Result<()> {
+        for name in names {
+            let found = all.iter_mut().find(|scenario| scenario.name.ends_with(name));
+            found.with_context(|| format!("no scenario is named {name}"))?.only_in_full = true;
+        }
+        Ok(())
+    }
+
     fn into_trial(self, runtime: Handle, logs: &Path) -> Trial {
         let directory = logs.join(self.name.replace("::", "."));
         let name = self.name.clone();
         let attempt = move || {
             if let (true, Err(unset)) = (self.needs_capv, capv_directory()) {
                 return Ok(Completion::ignored_with(unset));
+            } else if self.only_in_full && !is_full() {
+                return Ok(Completion::ignored_with("it runs with MOORING_FULL=1"));
             }
             let start = Instant::now();
             (self.play)(&runtime, &fresh_directory(directory.clone())?)

@@ -75,6 +75,7 @@ impl Service {
         match &*self.trace_endpoint.lock() {
             Some(endpoint) => command
                 .env("OTEL_EXPORTER_OTLP_ENDPOINT", endpoint)
+                .env("OTEL_EXPORTER_OTLP_TIMEOUT", "3600000")
                 .env("OTEL_BSP_SCHEDULE_DELAY", "200"),
             None => command.env_remove("OTEL_EXPORTER_OTLP_ENDPOINT"),
         };
@@ -113,7 +114,12 @@ impl Service {
 
     /// Starts the service anew, exporting its spans from now on.
     pub async fn trace_to(&self, traces: &Traces) -> Result<()> {
-        *self.trace_endpoint.lock() = Some(traces.endpoint().to_owned());
+        self.export_to(traces.endpoint()).await
+    }
+
+    /// The same, to any OTLP endpoint.
+    pub async fn export_to(&self, endpoint: &str) -> Result<()> {
+        *self.trace_endpoint.lock() = Some(endpoint.to_owned());
         self.restart().await
     }
 

@@ -42,6 +42,7 @@ const PACKAGED: &[Packaged] = &[
     Packaged { program: "kustomize", package: "kustomize", version: "5.8.1", ask: &["version"] },
     Packaged { program: "buf", package: "buf", version: "1.66.0", ask: &["--version"] },
     Packaged { program: "grpcurl", package: "grpcurl", version: "1.9.3", ask: &["-version"] },
+    Packaged { program: "jaeger-all-in-one", package: "jaeger-all-in-one", version: "1.31.0", ask: &["version"] },
     Packaged { program: "shellcheck", package: "shellcheck", version: "0.11.0", ask: &["--version"] },
 ];
 

@@ -9,6 +9,7 @@ use mooring_api::{
     ledger::{Kind, Ledger},
     policy::Policy,
     provider_id::same_bios_uuid,
+    traces::Chapter,
     v1beta2::VSphereCluster,
     wait::Wait,
 };
@@ -19,9 +20,9 @@ use super::{
     finding::{Clock, Finding, Source},
     machine,
     observe::{Observation, bios_uuid, evidence},
-    report::{ClusterReport, Provider, Row, vm_state},
+    report::{ClusterReport, Provider, Row, traces_of, vm_state},
 };
-use crate::kubernetes::{Group, title};
+use crate::kubernetes::{Family, Group, title};
 
 /// A reconciler that runs has written to a new VSphereCluster by then.
 const FIRST_PASS: SignedDuration = SignedDuration::from_secs(60);
@@ -50,11 +51,24 @@ fn under_mooring(group: &Group, seen: &Observation, clock: Clock) -> Vec<Finding
         findings.extend(from_ledger(own, &group.namespace));
     }
     for family in &group.families {
-        findings.extend(machine::findings(family, seen.vm_of(family), clock));
+        let own = machine::findings(family, seen.vm_of(family), clock).into_iter();
+        findings.extend(own.map(|finding| Finding { trace_id: current_trace(family), ..finding }));
     }
     let strays = seen.stray_nodes(group);
     findings.extend(strays.filter_map(|node| stray_node(group, node, seen.vm_under(node))));
     findings
+}
+
+fn current_trace(family: &Family) -> Option<String> {
+    let status = family.vsphere_machine.and_then(|own| own.status.as_ref());
+    let is_deleting = family.vsphere_machine.is_some_and(mooring_api::capi::is_deleting)
+        || family.vm().is_some_and(mooring_api::capi::is_deleting);
+    let chapter = match status.and_then(|status| status.initialization.as_ref()?.provisioned) {
+        _ if is_deleting => Chapter::Deletion,
+        None | Some(false) if family.vsphere_machine.is_some() => Chapter::Provisioning,
+        _ => Chapter::Repair,
+    };
+    Some(traces_of(family)?.hexadecimal(chapter))
 }
 
 pub fn report(group: &Group, seen: &Observation, findings: Vec<Finding>) -> ClusterReport {

@@ -28,6 +28,9 @@ pub struct Finding {
     #[serde(flatten)]
     pub wait: Wait,
     pub needs_person: bool,
+    /// Of the machine's deletion, repair or provisioning, whichever it is in.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub trace_id: Option<String>,
     /// While CAPV is in charge: what Mooring would do.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub after_switch: Option<String>,
@@ -53,6 +56,7 @@ impl Finding {
             since: None,
             wait,
             needs_person,
+            trace_id: None,
             after_switch: None,
             under_replace: None,
         }

@@ -8,6 +8,7 @@ use kube::ResourceExt;
 use mooring_api::{
     capi,
     conditions::{self, HasConditions},
+    traces::{Chapter, Traces},
 };
 use mooring_proto::v1::{absent::Evidence, lookup_virtual_machine_response::Answer};
 use serde::Serialize;
@@ -58,6 +59,11 @@ pub struct Row {
     pub node: Option<String>,
     pub address: Option<String>,
     pub bios_uuid: Option<String>,
+    pub provisioning_trace_id: Option<String>,
+}
+
+pub fn traces_of(family: &Family) -> Option<Traces> {
+    family.vsphere_machine.and_then(Traces::of_machine).or_else(|| Traces::of_vm(family.vm()?))
 }
 
 const NONE: &str = "none";
@@ -112,6 +118,8 @@ impl Row {
                 .map(|_| seen.node_of(family).map_or(NONE.to_owned(), node_state)),
             address: family.vm().and_then(|vm| vm.status.as_ref()?.addresses.first().cloned()),
             bios_uuid: family.bios_uuid().map(|uuid| uuid.to_string()),
+            provisioning_trace_id: traces_of(family)
+                .map(|traces| traces.hexadecimal(Chapter::Provisioning)),
         }
     }
 
@@ -124,6 +132,7 @@ impl Row {
             node: Some(node_state(node)),
             address: None,
             bios_uuid: bios_uuid(node).map(|uuid| uuid.to_string()),
+            provisioning_trace_id: None,
         }
     }
 }
@@ -200,6 +209,7 @@ fn print_finding(finding: &Finding, now: Timestamp) -> io::Result<()> {
         ("Mooring", finding.after_switch.as_ref()),
         ("Replace", finding.under_replace.as_ref()),
         ("Command", wait.command.as_ref()),
+        ("Trace", finding.trace_id.as_ref()),
     ];
     for (label, text) in parts {
         if let Some(text) = text {

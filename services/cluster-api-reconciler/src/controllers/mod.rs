@@ -9,6 +9,7 @@ pub(crate) mod fixtures;
 mod identity;
 pub mod machine;
 mod modules;
+pub mod narration;
 mod orphan_vms;
 mod patience;
 pub mod repair;
@@ -129,6 +130,7 @@ impl Controller {
 #[derive(Default)]
 pub(crate) struct Memory {
     patience: patience::Patience,
+    waits: narration::Waits,
     vms: Mutex<BTreeMap<Key, vm::Memory>>,
     /// Those that this process has made.
     stand_ins: Mutex<BTreeSet<Key>>,

@@ -9,6 +9,7 @@ use kube::{
 use mooring_api::FIELD_MANAGER;
 use serde::Serialize;
 use serde_json::{Map, Value, json};
+use tracing::{Instrument, field::Empty};
 
 use super::{Live, root_cause};
 use crate::{
@@ -32,8 +33,25 @@ impl Live {
             .writes
             .get_or_create(&[("kind", K::kind(&()).into_owned()), ("verb", verb.to_owned())])
             .inc();
-        self.pacer.turn().await;
-        call(request).await
+        let (kind, action) =
+            (K::kind(&()), if verb == "status" { "set the status of" } else { verb });
+        let span = tracing::info_span!(
+            "write",
+            otel.name = format!("{action} {kind}"),
+            otel.kind = "client",
+            mooring.conflict = Empty
+        );
+        let write = async {
+            self.pacer.turn().await;
+            call(request).await
+        };
+        write.instrument(span.clone()).await.inspect_err(|error| match error {
+            // Losing a race is ordinary, and the next pass mends it.
+            ApiError::Stale => {
+                span.record("mooring.conflict", true);
+            }
+            _ => mooring_telemetry::record_failure(&span, "_OTHER", &error.to_string()),
+        })
     }
 
     async fn patch_metadata<K: Object>(

@@ -9,20 +9,23 @@ use std::{
 
 use futures::FutureExt;
 use jiff::Timestamp;
+use mooring_telemetry::{Episode, Interval, LOG_ONLY_TARGET};
 use parking_lot::Mutex;
 use tokio::{sync::Notify, task::JoinSet};
 use tokio_util::sync::CancellationToken;
-use tracing::{Instrument, field::Empty};
+use tracing::Instrument;
 
 use super::Live;
 use crate::{
     context::Context,
-    controllers::{Controller, PassResult, earliest},
+    controllers::{Controller, PassResult, earliest, narration},
     state::Key,
     world::ApiError,
 };
 
 const PASS_TIMEOUT: Duration = Duration::from_secs(120);
+/// A shorter time in the queue is not worth a span.
+const NOTABLE_WAIT: Duration = Duration::from_millis(100);
 
 #[derive(Default)]
 pub struct Queue {
@@ -108,9 +111,10 @@ pub async fn work(
         let next = {
             let mut schedule = queue.schedule.lock();
             while passes.len() < concurrency
+                && let Some(&(due, _)) = schedule.due.first()
                 && let Some(key) = schedule.start(now)
             {
-                passes.spawn(pass(context.clone(), controller, key));
+                passes.spawn(pass(context.clone(), controller, key, due));
             }
             depth.set(schedule.due.iter().take_while(|(at, _)| *at <= now).count() as i64);
             schedule.due.first().map(|&(at, _)| at).filter(|_| passes.len() < concurrency)
@@ -126,18 +130,34 @@ pub async fn work(
     passes.join_all().await;
 }
 
-async fn pass(context: Arc<Context<Live>>, controller: Controller, key: Key) -> (Key, PassResult) {
+async fn pass(
+    context: Arc<Context<Live>>,
+    controller: Controller,
+    key: Key,
+    due: Timestamp,
+) -> (Key, PassResult) {
+    let episode =
+        narration::episode_of(&context.objects, controller, &key).unwrap_or_else(Episode::untold);
+    if context.now() > due + NOTABLE_WAIT {
+        let attributes = vec![("mooring.controller", controller.name().to_owned())];
+        episode.add(Interval {
+            name: "wait in the work queue".to_owned(),
+            start: due.into(),
+            attributes,
+            failure: None,
+        });
+    }
     let span = tracing::info_span!(
+        target: LOG_ONLY_TARGET,
         parent: None,
         "reconcile",
-        otel.name = format!("reconcile {}", controller.name()),
-        otel.status_code = Empty,
+        controller = controller.name(),
         object = %key,
-        trace_id = Empty,
+        trace_id = episode.trace_id(),
     );
-    mooring_telemetry::record_trace_id(&span);
     let started = Instant::now();
-    let reconcile = AssertUnwindSafe(controller.reconcile(&context, &key)).catch_unwind();
+    let reconcile =
+        AssertUnwindSafe(episode.includes(controller.reconcile(&context, &key))).catch_unwind();
     let result = match tokio::time::timeout(PASS_TIMEOUT, reconcile).instrument(span.clone()).await
     {
         Ok(Ok(result)) => result,
@@ -148,7 +168,6 @@ async fn pass(context: Arc<Context<Live>>, controller: Controller, key: Key) -> 
         Ok(_) => "ok",
         Err(ApiError::Stale) => "stale",
         Err(error) => {
-            span.record("otel.status_code", "error");
             tracing::warn!(parent: &span, %error, "the pass failed, and will be repeated");
             "error"
         }

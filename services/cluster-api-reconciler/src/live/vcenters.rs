@@ -15,7 +15,7 @@ use mooring_proto::v1::{
     RegisterConnectionRequest, operation_service_client::OperationServiceClient,
     virtual_machine_service_client::VirtualMachineServiceClient,
 };
-use mooring_telemetry::{GrpcClientTraceLayer, Traced};
+use mooring_telemetry::{GrpcClientTraceLayer, Traced, unrecorded};
 use parking_lot::Mutex;
 use tokio::sync::mpsc;
 use tokio_util::sync::CancellationToken;
@@ -148,7 +148,7 @@ impl VCenters for Live {
         &self,
         request: LookupVirtualMachineRequest,
     ) -> Result<LookupVirtualMachineResponse, Problem> {
-        Ok(self.vcenters.vms().lookup_virtual_machine(request).await?.into_inner())
+        Ok(unrecorded(self.vcenters.vms().lookup_virtual_machine(request)).await?.into_inner())
     }
 
     async fn list(
@@ -175,7 +175,9 @@ impl VCenters for Live {
             VmChange::PowerOff(request) => vms.power_off_virtual_machine(request).await,
             VmChange::Reset(request) => vms.reset_virtual_machine(request).await,
             VmChange::Destroy(request) => vms.destroy_virtual_machine(request).await,
-            VmChange::Renew(name) => operations.get_operation(GetOperationRequest { name }).await,
+            VmChange::Renew(name) => {
+                unrecorded(operations.get_operation(GetOperationRequest { name })).await
+            }
             VmChange::Cancel(name) => {
                 operations.cancel_operation(CancelOperationRequest { name }).await
             }

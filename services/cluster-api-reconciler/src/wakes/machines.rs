@@ -11,7 +11,7 @@ use mooring_api::{
 use super::{Wakes, meaning};
 use crate::{
     context::Context,
-    controllers::Controller,
+    controllers::{Controller, narration},
     scope::filter_label,
     state::{Cache, Cached, Change, Key, Objects},
     world::World,
@@ -118,6 +118,9 @@ impl Wakes for VSphereMachine {
     }
 
     fn wake(context: &Context<impl World>, change: &Change<Self>) {
+        if let Some(old) = &change.old {
+            narration::machine_changed(old, change.new.as_deref());
+        }
         let gates = change.affects(|machine| (meaning(machine), machine.spec.provider_id.clone()));
         for vsphere_machine in change.sides() {
             context.wake(Controller::Machine, Key::of(vsphere_machine));

@@ -174,11 +174,11 @@ fn a_task_that_the_watch_does_not_report_is_read() {
     let due = |world: &mut World, seconds| {
         world.inventory.take_tasks_to_read(world.now + Duration::from_secs(seconds)).join(" ")
     };
-    assert_eq!(due(&mut world, 0), "");
-    assert_eq!(due(&mut world, 2), "crowded-out left omitted");
-    assert_eq!(due(&mut world, 2), "");
+    assert_eq!(due(&mut world, 4), "");
+    assert_eq!(due(&mut world, 6), "crowded-out left omitted");
+    assert_eq!(due(&mut world, 6), "");
     world.rebuilds("vcenter", &[]);
-    assert_eq!(due(&mut world, 4), "crowded-out left listed omitted");
+    assert_eq!(due(&mut world, 12), "crowded-out left listed omitted");
 }
 
 #[test]

@@ -8,6 +8,7 @@ use std::{
 use mooring_proto::v1::{ErrorReason, Problem, operation::State};
 use mooring_vsphere::UuidKind;
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
+use tracing::Instrument;
 use uuid::Uuid;
 
 use super::{
@@ -59,7 +60,8 @@ pub(super) async fn queue(
     slots: Arc<Semaphore>,
     lease: Option<Duration>,
 ) -> Result<Option<OwnedSemaphorePermit>, Problem> {
-    let slot = leased(job, lease, job.cancellable(slots.acquire_owned())).await?;
+    let wait = leased(job, lease, job.cancellable(slots.acquire_owned()));
+    let slot = wait.instrument(tracing::info_span!("wait in the clone queue")).await?;
     job.operation.update(|status| status.state = State::Running.into());
     Ok(slot.ok())
 }

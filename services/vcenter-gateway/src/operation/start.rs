@@ -8,7 +8,7 @@ use mooring_proto::v1::{
     lookup_virtual_machine_response::Answer,
     operation::{Kind, State},
 };
-use tracing::{Instrument, field};
+use tracing::Instrument;
 
 use super::{
     Change, CloneRequest, Job, Operation, Operations, clone, clone_plan, job::refuse_if_protected,
@@ -182,10 +182,11 @@ impl Operations {
         let kind = crate::metrics::label(status.kind().as_str_name(), "KIND_");
         let span = tracing::info_span!(
             "operation",
-            otel.name = kind,
-            otel.status_code = field::Empty,
-            name = operation.name,
-            instance_uuid = status.vm.as_ref().map(|vm| &vm.instance_uuid),
+            otel.name = format!("{} {}", kind.replace('_', " "), audit.vm_name).trim_end(),
+            operation = operation.name,
+            client = operation.client,
+            vsphere.vm.name = audit.vm_name,
+            vsphere.vm.instance_uuid = status.vm.as_ref().map(|vm| &vm.instance_uuid),
         );
         (audit.operation, audit.vm) =
             (operation.name.clone(), status.vm.clone().unwrap_or_default());
@@ -200,7 +201,11 @@ impl Operations {
         let conclude = async move {
             let result = work.await.ok().flatten().unwrap_or_else(|| Err(shutting_down()));
             if let Err(problem) = &result {
-                tracing::Span::current().record("otel.status_code", "error");
+                mooring_telemetry::record_failure(
+                    &tracing::Span::current(),
+                    problem.reason().wire_name(),
+                    &problem.message,
+                );
                 tracing::warn!(kind, reason = problem.reason().wire_name(), %problem, "operation failed");
             }
             audit.vm = operation.status().vm.unwrap_or_default();

@@ -2,16 +2,17 @@
 
 use std::{
     sync::atomic::Ordering,
-    time::{Duration, Instant},
+    time::{Duration, Instant, SystemTime},
 };
 
 use mooring_vsphere::{Error, Fault, ObjectRef, UpdateKind};
+use tracing::{Instrument, Span, field::Empty};
 
 use super::{Halt, Job, job::read_all};
 use crate::{
     connection::Link,
     inventory::{
-        CloneTarget, Effects, Inventory, Progress, TaskKind, Vm,
+        CloneTarget, Effects, Inventory, Progress, Task, TaskDetails, TaskKind, Vm,
         properties::{EXTRA_CONFIG, Wanted},
     },
     problem::not_current,
@@ -51,6 +52,21 @@ fn is_clean_failure(kind: TaskKind, fault: &Fault) -> bool {
     )
 }
 
+/// The span is timed by our clock, which vCenter's need not agree with. These are vCenter's own figures.
+fn describe(span: &Span, task: &Task) {
+    let TaskDetails { description_id, queued, started, completed, .. } = &task.details;
+    let between = |from: &Option<SystemTime>, to: &Option<SystemTime>| {
+        i64::try_from((*to)?.duration_since((*from)?).ok()?.as_millis()).ok()
+    };
+    span.record("vsphere.task.description_id", description_id)
+        .record("vsphere.task.queued_ms", between(queued, started))
+        .record("vsphere.task.running_ms", between(started, completed));
+    // The fault's message can quote what was sent. The operation's span has it without that.
+    if let Progress::Failed(fault) = &task.progress {
+        mooring_telemetry::record_failure(span, &fault.kind, &fault.kind);
+    }
+}
+
 impl Job {
     /// Starts a task and follows it to its end. Cancelling no longer stops it.
     pub async fn run_task(
@@ -71,16 +87,16 @@ impl Job {
             );
             Effects::default()
         });
-        let mut progress = Progress::Unfinished { percent: 0 };
-        while let Progress::Unfinished { percent } = progress {
-            self.operation.update(|status| {
-                (status.task_reference, status.progress_percent) = (id.clone(), percent);
-            });
-            let moved_on = |inventory: &Inventory| {
-                let now = inventory.task(&id).map_or(&Progress::Lost, |task| &task.progress);
-                (*now != progress).then(|| now.clone())
-            };
-            progress = self.eventually(moved_on).await?;
+        let span = tracing::info_span!(
+            "vCenter task",
+            vsphere.task.id = id,
+            vsphere.task.description_id = Empty,
+            vsphere.task.queued_ms = Empty,
+            vsphere.task.running_ms = Empty,
+        );
+        let progress = self.follow(&id).instrument(span.clone()).await?;
+        if let Some(task) = self.connection.state().inventory.task(&id) {
+            describe(&span, task);
         }
         match progress {
             Progress::Succeeded { .. } => Ok(()),
@@ -93,6 +109,22 @@ impl Job {
             }
             _ => Err(Halt::OutcomeUnknown(format!("vCenter no longer shows {id}"))),
         }
+    }
+
+    /// Returns how the task ended.
+    async fn follow(&self, id: &str) -> Result<Progress, Halt> {
+        let mut progress = Progress::Unfinished { percent: 0 };
+        while let Progress::Unfinished { percent } = progress {
+            self.operation.update(|status| {
+                (status.task_reference, status.progress_percent) = (id.to_owned(), percent);
+            });
+            let moved_on = |inventory: &Inventory| {
+                let now = inventory.task(id).map_or(&Progress::Lost, |task| &task.progress);
+                (*now != progress).then(|| now.clone())
+            };
+            progress = self.eventually(moved_on).await?;
+        }
+        Ok(progress)
     }
 
     pub async fn run_vm_task(

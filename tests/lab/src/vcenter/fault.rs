@@ -73,6 +73,9 @@ pub struct Fault {
     /// The vSphere fault type, such as NoDiskSpace
     #[arg(long)]
     name: Option<String>,
+    /// The text of a task's fault
+    #[arg(long)]
+    message: Option<String>,
     /// The privilege that a NoPermission names
     #[arg(long)]
     privilege: Option<String>,
@@ -96,6 +99,7 @@ impl Fault {
             count: None,
             millis: None,
             name: None,
+            message: None,
             privilege: None,
             vm: None,
             from: Vec::new(),
@@ -124,6 +128,10 @@ impl Fault {
 
     pub fn instance_uuid(uuid: &str) -> Self {
         Self { uuid: Some(uuid.to_owned()), ..Self::new(FaultKind::InstanceUuid) }
+    }
+
+    pub fn saying(self, message: &str) -> Self {
+        Self { message: Some(message.to_owned()), ..self }
     }
 
     /// Only for the methods that match a glob.

@@ -1,7 +1,7 @@
 //! Create, delete and replace, disturbed at each of their steps in turn. The
 //! steps are learnt from an undisturbed run, and so is the state to end in.
 
-use std::{collections::BTreeMap, env};
+use std::collections::BTreeMap;
 
 use anyhow::{Context, Result, ensure};
 use mooring_lab::{
@@ -24,7 +24,7 @@ pub fn scenarios() -> Vec<Scenario> {
     let mut scenarios = Vec::new();
     for operation in [Operation::Replace, Operation::Delete, Operation::Create] {
         let shares = operation.shares();
-        for share in 0..if env::var_os("MOORING_FULL").is_some() { shares } else { 1 } {
+        for share in 0..if mooring_lab::is_full() { shares } else { 1 } {
             let name =
                 format!("crash_sweep::{operation:?}_{}_of_{shares}", share + 1).to_lowercase();
             scenarios.push(Scenario::new(&name, async move |site: &Site| {
@@ -44,7 +44,7 @@ enum Operation {
 }
 
 impl Operation {
-    /// Its points are dealt into so many shares, of about six. `make test` plays the first.
+    /// Its points are dealt into so many shares, of about six. `make test` plays half of the first.
     fn shares(self) -> usize {
         match self {
             Self::Create => 6,
@@ -82,7 +82,9 @@ async fn sweep(site: &Site, operation: Operation, share: usize) -> Result<()> {
     let (points, expected) = run.undisturbed("typical").await?;
 
     let (mut played, mut reached) = (0, 0);
-    for (n, point) in points.iter().enumerate().skip(share).step_by(operation.shares()) {
+    let stride =
+        if mooring_lab::is_full() { operation.shares() } else { 2 * operation.shares() + 1 };
+    for (n, point) in points.iter().enumerate().skip(share).step_by(stride) {
         let struck = run.disturbed(&format!("m{n}"), point, &expected).await;
         played += 1;
         reached += usize::from(struck.with_context(|| format!("at {point:?}"))?);

@@ -16,8 +16,20 @@ mod partitions;
 mod soak;
 mod surroundings;
 mod takeover;
+mod traces;
 
 use std::process::ExitCode;
+
+/// The costliest of those whose ground another scenario or the simulation covers too. Without
+/// them, `make test` stays within 20 minutes on two cores.
+const ONLY_IN_FULL: [&str; 6] = [
+    "a_day_old_backup_deletes_no_machine_and_no_vm",
+    "a_moved_cluster_keeps_its_vms_and_addresses",
+    "a_restore_that_the_garbage_collector_takes_apart_costs_no_vm",
+    "a_machine_follows_a_node_that_joins_late_and_falls_silent",
+    "a_cut_stops_cluster_api_until_it_heals",
+    "a_machine_that_a_restart_does_not_cure_is_replaced_within_limits",
+];
 
 fn main() -> anyhow::Result<ExitCode> {
     // The longest come first, so that the run does not end on one of them alone.
@@ -50,8 +62,10 @@ fn main() -> anyhow::Result<ExitCode> {
         mistakes::a_wrong_template_is_named_until_mended,
         mistakes::a_malformed_field_is_refused_by_name,
         observability::grpcurl_and_the_cli_find_a_machines_vm,
-        observability::one_trace_runs_from_the_reconciler_to_vcenter,
+        traces::a_machine_s_life_is_three_traces_in_jaeger_and_holds_no_secret,
+        traces::a_dead_collector_holds_up_nothing,
         observability::both_services_serve_metrics_and_log_json,
     ]);
+    mooring_lab::Scenario::keep_for_full_runs(&mut scenarios, &ONLY_IN_FULL)?;
     mooring_lab::run(scenarios)
 }

@@ -1,6 +1,6 @@
 //! Our templates, and CAPV's manifests in both versions, as a user applies them.
 
-use std::{env, path::PathBuf};
+use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
 use mooring_lab::{
@@ -15,11 +15,10 @@ const OURS: &str = "ours";
 const FLAVORS: [&str; 5] =
     ["default", "external-loadbalancer", "ignition", "node-ipam", "topology"];
 /// Played without `MOORING_FULL`.
-const SAMPLE: [(&str, &str); 3] =
-    [(OURS, "node-ipam"), (OURS, "topology"), ("v1beta1", "topology")];
+const SAMPLE: [(&str, &str); 2] = [(OURS, "topology"), ("v1beta1", "node-ipam")];
 
 pub fn scenarios() -> Vec<Scenario> {
-    let full = env::var_os("MOORING_FULL").is_some();
+    let full = mooring_lab::is_full();
     let all = [OURS, "v1beta1", "v1beta2"]
         .into_iter()
         .flat_map(|source| FLAVORS.map(|flavor| (source, flavor)));

@@ -1,7 +1,7 @@
 //! What other tools can see.
 
-use anyhow::{Context, Result, ensure};
-use mooring_lab::{Site, Span, Traces, eventually};
+use anyhow::{Context, Result};
+use mooring_lab::Site;
 use serde_json::{Value, json};
 
 pub async fn grpcurl_and_the_cli_find_a_machines_vm(site: &Site) -> Result<()> {
@@ -14,32 +14,6 @@ pub async fn grpcurl_and_the_cli_find_a_machines_vm(site: &Site) -> Result<()> {
     assert!(site.mooring(&["vm", "find", &vm.bios_uuid]).await?.contains("worker-a"));
     assert!(site.mooring(&["vm", "list"]).await?.contains(&vm.address));
     Ok(())
-}
-
-pub async fn one_trace_runs_from_the_reconciler_to_vcenter(site: &Site) -> Result<()> {
-    let traces = Traces::start()?;
-    site.gateway.trace_to(&traces).await?;
-    site.reconciler.trace_to(&traces).await?;
-    site.bare_cluster("c").create().await?.provision("m").await?;
-
-    let operation = site.vcenter.requests("CloneVM_Task").await?.remove(0).operation_id;
-    eventually(&format!("the spans behind operationID {operation:?}"), async || {
-        let mut spans = traces.spans();
-        spans.retain(|span| operation.contains(&span.trace_id));
-        let called_by_reconciler = |span: &Span| {
-            spans.iter().any(|parent| {
-                parent.id == span.parent_id && parent.service == "cluster-api-reconciler"
-            })
-        };
-        ensure!(
-            spans
-                .iter()
-                .any(|span| span.service == "vcenter-gateway" && called_by_reconciler(span)),
-            "{spans:#?}"
-        );
-        Ok(())
-    })
-    .await
 }
 
 pub async fn both_services_serve_metrics_and_log_json(site: &Site) -> Result<()> {

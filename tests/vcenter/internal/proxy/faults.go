@@ -47,6 +47,7 @@ type Fault struct {
 	Millis int `json:"millis,omitempty"`
 	// Name is the vSphere fault type to answer with.
 	Name      string `json:"name,omitempty"`
+	Message   string `json:"message,omitempty"`
 	Privilege string `json:"privilege,omitempty"`
 	// VM is the name of the VM to hide, and From is where: searches, reads, updates.
 	VM   string   `json:"vm,omitempty"`
@@ -95,6 +96,9 @@ func (f *Fault) methodFault(object types.ManagedObjectReference) types.BaseMetho
 		return nil
 	}
 	fault, _ := reflect.New(kind).Interface().(types.BaseMethodFault)
+	if fault != nil && f.Message != "" {
+		fault.GetMethodFault().FaultMessage = []types.LocalizableMessage{{Key: "lab", Message: f.Message}}
+	}
 	switch fault := fault.(type) {
 	case types.BaseNoPermission:
 		fault.GetNoPermission().Object, fault.GetNoPermission().PrivilegeId = &object, f.Privilege

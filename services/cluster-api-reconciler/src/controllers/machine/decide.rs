@@ -10,6 +10,7 @@ use mooring_api::{
     finalizers,
     ledger::{Kind, Ledger},
     provider_id,
+    traces::Traces,
     v1beta2::{
         AddressType, Deprecated, Initialization, MachineAddress, Truth, VSphereMachine, VSphereVM,
     },
@@ -172,6 +173,10 @@ fn next_action(seen: &Observation) -> Result<Option<Action>, Obstacle> {
         annotations::set(&mut claimed, annotations::OWNED_AS, own.uid().unwrap_or_default());
     }
     if claimed != *own {
+        // It is not worth a write of its own.
+        if let Some(traces) = Traces::of_machine(own) {
+            annotations::set(&mut claimed, annotations::TRACES, traces.annotation());
+        }
         return save(claimed);
     }
     let Some(vm) = &seen.vm else {

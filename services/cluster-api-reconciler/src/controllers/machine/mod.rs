@@ -53,10 +53,13 @@ impl Observation {
 pub(super) async fn reconcile(context: &Context<impl World>, key: &Key) -> PassResult {
     let Some(vsphere_machine) = context.objects.vsphere_machines.get(key) else {
         context.memory.patience.forget(Controller::Machine, key);
+        context.memory.waits.end(Controller::Machine, key);
         return Ok(None);
     };
     let seen = observe(context, vsphere_machine);
     let decision = decide(&seen, context.now());
+    let has_vm = seen.vm.is_some() || matches!(decision.action, Some(Action::CreateVm(_)));
+    context.memory.waits.of_machine(&decision.reported, has_vm);
     act(context, &seen, decision).await
 }
 

@@ -15,10 +15,10 @@ use mooring_proto::v1::{
 };
 use serde::Serialize;
 
-use super::{Act, Plan, Repair, View, plan::RestartCount};
+use super::{Act, Member, Plan, Repair, View, plan::RestartCount};
 use crate::{
     context::Context,
-    controllers::{Controller, PassResult, cluster, earliest, vm},
+    controllers::{Controller, PassResult, cluster, earliest, narration, vm},
     state::{Key, Sighting},
     wakes::Wakes,
     world::{Access, ApiError, VmChange, World},
@@ -38,7 +38,13 @@ pub async fn act(context: &Context<impl World>, view: &View, plan: Plan) -> Pass
     // One failure must not keep the other machines waiting.
     let mut outcome = Ok(());
     for repair in &plan.repairs {
-        outcome = outcome.and(make(context, view, repair).await);
+        let work = make(context, view, repair);
+        outcome = outcome.and(match repair.kind {
+            Some(kind) => {
+                narration::repairing(&kind.name(), subject(view, repair), &repair.event, work).await
+            }
+            None => work.await,
+        });
     }
     for member in &view.members {
         let machine = Key::of(&*member.machine);
@@ -68,6 +74,17 @@ async fn confirm(context: &Context<impl World>, view: &View) -> Result<(), ApiEr
             && own.metadata.annotations == view.vsphere_cluster.metadata.annotations
     });
     unchanged.then_some(()).ok_or(ApiError::Stale)
+}
+
+fn subject<'a>(view: &'a View, repair: &'a Repair) -> Option<&'a VSphereVM> {
+    match &repair.act {
+        Act::Restart { vm, .. } => Some(vm),
+        Act::DeleteMachine(machine) | Act::AnnotateMachine(machine, _) => {
+            let is_it = |member: &&Member| member.machine.metadata.uid == machine.metadata.uid;
+            view.members.iter().find(is_it)?.vm.as_deref()
+        }
+        Act::Adopt { .. } | Act::CreateStandIn(_) | Act::DeleteNode(_) => None,
+    }
 }
 
 async fn make(context: &Context<impl World>, view: &View, repair: &Repair) -> Result<(), ApiError> {

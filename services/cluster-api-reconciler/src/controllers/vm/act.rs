@@ -22,6 +22,11 @@ pub async fn act(
         _ => None,
     };
     context.record_sighting(&key, Key::cluster_of(&*seen.vm), decision.sighting.clone());
+    // Until the next status is written, the object still has the condition of a wait that is over.
+    match decision.action {
+        None => context.memory.waits.of_vm(&decision.reported),
+        Some(_) => context.memory.waits.end(Controller::Vm, &key),
+    }
     let outcome = perform(context, &mut seen, decision).await;
     context.memory.vms.lock().insert(key, seen.memory);
     outcome

@@ -48,6 +48,7 @@ pub(super) async fn reconcile(context: &Context<impl World>, key: &Key) -> PassR
             context.memory.stand_ins.lock().remove(key);
         }
         context.memory.patience.forget(Controller::Vm, key);
+        context.memory.waits.end(Controller::Vm, key);
         context.record_sighting(key, None, Sighting::Unknown);
         return Ok(None);
     };

@@ -9,7 +9,7 @@ use std::{
 
 use anyhow::{Context, Result, anyhow, bail};
 use mooring_lab::{
-    Cluster, Site, fresh_directory, kubernetes::AddressPool, repository, stop_everything,
+    Cluster, Jaeger, Site, fresh_directory, kubernetes::AddressPool, repository, stop_everything,
 };
 use tokio::{
     io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader},
@@ -63,11 +63,20 @@ pub async fn serve() -> Result<()> {
     environment::remove()?;
     let directory = fresh_directory(repository()?.join(".lab/run"))?;
     let site = unless_abandoned(progress::start_site(&directory)).await?;
+    let start_jaeger = async {
+        let jaeger = Jaeger::start(&directory).await?;
+        site.gateway.trace_to(&jaeger.receiver).await?;
+        site.reconciler.trace_to(&jaeger.receiver).await.map(|()| jaeger)
+    };
+    let jaeger =
+        unless_abandoned(progress::step("Start Jaeger, and send it the traces", start_jaeger))
+            .await?;
     let cluster = unless_abandoned(progress::start_cluster(&site)).await?;
     let _pool = AddressPool::start(&site.kube);
     let listener = UnixListener::bind(SOCKET)?;
     environment::write(&site, &cluster).await?;
     println!("\nThe lab is running, with its logs in .lab/run.\n\n{}", environment::TOUR);
+    println!("\nTraces: {}/search?service=cluster-api-reconciler", jaeger.url);
     let mut output = tokio::io::stdout();
     output.write_u8(READY).await?;
     output.flush().await?;

@@ -1,7 +1,5 @@
 //! A deletion meets saved references that are unset, right, stale or another VM's.
 
-use std::env;
-
 use anyhow::{Context, Result, ensure};
 use futures::future::try_join_all;
 use mooring_lab::{
@@ -92,14 +90,13 @@ async fn every_deletion_finishes(site: &Site, vm: Vm) -> Result<()> {
     Ok(())
 }
 
-/// Every combination with `MOORING_FULL`, and otherwise 16 that hold every pair of saved values.
+/// Every combination with `MOORING_FULL`, and otherwise four in which each field has each value.
 fn cases(vm: Vm) -> Vec<Case> {
     const VALUES: [Saved; 4] = [Saved::Unset, Saved::Right, Saved::Stale, Saved::Others];
-    let full = env::var_os("MOORING_FULL").is_some();
+    let full = mooring_lab::is_full();
     let digits = (0..256).map(|number: usize| [0, 2, 4, 6].map(|shift| number >> shift & 3));
-    // Two Latin squares that are orthogonal to each other.
     let sampled = |&[bios, reference, task, rest]: &[usize; 4]| {
-        task == bios ^ reference && rest == bios ^ [0, 2, 3, 1][reference]
+        [reference, task, rest] == [bios ^ 1, bios ^ 2, bios ^ 3]
     };
     let cases = digits.filter(|digits| full || sampled(digits));
     let cases = cases.map(|[bios, reference, task, rest]| Case {

@@ -1,0 +1,194 @@
+//! Tells a machine's provisioning, deletion and repairs as traces.
+//!
+//! A pass makes no span of its own, since most change nothing. Its writes and its requests for
+//! changes become children of the machine's current chapter, and so does each wait once it is over.
+
+use std::{collections::BTreeMap, time::SystemTime};
+
+use kube::ResourceExt;
+use mooring_api::{
+    capi,
+    conditions::{self, HasConditions},
+    traces::{Chapter, Traces},
+    v1beta2::{Condition, VSphereMachine, VSphereVM},
+    vm_record::{Stage, VmRecord},
+    wait::Wait,
+};
+use mooring_telemetry::{Episode, Interval};
+use parking_lot::Mutex;
+
+use super::Controller;
+use crate::{
+    state::{Key, Objects},
+    world::{Event, Object},
+};
+
+/// The chapter that a pass over this object is part of. A machine in service is in none.
+pub fn episode_of(objects: &Objects, controller: Controller, key: &Key) -> Option<Episode> {
+    match controller {
+        Controller::Machine => of_machine(&*objects.vsphere_machines.get(key)?),
+        Controller::Vm | Controller::Claims => of_vm(&*objects.vms.get(key)?),
+        _ => None,
+    }
+}
+
+fn of_machine(machine: &VSphereMachine) -> Option<Episode> {
+    episode(Traces::of_machine(machine)?, capi::is_deleting(machine), is_provisioned(machine))
+}
+
+fn of_vm(vm: &VSphereVM) -> Option<Episode> {
+    // The record says so one write before the status does, and that write is part of the chapter.
+    let has_been_ready = vm.status.as_ref().is_some_and(|status| status.ready.is_some())
+        && VmRecord::of(vm).is_ok_and(|record| record.stage == Stage::Provisioned);
+    episode(Traces::of_vm(vm)?, capi::is_deleting(vm), has_been_ready)
+}
+
+fn episode(traces: Traces, is_deleting: bool, is_provisioned: bool) -> Option<Episode> {
+    let chapter = if is_deleting { Chapter::Deletion } else { Chapter::Provisioning };
+    (is_deleting || !is_provisioned).then(|| Episode::new(traces.id(chapter)))
+}
+
+fn is_provisioned(machine: &VSphereMachine) -> bool {
+    let initialization = machine.status.as_ref().and_then(|status| status.initialization.as_ref());
+    initialization.is_some_and(|it| it.provisioned == Some(true))
+}
+
+fn about(object: &impl Object) -> Vec<(&'static str, String)> {
+    vec![
+        ("k8s.namespace.name", object.namespace().unwrap_or_default()),
+        ("mooring.cluster", Key::cluster_of(object).map(|key| key.name).unwrap_or_default()),
+        ("mooring.machine", object.name_any()),
+    ]
+}
+
+/// Sends the root span of each chapter that this change to a VSphereMachine ends.
+pub fn machine_changed(old: &VSphereMachine, new: Option<&VSphereMachine>) {
+    let Some(traces) = Traces::of_machine(old) else { return };
+    let conclude = |chapter, name: &str, start: Option<jiff::Timestamp>, failure| {
+        let start = start.map_or_else(SystemTime::now, Into::into);
+        let whole = Interval { name: name.to_owned(), start, attributes: about(old), failure };
+        Episode::new(traces.id(chapter)).conclude(whole);
+    };
+    let new = new.filter(|new| new.uid() == old.uid());
+    let was_provisioning = !is_provisioned(old) && !capi::is_deleting(old);
+    if was_provisioning && new.is_none_or(|new| is_provisioned(new) || capi::is_deleting(new)) {
+        let failure = (!new.is_some_and(is_provisioned)).then(|| "it was deleted first".to_owned());
+        let created = old.creation_timestamp().map(|time| time.0);
+        conclude(Chapter::Provisioning, "provision a machine", created, failure);
+    }
+    if new.is_none() {
+        let asked = old.metadata.deletion_timestamp.as_ref().map(|time| time.0);
+        conclude(Chapter::Deletion, "delete a machine", asked, None);
+    }
+}
+
+/// Makes a repair as a trace that starts when the trouble was first reported.
+pub async fn repairing<E: ToString>(
+    name: &str,
+    vm: Option<&VSphereVM>,
+    why: &Event,
+    repair: impl Future<Output = Result<(), E>>,
+) -> Result<(), E> {
+    let id = vm.and_then(Traces::of_vm).map(|traces| traces.id(Chapter::Repair));
+    let episode = Episode::new(id.unwrap_or_else(|| uuid::Uuid::new_v4().as_u128())).once_more();
+    let troubles = vm.iter().flat_map(|vm| vm.conditions()).filter(|it| !conditions::is_good(it));
+    let start =
+        troubles.map(|it| it.last_transition_time.0.into()).min().unwrap_or_else(SystemTime::now);
+    let outcome = episode.includes(repair).await;
+    let mut attributes = vm.map(about).unwrap_or_default();
+    attributes
+        .extend([("mooring.reason", why.reason.clone()), ("mooring.message", why.note.clone())]);
+    let failure = outcome.as_ref().err().map(ToString::to_string);
+    episode.conclude(Interval {
+        name: format!("repair: {}", name.replace('-', " ")),
+        start,
+        attributes,
+        failure,
+    });
+    outcome
+}
+
+/// The wait that each object is in.
+#[derive(Default)]
+pub struct Waits(Mutex<BTreeMap<(Controller, Key), Open>>);
+
+struct Open {
+    episode: Episode,
+    condition: Condition,
+    since: SystemTime,
+}
+
+impl Waits {
+    /// `reported` has the status that a pass has decided on, written or not.
+    pub fn of_machine(&self, reported: &VSphereMachine, has_vm: bool) {
+        // With a VSphereVM, its conditions are only copies of that one's.
+        let wait = obstacle(reported).filter(|_| !has_vm);
+        // It has waited since it was made, whichever process saw that.
+        let created = reported.creation_timestamp().filter(|_| !capi::is_deleting(reported));
+        let id = (Controller::Machine, Key::of(reported));
+        self.note(id, of_machine(reported).zip(wait), created.map(|time| time.0.into()));
+    }
+
+    pub fn of_vm(&self, reported: &VSphereVM) {
+        self.note(
+            (Controller::Vm, Key::of(reported)),
+            of_vm(reported).zip(obstacle(reported)),
+            None,
+        );
+    }
+
+    pub fn end(&self, controller: Controller, key: &Key) {
+        self.note((controller, key.clone()), None, None);
+    }
+
+    fn note(
+        &self,
+        id: (Controller, Key),
+        now: Option<(Episode, &Condition)>,
+        first_since: Option<SystemTime>,
+    ) {
+        let mut waits = self.0.lock();
+        let mut before = waits.remove(&id);
+        let since = match &before {
+            None => first_since,
+            Some(_) => None,
+        };
+        if let Some((episode, condition)) = now {
+            let same = before.take_if(|open| {
+                open.episode == episode && open.condition.reason == condition.reason
+            });
+            let since = same.map(|open| open.since).or(since).unwrap_or_else(SystemTime::now);
+            waits.insert(id, Open { episode, condition: condition.clone(), since });
+        }
+        if let Some(Open { episode, condition, since }) = before {
+            let what = Wait::parse(&condition.message).what;
+            episode.add(Interval {
+                name: wait_name(&condition.reason),
+                start: since,
+                failure: (!conditions::is_expected(&condition)).then(|| what.clone()),
+                attributes: vec![("mooring.reason", condition.reason), ("mooring.message", what)],
+            });
+        }
+    }
+}
+
+/// What holds the object up, unless that is an operation, which has spans of its own.
+fn obstacle(object: &impl HasConditions) -> Option<&Condition> {
+    let found = object.condition(conditions::VM_PROVISIONED)?;
+    let is_operation = matches!(&*found.reason, "PoweringOn" | "Deleting" | "WaitingForClone");
+    (!conditions::is_good(found) && !is_operation).then_some(found)
+}
+
+fn wait_name(reason: &str) -> String {
+    let awaited = match reason {
+        "WaitingForOwner" => "its Machine",
+        "WaitingForClusterInfrastructureReady" => "the VSphereCluster",
+        "WaitingForControlPlaneInitialized" => "the control plane",
+        "WaitingForBootstrapData" => "bootstrap data",
+        "WaitingForIPAddress" | "WaitingForStaticIPAllocation" => "an address to be assigned",
+        "WaitingForIPAllocation" => "the guest's address",
+        "WaitingForVCenter" => "vCenter",
+        other => return format!("held up: {other}"),
+    };
+    format!("wait for {awaited}")
+}
