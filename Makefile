@@ -39,13 +39,11 @@ simulate:
 
 # Each target of tests/fuzz runs this long, under libFuzzer. It needs a C++ compiler.
 FUZZ_SECONDS ?= 600
-fuzz: export RUSTFLAGS = -Cpasses=sancov-module -Cllvm-args=-sanitizer-coverage-level=4 \
-	-Cllvm-args=-sanitizer-coverage-inline-8bit-counters -Cllvm-args=-sanitizer-coverage-pc-table \
-	-Cllvm-args=-sanitizer-coverage-trace-compares
 fuzz:
-	cargo build --locked --profile fuzz --target x86_64-unknown-linux-gnu --package mooring-fuzz --features libfuzzer
+	RUSTC_WORKSPACE_WRAPPER="$(CURDIR)/tests/fuzz/instrument" \
+		cargo build --locked --workspace --bin fuzz --features mooring-fuzz/libfuzzer
 	for target in soap locator uuid; do mkdir -p "$(MOORING_CACHE)/corpus/$$target" && FUZZ_TARGET=$$target \
-		"$(CARGO_TARGET_DIR)/x86_64-unknown-linux-gnu/fuzz/fuzz" -max_total_time=$(FUZZ_SECONDS) -timeout=10 \
+		"$(CARGO_TARGET_DIR)/debug/fuzz" -max_total_time=$(FUZZ_SECONDS) -timeout=10 \
 		-artifact_prefix=tests/fuzz/cases/$$target/ "$(MOORING_CACHE)/corpus/$$target" tests/fuzz/cases/$$target || exit; done
 
 clients: build
@@ -58,7 +56,7 @@ lint: build clients
 	for module in $(GO_MODULES); do go -C $$module vet ./... || exit; done
 	"$$($(LAB) tools buf)" lint proto
 	"$$($(LAB) tools buf)" breaking proto --against proto/released.binpb
-	"$$($(LAB) tools shellcheck)" .ci/run clients/build templates/generate
+	"$$($(LAB) tools shellcheck)" .ci/run clients/build tests/fuzz/instrument templates/generate
 	templates/generate --check
 
 unit-tests: build

@@ -182,8 +182,7 @@ pub async fn input_past_a_stated_limit_is_refused(site: &GatewaySite) -> Result<
 
 pub async fn names_and_values_in_any_script_survive(site: &GatewaySite) -> Result<()> {
     let client = Client::of(site);
-    for text in ["a<b>&amp;<!--", "50% a/b\\c %2f", "\"it's\"  spaced", "仮想 машина 🚢 é"]
-    {
+    for text in ["a<b>&amp;<!--", "\"it's\"  spaced", "仮想 машина 🚢 é"] {
         let request = CloneVirtualMachineRequest {
             owner: format!("{text};"),
             extra_config: [("note".to_owned(), format!(" {text}\r\n"))].into(),
@@ -197,5 +196,21 @@ pub async fn names_and_values_in_any_script_survive(site: &GatewaySite) -> Resul
         assert!(site.mooring(&["vm", "get", text]).await?.contains(&vm.bios_uuid));
         client.succeeds(client.destroy(&to_be(&request)).await).await?;
     }
+
+    // The simulator cannot make files for a name that needs escapes, so each way is shown alone.
+    let (text, escaped) = ("50% a/b\\c %2f", "50%25 a%2fb%5cc %252f");
+    let request = CloneVirtualMachineRequest {
+        extra_config: [("note".into(), text.into())].into(),
+        ..clone_of("plain")
+    };
+    let vm = client.make(&request).await?;
+    assert_eq!(site.vcenter.vm("plain").await?.extra_config["note"], text);
+    site.vcenter.govc(&["object.rename", "/DC0/vm/kubernetes/plain", escaped]).await?;
+    client.await_vm(&vm, |vm| vm.display_name == text).await?;
+    assert!(site.mooring(&["vm", "get", text]).await?.contains(&vm.bios_uuid));
+    client.succeeds(client.destroy(&vm).await).await?;
+    client.ended(&client.start_clone(&clone_of(text)).await?.get_ref().name).await?;
+    let sent = site.vcenter.requests("CloneVM_Task").await?.pop().context("no clone")?;
+    assert_eq!(sent.arguments["name"], escaped, "{}", sent.arguments);
     Ok(())
 }

@@ -56,7 +56,7 @@ pub async fn a_destroy_by_someone_else_is_known_even_to_a_new_replica(
 pub async fn an_unregistered_vm_is_doubted_until_it_returns(site: &GatewaySite) -> Result<()> {
     let client = Client::of(site);
     let id = client.create("web-1").await?;
-    govc(site, "vm.unregister web-1").await?;
+    site.vcenter.unregister("web-1").await?;
     client.await_verdict(&about(&id), "missing [Unregistered]").await?;
 
     let epoch = client.ask(about(&id)).await?.inventory_epoch;
@@ -64,8 +64,7 @@ pub async fn an_unregistered_vm_is_doubted_until_it_returns(site: &GatewaySite) 
     client.expect(&about(&id), "missing [Unregistered]").await?;
     assert_ne!(client.ask(about(&id)).await?.inventory_epoch, epoch);
 
-    let (pool, datastore) = (vcenter::RESOURCE_POOL, vcenter::DATASTORE);
-    govc(site, &format!("vm.register -pool {pool} -ds {datastore} web-1/web-1.vmx")).await?;
+    site.vcenter.register("web-1", vcenter::FOLDER).await?;
     let vm = client.await_vm(&by_bios(&id.bios_uuid), |_| true).await?;
     assert_ne!(vm.reference, id.reference);
     Ok(())

@@ -1,0 +1,7 @@
+<Envelope><Body><WaitForUpdatesExResponse><returnval><version>2</version><filterSet>
+<objectSet><kind>enter</kind><obj type="VirtualMachine">vm-1</obj><changeSet><name>config.uuid</name><op>assign</op><val>421e0102-0304-0506-0708-090a0b0c0d0e</val></changeSet><changeSet><name>runtime.connectionState</name><val>connected</val></changeSet><changeSet><name>runtime.bootTime</name><val>2026-01-02T03:04:05.5+01:00</val></changeSet><changeSet><name>config.hardware.device</name><val><d i:type="VirtualDisk"><key>2000</key><capacityInKB>9007199254740993</capacityInKB></d></val></changeSet></objectSet>
+<objectSet><kind>enter</kind><obj type="Task">task-1</obj><changeSet><name>info</name><val><descriptionId>VirtualMachine.destroy</descriptionId><entity type="VirtualMachine">vm-2</entity><state>success</state><queueTime>0001-01-01T00:00:00Z</queueTime><completeTime>9999-01-02T03:04:05Z</completeTime></val></changeSet></objectSet>
+<objectSet><kind>modify</kind><obj type="VirtualMachine">vm-1</obj><missingSet><path>name</path><fault><fault i:type="NoPermission"/></fault></missingSet></objectSet>
+<objectSet><kind>enter</kind><obj type="Folder">g-1</obj><changeSet><name>parent</name><val type="Folder">g-1</val></changeSet><changeSet><name>name</name><val>&#x41;&amp;<![CDATA[%2f]]></val></changeSet></objectSet>
+<objectSet><kind>leave</kind><obj type="VirtualMachine">vm-2</obj></objectSet>
+</filterSet></returnval></WaitForUpdatesExResponse></Body></Envelope>

@@ -1,0 +1,1 @@
+<?xml version="1.0"?><Envelope><Body><Fault><faultstring>no</faultstring><detail><NoPermissionFault i:type="NotAuthenticated"><faultMessage><message>x</message></faultMessage></NoPermissionFault></detail></Fault></Body></Envelope>
