@@ -75,6 +75,18 @@ impl Problem {
         self.with(RETRY_AFTER, delay.as_millis().to_string())
     }
 
+    /// With a message and values of a bounded length.
+    #[must_use]
+    pub fn clipped(self) -> Self {
+        let values =
+            self.metadata.into_iter().map(|(key, value)| (key, clipped(value, MAX_VALUE_BYTES)));
+        Self {
+            message: clipped(self.message, MAX_MESSAGE_BYTES),
+            metadata: values.collect(),
+            ..self
+        }
+    }
+
     /// How long the gateway asks the caller to wait before it tries again.
     pub fn retry_after(&self) -> Option<Duration> {
         self.metadata.get(RETRY_AFTER)?.parse().ok().map(Duration::from_millis)
@@ -102,14 +114,12 @@ impl Error for Problem {}
 impl From<Problem> for Status {
     fn from(problem: Problem) -> Self {
         let (reason, retry_after) = (problem.reason(), problem.retry_after());
-        let values = problem.metadata.into_iter();
-        let metadata: HashMap<_, _> =
-            values.map(|(key, value)| (key, clipped(value, MAX_VALUE_BYTES))).collect();
+        let Problem { message, metadata, .. } = problem.clipped();
+        let metadata: HashMap<_, _> = metadata.into_iter().collect();
         let mut details = ErrorDetails::with_error_info(reason.wire_name(), ERROR_DOMAIN, metadata);
         if retry_after.is_some() {
             details.set_retry_info(retry_after);
         }
-        let message = clipped(problem.message, MAX_MESSAGE_BYTES);
         Status::with_error_details(reason.code(), message, details)
     }
 }

@@ -18,7 +18,7 @@ pub enum Chapter {
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub struct Traces(Uuid);
+pub struct Traces(pub Uuid);
 
 impl Traces {
     pub fn of_machine(machine: &VSphereMachine) -> Option<Self> {
@@ -32,7 +32,8 @@ impl Traces {
     }
 
     pub fn id(self, chapter: Chapter) -> u128 {
-        self.0.as_u128() & !0xf | chapter as u128
+        // Samplers take their ratio of the lower half, which in a UUID starts with fixed bits.
+        self.0.as_u128().rotate_left(64) & !0xf | chapter as u128
     }
 
     pub fn hexadecimal(self, chapter: Chapter) -> String {
@@ -45,5 +46,16 @@ impl Traces {
             [Chapter::Provisioning, Chapter::Deletion, Chapter::Repair]
                 .map(|one| self.hexadecimal(one));
         format!("provisioning={provisioning} deletion={deletion} repair={repair}")
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_id_is_the_uid_with_its_halves_swapped() {
+        let traces = Traces("01234567-89ab-4def-8011-223344556677".parse().unwrap());
+        assert_eq!(traces.hexadecimal(Chapter::Deletion), "80112233445566770123456789ab4de2");
     }
 }

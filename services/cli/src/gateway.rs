@@ -157,24 +157,28 @@ pub fn reason_of(error: &anyhow::Error) -> Option<ErrorReason> {
     error.downcast_ref().map(Problem::reason)
 }
 
+/// Whether the same call may succeed in a moment.
+pub fn is_passing(error: &anyhow::Error) -> bool {
+    use ErrorReason::*;
+    matches!(
+        reason_of(error),
+        Some(
+            GatewayUnavailable
+                | LimitExceeded
+                | InventoryNotCurrent
+                | VcenterUnreachable
+                | ClonePending
+        )
+    )
+}
+
 /// Follows a stream for ever, and opens it again whenever the gateway has been away.
 pub async fn keep_watching(mut follow: impl AsyncFnMut() -> Result<()>) -> anyhow::Error {
-    use ErrorReason::*;
     let mut told = String::new();
     loop {
         match follow().await {
             Ok(()) => {}
-            Err(error)
-                if matches!(
-                    reason_of(&error),
-                    Some(
-                        GatewayUnavailable
-                            | LimitExceeded
-                            | InventoryNotCurrent
-                            | VcenterUnreachable
-                    )
-                ) =>
-            {
+            Err(error) if is_passing(&error) => {
                 let news = crate::output::printable(&error.to_string());
                 if std::mem::replace(&mut told, news.clone()) != news {
                     eprintln!("{news}; trying again");

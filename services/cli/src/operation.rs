@@ -2,18 +2,19 @@
 
 use std::time::Duration;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use indicatif::{ProgressBar, ProgressStyle};
 use mooring_proto::v1::{Operation, WaitOperationRequest, operation::State};
 use tonic::{Response, Status};
 
 use crate::{
-    gateway::{Gateway, answer},
+    gateway::{Gateway, RETRY_PAUSE, answer, is_passing},
     output::printable,
 };
 
 /// How often progress is shown. The end of an operation is heard at once.
 const REFRESH: Duration = Duration::from_secs(1);
+const MAX_REFUSALS: u32 = 30;
 
 /// Returns the operation once it has succeeded. `doing` is such as "Cloning web-1".
 pub async fn complete(
@@ -22,13 +23,18 @@ pub async fn complete(
     started: Result<Response<Operation>, Status>,
 ) -> Result<Operation> {
     let mut operation = answer(started)?;
-    let mut progress = Progress::new(doing)?;
+    let (mut progress, mut refusals) = (Progress::new(doing)?, 0);
     while operation.end_time.is_none() {
         let request =
-            WaitOperationRequest { name: operation.name, timeout: REFRESH.try_into().ok() };
-        let waited = answer(gateway.operations().wait_operation(request).await);
-        operation =
-            waited.context("the change may still be running; the command is safe to repeat")?;
+            WaitOperationRequest { name: operation.name.clone(), timeout: REFRESH.try_into().ok() };
+        match answer(gateway.operations().wait_operation(request).await) {
+            Ok(news) => (operation, refusals) = (news, 0),
+            Err(error) if is_passing(&error) && refusals < MAX_REFUSALS => {
+                refusals += 1;
+                tokio::time::sleep(RETRY_PAUSE).await;
+            }
+            Err(error) => return Err(error.context("the change may still be running")),
+        }
         if operation.end_time.is_none() {
             progress.show(&operation);
         }

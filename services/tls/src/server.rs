@@ -1,19 +1,20 @@
 //! Accepting connections.
 
-use std::{io, net::SocketAddr, sync::Arc, time::Duration};
+use std::{collections::VecDeque, io, net::SocketAddr, sync::Arc, time::Duration};
 
 use anyhow::Result;
 use rustls::{ServerConfig, server::NoServerSessionStorage, server::WebPkiClientVerifier};
 use tokio::{
     net::{TcpListener, TcpStream},
-    task::JoinSet,
+    task::{AbortHandle, JoinSet},
 };
 use tokio_rustls::TlsAcceptor;
 
 use crate::files::{Files, Material, Renewable, crypto};
 
 const HANDSHAKE_TIMEOUT: Duration = Duration::from_secs(10);
-/// Further connections wait in the kernel's queue.
+/// A handshake is cut off once this many have come after it, so that silent clients cannot
+/// take every place.
 const MAX_HANDSHAKES: usize = 512;
 /// After running out of file descriptors, which trying again at once would not mend.
 const ACCEPT_PAUSE: Duration = Duration::from_millis(100);
@@ -51,11 +52,17 @@ pub struct TlsListener {
     tcp: TcpListener,
     acceptor: Arc<Acceptor>,
     handshakes: JoinSet<(io::Result<TlsStream>, SocketAddr)>,
+    latest: VecDeque<AbortHandle>,
 }
 
 impl TlsListener {
     pub fn new(tcp: TcpListener, acceptor: Acceptor) -> Self {
-        Self { tcp, acceptor: Arc::new(acceptor), handshakes: JoinSet::new() }
+        Self {
+            tcp,
+            acceptor: Arc::new(acceptor),
+            handshakes: JoinSet::new(),
+            latest: VecDeque::new(),
+        }
     }
 
     pub fn local_addr(&self) -> io::Result<SocketAddr> {
@@ -66,10 +73,14 @@ impl TlsListener {
     pub async fn accept(&mut self) -> (TlsStream, SocketAddr) {
         loop {
             tokio::select! {
-                accepted = self.tcp.accept(), if self.handshakes.len() < MAX_HANDSHAKES => match accepted {
+                accepted = self.tcp.accept() => match accepted {
                     Ok((stream, peer)) => {
                         let acceptor = self.acceptor.clone();
-                        self.handshakes.spawn(async move { (handshake(&acceptor, stream).await, peer) });
+                        let task = async move { (handshake(&acceptor, stream).await, peer) };
+                        self.latest.push_back(self.handshakes.spawn(task));
+                        if self.latest.len() > MAX_HANDSHAKES {
+                            self.latest.pop_front().inspect(AbortHandle::abort);
+                        }
                     }
                     Err(error) => {
                         tracing::warn!(%error, "cannot accept a connection");

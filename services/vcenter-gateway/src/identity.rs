@@ -5,7 +5,7 @@ use std::fmt;
 use mooring_proto::v1::{Problem, VmIdentity};
 use uuid::Uuid;
 
-use crate::problem::invalid;
+use crate::{problem::invalid, request::check_text};
 
 /// A VM's two UUIDs, as far as they are known.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Hash)]
@@ -102,6 +102,7 @@ pub fn optional_uuid(field: &str, text: &str) -> Result<Option<Uuid>, Problem> {
 
 /// A managed object id, with or without its `Type:` in front.
 pub fn optional_id(field: &str, kind: &str, text: &str) -> Result<Option<String>, Problem> {
+    check_text(field, text)?;
     let text = text.trim();
     let id = text.strip_prefix(kind).and_then(|rest| rest.strip_prefix(':')).unwrap_or(text);
     if !id.chars().all(|c| c.is_ascii_alphanumeric() || matches!(c, '-' | '_' | '.')) {

@@ -86,12 +86,8 @@ pub async fn run(flags: &Flags, shutdown: CancellationToken) -> anyhow::Result<(
         modules: Arc::default(),
         shutdown: shutdown.clone(),
     };
-    let mut server = pin!(grpc::serve(
-        grpc::accept(listener, acceptor, clients, options.limits),
-        api,
-        options,
-        metrics
-    ));
+    let mut server =
+        pin!(grpc::serve(grpc::accept(listener, acceptor, clients), api, options, metrics));
     let stopped_early = shutdown.run_until_cancelled(&mut server).await;
     diagnostics.set_ready(false);
     operations.close().await;

@@ -28,6 +28,15 @@ pub fn check_length<T>(field: &str, list: &[T]) -> Result<(), Problem> {
     }
 }
 
+/// Names are quoted in warnings and errors, which are kept and sent to every watcher.
+pub fn check_text(field: &str, text: &str) -> Result<(), Problem> {
+    const MAX_BYTES: usize = 2048;
+    match text.len() > MAX_BYTES {
+        true => Err(invalid(field, format!("is longer than {MAX_BYTES} bytes"))),
+        false => Ok(()),
+    }
+}
+
 /// A duration of zero counts as unset.
 pub fn optional_duration(
     field: &str,

@@ -13,7 +13,7 @@ use tokio::time::{Instant, sleep};
 
 use super::report::{Report, Verdict};
 use crate::{
-    gateway::{Gateway, RETRY_PAUSE},
+    gateway::{Gateway, RETRY_PAUSE, is_passing, reason_of},
     operation::complete,
     vm::{Target, VmView},
 };
@@ -42,16 +42,20 @@ pub async fn live_a_life(
             None | Some("") => format!("{name}, a full clone"),
             Some(snapshot) => format!("{name}, linked to {snapshot}"),
         };
-    let was_cloned = report.note("clone", cloned, describe)?.is_some();
-    // A clone that failed can still have left a VM.
-    let target = match Target::find(gateway, identity).await {
+    let was_cloned = cloned.is_ok();
+    // Whatever goes wrong from here on, printing included, the VM must be destroyed.
+    let printed = report.note("clone", cloned, describe);
+    // A clone that failed, or that we lost sight of, can still leave a VM.
+    let target = match await_vm(gateway, &identity).await {
         Ok(target) => target,
-        Err(error) if was_cloned => return report.add(Verdict::Failed, "lookup", error),
-        Err(_) => return Ok(()),
+        Err(error) if was_cloned || reason_of(&error).is_some() => {
+            return report.add(Verdict::Failed, "lookup", format!("{error:#}; {name} may remain"));
+        }
+        Err(_) => return printed.map(drop),
     };
-    let lived = match was_cloned {
-        true => exercise(gateway, &target, &request, guest_timeout, report).await,
-        false => Ok(()),
+    let lived = match printed {
+        Ok(Some(_)) => exercise(gateway, &target, &request, guest_timeout, report).await,
+        other => other.map(drop),
     };
     let destroyed = target.destroy(gateway, true).await;
     lived?;
@@ -59,6 +63,19 @@ pub async fn live_a_life(
         report.note("evidence", evidence(gateway, &target).await, String::clone)?;
     }
     Ok(())
+}
+
+async fn await_vm(gateway: &Gateway, identity: &VmIdentity) -> Result<Target> {
+    const PATIENCE: Duration = Duration::from_secs(600);
+    let started = Instant::now();
+    loop {
+        match Target::find(gateway, identity.clone()).await {
+            Err(error) if is_passing(&error) && started.elapsed() < PATIENCE => {
+                sleep(RETRY_PAUSE).await
+            }
+            settled => return settled,
+        }
+    }
 }
 
 async fn exercise(

@@ -172,7 +172,8 @@ impl Clone {
             Some(
                 ErrorReason::GatewayUnavailable
                 | ErrorReason::OperationNotFound
-                | ErrorReason::OutcomeUnknown,
+                | ErrorReason::OutcomeUnknown
+                | ErrorReason::LimitExceeded,
             ) => {
                 anyhow!("{error:#}; to make no second VM, add --instance-uuid {instance_uuid}")
             }

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use anyhow::{Result, bail};
+use anyhow::{Result, anyhow, bail};
 use mooring_proto::v1::{lookup_virtual_machine_response::Answer, *};
 
 use super::find::Wanted;
@@ -16,7 +16,8 @@ const NO_DISK: i32 = -1;
 
 #[derive(clap::Args)]
 pub struct Selector {
-    /// A VM's name or inventory path, or any id that `mooring vm find` takes.
+    /// A VM's name or inventory path, a UUID as `mooring vm find` takes it, or a reference as
+    /// VirtualMachine:vm-42.
     vm: String,
 }
 
@@ -31,10 +32,17 @@ impl Selector {
         let text = self.vm.trim_end_matches(['\r', '\n']);
         let mut candidates = gateway.list_vms(&gateway.parent, false).await?;
         candidates.retain(|vm| vm.display_name == text || path_of(vm) == text);
-        for identity in Wanted::parse(text).iter().flat_map(Wanted::identities) {
+        // VMs are named vm-42 too, and once such a one is gone its name must not lead to another.
+        let id = Wanted::parse(text)
+            .ok()
+            .filter(|id| !matches!(id, Wanted::Reference(_)) || text.contains(':'));
+        for identity in id.iter().flat_map(Wanted::identities) {
             match gateway.look_up(identity).await?.answer {
                 Some(Answer::Present(present)) => candidates.extend(present.vm),
-                Some(Answer::Ambiguous(ambiguous)) => candidates.extend(ambiguous.candidates),
+                // Even a lone candidate may be a copy of the VM that is meant.
+                Some(Answer::Ambiguous(ambiguous)) => {
+                    return Err(ambiguity(text, &ambiguous.candidates));
+                }
                 Some(Answer::Unknown(unknown)) => candidates.extend(unknown.last_known),
                 Some(Answer::Absent(_)) | None => {}
             }
@@ -48,16 +56,18 @@ impl Selector {
                 let connection = answer(gateway.connections().get_connection(request).await)?;
                 Ok(Target::new(vm.clone(), connection.vcenter_instance_uuid))
             }
-            several => {
-                let each = |vm: &VirtualMachine| format!("{} ({})", path_of(vm), vm.instance_uuid);
-                let listed: Vec<_> = several.iter().map(each).collect();
-                bail!(
-                    "several VMs are {text:?}; give the path or UUID of one: {}",
-                    listed.join(", ")
-                )
-            }
+            several => Err(ambiguity(text, several)),
         }
     }
+}
+
+fn ambiguity(text: &str, candidates: &[VirtualMachine]) -> anyhow::Error {
+    let each = |vm: &VirtualMachine| format!("{} ({})", path_of(vm), vm.instance_uuid);
+    let listed: Vec<_> = candidates.iter().map(each).collect();
+    anyhow!(
+        "{text:?} is ambiguous; give the path or instance UUID of one of: {}",
+        listed.join(", ")
+    )
 }
 
 pub fn path_of(vm: &VirtualMachine) -> String {

@@ -89,8 +89,8 @@ pub async fn repairing<E: ToString>(
     why: &Event,
     repair: impl Future<Output = Result<(), E>>,
 ) -> Result<(), E> {
-    let id = vm.and_then(Traces::of_vm).map(|traces| traces.id(Chapter::Repair));
-    let episode = Episode::new(id.unwrap_or_else(|| uuid::Uuid::new_v4().as_u128())).once_more();
+    let traces = vm.and_then(Traces::of_vm).unwrap_or_else(|| Traces(uuid::Uuid::new_v4()));
+    let episode = Episode::new(traces.id(Chapter::Repair)).once_more();
     let troubles = vm.iter().flat_map(|vm| vm.conditions()).filter(|it| !conditions::is_good(it));
     let start =
         troubles.map(|it| it.last_transition_time.0.into()).min().unwrap_or_else(SystemTime::now);
@@ -109,8 +109,16 @@ pub async fn repairing<E: ToString>(
 }
 
 /// The wait that each object is in.
-#[derive(Default)]
-pub struct Waits(Mutex<BTreeMap<(Controller, Key), Open>>);
+pub struct Waits {
+    open: Mutex<BTreeMap<(Controller, Key), Open>>,
+    watched_since: SystemTime,
+}
+
+impl Default for Waits {
+    fn default() -> Self {
+        Self { open: Mutex::default(), watched_since: SystemTime::now() }
+    }
+}
 
 struct Open {
     episode: Episode,
@@ -123,10 +131,14 @@ impl Waits {
     pub fn of_machine(&self, reported: &VSphereMachine, has_vm: bool) {
         // With a VSphereVM, its conditions are only copies of that one's.
         let wait = obstacle(reported).filter(|_| !has_vm);
-        // It has waited since it was made, whichever process saw that.
+        // If it is older than this process, the one before saw the wait begin.
         let created = reported.creation_timestamp().filter(|_| !capi::is_deleting(reported));
         let id = (Controller::Machine, Key::of(reported));
-        self.note(id, of_machine(reported).zip(wait), created.map(|time| time.0.into()));
+        self.note(
+            id,
+            of_machine(reported).zip(wait),
+            created.map(|time| time.0.into()).filter(|time| *time < self.watched_since),
+        );
     }
 
     pub fn of_vm(&self, reported: &VSphereVM) {
@@ -147,12 +159,9 @@ impl Waits {
         now: Option<(Episode, &Condition)>,
         first_since: Option<SystemTime>,
     ) {
-        let mut waits = self.0.lock();
+        let mut waits = self.open.lock();
         let mut before = waits.remove(&id);
-        let since = match &before {
-            None => first_since,
-            Some(_) => None,
-        };
+        let since = first_since.filter(|_| before.is_none());
         if let Some((episode, condition)) = now {
             let same = before.take_if(|open| {
                 open.episode == episode && open.condition.reason == condition.reason

@@ -87,7 +87,7 @@ impl Schedule {
             }
         };
         if let Some(at) = next {
-            self.wake(key, at);
+            self.wake(key, at.max(now));
         }
     }
 }

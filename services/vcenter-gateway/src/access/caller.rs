@@ -33,6 +33,7 @@ impl Grant {
     }
 }
 
+#[derive(Clone)]
 pub struct Caller {
     pub name: String,
     grant: Grant,

@@ -16,7 +16,11 @@ pub use quota::{Limits, Quota, Ticket};
 pub enum Clients {
     /// Without TLS nobody can be told apart, and whoever reaches the port may do everything.
     Anonymous(Arc<Caller>),
-    Named(HashMap<String, Arc<Caller>>),
+    Named {
+        known: HashMap<String, Arc<Caller>>,
+        /// Everyone else shares its limits.
+        stranger: Caller,
+    },
 }
 
 impl Clients {
@@ -29,18 +33,22 @@ impl Clients {
             let caller = Arc::new(Caller::new(&name, grant, limits));
             (name, caller)
         });
-        Self::Named(callers.collect())
+        Self::Named {
+            known: callers.collect(),
+            stranger: Caller::new("", Grant::default(), limits),
+        }
     }
 
     /// `name` is from a verified certificate.
-    pub fn identify(&self, name: Option<&str>, limits: Limits) -> Arc<Caller> {
+    pub fn identify(&self, name: Option<&str>) -> Arc<Caller> {
         let name = name.unwrap_or_default();
         match self {
             Self::Anonymous(everyone) => everyone.clone(),
-            Self::Named(known) => known
-                .get(name)
-                .cloned()
-                .unwrap_or_else(|| Arc::new(Caller::new(name, Grant::default(), limits))),
+            Self::Named { known, stranger } => known.get(name).cloned().unwrap_or_else(|| {
+                let mut stranger = stranger.clone();
+                stranger.name = name.to_owned();
+                Arc::new(stranger)
+            }),
         }
     }
 }

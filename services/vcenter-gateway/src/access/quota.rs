@@ -40,6 +40,8 @@ pub struct Limits {
     pub max_watch_backlog: u32,
 }
 
+/// Clones share its places.
+#[derive(Clone)]
 pub struct Quota {
     flag: &'static str,
     size: u32,

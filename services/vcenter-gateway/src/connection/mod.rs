@@ -42,6 +42,7 @@ use crate::{
 const CONNECTING_PATIENCE: Duration = Duration::from_secs(10);
 /// A question about an unresolved clone is new again after this long unasked.
 const FORGET_QUESTION: Duration = Duration::from_secs(3600);
+const MAX_QUESTIONS: usize = 20_000;
 
 pub struct Connection {
     /// `connections/{id}`.
@@ -237,8 +238,12 @@ impl Connection {
     pub fn first_asked_about(&self, vm: Uuids) -> Instant {
         let now = Instant::now();
         let mut questions = self.questions.lock();
-        if questions.len() == questions.capacity() {
+        if questions.len() >= questions.capacity().min(MAX_QUESTIONS) {
             questions.retain(|_, (_, last)| now - *last < FORGET_QUESTION);
+        }
+        // An answer of "just now" waits for every clone that shows, which is the cautious way.
+        if questions.len() >= MAX_QUESTIONS && !questions.contains_key(&question_key(vm)) {
+            return now;
         }
         let (first, last) = questions.entry(question_key(vm)).or_insert((now, now));
         *last = now;

@@ -17,7 +17,7 @@ use tokio::{
 };
 use tonic::transport::server::{Connected, TcpIncoming};
 
-use crate::access::{Caller, Clients, Limits};
+use crate::access::{Caller, Clients};
 
 trait Socket: AsyncRead + AsyncWrite + Send + Unpin {}
 impl<T: AsyncRead + AsyncWrite + Send + Unpin> Socket for T {}
@@ -31,14 +31,9 @@ pub struct Accepted {
 
 pub type Incoming = BoxStream<'static, io::Result<Accepted>>;
 
-pub fn accept(
-    listener: TcpListener,
-    acceptor: Option<Acceptor>,
-    clients: Clients,
-    limits: Limits,
-) -> Incoming {
+pub fn accept(listener: TcpListener, acceptor: Option<Acceptor>, clients: Clients) -> Incoming {
     let accepted = move |socket: Box<dyn Socket>, peer: Option<Peer>| {
-        let caller = clients.identify(peer.as_ref().map(|peer| peer.name.as_str()), limits);
+        let caller = clients.identify(peer.as_ref().map(|peer| peer.name.as_str()));
         let left = peer.map_or(Duration::MAX, |peer| {
             peer.expires.duration_since(SystemTime::now()).unwrap_or_default()
         });

@@ -11,6 +11,7 @@ use http_body_util::BodyExt;
 use mooring_proto::v1::Problem;
 use tonic::{Status, body::Body};
 use tower::Service;
+use tracing::Instrument;
 
 use super::methods::{Manner, Method};
 use crate::access::{Audit, Audited, Caller, Ticket};
@@ -22,7 +23,9 @@ fn admit(caller: &Caller, method: Method) -> Result<Ticket, Problem> {
     let quota = if method.manner == Manner::Watch { &caller.watches } else { &caller.calls };
     let admitted = caller.require(method.role).and_then(|()| quota.take());
     match method.manner {
-        Manner::Change => admitted.audit_refusal(&Audit::new(&caller.name, method.name)),
+        Manner::Change | Manner::Operation => {
+            admitted.audit_refusal(&Audit::new(&caller.name, method.name))
+        }
         _ => admitted,
     }
 }
@@ -56,6 +59,11 @@ where
         };
         request.extensions_mut().insert(method);
         let call = self.0.call(request);
+        if method.manner == Manner::Change {
+            let detached = tokio::spawn(async move { (call.await, ticket).0 }.in_current_span());
+            let panicked = |_| Ok(Status::internal("the call panicked").into_http());
+            return Box::pin(async move { detached.await.unwrap_or_else(panicked) });
+        }
         Box::pin(async move {
             // The ticket goes with the reply, which a stream or a client that does not read keeps alive.
             let hold = move |frame| {

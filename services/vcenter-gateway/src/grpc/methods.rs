@@ -5,7 +5,9 @@ use mooring_proto::v1::caller::Role::{self, Operate, Read, Register, Unspecified
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Manner {
     Query,
-    /// It is audited.
+    /// It starts an operation, or nothing if its caller leaves first. It is audited.
+    Operation,
+    /// It is audited, and so runs to its end even if its caller leaves.
     Change,
     /// It stays open, and counts against the limit on watches.
     Watch,
@@ -29,12 +31,12 @@ const METHODS: &[(&str, Role, Manner)] = {
         ("ListVirtualMachines", Read, Query),
         ("WatchVirtualMachines", Read, Watch),
         ("DiagnoseVirtualMachine", Read, Query),
-        ("CloneVirtualMachine", Operate, Change),
-        ("ReconfigureVirtualMachine", Operate, Change),
-        ("PowerOnVirtualMachine", Operate, Change),
-        ("PowerOffVirtualMachine", Operate, Change),
-        ("ResetVirtualMachine", Operate, Change),
-        ("DestroyVirtualMachine", Operate, Change),
+        ("CloneVirtualMachine", Operate, Operation),
+        ("ReconfigureVirtualMachine", Operate, Operation),
+        ("PowerOnVirtualMachine", Operate, Operation),
+        ("PowerOffVirtualMachine", Operate, Operation),
+        ("ResetVirtualMachine", Operate, Operation),
+        ("DestroyVirtualMachine", Operate, Operation),
         ("GetOperation", Read, Query),
         ("WaitOperation", Read, Watch),
         ("CancelOperation", Operate, Change),

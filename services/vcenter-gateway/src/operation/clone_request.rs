@@ -14,7 +14,7 @@ use crate::{
     identity::{Identity, Uuids, expected_vcenter, optional_uuid},
     mark,
     problem::invalid,
-    request::{check_length, optional_duration},
+    request::{check_length, check_text, optional_duration},
 };
 
 const MAX_NAME_CHARS: usize = 80;
@@ -70,6 +70,10 @@ impl CloneRequest {
         let mut extra_config = request.extra_config;
         extra_config.insert(mark::KEY.to_owned(), mark::encode(instance_uuid, &request.owner));
         let encryption = request.encryption.unwrap_or_default();
+        check_text("snapshot", &request.snapshot)?;
+        check_text("storage_policy", &request.storage_policy)?;
+        check_text("encryption.storage_policy", &encryption.storage_policy)?;
+        check_text("encryption.key_provider", &encryption.key_provider)?;
         let config = ConfigSpec {
             instance_uuid: Some(instance_uuid.to_string()),
             // The CSI driver finds its volumes by their UUIDs.

@@ -173,7 +173,7 @@ impl Operation {
                 Ok(()) => (status.state, status.progress_percent) = (State::Succeeded.into(), 100),
                 Err(problem) => {
                     status.state = State::Failed.into();
-                    (status.problem, status.changed_nothing) = (Some(problem), !touched);
+                    (status.problem, status.changed_nothing) = (Some(problem.clipped()), !touched);
                 }
             }
         });

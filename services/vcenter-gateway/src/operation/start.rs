@@ -182,7 +182,7 @@ impl Operations {
         let kind = crate::metrics::label(status.kind().as_str_name(), "KIND_");
         let span = tracing::info_span!(
             "operation",
-            otel.name = format!("{} {}", kind.replace('_', " "), audit.vm_name).trim_end(),
+            otel.name = kind.replace('_', " "),
             operation = operation.name,
             client = operation.client,
             vsphere.vm.name = audit.vm_name,

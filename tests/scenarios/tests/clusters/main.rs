@@ -50,6 +50,7 @@ fn main() -> anyhow::Result<ExitCode> {
         guests::a_machine_follows_a_node_that_joins_late_and_falls_silent,
         operations::one_reconciler_leads_and_the_other_takes_over,
         operations::both_services_shut_down_cleanly_and_resume,
+        operations::a_gateway_that_is_throttled_or_killed_amid_clones_costs_nothing,
         operations::a_paused_cluster_is_left_alone,
         clone_fields::every_field_takes_effect_before_the_first_boot,
         clone_fields::each_power_off_mode_stops_a_stubborn_guest_in_its_own_way,

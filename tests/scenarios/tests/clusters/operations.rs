@@ -3,7 +3,12 @@
 use std::time::Duration;
 
 use anyhow::{Result, ensure};
-use mooring_lab::{Site, eventually, kubernetes::kind, throughout};
+use mooring_lab::{
+    Balancer, Site, eventually,
+    kubernetes::kind,
+    throughout,
+    vcenter::{Fault, FaultKind},
+};
 use serde_json::json;
 
 const LEADER_LEASE: &str = "capv-controller-manager-runtime";
@@ -93,4 +98,41 @@ async fn leader(site: &Site) -> Result<String> {
     let holder = lease.text("/spec/holderIdentity");
     ensure!(!holder.is_empty(), "nobody holds the Lease");
     Ok(holder.to_owned())
+}
+
+pub async fn a_gateway_that_is_throttled_or_killed_amid_clones_costs_nothing(
+    site: &Site,
+) -> Result<()> {
+    let count = if mooring_lab::is_full() { 50 } else { 4 };
+    site.gateway.restart_with(&[&format!("--max-operations-per-client={}", count / 2)]).await?;
+    let second = site.replica().await?;
+    let service = Balancer::start(vec![site.gateway_address(), second.gateway_address()]).await?;
+    site.reconciler
+        .restart_with(&[&format!("--gateway={}", service.address), "--missing-vm-grace=5s"])
+        .await?;
+    let cluster = site.bare_cluster("c").create().await?;
+
+    let slow = site.vcenter.inject(Fault::new(FaultKind::SlowClone)).await?;
+    let names: Vec<_> = (0..count).map(|number| format!("m{number:02}")).collect();
+    for name in &names {
+        cluster.add_machine(name, json!({})).await?;
+    }
+    eventually("a machine to wait for the limit", async || {
+        let machines = site.kube.list(kind::VSPHERE_MACHINE).await?;
+        let waits: Vec<_> = machines
+            .iter()
+            .filter_map(|it| it.has("VirtualMachineProvisioned", "False").ok())
+            .collect();
+        assert!(waits.iter().all(|wait| wait.reason.starts_with("Waiting")), "{waits:?}");
+        ensure!(waits.iter().any(|wait| wait.message.contains("--max-operations-per-client")));
+        Ok(())
+    })
+    .await?;
+    site.gateway.kill().await?;
+    site.vcenter.clear(slow).await?;
+    for name in &names {
+        cluster.provisioned(name).await?;
+    }
+    assert_eq!(site.vcenter.vm_names().await?, names);
+    second.gateway.stop().await
 }

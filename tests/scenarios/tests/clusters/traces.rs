@@ -109,11 +109,11 @@ pub async fn a_machine_s_life_is_three_traces_in_jaeger_and_holds_no_secret(
     cluster.provisioned("m").await?;
 
     let within_clone = ["wait in the clone queue", "CloneVM_Task", "vCenter task"]
-        .map(|span| format!("{CLONE} > clone m > {span}"));
+        .map(|span| format!("{CLONE} > clone > {span}"));
     let others = [
         "provision a machine > wait for bootstrap data",
         "provision a machine > create VSphereVM",
-        "provision a machine > client PowerOnVirtualMachine > server PowerOnVirtualMachine > power on m > vCenter task",
+        "provision a machine > client PowerOnVirtualMachine > server PowerOnVirtualMachine > power on > vCenter task",
         "provision a machine > wait for the guest's address",
     ];
     let paths: Vec<_> = within_clone.iter().map(String::as_str).chain(others).collect();
@@ -139,7 +139,7 @@ pub async fn a_machine_s_life_is_three_traces_in_jaeger_and_holds_no_secret(
     shown(&jaeger, &repair, &["repair: replace machine > delete Machine"]).await?;
 
     cluster.delete_machine("m").await?;
-    let destroy = "delete a machine > client DestroyVirtualMachine > server DestroyVirtualMachine > destroy m > Destroy_Task";
+    let destroy = "delete a machine > client DestroyVirtualMachine > server DestroyVirtualMachine > destroy > Destroy_Task";
     shown(&jaeger, &ids["deletion"], &["delete a machine > delete VSphereVM", destroy]).await?;
 
     site.vcenter.set_password(CLUSTER_USER.name, "changed").await?;

@@ -37,13 +37,20 @@ pub async fn a_vm_is_cloned_powered_and_destroyed(site: &GatewaySite) -> Result<
     let again = json_of(site, &format!("{clone} --instance-uuid {}", vm.instance_uuid)).await?;
     assert_eq!(again["reference"], made["reference"]);
 
-    for name in ["web-1", "/DC0/vm/kubernetes/web-1", &vm.bios_uuid.to_uppercase(), &vm.reference] {
+    for name in [
+        "web-1",
+        "/DC0/vm/kubernetes/web-1",
+        &vm.bios_uuid.to_uppercase(),
+        &format!("VirtualMachine:{}", vm.reference),
+    ] {
         assert!(
             mooring(site, &format!("vm get {name}")).await?.1.contains(&vm.instance_uuid),
             "{name}"
         );
     }
-    assert_eq!(mooring(site, "vm destroy --yes --force web-*").await?.0, 1);
+    for guess in ["web-*", &vm.reference] {
+        assert_eq!(mooring(site, &format!("vm destroy --yes --force {guess}")).await?.0, 1);
+    }
     assert!(mooring(site, "vm destroy --yes web-1").await?.2.contains("is powered on"));
     assert_eq!(json_of(site, "vm power reset --hard web-1").await?["powerState"], "on");
     assert_eq!(json_of(site, "vm power off --hard web-1").await?["powerState"], "off");
@@ -54,7 +61,7 @@ pub async fn a_vm_is_cloned_powered_and_destroyed(site: &GatewaySite) -> Result<
         "{asked}"
     );
     json_of(site, "vm clone web-1 --template node-template --linked").await?;
-    assert!(mooring(site, "vm destroy --yes web-1").await?.2.contains("several VMs"));
+    assert!(mooring(site, "vm destroy --yes web-1").await?.2.contains("is ambiguous"));
     assert_eq!(site.vcenter.vm_names().await?.len(), 2);
     assert_eq!(mooring(site, "vm destroy --yes /DC0/vm/kubernetes/web-1").await?.0, 0);
     assert_ne!(site.vcenter.vm("web-1").await?.reference, vm.reference);

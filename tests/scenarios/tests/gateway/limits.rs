@@ -163,7 +163,8 @@ pub async fn a_watcher_that_stops_reading_starts_over_and_delays_nobody(
 pub async fn input_past_a_stated_limit_is_refused(site: &GatewaySite) -> Result<()> {
     let client = Client::of(site);
     type Spoil = fn(&mut CloneVirtualMachineRequest);
-    let cases: [(Spoil, &str); 5] = [
+    let cases: [(Spoil, &str); 6] = [
+        (|r| r.snapshot = "s".repeat(500_000), "longer than 2048 bytes"),
         (|r| drop(r.extra_config.insert("a".into(), "x".repeat(4 << 20))), "4194304"),
         (|r| r.template = "*a".repeat(500_000), "at most 2048 bytes"),
         (|r| r.display_name = "仮".repeat(500_000), "longer than 80 characters"),

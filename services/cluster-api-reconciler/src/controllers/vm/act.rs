@@ -1,5 +1,7 @@
 //! Carries out a decision about a VM. Nothing is decided here.
 
+use std::time::Duration;
+
 use mooring_api::{capi, finalizers, ledger::Entry, v1beta2::VSphereVM, vm_record};
 use mooring_proto::v1::{ErrorReason, operation::Kind, power_off_virtual_machine_request::Mode};
 
@@ -52,8 +54,8 @@ async fn perform(
             wake_at = Some(context.now());
         }
         Some(Action::Change(change)) => {
-            if !send(context, &mut seen.memory, change).await {
-                return Ok(Some(context.now()));
+            if let Some(delay) = send(context, &mut seen.memory, change).await {
+                return Ok(Some(context.now() + delay));
             }
         }
         Some(Action::Join(which, enrolment)) => {
@@ -76,8 +78,12 @@ async fn perform(
     Ok(earliest(wake_at, context.report(Controller::Vm, vm, &reported, wait).await?))
 }
 
-/// Returns whether the operation is under way, so that the gateway will tell of its end.
-async fn send(context: &Context<impl World>, memory: &mut Memory, change: VmChange) -> bool {
+/// Returns how soon to look again, unless the gateway will tell of what follows.
+async fn send(
+    context: &Context<impl World>,
+    memory: &mut Memory,
+    change: VmChange,
+) -> Option<Duration> {
     let (kind, soft) = match &change {
         VmChange::Clone(_) => (Kind::Clone, false),
         VmChange::Reconfigure(_) => (Kind::Reconfigure, false),
@@ -86,18 +92,17 @@ async fn send(context: &Context<impl World>, memory: &mut Memory, change: VmChan
         VmChange::Reset(_) => (Kind::Reset, false),
         VmChange::Destroy(_) => (Kind::Destroy, false),
         VmChange::Renew(_) | VmChange::Cancel(_) => {
-            // If this fails the operation is gone, or the gateway is; either brings a new pass.
-            if let Err(problem) = context.world.change(change).await {
-                tracing::debug!(%problem, "the operation could not be reached");
-            }
-            return true;
+            let problem = context.world.change(change).await.err()?;
+            tracing::debug!(%problem, "the operation could not be reached");
+            // Otherwise the operation is gone, or the gateway is; either brings a new pass.
+            return problem.retry_after();
         }
     };
     tracing::info!(change = kind.as_str_name(), soft, "asking the gateway for a change");
     let refusal = context.world.change(change).await.err();
-    let accepted = refusal.is_none();
+    let again = refusal.as_ref().map(|_| Duration::ZERO);
     memory.sent(kind, soft, refusal, context.now());
-    accepted
+    again
 }
 
 async fn join(

@@ -59,6 +59,9 @@ pub fn clone(situation: &Situation) -> Step {
         None => {
             return Step::doing(Action::Observe(Need::Preparation(Box::new(request(situation)))));
         }
+        Some(Err(obstacle)) if obstacle.is_throttled => {
+            return Step::throttled(&obstacle.why).until(obstacle.retry_at);
+        }
         Some(Err(obstacle)) => {
             return Step::failed("NotProvisioned", Wait::on(&obstacle.why))
                 .until(obstacle.retry_at);

@@ -40,6 +40,8 @@ impl Memberships {
             Membership::Module(_) => (outcome.is_err(), MODULE_RETRY),
             _ => (outcome.is_err(), RETRY),
         };
+        let hint = outcome.as_ref().err().and_then(Problem::retry_after);
+        let (failed, pause) = hint.map_or((failed, pause), |delay| (false, delay));
         let before = self.0.insert(which, outcome.map_err(|problem| (problem, now + pause)));
         failed && before.is_none_or(|before| before.is_ok())
     }
@@ -62,6 +64,13 @@ impl Membership {
 
 /// DRS picks the host at power-on, so a VM that is not in its group stays off.
 pub fn before_power_on(situation: &Situation) -> Option<Step> {
+    let mut failures =
+        situation.seen.memory.memberships.0.values().filter_map(|it| it.as_ref().err());
+    if let Some((problem, at)) =
+        failures.find(|(why, at)| why.retry_after().is_some() && situation.now < *at)
+    {
+        return Some(Step::throttled(&problem.message).until(Some(*at)));
+    }
     let group = match vm_group(situation) {
         Ok(group) => group.map(Membership::Group),
         Err(why) => return Some(Step::failed("NotProvisioned", Wait::on(why))),

@@ -73,6 +73,7 @@ pub struct Obstacle {
     pub why: String,
     /// Unset if an event will tell when it may have gone.
     pub retry_at: Option<Timestamp>,
+    pub is_throttled: bool,
 }
 
 pub async fn observe(context: &Context<impl World>, vm: Arc<VSphereVM>) -> Observation {
@@ -231,11 +232,15 @@ async fn prepare(
     vm: &VSphereVM,
     request: CloneVirtualMachineRequest,
 ) -> Result<Result<Preparation, Obstacle>, ApiError> {
-    let obstacle = |why, retry_at| Ok(Err(Obstacle { why, retry_at }));
+    let obstacle = |why, retry_at| Ok(Err(Obstacle { why, retry_at, is_throttled: false }));
     let vcenter = request.vcenter_instance_uuid.clone();
     let check = CloneVirtualMachineRequest { validate_only: true, ..request };
     let plan = match context.world.change(VmChange::Clone(Box::new(check))).await {
         Ok(operation) => operation.clone_plan.unwrap_or_default(),
+        Err(problem) if let Some(delay) = problem.retry_after() => {
+            let retry_at = Some(context.now() + delay);
+            return Ok(Err(Obstacle { why: problem.message, retry_at, is_throttled: true }));
+        }
         Err(problem) => {
             let is_locator = matches!(
                 problem.reason(),

@@ -105,6 +105,7 @@ impl Situation<'_> {
             Some(_) if self.has_been_ready() && *meanwhile == Progress::Provisioned => {
                 Step::showing(meanwhile.clone())
             }
+            Some(problem) if problem.retry_after().is_some() => Step::throttled(&problem.message),
             Some(problem) => {
                 let wait = Wait::on(validation::in_spec_terms(problem));
                 match capi::is_deleting(self.vm) {

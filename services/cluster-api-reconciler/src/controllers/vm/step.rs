@@ -38,6 +38,11 @@ impl Step {
         Self::showing(Progress::Waiting(reason, wait))
     }
 
+    /// The gateway is at a limit, which is no failure of this machine's.
+    pub fn throttled(why: &str) -> Self {
+        Self::waiting("WaitingForVCenter", Wait::on(why).then("It is asked again"))
+    }
+
     pub fn failed(reason: &'static str, wait: Wait) -> Self {
         Self::showing(Progress::Failed(reason, wait))
     }
