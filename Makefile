@@ -6,9 +6,10 @@ export MOORING_CACHE CARGO_TARGET_DIR
 
 LAB := "$(CARGO_TARGET_DIR)/debug/lab"
 GO_MODULES := tests/apiproxy tests/naming tests/vcenter
-SUITES := $(basename $(notdir $(wildcard tests/scenarios/tests/*)))
+SUITES := $(filter-out package,$(basename $(notdir $(wildcard tests/scenarios/tests/*))))
+PROGRAMS := cluster-api-reconciler vcenter-gateway mooring
 
-.PHONY: clients fuzz simulate soak demo lab lab-down test test-full lint unit-tests scenarios build rust go-cache prerequisites
+.PHONY: package test-package clients fuzz simulate soak demo lab lab-down test test-full lint unit-tests scenarios build rust go-cache prerequisites
 
 demo: build
 	@$(LAB) demo
@@ -22,11 +23,31 @@ lab-down:
 test: lint unit-tests scenarios
 
 # One build then serves the programs and the tests, whose features differ.
-lint unit-tests scenarios: export BUILD_FLAGS = --all-targets
+lint unit-tests scenarios test-package: export BUILD_FLAGS = --all-targets
 
 # Scenarios that take a sample take everything when this is set.
 test-full: export MOORING_FULL = 1
-test-full: test
+test-full: test test-package
+
+# docs/install.md describes dist/. PROFILE=dev takes the programs of the lab's own build.
+PROFILE ?= release
+ifeq ($(PROFILE),dev)
+package: rust
+	packaging/package "$$($(LAB) tools helm)" "$(CARGO_TARGET_DIR)/debug"
+else
+package:
+	cargo build --locked --profile $(PROFILE) $(PROGRAMS:%=--package %)
+	@command -v helm >/dev/null || $(MAKE) --no-print-directory rust
+	packaging/package "$$(command -v helm || $(LAB) tools helm)" "$(CARGO_TARGET_DIR)/$(PROFILE)"
+endif
+
+# `cargo install` takes the last commit, and builds apart: each program has its own features there.
+test-package: export MOORING_INSTALLED = $(CARGO_TARGET_DIR)/installed
+test-package: build package
+	packaging/image-files dist/image/simulator "$$($(LAB) tools vcenter)"
+	cargo install --locked --debug --force --git "file://$(CURDIR)" --rev "$$(git rev-parse HEAD)" \
+		--root "$$MOORING_INSTALLED" --target-dir "$$MOORING_INSTALLED/target" $(PROGRAMS)
+	cargo test --locked --workspace --test package -- --ignored $(ONLY)
 
 # SOAK="--duration 10m --faults 30" passes options; see `lab soak --help`.
 soak: build
@@ -56,7 +77,8 @@ lint: build clients
 	for module in $(GO_MODULES); do go -C $$module vet ./... || exit; done
 	"$$($(LAB) tools buf)" lint proto
 	"$$($(LAB) tools buf)" breaking proto --against proto/released.binpb
-	"$$($(LAB) tools shellcheck)" .ci/run clients/build tests/fuzz/instrument templates/generate
+	"$$($(LAB) tools shellcheck)" .ci/run clients/build packaging/image-files packaging/package templates/generate tests/fuzz/instrument
+	"$$($(LAB) tools helm)" lint --strict --quiet charts/mooring --values tests/lab/values.yaml
 	templates/generate --check
 
 unit-tests: build

@@ -15,7 +15,7 @@ use crate::{
     webhooks::{self, Hook},
 };
 
-/// Every CRD, with its file name in `charts/mooring/crds`.
+/// Every CRD, with its file name in `charts/mooring/generated/crds`.
 pub fn all() -> Vec<(String, CustomResourceDefinition)> {
     let remediation = vec![cluster(), condition("State", "RepairPending", "reason")];
     let own = [
@@ -26,7 +26,7 @@ pub fn all() -> Vec<(String, CustomResourceDefinition)> {
     crds.map(|crd| (format!("{}.yaml", crd.spec.names.plural), crd)).collect()
 }
 
-/// The text of every generated file, by its path in `charts/mooring`.
+/// The text of every generated file, by its path in `charts/mooring/generated`.
 pub fn files() -> Vec<(String, String)> {
     let crds = all().into_iter().map(|(file, crd)| (format!("crds/{file}"), to_yaml(&crd)));
     let hooks = Hook::ALL.map(Hook::configuration);
@@ -49,7 +49,6 @@ pub(crate) fn shared(kind: Kind) -> CustomResourceDefinition {
     }
     crd.spec.versions.insert(0, older(kind, &crd.spec.versions[0]));
     crd.labels_mut().insert("cluster.x-k8s.io/v1beta1".into(), "v1beta1".into());
-    crd.annotations_mut().insert(webhooks::INJECT_CA.0.into(), webhooks::INJECT_CA.1.into());
     let client = webhooks::client_config(webhooks::CONVERSION_PATH);
     let webhook = json!({"conversionReviewVersions": ["v1"], "clientConfig": client});
     crd.spec.conversion = typed(json!({"strategy": "Webhook", "webhook": webhook}));
@@ -57,8 +56,13 @@ pub(crate) fn shared(kind: Kind) -> CustomResourceDefinition {
 }
 
 fn define(mut crd: CustomResourceDefinition, columns: Vec<Column>) -> CustomResourceDefinition {
-    // The second tells Cluster API which of our versions meets its v1beta2 contract.
-    let labels = [webhooks::PROVIDER_LABEL, ("cluster.x-k8s.io/v1beta2", "v1beta2")];
+    let labels = [
+        webhooks::PROVIDER_LABEL,
+        // Which of our versions meets Cluster API's v1beta2 contract.
+        ("cluster.x-k8s.io/v1beta2", "v1beta2"),
+        // `clusterctl move` passes over a kind without it.
+        ("clusterctl.cluster.x-k8s.io", ""),
+    ];
     crd.labels_mut().extend(labels.map(|(key, value)| (key.to_owned(), value.to_owned())));
     crd.spec.names.short_names = None;
     let version = &mut crd.spec.versions[0];

@@ -1,5 +1,4 @@
-//! Where the API server finds the webhooks. Names and paths are CAPV's, so that applying these
-//! configurations replaces its own.
+//! Where the API server finds the webhooks. The chart fills in its namespace and its authority.
 
 use serde_json::{Value, json};
 
@@ -7,9 +6,6 @@ use crate::{kind::Kind, v1beta2::GROUP};
 
 pub const CONVERSION_PATH: &str = "/convert";
 
-/// Has cert-manager fill in the `caBundle`.
-pub(crate) const INJECT_CA: (&str, &str) =
-    ("cert-manager.io/inject-ca-from", "capv-system/capv-serving-cert");
 pub(crate) const PROVIDER_LABEL: (&str, &str) =
     ("cluster.x-k8s.io/provider", "infrastructure-vsphere");
 
@@ -40,7 +36,7 @@ impl Hook {
         format!("/{verb}-{}-v1beta2-{}", GROUP.replace('.', "-"), kind.name().to_lowercase())
     }
 
-    /// The webhook configuration, with its file name in `charts/mooring/webhooks`.
+    /// The webhook configuration, with its file name in `charts/mooring/generated/webhooks`.
     pub fn configuration(self) -> (String, Value) {
         let (title, prefix) = match self {
             Self::Mutate => ("Mutating", "default"),
@@ -68,9 +64,8 @@ impl Hook {
             "apiVersion": "admissionregistration.k8s.io/v1",
             "kind": format!("{title}WebhookConfiguration"),
             "metadata": {
-                "name": format!("capv-{name}-webhook-configuration"),
+                "name": "mooring",
                 "labels": {PROVIDER_LABEL.0: PROVIDER_LABEL.1},
-                "annotations": {INJECT_CA.0: INJECT_CA.1},
             },
             "webhooks": self.kinds().map(webhook).collect::<Vec<_>>(),
         });
@@ -79,5 +74,7 @@ impl Hook {
 }
 
 pub(crate) fn client_config(path: &str) -> Value {
-    json!({"service": {"namespace": "capv-system", "name": "capv-webhook-service", "path": path}})
+    // The port is spelt out so that it replaces any other on a CRD that is adopted.
+    let service = json!({"namespace": "mooring-system", "name": "mooring-reconciler", "port": 443, "path": path});
+    json!({"service": service})
 }

@@ -26,7 +26,7 @@ fn main() -> ExitCode {
 }
 
 fn is_up_to_date(file: &str, generated: &str) -> Result<(), Failed> {
-    match fs::read_to_string(Path::new("../../charts/mooring").join(file))? == generated {
+    match fs::read_to_string(Path::new("../../charts/mooring/generated").join(file))? == generated {
         true => Ok(()),
         false => Err("run `cargo run --bin generate-crds`".into()),
     }

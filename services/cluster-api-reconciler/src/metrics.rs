@@ -1,5 +1,6 @@
 //! The reconciler's Prometheus metrics. No label holds an object's name.
 
+use clap::ValueEnum;
 use prometheus_client::{
     metrics::{
         counter::Counter,
@@ -53,6 +54,10 @@ impl Metrics {
     pub fn registry(&self) -> Registry {
         let mut registry = Registry::with_prefix("mooring");
         let metrics = self.clone();
+        // From zero, since Prometheus sees no increase in a series' first sample.
+        for kind in RepairKind::value_variants().iter().filter(|kind| **kind != RepairKind::All) {
+            drop(metrics.repairs.get_or_create(&[("repair", kind.name())]));
+        }
         registry.register("reconciles", "Passes, by controller and outcome", metrics.reconciles);
         registry.register("reconcile_seconds", "How long passes take", metrics.reconcile_seconds);
         registry.register("queue_depth", "Objects that are due for a pass", metrics.queue_depth);

@@ -144,6 +144,12 @@ impl Collector for Gauges {
         )?;
         let vms = each(|state| state.inventory.vm_count());
         gauge("gateway_inventory_vms", "VMs and templates in the inventory.", "connection", vms)?;
+        let ages = connections.iter().filter_map(|connection| {
+            let age = connection.state().inventory_age()?;
+            Some((connection.name.clone(), age.as_secs() as usize))
+        });
+        let help = "Since vCenter last confirmed the inventory of a connection in use.";
+        gauge("gateway_inventory_age_seconds", help, "connection", ages.collect())?;
         let in_flight =
             self.operations.in_flight().map(|(state, n)| (label(state.as_str_name(), "STATE_"), n));
         gauge(

@@ -1,6 +1,7 @@
 //! A vCenter and a gateway, with no Kubernetes.
 
 use std::{
+    fs,
     path::{Path, PathBuf},
     sync::Arc,
 };
@@ -13,14 +14,13 @@ use tokio::process::Command;
 use tonic::transport::Channel;
 
 use crate::{
-    Authority, Service, Stage, fresh_directory, http, output,
+    Authority, Chart, Service, Stage, fresh_directory, http, manifest, output,
     paths::{product, write},
-    ports::Port,
+    pod::Pod,
     tools,
     vcenter::{GATEWAY_USER, VCenter},
 };
 
-const CONFIGURATION: &str = "gateway.yaml";
 /// The client that `mooring`, grpcurl and scenarios are. It may do everything.
 const ADMIN: &str = "admin";
 
@@ -30,18 +30,28 @@ pub struct GatewaySite {
     pub vcenter: Arc<VCenter>,
     /// Where the logs are, and a place for a scenario's own files.
     pub directory: PathBuf,
-    /// The gateway trusts it.
+    /// The gateway trusts it, beside the chart's own.
     pub authority: Arc<Authority>,
     admin: Dialer,
     configuration: Mutex<Value>,
-    port: Port,
+    address: String,
+    pub(crate) chart: &'static Chart,
+    /// Both authorities, as PEM.
+    trusted: String,
+    certificates: PathBuf,
+    configuration_file: PathBuf,
+    /// The configuration as the chart has it.
+    rendered: Value,
 }
 
 impl GatewaySite {
     /// Starts a gateway before a vCenter that runs already.
     pub(crate) async fn before(vcenter: Arc<VCenter>, directory: &Path) -> Result<Self> {
         let site = Self::prepare(vcenter, Arc::new(Authority::new()?), directory).await?;
-        site.configure_gateway(&json!({"connections": [site.connection()]})).await?;
+        let mut connection = site.rendered["connections"][0].clone();
+        connection["address"] = json!(site.vcenter.address);
+        connection["thumbprints"] = json!([site.vcenter.trust.sha256]);
+        site.configure_gateway(&json!({"connections": [connection]})).await?;
         Ok(site)
     }
 
@@ -60,27 +70,42 @@ impl GatewaySite {
         authority: Arc<Authority>,
         directory: &Path,
     ) -> Result<Self> {
-        let port = Port::claim()?;
-        let arguments = vec![
-            format!("--listen={port}"),
-            format!("--config={}", directory.join(CONFIGURATION).display()),
-            format!("--tls-dir={}", certify(&authority, directory, "gateway")?.display()),
-        ];
-        let gateway = Service::new(directory, "gateway", "vcenter-gateway", arguments)?;
-        let admin =
-            Dialer::mutual(Files::mutual_in(&certify(&authority, directory, ADMIN)?)).await?;
-        let (directory, configuration) = (directory.to_owned(), Mutex::default());
-        Ok(Self { gateway, vcenter, directory, authority, admin, configuration, port })
+        let chart = Chart::of_the_lab().await?;
+        let pod = Pod::new(chart, "mooring-gateway", directory.join("gateway-pod"))?;
+        let certificates = PathBuf::from(pod.flag("--tls-dir")?);
+        let configuration_file = PathBuf::from(pod.flag("--config")?);
+        let trusted = fs::read_to_string(certificates.join("ca.crt"))? + &authority.pem();
+        write(&certificates, "ca.crt", &trusted)?;
+        let admin = certify(&authority, &trusted, directory, ADMIN)?;
+        Ok(Self {
+            address: pod.port("grpc")?.to_string(),
+            gateway: Service::new(directory, "gateway", pod)?,
+            vcenter,
+            directory: directory.to_owned(),
+            authority,
+            chart,
+            trusted,
+            certificates,
+            rendered: serde_json::from_slice(&fs::read(&configuration_file)?)?,
+            configuration_file,
+            admin: Dialer::mutual(Files::mutual_in(&admin)).await?,
+            configuration: Mutex::default(),
+        })
     }
 
     /// The directory of the gateway's own `tls.crt`, `tls.key` and `ca.crt`.
     pub fn gateway_certificates(&self) -> PathBuf {
-        self.directory.join("tls/gateway")
+        self.certificates.clone()
+    }
+
+    /// Where the gateway looks for a file that its configuration names.
+    pub fn beside_configuration(&self, name: &str) -> PathBuf {
+        self.configuration_file.with_file_name(name)
     }
 
     /// Issues a certificate to a client, and returns the directory for its `--gateway-tls-dir`.
     pub fn certify(&self, client: &str) -> Result<PathBuf> {
-        certify(&self.authority, &self.directory, client)
+        certify(&self.authority, &self.trusted, &self.directory, client)
     }
 
     /// A new connection to the gateway, of a client that may do everything.
@@ -96,10 +121,10 @@ impl GatewaySite {
 
     /// The gateway, as `host:port`.
     pub fn gateway_address(&self) -> String {
-        self.port.to_string()
+        self.address.clone()
     }
 
-    /// The connection `lab`, as it stands in the gateway's configuration.
+    /// The connection `lab`, as an entry for [`Self::configure_gateway`].
     pub fn connection(&self) -> Value {
         json!({
             "name": "lab",
@@ -110,15 +135,17 @@ impl GatewaySite {
         })
     }
 
-    /// Starts the gateway anew with another configuration, to which the lab's own clients are added.
+    /// Starts the gateway anew with another configuration, to which the chart's clients and the lab's are added.
     pub async fn configure_gateway(&self, configuration: &Value) -> Result<()> {
-        let mut whole = configuration.clone();
-        let mut clients = whole["clients"].as_array().cloned().unwrap_or_default();
-        clients
-            .push(json!({"name": ADMIN, "role": "register", "connections": ["*"], "anyVm": true}));
-        clients.push(json!({"name": "reconciler", "role": "register", "anyVm": true}));
-        whole["clients"] = clients.into();
-        write(&self.directory, CONFIGURATION, format!("{whole:#}"))?;
+        let mut whole = self.rendered.clone();
+        whole["connections"] = json!([]);
+        manifest::merge(&mut whole, configuration);
+        let admin =
+            json!([{"name": ADMIN, "role": "register", "connections": ["*"], "anyVm": true}]);
+        let lists = [&configuration["clients"], &admin, &self.rendered["clients"]];
+        whole["clients"] =
+            lists.into_iter().filter_map(Value::as_array).flatten().cloned().collect();
+        fs::write(&self.configuration_file, format!("{whole:#}"))?;
         *self.configuration.lock() = configuration.clone();
         self.gateway.restart().await
     }
@@ -161,10 +188,10 @@ impl GatewaySite {
     }
 }
 
-fn certify(authority: &Authority, site: &Path, name: &str) -> Result<PathBuf> {
+fn certify(authority: &Authority, trusted: &str, site: &Path, name: &str) -> Result<PathBuf> {
     let directory = site.join("tls").join(name);
     authority.issue(name, &directory, None)?;
-    write(&directory, "ca.crt", authority.pem())?;
+    write(&directory, "ca.crt", trusted)?;
     Ok(directory)
 }
 

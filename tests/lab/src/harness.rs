@@ -4,7 +4,7 @@ use std::{
     convert::Infallible,
     fs,
     panic::AssertUnwindSafe,
-    path::Path,
+    path::{Path, PathBuf},
     process::ExitCode,
     thread,
     time::{Duration, Instant},
@@ -56,6 +56,25 @@ impl Stage for VCenter {
     }
 }
 
+/// A directory, with nothing running.
+pub struct Desk {
+    pub directory: PathBuf,
+}
+
+impl Stage for Desk {
+    async fn set_up(directory: &Path) -> Result<Self> {
+        Ok(Self { directory: directory.to_owned() })
+    }
+
+    async fn check(&self) -> Result<()> {
+        Ok(())
+    }
+
+    async fn finish(&self, _passed: bool) -> Result<()> {
+        Ok(())
+    }
+}
+
 /// Whether scenarios that take a sample should take everything.
 pub fn is_full() -> bool {
     std::env::var_os("MOORING_FULL").is_some()
@@ -66,7 +85,7 @@ type Play = Box<dyn FnOnce(&Handle, &Path) -> Result<()> + Send>;
 pub struct Scenario {
     name: String,
     play: Play,
-    needs_capv: bool,
+    prerequisite: fn() -> Result<()>,
     only_in_full: bool,
 }
 
@@ -86,7 +105,7 @@ impl Scenario {
         Self {
             name: name.replace(' ', ""),
             play: Box::new(|runtime, directory| runtime.block_on(play(directory, story))),
-            needs_capv: false,
+            prerequisite: || Ok(()),
             only_in_full: false,
         }
     }
@@ -94,7 +113,13 @@ impl Scenario {
     /// Has it reported as ignored unless there is a [`capv_directory`].
     #[must_use]
     pub fn needing_capv(self) -> Self {
-        Self { needs_capv: true, ..self }
+        self.needing(|| capv_directory().map(drop))
+    }
+
+    /// Has it reported as ignored, with the reason, if this fails.
+    #[must_use]
+    pub fn needing(self, prerequisite: fn() -> Result<()>) -> Self {
+        Self { prerequisite, ..self }
     }
 
     /// Has those with these names reported as ignored unless the run [`is_full`].
@@ -110,8 +135,8 @@ impl Scenario {
         let directory = logs.join(self.name.replace("::", "."));
         let name = self.name.clone();
         let attempt = move || {
-            if let (true, Err(unset)) = (self.needs_capv, capv_directory()) {
-                return Ok(Completion::ignored_with(unset));
+            if let Err(lack) = (self.prerequisite)() {
+                return Ok(Completion::ignored_with(lack));
             } else if self.only_in_full && !is_full() {
                 return Ok(Completion::ignored_with("it runs with MOORING_FULL=1"));
             }

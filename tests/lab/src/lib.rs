@@ -2,6 +2,7 @@
 
 mod authority;
 mod balancer;
+mod chart;
 mod cluster;
 mod cluster_plan;
 mod gateway_site;
@@ -11,8 +12,10 @@ mod installation;
 pub mod kubernetes;
 mod manifest;
 mod paths;
+mod pod;
 mod ports;
 mod process;
+mod prometheus;
 mod service;
 mod site;
 pub mod soak;
@@ -23,13 +26,16 @@ mod wait;
 
 pub use authority::Authority;
 pub use balancer::Balancer;
+pub use chart::{Chart, helm};
 pub use cluster::Cluster;
 pub use cluster_plan::ClusterPlan;
 pub use gateway_site::GatewaySite;
-pub use harness::{Scenario, Stage, is_full, run};
+pub use harness::{Desk, Scenario, Stage, is_full, run};
 pub use installation::{Installation, Uids, capv_crds, capv_directory};
 pub use paths::{fresh_directory, product, repository};
+pub use ports::Port;
 pub use process::{output, spawn, stop_everything};
+pub use prometheus::Prometheus;
 pub use service::Service;
 pub use site::Site;
 pub use traces::{Jaeger, Span, Step, Traces};

@@ -12,7 +12,7 @@ use anyhow::{Context, Result};
 const RANGE: Range<u16> = 20_000..30_000;
 
 /// A claimed TCP port. It displays as `127.0.0.1:N`.
-pub(crate) struct Port {
+pub struct Port {
     pub number: u16,
     /// Every lab on the machine claims a TCP port by binding its UDP twin,
     /// a lock that the system releases however the process ends.

@@ -11,16 +11,15 @@ use nix::sys::signal::Signal;
 use parking_lot::Mutex;
 use tokio::process::Command;
 
-use crate::{Traces, http::Http, paths::product, ports::Port, process::Process};
+use crate::{Traces, http::Http, paths::product, pod::Pod, process::Process};
 
 /// A service keeps its addresses and its log across restarts.
 pub struct Service {
     name: String,
-    program: PathBuf,
+    program: Mutex<PathBuf>,
     directory: PathBuf,
-    arguments: Vec<String>,
-    diagnostics: Http,
-    _diagnostics_port: Port,
+    pub(crate) pod: Pod,
+    http: Http,
     extra_arguments: Mutex<Vec<String>>,
     trace_endpoint: Mutex<Option<String>>,
     process: Mutex<Option<Process>>,
@@ -43,35 +42,30 @@ impl fmt::Display for Usage {
 }
 
 impl Service {
-    pub(crate) fn new(
-        directory: &Path,
-        name: &str,
-        program: &str,
-        mut arguments: Vec<String>,
-    ) -> Result<Self> {
-        let port = Port::claim()?;
-        arguments.push(format!("--diagnostics-address={port}"));
+    pub(crate) fn new(directory: &Path, name: &str, pod: Pod) -> Result<Self> {
         Ok(Self {
             name: name.to_owned(),
-            program: product(program)?,
+            program: Mutex::new(product(pod.program())?),
             directory: directory.to_owned(),
-            arguments,
-            diagnostics: Http::new(format!("http://{port}"), None)?,
-            _diagnostics_port: port,
+            pod,
+            http: Http::new(String::new(), None)?,
             extra_arguments: Mutex::default(),
             trace_endpoint: Mutex::default(),
             process: Mutex::default(),
         })
     }
 
-    /// Starts the service, and waits until it says that it is ready.
+    /// Starts the service, and waits until it passes the chart's probes.
     pub async fn start(&self) -> Result<()> {
         ensure!(!self.is_running(), "{} is running already", self.name);
-        let mut command = Command::new(&self.program);
+        let program = self.program.lock().clone();
+        let mut command = Command::new(&program);
+        // As in a container, nothing of the checkout is at hand.
+        command.current_dir("/").envs(&self.pod.environment);
         let extra = self.extra_arguments.lock().clone();
         let same_flag = |a: &str, b: &str| a.split('=').next() == b.split('=').next();
         let overridden = |usual: &str| extra.iter().any(|argument| same_flag(argument, usual));
-        command.args(self.arguments.iter().filter(|usual| !overridden(usual))).args(&extra);
+        command.args(self.pod.arguments.iter().filter(|usual| !overridden(usual))).args(&extra);
         match &*self.trace_endpoint.lock() {
             Some(endpoint) => command
                 .env("OTEL_EXPORTER_OTLP_ENDPOINT", endpoint)
@@ -80,7 +74,9 @@ impl Service {
             None => command.env_remove("OTEL_EXPORTER_OTLP_ENDPOINT"),
         };
         let process = Process::start(&self.directory, &self.name, &mut command)?;
-        process.ready(async || self.diagnostics.text("/readyz").await).await?;
+        for probe in [self.pod.probe("readinessProbe")?, self.pod.probe("livenessProbe")?] {
+            process.ready(async || self.http.text(&probe).await).await?;
+        }
         *self.process.lock() = Some(process);
         Ok(())
     }
@@ -112,6 +108,12 @@ impl Service {
         self.restart().await
     }
 
+    /// Starts the service anew, from now on as the program of its name in this directory.
+    pub async fn restart_from(&self, programs: &Path) -> Result<()> {
+        *self.program.lock() = programs.join(self.pod.program());
+        self.restart().await
+    }
+
     /// Starts the service anew, exporting its spans from now on.
     pub async fn trace_to(&self, traces: &Traces) -> Result<()> {
         self.export_to(traces.endpoint()).await
@@ -137,7 +139,7 @@ impl Service {
 
     /// The text of `/metrics`.
     pub async fn metrics(&self) -> Result<String> {
-        self.diagnostics.text("/metrics").await
+        self.http.text(&format!("http://{}/metrics", self.pod.port("metrics")?)).await
     }
 
     /// A sample such as `mooring_repairs_total{repair="remediate"}`, or 0 if there is none yet.
@@ -187,12 +189,17 @@ impl Service {
         self.process.lock().as_ref().map_or(Ok(()), Process::check)
     }
 
-    /// Fails if a task panicked, which a service can survive, or a password was logged.
+    /// Fails if a task panicked or the chart's RBAC refused a call, which a service can survive,
+    /// or if a password was logged.
     pub(crate) fn audit(&self) -> Result<()> {
         let passwords =
             [crate::vcenter::GATEWAY_USER.password, crate::vcenter::CLUSTER_USER.password];
         let alarming = |line: &&str| {
-            line.contains("panicked at") || passwords.iter().any(|secret| line.contains(secret))
+            let is_refusal =
+                line.contains("is forbidden: User") && line.contains("system:serviceaccount:");
+            line.contains("panicked at")
+                || is_refusal
+                || passwords.iter().any(|secret| line.contains(secret))
         };
         match self.log()?.lines().find(alarming) {
             Some(line) => bail!("{} logged: {line}", self.name),

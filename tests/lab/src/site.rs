@@ -8,9 +8,9 @@ use tokio::sync::OnceCell;
 
 use crate::{
     ClusterPlan, GatewaySite, Service, Stage, eventually, fresh_directory,
-    kubernetes::{ApiProxy, Kube, Management, kind},
+    kubernetes::{ApiProxy, Kube, Management, kind, reconciler_pod},
     output,
-    paths::write,
+    paths::{product, write},
     tools,
     vcenter::CLUSTER_USER,
 };
@@ -86,26 +86,21 @@ impl Site {
         let kube = management.kube().in_namespace(namespace.unwrap_or("default"));
         let (gateway_site, reconciler_network) =
             tokio::try_join!(gateway_site, management.proxy(directory, "reconciler-apiproxy"))?;
-        let mut reconciler_arguments = vec![
-            format!("--gateway={}", gateway_site.gateway_address()),
-            format!("--gateway-tls-dir={}", gateway_site.certify("reconciler")?.display()),
-            format!(
-                "--kubeconfig={}",
-                write(directory, RECONCILER_KUBECONFIG, &reconciler_network.kubeconfig)?
-            ),
-            "--webhook-port=-1".to_owned(),
-            format!("--leader-election-namespace={}", kube.namespace),
-        ];
+        let kubeconfig = management.reconciler_kubeconfig(&reconciler_network);
+        let mut reconciler_arguments =
+            vec![format!("--kubeconfig={}", write(directory, RECONCILER_KUBECONFIG, kubeconfig)?)];
         if let Some(namespace) = namespace {
             kube.create(
                 &json!({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": namespace}}),
             )
             .await?;
+            management.allow_leases(namespace).await?;
             reconciler_arguments.push(format!("--namespace={namespace}"));
+            reconciler_arguments.push(format!("--leader-election-namespace={namespace}"));
             // A leader exits when a busy machine delays its renewal, and holds up its successor when killed.
             reconciler_arguments.push("--leader-elect=false".to_owned());
         }
-        let reconciler = reconciler(directory, "reconciler", &reconciler_arguments)?;
+        let reconciler = reconciler(&gateway_site, "reconciler", &reconciler_arguments)?;
         reconciler.start().await?;
         Ok(Self {
             reconciler,
@@ -119,7 +114,15 @@ impl Site {
 
     /// A second replica of the reconciler, not yet started.
     pub fn another_reconciler(&self, name: &str) -> Result<Service> {
-        reconciler(&self.directory, name, &self.reconciler_arguments)
+        reconciler(self, name, &self.reconciler_arguments)
+    }
+
+    /// `mooring`, as `kubectl exec` would run it in the reconciler's pod.
+    pub fn mooring_in_the_pod(&self) -> Result<tokio::process::Command> {
+        let mut mooring = tokio::process::Command::new(product("mooring")?);
+        mooring.env_clear().envs(&self.reconciler.pod.environment);
+        mooring.env("KUBECONFIG", self.directory.join(RECONCILER_KUBECONFIG));
+        Ok(mooring)
     }
 
     /// Plans a cluster from `cluster.yaml`: one control plane machine, no workers, and its own API server.
@@ -172,8 +175,11 @@ impl Site {
     }
 }
 
-fn reconciler(directory: &Path, name: &str, arguments: &[String]) -> Result<Service> {
-    Service::new(directory, name, "cluster-api-reconciler", arguments.to_vec())
+fn reconciler(site: &GatewaySite, name: &str, arguments: &[String]) -> Result<Service> {
+    let mut pod = reconciler_pod(site.chart, &site.directory, name)?;
+    pod.resolve("MOORING_GATEWAY", &site.gateway.pod)?;
+    pod.arguments.extend_from_slice(arguments);
+    Service::new(&site.directory, name, pod)
 }
 
 impl Stage for Site {

@@ -40,6 +40,9 @@ const PACKAGED: &[Packaged] = &[
     Packaged { program: "kube-controller-manager", package: "kubernetes-server", version: KUBERNETES_VERSION, ask: &["--version"] },
     Packaged { program: "kubectl", package: "kubernetes-client", version: KUBERNETES_VERSION, ask: &["version", "--client"] },
     Packaged { program: "kustomize", package: "kustomize", version: "5.8.1", ask: &["version"] },
+    Packaged { program: "helm", package: "kubernetes-helm", version: "4.2.0", ask: &["version", "--template={{.Version}}"] },
+    Packaged { program: "prometheus", package: "prometheus", version: "2.34.0", ask: &["--version"] },
+    Packaged { program: "docker-compose", package: "docker-compose", version: "5.5.1", ask: &["version"] },
     Packaged { program: "buf", package: "buf", version: "1.66.0", ask: &["--version"] },
     Packaged { program: "grpcurl", package: "grpcurl", version: "1.9.3", ask: &["-version"] },
     Packaged { program: "jaeger-all-in-one", package: "jaeger-all-in-one", version: "1.31.0", ask: &["version"] },
@@ -152,6 +155,11 @@ fn prerequisite(program: &str, instructions: &str) -> Result<Command> {
     let found = on_path(program)
         .with_context(|| format!("the lab needs {program} on PATH: see {instructions}"))?;
     Ok(Command::new(found))
+}
+
+/// A program that the lab cannot fetch.
+pub fn installed(program: &str) -> Result<PathBuf> {
+    on_path(program).with_context(|| format!("{program} is not on PATH"))
 }
 
 fn on_path(program: &str) -> Option<PathBuf> {

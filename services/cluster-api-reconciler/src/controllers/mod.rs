@@ -15,7 +15,7 @@ mod patience;
 pub mod repair;
 mod secret_hold;
 pub mod vm;
-mod watch_filter;
+pub(crate) mod watch_filter;
 mod zone;
 
 use std::{

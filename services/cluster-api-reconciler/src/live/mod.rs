@@ -1,6 +1,7 @@
 //! The real [`World`](crate::world::World): the Kubernetes API, the gateway and the workload clusters.
 
 mod attachment;
+mod census;
 mod credentials;
 mod events;
 mod flags;

@@ -20,6 +20,7 @@ use tonic::transport::Channel;
 
 use super::{
     Clock, Flags, Live, Signal,
+    census::Census,
     events::Publisher,
     leader::Election,
     pacer::Pacer,
@@ -38,15 +39,17 @@ pub async fn serve(flags: &Flags, shutdown: CancellationToken) -> anyhow::Result
     for gate in &flags.settings.feature_gates.without_effect {
         tracing::warn!(gate, "this feature gate of CAPV's has no effect");
     }
-    let metrics = Metrics::default();
-    let diagnostics = Diagnostics::start(&flags.telemetry, metrics.registry()).await?;
+    let (metrics, census) = (Metrics::default(), Census::default());
+    let mut registry = metrics.registry();
+    registry.register_collector(Box::new(census.clone()));
+    let diagnostics = Diagnostics::start(&flags.telemetry, registry).await?;
     // They come first and go last: until they answer, objects stored as v1beta1 cannot be listed.
     let webhooks = webhooks::Server::start(&flags.webhooks).await?;
     if flags.webhooks.webhooks_only {
         diagnostics.set_ready(true);
         shutdown.cancelled().await;
     } else {
-        control(flags, metrics, &diagnostics, shutdown).await?;
+        control(flags, metrics, &census, &diagnostics, shutdown).await?;
     }
     if let Some(webhooks) = webhooks {
         webhooks.stop().await;
@@ -57,6 +60,7 @@ pub async fn serve(flags: &Flags, shutdown: CancellationToken) -> anyhow::Result
 async fn control(
     flags: &Flags,
     metrics: Metrics,
+    census: &Census,
     diagnostics: &Diagnostics,
     shutdown: CancellationToken,
 ) -> anyhow::Result<()> {
@@ -67,13 +71,13 @@ async fn control(
     diagnostics.set_ready(true);
 
     let Some(mut election) = Election::new(&client, &flags.election) else {
-        return lead(flags, client, gateway, metrics, shutdown).await;
+        return lead(flags, client, gateway, metrics, census, shutdown).await;
     };
     if shutdown.run_until_cancelled(election.win()).await.is_none() {
         return Ok(());
     }
     tokio::select! {
-        outcome = lead(flags, client, gateway, metrics, shutdown) => outcome?,
+        outcome = lead(flags, client, gateway, metrics, census, shutdown) => outcome?,
         () = election.hold() => anyhow::bail!("the leader Lease could not be renewed, so another replica may be acting"),
     }
     election.resign().await;
@@ -99,6 +103,7 @@ async fn lead(
     client: kube::Client,
     gateway: Channel,
     metrics: Metrics,
+    census: &Census,
     shutdown: CancellationToken,
 ) -> anyhow::Result<()> {
     metrics.leader.set(1);
@@ -174,6 +179,7 @@ async fn lead(
     let Some(listed) = shutdown.run_until_cancelled(listed).await else { return Ok(()) };
     anyhow::ensure!(listed.iter().all(Result::is_ok), "a watch ended before its first list");
     tracing::info!("the caches are filled; starting the controllers");
+    census.begin(&context);
 
     let controllers = Controller::ALL.map(|controller| {
         queue::work(context.clone(), controller, flags.concurrency.of(controller), &shutdown)

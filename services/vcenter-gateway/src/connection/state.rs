@@ -1,6 +1,10 @@
 //! Where a connection stands.
 
-use std::{collections::HashMap, sync::Arc, time::Instant};
+use std::{
+    collections::HashMap,
+    sync::Arc,
+    time::{Duration, Instant},
+};
 
 use mooring_proto::v1::{Problem, connection};
 use mooring_vsphere::{Device, Error, ObjectRef, Session};
@@ -22,6 +26,8 @@ pub struct State {
     pub inventory: Inventory,
     pub journal: Journal,
     pub logged_in: bool,
+    /// When vCenter last confirmed the inventory, or else when the connection came into use.
+    pub(super) confirmed_at: Instant,
 }
 
 #[derive(Debug, Default)]
@@ -76,6 +82,7 @@ impl State {
             inventory: Inventory::new("", "", Instant::now()),
             journal: Journal::new(watch_backlog),
             logged_in: false,
+            confirmed_at: Instant::now(),
         }
     }
 
@@ -84,6 +91,11 @@ impl State {
             Phase::Ready(link) if !link.broken.is_cancelled() => Some(link),
             _ => None,
         }
+    }
+
+    /// `None` while nobody uses the connection, which is then not meant to be current.
+    pub fn inventory_age(&self) -> Option<Duration> {
+        (!matches!(self.phase, Phase::Idle)).then(|| self.confirmed_at.elapsed())
     }
 
     /// The link, or why there is none to the expected vCenter.

@@ -1,6 +1,10 @@
 //! The task behind a connection: logs in while it is used, and out when it is not.
 
-use std::{pin::pin, sync::Arc, time::Duration};
+use std::{
+    pin::pin,
+    sync::Arc,
+    time::{Duration, Instant},
+};
 
 use backon::{BackoffBuilder, ExponentialBuilder};
 use mooring_proto::v1::{ErrorReason, Problem};
@@ -51,7 +55,10 @@ impl Supervisor {
         let mut unwanted = pin!(self.stop.run_until_cancelled(self.disuse()));
         let (mut backoff, mut slow_backoff) = (BACKOFF.build(), SLOW_BACKOFF.build());
         let mut held = None;
-        connection.change_state(|state| state.phase = Phase::Connecting);
+        connection.change_state(|state| {
+            state.phase = Phase::Connecting;
+            state.confirmed_at = Instant::now();
+        });
         loop {
             // A login is never interrupted: its session could not be ended.
             let (phase, delay) = match connection.log_in(&mut held).await {

@@ -35,6 +35,7 @@ impl Connection {
         self.change_state(|state| {
             inventory.succeed(&state.inventory, Instant::now());
             state.inventory = inventory;
+            state.confirmed_at = Instant::now();
             state.journal.restart(link.epoch.clone());
             state.phase = Phase::Ready(link.clone());
         });
@@ -76,6 +77,9 @@ impl Connection {
                 }
                 effects
             });
+            if !page.truncated {
+                self.state.write().confirmed_at = Instant::now();
+            }
             let operations = self.usage.borrow().operations;
             if !page.truncated && operations > 1 {
                 sleep(REST_PER_OPERATION.saturating_mul(operations as u32).min(LONGEST_REST)).await;

@@ -19,7 +19,7 @@ const FLAGS: &[&str] = &[
      flowcontrol.apiserver.k8s.io/v1=false,node.k8s.io/v1=false,resource.k8s.io/v1=false,scheduling.k8s.io/v1=false",
     // No controller here creates service accounts or lifts the not-ready taint; the rest have nothing to admit.
     "--disable-admission-plugins=ServiceAccount,TaintNodesByCondition,Priority,RuntimeClass,ResourceQuota,\
-     LimitRanger,PodSecurity,DefaultIngressClass,DefaultStorageClass,ValidatingAdmissionPolicy,MutatingAdmissionPolicy",
+     LimitRanger,DefaultIngressClass,DefaultStorageClass,ValidatingAdmissionPolicy,MutatingAdmissionPolicy",
 ];
 
 pub(super) struct ApiServer {

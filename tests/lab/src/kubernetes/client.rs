@@ -31,6 +31,19 @@ impl Kube {
         Self { namespace: namespace.to_owned(), ..self.clone() }
     }
 
+    pub(super) fn with_token(&self, token: &str) -> Self {
+        Self { token: token.to_owned(), ..self.clone() }
+    }
+
+    /// A ServiceAccount's token, good for longer than any lab runs.
+    pub(super) async fn token_of(&self, account: &str) -> Result<String> {
+        let path =
+            format!("{}/{account}/token", collection("v1", "ServiceAccount", &self.namespace));
+        let request = json!({"spec": {"expirationSeconds": 365 * 24 * 3600}});
+        let answer: Object = parse(&send(self.request(Method::POST, &path).json(&request)).await?)?;
+        Ok(answer.text("/status/token").to_owned())
+    }
+
     pub async fn get(&self, kind: Kind, name: &str) -> Result<Object> {
         parse(&send(self.request(Method::GET, &self.path(kind, name))).await?)
     }

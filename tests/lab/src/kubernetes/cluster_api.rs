@@ -65,7 +65,7 @@ impl Manager {
 }
 
 /// Creates a CRD or a webhook configuration, with its webhooks at a port of the loopback address.
-pub(super) async fn install(kube: &Kube, pki: &Pki, port: &Port, mut object: Value) -> Result<()> {
+async fn install(kube: &Kube, pki: &Pki, port: &Port, mut object: Value) -> Result<()> {
     let redirect = |webhook: &mut Value| {
         let path = webhook["clientConfig"]["service"]["path"].as_str().unwrap_or_default();
         webhook["clientConfig"] =
@@ -84,10 +84,15 @@ pub(super) async fn install(kube: &Kube, pki: &Pki, port: &Port, mut object: Val
     }
 }
 
-/// Creates a CRD as clusterctl would, and waits until it is served.
+/// Creates a CRD with the label that clusterctl would add.
 pub(super) async fn install_crd(kube: &Kube, mut crd: Value) -> Result<()> {
     crd["metadata"]["labels"]["clusterctl.cluster.x-k8s.io"] = "".into();
-    kube.create(&crd).await?;
+    establish(kube, &crd).await
+}
+
+/// Creates a CRD, and waits until it is served.
+pub(super) async fn establish(kube: &Kube, crd: &Value) -> Result<()> {
+    kube.create(crd).await?;
     kube.condition(CRD, crd["metadata"]["name"].as_str().unwrap_or_default(), "Established", "True")
         .await
         .map(drop)

@@ -22,6 +22,7 @@ pub const LEASE: Kind = Kind::new("coordination.k8s.io/v1", "Lease");
 pub const NAMESPACE: Kind = Kind::new("v1", "Namespace");
 pub const NODE: Kind = Kind::new("v1", "Node");
 pub const SECRET: Kind = Kind::new("v1", "Secret");
+pub const SERVICE: Kind = Kind::new("v1", "Service");
 
 pub const CLUSTER: Kind = Kind::new(CLUSTER_API, "Cluster");
 pub const MACHINE: Kind = Kind::new(CLUSTER_API, "Machine");
@@ -83,13 +84,15 @@ impl fmt::Display for Kind {
 
 /// The URL path of a kind's objects.
 pub(super) fn collection(api_version: &str, kind: &str, namespace: &str) -> String {
-    const CLUSTER_SCOPED: [&str; 8] = [
+    const CLUSTER_SCOPED: [&str; 10] = [
         VSPHERE_CLUSTER_IDENTITY.name,
         VSPHERE_DEPLOYMENT_ZONE.name,
         VSPHERE_FAILURE_DOMAIN.name,
         CRD.name,
         NAMESPACE.name,
         NODE.name,
+        "ClusterRole",
+        "ClusterRoleBinding",
         "MutatingWebhookConfiguration",
         "ValidatingWebhookConfiguration",
     ];

@@ -20,7 +20,7 @@ pub struct Management {
     pub kubeconfig: String,
     controllers: Vec<Process>,
     _managers: Vec<Manager>,
-    provider: Provider,
+    pub(super) provider: Provider,
     api_server: ApiServer,
     pub(super) etcd: Etcd,
     pub(super) pki: Pki,
@@ -45,7 +45,7 @@ impl Management {
         let kube = &api_server.kube;
         let (managers, provider) = tokio::try_join!(
             try_join_all(MANAGERS.map(|manager| Manager::install(kube, &pki, manager))),
-            Provider::install(directory, kube, &pki),
+            Provider::install(directory, kube),
         )?;
         let mut controllers = try_join_all(
             managers.iter().map(|manager| manager.start(directory, &kubeconfig, &pki)),
@@ -64,6 +64,16 @@ impl Management {
 
     pub fn kube(&self) -> &Kube {
         &self.api_server.kube
+    }
+
+    /// The same client, with only the rights that the chart gives the reconciler.
+    pub fn as_reconciler(&self, kube: &Kube) -> Kube {
+        kube.with_token(&self.provider.token)
+    }
+
+    /// Leads the chart's ServiceAccount through a proxy.
+    pub(crate) fn reconciler_kubeconfig(&self, network: &ApiProxy) -> String {
+        self.pki.kubeconfig_with(&network.port.to_string(), &self.provider.token)
     }
 
     /// Writes objects past the API, with their uids and status.

@@ -3,6 +3,7 @@
 mod address_pool;
 mod api_proxy;
 mod api_server;
+mod bare;
 mod client;
 mod cluster_api;
 mod etcd;
@@ -16,9 +17,11 @@ mod workload;
 
 pub use address_pool::AddressPool;
 pub use api_proxy::{ApiProxy, Cut};
+pub use bare::BareApi;
 pub use client::Kube;
 pub use kind::Kind;
 pub use management::Management;
 pub use object::{Condition, Object};
-pub use provider::{UNCHECKED_LABEL, WebhookAddress};
+pub use provider::UNCHECKED_LABEL;
+pub(crate) use provider::reconciler_pod;
 pub use workload::Workload;

@@ -56,13 +56,17 @@ impl Pki {
     }
 
     pub fn kubeconfig(&self, address: &str) -> String {
+        self.kubeconfig_with(address, &self.token)
+    }
+
+    pub fn kubeconfig_with(&self, address: &str, token: &str) -> String {
         let cluster = json!({"server": format!("https://{address}"), "certificate-authority-data": self.ca_base64()});
         let kubeconfig = json!({
             "apiVersion": "v1",
             "kind": "Config",
             "clusters": [{"name": "lab", "cluster": cluster}],
-            "users": [{"name": "admin", "user": {"token": self.token}}],
-            "contexts": [{"name": "lab", "context": {"cluster": "lab", "user": "admin"}}],
+            "users": [{"name": "lab", "user": {"token": token}}],
+            "contexts": [{"name": "lab", "context": {"cluster": "lab", "user": "lab"}}],
             "current-context": "lab",
         });
         format!("{kubeconfig:#}")

@@ -59,7 +59,7 @@ impl Traces {
         Ok(Self { endpoint, spans, _server: server })
     }
 
-    pub(crate) fn endpoint(&self) -> &str {
+    pub fn endpoint(&self) -> &str {
         &self.endpoint
     }
 

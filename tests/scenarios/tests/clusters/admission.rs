@@ -73,11 +73,9 @@ pub async fn a_follower_admits_writes_and_a_deletion_needs_no_webhook(site: &Sit
     let holder = json!({"holderIdentity": "another", "leaseDurationSeconds": 3600});
     let lease = json!({"apiVersion": kind::LEASE.api_version, "kind": "Lease", "metadata": {"name": "held"}, "spec": holder});
     kube.create(&lease).await?;
-    let address = site.management.require_webhooks(&kube.namespace).await?;
-    let mut arguments = vec!["--leader-elect=true", "--leader-election-id=held"];
-    arguments.extend(address.arguments.iter().map(String::as_str));
     let follower = site.another_reconciler("follower")?;
-    follower.restart_with(&arguments).await?;
+    follower.restart_with(&["--leader-elect=true", "--leader-election-id=held"]).await?;
+    site.management.require_webhooks(&kube.namespace, &follower).await?;
 
     let cluster = site.bare_cluster("c").create().await?;
     cluster.provision("m").await?;

@@ -1,6 +1,7 @@
 //! Scenarios under the real Cluster API controllers. They share one management cluster.
 
 mod admission;
+mod chart;
 mod cli;
 mod clone_fields;
 mod crash_sweep;
@@ -37,6 +38,7 @@ fn main() -> anyhow::Result<ExitCode> {
     scenarios.extend(takeover::scenarios());
     scenarios.extend(failures::scenarios());
     scenarios.extend(field::scenarios());
+    scenarios.extend(chart::scenarios());
     scenarios.extend(cli::scenarios());
     scenarios.extend(surroundings::scenarios());
     scenarios.extend(manifests::scenarios());

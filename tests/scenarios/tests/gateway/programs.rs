@@ -81,8 +81,11 @@ pub async fn the_password_and_the_bundle_can_come_from_files(site: &GatewaySite)
     let mut connection = site.connection();
     let settings = connection.as_object_mut().unwrap();
     let password = settings.remove("password").unwrap();
-    fs::write(site.directory.join("password"), format!("{}\r\n", password.as_str().unwrap()))?;
-    fs::write(site.directory.join("ca.pem"), site.vcenter.trust.ca.replace('\n', "\r\n"))?;
+    fs::write(
+        site.beside_configuration("password"),
+        format!("{}\r\n", password.as_str().unwrap()),
+    )?;
+    fs::write(site.beside_configuration("ca.pem"), site.vcenter.trust.ca.replace('\n', "\r\n"))?;
     settings.remove("thumbprints");
     settings
         .extend([("passwordFile".into(), "password".into()), ("caFile".into(), "ca.pem".into())]);

@@ -24,7 +24,7 @@ pub async fn write(site: &Site, cluster: &Cluster<'_>) -> Result<()> {
     for name in ["lab", "mooring"] {
         symlink(product(name)?, programs.join(name))?;
     }
-    for name in ["buf", "govc", "grpcurl", "kubectl", "kustomize"] {
+    for name in ["buf", "govc", "grpcurl", "helm", "kubectl", "kustomize"] {
         symlink(tools::path(name).await?, programs.join(name))?;
     }
     let variables = [

@@ -82,7 +82,7 @@ pub async fn doctor_tells_what_mooring_would_do_and_changes_nothing(site: &Site)
     // The manual's command swaps the definitions both ways, and the objects stay as they are.
     let kube = workload.kube.in_namespace(&site.kube.namespace);
     let before = json!(kube.list(kind::VSPHERE_VM).await?);
-    for definitions in [repository()?.join("charts/mooring/crds"), capv_s] {
+    for definitions in [repository()?.join("charts/mooring/generated/crds"), capv_s] {
         apply(workload, &definitions).await?;
         assert_eq!(json!(kube.list(kind::VSPHERE_VM).await?), before);
     }

@@ -2,31 +2,31 @@
 apiVersion: apiextensions.k8s.io/v1
 kind: CustomResourceDefinition
 metadata:
-  annotations:
-    cert-manager.io/inject-ca-from: capv-system/capv-serving-cert
   labels:
     cluster.x-k8s.io/provider: infrastructure-vsphere
     cluster.x-k8s.io/v1beta1: v1beta1
     cluster.x-k8s.io/v1beta2: v1beta2
-  name: vspheredeploymentzones.infrastructure.cluster.x-k8s.io
+    clusterctl.cluster.x-k8s.io: ""
+  name: vsphereclusteridentities.infrastructure.cluster.x-k8s.io
 spec:
   conversion:
     strategy: Webhook
     webhook:
       clientConfig:
         service:
-          name: capv-webhook-service
-          namespace: capv-system
+          name: mooring-reconciler
+          namespace: mooring-system
           path: /convert
+          port: 443
       conversionReviewVersions:
       - v1
   group: infrastructure.cluster.x-k8s.io
   names:
     categories:
     - cluster-api
-    kind: VSphereDeploymentZone
-    plural: vspheredeploymentzones
-    singular: vspheredeploymentzone
+    kind: VSphereClusterIdentity
+    plural: vsphereclusteridentities
+    singular: vsphereclusteridentity
   scope: Cluster
   versions:
   - additionalPrinterColumns:
@@ -35,37 +35,68 @@ spec:
       type: date
     deprecated: true
     deprecationWarning: >-
-      infrastructure.cluster.x-k8s.io/v1beta1 VSphereDeploymentZone is deprecated;
+      infrastructure.cluster.x-k8s.io/v1beta1 VSphereClusterIdentity is deprecated;
       use v1beta2
     name: v1beta1
     schema:
       openAPIV3Schema:
-        description: A place that clusters may spread their machines over.
+        description: vCenter credentials that clusters in several namespaces can share.
         properties:
           spec:
-            description: A failure domain, and where in it VMs go.
+            description: A Secret, and who may use it.
             properties:
-              controlPlane:
-                description: Whether control plane machines may go here. Defaults to true.
-                type: boolean
-              failureDomain:
-                description: The name of a VSphereFailureDomain.
-                type: string
-              placementConstraint:
-                description: Replaces the placement that a machine asks for.
+              allowedNamespaces:
+                description: The namespaces whose clusters may use it. None may if this is absent.
                 properties:
-                  folder:
-                    description: A locator of the folder.
-                    type: string
-                  resourcePool:
-                    description: A locator of the resource pool.
-                    type: string
+                  selector:
+                    description: Selects namespaces by label. An absent or empty selector selects all.
+                    properties:
+                      matchExpressions:
+                        description: >-
+                          matchExpressions is a list of label selector requirements. The requirements are
+                          ANDed.
+                        items:
+                          description: >-
+                            A label selector requirement is a selector that contains values, a key, and an
+                            operator that relates the key and values.
+                          properties:
+                            key:
+                              description: key is the label key that the selector applies to.
+                              type: string
+                            operator:
+                              description: >-
+                                operator represents a key's relationship to a set of values. Valid operators
+                                are In, NotIn, Exists and DoesNotExist.
+                              type: string
+                            values:
+                              description: >-
+                                values is an array of string values. If the operator is In or NotIn, the values
+                                array must be non-empty. If the operator is Exists or DoesNotExist, the values
+                                array must be empty. This array is replaced during a strategic merge patch.
+                              items:
+                                type: string
+                              type: array
+                          required:
+                          - key
+                          - operator
+                          type: object
+                        type: array
+                      matchLabels:
+                        additionalProperties:
+                          type: string
+                        description: >-
+                          matchLabels is a map of {key,value} pairs. A single {key,value} in the
+                          matchLabels map is equivalent to an element of matchExpressions, whose key field is
+                          "key", the operator is "In", and the values array contains only "value". The
+                          requirements are ANDed.
+                        type: object
+                    type: object
+                    x-kubernetes-map-type: atomic
                 type: object
-              server:
-                description: The vCenter's address. The zone is offered to the clusters with this server.
+              secretName:
+                description: A Secret with `username` and `password`, in the controller's namespace.
+                minLength: 1
                 type: string
-            required:
-            - placementConstraint
             type: object
           status:
             description: What was found.
@@ -108,9 +139,7 @@ spec:
                   type: object
                 type: array
               ready:
-                description: >-
-                  Whether everything that the zone names was found. Absent until it has been
-                  checked.
+                description: Whether the Secret was found and claimed.
                 type: boolean
               v1beta2:
                 description: The conditions in the form of v1beta2.
@@ -166,19 +195,13 @@ spec:
                     x-kubernetes-list-type: map
                 type: object
             type: object
-        title: VSphereDeploymentZone
+        title: VSphereClusterIdentity
         type: object
     served: true
     storage: false
     subresources:
       status: {}
   - additionalPrinterColumns:
-    - jsonPath: .spec.server
-      name: Server
-      type: string
-    - jsonPath: .spec.failureDomain
-      name: Failure Domain
-      type: string
     - jsonPath: .status.ready
       name: Ready
       type: string
@@ -188,41 +211,66 @@ spec:
     name: v1beta2
     schema:
       openAPIV3Schema:
-        description: A place that clusters may spread their machines over.
+        description: vCenter credentials that clusters in several namespaces can share.
         properties:
           spec:
-            description: A failure domain, and where in it VMs go.
+            description: A Secret, and who may use it.
             properties:
-              controlPlane:
-                description: Whether control plane machines may go here. Defaults to true.
-                type: boolean
-              failureDomain:
-                description: The name of a VSphereFailureDomain.
+              allowedNamespaces:
+                description: The namespaces whose clusters may use it. None may if this is absent.
+                properties:
+                  selector:
+                    description: Selects namespaces by label. An absent or empty selector selects all.
+                    properties:
+                      matchExpressions:
+                        description: >-
+                          matchExpressions is a list of label selector requirements. The requirements are
+                          ANDed.
+                        items:
+                          description: >-
+                            A label selector requirement is a selector that contains values, a key, and an
+                            operator that relates the key and values.
+                          properties:
+                            key:
+                              description: key is the label key that the selector applies to.
+                              type: string
+                            operator:
+                              description: >-
+                                operator represents a key's relationship to a set of values. Valid operators
+                                are In, NotIn, Exists and DoesNotExist.
+                              type: string
+                            values:
+                              description: >-
+                                values is an array of string values. If the operator is In or NotIn, the values
+                                array must be non-empty. If the operator is Exists or DoesNotExist, the values
+                                array must be empty. This array is replaced during a strategic merge patch.
+                              items:
+                                type: string
+                              type: array
+                          required:
+                          - key
+                          - operator
+                          type: object
+                        type: array
+                      matchLabels:
+                        additionalProperties:
+                          type: string
+                        description: >-
+                          matchLabels is a map of {key,value} pairs. A single {key,value} in the
+                          matchLabels map is equivalent to an element of matchExpressions, whose key field is
+                          "key", the operator is "In", and the values array contains only "value". The
+                          requirements are ANDed.
+                        type: object
+                    type: object
+                    x-kubernetes-map-type: atomic
+                type: object
+              secretName:
+                description: A Secret with `username` and `password`, in the controller's namespace.
                 maxLength: 253
                 minLength: 1
                 type: string
-              placementConstraint:
-                description: Replaces the placement that a machine asks for.
-                minProperties: 1
-                properties:
-                  folder:
-                    description: A locator of the folder.
-                    maxLength: 2048
-                    minLength: 1
-                    type: string
-                  resourcePool:
-                    description: A locator of the resource pool.
-                    maxLength: 2048
-                    minLength: 1
-                    type: string
-                type: object
-              server:
-                description: The vCenter's address. The zone is offered to the clusters with this server.
-                maxLength: 1024
-                minLength: 1
-                type: string
             required:
-            - failureDomain
+            - secretName
             type: object
           status:
             description: What was found.
@@ -323,14 +371,12 @@ spec:
                     type: object
                 type: object
               ready:
-                description: >-
-                  Whether everything that the zone names was found. Absent until it has been
-                  checked.
+                description: Whether the Secret was found and claimed.
                 type: boolean
             type: object
         required:
         - spec
-        title: VSphereDeploymentZone
+        title: VSphereClusterIdentity
         type: object
     served: true
     storage: true

@@ -2,12 +2,11 @@
 apiVersion: apiextensions.k8s.io/v1
 kind: CustomResourceDefinition
 metadata:
-  annotations:
-    cert-manager.io/inject-ca-from: capv-system/capv-serving-cert
   labels:
     cluster.x-k8s.io/provider: infrastructure-vsphere
     cluster.x-k8s.io/v1beta1: v1beta1
     cluster.x-k8s.io/v1beta2: v1beta2
+    clusterctl.cluster.x-k8s.io: ""
   name: vsphereclustertemplates.infrastructure.cluster.x-k8s.io
 spec:
   conversion:
@@ -15,9 +14,10 @@ spec:
     webhook:
       clientConfig:
         service:
-          name: capv-webhook-service
-          namespace: capv-system
+          name: mooring-reconciler
+          namespace: mooring-system
           path: /convert
+          port: 443
       conversionReviewVersions:
       - v1
   group: infrastructure.cluster.x-k8s.io

@@ -2,19 +2,18 @@
 apiVersion: admissionregistration.k8s.io/v1
 kind: MutatingWebhookConfiguration
 metadata:
-  annotations:
-    cert-manager.io/inject-ca-from: capv-system/capv-serving-cert
   labels:
     cluster.x-k8s.io/provider: infrastructure-vsphere
-  name: capv-mutating-webhook-configuration
+  name: mooring
 webhooks:
 - admissionReviewVersions:
   - v1
   clientConfig:
     service:
-      name: capv-webhook-service
-      namespace: capv-system
+      name: mooring-reconciler
+      namespace: mooring-system
       path: /mutate-infrastructure-cluster-x-k8s-io-v1beta2-vspherecluster
+      port: 443
   failurePolicy: Fail
   matchConditions:
   - expression: >-
@@ -39,9 +38,10 @@ webhooks:
   - v1
   clientConfig:
     service:
-      name: capv-webhook-service
-      namespace: capv-system
+      name: mooring-reconciler
+      namespace: mooring-system
       path: /mutate-infrastructure-cluster-x-k8s-io-v1beta2-vsphereclustertemplate
+      port: 443
   failurePolicy: Fail
   matchConditions:
   - expression: >-
@@ -66,9 +66,10 @@ webhooks:
   - v1
   clientConfig:
     service:
-      name: capv-webhook-service
-      namespace: capv-system
+      name: mooring-reconciler
+      namespace: mooring-system
       path: /mutate-infrastructure-cluster-x-k8s-io-v1beta2-vspheredeploymentzone
+      port: 443
   failurePolicy: Fail
   matchConditions:
   - expression: >-
@@ -93,9 +94,10 @@ webhooks:
   - v1
   clientConfig:
     service:
-      name: capv-webhook-service
-      namespace: capv-system
+      name: mooring-reconciler
+      namespace: mooring-system
       path: /mutate-infrastructure-cluster-x-k8s-io-v1beta2-vspherefailuredomain
+      port: 443
   failurePolicy: Fail
   matchConditions:
   - expression: >-
@@ -120,9 +122,10 @@ webhooks:
   - v1
   clientConfig:
     service:
-      name: capv-webhook-service
-      namespace: capv-system
+      name: mooring-reconciler
+      namespace: mooring-system
       path: /mutate-infrastructure-cluster-x-k8s-io-v1beta2-vspheremachine
+      port: 443
   failurePolicy: Fail
   matchConditions:
   - expression: >-
@@ -147,9 +150,10 @@ webhooks:
   - v1
   clientConfig:
     service:
-      name: capv-webhook-service
-      namespace: capv-system
+      name: mooring-reconciler
+      namespace: mooring-system
       path: /mutate-infrastructure-cluster-x-k8s-io-v1beta2-vspheremachinetemplate
+      port: 443
   failurePolicy: Fail
   matchConditions:
   - expression: >-
@@ -174,9 +178,10 @@ webhooks:
   - v1
   clientConfig:
     service:
-      name: capv-webhook-service
-      namespace: capv-system
+      name: mooring-reconciler
+      namespace: mooring-system
       path: /mutate-infrastructure-cluster-x-k8s-io-v1beta2-vspherevm
+      port: 443
   failurePolicy: Fail
   matchConditions:
   - expression: >-

@@ -2,46 +2,59 @@
 apiVersion: apiextensions.k8s.io/v1
 kind: CustomResourceDefinition
 metadata:
-  annotations:
-    cert-manager.io/inject-ca-from: capv-system/capv-serving-cert
   labels:
     cluster.x-k8s.io/provider: infrastructure-vsphere
     cluster.x-k8s.io/v1beta1: v1beta1
     cluster.x-k8s.io/v1beta2: v1beta2
-  name: vspherevms.infrastructure.cluster.x-k8s.io
+    clusterctl.cluster.x-k8s.io: ""
+  name: vspheremachines.infrastructure.cluster.x-k8s.io
 spec:
   conversion:
     strategy: Webhook
     webhook:
       clientConfig:
         service:
-          name: capv-webhook-service
-          namespace: capv-system
+          name: mooring-reconciler
+          namespace: mooring-system
           path: /convert
+          port: 443
       conversionReviewVersions:
       - v1
   group: infrastructure.cluster.x-k8s.io
   names:
     categories:
     - cluster-api
-    kind: VSphereVM
-    plural: vspherevms
-    singular: vspherevm
+    kind: VSphereMachine
+    plural: vspheremachines
+    singular: vspheremachine
   scope: Namespaced
   versions:
   - additionalPrinterColumns:
+    - jsonPath: .metadata.labels['cluster\.x-k8s\.io/cluster-name']
+      name: Cluster
+      type: string
+    - jsonPath: .status.ready
+      name: Ready
+      type: string
+    - jsonPath: .spec.providerID
+      name: ProviderID
+      type: string
+    - jsonPath: .metadata.ownerReferences[?(@.kind=="Machine")].name
+      name: Machine
+      priority: 1
+      type: string
     - jsonPath: .metadata.creationTimestamp
       name: Age
       type: date
     deprecated: true
-    deprecationWarning: "infrastructure.cluster.x-k8s.io/v1beta1 VSphereVM is deprecated; use v1beta2. Dropped from a spec: network.preferredAPIServerCidr"
+    deprecationWarning: "infrastructure.cluster.x-k8s.io/v1beta1 VSphereMachine is deprecated; use v1beta2. Dropped from a spec: failureDomain, network.preferredAPIServerCidr"
     name: v1beta1
     schema:
       openAPIV3Schema:
-        description: One virtual machine in vCenter.
+        description: The vSphere side of a Cluster API Machine.
         properties:
           spec:
-            description: The VM to make. The controller copies it from the VSphereMachine.
+            description: The VM to make for a Machine.
             properties:
               additionalDisksGiB:
                 description: Sizes for the template's second and later disks in a full clone.
@@ -49,35 +62,6 @@ spec:
                   format: int32
                   type: integer
                 type: array
-              biosUUID:
-                description: The VM's BIOS UUID, set by the controller before power-on.
-                type: string
-              bootstrapRef:
-                description: The Secret that holds the guest's bootstrap data.
-                properties:
-                  apiVersion:
-                    description: Only the name counts.
-                    type: string
-                  fieldPath:
-                    description: Only the name counts.
-                    type: string
-                  kind:
-                    description: Only the name counts.
-                    type: string
-                  name:
-                    description: The Secret's name.
-                    type: string
-                  namespace:
-                    description: Only the name counts.
-                    type: string
-                  resourceVersion:
-                    description: Only the name counts.
-                    type: string
-                  uid:
-                    description: Only the name counts.
-                    type: string
-                type: object
-                x-kubernetes-map-type: atomic
               cloneMode:
                 description: Whether to copy the disks or link to a snapshot. Linked if there is a snapshot.
                 type: string
@@ -132,6 +116,9 @@ spec:
                 description: The size of the first disk in a full clone. It cannot be below the template's.
                 format: int32
                 type: integer
+              failureDomain:
+                description: Dropped when the object is stored.
+                type: string
               folder:
                 description: A locator of the VM's folder. Defaults to the datacenter's VM folder.
                 type: string
@@ -159,6 +146,13 @@ spec:
                 - opportunistic
                 - required
                 type: string
+              namingStrategy:
+                description: How the VM is named. It takes the name of the Machine by default.
+                properties:
+                  template:
+                    description: A Go template over `.machine.name`.
+                    type: string
+                type: object
               nestedHV:
                 description: Whether the guest may run a hypervisor.
                 type: boolean
@@ -389,6 +383,9 @@ spec:
                 - soft
                 - trySoft
                 type: string
+              providerID:
+                description: "`vsphere://` and the VM's BIOS UUID, set by the controller before power-on."
+                type: string
               resourcePool:
                 description: A locator of the resource pool. Defaults to the only root pool.
                 type: string
@@ -471,13 +468,29 @@ spec:
             description: What was found.
             properties:
               addresses:
-                description: The guest's usable addresses, in adapter order.
+                description: The guest's addresses and name.
                 items:
-                  type: string
+                  description: One way to reach a machine.
+                  properties:
+                    address:
+                      description: An IP address or a name.
+                      maxLength: 256
+                      minLength: 1
+                      type: string
+                    type:
+                      description: What kind of address it is.
+                      enum:
+                      - Hostname
+                      - ExternalIP
+                      - InternalIP
+                      - ExternalDNS
+                      - InternalDNS
+                      type: string
+                  required:
+                  - address
+                  - type
+                  type: object
                 type: array
-              cloneMode:
-                description: The kind of clone that was made.
-                type: string
               conditions:
                 description: The conditions, in the older form.
                 items:
@@ -521,12 +534,6 @@ spec:
               failureReason:
                 description: Left by older providers. It has no effect.
                 type: string
-              host:
-                description: The name of its ESXi host.
-                type: string
-              moduleUUID:
-                description: The anti-affinity module that the VM is in.
-                type: string
               network:
                 description: The VM's adapters.
                 items:
@@ -551,20 +558,8 @@ spec:
                   type: object
                 type: array
               ready:
-                description: |-
-                  Whether the VM has been running with an address. It never goes back to false; the Ready
-                  condition says how things stand now.
+                description: Whether the infrastructure has been ready. It never goes back to false.
                 type: boolean
-              retryAfter:
-                description: When a failed change will be tried again.
-                format: date-time
-                type: string
-              snapshot:
-                description: The id of the snapshot under a linked clone.
-                type: string
-              taskRef:
-                description: The vCenter task that is awaited. For information only.
-                type: string
               v1beta2:
                 description: The conditions in the form of v1beta2.
                 properties:
@@ -618,11 +613,8 @@ spec:
                     - type
                     x-kubernetes-list-type: map
                 type: object
-              vmRef:
-                description: The VM's managed object reference. For information only.
-                type: string
             type: object
-        title: VSphereVM
+        title: VSphereMachine
         type: object
     served: true
     storage: false
@@ -632,18 +624,23 @@ spec:
     - jsonPath: .metadata.labels['cluster\.x-k8s\.io/cluster-name']
       name: Cluster
       type: string
+    - jsonPath: .spec.providerID
+      name: Provider ID
+      priority: 10
+      type: string
+    - jsonPath: .spec.template
+      name: Template
+      priority: 10
+      type: string
+    - jsonPath: .status.conditions[?(@.type=="Paused")].status
+      name: Paused
+      priority: 10
+      type: string
+    - jsonPath: .status.initialization.provisioned
+      name: Provisioned
+      type: string
     - jsonPath: .status.conditions[?(@.type=="Ready")].status
       name: Ready
-      type: string
-    - jsonPath: .status.conditions[?(@.type=="VirtualMachineProvisioned")].reason
-      name: State
-      type: string
-    - jsonPath: .status.addresses[0]
-      name: Address
-      type: string
-    - jsonPath: .status.host
-      name: Host
-      priority: 10
       type: string
     - jsonPath: .metadata.creationTimestamp
       name: Age
@@ -651,10 +648,10 @@ spec:
     name: v1beta2
     schema:
       openAPIV3Schema:
-        description: One virtual machine in vCenter.
+        description: The vSphere side of a Cluster API Machine.
         properties:
           spec:
-            description: The VM to make. The controller copies it from the VSphereMachine.
+            description: The VM to make for a Machine.
             properties:
               additionalDisksGiB:
                 description: Sizes for the template's second and later disks in a full clone.
@@ -663,22 +660,6 @@ spec:
                   type: integer
                 maxItems: 128
                 type: array
-              biosUUID:
-                description: The VM's BIOS UUID, set by the controller before power-on.
-                maxLength: 1024
-                minLength: 1
-                type: string
-              bootstrapRef:
-                description: The Secret that holds the guest's bootstrap data.
-                properties:
-                  name:
-                    description: The Secret's name.
-                    maxLength: 253
-                    minLength: 1
-                    type: string
-                required:
-                - name
-                type: object
               cloneMode:
                 description: Whether to copy the disks or link to a snapshot. Linked if there is a snapshot.
                 enum:
@@ -780,6 +761,16 @@ spec:
                 - opportunistic
                 - required
                 type: string
+              naming:
+                description: How the VM is named. It takes the name of the Machine by default.
+                minProperties: 1
+                properties:
+                  template:
+                    description: A Go template over `.machine.name`.
+                    maxLength: 1024
+                    minLength: 1
+                    type: string
+                type: object
               nestedHV:
                 description: Whether the guest may run a hypervisor.
                 type: boolean
@@ -1067,6 +1058,11 @@ spec:
                 - soft
                 - trySoft
                 type: string
+              providerID:
+                description: "`vsphere://` and the VM's BIOS UUID, set by the controller before power-on."
+                maxLength: 512
+                minLength: 1
+                type: string
               resourcePool:
                 description: A locator of the resource pool. Defaults to the only root pool.
                 maxLength: 2048
@@ -1164,19 +1160,30 @@ spec:
             minProperties: 1
             properties:
               addresses:
-                description: The guest's usable addresses, in adapter order.
+                description: The guest's addresses and name.
                 items:
-                  maxLength: 39
-                  minLength: 1
-                  type: string
+                  description: One way to reach a machine.
+                  properties:
+                    address:
+                      description: An IP address or a name.
+                      maxLength: 256
+                      minLength: 1
+                      type: string
+                    type:
+                      description: What kind of address it is.
+                      enum:
+                      - Hostname
+                      - ExternalIP
+                      - InternalIP
+                      - ExternalDNS
+                      - InternalDNS
+                      type: string
+                  required:
+                  - address
+                  - type
+                  type: object
                 maxItems: 128
                 type: array
-              cloneMode:
-                description: The kind of clone that was made.
-                enum:
-                - fullClone
-                - linkedClone
-                type: string
               conditions:
                 description: What is known of the object, and what it waits for.
                 items:
@@ -1279,15 +1286,14 @@ spec:
                         type: string
                     type: object
                 type: object
-              host:
-                description: The name of its ESXi host.
-                maxLength: 1024
-                minLength: 1
-                type: string
-              moduleUUID:
-                description: The anti-affinity module that the VM is in.
-                maxLength: 2048
-                type: string
+              initialization:
+                description: What Cluster API waits for.
+                minProperties: 1
+                properties:
+                  provisioned:
+                    description: Whether the infrastructure has been ready. It never goes back to false.
+                    type: boolean
+                type: object
               network:
                 description: The VM's adapters.
                 items:
@@ -1319,34 +1325,10 @@ spec:
                   type: object
                 maxItems: 128
                 type: array
-              ready:
-                description: |-
-                  Whether the VM has been running with an address. It never goes back to false; the Ready
-                  condition says how things stand now.
-                type: boolean
-              retryAfter:
-                description: When a failed change will be tried again.
-                format: date-time
-                type: string
-              snapshot:
-                description: The id of the snapshot under a linked clone.
-                maxLength: 1024
-                minLength: 1
-                type: string
-              taskRef:
-                description: The vCenter task that is awaited. For information only.
-                maxLength: 2048
-                minLength: 1
-                type: string
-              vmRef:
-                description: The VM's managed object reference. For information only.
-                maxLength: 2048
-                minLength: 1
-                type: string
             type: object
         required:
         - spec
-        title: VSphereVM
+        title: VSphereMachine
         type: object
     served: true
     storage: true

@@ -1,0 +1,94 @@
+# A plain Prometheus rule file, which the chart also wraps as a PrometheusRule.
+groups:
+  - name: mooring
+    rules:
+      - alert: MooringNoLeader
+        expr: absent(mooring_leader == 1)
+        for: 5m
+        labels: {severity: critical}
+        annotations:
+          summary: No reconciler leads, so no machine is made, deleted or repaired.
+          description: Read the logs of the Deployment mooring-reconciler.
+
+      - alert: MooringGatewayDown
+        expr: absent(gateway_operations_in_flight)
+        for: 5m
+        labels: {severity: critical}
+        annotations:
+          summary: No gateway answers, so nothing reaches vCenter.
+          description: Read the logs of the Deployment mooring-gateway.
+
+      - alert: MooringInventoryStale
+        expr: max by (connection) (gateway_inventory_age_seconds) > 300
+        for: 1m
+        labels: {severity: critical}
+        annotations:
+          summary: vCenter has not confirmed the inventory of {{ $labels.connection }} for over five minutes.
+          description: The condition VCenterAvailable of each VSphereCluster, and the gateway's log, give the cause.
+
+      - alert: MooringRepairBraked
+        expr: max(mooring_braked_clusters) > 0
+        for: 5m
+        labels: {severity: critical}
+        annotations:
+          summary: So many machines failed together that their repair has stopped.
+          description: Run `mooring doctor -A`, and check that vCenter is seen truly before you release any.
+
+      - alert: MooringMachinesNotReady
+        expr: max(mooring_machines{state="not_ready"}) > 0
+        for: 30m
+        labels: {severity: warning}
+        annotations:
+          summary: Machines have lost their VM, its power or its network.
+          description: Run `mooring doctor -A`.
+
+      - alert: MooringMachineStuck
+        expr: max by (state) (mooring_machines_longest_seconds) > 1800
+        for: 1m
+        labels: {severity: warning}
+        annotations:
+          summary: A machine has been {{ $labels.state }} for over half an hour.
+          description: Run `mooring doctor -A` to see what it waits for.
+
+      - alert: MooringOrphanVMs
+        expr: max(mooring_orphan_vms) > 0
+        for: 1h
+        labels: {severity: warning}
+        annotations:
+          summary: VMs that Mooring made have no object.
+          description: Run `mooring orphans`.
+
+      - alert: MooringVMAbandoned
+        expr: sum(increase(mooring_abandoned_vms_total[1h])) > 0
+        labels: {severity: warning}
+        annotations:
+          summary: A deletion was told to leave its VM behind.
+          description: The VM may still run. Look for it in vCenter.
+
+      - alert: MooringReconcilesFailing
+        expr: |
+          sum by (controller) (rate(mooring_reconciles_total{outcome="error"}[15m]))
+            / sum by (controller) (rate(mooring_reconciles_total[15m])) > 0.5
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: Most passes of the {{ $labels.controller }} controller fail.
+          description: The reconciler's log gives each error.
+
+      - alert: MooringQueueBacklog
+        expr: max by (controller) (min_over_time(mooring_queue_depth[15m])) > 100
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: The {{ $labels.controller }} controller is not keeping up.
+          description: Look for a slow API server, a CPU limit, or too low a --concurrency or --kube-api-qps.
+
+      - alert: MooringOperationsFailing
+        expr: |
+          sum by (kind) (rate(gateway_operations_total{outcome!="ok"}[15m]))
+            / sum by (kind) (rate(gateway_operations_total[15m])) > 0.5
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: Most {{ $labels.kind }} operations fail.
+          description: The label outcome of gateway_operations_total, and `mooring doctor -A`, give the cause.

@@ -1,0 +1,50 @@
+//! The three programs, away from the checkout.
+
+use std::{
+    env,
+    path::{Path, PathBuf},
+};
+
+use anyhow::{Context, Result};
+use mooring_lab::{Site, output};
+use tokio::process::Command;
+
+use crate::{VERSION, dist};
+
+pub async fn the_archive_s_programs_make_a_machine(site: &Site) -> Result<()> {
+    output(Command::new("sha256sum").args(["--check", "SHA256SUMS"]).current_dir(dist("")?))
+        .await?;
+    let (name, away) =
+        (format!("mooring-{VERSION}-linux-{}", env::consts::ARCH), tempfile::tempdir()?);
+    output(
+        Command::new("tar").arg("-xzf").arg(dist(&format!("{name}.tar.gz"))?).current_dir(&away),
+    )
+    .await?;
+    make_a_machine(site, &away.path().join(name)).await
+}
+
+pub fn installed() -> Result<PathBuf> {
+    let root = env::var_os("MOORING_INSTALLED").context("MOORING_INSTALLED is not set")?;
+    Ok(PathBuf::from(root).join("bin"))
+}
+
+pub async fn those_from_cargo_install_do_too(site: &Site) -> Result<()> {
+    make_a_machine(site, &installed()?).await
+}
+
+async fn make_a_machine(site: &Site, programs: &Path) -> Result<()> {
+    site.gateway.restart_from(programs).await?;
+    site.reconciler.restart_from(programs).await?;
+    let cluster = site.bare_cluster("c").create().await?;
+    let vm = cluster.provision("m").await?;
+
+    for command in [&["vm", "list"][..], &["doctor", "-n", &site.kube.namespace]] {
+        let mut mooring = Command::new(programs.join("mooring"));
+        mooring.current_dir(programs).env_clear().envs(site.client_environment());
+        let printed =
+            output(mooring.env("KUBECONFIG", &site.management.kubeconfig).args(command)).await?;
+        assert!(printed.contains(&vm.address), "{printed}");
+    }
+    cluster.delete().await?;
+    site.nothing_left().await
+}
