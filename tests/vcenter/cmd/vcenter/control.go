@@ -72,6 +72,12 @@ func (c *control) routes() http.Handler {
 	route("POST /clones", withBody(func(r *http.Request, clone sim.ForeignClone) (any, error) {
 		return c.vcenter.StartClone(r.Context(), clone)
 	}))
+	route("POST /replicas", withBody(func(_ *http.Request, order sim.ReplicaOrder) (any, error) {
+		return c.vcenter.Replicate(order)
+	}))
+	route("POST /destructions", withBody(func(r *http.Request, reference string) (any, error) {
+		return nil, c.vcenter.DestroyRunning(r.Context(), reference)
+	}))
 	route("POST /faults", withBody(func(r *http.Request, fault proxy.Fault) (any, error) {
 		return c.proxy.Add(r.Context(), fault)
 	}))

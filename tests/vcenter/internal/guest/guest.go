@@ -73,18 +73,21 @@ func (g *guest) run() {
 		current := g.boot
 		g.fleet.mutex.Unlock()
 
-		next := leaseInterval
+		// A guest with no Lease to renew has nothing to do until it is woken.
+		var next <-chan time.Time
 		err := g.step(current)
 		if err != nil {
 			log.Printf("guest %s: %v", g.vm.Self.Value, err)
-			next = retryInterval
+			next = time.After(retryInterval)
+		} else if g.node != nil {
+			next = time.After(leaseInterval)
 		}
 		if current == nil && err == nil && g.retire() {
 			return
 		}
 		select {
 		case <-g.wakeUp:
-		case <-time.After(next):
+		case <-next:
 		}
 	}
 }

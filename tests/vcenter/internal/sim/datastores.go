@@ -24,6 +24,7 @@ type Datastore struct {
 
 // AddDatastore mounts a new datastore.
 func (v *VCenter) AddDatastore(ctx context.Context, wanted Datastore) error {
+	defer v.Touch()
 	finder := find.NewFinder(v.Client)
 	host, err := finder.HostSystem(ctx, wanted.Host)
 	if err != nil {

@@ -8,6 +8,7 @@ import (
 	"maps"
 	"net/url"
 	"sync"
+	"sync/atomic"
 
 	"github.com/google/uuid"
 	_ "github.com/vmware/govmomi/pbm/simulator" // storage policies
@@ -42,6 +43,8 @@ type VCenter struct {
 
 	model        *simulator.Model
 	updates      *updates
+	views        *views
+	replicas     atomic.Uint32
 	interceptors []Interceptor
 	mutex        sync.Mutex
 	passwords    map[string]string
@@ -75,9 +78,10 @@ func Start(ctx context.Context, address, apiVersion string, serving *tls.Config)
 	v.Registry.Put(v.updates)
 	v.Intercept(v.updates.onCall)
 	v.Intercept(separateClone)
-	v.Registry.AddHandler(&Observer{Name: "updates", Updated: func(*simulator.Context, types.ManagedObjectReference, []types.PropertyChange) {
-		v.Touch()
-	}})
+	v.Registry.AddHandler(v.updates)
+	v.views = &views{registry: v.Registry, open: map[string][]*rootView{}}
+	v.Registry.Put(v.views)
+	v.Intercept(v.views.onCall)
 	v.Registry.Handler = v.intercept
 	v.Registry.SessionManager().ValidLogin = v.validLogin
 	v.Service.Listen = &url.URL{Host: address, User: url.UserPassword(Admin, initialPasswords[Admin])}
@@ -113,8 +117,8 @@ func (v *VCenter) intercept(ctx *simulator.Context, call *simulator.Method) (mo.
 // hears of. It must be called before any client connects.
 func (v *VCenter) HideFromUpdates(hidden func() map[string]bool) { v.updates.hidden = hidden }
 
-// Touch makes the property collectors look for differences.
-func (v *VCenter) Touch() { v.updates.generation.Add(1) }
+// Touch makes the property collectors look at every object, for changes that the simulator did not make.
+func (v *VCenter) Touch() { v.updates.tell(func(f *follower) { f.unheard.everything = true }) }
 
 // RemoveFiles deletes the simulated datastore.
 func (v *VCenter) RemoveFiles() { v.model.Remove() }
@@ -158,6 +162,7 @@ func (v *VCenter) EndSessions(ctx context.Context) error {
 			// The only failure is that the session has just ended by itself.
 			_ = session.NewManager(v.Client).TerminateSession(ctx, []string{s.Key})
 			v.updates.endSession(s.Key)
+			v.views.endSession(s.Key)
 		}
 	}
 	return nil

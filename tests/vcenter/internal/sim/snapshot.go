@@ -11,7 +11,8 @@ import (
 type snapshot map[types.ManagedObjectReference]map[string]types.AnyType
 
 // compare returns the updates that lead from the snapshot to these objects.
-func (s snapshot) compare(objects []types.ObjectContent) (updates []types.ObjectUpdate) {
+// Of those that were asked for, the rest have left.
+func (s snapshot) compare(asked []types.ManagedObjectReference, objects []types.ObjectContent) (updates []types.ObjectUpdate) {
 	present := map[types.ManagedObjectReference]bool{}
 	for _, object := range objects {
 		present[object.Obj] = true
@@ -37,8 +38,8 @@ func (s snapshot) compare(objects []types.ObjectContent) (updates []types.Object
 			updates = append(updates, update)
 		}
 	}
-	for object := range s {
-		if !present[object] {
+	for _, object := range asked {
+		if _, known := s[object]; known && !present[object] {
 			updates = append(updates, types.ObjectUpdate{Obj: object, Kind: types.ObjectUpdateKindLeave})
 		}
 	}

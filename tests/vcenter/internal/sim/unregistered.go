@@ -43,6 +43,7 @@ func (u *Unregistered) RemoveHost(name string) error {
 	if !found {
 		return fmt.Errorf("no host is named %q", name)
 	}
+	defer u.vcenter.Touch()
 	u.takeOut(func(vm *simulator.VirtualMachine) bool { return *vm.Runtime.Host == host.Self })
 	ctx.Map.RemoveReference(ctx, cluster, &cluster.Host, host.Self)
 	ctx.Map.Remove(ctx, host.Self)

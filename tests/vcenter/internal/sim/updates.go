@@ -6,7 +6,6 @@ import (
 	"slices"
 	"strconv"
 	"sync"
-	"sync/atomic"
 	"time"
 
 	"github.com/vmware/govmomi/simulator"
@@ -19,23 +18,21 @@ import (
 const (
 	// batchTime lets changes that belong together arrive together.
 	batchTime = 20 * time.Millisecond
-	// settleTime is when to look once more: the simulator announces some changes before making them.
-	settleTime = 500 * time.Millisecond
 	// pageSize is vCenter's default.
 	pageSize = 100
 )
 
 var updatesReference = types.ManagedObjectReference{Type: "Updates", Value: "updates"}
 
-// updates answers WaitForUpdatesEx by comparing what a filter selects with what
-// it was last told. The simulator's own answer deadlocks under concurrent
-// tasks, loses departures, and serves only one session's default collector.
+// updates answers WaitForUpdatesEx by comparing the objects that have changed
+// with what a filter was last told. The simulator's own answer collects the
+// whole filter for each change, deadlocks under concurrent tasks, loses
+// departures, and serves only one session's default collector.
 type updates struct {
 	mo.ExtensibleManagedObject // the simulator holds only managed objects
 	noLock
 
-	generation atomic.Uint64
-	hidden     func() map[string]bool
+	hidden func() map[string]bool
 
 	mutex   sync.Mutex
 	watches map[watchKey]*watch
@@ -55,7 +52,8 @@ type watch struct {
 
 	turn    sync.Mutex
 	version int
-	told    map[types.ManagedObjectReference]snapshot // by filter
+	// followers is by filter. Changing it needs both the turn and the mutex of updates.
+	followers map[types.ManagedObjectReference]*follower
 }
 
 func (u *updates) Reference() types.ManagedObjectReference { return updatesReference }
@@ -71,6 +69,8 @@ func (u *updates) onCall(ctx *simulator.Context, call *simulator.Method) types.B
 		u.end(func(other watchKey) bool { return other == key })
 	case "Logout":
 		u.endSession(key.session)
+	default:
+		u.called(call)
 	}
 	return nil
 }
@@ -123,35 +123,25 @@ func (u *updates) wait(ctx *simulator.Context, call *types.WaitForUpdatesEx) (*t
 	w.turn.Lock()
 	defer w.turn.Unlock()
 	if call.Version == "" {
-		w.told = map[types.ManagedObjectReference]snapshot{}
-	} else if w.told == nil || call.Version != strconv.Itoa(w.version) {
+		u.forget(w)
+	} else if w.followers == nil || call.Version != strconv.Itoa(w.version) {
 		return nil, &types.InvalidCollectorVersion{}
 	}
 
 	options := cmp.Or(call.Options, &types.WaitOptions{})
 	limit := min(cmp.Or(int(options.MaxObjectUpdates), pageSize), pageSize)
-	var expired, settled <-chan time.Time
+	var expired <-chan time.Time
 	if options.MaxWaitSeconds != nil {
 		expired = time.After(time.Duration(*options.MaxWaitSeconds) * time.Second)
 	}
 	ticker := time.NewTicker(batchTime)
 	defer ticker.Stop()
-	var generation uint64
-	var filters int
-	for due := true; ; {
-		if now := u.generation.Load(); now != generation || filters != len(collector.Filter) {
-			generation, filters, due, settled = now, len(collector.Filter), true, time.After(settleTime)
-		}
-		if due {
-			if set, fault := u.differences(ctx, collector, w, limit); set != nil || fault != nil {
-				return set, fault
-			}
+	for {
+		if set, fault := u.differences(ctx, collector, w, limit); set != nil || fault != nil {
+			return set, fault
 		}
 		select {
 		case <-ticker.C:
-			due = false
-		case <-settled:
-			due = true
 		case <-expired:
 			return nil, nil
 		case <-waiting.Done():
@@ -168,29 +158,27 @@ func (u *updates) differences(ctx *simulator.Context, collector *simulator.Prope
 		if !exists {
 			continue
 		}
-		spec := filter.Spec
-		spec.ReportMissingObjectsInResults = types.NewBool(true)
-		reply := collector.RetrievePropertiesEx(ctx, &types.RetrievePropertiesEx{SpecSet: []types.PropertyFilterSpec{spec}})
-		if fault := reply.Fault(); fault != nil {
-			return nil, fault.Detail.Fault.(types.BaseMethodFault)
+		// Each filter takes its news only now, so that none is older than what an earlier one reported.
+		follower, news := u.news(w, filter)
+		if fault := follower.hear(ctx, news); fault != nil {
+			return nil, fault
 		}
-		objects := reply.(*methods.RetrievePropertiesExBody).Res.Returnval.Objects
+		var hidden map[string]bool
 		if u.hidden != nil && ctx.Session.UserName != Admin {
-			hidden := u.hidden()
-			objects = slices.DeleteFunc(objects, func(object types.ObjectContent) bool { return hidden[object.Obj.Value] })
+			hidden = u.hidden()
 		}
-		if w.told[reference] == nil {
-			w.told[reference] = snapshot{}
+		changed, more, fault := follower.page(ctx, collector, hidden, limit)
+		if fault != nil {
+			return nil, fault
 		}
-		changed := w.told[reference].compare(objects)
-		if len(changed) > limit {
-			changed, set.Truncated = changed[:limit], types.NewBool(true)
-		}
-		limit -= len(changed)
 		if len(changed) > 0 {
-			w.told[reference].apply(changed)
 			set.FilterSet = append(set.FilterSet, types.PropertyFilterUpdate{Filter: reference, ObjectSet: changed})
 		}
+		if more {
+			set.Truncated = types.NewBool(true)
+			break
+		}
+		limit -= len(changed)
 	}
 	if len(set.FilterSet) == 0 {
 		return nil, nil
@@ -198,4 +186,24 @@ func (u *updates) differences(ctx *simulator.Context, collector *simulator.Prope
 	w.version++
 	set.Version = strconv.Itoa(w.version)
 	return set, nil
+}
+
+// news hands over what has happened since the filter was last looked at.
+func (u *updates) news(w *watch, filter *simulator.PropertyFilter) (*follower, news) {
+	u.mutex.Lock()
+	defer u.mutex.Unlock()
+	if w.followers[filter.Self] == nil {
+		w.followers[filter.Self] = newFollower(filter.Spec)
+	}
+	f := w.followers[filter.Self]
+	heard := f.unheard
+	f.unheard = news{}
+	return f, heard
+}
+
+// forget makes the watch start from nothing.
+func (u *updates) forget(w *watch) {
+	u.mutex.Lock()
+	defer u.mutex.Unlock()
+	w.followers = map[types.ManagedObjectReference]*follower{}
 }
