@@ -9,7 +9,7 @@ GO_MODULES := tests/apiproxy tests/naming tests/vcenter
 SUITES := $(filter-out package,$(basename $(notdir $(wildcard tests/scenarios/tests/*))))
 PROGRAMS := cluster-api-reconciler vcenter-gateway mooring
 
-.PHONY: package test-package clients fuzz simulate soak demo lab lab-down test test-full lint unit-tests scenarios build rust go-cache prerequisites
+.PHONY: bench package test-package clients fuzz simulate soak demo lab lab-down test test-full lint unit-tests scenarios build rust go-cache prerequisites
 
 demo: build
 	@$(LAB) demo
@@ -53,6 +53,11 @@ test-package: build package
 soak: build
 	@$(LAB) soak $(SOAK)
 
+# docs/performance.md describes this one, with BENCH="--only burst" and PEER=DIRECTORY.
+bench: prerequisites go-cache
+	cargo build --locked --release --bin bench --bin vcenter-gateway --bin cluster-api-reconciler
+	@"$(CARGO_TARGET_DIR)/release/bench" $(if $(PEER),--peer "$(PEER)") $(BENCH)
+
 # docs/simulation.md describes this one.
 simulate: export MOORING_SEEDS ?= 1000000
 simulate:
@@ -77,7 +82,8 @@ lint: build clients
 	for module in $(GO_MODULES); do go -C $$module vet ./... || exit; done
 	"$$($(LAB) tools buf)" lint proto
 	"$$($(LAB) tools buf)" breaking proto --against proto/released.binpb
-	"$$($(LAB) tools shellcheck)" .ci/run clients/build packaging/image-files packaging/package templates/generate tests/fuzz/instrument
+	"$$($(LAB) tools shellcheck)" .ci/run clients/build packaging/image-files packaging/package templates/generate \
+		tests/bench/peer/start tests/fuzz/instrument
 	"$$($(LAB) tools helm)" lint --strict --quiet charts/mooring --values tests/lab/values.yaml
 	templates/generate --check
 

@@ -49,9 +49,15 @@ impl Manager {
         Ok(manager)
     }
 
-    pub async fn start(&self, directory: &Path, kubeconfig: &str, pki: &Pki) -> Result<Process> {
+    pub async fn start(
+        &self,
+        directory: &Path,
+        kubeconfig: &str,
+        pki: &Pki,
+        arguments: &[&str],
+    ) -> Result<Process> {
         let mut command = tools::command(self.program).await?;
-        command.args(FLAGS).args([
+        command.args(FLAGS).args(arguments).args([
             format!("--kubeconfig={kubeconfig}"),
             format!("--webhook-port={}", self.webhooks.number),
             format!("--health-addr={}", self.health),

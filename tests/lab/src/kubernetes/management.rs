@@ -28,6 +28,11 @@ pub struct Management {
 
 impl Management {
     pub async fn start(directory: &Path) -> Result<Self> {
+        Self::start_with(directory, &[]).await
+    }
+
+    /// Passes more arguments to Cluster API's managers.
+    pub async fn start_with(directory: &Path, arguments: &[&str]) -> Result<Self> {
         let pki = Pki::create(directory)?;
         let etcd = Etcd::start(directory).await?;
         let api_server = ApiServer::start(
@@ -48,7 +53,7 @@ impl Management {
             Provider::install(directory, kube),
         )?;
         let mut controllers = try_join_all(
-            managers.iter().map(|manager| manager.start(directory, &kubeconfig, &pki)),
+            managers.iter().map(|manager| manager.start(directory, &kubeconfig, &pki, arguments)),
         )
         .await?;
 
@@ -91,7 +96,7 @@ impl Management {
     }
 
     /// Starts a way to the API server that can be watched and cut.
-    pub(crate) async fn proxy(&self, directory: &Path, name: &str) -> Result<ApiProxy> {
+    pub async fn proxy(&self, directory: &Path, name: &str) -> Result<ApiProxy> {
         ApiProxy::start(directory, name, &self.api_server, &self.pki).await
     }
 

@@ -2,6 +2,7 @@
 
 mod fault;
 mod guest;
+mod scale;
 
 use std::{
     collections::BTreeMap,

@@ -1,0 +1,115 @@
+//! Makes clusters and machines, doing by hand the little that Cluster API would.
+
+use anyhow::Result;
+use mooring_lab::{
+    eventually,
+    kubernetes::{Kind, Object, kind},
+    vcenter::{self, CLUSTER_USER},
+};
+use serde_json::{Value, json};
+
+use crate::stage::Stage;
+
+const GROUP: &str = "infrastructure.cluster.x-k8s.io";
+const MACHINE_FINALIZER: &str = "machine.cluster.x-k8s.io";
+
+fn member(kind: Kind, cluster: &str, name: &str, rest: Value) -> Value {
+    let mut object = kind.object(name, rest);
+    object["metadata"]["labels"] = json!({"cluster.x-k8s.io/cluster-name": cluster});
+    object
+}
+
+fn owned_by(owner: &Object) -> Value {
+    json!({"ownerReferences": [{
+        "apiVersion": owner["apiVersion"],
+        "kind": owner["kind"],
+        "name": owner.name(),
+        "uid": owner["metadata"]["uid"],
+        "controller": true,
+    }]})
+}
+
+pub fn is_provisioned(object: &Object) -> bool {
+    object["status"]["initialization"]["provisioned"] == true
+}
+
+/// The provider must be running. With a kubeconfig, the cluster has a workload API there.
+pub async fn add_cluster(stage: &Stage, name: &str, kubeconfig: Option<&str>) -> Result<()> {
+    let (api, vcenter) = (&stage.api, &stage.vcenter);
+    let secrets = [
+        ("login", Some(json!({"username": CLUSTER_USER.name, "password": CLUSTER_USER.password}))),
+        ("bootstrap", Some(json!({"format": "cloud-config", "value": "#cloud-config\n"}))),
+        ("kubeconfig", kubeconfig.map(|value| json!({"value": value}))),
+    ];
+    for (purpose, data) in secrets.into_iter().filter(|(_, data)| data.is_some()) {
+        let secret =
+            member(kind::SECRET, name, &format!("{name}-{purpose}"), json!({"stringData": data}));
+        api.create(kind::SECRET, &secret).await?;
+    }
+    let spec =
+        json!({"infrastructureRef": {"apiGroup": GROUP, "kind": "VSphereCluster", "name": name}});
+    let cluster =
+        api.create(kind::CLUSTER, &kind::CLUSTER.object(name, json!({"spec": spec}))).await?;
+    let spec = json!({
+        "server": vcenter.address,
+        "thumbprint": vcenter.trust.sha1,
+        "identityRef": {"kind": "Secret", "name": format!("{name}-login")},
+        "controlPlaneEndpoint": {"host": "127.0.0.1", "port": 6443},
+    });
+    let rest = json!({"metadata": owned_by(&cluster), "spec": spec});
+    api.create(kind::VSPHERE_CLUSTER, &member(kind::VSPHERE_CLUSTER, name, name, rest)).await?;
+    eventually(&format!("VSphereCluster {name} to be provisioned"), async || {
+        let found = stage.management.kube().get(kind::VSPHERE_CLUSTER, name).await?;
+        anyhow::ensure!(is_provisioned(&found), "{}", found["status"]);
+        Ok(())
+    })
+    .await?;
+    let reached =
+        json!({"infrastructureProvisioned": true, "controlPlaneInitialized": kubeconfig.is_some()});
+    api.patch(
+        kind::CLUSTER,
+        &format!("{name}/status"),
+        &json!({"status": {"initialization": reached}}),
+    )
+    .await
+}
+
+/// The provider must be running.
+pub async fn remove_cluster(stage: &Stage, name: &str) -> Result<()> {
+    stage.api.delete(kind::VSPHERE_CLUSTER, name).await?;
+    stage.management.kube().gone(kind::VSPHERE_CLUSTER, name).await?;
+    stage.api.delete(kind::CLUSTER, name).await
+}
+
+/// Creates a Machine and then its VSphereMachine, and returns both.
+pub async fn add_machine(stage: &Stage, cluster: &str, name: &str) -> Result<[Object; 2]> {
+    let spec = json!({
+        "clusterName": cluster,
+        "bootstrap": {"dataSecretName": format!("{cluster}-bootstrap")},
+        "infrastructureRef": {"apiGroup": GROUP, "kind": "VSphereMachine", "name": name},
+    });
+    let rest = json!({"metadata": {"finalizers": [MACHINE_FINALIZER]}, "spec": spec});
+    let machine =
+        stage.api.create(kind::MACHINE, &member(kind::MACHINE, cluster, name, rest)).await?;
+    let spec = json!({
+        "server": stage.vcenter.address,
+        "datacenter": vcenter::DATACENTER,
+        "folder": vcenter::FOLDER,
+        "resourcePool": vcenter::RESOURCE_POOL,
+        "datastore": vcenter::DATASTORE,
+        "template": vcenter::TEMPLATE,
+        "cloneMode": "linkedClone",
+        "numCPUs": 2,
+        "memoryMiB": 4096,
+        "powerOffMode": "hard",
+        "network": {"devices": [{"networkName": vcenter::NETWORK, "dhcp4": true}]},
+    });
+    let rest = json!({"metadata": owned_by(&machine), "spec": spec});
+    let own = member(kind::VSPHERE_MACHINE, cluster, name, rest);
+    Ok([machine, stage.api.create(kind::VSPHERE_MACHINE, &own).await?])
+}
+
+/// Lets a deleted Machine go.
+pub async fn release_machine(stage: &Stage, name: &str) -> Result<()> {
+    stage.api.patch(kind::MACHINE, name, &json!({"metadata": {"finalizers": null}})).await
+}

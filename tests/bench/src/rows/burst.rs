@@ -1,0 +1,144 @@
+//! One machine, and a burst of them, by each side in turn.
+
+use std::collections::BTreeMap;
+
+use anyhow::Result;
+use serde_json::json;
+
+use super::Bench;
+use crate::{
+    floor::{Floor, Script},
+    life::{Batch, Lap, OWN_WRITES},
+    meter::Traffic,
+    objects::add_cluster,
+    processes::Amounts,
+    report::Side,
+    stage::Stage,
+};
+
+const CLUSTER: &str = "burst";
+
+pub struct Bursts<'a> {
+    bench: Bench<'a>,
+    script: Script,
+}
+
+/// What provisioning and then deleting some machines took.
+pub struct Cost {
+    pub provisioning: Lap,
+    pub deletion: Lap,
+    /// These two also cover what was done after the clock had stopped.
+    pub cpu: Amounts,
+    pub traffic: Traffic,
+}
+
+impl Cost {
+    /// One machine goes first, unmeasured, so that nobody is timed on a login.
+    pub async fn of(
+        stage: &Stage,
+        floor: Option<&Floor<'_>>,
+        clusters: &[&str],
+        count: usize,
+    ) -> Result<Self> {
+        let first = Batch::new(stage, floor, clusters, 1);
+        first.provision().await?;
+        first.delete().await?;
+        let batch = Batch::new(stage, floor, clusters, count);
+        stage.rest().await?;
+        let (traffic, cpu) = (Traffic::so_far(stage).await?, stage.cpu()?);
+        let provisioning = batch.provision().await?;
+        batch.expect_vms(count).await?;
+        stage.rest().await?;
+        let deletion = batch.delete().await?;
+        batch.expect_vms(0).await?;
+        stage.rest().await?;
+        let cpu = stage.cpu()?.since(&cpu);
+        Ok(Self { provisioning, deletion, cpu, traffic: traffic.until_now(stage).await? })
+    }
+
+    pub fn seconds(&self) -> f64 {
+        self.provisioning.seconds + self.deletion.seconds
+    }
+}
+
+impl<'a> Bursts<'a> {
+    pub(super) async fn prepared<'s>(
+        bench: Bench<'a>,
+        slot: &'s mut Option<Self>,
+    ) -> Result<&'s Self> {
+        if let Some(prepared) = slot {
+            return Ok(prepared);
+        }
+        for stage in bench.stages {
+            stage.start().await?;
+            add_cluster(stage, CLUSTER, None).await?;
+            stage.stop().await?;
+        }
+        let mooring = &bench.stages[0];
+        mooring.start().await?;
+        Cost::of(mooring, None, &[CLUSTER], 1).await?;
+        let script = Script::record(mooring, CLUSTER).await?;
+        mooring.stop().await?;
+        bench.report.say(format_args!("The floor replays: {}", script.steps().join(", ")));
+        bench.report.detail(Side::Floor, "steps", script.steps())?;
+        Ok(slot.insert(Self { bench, script }))
+    }
+
+    pub async fn one(&self) -> Result<()> {
+        const MEASURE: &str = "One machine, created to provisioned";
+        let report = self.bench.report;
+        for _ in 0..self.bench.options.singles {
+            let mut times = BTreeMap::new();
+            for (side, cost) in self.round(1).await? {
+                times.insert(side, cost.provisioning.seconds);
+                report.add(side, &format!("{MEASURE}, s"), "", cost.provisioning.seconds);
+            }
+            report.compare(MEASURE, "at most 2", &times);
+        }
+        Ok(())
+    }
+
+    pub async fn many(&self) -> Result<()> {
+        let (report, count) = (self.bench.report, self.bench.options.burst);
+        let work = format!("Burst of {count}");
+        for _ in 0..self.bench.options.repeats {
+            let mut times = BTreeMap::new();
+            for (side, cost) in self.round(count).await? {
+                let add = |what, target, value| {
+                    report.add(side, &format!("{work}: {what}"), target, value)
+                };
+                let writes = cost.traffic.writes_to_vsphere_kinds() / count as f64 - OWN_WRITES;
+                times.insert(side, cost.seconds());
+                add("vCenter calls a machine", "at most 12", cost.traffic.calls() / count as f64);
+                add("writes to the vSphere kinds a machine", "at most 16", writes);
+                add("provisioned, s", "", cost.provisioning.seconds);
+                add("deleted, s", "", cost.deletion.seconds);
+                add("provisioned and deleted, s", "", cost.seconds());
+                add("own CPU, s", "at most 5.35 for 200", cost.cpu.of(Stage::programs(side)));
+                let on_the_clock = cost.provisioning.cpu.plus(cost.deletion.cpu);
+                self.bench.add_lab_cpu(side, &work, &on_the_clock);
+                report.detail(
+                    side,
+                    &work,
+                    json!({"traffic": cost.traffic, "cpu": on_the_clock}),
+                )?;
+            }
+            report.compare(&format!("{work}: provisioned and deleted"), "at most 1.5", &times);
+        }
+        Ok(())
+    }
+
+    async fn round(&self, count: usize) -> Result<BTreeMap<Side, Cost>> {
+        let mut costs = BTreeMap::new();
+        for stage in self.bench.stages {
+            stage.start().await?;
+            costs.insert(stage.side(), Cost::of(stage, None, &[CLUSTER], count).await?);
+            stage.stop().await?;
+        }
+        let stage = &self.bench.stages[0];
+        let floor = Floor::start(stage, &self.script).await?;
+        costs.insert(Side::Floor, Cost::of(stage, Some(&floor), &[CLUSTER], count).await?);
+        floor.stop().await?;
+        Ok(costs)
+    }
+}

@@ -1,0 +1,66 @@
+//! How soon a VSphereMachine stops being ready, once its VM is destroyed.
+
+use std::time::{Duration, Instant};
+
+use anyhow::Result;
+use mooring_lab::kubernetes::kind;
+use serde_json::json;
+use tokio::time::{sleep, timeout};
+
+use super::Bench;
+use crate::{fleet::Fleet, report::percentile};
+
+/// A provider that has not noticed by then is asked no further.
+const PATIENCE: Duration = Duration::from_secs(45);
+/// Between two destructions, for the first to be dealt with.
+const PAUSE: Duration = Duration::from_millis(50);
+
+pub(super) async fn run(bench: Bench<'_>, fleets: &mut [Fleet<'_>]) -> Result<()> {
+    let (options, report) = (bench.options, bench.report);
+    bench.grow(fleets, options.fleet).await?;
+    let work = format!("VM destroyed to not ready, with {} machines", options.fleet);
+    for fleet in fleets {
+        let (stage, side) = (fleet.stage, fleet.stage.side());
+        fleet.start_provider().await?;
+        stage.rest().await?;
+        let mut watch = stage.api.watch(kind::VSPHERE_MACHINE).await?;
+        let (mut times, mut reasons) = (vec![], vec![]);
+        for _ in 0..options.destructions {
+            let Some(vm) = fleet.vms.pop() else { break };
+            let started = Instant::now();
+            stage.vcenter.destroy_running(&vm).await?;
+            let noticed = timeout(PATIENCE, async {
+                loop {
+                    let machine = watch.next().await?.object;
+                    if let (true, Ok(ready)) =
+                        (machine.name() == vm.name, machine.has("Ready", "False"))
+                    {
+                        return anyhow::Ok(ready.reason);
+                    }
+                }
+            });
+            let Ok(reason) = noticed.await else {
+                break;
+            };
+            times.push(started.elapsed().as_secs_f64());
+            reasons.push(reason?);
+            sleep(PAUSE).await;
+        }
+        stage.stop().await?;
+        let add =
+            |what: &str, target, value| report.add(side, &format!("{work}: {what}"), target, value);
+        if times.len() < options.destructions {
+            add(
+                &format!("noticed before one went unseen for {PATIENCE:?}"),
+                "",
+                times.len() as f64,
+            );
+        } else {
+            add("median, s", "", percentile(&times, 50));
+            add(&format!("p99 of {}, s", times.len()), "under 1", percentile(&times, 99));
+        }
+        reasons.dedup();
+        report.detail(side, &work, json!({"seconds": times, "reasons": reasons}))?;
+    }
+    Ok(())
+}

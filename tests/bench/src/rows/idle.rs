@@ -1,0 +1,33 @@
+//! What a fleet that needs nothing costs, at two sizes.
+
+use anyhow::Result;
+use tokio::time::sleep;
+
+use super::Bench;
+use crate::{fleet::Fleet, meter::Traffic, stage::Stage};
+
+pub(super) async fn run(bench: Bench<'_>, fleets: &mut [Fleet<'_>]) -> Result<()> {
+    let (options, report) = (bench.options, bench.report);
+    for size in [options.fleet.div_ceil(10), options.fleet] {
+        bench.grow(fleets, size).await?;
+        let work = format!("Idle for {:?} with {size} machines", options.idle_window);
+        for fleet in &*fleets {
+            let (stage, side) = (fleet.stage, fleet.stage.side());
+            fleet.start_provider().await?;
+            stage.rest().await?;
+            let (before, cpu) = (Traffic::so_far(stage).await?, stage.cpu()?);
+            sleep(options.idle_window).await;
+            let (cpu, traffic) = (stage.cpu()?.since(&cpu), before.until_now(stage).await?);
+            let megabytes = stage.memory("VmRSS")?;
+            stage.stop().await?;
+            let add =
+                |what, target, value| report.add(side, &format!("{work}: {what}"), target, value);
+            add("vCenter calls", "at most 20 in 10 minutes", traffic.calls());
+            add("writes but to Leases", "0", traffic.writes_but_to_leases());
+            add("own CPU, s", "", cpu.of(Stage::programs(side)));
+            add("memory at the end, MB", "at most 46 for 1,000", megabytes);
+            report.detail(side, &work, traffic)?;
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,68 @@
+//! A start from nothing, until every VM has been looked at.
+
+use std::{collections::BTreeMap, time::Instant};
+
+use anyhow::Result;
+use serde_json::json;
+
+use super::Bench;
+use crate::{fleet::Fleet, floor, meter::Traffic, processes, report::Side, stage::Stage};
+
+pub struct Restart {
+    pub seconds: f64,
+    pub own_cpu: f64,
+    pub megabytes: f64,
+}
+
+pub(super) async fn run(bench: Bench<'_>, fleets: &mut [Fleet<'_>]) -> Result<()> {
+    let size = bench.options.fleet;
+    bench.grow(fleets, size).await?;
+    let work = format!("Restart with {size} machines");
+    for _ in 0..bench.options.repeats {
+        let mut times = BTreeMap::new();
+        for fleet in &*fleets {
+            times.insert(fleet.stage.side(), measure(bench, fleet).await?.seconds);
+            fleet.stage.stop().await?;
+        }
+        let stage = fleets[0].stage;
+        stage.rest().await?;
+        let (cpu, started) = (stage.cpu()?, Instant::now());
+        floor::list_once(stage).await?;
+        let seconds = started.elapsed().as_secs_f64();
+        times.insert(Side::Floor, seconds);
+        bench.add_lab_cpu(Side::Floor, &work, &stage.cpu()?.since(&cpu));
+        bench.report.add(Side::Floor, &format!("{work}: all verified, s"), "", seconds);
+        bench.report.compare(&format!("{work}: all verified"), "at most 2", &times);
+    }
+    Ok(())
+}
+
+/// Leaves the provider running.
+pub(super) async fn measure(bench: Bench<'_>, fleet: &Fleet<'_>) -> Result<Restart> {
+    let (stage, side) = (fleet.stage, fleet.stage.side());
+    let work = format!("Restart with {} machines", fleet.vms.len());
+    stage.rest().await?;
+    let (before, start) = (Traffic::so_far(stage).await?, stage.cpu()?);
+    let seconds = fleet.start_provider().await?;
+    let on_the_clock = stage.cpu()?.since(&start);
+    stage.rest().await?;
+    let own_cpu = stage.cpu()?.since(&start).of(Stage::programs(side));
+    let (traffic, megabytes) = (before.until_now(stage).await?, stage.memory("VmRSS")?);
+
+    let add =
+        |what, target, value| bench.report.add(side, &format!("{work}: {what}"), target, value);
+    add("all verified, s", "", seconds);
+    add("vCenter calls", "at most 30 for 1,000", traffic.calls());
+    add("writes but to Leases", "0", traffic.writes_but_to_leases());
+    add("own CPU, s", "", own_cpu);
+    bench.add_lab_cpu(side, &work, &on_the_clock);
+    add("memory, MB", "at most 46 for 1,000, and 300 for 10,000", megabytes);
+    add("peak memory, MB", "", stage.memory("VmHWM")?);
+    let memory = processes::memory(&stage.directory, "VmRSS")?;
+    bench.report.detail(
+        side,
+        &work,
+        json!({"traffic": traffic, "cpu": on_the_clock, "memory": memory}),
+    )?;
+    Ok(Restart { seconds, own_cpu, megabytes })
+}
