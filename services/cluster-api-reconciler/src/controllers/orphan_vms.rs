@@ -22,14 +22,10 @@ pub(super) async fn reconcile(context: &Context<impl World>, key: &Key) -> PassR
         let Access::Ready(session) = context.world.access(key, &Detour::default()) else {
             return Ok(None);
         };
-        let Ok(marked) = marked_vms(&context.world, session.connection).await else {
+        let Ok(found) = search(context, session.connection).await else {
             return Ok(Some(context.now() + RETRY));
         };
-        orphans.extend(
-            marked
-                .into_iter()
-                .filter(|vm| is_orphan(vm, &context.settings.owner_name, &context.objects)),
-        );
+        orphans = found;
     }
 
     let mut known = context.memory.orphan_vms.lock();
@@ -63,17 +59,24 @@ fn is_orphan(vm: &VirtualMachine, owner: &str, objects: &Objects) -> bool {
         .all(|term| objects.vms.first(&term).is_none() && objects.machines.first(&term).is_none())
 }
 
-async fn marked_vms(world: &impl World, parent: String) -> Result<Vec<VirtualMachine>, Problem> {
+/// Each page is sifted as it comes: every cluster searches, and all marked VMs are many.
+async fn search(
+    context: &Context<impl World>,
+    parent: String,
+) -> Result<Vec<VirtualMachine>, Problem> {
     let mut request = ListVirtualMachinesRequest {
         parent,
-        page_size: 1000,
+        page_size: 200,
         marked_only: true,
         ..Default::default()
     };
     let mut vms = vec![];
     loop {
-        let page = world.list(request.clone()).await?;
-        vms.extend(page.virtual_machines);
+        let page = context.world.list(request.clone()).await?;
+        let marked = page.virtual_machines.into_iter();
+        vms.extend(
+            marked.filter(|vm| is_orphan(vm, &context.settings.owner_name, &context.objects)),
+        );
         if page.next_page_token.is_empty() {
             return Ok(vms);
         }

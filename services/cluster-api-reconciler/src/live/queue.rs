@@ -26,6 +26,7 @@ use crate::{
 const PASS_TIMEOUT: Duration = Duration::from_secs(120);
 /// A shorter time in the queue is not worth a span.
 const NOTABLE_WAIT: Duration = Duration::from_millis(100);
+const RECOUNT: Duration = Duration::from_millis(100);
 
 #[derive(Default)]
 pub struct Queue {
@@ -105,7 +106,7 @@ pub async fn work(
         .queue_depth
         .get_or_create(&[("controller", controller.name().to_owned())])
         .clone();
-    let mut passes = JoinSet::new();
+    let (mut passes, mut counted) = (JoinSet::new(), Instant::now());
     while !shutdown.is_cancelled() {
         let now = context.now();
         let next = {
@@ -116,7 +117,12 @@ pub async fn work(
             {
                 passes.spawn(pass(context.clone(), controller, key, due));
             }
-            depth.set(schedule.due.iter().take_while(|(at, _)| *at <= now).count() as i64);
+            // Counting at every turn would make a long queue quadratic.
+            let mut due = schedule.due.iter().take_while(|(at, _)| *at <= now).peekable();
+            if due.peek().is_none() || depth.get() == 0 || counted.elapsed() > RECOUNT {
+                depth.set(due.count() as i64);
+                counted = Instant::now();
+            }
             schedule.due.first().map(|&(at, _)| at).filter(|_| passes.len() < concurrency)
         };
         let until_next = next.map(|at| at.duration_since(now).unsigned_abs());

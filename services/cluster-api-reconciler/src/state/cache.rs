@@ -70,7 +70,8 @@ pub struct Cache<K>(RwLock<Contents<K>>);
 
 struct Contents<K> {
     objects: BTreeMap<Key, Arc<K>>,
-    index: BTreeMap<Term, BTreeSet<Key>>,
+    /// Flat, since most terms find one object, and a set for each would cost kilobytes a machine.
+    index: BTreeSet<(Term, Key)>,
     /// The newest version that the watch has delivered.
     watched_version: u64,
 }
@@ -79,7 +80,7 @@ impl<K> Default for Cache<K> {
     fn default() -> Self {
         Self(RwLock::new(Contents {
             objects: BTreeMap::new(),
-            index: BTreeMap::new(),
+            index: BTreeSet::new(),
             watched_version: 0,
         }))
     }
@@ -95,14 +96,11 @@ impl<K: Cached> Cache<K> {
     }
 
     pub fn find(&self, term: &Term) -> Vec<Arc<K>> {
-        let contents = self.0.read();
-        let keys = contents.index.get(term).into_iter().flatten();
-        keys.filter_map(|key| contents.objects.get(key).cloned()).collect()
+        self.0.read().under(term).cloned().collect()
     }
 
     pub fn first(&self, term: &Term) -> Option<Arc<K>> {
-        let contents = self.0.read();
-        contents.objects.get(contents.index.get(term)?.first()?).cloned()
+        self.0.read().under(term).next().cloned()
     }
 
     /// The watch saw the object added or changed.
@@ -141,6 +139,11 @@ impl<K: Cached> Cache<K> {
 }
 
 impl<K: Cached> Contents<K> {
+    fn under(&self, term: &Term) -> impl Iterator<Item = &Arc<K>> {
+        let entries = self.index.range((term.clone(), Key::global(""))..);
+        entries.take_while(move |(own, _)| own == term).filter_map(|(_, key)| self.objects.get(key))
+    }
+
     fn insert_if_newer(&mut self, object: K) -> Option<Change<K>> {
         let key = Key::of(&object);
         let newer = self.objects.get(&key).is_none_or(|held| version(&**held) < version(&object));
@@ -154,15 +157,10 @@ impl<K: Cached> Contents<K> {
             None => self.objects.remove(&key),
         };
         for term in old.iter().flat_map(|old| old.terms()) {
-            if let Some(keys) = self.index.get_mut(&term)
-                && keys.remove(&key)
-                && keys.is_empty()
-            {
-                self.index.remove(&term);
-            }
+            self.index.remove(&(term, key.clone()));
         }
         for term in new.iter().flat_map(|new| new.terms()) {
-            self.index.entry(term).or_default().insert(key.clone());
+            self.index.insert((term, key.clone()));
         }
         (old != new).then_some(Change { old, new })
     }
