@@ -71,7 +71,7 @@ impl Manager {
 }
 
 /// Creates a CRD or a webhook configuration, with its webhooks at a port of the loopback address.
-async fn install(kube: &Kube, pki: &Pki, port: &Port, mut object: Value) -> Result<()> {
+pub(super) async fn install(kube: &Kube, pki: &Pki, port: &Port, mut object: Value) -> Result<()> {
     let redirect = |webhook: &mut Value| {
         let path = webhook["clientConfig"]["service"]["path"].as_str().unwrap_or_default();
         webhook["clientConfig"] =

@@ -26,5 +26,4 @@ pub use object::{Condition, Object};
 pub use peer::Peer;
 pub use provider::UNCHECKED_LABEL;
 pub(crate) use provider::reconciler_pod;
-pub use provider::{UNCHECKED_LABEL, WebhookAddress};
 pub use workload::Workload;
