@@ -58,7 +58,9 @@ impl GatewayFlags {
                 true => "check --gateway, and that each side's ca.crt fits the other's certificate",
                 false => "set --gateway or MOORING_GATEWAY, and --gateway-tls-dir if it uses TLS",
             };
-            anyhow!("{}: {error}; {hint}", self.gateway.trim())
+            let cause = error.to_string();
+            let cause = cause.trim_start_matches("the gateway did not answer: ");
+            anyhow!("cannot reach the gateway at {}: {cause}; {hint}", self.gateway.trim())
         })?;
         let parent = match self.connection.as_deref().map(str::trim) {
             None | Some("") => String::new(),
