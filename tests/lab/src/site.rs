@@ -9,10 +9,11 @@ use tokio::sync::OnceCell;
 use crate::{
     ClusterPlan, GatewaySite, Service, Stage, eventually, fresh_directory,
     kubernetes::{ApiProxy, Kube, Management, kind, reconciler_pod},
-    output,
     paths::{product, write},
+    process::output_within,
     tools,
     vcenter::CLUSTER_USER,
+    wait::DEADLINE,
 };
 
 const RECONCILER_KUBECONFIG: &str = "reconciler.kubeconfig";
@@ -64,7 +65,8 @@ impl Site {
             format!("--kubeconfig={}", self.management.kubeconfig),
             format!("--to-kubeconfig={}", target.management.kubeconfig),
         ]);
-        output(&mut clusterctl).await.map(drop)
+        // It makes hundreds of calls, one after the other.
+        output_within(3 * DEADLINE, &mut clusterctl).await.map(drop)
     }
 
     /// With no settings of the user's, and no asking GitHub for a newer version.

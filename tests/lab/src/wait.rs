@@ -6,7 +6,7 @@ use anyhow::{Context, Result, anyhow, bail};
 use tokio::time::{Instant, sleep, timeout_at};
 
 /// Long enough for a small, busy machine. Only a failing scenario waits it out.
-pub(crate) const DEADLINE: Duration = Duration::from_secs(150);
+pub(crate) const DEADLINE: Duration = Duration::from_secs(240);
 
 /// Repeats a check until it passes. `what` completes "waiting for".
 pub async fn eventually<T>(what: &str, check: impl AsyncFnMut() -> Result<T>) -> Result<T> {

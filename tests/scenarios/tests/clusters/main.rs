@@ -23,9 +23,10 @@ use std::process::ExitCode;
 
 /// The costliest of those whose ground another scenario or the simulation covers too. Without
 /// them, `make test` stays within 20 minutes on two cores.
-const ONLY_IN_FULL: [&str; 6] = [
+const ONLY_IN_FULL: [&str; 7] = [
     "a_day_old_backup_deletes_no_machine_and_no_vm",
-    "a_moved_cluster_keeps_its_vms_and_addresses",
+    "clusterctl_move_keeps_every_vm_and_address",
+    "capv_s_definitions_are_adopted_and_handed_back",
     "a_restore_that_the_garbage_collector_takes_apart_costs_no_vm",
     "a_machine_follows_a_node_that_joins_late_and_falls_silent",
     "a_cut_stops_cluster_api_until_it_heals",
