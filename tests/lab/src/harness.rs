@@ -186,7 +186,7 @@ async fn keep_checking(stage: &impl Stage) -> Result<Infallible> {
 pub fn run(scenarios: Vec<Scenario>) -> Result<ExitCode> {
     let mut arguments = Arguments::from_args();
     // Scenarios mostly wait, but each has bursts that fill a core.
-    arguments.test_threads.get_or_insert((4 * thread::available_parallelism()?.get()).min(16));
+    arguments.test_threads.get_or_insert((3 * thread::available_parallelism()?.get()).min(16));
     // A failed assertion needs its place, not forty frames of executor.
     std::panic::set_hook(Box::new(|panic| eprintln!("{panic}")));
     let runtime = Runtime::new()?;
