@@ -19,7 +19,7 @@ pub enum Clients {
     Named {
         known: HashMap<String, Arc<Caller>>,
         /// Everyone else shares its limits.
-        stranger: Caller,
+        stranger: Box<Caller>,
     },
 }
 
@@ -35,7 +35,7 @@ impl Clients {
         });
         Self::Named {
             known: callers.collect(),
-            stranger: Caller::new("", Grant::default(), limits),
+            stranger: Box::new(Caller::new("", Grant::default(), limits)),
         }
     }
 
@@ -45,7 +45,7 @@ impl Clients {
         match self {
             Self::Anonymous(everyone) => everyone.clone(),
             Self::Named { known, stranger } => known.get(name).cloned().unwrap_or_else(|| {
-                let mut stranger = stranger.clone();
+                let mut stranger = Caller::clone(stranger);
                 stranger.name = name.to_owned();
                 Arc::new(stranger)
             }),
