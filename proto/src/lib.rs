@@ -5,10 +5,12 @@ mod hardware;
 mod nic;
 mod problem;
 mod redact;
+mod virtual_machine;
 
 pub use endpoint::{InvalidEndpoint, endpoint};
 pub use hardware::hardware_version_number;
 pub use problem::ERROR_DOMAIN;
+pub use virtual_machine::NO_DISK;
 
 /// Version 1 of the API.
 #[allow(clippy::large_enum_variant, reason = "generated code")]

@@ -205,7 +205,7 @@ impl Deprecated<LegacyStatus> {
 }
 
 /// The conditions that v1beta1 has, in its form and under its names.
-pub fn legacy(conditions: &[Condition]) -> Vec<LegacyCondition> {
+fn legacy(conditions: &[Condition]) -> Vec<LegacyCondition> {
     let convert = |condition: &Condition| {
         let type_ = match condition.type_.as_str() {
             VM_PROVISIONED => "VMProvisioned",

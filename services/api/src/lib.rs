@@ -5,6 +5,7 @@ pub mod annotations;
 pub mod blanks;
 pub mod capi;
 pub mod capv;
+pub mod claimants;
 pub mod conditions;
 pub mod crds;
 pub mod ipam;

@@ -15,9 +15,19 @@ pub fn parse(provider_id: &str) -> Option<Uuid> {
     scheme.eq_ignore_ascii_case(SCHEME).then(|| uuid.parse().ok())?
 }
 
-/// Whether two BIOS UUIDs are one VM's. A guest may report the first three groups byte-reversed.
+/// The VM that a Node says that it runs on. Another provider's Node has none.
+pub fn of_node(provider_id: &str, system_uuid: &str) -> Option<Uuid> {
+    if provider_id.is_empty() { system_uuid.trim().parse().ok() } else { parse(provider_id) }
+}
+
+/// Both ways to write a BIOS UUID: a guest may report the first three groups byte-reversed.
+pub fn spellings(bios_uuid: Uuid) -> [Uuid; 2] {
+    [bios_uuid, Uuid::from_bytes(bios_uuid.to_bytes_le())]
+}
+
+/// Whether two BIOS UUIDs are one VM's.
 pub fn same_bios_uuid(a: Uuid, b: Uuid) -> bool {
-    a == b || a.to_bytes_le() == b.into_bytes()
+    spellings(a).contains(&b)
 }
 
 #[cfg(test)]

@@ -4,11 +4,7 @@ use std::{collections::BTreeMap, process::ExitCode};
 
 use anyhow::{Result, bail, ensure};
 use futures::future::join_all;
-use kube::ResourceExt;
-use mooring_api::{
-    provider_id::{self, same_bios_uuid},
-    vm_record::{self, VmRecord},
-};
+use mooring_api::claimants::Claimants;
 use mooring_proto::v1::{
     GetConnectionRequest, GetVirtualMachineRequest, VirtualMachine,
     virtual_machine::{ConnectionState, PowerState},
@@ -18,7 +14,7 @@ use uuid::Uuid;
 
 use crate::{
     gateway::{Gateway, GatewayFlags, answer},
-    kubernetes::{Fleet, KubeFlags, Management, Object, title},
+    kubernetes::{Fleet, KubeFlags, Management},
     output::{Consent, Format, print_changes, print_json, print_line, print_table, printable},
     vm::{Target, VmView},
 };
@@ -98,7 +94,8 @@ impl Orphans {
     }
 
     fn list(&self, mut marked: Vec<Marked>, fleet: &Fleet, format: Format) -> Result<()> {
-        marked.retain(|marked| why_no_orphan(&marked.vm, &self.owner, fleet).is_none());
+        let claimants = claimants(fleet);
+        marked.retain(|marked| why_no_orphan(&marked.vm, &self.owner, &claimants).is_none());
         marked.sort_by(|a, b| a.vm.display_name.cmp(&b.vm.display_name));
         if format == Format::Json {
             let view = |Marked { vcenter, vm }| OrphanView {
@@ -126,7 +123,7 @@ impl Orphans {
     }
 
     fn check(&self, vm: &VirtualMachine, fleet: &Fleet) -> Result<()> {
-        match why_no_orphan(vm, &self.owner, fleet).or_else(|| why_kept(vm)) {
+        match why_no_orphan(vm, &self.owner, &claimants(fleet)).or_else(|| why_kept(vm)) {
             Some(why) => bail!("{} is not destroyed: {why}", vm.display_name),
             None => Ok(()),
         }
@@ -198,7 +195,11 @@ fn only<'a>(marked: &'a [Marked], wanted: &str) -> Result<&'a Marked> {
     }
 }
 
-fn why_no_orphan(vm: &VirtualMachine, owner: &str, fleet: &Fleet) -> Option<String> {
+fn claimants(fleet: &Fleet) -> Claimants {
+    Claimants::among(&fleet.vms, &fleet.machines, &fleet.vsphere_machines)
+}
+
+fn why_no_orphan(vm: &VirtualMachine, owner: &str, claimants: &Claimants) -> Option<String> {
     let Some(mark) = &vm.mark else { return Some("it has no mark".into()) };
     let (Ok(bios), Ok(instance)) = (vm.bios_uuid.parse::<Uuid>(), vm.instance_uuid.parse::<Uuid>())
     else {
@@ -206,30 +207,10 @@ fn why_no_orphan(vm: &VirtualMachine, owner: &str, fleet: &Fleet) -> Option<Stri
     };
     if mark.owner != owner {
         return Some(format!("it has the mark of {:?}, not of {owner:?}", mark.owner));
-    } else if mark.instance_uuid.parse() != Ok(instance) {
+    } else if vm.own_mark().is_none() {
         return Some("it is a copy of a VM that Mooring made".into());
     }
-
-    fn claim(object: &impl Object) -> String {
-        format!(
-            "it belongs to {} in namespace {}",
-            title(object),
-            object.namespace().unwrap_or_default()
-        )
-    }
-    let is_it = |uuid: Option<Uuid>| uuid.is_some_and(|uuid| same_bios_uuid(uuid, bios));
-    let by_vm = fleet.vms.iter().find(|object| {
-        is_it(vm_record::bios_uuid(object))
-            || vm_record::instance_uuid(object) == Some(instance)
-            // A record that cannot be read may well be this VM's.
-            || VmRecord::of(object).is_err() && object.name_any() == vm.display_name
-    });
-    let by_machine = || fleet.machines.iter().find(|machine| is_it(machine.bios_uuid()));
-    let by_vsphere_machine = || {
-        let mut all = fleet.vsphere_machines.iter();
-        all.find(|machine| is_it(machine.spec.provider_id.as_deref().and_then(provider_id::parse)))
-    };
-    by_vm.map(claim).or_else(|| by_machine().map(claim)).or_else(|| by_vsphere_machine().map(claim))
+    claimants.of(bios, instance, &vm.display_name).map(|object| format!("it belongs to {object}"))
 }
 
 fn why_kept(vm: &VirtualMachine) -> Option<String> {
@@ -268,6 +249,7 @@ fn consequences(target: &Marked, fleet: &Fleet, management: &Management) -> Vec<
 
 #[cfg(test)]
 mod tests {
+    use kube::ResourceExt;
     use mooring_api::{annotations::VM_RECORD, capi::Machine, v1beta2::VSphereVM};
     use mooring_proto::v1::{Disk, Mark};
 
@@ -289,7 +271,7 @@ mod tests {
         };
         let mut fleet = Fleet::default();
         change(&mut vm, &mut fleet);
-        why_no_orphan(&vm, "mooring", &fleet).or_else(|| why_kept(&vm))
+        why_no_orphan(&vm, "mooring", &claimants(&fleet)).or_else(|| why_kept(&vm))
     }
 
     fn object(name: &str, record: &str) -> VSphereVM {

@@ -11,7 +11,7 @@ use k8s_openapi::{
     ClusterResourceScope, NamespaceResourceScope,
     api::core::v1::{ObjectReference, Secret},
 };
-use kube::{Api, Client, Resource};
+use kube::Resource;
 use mooring_api::trust::Trust;
 use mooring_proto::v1::{
     AddClusterModuleMemberRequest, AddVmGroupMemberRequest, CheckPlacementRequest,
@@ -49,21 +49,17 @@ pub trait Process {
     fn wake(&self, controller: Controller, key: Key, at: Timestamp);
 }
 
-/// How the objects of a scope are addressed. An empty namespace means all of them.
-pub trait Reach: Sized {
-    fn api<K: Resource<DynamicType = (), Scope = Self>>(client: Client, namespace: &str) -> Api<K>;
+/// Whether the objects of a scope are in namespaces.
+pub trait Reach {
+    const IS_NAMESPACED: bool;
 }
 
 impl Reach for NamespaceResourceScope {
-    fn api<K: Resource<DynamicType = (), Scope = Self>>(client: Client, namespace: &str) -> Api<K> {
-        if namespace.is_empty() { Api::all(client) } else { Api::namespaced(client, namespace) }
-    }
+    const IS_NAMESPACED: bool = true;
 }
 
 impl Reach for ClusterResourceScope {
-    fn api<K: Resource<DynamicType = (), Scope = Self>>(client: Client, _: &str) -> Api<K> {
-        Api::all(client)
-    }
+    const IS_NAMESPACED: bool = false;
 }
 
 /// A Kubernetes kind.

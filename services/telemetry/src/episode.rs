@@ -125,3 +125,13 @@ pub fn unrecorded<F: Future>(work: F) -> impl Future<Output = F::Output> {
         Episode { trace: current.trace_id(), root: current.span_id(), is_recorded: false };
     if current.is_valid() { episode } else { Episode::untold() }.includes(work)
 }
+
+/// Whether a span made now could reach a collector. One that cannot still costs some work.
+pub fn is_recording() -> bool {
+    Context::map_current(records_under)
+}
+
+pub(crate) fn records_under(parent: &Context) -> bool {
+    let span = parent.span();
+    TRACER.get().is_some() && (span.span_context().is_sampled() || !span.span_context().is_valid())
+}

@@ -6,14 +6,18 @@ use std::{
 };
 
 use http::{HeaderMap, HeaderName, HeaderValue, Request, Response};
-use opentelemetry::propagation::{Extractor, Injector, TextMapPropagator};
+use opentelemetry::{
+    Context as TraceContext,
+    context::FutureExt,
+    propagation::{Extractor, Injector, TextMapPropagator},
+};
 use opentelemetry_sdk::propagation::TraceContextPropagator;
 use tonic::{Code, Status};
 use tower::{Layer, Service};
 use tracing::{Instrument, Span, field::Empty};
 use tracing_opentelemetry::OpenTelemetrySpanExt;
 
-use crate::{record_failure, record_trace_id};
+use crate::{episode::records_under, is_recording, record_failure, record_trace_id};
 
 /// Gives each outgoing call a client span, and sends its context along.
 #[derive(Debug, Clone, Copy)]
@@ -21,13 +25,16 @@ pub struct GrpcClientTraceLayer;
 
 /// Gives each incoming call a server span under the caller's.
 #[derive(Debug, Clone, Copy)]
-pub struct GrpcServerTraceLayer;
+pub struct GrpcServerTraceLayer {
+    /// Whether the call at a path logs nothing, and so needs a span only for a collector.
+    pub is_quiet: fn(&str) -> bool,
+}
 
 impl<S> Layer<S> for GrpcClientTraceLayer {
     type Service = Traced<S>;
 
     fn layer(&self, inner: S) -> Traced<S> {
-        Traced { inner, open_span: client_span }
+        Traced { inner, side: Side::Client }
     }
 }
 
@@ -35,7 +42,7 @@ impl<S> Layer<S> for GrpcServerTraceLayer {
     type Service = Traced<S>;
 
     fn layer(&self, inner: S) -> Traced<S> {
-        Traced { inner, open_span: server_span }
+        Traced { inner, side: Side::Server(*self) }
     }
 }
 
@@ -44,7 +51,13 @@ impl<S> Layer<S> for GrpcServerTraceLayer {
 #[derive(Debug, Clone)]
 pub struct Traced<S> {
     inner: S,
-    open_span: fn(&str, &mut HeaderMap) -> Span,
+    side: Side,
+}
+
+#[derive(Debug, Clone, Copy)]
+enum Side {
+    Client,
+    Server(GrpcServerTraceLayer),
 }
 
 impl<S, In, Out> Service<Request<In>> for Traced<S>
@@ -62,8 +75,24 @@ where
 
     fn call(&mut self, request: Request<In>) -> Self::Future {
         let (mut head, body) = request.into_parts();
-        let span = (self.open_span)(head.uri.path().trim_start_matches('/'), &mut head.headers);
+        let (path, headers) = (head.uri.path(), &mut head.headers);
+        let span = match self.side {
+            Side::Client => client_span(path, headers),
+            // Health probes and reflection would make a trace every few seconds.
+            Side::Server(_) if path.starts_with("/grpc.") => Span::none(),
+            Side::Server(layer) => {
+                let parent = TraceContextPropagator::new().extract(&Headers(headers));
+                if !records_under(&parent) && (layer.is_quiet)(path) {
+                    let response = self.inner.call(Request::from_parts(head, body));
+                    return Box::pin(response.with_context(parent));
+                }
+                server_span(path, parent)
+            }
+        };
         let response = span.in_scope(|| self.inner.call(Request::from_parts(head, body)));
+        if span.is_none() {
+            return Box::pin(response);
+        }
         Box::pin(async move {
             let response = response.instrument(span.clone()).await;
             record_outcome(&span, response.as_ref().ok().map(Response::headers));
@@ -73,6 +102,7 @@ where
 }
 
 fn rpc_span(kind: &'static str, path: &str) -> Span {
+    let path = path.trim_start_matches('/');
     let (service, method) = path.split_once('/').unwrap_or_default();
     tracing::info_span!(
         "rpc",
@@ -85,20 +115,17 @@ fn rpc_span(kind: &'static str, path: &str) -> Span {
     )
 }
 
-fn client_span(method: &str, headers: &mut HeaderMap) -> Span {
-    let span = rpc_span("client", method);
-    TraceContextPropagator::new().inject_context(&span.context(), &mut Headers(headers));
+fn client_span(path: &str, headers: &mut HeaderMap) -> Span {
+    let span = if is_recording() { rpc_span("client", path) } else { Span::none() };
+    let context = if span.is_none() { TraceContext::current() } else { span.context() };
+    TraceContextPropagator::new().inject_context(&context, &mut Headers(headers));
     span
 }
 
-fn server_span(method: &str, headers: &mut HeaderMap) -> Span {
-    // Health probes and reflection would make a trace every few seconds.
-    if method.starts_with("grpc.") {
-        return Span::none();
-    }
-    let span = rpc_span("server", method);
+fn server_span(path: &str, parent: TraceContext) -> Span {
+    let span = rpc_span("server", path);
     // This fails only when tracing is off, and then there is nothing to join.
-    let _ = span.set_parent(TraceContextPropagator::new().extract(&Headers(headers)));
+    let _ = span.set_parent(parent);
     record_trace_id(&span);
     span
 }

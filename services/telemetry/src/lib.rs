@@ -13,7 +13,7 @@ mod subscriber;
 mod trace;
 
 pub use diagnostics::Diagnostics;
-pub use episode::{Episode, Interval, unrecorded};
+pub use episode::{Episode, Interval, is_recording, unrecorded};
 pub use flags::{LogFormat, TelemetryFlags, listen_address};
 pub use grpc::{GrpcClientTraceLayer, GrpcServerTraceLayer, Traced};
 pub use process::{parse_flags, run};

@@ -75,8 +75,19 @@ pub struct Options {
 
 fn duration(text: &str) -> Result<Duration, String> {
     const LONGEST: Duration = Duration::from_secs(365 * 24 * 3600);
-    match humantime::parse_duration(text.trim()) {
+    // Lower case first: humantime reads `30M` as months.
+    match humantime::parse_duration(&text.trim().to_ascii_lowercase()) {
         Ok(duration) if !duration.is_zero() && duration <= LONGEST => Ok(duration),
         _ => Err("write a duration above zero and within a year, such as 30s or 5m".to_owned()),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_capital_m_means_minutes() {
+        assert_eq!(duration("10M\n"), Ok(Duration::from_secs(600)));
     }
 }

@@ -223,8 +223,8 @@ pub(crate) async fn read_bounded(mut response: Response) -> Result<Vec<u8>, Erro
 
 pub(crate) fn open_envelope(bytes: &[u8], expected: &str) -> Result<Element, Error> {
     // One guest that reports a badly encoded name must not spoil the whole inventory.
-    let envelope = Element::parse(&String::from_utf8_lossy(bytes))
-        .map_err(|error| Error::Malformed(error.to_string()))?;
+    let text = str::from_utf8(bytes).map_or_else(|_| String::from_utf8_lossy(bytes), Into::into);
+    let envelope = Element::parse(&text).map_err(|error| Error::Malformed(error.to_string()))?;
     let body = envelope.into_children("Body").next().ok_or_else(|| Error::lacking("SOAP body"))?;
     if let Some(fault) = body.at("Fault") {
         return Err(Fault::from_soap(fault).into());

@@ -29,6 +29,9 @@ impl fmt::Display for ObjectRef {
 
 /// A name as vCenter stores it, with `%`, `/` and `\` escaped.
 pub fn escape_name(name: &str) -> String {
+    if !name.contains(['%', '/', '\\']) {
+        return name.to_owned();
+    }
     name.replace('%', "%25").replace('/', "%2f").replace('\\', "%5c")
 }
 

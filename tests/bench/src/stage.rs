@@ -39,7 +39,7 @@ pub struct Stage {
 
 pub enum Provider {
     Mooring(Box<Site>),
-    Peer(Peer),
+    Peer(Box<Peer>),
 }
 
 impl Stage {
@@ -50,7 +50,7 @@ impl Stage {
         let (vcenter, provider) = match peer {
             Some(source) => (
                 Arc::new(VCenter::start(&directory, &[]).await?),
-                Provider::Peer(Peer::install(source, &directory, management.clone()).await?),
+                Provider::Peer(Peer::install(source, &directory, management.clone()).await?.into()),
             ),
             None => {
                 let site = Site::start(&directory, management.clone(), None).await?;

@@ -4,8 +4,10 @@ use kube::CustomResource;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_with::skip_serializing_none;
+use uuid::Uuid;
 
 use super::{CloneSpec, Condition, Deprecated, Initialization, LegacyMachineStatus, NetworkStatus};
+use crate::provider_id;
 
 /// The VM to make for a Machine.
 #[skip_serializing_none]
@@ -23,6 +25,18 @@ pub struct VSphereMachineSpec {
     pub provider_id: Option<String>,
     /// How the VM is named. It takes the name of the Machine by default.
     pub naming: Option<Naming>,
+}
+
+impl VSphereMachine {
+    /// The one in its provider id.
+    pub fn bios_uuid(&self) -> Option<Uuid> {
+        provider_id::parse(self.spec.provider_id.as_deref()?)
+    }
+
+    pub fn is_provisioned(&self) -> bool {
+        let so_far = self.status.as_ref().and_then(|status| status.initialization.as_ref());
+        so_far.is_some_and(|so_far| so_far.provisioned == Some(true))
+    }
 }
 
 /// A rule for VMs' names.

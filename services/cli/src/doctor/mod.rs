@@ -40,7 +40,7 @@ pub struct Doctor {
     #[arg(short = 'A', long, conflicts_with = "namespace")]
     all_namespaces: bool,
 
-    /// List only what must be settled before going back to CAPV.
+    /// List what stands in the way of going back to CAPV, in place of the usual findings.
     #[arg(long)]
     to_capv: bool,
 

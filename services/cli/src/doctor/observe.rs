@@ -153,7 +153,7 @@ fn questions_about(family: &Family) -> Vec<LookupVirtualMachineRequest> {
     let bios_uuid = family.bios_uuid();
     match family.vm() {
         _ if record.stage == Stage::NotAttempted => vec![],
-        // As the reconciler would: CAPV clones with the uid, which a move has since changed or not.
+        // CAPV clones with the uid, which a move may since have changed.
         Some(vm) if record.instance_uuid.is_none() => {
             let (spec, hint) = (&vm.spec.vm, vm_record::reference_in_status(vm));
             let uid = vm_record::instance_uuid(vm);
@@ -197,14 +197,10 @@ pub fn leaderless(leases: &[Lease], namespace: &str, now: Timestamp) -> Option<O
     Some(last_led)
 }
 
-/// The VM that a Node says that it runs on. Another provider's Node has none.
 pub fn bios_uuid(node: &Node) -> Option<Uuid> {
-    match node.spec.as_ref().and_then(|spec| spec.provider_id.as_deref()) {
-        None | Some("") => {
-            node.status.as_ref()?.node_info.as_ref()?.system_uuid.trim().parse().ok()
-        }
-        Some(id) => provider_id::parse(id),
-    }
+    let id = node.spec.as_ref().and_then(|spec| spec.provider_id.as_deref());
+    let system = node.status.as_ref().and_then(|status| status.node_info.as_ref());
+    provider_id::of_node(id.unwrap_or_default(), system.map_or("", |it| &it.system_uuid))
 }
 
 fn is_node_of(node: &Node, family: &Family) -> bool {

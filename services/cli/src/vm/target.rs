@@ -3,16 +3,16 @@
 use std::time::Duration;
 
 use anyhow::{Result, anyhow, bail};
-use mooring_proto::v1::{lookup_virtual_machine_response::Answer, *};
+use mooring_proto::{
+    NO_DISK,
+    v1::{lookup_virtual_machine_response::Answer, *},
+};
 
 use super::find::Wanted;
 use crate::{
     gateway::{Gateway, answer},
     operation::complete,
 };
-
-/// A key that no disk has. It keeps a list of own disks from being empty, which would mean all.
-const NO_DISK: i32 = -1;
 
 #[derive(clap::Args)]
 pub struct Selector {

@@ -42,7 +42,7 @@ enum Action {
 pub(super) async fn reconcile(context: &Context<impl World>, key: &Key) -> PassResult {
     let (objects, scope) = (&context.objects, &context.settings.scope);
     let Some(identity) = objects.identities.get(key) else { return Ok(None) };
-    let mut naming = objects.vsphere_clusters.find(&Term::Identity(key.name.clone()));
+    let mut naming = objects.vsphere_clusters.find(&Term::Identity(key.name.to_string()));
     naming.retain(|user| cluster::admission(objects, &identity, user).is_ok());
     if !scope.keeps(&*identity, !naming.is_empty()) {
         return Ok(None);

@@ -33,7 +33,7 @@ pub fn episode_of(objects: &Objects, controller: Controller, key: &Key) -> Optio
 }
 
 fn of_machine(machine: &VSphereMachine) -> Option<Episode> {
-    episode(Traces::of_machine(machine)?, capi::is_deleting(machine), is_provisioned(machine))
+    episode(Traces::of_machine(machine)?, capi::is_deleting(machine), machine.is_provisioned())
 }
 
 fn of_vm(vm: &VSphereVM) -> Option<Episode> {
@@ -48,15 +48,10 @@ fn episode(traces: Traces, is_deleting: bool, is_provisioned: bool) -> Option<Ep
     (is_deleting || !is_provisioned).then(|| Episode::new(traces.id(chapter)))
 }
 
-fn is_provisioned(machine: &VSphereMachine) -> bool {
-    let initialization = machine.status.as_ref().and_then(|status| status.initialization.as_ref());
-    initialization.is_some_and(|it| it.provisioned == Some(true))
-}
-
 fn about(object: &impl Object) -> Vec<(&'static str, String)> {
     vec![
         ("k8s.namespace.name", object.namespace().unwrap_or_default()),
-        ("mooring.cluster", Key::cluster_of(object).map(|key| key.name).unwrap_or_default()),
+        ("mooring.cluster", Key::cluster_of(object).map(|key| key.name.into()).unwrap_or_default()),
         ("mooring.machine", object.name_any()),
     ]
 }
@@ -70,9 +65,10 @@ pub fn machine_changed(old: &VSphereMachine, new: Option<&VSphereMachine>) {
         Episode::new(traces.id(chapter)).conclude(whole);
     };
     let new = new.filter(|new| new.uid() == old.uid());
-    let was_provisioning = !is_provisioned(old) && !capi::is_deleting(old);
-    if was_provisioning && new.is_none_or(|new| is_provisioned(new) || capi::is_deleting(new)) {
-        let failure = (!new.is_some_and(is_provisioned)).then(|| "it was deleted first".to_owned());
+    let was_provisioning = !old.is_provisioned() && !capi::is_deleting(old);
+    if was_provisioning && new.is_none_or(|new| new.is_provisioned() || capi::is_deleting(new)) {
+        let failure = (!new.is_some_and(VSphereMachine::is_provisioned))
+            .then(|| "it was deleted first".to_owned());
         let created = old.creation_timestamp().map(|time| time.0);
         conclude(Chapter::Provisioning, "provision a machine", created, failure);
     }

@@ -1,8 +1,9 @@
 //! Reports VMs that carry our mark and have no object. It never touches them: the
 //! object may be in another management cluster, or in a restore that has not ended.
 
-use std::{collections::BTreeSet, time::Duration};
+use std::{collections::BTreeSet, sync::Arc, time::Duration};
 
+use mooring_api::claimants::Claimants;
 use mooring_proto::v1::{ListVirtualMachinesRequest, Problem, VirtualMachine};
 
 use super::PassResult;
@@ -47,16 +48,30 @@ pub(super) async fn reconcile(context: &Context<impl World>, key: &Key) -> PassR
     Ok(None)
 }
 
-fn is_orphan(vm: &VirtualMachine, owner: &str, objects: &Objects) -> bool {
+/// Whether it has our mark, and the indexes know no object for it.
+fn may_be_orphan(vm: &VirtualMachine, owner: &str, objects: &Objects) -> bool {
     let mut terms = [&vm.instance_uuid, &vm.bios_uuid]
         .into_iter()
         .filter_map(|uuid| uuid.parse().ok())
         .map(Term::Uuid);
-    // A copy keeps the mark of its original, and is someone else's business.
-    vm.mark.as_ref().is_some_and(|mark| {
-        mark.owner == owner && mark.instance_uuid.eq_ignore_ascii_case(&vm.instance_uuid)
-    }) && terms
-        .all(|term| objects.vms.first(&term).is_none() && objects.machines.first(&term).is_none())
+    vm.own_mark().is_some_and(|mark| mark.owner == owner)
+        && terms.all(|term| objects.vms.first(&term).is_none())
+}
+
+/// Applies the rule of `mooring orphans`, which takes a walk over every object.
+fn keep_orphans(vms: &mut Vec<VirtualMachine>, objects: &Objects) {
+    if vms.is_empty() {
+        return;
+    }
+    let claimants = Claimants::among(
+        objects.vms.all().iter().map(Arc::as_ref),
+        objects.machines.all().iter().map(Arc::as_ref),
+        objects.vsphere_machines.all().iter().map(Arc::as_ref),
+    );
+    vms.retain(|vm| match (vm.bios_uuid.parse(), vm.instance_uuid.parse()) {
+        (Ok(bios), Ok(instance)) => claimants.of(bios, instance, &vm.display_name).is_none(),
+        _ => false,
+    });
 }
 
 /// Each page is sifted as it comes: every cluster searches, and all marked VMs are many.
@@ -75,9 +90,10 @@ async fn search(
         let page = context.world.list(request.clone()).await?;
         let marked = page.virtual_machines.into_iter();
         vms.extend(
-            marked.filter(|vm| is_orphan(vm, &context.settings.owner_name, &context.objects)),
+            marked.filter(|vm| may_be_orphan(vm, &context.settings.owner_name, &context.objects)),
         );
         if page.next_page_token.is_empty() {
+            keep_orphans(&mut vms, &context.objects);
             return Ok(vms);
         }
         request.page_token = page.next_page_token;

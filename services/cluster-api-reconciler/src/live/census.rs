@@ -73,14 +73,13 @@ impl Collector for Census {
 fn state_of(machine: &VSphereMachine) -> (&'static str, Option<Timestamp>) {
     let holds = |type_| machine.condition(type_).is_some_and(|found| found.status == Truth::True);
     let metadata = &machine.metadata;
-    let initialization = machine.status.as_ref().and_then(|status| status.initialization.as_ref());
     if holds(conditions::PAUSED) {
         ("paused", None)
     } else if capi::is_deleting(machine) {
         ("deleting", metadata.deletion_timestamp.as_ref().map(|time| time.0))
     } else if holds(conditions::READY) {
         ("ready", None)
-    } else if initialization.is_some_and(|so_far| so_far.provisioned == Some(true)) {
+    } else if machine.is_provisioned() {
         ("not_ready", None)
     } else {
         ("provisioning", metadata.creation_timestamp.as_ref().map(|time| time.0))

@@ -56,7 +56,7 @@ impl CredentialWatch {
         let (origin, task) = match &source {
             CredentialSource::Secret(key) => {
                 let is_beside = key.namespace == slot.cluster.namespace;
-                let name = if is_beside { key.name.clone() } else { key.to_string() };
+                let name = if is_beside { key.name.to_string() } else { key.to_string() };
                 let task = tokio::spawn(follow_secret(client, key.clone(), slot));
                 (format!("Secret {name} of spec.identityRef"), task)
             }

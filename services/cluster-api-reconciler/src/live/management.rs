@@ -5,53 +5,78 @@ use std::time::Duration;
 use kube::{
     Api, ResourceExt,
     api::{DeleteParams, Patch, PatchParams, PostParams, Preconditions},
+    core::Request,
 };
 use mooring_api::FIELD_MANAGER;
 use serde::Serialize;
 use serde_json::{Map, Value, json};
-use tracing::{Instrument, field::Empty};
+use tracing::{Instrument, Span, field::Empty};
 
-use super::{Live, root_cause};
+use super::{
+    Live,
+    encoded::{self, Encoded},
+    root_cause,
+};
 use crate::{
     state::Key,
-    world::{AnnotationChanges, ApiError, Event, Management, Object, Reach},
+    world::{AnnotationChanges, ApiError, Event, Management, Object},
 };
 
 const CALL_TIMEOUT: Duration = Duration::from_secs(30);
 
 impl Live {
-    fn api<K: Object>(&self, object: &K) -> Api<K> {
-        K::Scope::api(self.client.clone(), &object.namespace().unwrap_or_default())
+    fn api<K: Object>(&self, object: &K) -> Api<Encoded> {
+        encoded::api::<K>(&self.client, &object.namespace().unwrap_or_default())
     }
 
-    async fn write<K: Object, T>(
+    async fn in_turn<T>(
         &self,
-        verb: &str,
         request: impl Future<Output = kube::Result<T>>,
     ) -> Result<T, ApiError> {
+        let _turn = self.pacer.turn().await;
+        call(request).await
+    }
+
+    /// Returns the object as it then is, unless it is gone.
+    async fn write(
+        &self,
+        kind: &str,
+        api: Api<Encoded>,
+        name: &str,
+        write: Write,
+    ) -> Result<Option<Encoded>, ApiError> {
+        let verb = write.verb();
         self.metrics
             .writes
-            .get_or_create(&[("kind", K::kind(&()).into_owned()), ("verb", verb.to_owned())])
+            .get_or_create(&[("kind", kind.to_owned()), ("verb", verb.to_owned())])
             .inc();
-        let (kind, action) =
-            (K::kind(&()), if verb == "status" { "set the status of" } else { verb });
-        let span = tracing::info_span!(
-            "write",
-            otel.name = format!("{action} {kind}"),
-            otel.kind = "client",
-            mooring.conflict = Empty
-        );
-        let write = async {
-            self.pacer.turn().await;
-            call(request).await
+        let action = if verb == "status" { "set the status of" } else { verb };
+        let span = match mooring_telemetry::is_recording() {
+            true => tracing::info_span!(
+                "write",
+                otel.name = format!("{action} {kind}"),
+                otel.kind = "client",
+                mooring.conflict = Empty
+            ),
+            false => Span::none(),
         };
-        write.instrument(span.clone()).await.inspect_err(|error| match error {
+        let request = self.in_turn(write.send(api, name));
+        request.instrument(span.clone()).await.inspect_err(|error| match error {
             // Losing a race is ordinary, and the next pass mends it.
             ApiError::Stale => {
                 span.record("mooring.conflict", true);
             }
             _ => mooring_telemetry::record_failure(&span, "_OTHER", &error.to_string()),
         })
+    }
+
+    async fn change<K: Object>(&self, object: &K, write: Write) -> Result<Option<K>, ApiError> {
+        let (kind, name) = (K::kind(&()), object.name_any());
+        decoded(Box::pin(self.write(&kind, self.api(object), &name, write)).await?)
+    }
+
+    async fn save<K: Object>(&self, object: &K, write: Write) -> Result<K, ApiError> {
+        self.change(object, write).await?.ok_or(ApiError::Stale)
     }
 
     async fn patch_metadata<K: Object>(
@@ -61,35 +86,65 @@ impl Live {
     ) -> Result<K, ApiError> {
         // The uid cannot change, so naming it refuses the patch on another object of this name.
         metadata["uid"] = json!(object.uid());
-        let (api, patch) = (self.api(object), Patch::Merge(json!({"metadata": metadata})));
-        self.write::<K, _>("patch", api.patch(&object.name_any(), &patch_params(), &patch)).await
+        self.save(object, Write::Patch(json!({"metadata": metadata}))).await
+    }
+}
+
+enum Write {
+    Create(Value),
+    Patch(Value),
+    PatchStatus(Value),
+    Delete(Preconditions),
+}
+
+impl Write {
+    fn verb(&self) -> &'static str {
+        match self {
+            Self::Create(_) => "create",
+            Self::Patch(_) => "patch",
+            Self::PatchStatus(_) => "status",
+            Self::Delete(_) => "delete",
+        }
+    }
+
+    async fn send(self, api: Api<Encoded>, name: &str) -> kube::Result<Option<Encoded>> {
+        let field_manager = Some(FIELD_MANAGER.to_owned());
+        let params = PatchParams { field_manager: field_manager.clone(), ..PatchParams::default() };
+        Ok(match self {
+            Self::Create(object) => {
+                let request = Request::new(api.resource_url());
+                let params = PostParams { field_manager, dry_run: false };
+                let request = request.create(&params, object.to_string().into_bytes());
+                Some(api.into_client().request(request.map_err(kube::Error::BuildRequest)?).await?)
+            }
+            Self::Patch(patch) => Some(api.patch(name, &params, &Patch::Merge(patch)).await?),
+            Self::PatchStatus(patch) => {
+                Some(api.patch_status(name, &params, &Patch::Merge(patch)).await?)
+            }
+            Self::Delete(preconditions) => api
+                .delete(name, &DeleteParams::default().preconditions(preconditions))
+                .await?
+                .left(),
+        })
     }
 }
 
 impl Management for Live {
     async fn read<K: Object>(&self, key: &Key) -> Result<Option<K>, ApiError> {
-        self.pacer.turn().await;
-        call(K::Scope::api::<K>(self.client.clone(), &key.namespace).get_opt(&key.name)).await
+        let api = encoded::api::<K>(&self.client, &key.namespace);
+        decoded(Box::pin(self.in_turn(api.get_opt(&key.name))).await?)
     }
 
     async fn create<K: Object + Serialize>(&self, object: &K) -> Result<K, ApiError> {
-        let params = PostParams { field_manager: Some(FIELD_MANAGER.into()), dry_run: false };
-        self.write::<K, _>("create", self.api(object).create(&params, object)).await
+        self.save(object, Write::Create(encode(object)?)).await
     }
 
     async fn update<K: Object + Serialize>(&self, old: &K, new: &K) -> Result<K, ApiError> {
-        let patch = versioned_patch(old, new)?;
-        self.write::<K, _>("patch", self.api(old).patch(&old.name_any(), &patch_params(), &patch))
-            .await
+        self.save(old, Write::Patch(versioned_patch(old, new)?)).await
     }
 
     async fn update_status<K: Object + Serialize>(&self, old: &K, new: &K) -> Result<K, ApiError> {
-        let patch = versioned_patch(old, new)?;
-        self.write::<K, _>(
-            "status",
-            self.api(old).patch_status(&old.name_any(), &patch_params(), &patch),
-        )
-        .await
+        self.save(old, Write::PatchStatus(versioned_patch(old, new)?)).await
     }
 
     async fn annotate<K: Object>(
@@ -107,11 +162,8 @@ impl Management for Live {
     async fn delete<K: Object>(&self, object: &K) -> Result<Option<K>, ApiError> {
         let preconditions =
             Preconditions { uid: object.uid(), resource_version: object.resource_version() };
-        let params = DeleteParams::default().preconditions(preconditions);
-        let deleted = self
-            .write::<K, _>("delete", self.api(object).delete(&object.name_any(), &params))
-            .await?;
-        Ok(deleted.left().filter(|object| !object.finalizers().is_empty()))
+        let deleted = self.change(object, Write::Delete(preconditions)).await?;
+        Ok(deleted.filter(|object| !object.finalizers().is_empty()))
     }
 
     fn publish(&self, event: Event) {
@@ -139,17 +191,20 @@ async fn call<T>(request: impl Future<Output = kube::Result<T>>) -> Result<T, Ap
     }
 }
 
-fn patch_params() -> PatchParams {
-    PatchParams { field_manager: Some(FIELD_MANAGER.into()), ..PatchParams::default() }
+fn decoded<K: Object>(object: Option<Encoded>) -> Result<Option<K>, ApiError> {
+    let unreadable = |error| ApiError::Failed(format!("the Kubernetes API: {error}"));
+    object.map(|object| object.decode().map_err(unreadable)).transpose()
+}
+
+fn encode(object: &impl Serialize) -> Result<Value, ApiError> {
+    serde_json::to_value(object).map_err(|error| ApiError::Failed(error.to_string()))
 }
 
 /// Only the differences are sent, so fields that our types do not know are left as they are.
-fn versioned_patch<K: Object + Serialize>(old: &K, new: &K) -> Result<Patch<Value>, ApiError> {
-    let encode =
-        |object| serde_json::to_value(object).map_err(|error| ApiError::Failed(error.to_string()));
+fn versioned_patch<K: Object + Serialize>(old: &K, new: &K) -> Result<Value, ApiError> {
     let mut patch = merge_patch(&encode(old)?, &encode(new)?);
     patch["metadata"]["resourceVersion"] = json!(old.resource_version());
-    Ok(Patch::Merge(patch))
+    Ok(patch)
 }
 
 /// The RFC 7386 patch that turns `old` into `new`.

@@ -3,6 +3,7 @@
 mod attachment;
 mod census;
 mod credentials;
+mod encoded;
 mod events;
 mod flags;
 mod leader;

@@ -1,9 +1,15 @@
-//! Holds calls on the management API to `--kube-api-qps`.
+//! Holds calls on the management API to `--kube-api-qps`, and to a few at a time.
 
 use std::{num::NonZeroU32, time::Duration};
 
 use parking_lot::Mutex;
-use tokio::time::{Instant, sleep};
+use tokio::{
+    sync::{Semaphore, SemaphorePermit},
+    time::{Instant, sleep},
+};
+
+/// Each call under way needs a TLS connection of its own, and more make no API server faster.
+const MAX_UNDER_WAY: usize = 32;
 
 pub struct Pacer {
     interval: Duration,
@@ -11,20 +17,28 @@ pub struct Pacer {
     allowance: Duration,
     /// When the calls so far would have ended at the rate.
     booked_until: Mutex<Instant>,
+    under_way: Semaphore,
 }
 
 impl Pacer {
     pub fn new(per_second: Option<NonZeroU32>, burst: NonZeroU32) -> Self {
         let interval =
             per_second.map_or(Duration::ZERO, |rate| Duration::from_secs(1) / rate.get());
-        Self { interval, allowance: interval * burst.get(), booked_until: Instant::now().into() }
+        Self {
+            interval,
+            allowance: interval * burst.get(),
+            booked_until: Instant::now().into(),
+            under_way: Semaphore::new(MAX_UNDER_WAY),
+        }
     }
 
-    pub async fn turn(&self) {
+    /// The turn lasts while its result is held.
+    pub async fn turn(&self) -> SemaphorePermit<'_> {
         let delay = self.book(Instant::now());
         if !delay.is_zero() {
             sleep(delay).await;
         }
+        self.under_way.acquire().await.expect("it is never closed")
     }
 
     fn book(&self, now: Instant) -> Duration {

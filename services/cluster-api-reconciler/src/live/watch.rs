@@ -1,22 +1,24 @@
 //! Keeps one kind's cache filled.
 
-use std::{pin::pin, sync::Arc};
+use std::sync::Arc;
 
-use futures::StreamExt;
+use futures::{StreamExt, stream::BoxStream};
 use kube::{
     Api, Resource,
-    core::DeserializeGuard,
+    core::ApiResource,
     runtime::watcher::{self, Event as Watched, watcher},
 };
 use tokio::{sync::oneshot, task::JoinSet};
 
-use super::{Live, reconnect_delays, root_cause};
-use crate::{
-    context::Context,
-    state::Key,
-    wakes::Wakes,
-    world::{Event, Reach},
+use super::{
+    Live,
+    encoded::{self, Encoded},
+    reconnect_delays, root_cause,
 };
+use crate::{context::Context, state::Key, wakes::Wakes, world::Event};
+
+/// The memory that a page takes stays with the process.
+const PAGE_SIZE: u32 = 100;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Presence {
@@ -32,8 +34,7 @@ pub fn start<K: Wakes>(
     presence: Presence,
     tasks: &mut JoinSet<()>,
 ) -> oneshot::Receiver<()> {
-    let client = context.world.client.clone();
-    let api = K::Scope::api(client, namespace);
+    let api = encoded::api::<K>(&context.world.client, namespace);
     let (listed, receiver) = oneshot::channel();
     tasks.spawn(run::<K>(context.clone(), api, presence, Some(listed)));
     receiver
@@ -41,7 +42,7 @@ pub fn start<K: Wakes>(
 
 async fn run<K: Wakes>(
     context: Arc<Context<Live>>,
-    api: Api<DeserializeGuard<K>>,
+    api: Api<Encoded>,
     presence: Presence,
     mut listed: Option<oneshot::Sender<()>>,
 ) {
@@ -49,17 +50,17 @@ async fn run<K: Wakes>(
     let mut delays = reconnect_delays();
     // Any error starts a fresh list: after a restore of etcd, our version would never come.
     loop {
-        let mut events = pin!(watcher(api.clone(), watcher::Config::default()));
+        let mut events = follow(api.clone());
         let (mut list, mut unread) = (vec![], vec![]);
         let error = loop {
             match events.next().await {
                 Some(Ok(Watched::Init)) => (list, unread) = Default::default(),
-                Some(Ok(Watched::InitApply(object))) => match readable(&context, object) {
-                    Ok(object) => list.push(object.trimmed()),
+                Some(Ok(Watched::InitApply(object))) => match readable::<K>(&context, &object) {
+                    Ok(object) => list.push(Arc::new(object.trimmed())),
                     Err(key) => unread.push(key),
                 },
                 Some(Ok(Watched::InitDone)) => {
-                    list.extend(unread.iter().filter_map(|key| cache.get(key).as_deref().cloned()));
+                    list.extend(unread.iter().filter_map(|key| cache.get(key)));
                     let changes = cache.listed(std::mem::take(&mut list));
                     context.objects.unreadable.retain(&kind, &unread);
                     context.changed(changes);
@@ -67,7 +68,7 @@ async fn run<K: Wakes>(
                 }
                 Some(Ok(Watched::Apply(object))) => {
                     delays = reconnect_delays();
-                    if let Ok(object) = readable(&context, object) {
+                    if let Ok(object) = readable::<K>(&context, &object) {
                         let key = Key::of(&object);
                         let change = cache.watched(object);
                         context.objects.unreadable.set(&kind, key, None);
@@ -94,14 +95,18 @@ async fn run<K: Wakes>(
     }
 }
 
+fn follow(api: Api<Encoded>) -> BoxStream<'static, watcher::Result<Watched<Encoded>>> {
+    watcher(api, watcher::Config::default().page_size(PAGE_SIZE)).boxed()
+}
+
 /// One unreadable object must not stop the watch for all the others, nor pass for absent.
-fn readable<K: Wakes>(context: &Context<Live>, object: DeserializeGuard<K>) -> Result<K, Key> {
-    let (key, about) = (Key::of(&object), object.object_ref(&()));
-    object.0.map_err(|invalid| {
+fn readable<K: Wakes>(context: &Context<Live>, object: &Encoded) -> Result<K, Key> {
+    object.decode().map_err(|error| {
+        let (key, about) = (Key::of(object), object.object_ref(&ApiResource::erase::<K>(&())));
         let note = format!(
-            "Mooring cannot read this object, and leaves it and what depends on it alone until it is mended: {invalid}"
+            "Mooring cannot read this object, and leaves it and what depends on it alone until it is mended: {error}"
         );
-        context.objects.unreadable.set(&K::kind(&()), key.clone(), Some(invalid.metadata));
+        context.objects.unreadable.set(&K::kind(&()), key.clone(), Some(object.whole_metadata()));
         context.publish(Event { about, warning: true, reason: "Unreadable".into(), note });
         key
     })

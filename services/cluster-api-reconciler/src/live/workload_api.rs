@@ -81,10 +81,7 @@ struct NodeInfo {
 
 impl NodeSummary {
     pub fn bios_uuid(&self) -> Option<Uuid> {
-        match self.spec.provider_id.as_str() {
-            "" => self.status.node_info.system_uuid.trim().parse().ok(),
-            id => provider_id::parse(id),
-        }
+        provider_id::of_node(&self.spec.provider_id, &self.status.node_info.system_uuid)
     }
 }
 

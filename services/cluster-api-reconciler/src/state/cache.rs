@@ -44,7 +44,8 @@ pub trait Cached: Object {
     fn trimmed(mut self) -> Self {
         self.meta_mut().managed_fields = None;
         self.trim();
-        self
+        // A copy has none of the spare room that decoding leaves in each list.
+        self.clone()
     }
 }
 
@@ -120,13 +121,14 @@ impl<K: Cached> Cache<K> {
         same.then(|| contents.replace(key, None))?
     }
 
-    /// The watch started afresh, with this complete list.
-    pub fn listed(&self, objects: Vec<K>) -> Vec<Change<K>> {
+    /// The watch started afresh, with this complete list of trimmed objects.
+    pub fn listed(&self, objects: Vec<Arc<K>>) -> Vec<Change<K>> {
         let mut contents = self.0.write();
-        contents.watched_version = objects.iter().map(version).max().unwrap_or(0);
+        contents.watched_version =
+            objects.iter().map(|object| version(&**object)).max().unwrap_or(0);
         let mut wanted: BTreeMap<_, _> =
             contents.objects.keys().map(|key| (key.clone(), None)).collect();
-        wanted.extend(objects.into_iter().map(|object| (Key::of(&object), Some(object))));
+        wanted.extend(objects.into_iter().map(|object| (Key::of(&*object), Some(object))));
         wanted.into_iter().filter_map(|(key, object)| contents.replace(key, object)).collect()
     }
 
@@ -147,20 +149,20 @@ impl<K: Cached> Contents<K> {
     fn insert_if_newer(&mut self, object: K) -> Option<Change<K>> {
         let key = Key::of(&object);
         let newer = self.objects.get(&key).is_none_or(|held| version(&**held) < version(&object));
-        newer.then(|| self.replace(key, Some(object)))?
+        newer.then(|| self.replace(key, Some(Arc::new(object.trimmed()))))?
     }
 
-    fn replace(&mut self, key: Key, object: Option<K>) -> Option<Change<K>> {
-        let new = object.map(|object| Arc::new(object.trimmed()));
+    fn replace(&mut self, key: Key, new: Option<Arc<K>>) -> Option<Change<K>> {
         let old = match &new {
             Some(new) => self.objects.insert(key.clone(), new.clone()),
             None => self.objects.remove(&key),
         };
-        for term in old.iter().flat_map(|old| old.terms()) {
-            self.index.remove(&(term, key.clone()));
-        }
-        for term in new.iter().flat_map(|new| new.terms()) {
-            self.index.insert((term, key.clone()));
+        let [before, after] = [&old, &new].map(|it| it.as_deref().map_or(vec![], K::terms));
+        if before != after {
+            for term in before {
+                self.index.remove(&(term, key.clone()));
+            }
+            self.index.extend(after.into_iter().map(|term| (term, key.clone())));
         }
         (old != new).then_some(Change { old, new })
     }
@@ -220,7 +222,7 @@ mod tests {
     fn a_list_replaces_objects_and_indexes_even_with_older_versions() {
         let cache = Cache::default();
         cache.watched(machine("a", 9, "before"));
-        assert_eq!(cache.listed(vec![machine("a", 2, "after")]).len(), 1);
+        assert_eq!(cache.listed(vec![machine("a", 2, "after").into()]).len(), 1);
         let count = |cluster| cache.find(&Term::Cluster(Key::new("", cluster))).len();
         assert_eq!((held(&cache), count("before"), count("after")), (Some(2), 0, 1));
         assert!(cache.listed(vec![])[0].new.is_none());

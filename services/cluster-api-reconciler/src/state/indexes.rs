@@ -47,7 +47,6 @@ impl Cached for Machine {
         let read = [Self::READY, Self::ETCD_MEMBER_HEALTHY, Self::HEALTH_CHECK_SUCCEEDED];
         self.status.conditions.retain(|condition| read.contains(&condition.type_.as_str()));
         self.status.conditions.iter_mut().for_each(|condition| condition.message = String::new());
-        self.status.conditions.shrink_to_fit();
     }
 }
 

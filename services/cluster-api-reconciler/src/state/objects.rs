@@ -89,12 +89,22 @@ impl Objects {
         let owned = machine
             .vsphere_machine_name()
             .map(|name| Term::Infrastructure(Key::beside(machine, name)));
-        let linked = [owned, Some(Term::Machine(key.clone()))].into_iter().flatten();
-        let unowned = (self.vms.get(&key).into_iter())
-            .chain(machine.bios_uuid().iter().flat_map(|&uuid| self.vms.find(&Term::Uuid(uuid))))
-            .filter(|vm| is_unlinked(vm) && vm.metadata.namespace == machine.metadata.namespace)
-            .collect::<Vec<_>>();
-        linked.flat_map(|term| self.vms.find(&term)).chain(unowned).min_by_key(|vm| is_stand_in(vm))
+        let terms = [owned, Some(Term::Machine(key.clone()))].into_iter().flatten();
+        let linked = terms.flat_map(|term| self.vms.find(&term));
+        let unowned = std::iter::once_with(|| {
+            let by_uuid = machine.bios_uuid().map(|uuid| self.vms.find(&Term::Uuid(uuid)));
+            self.vms.get(&key).into_iter().chain(by_uuid.into_iter().flatten())
+        });
+        let unowned = (unowned.flatten())
+            .filter(|vm| is_unlinked(vm) && vm.metadata.namespace == machine.metadata.namespace);
+        // Lazily, since a repair pass asks this for every Machine.
+        let mut candidates = linked.chain(unowned);
+        let first = candidates.next()?;
+        if is_stand_in(&first) {
+            candidates.find(|vm| !is_stand_in(vm)).or(Some(first))
+        } else {
+            Some(first)
+        }
     }
 
     /// A Machine's BIOS UUID, which its VSphereVM knows before its provider id is set.

@@ -72,7 +72,7 @@ impl Objects {
         controller: Controller,
         key: &Key,
     ) -> bool {
-        if object.namespace.as_ref() != Some(&key.namespace) || kind.ends_with("Template") {
+        if object.namespace.as_deref() != Some(&key.namespace) || kind.ends_with("Template") {
             return false;
         }
         let is_cluster = OF_A_CLUSTER.contains(&kind);
@@ -104,7 +104,7 @@ impl Objects {
                 .is_some_and(|own| belongs_to(self.cluster_key_of(&own))),
             // With no VSphereVM, its addresses would be freed.
             Controller::Claims
-                if kind == "VSphereVM" && object.name.as_ref() == Some(&key.name) =>
+                if kind == "VSphereVM" && object.name.as_deref() == Some(&key.name) =>
             {
                 true
             }

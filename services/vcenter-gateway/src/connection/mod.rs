@@ -190,7 +190,9 @@ impl Connection {
 
     /// Waits briefly for a connection that is in use to be either ready or failing.
     pub async fn settle(&self) {
-        self.wait_for(CONNECTING_PATIENCE, |state| state.is_settled().then_some(())).await;
+        if !self.state().is_settled() {
+            self.wait_for(CONNECTING_PATIENCE, |state| state.is_settled().then_some(())).await;
+        }
     }
 
     /// Reads the inventory, if it is current and of the expected vCenter.

@@ -81,7 +81,7 @@ pub async fn serve(
     Server::builder()
         .http2_keepalive_interval(Some(KEEPALIVE))
         .max_concurrent_streams(MAX_STREAMS)
-        .layer(GrpcServerTraceLayer)
+        .layer(GrpcServerTraceLayer { is_quiet: |path| path.ends_with("/LookupVirtualMachine") })
         .layer(layers::measure(metrics))
         .layer(layers::deadline(options.request_timeout, shutdown.clone()))
         .layer(tower::layer::layer_fn(admission::Admission))

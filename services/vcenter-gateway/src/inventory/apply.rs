@@ -105,7 +105,7 @@ impl Inventory {
 
     fn note_difference(&self, old: Option<&Vm>, new: Option<&Vm>, effects: &mut Effects) {
         let shown = |vm: &Vm| (self.render(vm), vm.is_accessible());
-        if old.map(shown) == new.map(shown) {
+        if old.zip(new).is_some_and(|(old, new)| shown(old) == shown(new)) {
             return;
         }
         effects.changed.extend(new.map(|vm| vm.id.clone()));

@@ -46,6 +46,8 @@ pub struct Inventory {
     index: Index,
     places: BTreeMap<Id, Place>,
     tasks: BTreeMap<Id, Task>,
+    /// Every lookup asks for these, and after a burst they are few among the rest.
+    unfinished: BTreeSet<Id>,
     departures: BTreeMap<Id, Departure>,
 }
 
@@ -59,6 +61,7 @@ impl Inventory {
             index: Index::default(),
             places: BTreeMap::new(),
             tasks: BTreeMap::new(),
+            unfinished: BTreeSet::new(),
             departures: BTreeMap::new(),
         }
     }

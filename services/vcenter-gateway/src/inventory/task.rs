@@ -163,7 +163,7 @@ impl Inventory {
     }
 
     pub fn unfinished_tasks(&self) -> impl Iterator<Item = &Task> {
-        self.tasks.values().filter(|task| task.is_unfinished())
+        self.unfinished.iter().filter_map(|id| self.tasks.get(id))
     }
 
     pub fn tasks_on<'a>(&'a self, entity: &'a str) -> impl Iterator<Item = &'a Task> {
@@ -180,7 +180,7 @@ impl Inventory {
         target: Option<CloneTarget>,
         now: Instant,
     ) {
-        let task = self.tasks.entry(id.into()).or_insert_with(|| Task::new(id, now));
+        let task = self.task_or_new(id, now);
         (task.kind, task.entity, task.target) = (kind, Some(entity.into()), target);
     }
 
@@ -200,7 +200,7 @@ impl Inventory {
 
     /// Takes in a task's `info`, from the watch or from a read.
     pub fn record_task(&mut self, id: &str, info: TaskInfo, now: Instant, effects: &mut Effects) {
-        let task = self.tasks.entry(id.into()).or_insert_with(|| Task::new(id, now));
+        let task = self.task_or_new(id, now);
         task.last_heard = now;
         if task.kind == TaskKind::Other {
             task.kind = TaskKind::of(&info.description_id);
@@ -239,10 +239,19 @@ impl Inventory {
         }
     }
 
+    fn task_or_new(&mut self, id: &str, now: Instant) -> &mut Task {
+        self.tasks.entry(id.into()).or_insert_with(|| {
+            let task = Task::new(id, now);
+            self.unfinished.insert(task.id.clone());
+            task
+        })
+    }
+
     fn advance_task(&mut self, id: &str, progress: Progress, now: Instant, effects: &mut Effects) {
         let Some(task) = self.tasks.get_mut(id) else { return };
         if task.is_unfinished() && !matches!(progress, Progress::Unfinished { .. }) {
             task.ended = Some(now);
+            self.unfinished.remove(id);
             effects.surroundings |= task.kind == TaskKind::Clone;
         }
         task.progress = progress;
@@ -281,7 +290,10 @@ impl Inventory {
                     (task.first_seen, task.target) = (old.first_seen, old.target);
                     task.entity = task.entity.take().or(old.entity);
                 }
-                None => drop(self.tasks.insert(old.id.clone(), Task { watched: false, ..old })),
+                None => {
+                    self.unfinished.extend(old.is_unfinished().then(|| old.id.clone()));
+                    self.tasks.insert(old.id.clone(), Task { watched: false, ..old });
+                }
             }
         }
     }

@@ -98,6 +98,11 @@ impl VmKey {
 }
 
 impl Table {
+    /// Most lookups come while there is no operation at all.
+    fn on(&self, inventory: &Inventory, identity: &Identity) -> Option<&VecDeque<Arc<Operation>>> {
+        (!self.by_vm.is_empty()).then(|| self.by_vm.get(&VmKey::meant_by(inventory, identity)))?
+    }
+
     fn in_flight(&self, vm: &VmKey) -> Option<&Arc<Operation>> {
         self.by_vm.get(vm)?.back().filter(|operation| !operation.has_ended())
     }
@@ -214,10 +219,11 @@ impl Operations {
         inventory: &Inventory,
         identity: &Identity,
     ) -> Option<api::Operation> {
-        let vm = VmKey::meant_by(inventory, identity);
         let table = self.table();
-        let mut own =
-            table.by_vm.get(&vm)?.iter().filter(|op| op.connection.name == connection.name);
+        let mut own = table
+            .on(inventory, identity)?
+            .iter()
+            .filter(|op| op.connection.name == connection.name);
         own.next_back().map(|operation| operation.status())
     }
 
@@ -228,8 +234,8 @@ impl Operations {
         inventory: &Inventory,
         identity: &Identity,
     ) -> bool {
-        let vm = VmKey::meant_by(inventory, identity);
-        let clone = self.table().in_flight(&vm).filter(|op| op.kind() == Kind::Clone).cloned();
+        let last = self.table().on(inventory, identity).and_then(VecDeque::back).cloned();
+        let clone = last.filter(|op| op.kind() == Kind::Clone && !op.has_ended());
         // It may end before the asker is noted, and then nobody would wake the asker.
         clone.inspect(|clone| clone.notify_at_end(asker)).is_some_and(|clone| !clone.has_ended())
     }

@@ -7,6 +7,7 @@ mod write;
 
 use std::{fmt, str::FromStr};
 
+use compact_str::CompactString;
 pub use write::is_xml_text;
 
 use crate::ObjectRef;
@@ -25,15 +26,22 @@ pub enum XmlError {
 }
 
 /// One element. Names have no namespace prefix.
+///
+/// A page of the inventory has 100,000 of these, so most are made without an allocation.
 #[derive(Clone, Default, PartialEq, Eq)]
 pub struct Element {
-    name: String,
-    /// `xsi:type`: the concrete type of a polymorphic value.
-    xsi_type: Option<String>,
-    /// `type`: the kind of object that a reference points to.
-    object_kind: Option<String>,
-    text: String,
+    name: CompactString,
+    text: CompactString,
+    attributes: Option<Box<Attributes>>,
     children: Vec<Element>,
+}
+
+#[derive(Clone, Default, PartialEq, Eq)]
+struct Attributes {
+    /// `xsi:type`: the concrete type of a polymorphic value.
+    xsi_type: Option<CompactString>,
+    /// `type`: the kind of object that a reference points to.
+    object_kind: Option<CompactString>,
 }
 
 /// Reading.
@@ -48,7 +56,8 @@ impl Element {
 
     /// The `xsi:type` without its prefix, or nothing.
     pub fn type_name(&self) -> &str {
-        self.xsi_type.as_deref().and_then(|name| name.rsplit(':').next()).unwrap_or_default()
+        let whole = self.attributes.as_ref().and_then(|own| own.xsi_type.as_deref());
+        whole.and_then(|name| name.rsplit(':').next()).unwrap_or_default()
     }
 
     pub fn children(&self) -> &[Element] {
@@ -82,7 +91,7 @@ impl Element {
     }
 
     pub fn as_reference(&self) -> Option<ObjectRef> {
-        Some(ObjectRef::new(self.object_kind.as_deref()?, self.text.trim()))
+        Some(ObjectRef::new(self.attributes.as_ref()?.object_kind.as_deref()?, self.text.trim()))
     }
 
     pub fn reference_at(&self, path: &str) -> Option<ObjectRef> {
@@ -97,20 +106,23 @@ impl Element {
 /// Building. Children are written in the order in which they are added.
 impl Element {
     pub fn new(name: &str) -> Self {
-        Self { name: name.to_owned(), ..Self::default() }
+        Self { name: name.into(), ..Self::default() }
     }
 
     pub fn leaf(name: &str, text: impl ToString) -> Self {
-        Self { text: text.to_string(), ..Self::new(name) }
+        Self { text: text.to_string().into(), ..Self::new(name) }
     }
 
     pub fn pointing_to(name: &str, object: &ObjectRef) -> Self {
-        Self { object_kind: Some(object.kind.clone()), ..Self::leaf(name, &object.id) }
+        let mut element = Self::leaf(name, &object.id);
+        element.attributes.get_or_insert_default().object_kind = Some((&object.kind).into());
+        element
     }
 
     #[must_use]
-    pub fn typed(self, xsi_type: &str) -> Self {
-        Self { xsi_type: Some(xsi_type.to_owned()), ..self }
+    pub fn typed(mut self, xsi_type: &str) -> Self {
+        self.attributes.get_or_insert_default().xsi_type = Some(xsi_type.into());
+        self
     }
 
     #[must_use]
@@ -140,13 +152,13 @@ impl Element {
     }
 
     pub(crate) fn renamed(self, name: &str) -> Self {
-        Self { name: name.to_owned(), ..self }
+        Self { name: name.into(), ..self }
     }
 
     /// Changes the text of a child, if there is one of that name.
     pub(crate) fn replace_text(&mut self, name: &str, value: impl ToString) {
         if let Some(child) = self.children.iter_mut().find(|child| child.name == name) {
-            child.text = value.to_string();
+            child.text = value.to_string().into();
         }
     }
 }

@@ -17,13 +17,15 @@ impl Element {
     pub fn parse(document: &str) -> Result<Self, XmlError> {
         let mut reader = Reader::from_str(document);
         reader.config_mut().expand_empty_elements = true;
-        let mut open: Vec<Element> = Vec::new();
+        // Each open element, and where its children begin among the ended ones.
+        let mut open: Vec<(Element, usize)> = Vec::new();
+        let mut ended: Vec<Element> = Vec::new();
         let mut count = 0;
         loop {
             let malformed = XmlError::Syntax(reader.buffer_position());
             let Ok(event) = reader.read_event() else { return Err(malformed) };
             let mut append = |text: &str| {
-                if let Some(element) = open.last_mut() {
+                if let Some((element, _)) = open.last_mut() {
                     element.text.push_str(text);
                 }
             };
@@ -41,18 +43,19 @@ impl Element {
                     } else if count > MAX_ELEMENTS {
                         return Err(XmlError::TooManyElements);
                     }
-                    open.push(opened(&tag).ok_or(malformed)?);
+                    open.push((opened(&tag).ok_or(malformed)?, ended.len()));
                 }
                 Event::End(_) => {
-                    let mut element = open.pop().ok_or(malformed)?;
-                    if !element.children.is_empty() {
+                    let (mut element, first_child) = open.pop().ok_or(malformed)?;
+                    if first_child < ended.len() {
+                        element.children = ended.drain(first_child..).collect();
                         // Only indentation stands between children.
-                        element.text = String::new();
+                        element.text = Default::default();
                     }
-                    match open.last_mut() {
-                        Some(parent) => parent.children.push(element),
-                        None => return Ok(element),
+                    if open.is_empty() {
+                        return Ok(element);
                     }
+                    ended.push(element);
                 }
                 Event::DocType(_) | Event::Eof => return Err(malformed),
                 Event::Comment(_) | Event::Decl(_) | Event::PI(_) | Event::Empty(_) => {}
@@ -67,11 +70,15 @@ fn opened(tag: &BytesStart<'_>) -> Option<Element> {
         let attribute = attribute.ok()?;
         // Servers choose their own prefix for the schema-instance namespace.
         let slot = match attribute.key.as_ref().split_once(':') {
-            None if attribute.key.as_ref() == "type" => &mut element.object_kind,
-            Some((prefix, "type")) if prefix != "xmlns" => &mut element.xsi_type,
+            None if attribute.key.as_ref() == "type" => {
+                &mut element.attributes.get_or_insert_default().object_kind
+            }
+            Some((prefix, "type")) if prefix != "xmlns" => {
+                &mut element.attributes.get_or_insert_default().xsi_type
+            }
             _ => continue,
         };
-        *slot = Some(attribute.normalized_value(XmlVersion::Implicit1_0).ok()?.into_owned());
+        *slot = Some(attribute.normalized_value(XmlVersion::Implicit1_0).ok()?.into());
     }
     Some(element)
 }

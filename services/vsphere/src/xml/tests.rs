@@ -5,7 +5,10 @@ use super::{parse::MAX_DEPTH, *};
 fn trees() -> impl Strategy<Value = Element> {
     let name = || "[a-zA-Z_][a-zA-Z0-9]{0,6}";
     let leaf = (name(), "[\\PC\t\r\n<>&\"' ]{0,12}", prop::option::of("[A-Z<&\"]{1,4}")).prop_map(
-        |(name, text, object_kind)| Element { object_kind, ..Element::leaf(&name, text) },
+        |(name, text, object_kind)| match object_kind {
+            Some(kind) => Element::pointing_to(&name, &crate::ObjectRef::new(&kind, &text)),
+            None => Element::leaf(&name, text),
+        },
     );
     leaf.prop_recursive(4, 32, 4, move |inner| {
         (name(), name(), prop::collection::vec(inner, 1..4))

@@ -35,7 +35,10 @@ impl Element {
 
     fn write(&self, namespace: &str, out: &mut String) -> Result<(), XmlError> {
         out.extend(["<", &self.name, namespace]);
-        for (attribute, value) in [("type", &self.object_kind), ("xsi:type", &self.xsi_type)] {
+        let attributes = self.attributes.iter();
+        for (attribute, value) in
+            attributes.flat_map(|own| [("type", &own.object_kind), ("xsi:type", &own.xsi_type)])
+        {
             if let Some(value) = value {
                 out.extend([" ", attribute, "=\""]);
                 self.escape(value, out)?;
@@ -53,7 +56,7 @@ impl Element {
 
     fn escape(&self, text: &str, out: &mut String) -> Result<(), XmlError> {
         if !is_xml_text(text) {
-            return Err(XmlError::ForbiddenCharacter(self.name.clone()));
+            return Err(XmlError::ForbiddenCharacter(self.name.to_string()));
         }
         for character in text.chars() {
             match character {

@@ -15,7 +15,7 @@ use super::{
 pub struct AddressPool(JoinHandle<()>);
 
 impl AddressPool {
-    pub const GATEWAY: &str = "198.51.100.1";
+    const GATEWAY: &str = "198.51.100.1";
 
     pub fn start(kube: &Kube) -> Self {
         let kube = kube.clone();

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::json;
 
 use super::{api_server::ApiServer, pki::Pki};
-use crate::{eventually, http::Http, ports::Port, process::Process, tools};
+use crate::{http::Http, ports::Port, process::Process, tools};
 
 /// Who gets no answer during a partition.
 #[derive(Clone, Copy, Debug, Serialize)]
@@ -80,15 +80,6 @@ impl ApiProxy {
     /// Whether the last write that [`Self::cut_after_writes`] allowed has taken effect.
     pub async fn has_tripped(&self) -> Result<bool> {
         Ok(self.control.get::<State>("/state").await?.tripped)
-    }
-
-    /// Waits until [`Self::has_tripped`].
-    pub async fn tripped(&self) -> Result<()> {
-        eventually("the last allowed write", async || {
-            ensure!(self.has_tripped().await?, "only {:#?}", self.writes().await?);
-            Ok(())
-        })
-        .await
     }
 
     /// Makes the first patch to the finalizers of each object whose name ends so meet a conflict.

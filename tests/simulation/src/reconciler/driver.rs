@@ -168,7 +168,8 @@ impl Driver {
         let mut model = self.model();
         let store = model.api.store::<K>();
         store.backlog.clear();
-        let objects = store.objects.values().map(|object| K::clone(object)).collect();
+        let objects =
+            store.objects.values().map(|object| K::clone(object).trimmed().into()).collect();
         drop(model);
         self.context.changed(K::cache(&self.context.objects).listed(objects));
     }

@@ -109,7 +109,7 @@ impl Patient<'_> {
         let is_surely_it = |found: &&VirtualMachine| {
             let Some(vm) = self.family.vm() else { return true };
             found.instance_uuid.parse().ok() == vm_record::instance_uuid(vm)
-                || found.managed_by.is_empty()
+                || !found.is_copy()
                     && vm_record::goes_by(&found.display_name, vm, self.family.machine)
         };
         if let [found] = candidates.iter().filter(is_surely_it).collect::<Vec<_>>()[..] {

@@ -99,7 +99,7 @@ fn upkeep(seen: &Observation) -> Option<Action> {
 /// The cluster outlasts its machines and modules, which need its credentials.
 fn deletion(seen: &Observation) -> Option<Action> {
     let own = &*seen.vsphere_cluster;
-    let in_use = seen.members > 0 || !own.spec.cluster_modules.is_empty();
+    let in_use = seen.has_members || !own.spec.cluster_modules.is_empty();
     if !has_finalizer(own, finalizers::CLUSTER) || (in_use && !capi::is_moving(own)) {
         return None;
     }

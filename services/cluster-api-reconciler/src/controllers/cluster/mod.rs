@@ -30,8 +30,8 @@ pub struct Observation {
     pub cluster: Option<Arc<Cluster>>,
     pub access: Access,
     pub secret: Option<Arc<Secret>>,
-    /// The cluster's VSphereVMs, and those of its VSphereMachines that we hold.
-    pub members: usize,
+    /// Whether it has a VSphereVM, or a VSphereMachine that we hold.
+    pub has_members: bool,
     pub has_vms: bool,
     /// Unset while the cluster has no API to reach.
     pub workload: Option<Reachability>,
@@ -63,20 +63,18 @@ fn observe(
 ) -> Observation {
     let (objects, key) = (&context.objects, Key::of(&*vsphere_cluster));
     let cluster = objects.cluster_key_of(&vsphere_cluster);
-    let members = |cluster: &Key| {
-        let term = Term::Cluster(cluster.clone());
-        let mut machines = objects.vsphere_machines.find(&term);
-        machines.retain(|machine| has_finalizer(&**machine, finalizers::MACHINE));
-        machines.len() + objects.vms.find(&term).len()
+    let term = cluster.clone().map(Term::Cluster);
+    let has_vms = term.as_ref().is_some_and(|term| objects.vms.first(term).is_some());
+    let holds_a_machine = |term: Term| {
+        let machines = objects.vsphere_machines.find(&term);
+        machines.iter().any(|machine| has_finalizer(&**machine, finalizers::MACHINE))
     };
     Observation {
         cluster: cluster.as_ref().and_then(|key| objects.clusters.get(key)),
         access: context.world.access(&key, &Detour::default()),
         secret: context.world.credentials_secret(&key),
-        members: cluster.as_ref().map_or(0, members),
-        has_vms: cluster
-            .as_ref()
-            .is_some_and(|key| objects.vms.first(&Term::Cluster(key.clone())).is_some()),
+        has_members: has_vms || term.is_some_and(holds_a_machine),
+        has_vms,
         workload: cluster
             .and_then(|key| context.world.workload(&key))
             .map(|view| view.reachability.clone()),

@@ -32,7 +32,7 @@ fn observed(access: Access, has_vms: bool) -> Observation {
         cluster,
         access,
         secret: None,
-        members: has_vms.into(),
+        has_members: has_vms,
         has_vms,
         workload: None,
         zones: Ok(vec![]),
@@ -114,7 +114,7 @@ fn the_credentials_are_held_until_the_last_member_has_gone() {
         Some(IdentityRef { kind: IdentityKind::Secret, name: "login".into() });
     delete(own(&mut seen));
     assert_eq!(decide(&seen, now()).action, None);
-    seen.members = 0;
+    seen.has_members = false;
     let Some(Action::ReleaseSecretAndSave { secret, saved }) = decide(&seen, now()).action else {
         panic!()
     };

@@ -11,6 +11,7 @@ use mooring_api::{
     capi::{self, Cluster, KubeadmControlPlane, Machine},
     ledger::Ledger,
     policy::Policy,
+    provider_id,
     v1beta2::VSphereCluster,
     vm_record::{self, VmRecord},
 };
@@ -162,7 +163,7 @@ async fn strays(
     let named: BTreeSet<_> =
         machines.iter().filter_map(|m| Some(m.status.node_ref.as_ref()?.name.as_str())).collect();
     let is_claimed = |uuid: Uuid| {
-        [uuid, Uuid::from_bytes(uuid.to_bytes_le())].into_iter().any(|uuid| {
+        provider_id::spellings(uuid).into_iter().any(|uuid| {
             let term = Term::Uuid(uuid);
             context.objects.machines.first(&term).is_some()
                 || context

@@ -8,7 +8,7 @@ use mooring_api::{
     capi::{self, Machine},
     conditions::{self, HasConditions},
     ledger::{self, Entry, Ledger},
-    v1beta2::{CloneSpec, PowerOffMode, VSphereMachine, VSphereVM},
+    v1beta2::{PowerOffMode, VSphereMachine, VSphereVM},
     vm_record::{self, Stage, VmRecord},
     wait::Wait,
 };
@@ -18,7 +18,9 @@ use mooring_proto::v1::{
 };
 
 use super::{
-    Action, Gone, Need, Verdict, running,
+    Action, Gone, Need, Verdict,
+    disks::own_disks,
+    running,
     situation::Situation,
     step::{Progress, Step},
 };
@@ -31,8 +33,6 @@ use crate::{
 const DEFAULT_GUEST_TIMEOUT: Duration = Duration::from_secs(300);
 /// How long the garbage collector may take over the objects of one restore.
 const COLLECTION_TIME: Duration = Duration::from_secs(60);
-/// A key that no disk has: a destroy with only this keeps every disk.
-const NO_DISK: i32 = -1;
 
 /// The step that lets the object go, if it may.
 pub fn release(situation: &Situation) -> Option<Step> {
@@ -335,33 +335,4 @@ fn hard_command(situation: &Situation) -> String {
     format!(
         r#"kubectl -n {namespace} patch {kind} {name} --type merge -p '{{"spec":{{"powerOffMode":"hard"}}}}'"#
     )
-}
-
-/// The disks that may be deleted with the VM. A storage move puts attached volumes in the
-/// VM's directory, so for a VM with no record, only as many count as its spec accounts for.
-pub fn own_disks(recorded: &[i32], spec: &CloneSpec, found: &VirtualMachine) -> Vec<i32> {
-    if !recorded.is_empty() {
-        return recorded.to_vec();
-    }
-    let mut keys: Vec<_> =
-        found.disks.iter().filter(|disk| !disk.foreign).map(|disk| disk.key).collect();
-    keys.sort_unstable();
-    let accounted_for = spec.disk_count();
-    // Keys go by controller type in thousands, and order across types says nothing of age.
-    let one_controller_type = keys.iter().all(|key| key / 1000 == keys[0] / 1000);
-    keys.truncate(if keys.len() <= accounted_for || one_controller_type {
-        accounted_for
-    } else {
-        0
-    });
-    // A surplus entry of additionalDisksGiB makes no disk, so each further one must have its size.
-    let data = spec.data_disks.iter().map(|disk| disk.size_gib);
-    let sizes: Vec<_> = spec.additional_disks_gib.iter().copied().chain(data).collect();
-    let has_listed_size = |key: i32| {
-        let listed = |bytes| sizes.iter().any(|&gib| i64::from(gib) << 30 == bytes);
-        found.disks.iter().any(|disk| disk.key == key && listed(disk.capacity_bytes))
-    };
-    let first = keys.first().copied();
-    keys.retain(|&key| Some(key) == first || has_listed_size(key));
-    if keys.is_empty() { vec![NO_DISK] } else { keys }
 }

@@ -218,7 +218,7 @@ async fn find_unrecorded(
     let unclaimed: Vec<_> = candidates.iter().filter(|candidate| !is_claimed(candidate)).collect();
     let tie = |candidate: &VirtualMachine| tie(candidate, vm, family, &context.settings.owner_name);
     let originals: Vec<_> =
-        unclaimed.iter().filter(|c| tie(c) == Tie::Firm && !is_copy(c)).collect();
+        unclaimed.iter().filter(|c| tie(c) == Tie::Firm && !c.is_copy()).collect();
     if let [original] = originals[..] {
         return by(bios_uuid, original.instance_uuid.parse().ok()).await;
     }
@@ -243,10 +243,7 @@ enum Tie {
 fn tie(candidate: &VirtualMachine, vm: &VSphereVM, family: &Family, owner_name: &str) -> Tie {
     let machine = family.machine.as_deref();
     let published = [
-        family
-            .vsphere_machine
-            .as_ref()
-            .and_then(|m| provider_id::parse(m.spec.provider_id.as_ref()?)),
+        family.vsphere_machine.as_ref().and_then(|own| own.bios_uuid()),
         machine.and_then(|machine| machine.bios_uuid()),
     ];
     let is_published = candidate.bios_uuid.parse().is_ok_and(|own| {
@@ -259,11 +256,4 @@ fn tie(candidate: &VirtualMachine, vm: &VSphereVM, family: &Family, owner_name: 
         (false, true) => Tie::Weak,
         (false, false) => Tie::None,
     }
-}
-
-/// A replica, as a backup tool makes them.
-fn is_copy(candidate: &VirtualMachine) -> bool {
-    let cloned_as = candidate.mark.as_ref().map(|mark| &mark.instance_uuid);
-    !candidate.managed_by.is_empty()
-        || cloned_as.is_some_and(|uuid| !uuid.eq_ignore_ascii_case(&candidate.instance_uuid))
 }

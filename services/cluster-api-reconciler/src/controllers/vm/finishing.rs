@@ -20,8 +20,7 @@ const WIPE: &str = "wipe-";
 
 /// Whether a gateway made this very VM, and not CAPV, or a tool that copied one.
 pub fn is_our_clone(found: &VirtualMachine) -> bool {
-    let mark = found.mark.as_ref();
-    mark.is_some_and(|mark| mark.instance_uuid.eq_ignore_ascii_case(&found.instance_uuid))
+    found.own_mark().is_some()
 }
 
 fn has_succeeded(situation: &Situation, label: &str) -> bool {

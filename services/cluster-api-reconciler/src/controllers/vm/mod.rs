@@ -8,6 +8,7 @@ mod bootstrap;
 mod cloning;
 mod decide;
 mod deletion;
+mod disks;
 mod evidence;
 mod finding;
 mod finishing;

@@ -8,7 +8,7 @@ use mooring_api::{
 };
 
 use super::*;
-use crate::controllers::vm::deletion::own_disks;
+use crate::controllers::vm::disks::own_disks;
 
 fn running() -> Observation {
     deleting(Stage::Provisioned, present(found(PowerState::On)))
