@@ -4,6 +4,9 @@ use std::{error::Error, fmt, time::Duration};
 
 use tonic::transport::{Endpoint, Uri};
 
+/// Where the gateway listens, and its clients look for it, unless they are told otherwise.
+pub const DEFAULT_ADDRESS: &str = "127.0.0.1:50051";
+
 /// A gateway address that cannot be used.
 #[derive(Debug)]
 pub struct InvalidEndpoint(String);

@@ -1,5 +1,6 @@
 //! The vcenter-gateway gRPC API, generated from `vcenter/gateway/v1`.
 
+mod digest;
 mod endpoint;
 mod hardware;
 mod nic;
@@ -7,7 +8,8 @@ mod problem;
 mod redact;
 mod virtual_machine;
 
-pub use endpoint::{InvalidEndpoint, endpoint};
+pub use digest::sha256_hex;
+pub use endpoint::{DEFAULT_ADDRESS, InvalidEndpoint, endpoint};
 pub use hardware::hardware_version_number;
 pub use problem::ERROR_DOMAIN;
 pub use virtual_machine::NO_DISK;

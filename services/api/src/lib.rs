@@ -27,6 +27,13 @@ pub mod webhooks;
 /// The name under which the reconciler's writes appear in an object's managed fields.
 pub const FIELD_MANAGER: &str = "mooring";
 
+/// The reconciler's defaults that the `mooring` command must share.
+pub mod defaults {
+    /// CAPV's, so that in one namespace the two never act at once.
+    pub const LEASE_NAME: &str = "capv-controller-manager-runtime";
+    pub const OWNER_NAME: &str = "mooring";
+}
+
 /// CAPV's finalizers. Mooring adds no others, so that CAPV can always take an object back.
 pub mod finalizers {
     pub const CLUSTER: &str = "vspherecluster.infrastructure.cluster.x-k8s.io";

@@ -17,6 +17,11 @@ pub struct Wait {
     pub command: Option<String>,
 }
 
+/// The command that lets one Machine or Node past a brake, or a Machine's deletion past its drain.
+pub fn release_command(namespace: Option<&str>, name: &str) -> String {
+    format!("mooring release -n {} {name}", namespace.unwrap_or_default())
+}
+
 impl Wait {
     pub fn on(what: impl Into<String>) -> Self {
         Self { what: one_line(what), next: None, command: None }

@@ -26,7 +26,7 @@ pub struct GatewayFlags {
         global = true,
         env = "MOORING_GATEWAY",
         value_name = "HOST:PORT",
-        default_value = "127.0.0.1:50051"
+        default_value = mooring_proto::DEFAULT_ADDRESS
     )]
     gateway: String,
 

@@ -22,7 +22,7 @@ use crate::{
 #[derive(clap::Args)]
 pub struct Orphans {
     /// The reconciler's --owner-name. VMs with another owner's mark are not its orphans.
-    #[arg(long, global = true, value_name = "NAME", default_value = "mooring")]
+    #[arg(long, global = true, value_name = "NAME", default_value = mooring_api::defaults::OWNER_NAME)]
     owner: String,
 
     #[command(flatten)]

@@ -15,7 +15,7 @@ use crate::{
 pub struct Settings {
     /// The name written into the mark of each VM. Give each installation that shares a vCenter
     /// its own, so that none reports another's VMs as orphans.
-    #[arg(long, value_name = "NAME", default_value = "mooring", value_parser = owner_name)]
+    #[arg(long, value_name = "NAME", default_value = mooring_api::defaults::OWNER_NAME, value_parser = owner_name)]
     pub owner_name: String,
 
     /// Whether to remove bootstrap data, which holds keys and tokens, from the guestinfo of a VM

@@ -11,7 +11,7 @@ use crate::access::Limits;
 #[command(name = "vcenter-gateway", version)]
 pub struct Flags {
     /// Where to serve gRPC. Beyond loopback, that needs --tls-dir or --allow-plaintext.
-    #[arg(long, value_name = "HOST:PORT", default_value = "127.0.0.1:50051", value_parser = listen_address)]
+    #[arg(long, value_name = "HOST:PORT", default_value = mooring_proto::DEFAULT_ADDRESS, value_parser = listen_address)]
     pub listen: SocketAddr,
 
     /// A YAML file of vCenter connections, and of clients and what they may do.

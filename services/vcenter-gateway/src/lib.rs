@@ -15,7 +15,6 @@
 mod access;
 mod config;
 mod connection;
-mod digest;
 mod flags;
 mod grpc;
 pub mod identity;

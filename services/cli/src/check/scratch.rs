@@ -100,13 +100,14 @@ async fn exercise(
 
     let rewrite = async {
         ensure!(
-            vm.metadata_sha256 == digest(&request.extra_config[METADATA]),
+            vm.metadata_sha256 == mooring_proto::sha256_hex(&request.extra_config[METADATA]),
             "the clone lacks its {METADATA}"
         );
         let second = metadata(&vm.display_name, &vm.nics);
         target.set(gateway, METADATA, &second).await?;
         ensure!(
-            target.refreshed(gateway).await?.vm.metadata_sha256 == digest(&second),
+            target.refreshed(gateway).await?.vm.metadata_sha256
+                == mooring_proto::sha256_hex(&second),
             "the new value does not show"
         );
         Ok(())
@@ -183,9 +184,4 @@ fn metadata(name: &str, nics: &[Nic]) -> String {
     STANDARD.encode(
         json!({"instance-id": name, "local-hostname": name, "network": network}).to_string(),
     )
-}
-
-fn digest(value: &str) -> String {
-    let digest = ring::digest::digest(&ring::digest::SHA256, value.as_bytes());
-    digest.as_ref().iter().map(|byte| format!("{byte:02x}")).collect()
 }

@@ -11,7 +11,7 @@ use mooring_api::{
     provider_id::same_bios_uuid,
     traces::Chapter,
     v1beta2::VSphereCluster,
-    wait::Wait,
+    wait::{Wait, release_command},
 };
 use mooring_proto::v1::{absent::Evidence, lookup_virtual_machine_response::Answer};
 
@@ -179,7 +179,7 @@ fn stray_node(group: &Group, node: &Node, vm: Option<&Answer>) -> Option<Finding
             Wait::on(format!("{}. The cluster is set to report only", wait.what)).command(by_hand)
         }
         Some(Evidence::Missing(_)) if is_braked => {
-            wait.command(format!("mooring release -n {} {name}", group.namespace))
+            wait.command(release_command(Some(&group.namespace), &name))
         }
         Some(_) => wait.then("It is deleted once its Lease has been stale for long enough"),
     };

@@ -6,7 +6,7 @@ use mooring_api::{
     capi::{self, Machine},
     conditions::{self, HasConditions},
     v1beta2::{Condition, Truth},
-    wait::Wait,
+    wait::{Wait, release_command},
 };
 use mooring_proto::v1::lookup_virtual_machine_response::Answer;
 
@@ -120,11 +120,7 @@ fn deletion(machine: &Machine, family: &Family, ours: &[Finding], clock: Clock) 
     let message =
         condition.map(|condition| condition.message.as_str()).filter(|text| !text.is_empty());
     let wait = Wait::on(message.unwrap_or("Cluster API is deleting it"));
-    let release = format!(
-        "mooring release -n {} {}",
-        machine.namespace().unwrap_or_default(),
-        machine.name_any()
-    );
+    let release = release_command(machine.namespace().as_deref(), &machine.name_any());
     let wait = match reason {
         // Our own findings say why, and whether that needs a person.
         "WaitingForInfrastructureDeletion" if !ours.is_empty() => return None,

@@ -49,7 +49,7 @@ pub struct Doctor {
     patience: Duration,
 
     /// The reconciler's --leader-election-id, whose Lease shows whether it runs.
-    #[arg(long, value_name = "NAME", default_value = "capv-controller-manager-runtime")]
+    #[arg(long, value_name = "NAME", default_value = mooring_api::defaults::LEASE_NAME)]
     leader_election_id: String,
 
     #[command(flatten)]

@@ -108,11 +108,6 @@ impl Brake {
     }
 }
 
-/// The command that lets one Machine or Node past a brake, or a Machine's deletion past its drain.
-pub fn release_command(beside: &impl kube::Resource, name: &str) -> String {
-    format!("mooring release -n {} {name}", beside.meta().namespace.as_deref().unwrap_or_default())
-}
-
 /// The VMs with a ledger entry that still counts.
 pub fn recent(ledger: &Ledger, kind: Kind, settings: &Settings, now: Timestamp) -> BTreeSet<Uuid> {
     ledger

@@ -26,7 +26,7 @@ pub struct Flags {
         long,
         value_name = "HOST:PORT",
         env = "MOORING_GATEWAY",
-        default_value = "127.0.0.1:50051"
+        default_value = mooring_proto::DEFAULT_ADDRESS
     )]
     #[arg(value_parser = mooring_proto::endpoint)]
     pub gateway: Endpoint,
@@ -45,7 +45,7 @@ pub struct Flags {
     pub credentials_file: PathBuf,
 
     /// The most reads and writes a second on the management API, less watches, Events and the
-    /// Lease. Without it, the API server's own fairness rules are the only limit.
+    /// Lease. With or without it, at most 32 are under way at once.
     #[arg(long, value_name = "COUNT")]
     pub kube_api_qps: Option<NonZeroU32>,
 
@@ -125,7 +125,7 @@ pub struct ElectionFlags {
     pub leader_elect: bool,
 
     /// The Lease's name. The default is CAPV's, so that in one namespace the two never act at once.
-    #[arg(long, value_name = "NAME", default_value = "capv-controller-manager-runtime")]
+    #[arg(long, value_name = "NAME", default_value = mooring_api::defaults::LEASE_NAME)]
     pub leader_election_id: String,
 
     /// The Lease's namespace. Without it: the pod's own, or the kubeconfig's.

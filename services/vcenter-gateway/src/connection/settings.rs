@@ -1,9 +1,8 @@
 //! What a connection is made from.
 
+use mooring_proto::sha256_hex;
 use mooring_vsphere::{Address, InvalidTrust, Trust, is_xml_text};
 use secrecy::{ExposeSecret, SecretString};
-
-use crate::digest::sha256_hex;
 
 const MAX_LOGIN_BYTES: usize = 1024;
 

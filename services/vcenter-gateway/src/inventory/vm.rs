@@ -2,10 +2,13 @@
 
 use std::{collections::BTreeSet, net::IpAddr, sync::Arc, time::Instant};
 
-use mooring_proto::v1::{
-    Mark, PciDevice,
-    pci_device::{Kind, Passthrough},
-    virtual_machine::{ConnectionState, PowerState},
+use mooring_proto::{
+    sha256_hex,
+    v1::{
+        Mark, PciDevice,
+        pci_device::{Kind, Passthrough},
+        virtual_machine::{ConnectionState, PowerState},
+    },
 };
 use mooring_vsphere::{
     ChangeOp, Device, Element, NicBacking, ObjectUpdate, PciBacking, unescape_name,
@@ -13,7 +16,7 @@ use mooring_vsphere::{
 use prost_types::Timestamp;
 
 use super::{Id, properties as path};
-use crate::{digest::sha256_hex, identity::Uuids, mark};
+use crate::{identity::Uuids, mark};
 
 #[derive(Debug, Clone, PartialEq)]
 pub struct Vm {

@@ -9,12 +9,12 @@ use mooring_api::{
     conditions::DELETION_BLOCKED,
     ledger::Kind,
     v1beta2::Truth,
-    wait::Wait,
+    wait::{Wait, release_command},
 };
 
 use super::{Act, Member, Partition, Plan, View};
 use crate::{
-    controllers::{brake, clock},
+    controllers::clock,
     settings::{RepairKind, Settings},
     world::Event,
 };
@@ -85,7 +85,8 @@ fn release_running(
         partition.what
     );
     let wait = |what: String| {
-        Wait::on(what).command(brake::release_command(&*member.machine, &member.name()))
+        let namespace = member.machine.metadata.namespace.as_deref();
+        Wait::on(what).command(release_command(namespace, &member.name()))
     };
     if member.sighting.is_gone() {
         let what = "Cluster API cannot drain the Node, and the VM is gone. It is not released, since --disable-repairs turns off release-deletion";

@@ -9,7 +9,7 @@ use mooring_api::{
     ledger::Ledger,
     policy::Policy,
     v1beta2::{Truth, VSphereCluster, VSphereMachine, VSphereRemediation, VSphereVM},
-    wait::Wait,
+    wait::{Wait, release_command},
 };
 use uuid::Uuid;
 
@@ -107,7 +107,7 @@ impl View {
         let wait = Wait::on(format!(
             "{what}. Repair has stopped, since {why}: check that vCenter is seen truly"
         ));
-        Some(wait.command(crate::controllers::brake::release_command(&*self.cluster, name)))
+        Some(wait.command(release_command(self.cluster.metadata.namespace.as_deref(), name)))
     }
 }
 

@@ -7,20 +7,16 @@ use std::fmt::Display;
 
 use base64::{Engine, prelude::BASE64_STANDARD};
 use mooring_api::v1beta2::{DhcpOverrides, NetworkDevice, NetworkSpec};
-use ring::digest::{SHA256, digest};
+use mooring_proto::sha256_hex;
 
 /// The value of `guestinfo.metadata`, for a VM whose adapters have these MAC addresses.
 pub fn encoded(name: &str, network: &NetworkSpec, macs: &[&str]) -> String {
     BASE64_STANDARD.encode(document(name, network, macs))
 }
 
-pub fn sha256(text: &str) -> String {
-    digest(&SHA256, text.as_bytes()).as_ref().iter().map(|byte| format!("{byte:02x}")).collect()
-}
-
 /// Short enough to keep in the record, and only ever compared with its own earlier value.
 pub fn network_digest(network: &NetworkSpec) -> String {
-    sha256(&serde_json::to_string(network).unwrap_or_default())[..12].to_owned()
+    sha256_hex(&serde_json::to_string(network).unwrap_or_default())[..12].to_owned()
 }
 
 fn document(name: &str, network: &NetworkSpec, macs: &[&str]) -> String {
@@ -159,7 +155,7 @@ mod tests {
                 .unwrap();
         // The digest of what CAPV wrote for this name and MAC address.
         assert_eq!(
-            sha256(&encoded("demo-b4ndn", &network, &["00:0c:29:31:32:62"])),
+            sha256_hex(&encoded("demo-b4ndn", &network, &["00:0c:29:31:32:62"])),
             "8ee4ada8bba889664ab3998f02ccf3066acbe6a4c5c9e63f7965d2a43e323e52"
         );
     }

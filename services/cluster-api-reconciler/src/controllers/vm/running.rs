@@ -209,7 +209,7 @@ fn metadata_change(
 
     let wanted = metadata::encoded(&situation.vm.name_any(), network, &macs);
     let (parent, request_id, identity) = situation.target();
-    Ok((metadata::sha256(&wanted) != found.metadata_sha256).then(|| {
+    Ok((mooring_proto::sha256_hex(&wanted) != found.metadata_sha256).then(|| {
         let extra_config = bootstrap::guestinfo(bootstrap::METADATA_KEY, wanted);
         VmChange::Reconfigure(ReconfigureVirtualMachineRequest {
             parent,

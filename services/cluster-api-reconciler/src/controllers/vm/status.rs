@@ -6,7 +6,7 @@ use mooring_api::{
     conditions::{self, Editor, HasConditions},
     v1beta2::{CloneMode, Deprecated, NetworkStatus, Truth, VSphereVM, VSphereVMStatus},
     vm_record::Stage,
-    wait::Wait,
+    wait::{Wait, release_command},
 };
 use mooring_proto::v1::VirtualMachine;
 
@@ -17,7 +17,7 @@ use super::{
     situation::Situation,
     step::{Progress, Step},
 };
-use crate::controllers::{brake, clock};
+use crate::controllers::clock;
 
 /// The object with its new status, and the wait that the status tells of, if that is all its news.
 pub fn describe(
@@ -91,8 +91,8 @@ fn describe_location(conditions: &mut Editor, situation: &Situation) -> Option<&
             let what = format!("{}. That is not acted on, because {why}", Gone::Missing.describe());
             (
                 Some("Braked"),
-                Wait::on(what).command(brake::release_command(
-                    situation.vm,
+                Wait::on(what).command(release_command(
+                    situation.vm.metadata.namespace.as_deref(),
                     &deletion::machine_name(situation),
                 )),
             )

@@ -74,7 +74,8 @@ fn a_vm_that_capv_left_half_made_gets_what_capv_would_have_given_it() {
         let Some(Action::Change(VmChange::Reconfigure(request))) = settle(&mut seen).action else {
             panic!()
         };
-        let metadata_sha256 = metadata::sha256(&request.extra_config["guestinfo.metadata"]);
+        let metadata_sha256 =
+            mooring_proto::sha256_hex(&request.extra_config["guestinfo.metadata"]);
         seen.finding.answer = present(VirtualMachine { metadata_sha256, ..vm });
         sent(&mut seen).1
     };

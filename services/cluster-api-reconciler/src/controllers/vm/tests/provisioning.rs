@@ -126,7 +126,7 @@ fn metadata_and_the_provider_id_come_before_power() {
     assert_eq!(seen.vm.spec.bios_uuid, Some(BIOS.to_string()));
     assert_eq!(seen.record.as_ref().unwrap().own_disks, [2000]);
 
-    vm.metadata_sha256 = metadata::sha256(&request.extra_config["guestinfo.metadata"]);
+    vm.metadata_sha256 = mooring_proto::sha256_hex(&request.extra_config["guestinfo.metadata"]);
     seen.finding.answer = present(vm);
     assert_eq!(summary(&decide(&seen)), "nothing");
     edit(&mut seen.family.vsphere_machine).spec.provider_id = provider_id;
