@@ -101,7 +101,8 @@ impl Process {
         let log = directory.join(format!("{name}.log"));
         let file = File::options().create(true).append(true).open(&log)?;
         // Go's programs would otherwise spend much of the lab's CPU on collecting garbage.
-        command.env("GOGC", "400").env("GOMEMLIMIT", "2GiB");
+        let limit = std::env::var_os("GOMEMLIMIT").unwrap_or_else(|| "2GiB".into());
+        command.env("GOGC", "400").env("GOMEMLIMIT", limit);
         let child = spawn(command.stdout(file.try_clone()?).stderr(file))?;
         Ok(Self { name: name.to_owned(), log, child: Mutex::new(child) })
     }

@@ -9,7 +9,7 @@ use jiff::Timestamp;
 use parking_lot::Mutex;
 use uuid::Uuid;
 
-use super::{claims, modules, narration, patience, repair, vm, zone};
+use super::{claims, modules, narration, orphan_vms, patience, repair, vm, zone};
 use crate::state::Key;
 
 #[derive(Default)]
@@ -27,6 +27,7 @@ pub(crate) struct Memory {
     pub(super) braked: Mutex<BTreeSet<Key>>,
     /// The instance UUIDs of orphan VMs, by the VSphereCluster that found them.
     pub(super) orphan_vms: Mutex<BTreeMap<Key, BTreeSet<String>>>,
+    pub(super) orphan_searches: Mutex<orphan_vms::Searches>,
     /// By the VSphereVM that the claims are named for.
     pub(super) held_claims: Mutex<BTreeMap<Key, claims::Hold>>,
     /// By VSphereCluster.
@@ -43,6 +44,11 @@ impl Memory {
             finished.retain(|_, &mut time| now < time + KEPT_FOR);
         }
         finished.insert(uuid, now);
+    }
+
+    /// Something has happened that a search for orphan VMs, begun before now, may have missed.
+    pub fn outdate_orphan_searches(&self) {
+        self.orphan_searches.lock().note_news();
     }
 
     /// The VSphereClusters whose last search found orphan VMs.

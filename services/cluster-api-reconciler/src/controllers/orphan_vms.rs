@@ -1,8 +1,13 @@
 //! Reports VMs that carry our mark and have no object. It never touches them: the
 //! object may be in another management cluster, or in a restore that has not ended.
 
-use std::{collections::BTreeSet, sync::Arc, time::Duration};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    sync::Arc,
+    time::Duration,
+};
 
+use jiff::Timestamp;
 use mooring_api::claimants::Claimants;
 use mooring_proto::v1::{ListVirtualMachinesRequest, Problem, VirtualMachine};
 
@@ -15,18 +20,49 @@ use crate::{
 
 const RETRY: Duration = Duration::from_secs(60);
 
+/// Clusters that share a connection see the same VMs, so one search serves them all for a moment.
+#[derive(Default)]
+pub(super) struct Searches {
+    /// Counts the reasons to search again.
+    news: u64,
+    by_connection: BTreeMap<String, Search>,
+}
+
+#[derive(Clone)]
+struct Search {
+    candidates: Vec<VirtualMachine>,
+    /// The count of news when it began.
+    news: u64,
+    shared_until: Timestamp,
+}
+
+impl Searches {
+    pub(super) fn note_news(&mut self) {
+        self.news += 1;
+    }
+
+    fn recent(&mut self, connection: &str, now: Timestamp) -> Option<Search> {
+        self.by_connection.retain(|_, search| now < search.shared_until);
+        self.by_connection.get(connection).cloned()
+    }
+}
+
 pub(super) async fn reconcile(context: &Context<impl World>, key: &Key) -> PassResult {
-    let mut orphans = vec![];
+    let (mut orphans, mut again) = (vec![], None);
     let cluster = context.objects.vsphere_clusters.get(key);
     if cluster.is_some() {
         // The connection's return brings another pass.
         let Access::Ready(session) = context.world.access(key, &Detour::default()) else {
             return Ok(None);
         };
-        let Ok(found) = search(context, session.connection).await else {
+        let Ok(search) = shared_search(context, session.connection).await else {
             return Ok(Some(context.now() + RETRY));
         };
-        orphans = found;
+        // The news that brought this pass may be younger than another cluster's search.
+        let is_behind = search.news != context.memory.orphan_searches.lock().news;
+        again = is_behind.then(|| context.now() + context.settings.missing_vm_grace);
+        orphans = search.candidates;
+        keep_orphans(&mut orphans, &context.objects);
     }
 
     let mut known = context.memory.orphan_vms.lock();
@@ -45,7 +81,7 @@ pub(super) async fn reconcile(context: &Context<impl World>, key: &Key) -> PassR
     known.insert(key.clone(), orphans.into_iter().map(|vm| vm.instance_uuid).collect());
     known.retain(|_, orphans| !orphans.is_empty());
     context.metrics.orphan_vms.set(known.values().flatten().collect::<BTreeSet<_>>().len() as i64);
-    Ok(None)
+    Ok(again)
 }
 
 /// Whether it has our mark, and the indexes know no object for it.
@@ -74,8 +110,24 @@ fn keep_orphans(vms: &mut Vec<VirtualMachine>, objects: &Objects) {
     });
 }
 
-/// Each page is sifted as it comes: every cluster searches, and all marked VMs are many.
-async fn search(
+async fn shared_search(
+    context: &Context<impl World>,
+    connection: String,
+) -> Result<Search, Problem> {
+    let searches = &context.memory.orphan_searches;
+    if let Some(search) = searches.lock().recent(&connection, context.now()) {
+        return Ok(search);
+    }
+    let news = searches.lock().news;
+    let candidates = candidates(context, connection.clone()).await?;
+    let shared_until = context.now() + context.settings.missing_vm_grace / 3;
+    let search = Search { candidates, news, shared_until };
+    searches.lock().by_connection.insert(connection, search.clone());
+    Ok(search)
+}
+
+/// Each page is sifted as it comes, since all marked VMs are many.
+async fn candidates(
     context: &Context<impl World>,
     parent: String,
 ) -> Result<Vec<VirtualMachine>, Problem> {
@@ -93,9 +145,25 @@ async fn search(
             marked.filter(|vm| may_be_orphan(vm, &context.settings.owner_name, &context.objects)),
         );
         if page.next_page_token.is_empty() {
-            keep_orphans(&mut vms, &context.objects);
             return Ok(vms);
         }
         request.page_token = page.next_page_token;
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_search_is_shared_only_on_its_connection_and_only_for_a_moment() {
+        let at = |second| Timestamp::from_second(second).unwrap();
+        let mut searches = Searches::default();
+        let search = Search { candidates: vec![], news: 0, shared_until: at(10) };
+        searches.by_connection.insert("a".into(), search);
+        let asked = [("a", 9), ("b", 9), ("a", 10)];
+        let shared = asked.map(|(connection, now)| searches.recent(connection, at(now)).is_some());
+        assert_eq!(shared, [true, false, false]);
+        assert!(searches.by_connection.is_empty());
     }
 }

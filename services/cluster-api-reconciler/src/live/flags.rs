@@ -110,6 +110,8 @@ impl Concurrency {
             Controller::Vm => self.vspherevm_concurrency,
             Controller::Identity => self.vsphereclusteridentity_concurrency,
             Controller::Zone => self.vspheredeploymentzone_concurrency,
+            // In turn, so that the clusters on one connection share a search.
+            Controller::OrphanVms => return 1,
             _ => None,
         };
         own.unwrap_or(self.concurrency).get()

@@ -138,6 +138,7 @@ impl<W: World> Context<W> {
 
     /// The search waits, so that a burst of deletions costs one listing.
     fn wake_orphan_search(&self, vsphere_cluster: &Key) {
+        self.memory.outdate_orphan_searches();
         let at = self.now() + self.settings.missing_vm_grace;
         self.world.wake(Controller::OrphanVms, vsphere_cluster.clone(), at);
     }
