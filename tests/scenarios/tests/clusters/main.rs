@@ -23,7 +23,10 @@ use std::process::ExitCode;
 
 /// The costliest of those whose ground another scenario or the simulation covers too. Without
 /// them, `make test` stays within 20 minutes on two cores.
-const ONLY_IN_FULL: [&str; 7] = [
+const ONLY_IN_FULL: [&str; 10] = [
+    "a_worker_that_vcenter_loses_sight_of_is_never_replaced",
+    "doctor_s_command_ends_a_deletion_that_a_partition_blocks",
+    "a_restore_kind_by_kind_deletes_nothing",
     "a_day_old_backup_deletes_no_machine_and_no_vm",
     "clusterctl_move_keeps_every_vm_and_address",
     "capv_s_definitions_are_adopted_and_handed_back",
