@@ -22,7 +22,7 @@ COPY dist/image/mooring /
 # The simulated vCenter, for docker-compose.yml.
 FROM golang:1.26-bookworm AS go
 WORKDIR /source
-COPY tests/vcenter .
+COPY tests/fakes/vcenter .
 RUN CGO_ENABLED=0 go build -o /files/usr/local/bin/vcenter ./cmd/vcenter
 
 FROM scratch AS simulator-container

@@ -5,7 +5,7 @@ CARGO_TARGET_DIR ?= $(MOORING_CACHE)/target
 export MOORING_CACHE CARGO_TARGET_DIR
 
 LAB := "$(CARGO_TARGET_DIR)/debug/lab"
-GO_MODULES := tests/apiproxy tests/naming tests/vcenter
+GO_MODULES := tests/fakes/apiproxy tests/data/naming tests/fakes/vcenter
 SUITES := $(filter-out package,$(basename $(notdir $(wildcard tests/scenarios/tests/*))))
 PROGRAMS := cluster-api-reconciler vcenter-gateway mooring
 

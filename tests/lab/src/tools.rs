@@ -60,9 +60,9 @@ pub(crate) const CLUSTER_API_MODULE: &str = "tests/lab/cluster-api";
 
 #[rustfmt::skip]
 const BUILT: &[Built] = &[
-    Built { program: "vcenter", module: "tests/vcenter", package: "./cmd/vcenter" },
-    Built { program: "govc", module: "tests/vcenter", package: "./cmd/govc" },
-    Built { program: "apiproxy", module: "tests/apiproxy", package: "." },
+    Built { program: "vcenter", module: "tests/fakes/vcenter", package: "./cmd/vcenter" },
+    Built { program: "govc", module: "tests/fakes/vcenter", package: "./cmd/govc" },
+    Built { program: "apiproxy", module: "tests/fakes/apiproxy", package: "." },
     Built { program: "capi-core", module: CLUSTER_API_MODULE, package: "sigs.k8s.io/cluster-api/core" },
     Built { program: "capi-bootstrap", module: CLUSTER_API_MODULE, package: "sigs.k8s.io/cluster-api/bootstrap/kubeadm" },
     Built { program: "capi-control-plane", module: CLUSTER_API_MODULE, package: "sigs.k8s.io/cluster-api/controlplane/kubeadm" },

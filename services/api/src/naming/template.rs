@@ -127,10 +127,10 @@ mod tests {
         name: Option<String>,
     }
 
-    /// The test of `tests/naming` holds Go to the same table.
+    /// The test of `tests/data/naming` holds Go to the same table.
     #[test]
     fn results_are_those_of_go() {
-        let cases = include_str!("../../../../tests/naming/cases.jsonl").lines();
+        let cases = include_str!("../../../../tests/data/naming/cases.jsonl").lines();
         let differs = |line: &&str| {
             let case: Case = serde_json::from_str(line).unwrap();
             render(&case.template, &case.machine).ok() != case.name

@@ -1,4 +1,4 @@
-//! The network between an API server and its clients: `tests/apiproxy`.
+//! The network between an API server and its clients: `tests/fakes/apiproxy`.
 
 use std::path::Path;
 

@@ -1,4 +1,4 @@
-//! The simulated vCenter of `tests/vcenter`, with its fault proxy and its guests.
+//! The simulated vCenter of `tests/fakes/vcenter`, with its fault proxy and its guests.
 
 mod fault;
 mod guest;

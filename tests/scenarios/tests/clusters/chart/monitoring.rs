@@ -74,7 +74,7 @@ async fn answers(prometheus: &Prometheus, expression: &str, legend: &str) -> Res
 }
 
 pub async fn promtool_sees_each_alert_fire(_: &Desk) -> Result<()> {
-    let (rules, cases) = ("charts/mooring/monitoring/alerts.yaml", "tests/alerts.yaml");
+    let (rules, cases) = ("charts/mooring/monitoring/alerts.yaml", "tests/data/alerts.yaml");
     for arguments in [["check", "rules", rules], ["test", "rules", cases]] {
         let mut promtool = Command::new(tools::installed("promtool")?);
         output(promtool.current_dir(repository()?).args(arguments)).await?;

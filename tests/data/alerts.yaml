@@ -1,5 +1,5 @@
 # For `promtool test rules`.
-rule_files: [../charts/mooring/monitoring/alerts.yaml]
+rule_files: [../../charts/mooring/monitoring/alerts.yaml]
 evaluation_interval: 1m
 tests:
   - name: a busy installation with a standby and passing trouble is quiet
