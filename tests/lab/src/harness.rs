@@ -86,7 +86,6 @@ pub struct Scenario {
     name: String,
     play: Play,
     prerequisite: fn() -> Result<()>,
-    only_in_full: bool,
 }
 
 /// Lists `async fn(&SomeStage) -> Result<()>` functions as scenarios, under their own names.
@@ -106,7 +105,6 @@ impl Scenario {
             name: name.replace(' ', ""),
             play: Box::new(|runtime, directory| runtime.block_on(play(directory, story))),
             prerequisite: || Ok(()),
-            only_in_full: false,
         }
     }
 
@@ -122,13 +120,10 @@ impl Scenario {
         Self { prerequisite, ..self }
     }
 
-    /// Has those with these names reported as ignored unless the run [`is_full`].
-    pub fn keep_for_full_runs(all: &mut [Self], names: &[&str]) -> Result<()> {
-        for name in names {
-            let found = all.iter_mut().find(|scenario| scenario.name.ends_with(name));
-            found.with_context(|| format!("no scenario is named {name}"))?.only_in_full = true;
-        }
-        Ok(())
+    /// Puts a subject before its name, so that the word selects it.
+    #[must_use]
+    pub fn under(self, subject: &str) -> Self {
+        Self { name: format!("{subject}::{}", self.name), ..self }
     }
 
     fn into_trial(self, runtime: Handle, logs: &Path) -> Trial {
@@ -137,8 +132,6 @@ impl Scenario {
         let attempt = move || {
             if let Err(lack) = (self.prerequisite)() {
                 return Ok(Completion::ignored_with(lack));
-            } else if self.only_in_full && !is_full() {
-                return Ok(Completion::ignored_with("it runs with MOORING_FULL=1"));
             }
             let start = Instant::now();
             (self.play)(&runtime, &fresh_directory(directory.clone())?)

@@ -12,9 +12,7 @@ use mooring_lab::{
 use serde_json::{Value, json};
 
 use super::switching::{NEWEST_CONTROL_PLANE, WORKERS};
-use crate::cli::mooring;
-
-const NEEDS_A_PERSON: i32 = 3;
+use crate::support::cli::{NEEDS_A_PERSON, mooring};
 
 pub async fn doctor_tells_what_mooring_would_do_and_changes_nothing(site: &Site) -> Result<()> {
     let ([destroyed, stopped], renamed) = (WORKERS, NEWEST_CONTROL_PLANE);

@@ -7,7 +7,7 @@ use mooring_lab::{
 };
 use serde_json::{Value, json};
 
-use crate::cli::mooring;
+use crate::support::cli::mooring;
 
 /// The one finalizer that CAPV removes from each kind.
 const FINALIZERS: [(Kind, Option<&str>); 4] = [
