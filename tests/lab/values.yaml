@@ -1,4 +1,4 @@
-# The chart's values in the lab. Each site puts its own vCenter in the connection.
+# The chart's values in the lab. Each environment puts its own vCenter in the connection.
 image:
   repository: registry.invalid/mooring
 gateway:

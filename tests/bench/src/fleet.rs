@@ -11,10 +11,10 @@ use tokio::time::sleep;
 use uuid::Uuid;
 
 use crate::{
+    bench_env::{BenchEnv, Provider, metric},
     life::Batch,
     objects::add_cluster,
     renaming::Renaming,
-    stage::{Provider, Stage, metric},
 };
 
 /// etcd takes 128 writes in one transaction, and a machine has three objects.
@@ -26,7 +26,7 @@ const LOOK: Duration = Duration::from_millis(20);
 const SILENCE: Duration = Duration::from_secs(5);
 
 pub struct Fleet<'a> {
-    pub stage: &'a Stage,
+    pub env: &'a BenchEnv,
     /// The first is the model. Each has its objects.
     pub vms: Vec<Vm>,
     objects: Vec<Object>,
@@ -39,33 +39,33 @@ pub fn cluster_name(number: usize) -> String {
 
 impl<'a> Fleet<'a> {
     /// Has the provider make the model.
-    pub async fn found(stage: &'a Stage, cluster_size: usize) -> Result<Self> {
+    pub async fn found(env: &'a BenchEnv, cluster_size: usize) -> Result<Self> {
         let cluster = cluster_name(0);
-        stage.start().await?;
-        add_cluster(stage, &cluster, None).await?;
-        let batch = Batch::new(stage, None, &[&cluster], 1);
+        env.start().await?;
+        add_cluster(env, &cluster, None).await?;
+        let batch = Batch::new(env, None, &[&cluster], 1);
         batch.provision().await?;
-        stage.rest().await?;
+        env.rest().await?;
         let name = batch.names().next().context("the batch is empty")?;
         let mut objects = vec![];
         for kind in [kind::MACHINE, kind::VSPHERE_MACHINE, kind::VSPHERE_VM] {
-            objects.push(stage.management.kube().get(kind, name).await?);
+            objects.push(env.management.kube().get(kind, name).await?);
         }
-        stage.stop().await?;
-        Ok(Self { stage, vms: vec![stage.vcenter.vm(name).await?], objects, cluster_size })
+        env.stop().await?;
+        Ok(Self { env, vms: vec![env.vcenter.vm(name).await?], objects, cluster_size })
     }
 
     /// Adds machines until there are so many. The provider must be stopped.
     pub async fn grow(&mut self, size: usize) -> Result<()> {
-        let (stage, first) = (self.stage, self.vms.len());
+        let (env, first) = (self.env, self.vms.len());
         let clusters = first.div_ceil(self.cluster_size)..size.div_ceil(self.cluster_size);
         if !clusters.is_empty() {
-            stage.start().await?;
+            env.start().await?;
             for number in clusters {
-                add_cluster(stage, &cluster_name(number), None).await?;
+                add_cluster(env, &cluster_name(number), None).await?;
             }
-            stage.rest().await?;
-            stage.stop().await?;
+            env.rest().await?;
+            env.stop().await?;
         }
         let vms = self.copy_vms("node", first..size).await?;
         for some in vms.chunks(MACHINES_AT_ONCE) {
@@ -82,9 +82,9 @@ impl<'a> Fleet<'a> {
                 }
                 self.vms.push(vm.clone());
             }
-            stage.management.restore(&copies).await?;
+            env.management.restore(&copies).await?;
         }
-        stage.rest().await
+        env.rest().await
     }
 
     /// Copies the model's VM alone.
@@ -92,21 +92,21 @@ impl<'a> Fleet<'a> {
         let names: Vec<_> = numbers.map(|n| format!("{prefix}-{n:05}")).collect();
         let mut vms = vec![];
         for some in names.chunks(VMS_AT_ONCE) {
-            vms.extend(self.stage.vcenter.replicate(&self.vms[0], some).await?);
+            vms.extend(self.env.vcenter.replicate(&self.vms[0], some).await?);
         }
         Ok(vms)
     }
 
     /// Starts the provider, and returns the seconds until it has looked at every VM.
     pub async fn start_provider(&self) -> Result<f64> {
-        let vcenter = &self.stage.vcenter;
+        let vcenter = &self.env.vcenter;
         let (mut calls, started) = (vcenter.calls().await?, Instant::now());
-        self.stage.start().await?;
-        if let Provider::Mooring(site) = &self.stage.provider {
+        self.env.start().await?;
+        if let Provider::Mooring(mooring) = &self.env.provider {
             // A VM is looked up only once the inventory is current, and all are queued by then.
             let lookups =
-                || metric(&site.gateway, "gateway_grpc_calls_total", "LookupVirtualMachine");
-            let queued = || metric(&site.reconciler, "mooring_queue_depth", "");
+                || metric(&mooring.gateway, "gateway_grpc_calls_total", "LookupVirtualMachine");
+            let queued = || metric(&mooring.reconciler, "mooring_queue_depth", "");
             while lookups().await? < self.vms.len() as f64 || queued().await? > 0.0 {
                 sleep(LOOK).await;
             }

@@ -9,10 +9,10 @@ use tokio::sync::Semaphore;
 
 use crate::{
     api::Event,
+    bench_env::BenchEnv,
     floor::Floor,
     objects::{add_machine, is_provisioned, release_machine},
     processes::Amounts,
-    stage::Stage,
 };
 
 /// How many machines the benchmark itself writes at once.
@@ -22,7 +22,7 @@ const WRITERS: usize = 16;
 pub const OWN_WRITES: f64 = 2.0;
 
 pub struct Batch<'a> {
-    stage: &'a Stage,
+    env: &'a BenchEnv,
     /// It does the provider's work, if it is there.
     floor: Option<&'a Floor<'a>>,
     /// Each machine's name, and its cluster's.
@@ -38,7 +38,7 @@ pub struct Lap {
 impl<'a> Batch<'a> {
     /// So many machines with new names, dealt out over the clusters.
     pub fn new(
-        stage: &'a Stage,
+        env: &'a BenchEnv,
         floor: Option<&'a Floor<'a>>,
         clusters: &[&'a str],
         count: usize,
@@ -46,7 +46,7 @@ impl<'a> Batch<'a> {
         let batch = uuid::Uuid::new_v4().simple().to_string();
         let names = (0..count).map(|n| format!("m{batch:.8}n{n}"));
         let machines = names.zip(clusters.iter().copied().cycle()).collect();
-        Self { stage, floor, machines, writers: Semaphore::new(WRITERS) }
+        Self { env, floor, machines, writers: Semaphore::new(WRITERS) }
     }
 
     pub fn names(&self) -> impl Iterator<Item = &str> {
@@ -56,7 +56,7 @@ impl<'a> Batch<'a> {
     /// From the first write until every VSphereMachine is seen to be provisioned.
     pub async fn provision(&self) -> Result<Lap> {
         let work = try_join_all(self.machines.iter().map(async |(name, cluster)| {
-            let made = self.in_turn(add_machine(self.stage, cluster, name)).await?;
+            let made = self.in_turn(add_machine(self.env, cluster, name)).await?;
             match self.floor {
                 Some(floor) => floor.provision(name, &made).await,
                 None => Ok(()),
@@ -68,7 +68,7 @@ impl<'a> Batch<'a> {
     /// From the first deletion of a VSphereMachine until the last is seen to go. As under
     /// Cluster API, each Machine is being deleted by then, and goes afterwards.
     pub async fn delete(&self) -> Result<Lap> {
-        let api = &self.stage.api;
+        let api = &self.env.api;
         try_join_all(self.names().map(|name| self.in_turn(api.delete(kind::MACHINE, name))))
             .await?;
         let work = try_join_all(self.names().map(async |name| {
@@ -79,7 +79,7 @@ impl<'a> Batch<'a> {
             }
         }));
         let lap = self.time(work, |event| event.r#type == "DELETED").await?;
-        try_join_all(self.names().map(|name| self.in_turn(release_machine(self.stage, name))))
+        try_join_all(self.names().map(|name| self.in_turn(release_machine(self.env, name))))
             .await?;
         Ok(lap)
     }
@@ -88,7 +88,7 @@ impl<'a> Batch<'a> {
     pub async fn expect_vms(&self, count: usize) -> Result<()> {
         let names: BTreeSet<_> = self.names().collect();
         eventually(&format!("{count} running VMs"), async || {
-            let mut vms = self.stage.vcenter.vms().await?;
+            let mut vms = self.env.vcenter.vms().await?;
             vms.retain(|vm| names.contains(vm.name.as_str()));
             let running = vms.iter().filter(|vm| !vm.address.is_empty()).count();
             ensure!((vms.len(), running) == (count, count), "{running} of {} run", vms.len());
@@ -107,9 +107,9 @@ impl<'a> Batch<'a> {
         work: impl Future<Output = Result<T>>,
         ends: impl Fn(&Event) -> bool,
     ) -> Result<Lap> {
-        let mut watch = self.stage.api.watch(kind::VSPHERE_MACHINE).await?;
+        let mut watch = self.env.api.watch(kind::VSPHERE_MACHINE).await?;
         let mut open: BTreeSet<_> = self.names().collect();
-        let (cpu, started) = (self.stage.cpu()?, Instant::now());
+        let (cpu, started) = (self.env.cpu()?, Instant::now());
         let all_ended = async {
             while !open.is_empty() {
                 let event = watch.next().await?;
@@ -118,7 +118,7 @@ impl<'a> Batch<'a> {
                 }
             }
             let seconds = started.elapsed().as_secs_f64();
-            Ok(Lap { seconds, cpu: self.stage.cpu()?.since(&cpu) })
+            Ok(Lap { seconds, cpu: self.env.cpu()?.since(&cpu) })
         };
         Ok(tokio::try_join!(work, all_ended)?.1)
     }

@@ -1,6 +1,7 @@
 //! The benchmark. `docs/performance.md` gives its method.
 
 mod api;
+mod bench_env;
 mod fleet;
 mod floor;
 mod life;
@@ -11,7 +12,6 @@ mod processes;
 mod renaming;
 mod report;
 mod rows;
-mod stage;
 
 use anyhow::{Result, anyhow};
 use clap::Parser;

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use anyhow::Result;
 use serde::Serialize;
 
-use crate::stage::Stage;
+use crate::bench_env::BenchEnv;
 
 #[derive(Clone, Debug, Serialize)]
 pub struct Traffic {
@@ -16,13 +16,13 @@ pub struct Traffic {
 }
 
 impl Traffic {
-    pub async fn so_far(stage: &Stage) -> Result<Self> {
-        Ok(Self { calls: stage.vcenter.calls().await?, writes: stage.api.writes().await? })
+    pub async fn so_far(env: &BenchEnv) -> Result<Self> {
+        Ok(Self { calls: env.vcenter.calls().await?, writes: env.api.writes().await? })
     }
 
     /// What has been added since this was read.
-    pub async fn until_now(&self, stage: &Stage) -> Result<Self> {
-        let mut now = Self::so_far(stage).await?;
+    pub async fn until_now(&self, env: &BenchEnv) -> Result<Self> {
+        let mut now = Self::so_far(env).await?;
         for (counts, before) in [(&mut now.calls, &self.calls), (&mut now.writes, &self.writes)] {
             counts.retain(|key, count| {
                 *count -= before.get(key).unwrap_or(&0);

@@ -8,7 +8,7 @@ use mooring_lab::{
 };
 use serde_json::{Value, json};
 
-use crate::stage::Stage;
+use crate::bench_env::BenchEnv;
 
 const GROUP: &str = "infrastructure.cluster.x-k8s.io";
 const MACHINE_FINALIZER: &str = "machine.cluster.x-k8s.io";
@@ -34,8 +34,8 @@ pub fn is_provisioned(object: &Object) -> bool {
 }
 
 /// The provider must be running. With a kubeconfig, the cluster has a workload API there.
-pub async fn add_cluster(stage: &Stage, name: &str, kubeconfig: Option<&str>) -> Result<()> {
-    let (api, vcenter) = (&stage.api, &stage.vcenter);
+pub async fn add_cluster(env: &BenchEnv, name: &str, kubeconfig: Option<&str>) -> Result<()> {
+    let (api, vcenter) = (&env.api, &env.vcenter);
     let secrets = [
         ("login", Some(json!({"username": CLUSTER_USER.name, "password": CLUSTER_USER.password}))),
         ("bootstrap", Some(json!({"format": "cloud-config", "value": "#cloud-config\n"}))),
@@ -59,7 +59,7 @@ pub async fn add_cluster(stage: &Stage, name: &str, kubeconfig: Option<&str>) ->
     let rest = json!({"metadata": owned_by(&cluster), "spec": spec});
     api.create(kind::VSPHERE_CLUSTER, &member(kind::VSPHERE_CLUSTER, name, name, rest)).await?;
     eventually(&format!("VSphereCluster {name} to be provisioned"), async || {
-        let found = stage.management.kube().get(kind::VSPHERE_CLUSTER, name).await?;
+        let found = env.management.kube().get(kind::VSPHERE_CLUSTER, name).await?;
         anyhow::ensure!(is_provisioned(&found), "{}", found["status"]);
         Ok(())
     })
@@ -75,14 +75,14 @@ pub async fn add_cluster(stage: &Stage, name: &str, kubeconfig: Option<&str>) ->
 }
 
 /// The provider must be running.
-pub async fn remove_cluster(stage: &Stage, name: &str) -> Result<()> {
-    stage.api.delete(kind::VSPHERE_CLUSTER, name).await?;
-    stage.management.kube().gone(kind::VSPHERE_CLUSTER, name).await?;
-    stage.api.delete(kind::CLUSTER, name).await
+pub async fn remove_cluster(env: &BenchEnv, name: &str) -> Result<()> {
+    env.api.delete(kind::VSPHERE_CLUSTER, name).await?;
+    env.management.kube().gone(kind::VSPHERE_CLUSTER, name).await?;
+    env.api.delete(kind::CLUSTER, name).await
 }
 
 /// Creates a Machine and then its VSphereMachine, and returns both.
-pub async fn add_machine(stage: &Stage, cluster: &str, name: &str) -> Result<[Object; 2]> {
+pub async fn add_machine(env: &BenchEnv, cluster: &str, name: &str) -> Result<[Object; 2]> {
     let spec = json!({
         "clusterName": cluster,
         "bootstrap": {"dataSecretName": format!("{cluster}-bootstrap")},
@@ -90,9 +90,9 @@ pub async fn add_machine(stage: &Stage, cluster: &str, name: &str) -> Result<[Ob
     });
     let rest = json!({"metadata": {"finalizers": [MACHINE_FINALIZER]}, "spec": spec});
     let machine =
-        stage.api.create(kind::MACHINE, &member(kind::MACHINE, cluster, name, rest)).await?;
+        env.api.create(kind::MACHINE, &member(kind::MACHINE, cluster, name, rest)).await?;
     let spec = json!({
-        "server": stage.vcenter.address,
+        "server": env.vcenter.address,
         "datacenter": vcenter::DATACENTER,
         "folder": vcenter::FOLDER,
         "resourcePool": vcenter::RESOURCE_POOL,
@@ -106,10 +106,10 @@ pub async fn add_machine(stage: &Stage, cluster: &str, name: &str) -> Result<[Ob
     });
     let rest = json!({"metadata": owned_by(&machine), "spec": spec});
     let own = member(kind::VSPHERE_MACHINE, cluster, name, rest);
-    Ok([machine, stage.api.create(kind::VSPHERE_MACHINE, &own).await?])
+    Ok([machine, env.api.create(kind::VSPHERE_MACHINE, &own).await?])
 }
 
 /// Lets a deleted Machine go.
-pub async fn release_machine(stage: &Stage, name: &str) -> Result<()> {
-    stage.api.patch(kind::MACHINE, name, &json!({"metadata": {"finalizers": null}})).await
+pub async fn release_machine(env: &BenchEnv, name: &str) -> Result<()> {
+    env.api.patch(kind::MACHINE, name, &json!({"metadata": {"finalizers": null}})).await
 }

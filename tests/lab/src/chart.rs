@@ -1,4 +1,4 @@
-//! The Helm chart as rendered, from which every site takes its services and its rights.
+//! The Helm chart as rendered, from which every environment takes its services and its rights.
 
 use std::{collections::BTreeMap, path::Path};
 

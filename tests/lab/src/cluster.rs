@@ -4,7 +4,7 @@ use anyhow::{Context, Result, ensure};
 use serde_json::{Value, json};
 
 use crate::{
-    Site, eventually,
+    ClusterEnv, eventually,
     kubernetes::{Kind, Object, Workload, kind},
     manifest::{CLUSTER_NAME_LABEL, member, merge},
     tools::KUBERNETES_VERSION,
@@ -16,7 +16,7 @@ const CONTROL_PLANE_LABEL: &str = "cluster.x-k8s.io/control-plane";
 /// A Machine, its VSphereMachine, its VSphereVM, its VM and its Node all share one name.
 pub struct Cluster<'a> {
     pub name: String,
-    pub(crate) site: &'a Site,
+    pub(crate) env: &'a ClusterEnv,
     pub(crate) workload: Option<Workload>,
     /// The spec of a worker's VSphereMachine.
     pub(crate) machine_spec: Value,
@@ -27,14 +27,14 @@ impl Cluster<'_> {
         self.workload.as_ref().context("a bare cluster has no API server")
     }
 
-    /// The same cluster, once its objects are at another site.
-    pub fn at(self, site: &Site) -> Cluster<'_> {
+    /// The same cluster, once its objects are at another environment.
+    pub fn at(self, env: &ClusterEnv) -> Cluster<'_> {
         let Self { name, workload, machine_spec, .. } = self;
-        Cluster { name, site, workload, machine_spec }
+        Cluster { name, env, workload, machine_spec }
     }
 
     pub async fn machines(&self) -> Result<Vec<Object>> {
-        self.site.kube.select(kind::MACHINE, &self.selector()).await
+        self.env.kube.select(kind::MACHINE, &self.selector()).await
     }
 
     fn selector(&self) -> String {
@@ -66,7 +66,7 @@ impl Cluster<'_> {
         );
         eventually(&what, async || {
             let machines = self.machines().await?;
-            let vms = self.site.vcenter.vms().await?;
+            let vms = self.env.vcenter.vms().await?;
             for machine in &machines {
                 machine.has("Ready", "True")?;
                 let phase = machine.text("/status/phase");
@@ -77,7 +77,7 @@ impl Cluster<'_> {
                 );
                 backing_vm(machine, &vms)?;
             }
-            for vm in self.site.kube.select(kind::VSPHERE_VM, &self.selector()).await? {
+            for vm in self.env.kube.select(kind::VSPHERE_VM, &self.selector()).await? {
                 let record = vm["metadata"]["annotations"].to_string();
                 ensure!(!record.contains("toWipe"), "{} has its bootstrap data", vm.name());
             }
@@ -92,7 +92,7 @@ impl Cluster<'_> {
     }
 
     pub async fn scale_workers(&self, count: usize) -> Result<()> {
-        self.site
+        self.env
             .kube
             .patch(
                 kind::MACHINE_DEPLOYMENT,
@@ -103,7 +103,7 @@ impl Cluster<'_> {
     }
 
     pub async fn scale_control_plane(&self, count: usize) -> Result<()> {
-        self.site
+        self.env
             .kube
             .patch(kind::KUBEADM_CONTROL_PLANE, &self.name, json!({"spec": {"replicas": count}}))
             .await
@@ -111,7 +111,7 @@ impl Cluster<'_> {
 
     /// Moves the workers to a new template with these changes, and waits until the old ones are gone.
     pub async fn roll_workers(&self, template: &str, changes: Value) -> Result<()> {
-        let (kube, old) = (&self.site.kube, self.workers().await?);
+        let (kube, old) = (&self.env.kube, self.workers().await?);
         let spec = json!({"spec": {"template": {"spec": self.machine_spec_with(&changes)}}});
         kube.create(&member(&self.name, kind::VSPHERE_MACHINE_TEMPLATE, template, &spec)).await?;
         let patch =
@@ -124,7 +124,7 @@ impl Cluster<'_> {
     }
 
     pub async fn set_paused(&self, paused: bool) -> Result<()> {
-        self.site.kube.patch(kind::CLUSTER, &self.name, json!({"spec": {"paused": paused}})).await
+        self.env.kube.patch(kind::CLUSTER, &self.name, json!({"spec": {"paused": paused}})).await
     }
 
     /// Adds a Machine to a bare cluster, with these changes to a worker's VSphereMachine spec.
@@ -184,13 +184,13 @@ impl Cluster<'_> {
 
     /// Creates an object that carries the cluster's label, with `rest` merged in.
     pub async fn add(&self, kind: Kind, name: &str, rest: Value) -> Result<()> {
-        self.site.kube.create(&member(&self.name, kind, name, &rest)).await
+        self.env.kube.create(&member(&self.name, kind, name, &rest)).await
     }
 
     /// Sets one of Mooring's annotations on the VSphereCluster, or with `None` removes it.
     pub async fn set(&self, setting: &str, value: Option<&str>) -> Result<()> {
         let key = format!("mooring.infrastructure.cluster.x-k8s.io/{setting}");
-        self.site.kube.annotate(kind::VSPHERE_CLUSTER, &self.name, &key, value).await
+        self.env.kube.annotate(kind::VSPHERE_CLUSTER, &self.name, &key, value).await
     }
 
     /// Adds a Machine whose bootstrap settings are in `machine`.
@@ -202,19 +202,19 @@ impl Cluster<'_> {
         }});
         merge(&mut machine, &references);
         let infrastructure = json!({"spec": self.machine_spec_with(&changes)});
-        self.site
+        self.env
             .kube
             .create(&member(&self.name, kind::VSPHERE_MACHINE, name, &infrastructure))
             .await?;
-        self.site.kube.create(&member(&self.name, kind::MACHINE, name, &machine)).await
+        self.env.kube.create(&member(&self.name, kind::MACHINE, name, &machine)).await
     }
 
     /// Waits until Cluster API has a Machine's provider id, which is as far as a bare one gets.
     pub async fn provisioned(&self, name: &str) -> Result<Vm> {
         eventually(&format!("Machine {name} to be provisioned"), async || {
-            let machine = self.site.kube.get(kind::MACHINE, name).await?;
+            let machine = self.env.kube.get(kind::MACHINE, name).await?;
             machine.has("InfrastructureReady", "True")?;
-            backing_vm(&machine, &self.site.vcenter.vms().await?)
+            backing_vm(&machine, &self.env.vcenter.vms().await?)
         })
         .await
     }
@@ -227,17 +227,17 @@ impl Cluster<'_> {
 
     /// Deletes a Machine, and waits until it and its two vSphere objects are gone.
     pub async fn delete_machine(&self, name: &str) -> Result<()> {
-        self.site.kube.delete(kind::MACHINE, name).await?;
+        self.env.kube.delete(kind::MACHINE, name).await?;
         for kind in [kind::MACHINE, kind::VSPHERE_MACHINE, kind::VSPHERE_VM] {
-            self.site.kube.gone(kind, name).await?;
+            self.env.kube.gone(kind, name).await?;
         }
         Ok(())
     }
 
     /// Deletes the Cluster, and waits until it is gone.
     pub async fn delete(&self) -> Result<()> {
-        self.site.kube.delete(kind::CLUSTER, &self.name).await?;
-        self.site.kube.gone(kind::CLUSTER, &self.name).await
+        self.env.kube.delete(kind::CLUSTER, &self.name).await?;
+        self.env.kube.gone(kind::CLUSTER, &self.name).await
     }
 
     fn deployment(&self) -> String {

@@ -6,7 +6,7 @@ use anyhow::{Result, ensure};
 use serde_json::{Value, json};
 
 use crate::{
-    Cluster, Site,
+    Cluster, ClusterEnv,
     kubernetes::{Kind, Workload, kind},
     manifest::{self, cluster_secret, merge},
     output,
@@ -20,7 +20,7 @@ type Edit = Box<dyn Fn(&mut Value) + Send + Sync>;
 
 #[must_use = "nothing happens before `create`"]
 pub struct ClusterPlan<'a> {
-    site: &'a Site,
+    env: &'a ClusterEnv,
     name: String,
     with_control_plane: bool,
     variables: BTreeMap<&'static str, String>,
@@ -29,17 +29,17 @@ pub struct ClusterPlan<'a> {
 }
 
 impl<'a> ClusterPlan<'a> {
-    pub(crate) fn new(site: &'a Site, name: &str, with_control_plane: bool) -> Self {
+    pub(crate) fn new(env: &'a ClusterEnv, name: &str, with_control_plane: bool) -> Self {
         let version = format!("v{KUBERNETES_VERSION}");
         let variables = [
             ("CLUSTER_NAME", name),
-            ("NAMESPACE", &site.kube.namespace),
+            ("NAMESPACE", &env.kube.namespace),
             ("KUBERNETES_VERSION", &version),
             ("CONTROL_PLANE_MACHINE_COUNT", "1"),
             ("WORKER_MACHINE_COUNT", "0"),
             ("CONTROL_PLANE_ENDPOINT_IP", "127.0.0.1"),
-            ("VSPHERE_SERVER", &site.vcenter.address),
-            ("VSPHERE_TLS_THUMBPRINT", &site.vcenter.trust.sha1),
+            ("VSPHERE_SERVER", &env.vcenter.address),
+            ("VSPHERE_TLS_THUMBPRINT", &env.vcenter.trust.sha1),
             ("VSPHERE_USERNAME", CLUSTER_USER.name),
             ("VSPHERE_PASSWORD", CLUSTER_USER.password),
             ("VSPHERE_DATACENTER", vcenter::DATACENTER),
@@ -52,7 +52,7 @@ impl<'a> ClusterPlan<'a> {
         let variables =
             variables.into_iter().map(|(variable, value)| (variable, value.to_owned())).collect();
         Self {
-            site,
+            env,
             name: name.to_owned(),
             with_control_plane,
             variables,
@@ -93,15 +93,15 @@ impl<'a> ClusterPlan<'a> {
 
     /// Creates the objects, and does not wait for them.
     pub async fn create(mut self) -> Result<Cluster<'a>> {
-        let site = self.site;
+        let env = self.env;
         let mut workload = None;
         if self.with_control_plane {
             let started = Workload::start(
-                &site.directory,
+                &env.directory,
                 &self.name,
-                &site.management,
-                &site.kube,
-                &site.vcenter,
+                &env.management,
+                &env.kube,
+                &env.vcenter,
             )
             .await?;
             self = self.set("CONTROL_PLANE_ENDPOINT_PORT", started.network.port.number);
@@ -109,7 +109,7 @@ impl<'a> ClusterPlan<'a> {
         } else {
             self = self.patch(kind::CLUSTER, json!({"spec": {"controlPlaneRef": null}}));
             let data = json!({"format": "cloud-config", "value": "#cloud-config\n"});
-            site.kube.create(&cluster_secret(&self.name, "bootstrap", data)).await?;
+            env.kube.create(&cluster_secret(&self.name, "bootstrap", data)).await?;
         }
         let kubeadm =
             [kind::KUBEADM_CONTROL_PLANE, kind::KUBEADM_CONFIG_TEMPLATE, kind::MACHINE_DEPLOYMENT];
@@ -123,16 +123,16 @@ impl<'a> ClusterPlan<'a> {
                 }
             }
             if self.with_control_plane || !kubeadm.iter().any(|kind| object["kind"] == kind.name) {
-                site.kube.create(&object).await?;
+                env.kube.create(&object).await?;
             }
         }
-        Ok(Cluster { site, name: self.name, workload, machine_spec })
+        Ok(Cluster { env, name: self.name, workload, machine_spec })
     }
 
     async fn objects(&self) -> Result<Vec<Value>> {
         let mut objects = Vec::new();
         for template in &self.templates {
-            let mut clusterctl = self.site.clusterctl().await?;
+            let mut clusterctl = self.env.clusterctl().await?;
             clusterctl.envs(&self.variables).args(["generate", "yaml", "--from"]).arg(template);
             objects.extend(manifest::parse(&output(&mut clusterctl).await?)?);
         }

@@ -1,4 +1,4 @@
-//! Runs scenarios side by side, each on a stage of its own.
+//! Runs scenarios side by side, each on a fixture of its own.
 
 use std::{
     convert::Infallible,
@@ -22,7 +22,7 @@ const SCENARIO_LIMIT: Duration = Duration::from_secs(1800);
 
 /// What a scenario runs on. The type of its one argument chooses it.
 #[allow(async_fn_in_trait, reason = "a scenario stays on its own thread")]
-pub trait Stage: Sized {
+pub trait Fixture: Sized {
     async fn set_up(directory: &Path) -> Result<Self>;
 
     /// What must hold all along. A failure ends the scenario at once.
@@ -31,18 +31,18 @@ pub trait Stage: Sized {
     /// Makes the last checks, and saves what explains a failure.
     async fn finish(&self, passed: bool) -> Result<()>;
 
-    /// Does some work while checking the stage.
+    /// Does some work while checking the fixture.
     async fn unless_broken<T>(&self, work: impl Future<Output = Result<T>>) -> Result<T> {
         let outcome = tokio::select! {
             outcome = work => outcome,
             Err(broken) = keep_checking(self) => Err(broken),
         };
-        // A broken stage is the likelier cause of whatever else went wrong.
+        // A broken fixture is the likelier cause of whatever else went wrong.
         self.check().await.and(outcome)
     }
 }
 
-impl Stage for VCenter {
+impl Fixture for VCenter {
     async fn set_up(directory: &Path) -> Result<Self> {
         Self::start(directory, &[]).await
     }
@@ -57,11 +57,11 @@ impl Stage for VCenter {
 }
 
 /// A directory, with nothing running.
-pub struct Desk {
+pub struct TempDirEnv {
     pub directory: PathBuf,
 }
 
-impl Stage for Desk {
+impl Fixture for TempDirEnv {
     async fn set_up(directory: &Path) -> Result<Self> {
         Ok(Self { directory: directory.to_owned() })
     }
@@ -97,7 +97,7 @@ macro_rules! scenarios {
 }
 
 impl Scenario {
-    pub fn new<S: Stage>(
+    pub fn new<S: Fixture>(
         name: &str,
         story: impl AsyncFnOnce(&S) -> Result<()> + Send + 'static,
     ) -> Self {
@@ -147,11 +147,14 @@ impl Scenario {
     }
 }
 
-async fn play<S: Stage>(directory: &Path, story: impl AsyncFnOnce(&S) -> Result<()>) -> Result<()> {
-    let stage = S::set_up(directory).await.context("setting up")?;
+async fn play<S: Fixture>(
+    directory: &Path,
+    story: impl AsyncFnOnce(&S) -> Result<()>,
+) -> Result<()> {
+    let fixture = S::set_up(directory).await.context("setting up")?;
     let told = async {
         let told =
-            tokio::time::timeout(SCENARIO_LIMIT, AssertUnwindSafe(story(&stage)).catch_unwind())
+            tokio::time::timeout(SCENARIO_LIMIT, AssertUnwindSafe(story(&fixture)).catch_unwind())
                 .await;
         told.with_context(|| format!("still running after {SCENARIO_LIMIT:?}"))?.unwrap_or_else(
             |panic| {
@@ -163,15 +166,15 @@ async fn play<S: Stage>(directory: &Path, story: impl AsyncFnOnce(&S) -> Result<
             },
         )
     };
-    let outcome = stage.unless_broken(told).await;
-    let finished = stage.finish(outcome.is_ok()).await;
+    let outcome = fixture.unless_broken(told).await;
+    let finished = fixture.finish(outcome.is_ok()).await;
     outcome.and(finished)
 }
 
-async fn keep_checking(stage: &impl Stage) -> Result<Infallible> {
+async fn keep_checking(fixture: &impl Fixture) -> Result<Infallible> {
     loop {
         tokio::time::sleep(Duration::from_secs(1)).await;
-        stage.check().await?;
+        fixture.check().await?;
     }
 }
 

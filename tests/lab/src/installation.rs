@@ -7,7 +7,7 @@ use base64::{Engine, engine::general_purpose::STANDARD};
 use serde_json::{Value, json};
 
 use crate::{
-    Cluster, Site, eventually,
+    Cluster, ClusterEnv, eventually,
     kubernetes::{Kind, Workload, kind},
     manifest::{self, member, merge},
     vcenter::{Behaviour, CLUSTER_USER, TEMPLATE},
@@ -25,7 +25,7 @@ pub fn capv_directory() -> Result<PathBuf> {
 /// What the objects' uids are.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Uids {
-    /// As recorded, so each VSphereVM's is its VM's instance UUID. Only one site can have them.
+    /// As recorded, so each VSphereVM's is its VM's instance UUID. Only one environment can have them.
     Original,
     /// As after a move under CAPV.
     New,
@@ -35,17 +35,16 @@ pub enum Uids {
 pub struct Installation<'a> {
     pub objects: Vec<Value>,
     pub workload: Workload,
-    site: &'a Site,
+    env: &'a ClusterEnv,
     vms: Vec<Value>,
 }
 
 impl<'a> Installation<'a> {
     /// Stops the reconciler and starts the workload API. Addresses and the template become the lab's.
-    pub async fn prepare(site: &'a Site, uids: Uids) -> Result<Self> {
-        site.reconciler.stop().await?;
+    pub async fn prepare(env: &'a ClusterEnv, uids: Uids) -> Result<Self> {
+        env.reconciler.stop().await?;
         let workload =
-            Workload::start(&site.directory, NAME, &site.management, &site.kube, &site.vcenter)
-                .await?;
+            Workload::start(&env.directory, NAME, &env.management, &env.kube, &env.vcenter).await?;
         let directory = capv_directory()?.join("installation");
         let read = |file| fs::read_to_string(directory.join(file)).context(file);
         let mut yaml = read("objects.yaml")?;
@@ -57,11 +56,11 @@ impl<'a> Installation<'a> {
         let template = &find(&mut recorded, kind::VSPHERE_MACHINE_TEMPLATE, NAME)?["spec"];
         let mut changes = vec![
             (text(&template["template"]["spec"]["template"]), TEMPLATE.to_owned()),
-            (text(&spec["server"]), site.vcenter.address.clone()),
-            (text(&spec["thumbprint"]), site.vcenter.trust.sha1.clone()),
+            (text(&spec["server"]), env.vcenter.address.clone()),
+            (text(&spec["thumbprint"]), env.vcenter.trust.sha1.clone()),
             (format!("127.0.0.1:{old_port}"), format!("127.0.0.1:{port}")),
             (format!("port: {old_port}"), format!("port: {port}")),
-            ("namespace: default".into(), format!("namespace: {}", site.kube.namespace)),
+            ("namespace: default".into(), format!("namespace: {}", env.kube.namespace)),
         ];
         changes
             .extend((recorded.iter().filter(|_| uids == Uids::New)).map(|object| {
@@ -72,7 +71,7 @@ impl<'a> Installation<'a> {
             yaml = yaml.replace(&old, &new);
         }
         let vms = serde_json::from_str(&read("vms.json")?)?;
-        Ok(Self { objects: manifest::parse(&yaml)?, workload, site, vms })
+        Ok(Self { objects: manifest::parse(&yaml)?, workload, env, vms })
     }
 
     pub fn machines(&self) -> Vec<String> {
@@ -104,8 +103,8 @@ impl<'a> Installation<'a> {
         merge(&mut clone, &changes);
 
         let leased = Behaviour { address: Some(text(&vm["address"])), ..Behaviour::default() };
-        self.site.vcenter.guests_behave(name, leased).await?;
-        self.site.vcenter.start_foreign_clone(&clone).await
+        self.env.vcenter.guests_behave(name, leased).await?;
+        self.env.vcenter.start_foreign_clone(&clone).await
     }
 
     /// Recreates these machines' VMs, and waits for their Nodes.
@@ -115,7 +114,7 @@ impl<'a> Installation<'a> {
         }
         for name in machines {
             self.workload.kube.condition(kind::NODE, name, "Ready", "True").await?;
-            let reference = self.site.vcenter.vm(name).await?.reference;
+            let reference = self.env.vcenter.vm(name).await?.reference;
             let status = json!({"vmRef": format!("VirtualMachine:{reference}")});
             self.edit(kind::VSPHERE_VM, name, json!({"status": status}))?;
         }
@@ -124,11 +123,11 @@ impl<'a> Installation<'a> {
 
     /// Puts the objects in the management cluster, with the Secrets that the record leaves out.
     pub async fn load(mut self) -> Result<Cluster<'a>> {
-        let (site, kube) = (self.site, &self.site.kube);
-        site.management.add_certificates(kube, NAME).await?;
+        let (env, kube) = (self.env, &self.env.kube);
+        env.management.add_certificates(kube, NAME).await?;
         // Cluster API's caches do not fill at the same instant, and it would replace what is late.
         self.edit(kind::CLUSTER, NAME, json!({"spec": {"paused": true}}))?;
-        site.management.restore(&self.objects).await?;
+        env.management.restore(&self.objects).await?;
         for machine in self.machines() {
             kube.condition(kind::MACHINE, &machine, "Paused", "True").await?;
         }
@@ -143,7 +142,7 @@ impl<'a> Installation<'a> {
         let template = find(&mut self.objects, kind::VSPHERE_MACHINE_TEMPLATE, "demo-worker")?;
         let machine_spec = template["spec"]["template"]["spec"].clone();
         let cluster =
-            Cluster { name: NAME.into(), site, workload: Some(self.workload), machine_spec };
+            Cluster { name: NAME.into(), env, workload: Some(self.workload), machine_spec };
         eventually("the pause to end", async || cluster.set_paused(false).await).await?;
         Ok(cluster)
     }

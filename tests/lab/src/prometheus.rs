@@ -1,9 +1,9 @@
-//! A real Prometheus, which scrapes a site as the chart's ServiceMonitor would have it.
+//! A real Prometheus, which scrapes an environment as the chart's ServiceMonitor would have it.
 
 use anyhow::{Context, Result};
 use serde_json::{Value, json};
 
-use crate::{Chart, Site, http::Http, paths::write, ports::Port, process::Process, tools};
+use crate::{Chart, ClusterEnv, http::Http, paths::write, ports::Port, process::Process, tools};
 
 pub struct Prometheus {
     api: Http,
@@ -13,8 +13,8 @@ pub struct Prometheus {
 
 impl Prometheus {
     /// It evaluates the chart's PrometheusRule, and does not start if that is malformed.
-    pub async fn start(site: &Site) -> Result<Self> {
-        let (chart, directory) = (Chart::of_the_lab().await?, &site.directory);
+    pub async fn start(env: &ClusterEnv) -> Result<Self> {
+        let (chart, directory) = (Chart::of_the_lab().await?, &env.directory);
         let monitor = &chart.get("ServiceMonitor", "mooring")?["spec"];
         let selector = monitor["selector"]["matchLabels"].as_object().context("no selector")?;
         let mut jobs = vec![];
@@ -25,7 +25,7 @@ impl Prometheus {
             for port in ports.into_iter().flatten().filter(is_scraped).filter(|_| is_selected) {
                 let (name, port) =
                     metadata["name"].as_str().zip(port["port"].as_u64()).context("no port")?;
-                let pods = [&site.gateway.pod, &site.reconciler.pod];
+                let pods = [&env.gateway.pod, &env.reconciler.pod];
                 let targets = pods.iter().filter_map(|pod| pod.behind(name, port).ok());
                 let targets: Vec<_> = targets.map(Port::to_string).collect();
                 jobs.push(json!({"job_name": name, "static_configs": [{"targets": targets}]}));

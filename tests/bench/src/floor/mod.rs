@@ -17,7 +17,7 @@ use self::{
     script::{CLONE, Step, Verb},
     vcenter::VCenter,
 };
-use crate::{renaming::Renaming, stage::Stage};
+use crate::{bench_env::BenchEnv, renaming::Renaming};
 
 /// The gateway's default limit.
 const CLONES_AT_ONCE: usize = 20;
@@ -25,7 +25,7 @@ const CLONES_AT_ONCE: usize = 20;
 const WRITES_AT_ONCE: usize = 64;
 
 pub struct Floor<'a> {
-    stage: &'a Stage,
+    env: &'a BenchEnv,
     script: &'a Script,
     vcenter: VCenter,
     clones: Semaphore,
@@ -36,11 +36,11 @@ pub struct Floor<'a> {
 
 impl<'a> Floor<'a> {
     /// The provider must be stopped.
-    pub async fn start(stage: &'a Stage, script: &'a Script) -> Result<Self> {
+    pub async fn start(env: &'a BenchEnv, script: &'a Script) -> Result<Self> {
         Ok(Self {
-            stage,
+            env,
             script,
-            vcenter: VCenter::connect(&stage.vcenter).await?,
+            vcenter: VCenter::connect(&env.vcenter).await?,
             clones: Semaphore::new(CLONES_AT_ONCE),
             writes: Semaphore::new(WRITES_AT_ONCE),
             machines: Mutex::default(),
@@ -68,7 +68,7 @@ impl<'a> Floor<'a> {
     }
 
     async fn play(&self, steps: &[Step], name: &str, renaming: &mut Renaming) -> Result<()> {
-        let (api, recorded) = (&self.stage.api, &self.script.vm);
+        let (api, recorded) = (&self.env.api, &self.script.vm);
         for step in steps {
             match step {
                 Step::Write { kind, verb, body } => {
@@ -118,8 +118,8 @@ impl<'a> Floor<'a> {
 }
 
 /// The floor of a restart: receives each machine's objects and each VM once, side by side.
-pub async fn list_once(stage: &Stage) -> Result<()> {
+pub async fn list_once(env: &BenchEnv) -> Result<()> {
     let kinds = [kind::MACHINE, kind::VSPHERE_MACHINE, kind::VSPHERE_VM];
-    let objects = futures::future::try_join_all(kinds.map(|kind| stage.api.download(kind)));
-    tokio::try_join!(objects, vcenter::list_vms(&stage.vcenter)).map(drop)
+    let objects = futures::future::try_join_all(kinds.map(|kind| env.api.download(kind)));
+    tokio::try_join!(objects, vcenter::list_vms(&env.vcenter)).map(drop)
 }

@@ -11,7 +11,7 @@ use mooring_lab::{
 use serde_json::{Map, Value, json};
 use tokio::time::timeout;
 
-use crate::{api::Event, life::Batch, stage::Stage};
+use crate::{api::Event, bench_env::BenchEnv, life::Batch};
 
 pub const CLONE: &str = "CloneVM_Task";
 const KINDS: [Kind; 3] = [kind::MACHINE, kind::VSPHERE_MACHINE, kind::VSPHERE_VM];
@@ -49,14 +49,14 @@ pub enum Verb {
 
 impl Script {
     /// Mooring must be running, and have nothing else to do.
-    pub async fn record(stage: &Stage, cluster: &str) -> Result<Self> {
-        let batch = Batch::new(stage, None, &[cluster], 1);
+    pub async fn record(env: &BenchEnv, cluster: &str) -> Result<Self> {
+        let batch = Batch::new(env, None, &[cluster], 1);
         let name = batch.names().next().context("the batch is empty")?;
-        let mut watches = try_join_all(KINDS.map(|kind| stage.api.watch(kind))).await?;
+        let mut watches = try_join_all(KINDS.map(|kind| env.api.watch(kind))).await?;
         let (mut objects, mut uids) = (BTreeMap::new(), BTreeMap::new());
-        let mut changes_seen = changes(stage).await?.len();
+        let mut changes_seen = changes(env).await?.len();
         let mut news = async || -> Result<_> {
-            stage.rest().await?;
+            env.rest().await?;
             let mut events = vec![];
             for (kind, watch) in KINDS.into_iter().zip(&mut watches) {
                 while let Ok(event) = timeout(Duration::from_millis(100), watch.next()).await {
@@ -76,14 +76,14 @@ impl Script {
                     writes.push(Step::Write { kind, verb, body });
                 }
             }
-            let changes = changes(stage).await?.split_off(changes_seen);
+            let changes = changes(env).await?.split_off(changes_seen);
             changes_seen += changes.len();
             Ok((writes, changes))
         };
 
         batch.provision().await?;
         let (mut provisioning, mut changes) = news().await?;
-        let vm = stage.vcenter.vm(name).await?;
+        let vm = env.vcenter.vm(name).await?;
         ensure!(
             matches!(changes.first(), Some(Step::Change { method, .. }) if method == CLONE),
             "no clone came first"
@@ -113,8 +113,8 @@ impl Script {
     }
 }
 
-async fn changes(stage: &Stage) -> Result<Vec<Step>> {
-    let mut calls = stage.vcenter.requests("").await?;
+async fn changes(env: &BenchEnv) -> Result<Vec<Step>> {
+    let mut calls = env.vcenter.requests("").await?;
     calls.retain(|call| call.method.ends_with("_Task"));
     Ok(calls
         .into_iter()

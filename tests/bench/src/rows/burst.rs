@@ -7,13 +7,13 @@ use serde_json::json;
 
 use super::Bench;
 use crate::{
+    bench_env::BenchEnv,
     floor::{Floor, Script},
     life::{Batch, Lap, OWN_WRITES},
     meter::Traffic,
     objects::add_cluster,
     processes::Amounts,
     report::Side,
-    stage::Stage,
 };
 
 const CLUSTER: &str = "burst";
@@ -35,25 +35,25 @@ pub struct Cost {
 impl Cost {
     /// One machine goes first, unmeasured, so that nobody is timed on a login.
     pub async fn of(
-        stage: &Stage,
+        env: &BenchEnv,
         floor: Option<&Floor<'_>>,
         clusters: &[&str],
         count: usize,
     ) -> Result<Self> {
-        let first = Batch::new(stage, floor, clusters, 1);
+        let first = Batch::new(env, floor, clusters, 1);
         first.provision().await?;
         first.delete().await?;
-        let batch = Batch::new(stage, floor, clusters, count);
-        stage.rest().await?;
-        let (traffic, cpu) = (Traffic::so_far(stage).await?, stage.cpu()?);
+        let batch = Batch::new(env, floor, clusters, count);
+        env.rest().await?;
+        let (traffic, cpu) = (Traffic::so_far(env).await?, env.cpu()?);
         let provisioning = batch.provision().await?;
         batch.expect_vms(count).await?;
-        stage.rest().await?;
+        env.rest().await?;
         let deletion = batch.delete().await?;
         batch.expect_vms(0).await?;
-        stage.rest().await?;
-        let cpu = stage.cpu()?.since(&cpu);
-        Ok(Self { provisioning, deletion, cpu, traffic: traffic.until_now(stage).await? })
+        env.rest().await?;
+        let cpu = env.cpu()?.since(&cpu);
+        Ok(Self { provisioning, deletion, cpu, traffic: traffic.until_now(env).await? })
     }
 
     pub fn seconds(&self) -> f64 {
@@ -69,12 +69,12 @@ impl<'a> Bursts<'a> {
         if let Some(prepared) = slot {
             return Ok(prepared);
         }
-        for stage in bench.stages {
-            stage.start().await?;
-            add_cluster(stage, CLUSTER, None).await?;
-            stage.stop().await?;
+        for env in bench.envs {
+            env.start().await?;
+            add_cluster(env, CLUSTER, None).await?;
+            env.stop().await?;
         }
-        let mooring = &bench.stages[0];
+        let mooring = &bench.envs[0];
         mooring.start().await?;
         Cost::of(mooring, None, &[CLUSTER], 1).await?;
         let script = Script::record(mooring, CLUSTER).await?;
@@ -114,7 +114,7 @@ impl<'a> Bursts<'a> {
                 add("provisioned, s", "", cost.provisioning.seconds);
                 add("deleted, s", "", cost.deletion.seconds);
                 add("provisioned and deleted, s", "", cost.seconds());
-                add("own CPU, s", "at most 5.35 for 200", cost.cpu.of(Stage::programs(side)));
+                add("own CPU, s", "at most 5.35 for 200", cost.cpu.of(BenchEnv::programs(side)));
                 let on_the_clock = cost.provisioning.cpu.plus(cost.deletion.cpu);
                 self.bench.add_lab_cpu(side, &work, &on_the_clock);
                 report.detail(
@@ -130,14 +130,14 @@ impl<'a> Bursts<'a> {
 
     async fn round(&self, count: usize) -> Result<BTreeMap<Side, Cost>> {
         let mut costs = BTreeMap::new();
-        for stage in self.bench.stages {
-            stage.start().await?;
-            costs.insert(stage.side(), Cost::of(stage, None, &[CLUSTER], count).await?);
-            stage.stop().await?;
+        for env in self.bench.envs {
+            env.start().await?;
+            costs.insert(env.side(), Cost::of(env, None, &[CLUSTER], count).await?);
+            env.stop().await?;
         }
-        let stage = &self.bench.stages[0];
-        let floor = Floor::start(stage, &self.script).await?;
-        costs.insert(Side::Floor, Cost::of(stage, Some(&floor), &[CLUSTER], count).await?);
+        let env = &self.bench.envs[0];
+        let floor = Floor::start(env, &self.script).await?;
+        costs.insert(Side::Floor, Cost::of(env, Some(&floor), &[CLUSTER], count).await?);
         floor.stop().await?;
         Ok(costs)
     }

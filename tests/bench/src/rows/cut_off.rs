@@ -12,23 +12,20 @@ pub(super) async fn run(bench: Bench<'_>) -> Result<()> {
     let names: Vec<_> = (0..options.cut_clusters).map(|n| format!("far-{n}")).collect();
     let clusters: Vec<_> = names.iter().map(String::as_str).collect();
     let work = format!("Burst of {} over {} clusters", options.burst, clusters.len());
-    for stage in bench.stages {
+    for env in bench.envs {
         // The management API, which has no Nodes, stands in for each workload API.
-        let network = stage.management.proxy(&stage.directory, "workload-apiproxy").await?;
-        stage.start().await?;
-        try_join_all(
-            clusters.iter().map(|name| add_cluster(stage, name, Some(&network.kubeconfig))),
-        )
-        .await?;
-        stage.stop().await?;
+        let network = env.management.proxy(&env.directory, "workload-apiproxy").await?;
+        env.start().await?;
+        try_join_all(clusters.iter().map(|name| add_cluster(env, name, Some(&network.kubeconfig))))
+            .await?;
+        env.stop().await?;
         let seconds = async || -> Result<f64> {
-            stage.start().await?;
-            let cost = Cost::of(stage, None, &clusters, options.burst).await?;
-            stage.stop().await.map(|()| cost.seconds())
+            env.start().await?;
+            let cost = Cost::of(env, None, &clusters, options.burst).await?;
+            env.stop().await.map(|()| cost.seconds())
         };
-        let add = |what, target, value| {
-            report.add(stage.side(), &format!("{work}: {what}"), target, value)
-        };
+        let add =
+            |what, target, value| report.add(env.side(), &format!("{work}: {what}"), target, value);
         for _ in 0..options.repeats {
             let undisturbed = seconds().await?;
             add("all reachable, s", "", undisturbed);
@@ -38,9 +35,9 @@ pub(super) async fn run(bench: Bench<'_>) -> Result<()> {
             add("all cut off, s", "", cut_off);
             add("all cut off, × reachable", "at most 1.1", cut_off / undisturbed);
         }
-        stage.start().await?;
-        try_join_all(clusters.iter().map(|name| remove_cluster(stage, name))).await?;
-        stage.stop().await?;
+        env.start().await?;
+        try_join_all(clusters.iter().map(|name| remove_cluster(env, name))).await?;
+        env.stop().await?;
     }
     Ok(())
 }

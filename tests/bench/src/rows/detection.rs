@@ -20,15 +20,15 @@ pub(super) async fn run(bench: Bench<'_>, fleets: &mut [Fleet<'_>]) -> Result<()
     bench.grow(fleets, options.fleet).await?;
     let work = format!("VM destroyed to not ready, with {} machines", options.fleet);
     for fleet in fleets {
-        let (stage, side) = (fleet.stage, fleet.stage.side());
+        let (env, side) = (fleet.env, fleet.env.side());
         fleet.start_provider().await?;
-        stage.rest().await?;
-        let mut watch = stage.api.watch(kind::VSPHERE_MACHINE).await?;
+        env.rest().await?;
+        let mut watch = env.api.watch(kind::VSPHERE_MACHINE).await?;
         let (mut times, mut reasons) = (vec![], vec![]);
         for _ in 0..options.destructions {
             let Some(vm) = fleet.vms.pop() else { break };
             let started = Instant::now();
-            stage.vcenter.destroy_running(&vm).await?;
+            env.vcenter.destroy_running(&vm).await?;
             let noticed = timeout(PATIENCE, async {
                 loop {
                     let machine = watch.next().await?.object;
@@ -46,7 +46,7 @@ pub(super) async fn run(bench: Bench<'_>, fleets: &mut [Fleet<'_>]) -> Result<()
             reasons.push(reason?);
             sleep(PAUSE).await;
         }
-        stage.stop().await?;
+        env.stop().await?;
         let add =
             |what: &str, target, value| report.add(side, &format!("{work}: {what}"), target, value);
         if times.len() < options.destructions {

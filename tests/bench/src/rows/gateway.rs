@@ -16,10 +16,10 @@ use tonic_health::pb::{HealthCheckRequest, health_client::HealthClient};
 
 use super::Bench;
 use crate::{
+    bench_env::Provider,
     fleet::Fleet,
     processes::BENCH,
     report::{Side, percentile},
-    stage::Provider,
 };
 
 const CALLERS: usize = 64;
@@ -34,8 +34,8 @@ struct Caller {
 }
 
 pub(super) async fn run(bench: Bench<'_>, fleet: &Fleet<'_>) -> Result<()> {
-    let (options, report, stage) = (bench.options, bench.report, fleet.stage);
-    let Provider::Mooring(site) = &stage.provider else { bail!("a peer has no gateway") };
+    let (options, report, env) = (bench.options, bench.report, fleet.env);
+    let Provider::Mooring(mooring) = &env.provider else { bail!("a peer has no gateway") };
     let copies = fleet.copy_vms("other", fleet.vms.len()..options.vms).await?;
     let mut uuids: Vec<_> =
         fleet.vms.iter().chain(&copies).map(|vm| vm.bios_uuid.clone()).collect();
@@ -46,23 +46,23 @@ pub(super) async fn run(bench: Bench<'_>, fleet: &Fleet<'_>) -> Result<()> {
         report.add(side, &format!("{work}: {what}"), target, value)
     };
 
-    stage.rest().await?;
-    let (cpu, started) = (stage.cpu()?, Instant::now());
-    site.gateway.start().await?;
-    let channel = site.channel()?;
+    env.rest().await?;
+    let (cpu, started) = (env.cpu()?, Instant::now());
+    mooring.gateway.start().await?;
+    let channel = mooring.channel()?;
     let lookups = Caller { channel: channel.clone(), uuids: Some(uuids.into()) };
     while let Err(error) = lookups.call(0).await {
-        ensure!(site.gateway.is_running(), "{error:#}");
+        ensure!(mooring.gateway.is_running(), "{error:#}");
         sleep(Duration::from_millis(100)).await;
     }
     add(Side::Mooring, "inventory loaded, s", "", started.elapsed().as_secs_f64());
-    let loading = stage.cpu()?.since(&cpu);
+    let loading = env.cpu()?.since(&cpu);
     add(Side::Mooring, "loading: own CPU, s", "", loading.of(&["gateway"]));
     add(Side::Mooring, "loading: CPU of the simulator, s", "", loading.of(&["vcenter"]));
-    stage.rest().await?;
+    env.rest().await?;
 
     let asked = async || -> Result<u64> {
-        let mut calls = stage.vcenter.calls().await?;
+        let mut calls = env.vcenter.calls().await?;
         calls.remove("WaitForUpdatesEx");
         Ok(calls.values().sum())
     };
@@ -72,9 +72,9 @@ pub(super) async fn run(bench: Bench<'_>, fleet: &Fleet<'_>) -> Result<()> {
     for _ in 0..options.repeats {
         let mut slowest = std::collections::BTreeMap::new();
         for (side, caller) in &sides {
-            let cpu = stage.cpu()?;
+            let cpu = env.cpu()?;
             let (calls, seconds) = caller.flat_out(options.lookup_window).await?;
-            let cpu = stage.cpu()?.since(&cpu);
+            let cpu = env.cpu()?.since(&cpu);
             add(*side, "calls a second, flat out", "at least 10,000", (calls / seconds).round());
             add(*side, "gateway's CPU a call, µs", "", cpu.of(&["gateway"]) * 1e6 / calls);
             add(*side, "client's CPU a call, µs", "", cpu.of(&[BENCH]) * 1e6 / calls);
@@ -85,9 +85,9 @@ pub(super) async fn run(bench: Bench<'_>, fleet: &Fleet<'_>) -> Result<()> {
         report.compare(&format!("{work}: {latency}"), "at most 2", &slowest);
     }
     add(Side::Mooring, "vCenter calls but the long poll", "0", (asked().await? - before) as f64);
-    add(Side::Mooring, "memory, MB", "under 150 for 40,000", stage.memory("VmRSS")?);
-    add(Side::Mooring, "peak memory, MB", "", stage.memory("VmHWM")?);
-    stage.stop().await
+    add(Side::Mooring, "memory, MB", "under 150 for 40,000", env.memory("VmRSS")?);
+    add(Side::Mooring, "peak memory, MB", "", env.memory("VmHWM")?);
+    env.stop().await
 }
 
 impl Caller {

@@ -4,7 +4,7 @@ use anyhow::Result;
 use tokio::time::sleep;
 
 use super::Bench;
-use crate::{fleet::Fleet, meter::Traffic, stage::Stage};
+use crate::{bench_env::BenchEnv, fleet::Fleet, meter::Traffic};
 
 pub(super) async fn run(bench: Bench<'_>, fleets: &mut [Fleet<'_>]) -> Result<()> {
     let (options, report) = (bench.options, bench.report);
@@ -12,19 +12,19 @@ pub(super) async fn run(bench: Bench<'_>, fleets: &mut [Fleet<'_>]) -> Result<()
         bench.grow(fleets, size).await?;
         let work = format!("Idle for {:?} with {size} machines", options.idle_window);
         for fleet in &*fleets {
-            let (stage, side) = (fleet.stage, fleet.stage.side());
+            let (env, side) = (fleet.env, fleet.env.side());
             fleet.start_provider().await?;
-            stage.rest().await?;
-            let (before, cpu) = (Traffic::so_far(stage).await?, stage.cpu()?);
+            env.rest().await?;
+            let (before, cpu) = (Traffic::so_far(env).await?, env.cpu()?);
             sleep(options.idle_window).await;
-            let (cpu, traffic) = (stage.cpu()?.since(&cpu), before.until_now(stage).await?);
-            let megabytes = stage.memory("VmRSS")?;
-            stage.stop().await?;
+            let (cpu, traffic) = (env.cpu()?.since(&cpu), before.until_now(env).await?);
+            let megabytes = env.memory("VmRSS")?;
+            env.stop().await?;
             let add =
                 |what, target, value| report.add(side, &format!("{work}: {what}"), target, value);
             add("vCenter calls", "at most 20 in 10 minutes", traffic.calls());
             add("writes but to Leases", "0", traffic.writes_but_to_leases());
-            add("own CPU, s", "", cpu.of(Stage::programs(side)));
+            add("own CPU, s", "", cpu.of(BenchEnv::programs(side)));
             add("memory at the end, MB", "at most 46 for 1,000", megabytes);
             report.detail(side, &work, traffic)?;
         }

@@ -15,11 +15,11 @@ use tokio::time::timeout;
 
 use self::burst::Bursts;
 use crate::{
+    bench_env::BenchEnv,
     fleet::Fleet,
     options::{Options, Row},
     processes::Amounts,
     report::{Report, Side},
-    stage::Stage,
 };
 
 /// What every row needs.
@@ -28,16 +28,16 @@ struct Bench<'a> {
     options: &'a Options,
     report: &'a Report,
     /// Mooring's, and then the peer's.
-    stages: &'a [Stage],
+    envs: &'a [BenchEnv],
 }
 
 pub async fn run(options: &Options, directory: &Path, report: &Report) -> Result<()> {
     report.say("Starting the lab");
-    let mut stages = vec![Stage::set_up(directory, None, options).await?];
+    let mut envs = vec![BenchEnv::set_up(directory, None, options).await?];
     if let Some(peer) = &options.peer {
-        stages.push(Stage::set_up(directory, Some(peer), options).await?);
+        envs.push(BenchEnv::set_up(directory, Some(peer), options).await?);
     }
-    let bench = Bench { options, report, stages: &stages };
+    let bench = Bench { options, report, envs: &envs };
     let (mut bursts, mut fleets) = (None, vec![]);
     for row in options.rows() {
         report.say(format_args!("Row {row:?}"));
@@ -72,8 +72,8 @@ async fn measure<'a>(
 
 impl<'a> Bench<'a> {
     async fn founded<'f>(self, fleets: &'f mut Vec<Fleet<'a>>) -> Result<&'f mut [Fleet<'a>]> {
-        for stage in &self.stages[fleets.len()..] {
-            fleets.push(Fleet::found(stage, self.options.fleet).await?);
+        for env in &self.envs[fleets.len()..] {
+            fleets.push(Fleet::found(env, self.options.fleet).await?);
         }
         Ok(fleets)
     }
@@ -81,7 +81,7 @@ impl<'a> Bench<'a> {
     async fn grow(self, fleets: &mut [Fleet<'_>], size: usize) -> Result<()> {
         for fleet in fleets.iter_mut().filter(|fleet| fleet.vms.len() < size) {
             fleet.grow(size).await?;
-            self.report.say(format_args!("{:7} has {size} machines", fleet.stage.side()));
+            self.report.say(format_args!("{:7} has {size} machines", fleet.env.side()));
         }
         Ok(())
     }

@@ -6,7 +6,7 @@ use anyhow::Result;
 use serde_json::json;
 
 use super::Bench;
-use crate::{fleet::Fleet, floor, meter::Traffic, processes, report::Side, stage::Stage};
+use crate::{bench_env::BenchEnv, fleet::Fleet, floor, meter::Traffic, processes, report::Side};
 
 pub struct Restart {
     pub seconds: f64,
@@ -21,16 +21,16 @@ pub(super) async fn run(bench: Bench<'_>, fleets: &mut [Fleet<'_>]) -> Result<()
     for _ in 0..bench.options.repeats {
         let mut times = BTreeMap::new();
         for fleet in &*fleets {
-            times.insert(fleet.stage.side(), measure(bench, fleet).await?.seconds);
-            fleet.stage.stop().await?;
+            times.insert(fleet.env.side(), measure(bench, fleet).await?.seconds);
+            fleet.env.stop().await?;
         }
-        let stage = fleets[0].stage;
-        stage.rest().await?;
-        let (cpu, started) = (stage.cpu()?, Instant::now());
-        floor::list_once(stage).await?;
+        let env = fleets[0].env;
+        env.rest().await?;
+        let (cpu, started) = (env.cpu()?, Instant::now());
+        floor::list_once(env).await?;
         let seconds = started.elapsed().as_secs_f64();
         times.insert(Side::Floor, seconds);
-        bench.add_lab_cpu(Side::Floor, &work, &stage.cpu()?.since(&cpu));
+        bench.add_lab_cpu(Side::Floor, &work, &env.cpu()?.since(&cpu));
         bench.report.add(Side::Floor, &format!("{work}: all verified, s"), "", seconds);
         bench.report.compare(&format!("{work}: all verified"), "at most 2", &times);
     }
@@ -39,15 +39,15 @@ pub(super) async fn run(bench: Bench<'_>, fleets: &mut [Fleet<'_>]) -> Result<()
 
 /// Leaves the provider running.
 pub(super) async fn measure(bench: Bench<'_>, fleet: &Fleet<'_>) -> Result<Restart> {
-    let (stage, side) = (fleet.stage, fleet.stage.side());
+    let (env, side) = (fleet.env, fleet.env.side());
     let work = format!("Restart with {} machines", fleet.vms.len());
-    stage.rest().await?;
-    let (before, start) = (Traffic::so_far(stage).await?, stage.cpu()?);
+    env.rest().await?;
+    let (before, start) = (Traffic::so_far(env).await?, env.cpu()?);
     let seconds = fleet.start_provider().await?;
-    let on_the_clock = stage.cpu()?.since(&start);
-    stage.rest().await?;
-    let own_cpu = stage.cpu()?.since(&start).of(Stage::programs(side));
-    let (traffic, megabytes) = (before.until_now(stage).await?, stage.memory("VmRSS")?);
+    let on_the_clock = env.cpu()?.since(&start);
+    env.rest().await?;
+    let own_cpu = env.cpu()?.since(&start).of(BenchEnv::programs(side));
+    let (traffic, megabytes) = (before.until_now(env).await?, env.memory("VmRSS")?);
 
     let add =
         |what, target, value| bench.report.add(side, &format!("{work}: {what}"), target, value);
@@ -57,8 +57,8 @@ pub(super) async fn measure(bench: Bench<'_>, fleet: &Fleet<'_>) -> Result<Resta
     add("own CPU, s", "", own_cpu);
     bench.add_lab_cpu(side, &work, &on_the_clock);
     add("memory, MB", "at most 46 for 1,000, and 300 for 10,000", megabytes);
-    add("peak memory, MB", "", stage.memory("VmHWM")?);
-    let memory = processes::memory(&stage.directory, "VmRSS")?;
+    add("peak memory, MB", "", env.memory("VmHWM")?);
+    let memory = processes::memory(&env.directory, "VmRSS")?;
     bench.report.detail(
         side,
         &work,

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 
 use super::{Kube, api_server::ApiServer, etcd::Etcd, pki::Pki};
-use crate::{Stage, paths::write};
+use crate::{Fixture, paths::write};
 
 pub struct BareApi {
     pub kube: Kube,
@@ -16,7 +16,7 @@ pub struct BareApi {
     etcd: Etcd,
 }
 
-impl Stage for BareApi {
+impl Fixture for BareApi {
     async fn set_up(directory: &Path) -> Result<Self> {
         let (pki, etcd) = (Pki::create(directory)?, Etcd::start(directory).await?);
         // A webhook is then sought among its Service's endpoints, so no cluster address is dialled.

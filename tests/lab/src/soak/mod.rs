@@ -1,7 +1,7 @@
 //! Weeks of a bad network in an hour: rounds of overlapping faults over several
 //! clusters. After each round everything is mended, and must come right by itself.
 
-mod mischief;
+mod faults;
 mod report;
 mod survey;
 
@@ -14,8 +14,8 @@ use anyhow::{Result, ensure};
 use futures::future::try_join_all;
 
 pub use self::report::Report;
-use self::{mischief::Mischief, survey::Witness};
-use crate::{Cluster, Site, Stage, within};
+use self::{faults::FaultInjector, survey::Witness};
+use crate::{Cluster, ClusterEnv, Fixture, within};
 
 const WORKERS: usize = 3;
 
@@ -47,35 +47,35 @@ pub struct Plan {
 
 /// Runs the soak, and fails unless it finds nothing. The report is current whenever this is dropped.
 pub async fn run(
-    site: &Site,
+    env: &ClusterEnv,
     plan: &Plan,
     report: &RefCell<Report>,
     tell: impl Fn(&str),
 ) -> Result<()> {
-    site.reconciler.restart_with(RECONCILER_ARGUMENTS).await?;
+    env.reconciler.restart_with(RECONCILER_ARGUMENTS).await?;
     let clusters = try_join_all((0..plan.clusters).map(async |n| {
-        let cluster = site.cluster(&format!("soak{n}")).workers(WORKERS).create().await?;
+        let cluster = env.cluster(&format!("soak{n}")).workers(WORKERS).create().await?;
         cluster.running(1, WORKERS).await?;
         anyhow::Ok(cluster)
     }))
     .await?;
-    report.borrow_mut().measure(site)?;
+    report.borrow_mut().measure(env)?;
 
-    let witness = Witness::new(site, report);
+    let witness = Witness::new(env, report);
     let rounds = async {
-        let mut mischief = Mischief::new(site, &clusters, &witness, plan.seed);
+        let mut injector = FaultInjector::new(env, &clusters, &witness, plan.seed);
         let start = Instant::now();
         while start.elapsed() < plan.duration || report.borrow().fault_count() < plan.faults {
             for _ in 0..plan.faults_per_round {
-                let (fault, subject) = mischief.strike().await?;
+                let (fault, subject) = injector.strike().await?;
                 *report.borrow_mut().faults.entry(fault).or_default() += 1;
                 tell(&format!("{:>5} s  {fault} {subject}", start.elapsed().as_secs()));
-                tokio::time::sleep(mischief.up_to(plan.spacing)).await;
+                tokio::time::sleep(injector.up_to(plan.spacing)).await;
             }
-            mischief.mend_all().await?;
-            let took = recover(site, &clusters, mischief.wanted_workers(), report).await?;
+            injector.mend_all().await?;
+            let took = recover(env, &clusters, injector.wanted_workers(), report).await?;
             witness.review_deletions().await?;
-            report.borrow_mut().end_round(site, took)?;
+            report.borrow_mut().end_round(env, took)?;
             tell(&format!(
                 "{:>5} s  all is well, {} s after the mending",
                 start.elapsed().as_secs(),
@@ -83,10 +83,10 @@ pub async fn run(
             ));
         }
         try_join_all(clusters.iter().map(Cluster::delete)).await?;
-        recover(site, &[], &[], report).await?;
-        site.nothing_left().await
+        recover(env, &[], &[], report).await?;
+        env.nothing_left().await
     };
-    site.unless_broken(async {
+    env.unless_broken(async {
         tokio::select! {
             ended = rounds => ended,
             Err(error) = witness.watch() => Err(error),
@@ -100,7 +100,7 @@ pub async fn run(
 
 /// Waits for a survey that finds nothing. What is still there at the limit goes into the report.
 async fn recover(
-    site: &Site,
+    env: &ClusterEnv,
     clusters: &[Cluster<'_>],
     workers: &[usize],
     report: &RefCell<Report>,
@@ -110,7 +110,7 @@ async fn recover(
     let recovered = within(RECOVERY_LIMIT, "everything to come right", async || {
         // A survey is dear, and the awaited work needs the CPU.
         tokio::time::sleep(Duration::from_secs(1)).await;
-        last = survey::take(site, clusters, workers).await?;
+        last = survey::take(env, clusters, workers).await?;
         ensure!(last == survey::Findings::default(), "{last:#?}");
         Ok(())
     })

@@ -9,7 +9,7 @@ use std::{
 use anyhow::Result;
 
 use super::survey::Findings;
-use crate::{Site, service::Usage};
+use crate::{ClusterEnv, service::Usage};
 
 #[derive(Default)]
 pub struct Report {
@@ -28,14 +28,14 @@ impl Report {
         self.faults.values().sum()
     }
 
-    pub(super) fn measure(&mut self, site: &Site) -> Result<()> {
-        self.usage.push([site.gateway.usage()?, site.reconciler.usage()?]);
+    pub(super) fn measure(&mut self, env: &ClusterEnv) -> Result<()> {
+        self.usage.push([env.gateway.usage()?, env.reconciler.usage()?]);
         Ok(())
     }
 
-    pub(super) fn end_round(&mut self, site: &Site, recovery: Duration) -> Result<()> {
+    pub(super) fn end_round(&mut self, env: &ClusterEnv, recovery: Duration) -> Result<()> {
         self.recoveries.push(recovery);
-        self.measure(site)
+        self.measure(env)
     }
 }
 

@@ -6,7 +6,7 @@ use anyhow::Result;
 
 use super::Report;
 use crate::{
-    Cluster, Site,
+    Cluster, ClusterEnv,
     kubernetes::{Object, kind},
     vcenter::CLUSTER_USER,
 };
@@ -21,14 +21,14 @@ pub(super) struct Findings {
 
 /// Finds all that differs from clusters at rest with so many workers each.
 pub(super) async fn take(
-    site: &Site,
+    env: &ClusterEnv,
     clusters: &[Cluster<'_>],
     workers: &[usize],
 ) -> Result<Findings> {
     let mut found = Findings::default();
-    let machines = site.kube.list(kind::MACHINE).await?;
+    let machines = env.kube.list(kind::MACHINE).await?;
     let unclaimed = |name: &String| machines.iter().all(|machine| machine.name() != name);
-    let vms = site.vcenter.vm_names().await?;
+    let vms = env.vcenter.vm_names().await?;
     let mut nodes = Vec::new();
 
     for (cluster, wanted) in clusters.iter().zip(workers) {
@@ -54,7 +54,7 @@ pub(super) async fn take(
         }
     }
     for kind in [kind::VSPHERE_MACHINE, kind::VSPHERE_VM] {
-        for object in site.kube.list(kind).await? {
+        for object in env.kube.list(kind).await? {
             let orphaned = unclaimed(&object.name().to_owned())
                 .then(|| format!("{} has no Machine", object.name()));
             found
@@ -62,7 +62,7 @@ pub(super) async fn take(
                 .extend(orphaned.or(unrest(&object, "Ready")).map(|why| format!("{kind} {why}")));
         }
     }
-    for cluster in site.kube.list(kind::VSPHERE_CLUSTER).await? {
+    for cluster in env.kube.list(kind::VSPHERE_CLUSTER).await? {
         let conditions = ["Ready", "VCenterAvailable", "WorkloadAPIReachable"];
         let unrest = conditions.iter().find_map(|condition| unrest(&cluster, condition));
         found.stuck.extend(unrest.map(|why| format!("VSphereCluster {why}")));
@@ -72,7 +72,7 @@ pub(super) async fn take(
 
     // The clusters have equal Secrets, and so share one session.
     let sessions =
-        site.vcenter.sessions().await?.into_iter().filter(|user| user == CLUSTER_USER.name);
+        env.vcenter.sessions().await?.into_iter().filter(|user| user == CLUSTER_USER.name);
     found.leaked_sessions = sessions.skip(clusters.len().min(1)).collect();
     Ok(found)
 }
@@ -90,15 +90,15 @@ fn unrest(object: &Object, condition: &str) -> Option<String> {
 
 /// Tells the VMs that had to go from those that should have been left alone.
 pub(super) struct Witness<'a> {
-    site: &'a Site,
+    env: &'a ClusterEnv,
     report: &'a RefCell<Report>,
     /// The machines whose VM or VSphereMachine the soak itself took away.
     doomed: RefCell<BTreeSet<String>>,
 }
 
 impl<'a> Witness<'a> {
-    pub fn new(site: &'a Site, report: &'a RefCell<Report>) -> Self {
-        Self { site, report, doomed: RefCell::default() }
+    pub fn new(env: &'a ClusterEnv, report: &'a RefCell<Report>) -> Self {
+        Self { env, report, doomed: RefCell::default() }
     }
 
     pub fn doom(&self, machine: &str) {
@@ -111,7 +111,7 @@ impl<'a> Witness<'a> {
 
     /// Whether a Machine exists, and nobody has asked for its deletion.
     pub async fn is_wanted(&self, name: &str) -> Result<bool> {
-        let machines = self.site.kube.list(kind::MACHINE).await?;
+        let machines = self.env.kube.list(kind::MACHINE).await?;
         Ok(machines.iter().any(|machine| machine.name() == name && !machine.is_deleting()))
     }
 
@@ -119,7 +119,7 @@ impl<'a> Witness<'a> {
     pub async fn watch(&self) -> Result<Infallible> {
         let mut before: Vec<String> = Vec::new();
         loop {
-            let now = self.site.vcenter.vm_names().await?;
+            let now = self.env.vcenter.vm_names().await?;
             for gone in before.iter().filter(|name| !now.contains(name) && !self.is_doomed(name)) {
                 if self.is_wanted(gone).await? {
                     self.report.borrow_mut().wrongly_destroyed.insert(gone.clone());
@@ -132,7 +132,7 @@ impl<'a> Witness<'a> {
 
     /// Catches a VM that goes because Mooring deleted a Machine that had lost nothing.
     pub async fn review_deletions(&self) -> Result<()> {
-        let writes = self.site.reconciler_network.writes().await?;
+        let writes = self.env.reconciler_network.writes().await?;
         let deletions = writes.iter().filter(|write| write.starts_with("DELETE "));
         let deleted: BTreeSet<_> =
             deletions.filter_map(|write| Some(write.split_once("/machines/")?.1)).collect();

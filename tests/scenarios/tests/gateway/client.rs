@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, bail, ensure};
 use mooring_lab::{
-    GatewaySite, eventually,
+    GatewayEnv, eventually,
     vcenter::{self, Fault, FaultKind},
 };
 use mooring_proto::v1::{
@@ -27,8 +27,8 @@ pub struct Client {
 }
 
 impl Client {
-    pub fn of(site: &GatewaySite) -> Self {
-        Self::over(site.channel().expect("a valid address"))
+    pub fn of(env: &GatewayEnv) -> Self {
+        Self::over(env.channel().expect("a valid address"))
     }
 
     pub fn over(channel: Channel) -> Self {
@@ -36,8 +36,8 @@ impl Client {
     }
 
     /// A client with a certificate for this name, and whatever the configuration grants it.
-    pub async fn named(site: &GatewaySite, name: &str) -> Result<Self> {
-        Ok(Self::over(site.channel_with(&site.certify(name)?).await?))
+    pub async fn named(env: &GatewayEnv, name: &str) -> Result<Self> {
+        Ok(Self::over(env.channel_with(&env.certify(name)?).await?))
     }
 
     pub async fn caller(&self) -> Result<Caller, Problem> {
@@ -249,20 +249,20 @@ pub fn refused<T: std::fmt::Debug>(reply: Reply<T>, reason: ErrorReason) -> Prob
     problem
 }
 
-pub async fn count(site: &GatewaySite, method: &str) -> Result<u64> {
-    Ok(site.vcenter.calls().await?.get(method).copied().unwrap_or(0))
+pub async fn count(env: &GatewayEnv, method: &str) -> Result<u64> {
+    Ok(env.vcenter.calls().await?.get(method).copied().unwrap_or(0))
 }
 
 /// Every call but the waits for updates, which come as they will.
-pub async fn asked(site: &GatewaySite) -> Result<u64> {
-    let calls = site.vcenter.calls().await?;
+pub async fn asked(env: &GatewayEnv) -> Result<u64> {
+    let calls = env.vcenter.calls().await?;
     Ok(calls.iter().filter(|(method, _)| *method != "WaitForUpdatesEx").map(|(_, n)| n).sum())
 }
 
 /// The logout follows the reply.
-pub async fn no_rest_login(site: &GatewaySite) -> Result<()> {
+pub async fn no_rest_login(env: &GatewayEnv) -> Result<()> {
     eventually("only the SOAP session to be left", async || {
-        let sessions = site.vcenter.sessions().await?;
+        let sessions = env.vcenter.sessions().await?;
         ensure!(sessions == [vcenter::GATEWAY_USER.name], "{sessions:?}");
         Ok(())
     })
@@ -270,15 +270,15 @@ pub async fn no_rest_login(site: &GatewaySite) -> Result<()> {
 }
 
 /// Leaves the inventory as it is, with no sign of trouble, for the rest of the session.
-pub async fn stall_the_watch(site: &GatewaySite) -> Result<()> {
+pub async fn stall_the_watch(env: &GatewayEnv) -> Result<()> {
     let hang = Fault::new(FaultKind::Hang).on("WaitForUpdatesEx").times(1);
-    let hang = site.vcenter.inject(hang).await?;
+    let hang = env.vcenter.inject(hang).await?;
     // Any change ends the wait that is in flight.
-    govc(site, &format!("folder.create /DC0/vm/{}", Uuid::new_v4())).await?;
-    site.vcenter.struck(hang).await
+    govc(env, &format!("folder.create /DC0/vm/{}", Uuid::new_v4())).await?;
+    env.vcenter.struck(hang).await
 }
 
 /// Runs govc with arguments that hold no spaces.
-pub async fn govc(site: &GatewaySite, command: &str) -> Result<String> {
-    site.vcenter.govc(&command.split(' ').collect::<Vec<_>>()).await
+pub async fn govc(env: &GatewayEnv, command: &str) -> Result<String> {
+    env.vcenter.govc(&command.split(' ').collect::<Vec<_>>()).await
 }

@@ -2,7 +2,7 @@
 
 use anyhow::{Context, Result};
 use mooring_lab::{
-    GatewaySite,
+    GatewayEnv,
     vcenter::{self, Fault},
 };
 use mooring_proto::v1::{clone_virtual_machine_request::Mode, *};
@@ -31,13 +31,13 @@ fn trial(edit: Edit, value: &str) -> CloneVirtualMachineRequest {
     request
 }
 
-async fn last_spec(site: &GatewaySite) -> Result<Value> {
-    let mut request = site.vcenter.requests("CloneVM_Task").await?.pop().context("no clone")?;
+async fn last_spec(env: &GatewayEnv) -> Result<Value> {
+    let mut request = env.vcenter.requests("CloneVM_Task").await?.pop().context("no clone")?;
     Ok(request.arguments["spec"].take())
 }
 
-pub async fn every_form_of_locator_gives_the_same_plan(site: &GatewaySite) -> Result<()> {
-    let client = Client::of(site);
+pub async fn every_form_of_locator_gives_the_same_plan(env: &GatewayEnv) -> Result<()> {
+    let client = Client::of(env);
     let checked = client.start_clone(&trial(|_, _| (), "")).await?.into_inner();
     assert_eq!(checked.name, "");
     let plan = checked.clone_plan.unwrap();
@@ -73,12 +73,12 @@ pub async fn every_form_of_locator_gives_the_same_plan(site: &GatewaySite) -> Re
             assert_eq!(checked.clone_plan.as_ref(), Some(&plan), "{field} {value}");
         }
     }
-    assert_eq!(count(site, "CloneVM_Task").await?, 0);
+    assert_eq!(count(env, "CloneVM_Task").await?, 0);
     Ok(())
 }
 
-pub async fn a_bad_locator_is_refused_with_its_field_and_value(site: &GatewaySite) -> Result<()> {
-    let client = Client::of(site);
+pub async fn a_bad_locator_is_refused_with_its_field_and_value(env: &GatewayEnv) -> Result<()> {
+    let client = Client::of(env);
     for (field, edit) in FIELDS {
         let problem =
             refused(client.start_clone(&trial(edit, "typo")).await, ErrorReason::LocatorNotFound);
@@ -91,8 +91,8 @@ pub async fn a_bad_locator_is_refused_with_its_field_and_value(site: &GatewaySit
     Ok(())
 }
 
-pub async fn a_full_clone_has_what_was_asked_for(site: &GatewaySite) -> Result<()> {
-    let client = Client::of(site);
+pub async fn a_full_clone_has_what_was_asked_for(env: &GatewayEnv) -> Result<()> {
+    let client = Client::of(env);
     let name = "größe <&> \"1\"";
     let mut request = CloneVirtualMachineRequest {
         cpus: 4,
@@ -107,7 +107,7 @@ pub async fn a_full_clone_has_what_was_asked_for(site: &GatewaySite) -> Result<(
         .push(NicSpec { network: "DC0_DVPG0".into(), mac_address: "00:50:56:00:00:01".into() });
     let vm = client.vm(&client.make(&request).await?).await?;
 
-    let truth = site.vcenter.vms().await?.remove(0);
+    let truth = env.vcenter.vms().await?.remove(0);
     assert_eq!((truth.cpus, truth.memory_mib, &truth.disks_gib[..]), (4, 4096, &[25][..]));
     assert_eq!(truth.extra_config["guestinfo.userdata"], "bootstrap <secret> & more");
     assert_eq!(
@@ -117,9 +117,9 @@ pub async fn a_full_clone_has_what_was_asked_for(site: &GatewaySite) -> Result<(
     let networks: Vec<_> = vm.nics.iter().map(|nic| &nic.network_name).collect();
     assert_eq!(networks, [vcenter::NETWORK, "DC0_DVPG0"]);
     assert_eq!((&*vm.display_name, &*vm.nics[1].mac_address), (name, "00:50:56:00:00:01"));
-    assert!(!format!("{vm:?}{}", site.gateway.log()?).contains("<secret>"));
+    assert!(!format!("{vm:?}{}", env.gateway.log()?).contains("<secret>"));
 
-    let spec = last_spec(site).await?;
+    let spec = last_spec(env).await?;
     assert_eq!(spec["location"]["diskMoveType"], "moveAllDiskBackingsAndDisallowSharing");
     assert_eq!(spec["config"]["numCoresPerSocket"], 2);
     assert_eq!(spec["config"]["flags"]["diskUuidEnabled"], true);
@@ -129,9 +129,9 @@ pub async fn a_full_clone_has_what_was_asked_for(site: &GatewaySite) -> Result<(
 }
 
 pub async fn a_linked_clone_names_its_snapshot_and_warns_of_what_it_ignores(
-    site: &GatewaySite,
+    env: &GatewayEnv,
 ) -> Result<()> {
-    let client = Client::of(site);
+    let client = Client::of(env);
     let linked = |name, snapshot: &str| CloneVirtualMachineRequest {
         mode: Mode::Linked.into(),
         snapshot: snapshot.into(),
@@ -141,23 +141,23 @@ pub async fn a_linked_clone_names_its_snapshot_and_warns_of_what_it_ignores(
     let plan =
         client.succeeds(client.start_clone(&linked("a", "base")).await).await?.clone_plan.unwrap();
     assert!(plan.warnings[0].contains("25 GiB is ignored"), "{plan:?}");
-    let spec = last_spec(site).await?;
+    let spec = last_spec(env).await?;
     assert_eq!(spec["location"]["diskMoveType"], "createNewChildDiskBacking");
     assert_eq!(spec["snapshot"]["value"], plan.snapshot_reference);
-    assert_eq!(site.vcenter.vm("a").await?.disks_gib, [20]);
+    assert_eq!(env.vcenter.vm("a").await?.disks_gib, [20]);
 
     let plan =
         client.succeeds(client.start_clone(&linked("b", "typo")).await).await?.clone_plan.unwrap();
     assert!(plan.snapshot_reference.is_empty() && plan.warnings[0].contains("typo"), "{plan:?}");
-    assert_eq!(site.vcenter.vm("b").await?.disks_gib, [25]);
+    assert_eq!(env.vcenter.vm("b").await?.disks_gib, [25]);
     Ok(())
 }
 
 pub async fn a_request_that_cannot_work_is_refused_before_anything_is_sent(
-    site: &GatewaySite,
+    env: &GatewayEnv,
 ) -> Result<()> {
     use ErrorReason::{InvalidArgument, NameInUse, TemplateMismatch};
-    let client = Client::of(site);
+    let client = Client::of(env);
     client.create("taken").await?;
     let cases: [(Edit, ErrorReason, &str); 9] = [
         (|r, _| r.instance_uuid.clear(), InvalidArgument, "instance_uuid"),
@@ -182,20 +182,20 @@ pub async fn a_request_that_cannot_work_is_refused_before_anything_is_sent(
         let request = CloneVirtualMachineRequest { validate_only: false, ..trial(edit, "") };
         assert_eq!(refused(client.start_clone(&request).await, reason).metadata["field"], field);
     }
-    assert_eq!(count(site, "CloneVM_Task").await?, 1);
+    assert_eq!(count(env, "CloneVM_Task").await?, 1);
     Ok(())
 }
 
 pub async fn a_refusal_by_vcenter_names_the_datastore_or_the_privilege(
-    site: &GatewaySite,
+    env: &GatewayEnv,
 ) -> Result<()> {
-    let (client, request) = (Client::of(site), clone_of("web-1"));
+    let (client, request) = (Client::of(env), clone_of("web-1"));
     let privilege = "Datastore.AllocateSpace";
     for (fault, reason, key, value) in [
         (Fault::task("NoDiskSpace"), ErrorReason::DatastoreFull, "object", vcenter::DATASTORE),
         (Fault::no_permission(privilege), ErrorReason::PermissionDenied, "privilege", privilege),
     ] {
-        site.vcenter.inject(fault.on("CloneVM_Task").times(1)).await?;
+        env.vcenter.inject(fault.on("CloneVM_Task").times(1)).await?;
         let failed = client.fails(client.start_clone(&request).await, reason).await?;
         assert!(failed.changed_nothing);
         assert_eq!(failed.problem.unwrap().metadata[key], value);
@@ -204,22 +204,22 @@ pub async fn a_refusal_by_vcenter_names_the_datastore_or_the_privilege(
     client.make(&request).await.map(drop)
 }
 
-pub async fn a_source_that_another_product_manages_is_refused(site: &GatewaySite) -> Result<()> {
-    let client = Client::of(site);
+pub async fn a_source_that_another_product_manages_is_refused(env: &GatewayEnv) -> Result<()> {
+    let client = Client::of(env);
     let source = client.create("source").await?;
-    govc(site, "vm.change -vm source -managed-by com.example.recovery").await?;
+    govc(env, "vm.change -vm source -managed-by com.example.recovery").await?;
     client.await_vm(&source, |vm| !vm.managed_by.is_empty()).await?;
     let request = CloneVirtualMachineRequest { template: "source".into(), ..clone_of("web-1") };
     refused(client.start_clone(&request).await, ErrorReason::TemplateMismatch);
     Ok(())
 }
 
-pub async fn a_repeat_succeeds_even_when_the_template_is_gone(site: &GatewaySite) -> Result<()> {
+pub async fn a_repeat_succeeds_even_when_the_template_is_gone(env: &GatewayEnv) -> Result<()> {
     let request = clone_of("web-1");
-    let id = Client::of(site).make(&request).await?;
-    govc(site, "vm.unregister node-template").await?;
-    site.gateway.restart().await?;
-    assert_eq!(Client::of(site).make(&request).await?, id);
-    assert_eq!(count(site, "CloneVM_Task").await?, 1);
+    let id = Client::of(env).make(&request).await?;
+    govc(env, "vm.unregister node-template").await?;
+    env.gateway.restart().await?;
+    assert_eq!(Client::of(env).make(&request).await?, id);
+    assert_eq!(count(env, "CloneVM_Task").await?, 1);
     Ok(())
 }

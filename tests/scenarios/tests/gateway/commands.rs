@@ -4,7 +4,7 @@ use std::fs;
 
 use anyhow::Result;
 use mooring_lab::{
-    GatewaySite, output, product,
+    GatewayEnv, output, product,
     vcenter::{self, Behaviour, CLUSTER_USER, Fault},
 };
 use serde_json::{Value, json};
@@ -15,26 +15,26 @@ use crate::{
     programs::{Running, run},
 };
 
-async fn mooring(site: &GatewaySite, command: &str) -> Result<(i32, String, String)> {
-    run(site, "mooring", &command.split(' ').collect::<Vec<_>>()).await
+async fn mooring(env: &GatewayEnv, command: &str) -> Result<(i32, String, String)> {
+    run(env, "mooring", &command.split(' ').collect::<Vec<_>>()).await
 }
 
-async fn json_of(site: &GatewaySite, command: &str) -> Result<Value> {
-    let (_, printed, error) = mooring(site, &format!("{command} -o json")).await?;
+async fn json_of(env: &GatewayEnv, command: &str) -> Result<Value> {
+    let (_, printed, error) = mooring(env, &format!("{command} -o json")).await?;
     serde_json::from_str(&printed).map_err(|_| anyhow::anyhow!("{command}: {error}"))
 }
 
-pub async fn a_vm_is_cloned_powered_and_destroyed(site: &GatewaySite) -> Result<()> {
-    fs::write(site.directory.join("note"), "from a file")?;
+pub async fn a_vm_is_cloned_powered_and_destroyed(env: &GatewayEnv) -> Result<()> {
+    fs::write(env.directory.join("note"), "from a file")?;
     let clone = "vm clone web-1 --template node-template --folder kubernetes --cpus 3 --disk-gib 30 --set note=@note --power-on";
-    let made = json_of(site, clone).await?;
-    let vm = site.vcenter.vm("web-1").await?;
+    let made = json_of(env, clone).await?;
+    let vm = env.vcenter.vm("web-1").await?;
     assert_eq!(
         (vm.cpus, vm.disks_gib, vm.macs.len(), &*vm.extra_config["note"]),
         (3, vec![30], 1, "from a file")
     );
     assert_eq!((&made["powerState"], &made["mark"]["owner"]), (&json!("on"), &json!("admin")));
-    let again = json_of(site, &format!("{clone} --instance-uuid {}", vm.instance_uuid)).await?;
+    let again = json_of(env, &format!("{clone} --instance-uuid {}", vm.instance_uuid)).await?;
     assert_eq!(again["reference"], made["reference"]);
 
     for name in [
@@ -44,62 +44,62 @@ pub async fn a_vm_is_cloned_powered_and_destroyed(site: &GatewaySite) -> Result<
         &format!("VirtualMachine:{}", vm.reference),
     ] {
         assert!(
-            mooring(site, &format!("vm get {name}")).await?.1.contains(&vm.instance_uuid),
+            mooring(env, &format!("vm get {name}")).await?.1.contains(&vm.instance_uuid),
             "{name}"
         );
     }
     for guess in ["web-*", &vm.reference] {
-        assert_eq!(mooring(site, &format!("vm destroy --yes --force {guess}")).await?.0, 1);
+        assert_eq!(mooring(env, &format!("vm destroy --yes --force {guess}")).await?.0, 1);
     }
-    assert!(mooring(site, "vm destroy --yes web-1").await?.2.contains("is powered on"));
-    assert_eq!(json_of(site, "vm power reset --hard web-1").await?["powerState"], "on");
-    assert_eq!(json_of(site, "vm power off --hard web-1").await?["powerState"], "off");
+    assert!(mooring(env, "vm destroy --yes web-1").await?.2.contains("is powered on"));
+    assert_eq!(json_of(env, "vm power reset --hard web-1").await?["powerState"], "on");
+    assert_eq!(json_of(env, "vm power off --hard web-1").await?["powerState"], "off");
 
-    let (status, _, asked) = mooring(site, "vm destroy web-1").await?;
+    let (status, _, asked) = mooring(env, "vm destroy web-1").await?;
     assert!(
         status == 1 && asked.contains("deleted: [LocalDS_0]") && asked.contains("--yes"),
         "{asked}"
     );
-    json_of(site, "vm clone web-1 --template node-template --linked").await?;
-    assert!(mooring(site, "vm destroy --yes web-1").await?.2.contains("is ambiguous"));
-    assert_eq!(site.vcenter.vm_names().await?.len(), 2);
-    assert_eq!(mooring(site, "vm destroy --yes /DC0/vm/kubernetes/web-1").await?.0, 0);
-    assert_ne!(site.vcenter.vm("web-1").await?.reference, vm.reference);
+    json_of(env, "vm clone web-1 --template node-template --linked").await?;
+    assert!(mooring(env, "vm destroy --yes web-1").await?.2.contains("is ambiguous"));
+    assert_eq!(env.vcenter.vm_names().await?.len(), 2);
+    assert_eq!(mooring(env, "vm destroy --yes /DC0/vm/kubernetes/web-1").await?.0, 0);
+    assert_ne!(env.vcenter.vm("web-1").await?.reference, vm.reference);
     Ok(())
 }
 
-pub async fn watches_show_everyone_s_work_across_a_restart(site: &GatewaySite) -> Result<()> {
+pub async fn watches_show_everyone_s_work_across_a_restart(env: &GatewayEnv) -> Result<()> {
     let start = |arguments: &[&str]| {
         Running::start(
-            site,
-            Command::new(product("mooring")?).envs(site.client_environment()).args(arguments),
+            env,
+            Command::new(product("mooring")?).envs(env.client_environment()).args(arguments),
         )
     };
     let (vms, tasks) = (start(&["vm", "watch"])?, start(&["task", "watch", "-o", "json"])?);
     vms.prints(&["added", "node-template"]).await?;
-    let slow = site.vcenter.inject(Fault::new(vcenter::FaultKind::SlowClone)).await?;
+    let slow = env.vcenter.inject(Fault::new(vcenter::FaultKind::SlowClone)).await?;
     let clone = start(&["vm", "clone", "web-1", "--template", "node-template"])?;
     clone.prints(&["Cloning web-1: task-"]).await?;
     tasks.prints(&["clone", "running"]).await?;
-    site.vcenter.clear(slow).await?;
+    env.vcenter.clear(slow).await?;
     clone.prints(&["web-1", "off"]).await?;
     vms.prints(&["added", "web-1"]).await?;
 
-    let listed = json_of(site, "task list").await?;
+    let listed = json_of(env, "task list").await?;
     let last = listed.as_array().unwrap().last().unwrap();
     assert_eq!([&last["state"], &last["user"]], ["succeeded", "gateway"], "{listed}");
-    assert_eq!(json_of(site, "connection list").await?[0]["state"], "ready");
+    assert_eq!(json_of(env, "connection list").await?[0]["state"], "ready");
 
-    site.gateway.kill().await?;
-    govc(site, "vm.destroy web-1").await?;
-    site.gateway.start().await?;
+    env.gateway.kill().await?;
+    govc(env, "vm.destroy web-1").await?;
+    env.gateway.start().await?;
     vms.prints(&["removed", "web-1"]).await?;
     tasks.prints(&["destroy", "succeeded", "admin"]).await.map(drop)
 }
 
 /// The exit status, and each line that is not `ok` as "result check: detail".
-async fn check(site: &GatewaySite, flags: &str) -> Result<(i32, Vec<String>)> {
-    let (status, printed, error) = mooring(site, &format!("check -o json {flags}")).await?;
+async fn check(env: &GatewayEnv, flags: &str) -> Result<(i32, Vec<String>)> {
+    let (status, printed, error) = mooring(env, &format!("check -o json {flags}")).await?;
     let lines: Vec<Value> = serde_json::from_str(&printed).map_err(|_| anyhow::anyhow!(error))?;
     let text = |line: &Value, key: &str| line[key].as_str().unwrap_or_default().to_owned();
     let notable = lines.iter().filter(|line| line["result"] != "ok");
@@ -112,13 +112,13 @@ async fn check(site: &GatewaySite, flags: &str) -> Result<(i32, Vec<String>)> {
 const PLACE: &str =
     "--template node-template --folder kubernetes --pool */Resources --datastore LocalDS_0";
 
-pub async fn check_lists_all_that_is_missing(site: &GatewaySite) -> Result<()> {
-    assert_eq!(check(site, PLACE).await?, (0, vec![]));
+pub async fn check_lists_all_that_is_missing(env: &GatewayEnv) -> Result<()> {
+    assert_eq!(check(env, PLACE).await?, (0, vec![]));
     for privilege in ["VirtualMachine.Inventory.Delete", "VirtualMachine.Config.AddNewDisk"] {
-        site.vcenter.inject(Fault::no_permission(privilege).on("Destroy_Task")).await?;
+        env.vcenter.inject(Fault::no_permission(privilege).on("Destroy_Task")).await?;
     }
     let (status, lines) = check(
-        site,
+        env,
         "--template node-template --folder kubernetes --pool gold --datastore ssd --scratch-vm",
     )
     .await?;
@@ -132,49 +132,49 @@ pub async fn check_lists_all_that_is_missing(site: &GatewaySite) -> Result<()> {
     let is_as_expected =
         lines.len() == 5 && lines.iter().zip(expected).all(|(line, start)| line.starts_with(start));
     assert!(status == 3 && is_as_expected, "{lines:#?}");
-    assert!(site.vcenter.changes().await?.is_empty());
+    assert!(env.vcenter.changes().await?.is_empty());
 
     for (key, value, start) in
         [("password", json!("wrong"), "failed login"), ("thumbprints", json!([]), "failed trust")]
     {
-        let mut connection = site.connection();
+        let mut connection = env.connection();
         connection[key] = value;
-        site.configure_gateway(&json!({"connections": [connection]})).await?;
-        let (status, lines) = check(site, PLACE).await?;
+        env.configure_gateway(&json!({"connections": [connection]})).await?;
+        let (status, lines) = check(env, PLACE).await?;
         assert!(status == 3 && lines.len() == 1 && lines[0].starts_with(start), "{lines:?}");
     }
     Ok(())
 }
 
 pub async fn check_takes_a_scratch_vm_through_its_life_and_leaves_none(
-    site: &GatewaySite,
+    env: &GatewayEnv,
 ) -> Result<()> {
-    assert_eq!(check(site, &format!("{PLACE} --scratch-vm")).await?, (0, vec![]));
+    assert_eq!(check(env, &format!("{PLACE} --scratch-vm")).await?, (0, vec![]));
     let changes: Vec<_> =
-        site.vcenter.changes().await?.into_iter().map(|(method, _)| method).collect();
+        env.vcenter.changes().await?.into_iter().map(|(method, _)| method).collect();
     assert_eq!(
         changes,
         ["CloneVM_Task", "ReconfigVM_Task", "PowerOnVM_Task", "ShutdownGuest", "Destroy_Task"]
     );
 
-    site.vcenter
+    env.vcenter
         .guests_behave("*", Behaviour { tools_silent: true, ..Behaviour::default() })
         .await?;
-    let (status, lines) = check(site, &format!("{PLACE} --scratch-vm --guest-timeout 1s")).await?;
+    let (status, lines) = check(env, &format!("{PLACE} --scratch-vm --guest-timeout 1s")).await?;
     assert!(status == 3 && lines.len() == 1 && lines[0].starts_with("failed guest"), "{lines:?}");
-    assert!(site.vcenter.vm_names().await?.is_empty());
+    assert!(env.vcenter.vm_names().await?.is_empty());
     Ok(())
 }
 
-pub async fn one_command_starts_a_gateway_from_govc_s_variables(site: &GatewaySite) -> Result<()> {
-    let id = Client::of(site).create("web-1").await?;
-    let known_hosts = site.directory.join("known_hosts");
-    fs::write(&known_hosts, format!("{} {}\r\n", site.vcenter.address, site.vcenter.trust.sha1))?;
+pub async fn one_command_starts_a_gateway_from_govc_s_variables(env: &GatewayEnv) -> Result<()> {
+    let id = Client::of(env).create("web-1").await?;
+    let known_hosts = env.directory.join("known_hosts");
+    fs::write(&known_hosts, format!("{} {}\r\n", env.vcenter.address, env.vcenter.trust.sha1))?;
     let mut command = Command::new(product("mooring")?);
     command.env_clear().args(["gateway", "--listen=127.0.0.1:0", "--log-format=json"]);
-    command.env("GOVC_URL", format!("{}@{}", CLUSTER_USER.name, site.vcenter.address));
+    command.env("GOVC_URL", format!("{}@{}", CLUSTER_USER.name, env.vcenter.address));
     command.env("GOVC_PASSWORD", CLUSTER_USER.password).env("GOVC_TLS_KNOWN_HOSTS", known_hosts);
-    let gateway = Running::start(site, &mut command)?;
+    let gateway = Running::start(env, &mut command)?;
     let serving: Value = serde_json::from_str(&gateway.prints(&["serving"]).await?)?;
 
     let mut find = Command::new(product("mooring")?);
@@ -183,11 +183,11 @@ pub async fn one_command_starts_a_gateway_from_govc_s_variables(site: &GatewaySi
     Ok(())
 }
 
-pub async fn bash_completes_a_command(site: &GatewaySite) -> Result<()> {
-    let script = site.mooring(&["completions", "bash"]).await?;
-    fs::write(site.directory.join("completions"), script)?;
+pub async fn bash_completes_a_command(env: &GatewayEnv) -> Result<()> {
+    let script = env.mooring(&["completions", "bash"]).await?;
+    fs::write(env.directory.join("completions"), script)?;
     let complete = "source completions; COMP_WORDS=(mooring vm po); COMP_CWORD=2; _mooring mooring po vm; echo $COMPREPLY";
     let mut bash = Command::new("bash");
-    assert_eq!(output(bash.current_dir(&site.directory).args(["-c", complete])).await?, "power\n");
+    assert_eq!(output(bash.current_dir(&env.directory).args(["-c", complete])).await?, "power\n");
     Ok(())
 }

@@ -2,7 +2,7 @@
 
 use anyhow::{Context, Result};
 use mooring_lab::{
-    GatewaySite,
+    GatewayEnv,
     vcenter::{Fault, FaultKind},
 };
 use mooring_proto::v1::*;
@@ -12,25 +12,25 @@ use crate::client::{Client, count, govc, refused};
 const VOLUME: &str = "[LocalDS_0] volumes/data.vmdk";
 
 /// A VM with a disk from outside its directory.
-async fn with_volume(site: &GatewaySite, client: &Client) -> Result<VmIdentity> {
+async fn with_volume(env: &GatewayEnv, client: &Client) -> Result<VmIdentity> {
     let id = client.create("web-1").await?;
-    govc(site, "datastore.mkdir volumes").await?;
-    govc(site, "datastore.disk.create -size 1M volumes/data.vmdk").await?;
-    govc(site, "vm.disk.attach -vm web-1 -link=false -disk volumes/data.vmdk").await?;
+    govc(env, "datastore.mkdir volumes").await?;
+    govc(env, "datastore.disk.create -size 1M volumes/data.vmdk").await?;
+    govc(env, "vm.disk.attach -vm web-1 -link=false -disk volumes/data.vmdk").await?;
     let vm = client.await_vm(&id, |vm| vm.disks.len() == 2).await?;
     assert_eq!((vm.disks[0].foreign, vm.disks[1].foreign), (false, true));
     Ok(id)
 }
 
-pub async fn a_foreign_disk_is_detached_and_its_file_survives(site: &GatewaySite) -> Result<()> {
-    let client = Client::of(site);
-    let id = with_volume(site, &client).await?;
+pub async fn a_foreign_disk_is_detached_and_its_file_survives(env: &GatewayEnv) -> Result<()> {
+    let client = Client::of(env);
+    let id = with_volume(env, &client).await?;
     client.succeeds(client.power_on(&id).await).await?;
     let destroyed = client.succeeds(client.destroy(&id).await).await?;
     assert_eq!(destroyed.detached_disk_files, [VOLUME]);
-    assert!(govc(site, "datastore.ls volumes").await?.contains("data.vmdk"));
+    assert!(govc(env, "datastore.ls volumes").await?.contains("data.vmdk"));
 
-    let mut requests = site.vcenter.requests("").await?;
+    let mut requests = env.vcenter.requests("").await?;
     requests.retain(|request| request.method != "WaitForUpdatesEx");
     let steps: Vec<_> = requests.iter().map(|request| request.method.as_str()).collect();
     let read = "RetrievePropertiesEx";
@@ -42,11 +42,11 @@ pub async fn a_foreign_disk_is_detached_and_its_file_survives(site: &GatewaySite
     Ok(())
 }
 
-pub async fn a_disk_that_the_caller_does_not_own_is_detached(site: &GatewaySite) -> Result<()> {
-    let client = Client::of(site);
+pub async fn a_disk_that_the_caller_does_not_own_is_detached(env: &GatewayEnv) -> Result<()> {
+    let client = Client::of(env);
     let id = client.create("web-1").await?;
     let own_disk_keys = vec![client.vm(&id).await?.disks[0].key];
-    govc(site, "vm.disk.create -vm web-1 -name web-1/moved -size 1M").await?;
+    govc(env, "vm.disk.create -vm web-1 -name web-1/moved -size 1M").await?;
     let vm = client.await_vm(&id, |vm| vm.disks.len() == 2).await?;
     assert!(!vm.disks[1].foreign);
     let request = DestroyVirtualMachineRequest { own_disk_keys, ..client.destroy_request(&id) };
@@ -56,33 +56,33 @@ pub async fn a_disk_that_the_caller_does_not_own_is_detached(site: &GatewaySite)
 }
 
 pub async fn nothing_is_destroyed_while_a_volume_cannot_be_detached(
-    site: &GatewaySite,
+    env: &GatewayEnv,
 ) -> Result<()> {
-    let client = Client::of(site);
-    let id = with_volume(site, &client).await?;
-    site.vcenter.inject(Fault::task("FileLocked").on("ReconfigVM_Task").times(1)).await?;
+    let client = Client::of(env);
+    let id = with_volume(env, &client).await?;
+    env.vcenter.inject(Fault::task("FileLocked").on("ReconfigVM_Task").times(1)).await?;
     let failed = client.fails(client.destroy(&id).await, ErrorReason::DiskDetachFailed).await?;
     assert_eq!(failed.problem.unwrap().metadata["fault"], "FileLocked");
 
-    govc(site, "snapshot.create -vm web-1 nightly").await?;
+    govc(env, "snapshot.create -vm web-1 nightly").await?;
     let failed = client.fails(client.destroy(&id).await, ErrorReason::DiskDetachFailed).await?;
     let message = failed.problem.unwrap().message;
     assert!(message.contains("nightly") && message.contains(VOLUME), "{message}");
-    assert_eq!(count(site, "Destroy_Task").await?, 0);
+    assert_eq!(count(env, "Destroy_Task").await?, 0);
 
-    govc(site, "snapshot.remove -vm web-1 nightly").await?;
-    site.vcenter.inject(Fault::task("FileLocked").on("Destroy_Task").times(1)).await?;
+    govc(env, "snapshot.remove -vm web-1 nightly").await?;
+    env.vcenter.inject(Fault::task("FileLocked").on("Destroy_Task").times(1)).await?;
     client.fails(client.destroy(&id).await, ErrorReason::VcenterFault).await?;
     // With nothing left to detach, only the failed destroy can have changed something.
-    site.vcenter.inject(Fault::task("FileLocked").on("Destroy_Task").times(1)).await?;
+    env.vcenter.inject(Fault::task("FileLocked").on("Destroy_Task").times(1)).await?;
     assert!(
         !client.fails(client.destroy(&id).await, ErrorReason::VcenterFault).await?.changed_nothing
     );
     client.succeeds(client.destroy(&id).await).await.map(drop)
 }
 
-pub async fn templates_and_running_vms_are_not_destroyed(site: &GatewaySite) -> Result<()> {
-    let client = Client::of(site);
+pub async fn templates_and_running_vms_are_not_destroyed(env: &GatewayEnv) -> Result<()> {
+    let client = Client::of(env);
     let listed = client.vms().list_virtual_machines(ListVirtualMachinesRequest::default()).await?;
     let template = listed.into_inner().virtual_machines.pop().context("no template")?;
     let template = VmIdentity { reference: template.reference, ..Default::default() };
@@ -95,25 +95,25 @@ pub async fn templates_and_running_vms_are_not_destroyed(site: &GatewaySite) -> 
         .fails(client.vms().destroy_virtual_machine(request).await, ErrorReason::VmPoweredOn)
         .await?;
     assert!(failed.changed_nothing);
-    assert_eq!(site.vcenter.vm("web-1").await?.power_state, "poweredOn");
+    assert_eq!(env.vcenter.vm("web-1").await?.power_state, "poweredOn");
     Ok(())
 }
 
-pub async fn the_last_look_before_a_destroy_is_at_vcenter_itself(site: &GatewaySite) -> Result<()> {
-    let client = Client::of(site);
+pub async fn the_last_look_before_a_destroy_is_at_vcenter_itself(env: &GatewayEnv) -> Result<()> {
+    let client = Client::of(env);
     for (name, change, reason) in [
         ("a", "-managed-by com.example.recovery", ErrorReason::VmProtected),
         ("b", "-uuid 42000000-0000-4000-8000-000000000001", ErrorReason::VmAmbiguous),
     ] {
         let id = client.create(name).await?;
         let delay =
-            site.vcenter.inject(Fault::new(FaultKind::Delay).on("RetrievePropertiesEx")).await?;
+            env.vcenter.inject(Fault::new(FaultKind::Delay).on("RetrievePropertiesEx")).await?;
         let started = client.destroy(&id).await;
-        site.vcenter.struck(delay).await?;
-        govc(site, &format!("vm.change -vm {name} {change}")).await?;
-        site.vcenter.clear(delay).await?;
+        env.vcenter.struck(delay).await?;
+        govc(env, &format!("vm.change -vm {name} {change}")).await?;
+        env.vcenter.clear(delay).await?;
         assert!(client.fails(started, reason).await?.changed_nothing);
     }
-    assert_eq!(site.vcenter.vm_names().await?, ["a", "b"]);
+    assert_eq!(env.vcenter.vm_names().await?, ["a", "b"]);
     Ok(())
 }

@@ -5,7 +5,7 @@ use std::time::Duration;
 use anyhow::{Context, Result, ensure};
 use futures::future::try_join_all;
 use mooring_lab::{
-    GatewaySite, eventually,
+    GatewayEnv, eventually,
     vcenter::{Fault, FaultKind},
 };
 use mooring_proto::v1::{ErrorReason::*, watch_virtual_machines_response::Event, *};
@@ -27,31 +27,30 @@ fn exhausted<T: std::fmt::Debug>(reply: Reply<T>, limit: &str) {
     assert_eq!(refused(reply, LimitExceeded).metadata["limit"], limit);
 }
 
-async fn two_clients(site: &GatewaySite, flags: &[&str]) -> Result<(Client, Client)> {
-    site.gateway.restart_with(flags).await?;
+async fn two_clients(env: &GatewayEnv, flags: &[&str]) -> Result<(Client, Client)> {
+    env.gateway.restart_with(flags).await?;
     grant(
-        site,
+        env,
         json!([{"name": "other", "role": "register", "connections": ["lab"], "anyVm": true}]),
     )
     .await?;
-    Ok((Client::of(site), Client::named(site, "other").await?))
+    Ok((Client::of(env), Client::named(env, "other").await?))
 }
 
-pub async fn calls_past_a_limit_are_refused_with_a_hint(site: &GatewaySite) -> Result<()> {
+pub async fn calls_past_a_limit_are_refused_with_a_hint(env: &GatewayEnv) -> Result<()> {
     let (greedy, other) =
-        two_clients(site, &["--max-calls-per-client=2", "--max-calls-per-connection=3"]).await?;
+        two_clients(env, &["--max-calls-per-client=2", "--max-calls-per-connection=3"]).await?;
     let vm = greedy.create("web-1").await?;
     let (reads, diagnose) = (
         "RetrievePropertiesEx",
         DiagnoseVirtualMachineRequest { identity: Some(vm.clone()), ..Default::default() },
     );
-    let slow = site.vcenter.inject(Fault::new(FaultKind::Delay).on(reads)).await?;
+    let slow = env.vcenter.inject(Fault::new(FaultKind::Delay).on(reads)).await?;
     let stall = async |client: &Client| {
-        let (mut vms, request, before) =
-            (client.vms(), diagnose.clone(), count(site, reads).await?);
+        let (mut vms, request, before) = (client.vms(), diagnose.clone(), count(env, reads).await?);
         let call = tokio::spawn(async move { vms.diagnose_virtual_machine(request).await });
         eventually("the call to reach vCenter", async || {
-            ensure!(count(site, reads).await? > before);
+            ensure!(count(env, reads).await? > before);
             Ok(())
         })
         .await?;
@@ -63,16 +62,16 @@ pub async fn calls_past_a_limit_are_refused_with_a_hint(site: &GatewaySite) -> R
     stalled.push(stall(&other).await?);
     exhausted(other.vms().lookup_virtual_machine(about(&vm)).await, "max-calls-per-connection");
 
-    site.vcenter.clear(slow).await?;
+    env.vcenter.clear(slow).await?;
     assert!(try_join_all(stalled).await?.iter().all(Result::is_ok));
     greedy.await_verdict(&about(&vm), "present").await
 }
 
-pub async fn clones_at_their_limit_keep_no_destroy_out(site: &GatewaySite) -> Result<()> {
+pub async fn clones_at_their_limit_keep_no_destroy_out(env: &GatewayEnv) -> Result<()> {
     let flags = ["--max-operations-per-client=1", "--max-operations-per-connection=2"];
-    let (greedy, other) = two_clients(site, &flags).await?;
+    let (greedy, other) = two_clients(env, &flags).await?;
     let old = greedy.create("old").await?;
-    let slow = site.vcenter.inject(Fault::new(FaultKind::SlowClone)).await?;
+    let slow = env.vcenter.inject(Fault::new(FaultKind::SlowClone)).await?;
     let first = clone_of("first");
     let running = greedy.start_clone(&first).await?;
     exhausted(greedy.start_clone(&clone_of("second")).await, "max-operations-per-client");
@@ -80,18 +79,17 @@ pub async fn clones_at_their_limit_keep_no_destroy_out(site: &GatewaySite) -> Re
     let beside = other.start_clone(&clone_of("beside")).await;
     greedy.succeeds(greedy.destroy(&old).await).await?;
 
-    site.vcenter.clear(slow).await?;
+    env.vcenter.clear(slow).await?;
     other.succeeds(beside).await?;
     greedy.succeeds(Ok(running)).await?;
     greedy.create("second").await.map(drop)
 }
 
 pub async fn watches_and_registrations_are_limited_and_can_be_given_back(
-    site: &GatewaySite,
+    env: &GatewayEnv,
 ) -> Result<()> {
     let (greedy, other) =
-        two_clients(site, &["--max-watches-per-client=1", "--max-connections-per-client=1"])
-            .await?;
+        two_clients(env, &["--max-watches-per-client=1", "--max-connections-per-client=1"]).await?;
     let watch = async |client: &Client| {
         client.vms().watch_virtual_machines(WatchVirtualMachinesRequest::default()).await
     };
@@ -103,10 +101,9 @@ pub async fn watches_and_registrations_are_limited_and_can_be_given_back(
 
     let unchecked = RegisterConnectionRequest {
         trust: Some(Trust { insecure: true, ..Trust::default() }),
-        ..registration(site)
+        ..registration(env)
     };
-    let name =
-        greedy.connections().register_connection(registration(site)).await?.into_inner().name;
+    let name = greedy.connections().register_connection(registration(env)).await?.into_inner().name;
     exhausted(
         greedy.connections().register_connection(unchecked.clone()).await,
         "max-connections-per-client",
@@ -117,15 +114,14 @@ pub async fn watches_and_registrations_are_limited_and_can_be_given_back(
 }
 
 pub async fn a_watcher_that_stops_reading_starts_over_and_delays_nobody(
-    site: &GatewaySite,
+    env: &GatewayEnv,
 ) -> Result<()> {
-    site.gateway.restart_with(&["--max-watch-backlog=32"]).await?;
-    let client = Client::of(site);
+    env.gateway.restart_with(&["--max-watch-backlog=32"]).await?;
+    let client = Client::of(env);
     let vm = client.create("web-1").await?;
     let endpoint =
-        mooring_proto::endpoint(&site.gateway_address())?.initial_stream_window_size(4096);
-    let narrow =
-        Dialer::mutual(Files::mutual_in(&site.certify("admin")?)).await?.channel(&endpoint);
+        mooring_proto::endpoint(&env.gateway_address())?.initial_stream_window_size(4096);
+    let narrow = Dialer::mutual(Files::mutual_in(&env.certify("admin")?)).await?.channel(&endpoint);
     let watch = async |client: &Client| {
         client.vms().watch_virtual_machines(WatchVirtualMachinesRequest::default()).await
     };
@@ -160,8 +156,8 @@ pub async fn a_watcher_that_stops_reading_starts_over_and_delays_nobody(
     Ok(())
 }
 
-pub async fn input_past_a_stated_limit_is_refused(site: &GatewaySite) -> Result<()> {
-    let client = Client::of(site);
+pub async fn input_past_a_stated_limit_is_refused(env: &GatewayEnv) -> Result<()> {
+    let client = Client::of(env);
     type Spoil = fn(&mut CloneVirtualMachineRequest);
     let cases: [(Spoil, &str); 6] = [
         (|r| r.snapshot = "s".repeat(500_000), "longer than 2048 bytes"),
@@ -177,12 +173,12 @@ pub async fn input_past_a_stated_limit_is_refused(site: &GatewaySite) -> Result<
         let problem = refused(client.start_clone(&request).await, InvalidArgument);
         assert!(problem.message.contains(expected), "{problem}");
     }
-    assert!(site.vcenter.changes().await?.is_empty() && site.gateway.log()?.len() < 20_000);
+    assert!(env.vcenter.changes().await?.is_empty() && env.gateway.log()?.len() < 20_000);
     Ok(())
 }
 
-pub async fn names_and_values_in_any_script_survive(site: &GatewaySite) -> Result<()> {
-    let client = Client::of(site);
+pub async fn names_and_values_in_any_script_survive(env: &GatewayEnv) -> Result<()> {
+    let client = Client::of(env);
     for text in ["a<b>&amp;<!--", "\"it's\"  spaced", "仮想 машина 🚢 é"] {
         let request = CloneVirtualMachineRequest {
             owner: format!("{text};"),
@@ -191,10 +187,9 @@ pub async fn names_and_values_in_any_script_survive(site: &GatewaySite) -> Resul
         };
         let vm = client.vm(&client.make(&request).await?).await?;
         assert_eq!((&*vm.display_name, vm.mark.unwrap().owner), (text, request.owner.clone()));
-        let stored =
-            site.vcenter.vms().await?.into_iter().find(|own| own.reference == vm.reference);
+        let stored = env.vcenter.vms().await?.into_iter().find(|own| own.reference == vm.reference);
         assert_eq!(stored.unwrap().extra_config["note"], request.extra_config["note"]);
-        assert!(site.mooring(&["vm", "get", text]).await?.contains(&vm.bios_uuid));
+        assert!(env.mooring(&["vm", "get", text]).await?.contains(&vm.bios_uuid));
         client.succeeds(client.destroy(&to_be(&request)).await).await?;
     }
 
@@ -205,13 +200,13 @@ pub async fn names_and_values_in_any_script_survive(site: &GatewaySite) -> Resul
         ..clone_of("plain")
     };
     let vm = client.make(&request).await?;
-    assert_eq!(site.vcenter.vm("plain").await?.extra_config["note"], text);
-    site.vcenter.govc(&["object.rename", "/DC0/vm/kubernetes/plain", escaped]).await?;
+    assert_eq!(env.vcenter.vm("plain").await?.extra_config["note"], text);
+    env.vcenter.govc(&["object.rename", "/DC0/vm/kubernetes/plain", escaped]).await?;
     client.await_vm(&vm, |vm| vm.display_name == text).await?;
-    assert!(site.mooring(&["vm", "get", text]).await?.contains(&vm.bios_uuid));
+    assert!(env.mooring(&["vm", "get", text]).await?.contains(&vm.bios_uuid));
     client.succeeds(client.destroy(&vm).await).await?;
     client.ended(&client.start_clone(&clone_of(text)).await?.get_ref().name).await?;
-    let sent = site.vcenter.requests("CloneVM_Task").await?.pop().context("no clone")?;
+    let sent = env.vcenter.requests("CloneVM_Task").await?.pop().context("no clone")?;
     assert_eq!(sent.arguments["name"], escaped, "{}", sent.arguments);
     Ok(())
 }

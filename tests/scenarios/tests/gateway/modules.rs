@@ -2,7 +2,7 @@
 
 use anyhow::{Result, ensure};
 use mooring_lab::{
-    GatewaySite, eventually,
+    GatewayEnv, eventually,
     vcenter::{self, Fault, FaultKind, GATEWAY_USER},
 };
 use mooring_proto::v1::*;
@@ -32,10 +32,10 @@ async fn add(client: &Client, id: &str, vm: &VmIdentity) -> Reply<AddClusterModu
     client.modules().add_cluster_module_member(request).await
 }
 
-pub async fn every_call_about_a_module_can_be_repeated(site: &GatewaySite) -> Result<()> {
-    govc(site, "cluster.create other").await?;
-    govc(site, "host.add -hostname alone -username u -password p -noverify").await?;
-    let (client, mut request) = (Client::of(site), clone_of("web-1"));
+pub async fn every_call_about_a_module_can_be_repeated(env: &GatewayEnv) -> Result<()> {
+    govc(env, "cluster.create other").await?;
+    govc(env, "host.add -hostname alone -username u -password p -noverify").await?;
+    let (client, mut request) = (Client::of(env), clone_of("web-1"));
     request.placement.get_or_insert_default().resource_pool = vcenter::RESOURCE_POOL.into();
     let vm = client.make(&request).await?;
     let make = || create(&client, "workers", vcenter::RESOURCE_POOL);
@@ -48,7 +48,7 @@ pub async fn every_call_about_a_module_can_be_repeated(site: &GatewaySite) -> Re
     let id = &module.module_id;
     assert!(add(&client, id, &vm).await?.get_ref().added);
     assert!(!add(&client, id, &vm).await?.get_ref().added);
-    let members = govc(site, &format!("cluster.module.ls -id {id}")).await?;
+    let members = govc(env, &format!("cluster.module.ls -id {id}")).await?;
     assert!(members.contains(&vm.reference), "{members}");
 
     refused(delete(&client, "").await, ErrorReason::InvalidArgument);
@@ -60,22 +60,22 @@ pub async fn every_call_about_a_module_can_be_repeated(site: &GatewaySite) -> Re
     refused(create(&client, "", "alone/Resources").await, ErrorReason::NotInComputeCluster);
     let other = create(&client, "", "other/Resources").await?.into_inner();
     refused(add(&client, &other.module_id, &vm).await, ErrorReason::PlacementMismatch);
-    no_rest_login(site).await
+    no_rest_login(env).await
 }
 
 pub async fn a_rest_login_is_always_ended_and_never_locks_the_account(
-    site: &GatewaySite,
+    env: &GatewayEnv,
 ) -> Result<()> {
-    let client = Client::of(site);
-    let hold = |method| site.vcenter.inject(Fault::new(FaultKind::HoldReply).on(method));
+    let client = Client::of(env);
+    let hold = |method| env.vcenter.inject(Fault::new(FaultKind::HoldReply).on(method));
     let held = hold(LOGIN).await?;
     tokio::select! {
         reply = list(&client) => panic!("{reply:?}"),
-        struck = site.vcenter.struck(held) => struck?,
+        struck = env.vcenter.struck(held) => struck?,
     }
-    site.vcenter.clear(held).await?;
+    env.vcenter.clear(held).await?;
     eventually("the login of a caller that has left to be ended", async || {
-        ensure!(count(site, "DELETE /rest/com/vmware/cis/session").await? == 1);
+        ensure!(count(env, "DELETE /rest/com/vmware/cis/session").await? == 1);
         Ok(())
     })
     .await?;
@@ -83,26 +83,26 @@ pub async fn a_rest_login_is_always_ended_and_never_locks_the_account(
     let held = hold("GET /rest/vcenter/cluster/modules").await?;
     let stop = async {
         eventually("three calls", async || {
-            ensure!(count(site, "GET /rest/vcenter/cluster/modules").await? >= 3);
+            ensure!(count(env, "GET /rest/vcenter/cluster/modules").await? >= 3);
             Ok(())
         })
         .await?;
-        assert_eq!(site.vcenter.sessions().await?, ["gateway", "gateway (REST)"]);
-        site.gateway.stop().await
+        assert_eq!(env.vcenter.sessions().await?, ["gateway", "gateway (REST)"]);
+        env.gateway.stop().await
     };
     tokio::join!(stop, list(&client), list(&client), list(&client)).0?;
-    assert_eq!(site.vcenter.sessions().await?, [""; 0]);
-    site.vcenter.clear(held).await?;
+    assert_eq!(env.vcenter.sessions().await?, [""; 0]);
+    env.vcenter.clear(held).await?;
 
-    site.gateway.start().await?;
-    let client = Client::of(site);
+    env.gateway.start().await?;
+    let client = Client::of(env);
     list(&client).await?;
-    no_rest_login(site).await?;
-    site.vcenter.set_password(GATEWAY_USER.name, "rotated").await?;
-    let logins = count(site, LOGIN).await?;
+    no_rest_login(env).await?;
+    env.vcenter.set_password(GATEWAY_USER.name, "rotated").await?;
+    let logins = count(env, LOGIN).await?;
     for _ in 0..6 {
         refused(list(&client).await, ErrorReason::LoginFailed);
     }
-    assert_eq!(count(site, LOGIN).await?, logins + 1);
+    assert_eq!(count(env, LOGIN).await?, logins + 1);
     client.create("over-soap").await.map(drop)
 }

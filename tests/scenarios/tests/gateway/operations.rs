@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use anyhow::{Result, ensure};
 use mooring_lab::{
-    GatewaySite, eventually,
+    GatewayEnv, eventually,
     vcenter::{Fault, FaultKind, TEMPLATE},
 };
 use mooring_proto::v1::{operation::State, *};
@@ -15,8 +15,8 @@ fn lose_reply(method: &str) -> Fault {
     Fault::new(FaultKind::LoseReply).on(method).times(1)
 }
 
-pub async fn a_request_id_returns_the_earlier_operation(site: &GatewaySite) -> Result<()> {
-    let client = Client::of(site);
+pub async fn a_request_id_returns_the_earlier_operation(env: &GatewayEnv) -> Result<()> {
+    let client = Client::of(env);
     let id = client.boot("web-1").await?;
     let request = ResetVirtualMachineRequest {
         request_id: "once".into(),
@@ -26,7 +26,7 @@ pub async fn a_request_id_returns_the_earlier_operation(site: &GatewaySite) -> R
     };
     let first = client.succeeds(client.vms().reset_virtual_machine(request.clone()).await).await?;
     assert_eq!(client.vms().reset_virtual_machine(request).await?.into_inner(), first);
-    assert_eq!(count(site, "ResetVM_Task").await?, 1);
+    assert_eq!(count(env, "ResetVM_Task").await?, 1);
 
     let misuse =
         DestroyVirtualMachineRequest { request_id: "once".into(), ..client.destroy_request(&id) };
@@ -39,25 +39,25 @@ pub async fn a_request_id_returns_the_earlier_operation(site: &GatewaySite) -> R
     Ok(())
 }
 
-pub async fn one_change_is_in_flight_per_vm(site: &GatewaySite) -> Result<()> {
-    let client = Client::of(site);
+pub async fn one_change_is_in_flight_per_vm(env: &GatewayEnv) -> Result<()> {
+    let client = Client::of(env);
     let id = client.create("web-1").await?;
-    let delay = site.vcenter.inject(Fault::new(FaultKind::Delay).on("PowerOnVM_Task")).await?;
+    let delay = env.vcenter.inject(Fault::new(FaultKind::Delay).on("PowerOnVM_Task")).await?;
     let first = client.power_on(&id).await?;
     assert_eq!(client.power_on(&id).await?.get_ref().name, first.get_ref().name);
     refused(client.destroy(&id).await, ErrorReason::OperationInProgress);
-    site.vcenter.clear(delay).await?;
+    env.vcenter.clear(delay).await?;
     client.succeeds(Ok(first)).await.map(drop)
 }
 
 pub async fn a_change_whose_reply_is_lost_finds_out_that_it_was_made(
-    site: &GatewaySite,
+    env: &GatewayEnv,
 ) -> Result<()> {
-    let client = Client::of(site);
+    let client = Client::of(env);
     for method in ["CloneVM_Task", "PowerOnVM_Task", "PowerOffVM_Task", "Destroy_Task"] {
-        site.vcenter.inject(lose_reply(method)).await?;
+        env.vcenter.inject(lose_reply(method)).await?;
     }
-    site.vcenter.inject(lose_reply("ReconfigVM_Task").times(2)).await?;
+    env.vcenter.inject(lose_reply("ReconfigVM_Task").times(2)).await?;
     let id = client.create("web-1").await?;
     client.succeeds(client.set(&id, "guestinfo.metadata", "watched").await).await?;
     client.succeeds(client.set(&id, "other.key", "not watched").await).await?;
@@ -65,116 +65,116 @@ pub async fn a_change_whose_reply_is_lost_finds_out_that_it_was_made(
     client.succeeds(client.destroy(&id).await).await?;
     client.expect(&about(&id), "destroyed by gateway").await?;
 
-    let lost = site.gateway.metrics().await?;
+    let lost = env.gateway.metrics().await?;
     assert_eq!(
         lost.lines().filter(|line| line.contains("_Task\",outcome=\"no_answer\"")).count(),
         5
     );
-    assert_eq!(count(site, "CloneVM_Task").await?, 1);
+    assert_eq!(count(env, "CloneVM_Task").await?, 1);
     Ok(())
 }
 
 pub async fn a_request_that_may_not_have_arrived_has_an_unknown_outcome(
-    site: &GatewaySite,
+    env: &GatewayEnv,
 ) -> Result<()> {
-    let (client, request) = (Client::of(site), clone_of("web-1"));
-    site.vcenter.inject(Fault::new(FaultKind::DropRequest).on("CloneVM_Task").times(1)).await?;
+    let (client, request) = (Client::of(env), clone_of("web-1"));
+    env.vcenter.inject(Fault::new(FaultKind::DropRequest).on("CloneVM_Task").times(1)).await?;
     let failed =
         client.fails(client.start_clone(&request).await, ErrorReason::OutcomeUnknown).await?;
     assert!(!failed.changed_nothing);
     client.make(&request).await?;
-    assert_eq!(site.vcenter.vm_names().await?, ["web-1"]);
+    assert_eq!(env.vcenter.vm_names().await?, ["web-1"]);
     Ok(())
 }
 
 pub async fn a_clone_that_outlives_its_gateway_is_pending_then_present(
-    site: &GatewaySite,
+    env: &GatewayEnv,
 ) -> Result<()> {
     let request = clone_of("web-1");
-    let slow = site.vcenter.inject(Fault::new(FaultKind::SlowClone)).await?;
-    Client::of(site).start_clone(&request).await?;
-    site.vcenter.struck(slow).await?;
-    site.gateway.kill().await?;
-    site.gateway.start().await?;
+    let slow = env.vcenter.inject(Fault::new(FaultKind::SlowClone)).await?;
+    Client::of(env).start_clone(&request).await?;
+    env.vcenter.struck(slow).await?;
+    env.gateway.kill().await?;
+    env.gateway.start().await?;
 
-    let client = Client::of(site);
+    let client = Client::of(env);
     let question = |template: &str| LookupVirtualMachineRequest {
         pending_clone_template: template.into(),
         ..about(&to_be(&request))
     };
     client.expect(&question(TEMPLATE), "unknown CLONE_PENDING").await?;
     client.expect(&question("since renamed"), "unknown CLONE_PENDING").await?;
-    site.vcenter.clear(slow).await?;
+    env.vcenter.clear(slow).await?;
     client.await_verdict(&question(TEMPLATE), "present").await
 }
 
-pub async fn a_wait_for_another_s_clone_can_be_cancelled(site: &GatewaySite) -> Result<()> {
-    let client = Client::of(site);
-    let slow = site.vcenter.inject(Fault::new(FaultKind::SlowClone)).await?;
-    site.vcenter.inject(lose_reply("CloneVM_Task")).await?;
+pub async fn a_wait_for_another_s_clone_can_be_cancelled(env: &GatewayEnv) -> Result<()> {
+    let client = Client::of(env);
+    let slow = env.vcenter.inject(Fault::new(FaultKind::SlowClone)).await?;
+    env.vcenter.inject(lose_reply("CloneVM_Task")).await?;
     let started = client.start_clone(&clone_of("web-1")).await?;
-    site.vcenter.struck(slow).await?;
+    env.vcenter.struck(slow).await?;
     let name = started.get_ref().name.clone();
     client.operations().cancel_operation(CancelOperationRequest { name }).await?;
     assert!(!client.fails(Ok(started), ErrorReason::Cancelled).await?.changed_nothing);
     Ok(())
 }
 
-pub async fn a_clone_is_followed_across_a_renewed_session(site: &GatewaySite) -> Result<()> {
-    let client = Client::of(site);
-    let slow = site.vcenter.inject(Fault::new(FaultKind::SlowClone)).await?;
+pub async fn a_clone_is_followed_across_a_renewed_session(env: &GatewayEnv) -> Result<()> {
+    let client = Client::of(env);
+    let slow = env.vcenter.inject(Fault::new(FaultKind::SlowClone)).await?;
     let started = client.start_clone(&clone_of("web-1")).await;
-    site.vcenter.struck(slow).await?;
-    site.vcenter.end_sessions().await?;
+    env.vcenter.struck(slow).await?;
+    env.vcenter.end_sessions().await?;
     // This clone is known to be for another VM, so it does not hold the answer up.
     let other = LookupVirtualMachineRequest {
         pending_clone_template: TEMPLATE.into(),
         ..about(&to_be(&clone_of("other")))
     };
     client.await_verdict(&other, "missing []").await?;
-    assert_eq!(count(site, "Login").await?, 2);
-    site.vcenter.clear(slow).await?;
+    assert_eq!(count(env, "Login").await?, 2);
+    env.vcenter.clear(slow).await?;
     client.succeeds(started).await.map(drop)
 }
 
 pub async fn a_task_that_the_watch_never_reports_is_followed_to_its_end(
-    site: &GatewaySite,
+    env: &GatewayEnv,
 ) -> Result<()> {
-    let client = Client::of(site);
+    let client = Client::of(env);
     let id = client.create("web-1").await?;
-    stall_the_watch(site).await?;
+    stall_the_watch(env).await?;
     client.succeeds(client.destroy(&id).await).await?;
     client.expect(&about(&id), "destroyed by gateway").await?;
-    assert_eq!(count(site, "Login").await?, 1);
+    assert_eq!(count(env, "Login").await?, 1);
     Ok(())
 }
 
-pub async fn two_replicas_that_race_make_one_vm_and_both_succeed(site: &GatewaySite) -> Result<()> {
-    let second = site.replica().await?;
-    let (one, other, request) = (Client::of(site), Client::of(&second), clone_of("web-1"));
+pub async fn two_replicas_that_race_make_one_vm_and_both_succeed(env: &GatewayEnv) -> Result<()> {
+    let second = env.replica().await?;
+    let (one, other, request) = (Client::of(env), Client::of(&second), clone_of("web-1"));
 
-    let slow = site.vcenter.inject(Fault::new(FaultKind::SlowClone)).await?;
+    let slow = env.vcenter.inject(Fault::new(FaultKind::SlowClone)).await?;
     let started = (one.start_clone(&request).await, other.start_clone(&request).await);
     eventually("both clones to be sent", async || {
-        ensure!(count(site, "CloneVM_Task").await? == 2);
+        ensure!(count(env, "CloneVM_Task").await? == 2);
         Ok(())
     })
     .await?;
-    site.vcenter.clear(slow).await?;
+    env.vcenter.clear(slow).await?;
     assert_eq!(one.succeeds(started.0).await?.vm, other.succeeds(started.1).await?.vm);
-    assert_eq!(site.vcenter.vm_names().await?, ["web-1"]);
+    assert_eq!(env.vcenter.vm_names().await?, ["web-1"]);
     second.gateway.stop().await
 }
 
 pub async fn clones_queue_and_can_be_dropped_while_a_destroy_goes_ahead(
-    site: &GatewaySite,
+    env: &GatewayEnv,
 ) -> Result<()> {
-    site.gateway.restart_with(&["--max-concurrent-clones=1"]).await?;
-    let client = Client::of(site);
+    env.gateway.restart_with(&["--max-concurrent-clones=1"]).await?;
+    let client = Client::of(env);
     let old = client.create("old").await?;
-    let slow = site.vcenter.inject(Fault::new(FaultKind::SlowClone)).await?;
+    let slow = env.vcenter.inject(Fault::new(FaultKind::SlowClone)).await?;
     let running = client.start_clone(&clone_of("running")).await;
-    site.vcenter.struck(slow).await?;
+    env.vcenter.struck(slow).await?;
 
     let leased = |name, seconds| CloneVirtualMachineRequest {
         queue_lease: Duration::from_secs(seconds).try_into().ok(),
@@ -184,9 +184,9 @@ pub async fn clones_queue_and_can_be_dropped_while_a_destroy_goes_ahead(
         (clone_of("cancelled"), leased("attended", 3), leased("neglected", 4));
     let queued = client.start_clone(&cancelled).await?.into_inner();
     assert_eq!(queued.state(), State::Queued);
-    let calls = asked(site).await?;
+    let calls = asked(env).await?;
     client.expect(&about(&to_be(&cancelled)), "unknown CLONE_PENDING").await?;
-    assert_eq!(asked(site).await?, calls);
+    assert_eq!(asked(env).await?, calls);
     client
         .operations()
         .cancel_operation(CancelOperationRequest { name: queued.name.clone() })
@@ -199,11 +199,11 @@ pub async fn clones_queue_and_can_be_dropped_while_a_destroy_goes_ahead(
     client.succeeds(client.destroy(&old).await).await?;
     // A lookup does not renew the lease.
     client.await_verdict(&about(&to_be(&neglected)), "missing []").await?;
-    assert_eq!(count(site, "CloneVM_Task").await?, 2);
+    assert_eq!(count(env, "CloneVM_Task").await?, 2);
 
-    site.vcenter.clear(slow).await?;
+    env.vcenter.clear(slow).await?;
     client.succeeds(running).await?;
     attended.await??;
-    assert_eq!(site.vcenter.vm_names().await?, ["attended", "running"]);
+    assert_eq!(env.vcenter.vm_names().await?, ["attended", "running"]);
     Ok(())
 }

@@ -3,7 +3,7 @@
 use anyhow::{Result, ensure};
 use futures::future::try_join_all;
 use mooring_lab::{
-    GatewaySite, eventually,
+    GatewayEnv, eventually,
     vcenter::{self, Fault, FaultKind},
 };
 use mooring_proto::v1::{check_placement_response::Check, tag_requirement::Bearer, *};
@@ -44,14 +44,14 @@ async fn finds(
     Ok(answer.warnings)
 }
 
-pub async fn a_check_names_the_first_thing_that_is_wrong(site: &GatewaySite) -> Result<()> {
-    let client = Client::of(site);
+pub async fn a_check_names_the_first_thing_that_is_wrong(env: &GatewayEnv) -> Result<()> {
+    let client = Client::of(env);
     let attach = |host| format!("tags.attach -c zone a {CLUSTER}/DC0_C0_H{host}");
     for line in ["region", "zone"].map(|name| format!("tags.category.create {name}")) {
-        govc(site, &line).await?;
+        govc(env, &line).await?;
     }
     for line in ["-c region north", "-c zone north", "-c zone a"] {
-        govc(site, &format!("tags.create {line}")).await?;
+        govc(env, &format!("tags.create {line}")).await?;
     }
     let rule = "-name stay -vm-host -vm-group nodes -host-affine-group rack";
     for (check, words, remedy) in [
@@ -65,7 +65,7 @@ pub async fn a_check_names_the_first_thing_that_is_wrong(site: &GatewaySite) -> 
         (Check::HostRule, "has no rule", &format!("cluster.rule.create {rule} -enable=false")),
     ] {
         finds(&client, zone(), check, words).await?;
-        govc(site, remedy).await?;
+        govc(env, remedy).await?;
     }
     let warnings = finds(&client, zone(), Check::Unspecified, "").await?;
     assert!(warnings[0].contains("disabled"), "{warnings:?}");
@@ -87,18 +87,18 @@ pub async fn a_check_names_the_first_thing_that_is_wrong(site: &GatewaySite) -> 
         mistake(&mut request);
         finds(&client, request, check, words).await?;
     }
-    govc(site, "cluster.create other").await?;
+    govc(env, "cluster.create other").await?;
     let elsewhere = CheckPlacementRequest { resource_pool: "other/Resources".into(), ..zone() };
     // The simulator's views miss the pool of a new cluster.
-    site.gateway.restart().await?;
-    let client = Client::of(site);
+    env.gateway.restart().await?;
+    let client = Client::of(env);
     finds(&client, elsewhere, Check::PoolOwner, "belongs to \"other\"").await?;
 
     // Trouble says nothing about a zone.
     let tags = "POST /rest/com/vmware/cis/tagging/*";
-    site.vcenter.inject(Fault::new(FaultKind::Unavailable).on(tags)).await?;
+    env.vcenter.inject(Fault::new(FaultKind::Unavailable).on(tags)).await?;
     refused(client.placement().check_placement(zone()).await, ErrorReason::VcenterUnreachable);
-    no_rest_login(site).await
+    no_rest_login(env).await
 }
 
 async fn join(client: &Client, vm: &VmIdentity, group: &str) -> Reply<AddVmGroupMemberResponse> {
@@ -107,51 +107,49 @@ async fn join(client: &Client, vm: &VmIdentity, group: &str) -> Reply<AddVmGroup
     client.placement().add_vm_group_member(request).await
 }
 
-async fn members(site: &GatewaySite) -> Result<Vec<String>> {
-    let listed = govc(site, "cluster.group.ls -name nodes").await?;
+async fn members(env: &GatewayEnv) -> Result<Vec<String>> {
+    let listed = govc(env, "cluster.group.ls -name nodes").await?;
     let mut names: Vec<_> = listed.lines().map(str::to_owned).collect();
     names.sort();
     Ok(names)
 }
 
-pub async fn a_group_loses_nobody_in_a_burst_or_to_another_writer(
-    site: &GatewaySite,
-) -> Result<()> {
-    let client = Client::of(site);
+pub async fn a_group_loses_nobody_in_a_burst_or_to_another_writer(env: &GatewayEnv) -> Result<()> {
+    let client = Client::of(env);
     let names = ["a", "b", "c", "d", "e", "f", "g", "h", "late", "lost", "theirs"];
     let vms = try_join_all(names.map(|name| client.create(name))).await?;
     refused(join(&client, &vms[0], "nodes").await, ErrorReason::LocatorNotFound);
-    govc(site, "cluster.group.create -name nodes -vm").await?;
+    govc(env, "cluster.group.create -name nodes -vm").await?;
 
     let joined = try_join_all(vms[..8].iter().map(|vm| join(&client, vm, "nodes"))).await?;
     assert!(joined.iter().any(|reply| reply.get_ref().added));
-    assert_eq!(members(site).await?, names[..8]);
-    let edits = count(site, EDIT).await?;
+    assert_eq!(members(env).await?, names[..8]);
+    let edits = count(env, EDIT).await?;
     assert!(!join(&client, &vms[0], "nodes").await?.get_ref().added);
-    assert_eq!(count(site, EDIT).await?, edits);
+    assert_eq!(count(env, EDIT).await?, edits);
 
     // A person saves a list that they read before our edit.
-    let held = site.vcenter.inject(Fault::new(FaultKind::HoldReply).on(EDIT).times(1)).await?;
+    let held = env.vcenter.inject(Fault::new(FaultKind::HoldReply).on(EDIT).times(1)).await?;
     let rival = async {
-        site.vcenter.struck(held).await?;
+        env.vcenter.struck(held).await?;
         eventually("our edit", async || {
-            ensure!(members(site).await?.contains(&"late".to_owned()));
+            ensure!(members(env).await?.contains(&"late".to_owned()));
             Ok(())
         })
         .await?;
-        govc(site, "cluster.group.change -name nodes a theirs").await?;
-        site.vcenter.clear(held).await
+        govc(env, "cluster.group.change -name nodes a theirs").await?;
+        env.vcenter.clear(held).await
     };
     let (joined, overwritten) = tokio::join!(join(&client, &vms[8], "nodes"), rival);
     overwritten?;
     assert!(joined?.get_ref().added);
-    assert_eq!(members(site).await?, ["a", "late", "theirs"]);
+    assert_eq!(members(env).await?, ["a", "late", "theirs"]);
 
     let denied = Fault::no_permission("Host.Inventory.EditCluster").on(EDIT).times(1);
-    site.vcenter.inject(denied).await?;
+    env.vcenter.inject(denied).await?;
     refused(join(&client, &vms[9], "nodes").await, ErrorReason::PermissionDenied);
-    site.vcenter.inject(Fault::new(FaultKind::LoseReply).on(EDIT).times(1)).await?;
+    env.vcenter.inject(Fault::new(FaultKind::LoseReply).on(EDIT).times(1)).await?;
     join(&client, &vms[9], "nodes").await?;
-    assert_eq!(members(site).await?, ["a", "late", "lost", "theirs"]);
+    assert_eq!(members(env).await?, ["a", "late", "lost", "theirs"]);
     Ok(())
 }

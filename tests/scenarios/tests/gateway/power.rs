@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use anyhow::{Result, ensure};
 use mooring_lab::{
-    GatewaySite, eventually,
+    GatewayEnv, eventually,
     vcenter::{Behaviour, Fault},
 };
 use mooring_proto::v1::{
@@ -16,17 +16,17 @@ use crate::client::{Client, count, refused};
 const AMPLE: Duration = Duration::from_secs(100);
 const BRIEF: Duration = Duration::from_millis(300);
 
-async fn stops(site: &GatewaySite) -> Result<(u64, u64)> {
-    Ok((count(site, "ShutdownGuest").await?, count(site, "PowerOffVM_Task").await?))
+async fn stops(env: &GatewayEnv) -> Result<(u64, u64)> {
+    Ok((count(env, "ShutdownGuest").await?, count(env, "PowerOffVM_Task").await?))
 }
 
-async fn silence_tools(site: &GatewaySite, client: &Client, id: &VmIdentity) -> Result<()> {
-    site.vcenter.guests_behave("*", Behaviour { tools_silent: true, ..Default::default() }).await?;
+async fn silence_tools(env: &GatewayEnv, client: &Client, id: &VmIdentity) -> Result<()> {
+    env.vcenter.guests_behave("*", Behaviour { tools_silent: true, ..Default::default() }).await?;
     client.await_vm(id, |vm| !vm.tools_running).await.map(drop)
 }
 
-pub async fn a_guest_that_obeys_keeps_its_power(site: &GatewaySite) -> Result<()> {
-    let client = Client::of(site);
+pub async fn a_guest_that_obeys_keeps_its_power(env: &GatewayEnv) -> Result<()> {
+    let client = Client::of(env);
     for (name, mode) in [("a", Mode::Soft), ("b", Mode::SoftThenHard)] {
         let id = client.boot(name).await?;
         refused(
@@ -34,18 +34,18 @@ pub async fn a_guest_that_obeys_keeps_its_power(site: &GatewaySite) -> Result<()
             ErrorReason::InvalidArgument,
         );
         client.succeeds(client.power_off(&id, mode, AMPLE).await).await?;
-        assert_eq!(site.vcenter.vm(name).await?.power_state, "poweredOff");
+        assert_eq!(env.vcenter.vm(name).await?.power_state, "poweredOff");
         client.succeeds(client.power_off(&id, mode, AMPLE).await).await?;
     }
-    assert_eq!(stops(site).await?, (2, 0));
+    assert_eq!(stops(env).await?, (2, 0));
     Ok(())
 }
 
 pub async fn a_guest_that_ignores_the_request_is_cut_off_only_if_allowed(
-    site: &GatewaySite,
+    env: &GatewayEnv,
 ) -> Result<()> {
-    let client = Client::of(site);
-    site.vcenter
+    let client = Client::of(env);
+    env.vcenter
         .guests_behave("*", Behaviour { ignore_shutdown: true, ..Default::default() })
         .await?;
     let id = client.boot("web-1").await?;
@@ -55,7 +55,7 @@ pub async fn a_guest_that_ignores_the_request_is_cut_off_only_if_allowed(
 
     let waiting = client.power_off(&id, Mode::SoftThenHard, AMPLE).await?;
     eventually("the guest to be asked again", async || {
-        ensure!(stops(site).await? == (2, 0));
+        ensure!(stops(env).await? == (2, 0));
         Ok(())
     })
     .await?;
@@ -64,39 +64,39 @@ pub async fn a_guest_that_ignores_the_request_is_cut_off_only_if_allowed(
         .cancel_operation(CancelOperationRequest { name: waiting.get_ref().name.clone() })
         .await?;
     client.fails(Ok(waiting), ErrorReason::Cancelled).await?;
-    assert_eq!(site.vcenter.vm("web-1").await?.power_state, "poweredOn");
+    assert_eq!(env.vcenter.vm("web-1").await?.power_state, "poweredOn");
 
     client.succeeds(client.power_off(&id, Mode::SoftThenHard, BRIEF).await).await?;
-    assert_eq!(stops(site).await?, (3, 1));
+    assert_eq!(stops(env).await?, (3, 1));
     Ok(())
 }
 
 pub async fn a_busy_vm_s_guest_is_asked_again_before_its_power_is_cut(
-    site: &GatewaySite,
+    env: &GatewayEnv,
 ) -> Result<()> {
-    let client = Client::of(site);
+    let client = Client::of(env);
     let id = client.boot("web-1").await?;
-    site.vcenter.inject(Fault::soap("InvalidState").on("ShutdownGuest").times(2)).await?;
+    env.vcenter.inject(Fault::soap("InvalidState").on("ShutdownGuest").times(2)).await?;
     client.succeeds(client.power_off(&id, Mode::SoftThenHard, AMPLE).await).await?;
-    assert_eq!(stops(site).await?, (3, 0));
+    assert_eq!(stops(env).await?, (3, 0));
     Ok(())
 }
 
-pub async fn a_guest_without_tools_is_not_waited_for(site: &GatewaySite) -> Result<()> {
-    let client = Client::of(site);
+pub async fn a_guest_without_tools_is_not_waited_for(env: &GatewayEnv) -> Result<()> {
+    let client = Client::of(env);
     let id = client.boot("web-1").await?;
-    silence_tools(site, &client, &id).await?;
+    silence_tools(env, &client, &id).await?;
     let failed = client
         .fails(client.power_off(&id, Mode::Soft, AMPLE).await, ErrorReason::GuestUnavailable)
         .await?;
     assert!(failed.changed_nothing);
     client.succeeds(client.power_off(&id, Mode::SoftThenHard, AMPLE).await).await?;
-    assert_eq!(stops(site).await?, (0, 1));
+    assert_eq!(stops(env).await?, (0, 1));
     Ok(())
 }
 
-pub async fn a_reset_asks_the_guest_while_it_can(site: &GatewaySite) -> Result<()> {
-    let client = Client::of(site);
+pub async fn a_reset_asks_the_guest_while_it_can(env: &GatewayEnv) -> Result<()> {
+    let client = Client::of(env);
     let id = client.boot("web-1").await?;
     let reset = async |mode: Reset| {
         let request = ResetVirtualMachineRequest {
@@ -106,22 +106,21 @@ pub async fn a_reset_asks_the_guest_while_it_can(site: &GatewaySite) -> Result<(
         };
         client.vms().reset_virtual_machine(request).await
     };
-    let restarts = async || {
-        anyhow::Ok((count(site, "RebootGuest").await?, count(site, "ResetVM_Task").await?))
-    };
+    let restarts =
+        async || anyhow::Ok((count(env, "RebootGuest").await?, count(env, "ResetVM_Task").await?));
     refused(reset(Reset::Unspecified).await, ErrorReason::InvalidArgument);
     client.succeeds(reset(Reset::SoftThenHard).await).await?;
     assert_eq!(restarts().await?, (1, 0));
 
-    silence_tools(site, &client, &id).await?;
+    silence_tools(env, &client, &id).await?;
     client.fails(reset(Reset::Soft).await, ErrorReason::GuestUnavailable).await?;
     client.succeeds(reset(Reset::SoftThenHard).await).await?;
     assert_eq!(restarts().await?, (1, 1));
     Ok(())
 }
 
-pub async fn a_vm_is_resized(site: &GatewaySite) -> Result<()> {
-    let client = Client::of(site);
+pub async fn a_vm_is_resized(env: &GatewayEnv) -> Result<()> {
+    let client = Client::of(env);
     let id = client.create("web-1").await?;
     let request = ReconfigureVirtualMachineRequest {
         identity: Some(id.clone()),
@@ -136,9 +135,9 @@ pub async fn a_vm_is_resized(site: &GatewaySite) -> Result<()> {
     Ok(())
 }
 
-pub async fn a_pegged_cpu_is_diagnosed(site: &GatewaySite) -> Result<()> {
-    let client = Client::of(site);
-    site.vcenter.guests_behave("*", Behaviour { cpu_pegged: true, ..Default::default() }).await?;
+pub async fn a_pegged_cpu_is_diagnosed(env: &GatewayEnv) -> Result<()> {
+    let client = Client::of(env);
+    env.vcenter.guests_behave("*", Behaviour { cpu_pegged: true, ..Default::default() }).await?;
     let identity = Some(client.boot("web-1").await?);
     let request = DiagnoseVirtualMachineRequest { identity, ..Default::default() };
     let diagnosis = client.vms().diagnose_virtual_machine(request).await?.into_inner();

@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 use mooring_lab::{
-    GatewaySite,
+    GatewayEnv,
     vcenter::{self, Fault, FaultKind},
 };
 use mooring_proto::v1::{
@@ -21,9 +21,9 @@ async fn start(client: &Client, vm: &VmIdentity, wanted: &Prerequisites) -> Repl
     client.vms().power_on_virtual_machine(request).await
 }
 
-async fn wanted(site: &GatewaySite) -> Result<Prerequisites> {
-    govc(site, "tags.category.create backup").await?;
-    let tag = govc(site, "tags.create -c backup nightly").await?;
+async fn wanted(env: &GatewayEnv) -> Result<Prerequisites> {
+    govc(env, "tags.category.create backup").await?;
+    let tag = govc(env, "tags.create -c backup nightly").await?;
     let vgpu = Kind::VgpuProfile("grid_t4-4q".into());
     let card = Passthrough { vendor_id: 0x10de, device_id: 0x1eb8, custom_label: "fast".into() };
     let kinds = [vgpu.clone(), vgpu, Kind::Passthrough(card)];
@@ -35,35 +35,35 @@ async fn wanted(site: &GatewaySite) -> Result<Prerequisites> {
     })
 }
 
-pub async fn a_crash_after_any_step_leaves_each_done_once(site: &GatewaySite) -> Result<()> {
-    let wanted = wanted(site).await?;
-    let vm = Client::of(site).create("gpu-1").await?;
+pub async fn a_crash_after_any_step_leaves_each_done_once(env: &GatewayEnv) -> Result<()> {
+    let wanted = wanted(env).await?;
+    let vm = Client::of(env).create("gpu-1").await?;
     for step in ["UpgradeVM_Task", "ReconfigVM_Task", TAGGING] {
-        let held = site.vcenter.inject(Fault::new(FaultKind::HoldReply).on(step)).await?;
-        start(&Client::of(site), &vm, &wanted).await?;
-        site.vcenter.struck(held).await?;
-        site.gateway.kill().await?;
-        site.vcenter.clear(held).await?;
-        assert_eq!(site.vcenter.vm("gpu-1").await?.power_state, "poweredOff", "at {step}");
-        site.gateway.start().await?;
+        let held = env.vcenter.inject(Fault::new(FaultKind::HoldReply).on(step)).await?;
+        start(&Client::of(env), &vm, &wanted).await?;
+        env.vcenter.struck(held).await?;
+        env.gateway.kill().await?;
+        env.vcenter.clear(held).await?;
+        assert_eq!(env.vcenter.vm("gpu-1").await?.power_state, "poweredOff", "at {step}");
+        env.gateway.start().await?;
     }
-    let client = Client::of(site);
+    let client = Client::of(env);
     client.succeeds(start(&client, &vm, &wanted).await).await?;
 
     let found = client.vm(&vm).await?;
     assert_eq!((found.power_state(), &*found.hardware_version), (PowerState::On, "vmx-19"));
     assert_eq!(found.pci_devices, wanted.pci_devices);
-    assert_eq!(govc(site, "tags.attached.ls -r /DC0/vm/kubernetes/gpu-1").await?.trim(), "nightly");
+    assert_eq!(govc(env, "tags.attached.ls -r /DC0/vm/kubernetes/gpu-1").await?.trim(), "nightly");
     for method in ["UpgradeVM_Task", "ReconfigVM_Task", "PowerOnVM_Task"] {
-        assert_eq!(count(site, method).await?, 1, "{method}");
+        assert_eq!(count(env, method).await?, 1, "{method}");
     }
     Ok(())
 }
 
 pub async fn a_vm_that_cannot_have_them_stays_off_and_a_running_one_is_not_changed(
-    site: &GatewaySite,
+    env: &GatewayEnv,
 ) -> Result<()> {
-    let (client, wanted) = (Client::of(site), wanted(site).await?);
+    let (client, wanted) = (Client::of(env), wanted(env).await?);
     let vm = client.create("web-1").await?;
     let only = Prerequisites::default;
     let named = Prerequisites { tag_ids: vec!["nightly".into()], ..only() };
@@ -76,19 +76,19 @@ pub async fn a_vm_that_cannot_have_them_stays_off_and_a_running_one_is_not_chang
         let problem = client.fails(started, ErrorReason::VcenterFault).await?.problem.unwrap();
         assert_eq!(problem.metadata["field"], format!("prerequisites.{field}"));
     }
-    assert_eq!(count(site, "PowerOnVM_Task").await?, 0);
+    assert_eq!(count(env, "PowerOnVM_Task").await?, 0);
 
     let storage_policy = "vSAN Default Storage Policy".into();
     let older = Prerequisites { hardware_version: "vmx-10".into(), storage_policy, ..only() };
     client.succeeds(start(&client, &vm, &older).await).await?;
-    let spec = site.vcenter.requests("ReconfigVM_Task").await?.remove(0).arguments["spec"].take();
+    let spec = env.vcenter.requests("ReconfigVM_Task").await?.remove(0).arguments["spec"].take();
     assert!(spec["vmProfile"][0]["profileId"].is_string(), "{spec}");
     assert_eq!(spec["vmProfile"], spec["deviceChange"][0]["profile"]);
 
     client.succeeds(start(&client, &vm, &wanted).await).await?;
-    assert_eq!(govc(site, "tags.attached.ls -r /DC0/vm/kubernetes/web-1").await?.trim(), "nightly");
-    no_rest_login(site).await?;
-    let before = asked(site).await?;
+    assert_eq!(govc(env, "tags.attached.ls -r /DC0/vm/kubernetes/web-1").await?.trim(), "nightly");
+    no_rest_login(env).await?;
+    let before = asked(env).await?;
     let template =
         ResolveTemplateRequest { template: vcenter::TEMPLATE.into(), ..Default::default() };
     let template = client.vms().resolve_template(template).await?.into_inner();
@@ -96,7 +96,7 @@ pub async fn a_vm_that_cannot_have_them_stays_off_and_a_running_one_is_not_chang
         (&*template.guest_id, template.disks[0].capacity_bytes),
         ("ubuntu64Guest", 20 << 30)
     );
-    assert_eq!(asked(site).await?, before);
+    assert_eq!(asked(env).await?, before);
     let found = client.vm(&vm).await?;
     assert_eq!((found.hardware_version, found.pci_devices), (template.hardware_version, vec![]));
     Ok(())

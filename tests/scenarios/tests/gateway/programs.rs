@@ -3,7 +3,7 @@
 use std::{fs, path::PathBuf, time::Duration};
 
 use anyhow::{Context, Result, ensure};
-use mooring_lab::{GatewaySite, Traces, eventually, product, spawn};
+use mooring_lab::{GatewayEnv, Traces, eventually, product, spawn};
 use serde_json::{Value, json};
 use tokio::{
     process::{Child, Command},
@@ -15,12 +15,12 @@ use crate::client::Client;
 
 /// The exit status, standard output and standard error.
 pub async fn run(
-    site: &GatewaySite,
+    env: &GatewayEnv,
     program: &str,
     arguments: &[&str],
 ) -> Result<(i32, String, String)> {
     let mut command = Command::new(product(program)?);
-    command.args(arguments).envs(site.client_environment()).current_dir(&site.directory);
+    command.args(arguments).envs(env.client_environment()).current_dir(&env.directory);
     let output = timeout(Duration::from_secs(60), command.kill_on_drop(true).output()).await??;
     let status = output.status.code().unwrap_or(-1);
     Ok((status, String::from_utf8(output.stdout)?, String::from_utf8(output.stderr)?))
@@ -33,8 +33,8 @@ pub struct Running {
 }
 
 impl Running {
-    pub fn start(site: &GatewaySite, command: &mut Command) -> Result<Self> {
-        let output = site.directory.join(format!("{}.out", Uuid::new_v4()));
+    pub fn start(env: &GatewayEnv, command: &mut Command) -> Result<Self> {
+        let output = env.directory.join(format!("{}.out", Uuid::new_v4()));
         let file = fs::File::create(&output)?;
         let child = spawn(command.stdout(file.try_clone()?).stderr(file))?;
         Ok(Self { output, _child: child })
@@ -52,13 +52,13 @@ impl Running {
     }
 }
 
-pub async fn a_bad_flag_or_file_gives_one_line(site: &GatewaySite) -> Result<()> {
+pub async fn a_bad_flag_or_file_gives_one_line(env: &GatewayEnv) -> Result<()> {
     fs::write(
-        site.directory.join("bad.yaml"),
+        env.directory.join("bad.yaml"),
         "connections:\n- {name: a, password: hunter2, pasword: b}\n",
     )?;
-    fs::write(site.directory.join("clients.yaml"), "clients: [{name: a, role: register}]")?;
-    let in_use = format!("--listen={}", site.gateway_address());
+    fs::write(env.directory.join("clients.yaml"), "clients: [{name: a, role: register}]")?;
+    let in_use = format!("--listen={}", env.gateway_address());
     for (argument, expected) in [
         ("--max-concurrent-clones=0", "--max-concurrent-clones"),
         ("--idle-timeout=soon", "such as 30s"),
@@ -70,43 +70,40 @@ pub async fn a_bad_flag_or_file_gives_one_line(site: &GatewaySite) -> Result<()>
         ("--tls-dir=absent", "--tls-dir: cannot read absent/tls.crt"),
         (&in_use, "cannot listen"),
     ] {
-        let (status, _, error) = run(site, "vcenter-gateway", &[argument]).await?;
+        let (status, _, error) = run(env, "vcenter-gateway", &[argument]).await?;
         assert!(status > 0 && error.lines().count() == 1, "{argument}: {status} {error}");
         assert!(error.contains(expected) && !error.contains("hunter2"), "{argument}: {error}");
     }
     Ok(())
 }
 
-pub async fn the_password_and_the_bundle_can_come_from_files(site: &GatewaySite) -> Result<()> {
-    let mut connection = site.connection();
+pub async fn the_password_and_the_bundle_can_come_from_files(env: &GatewayEnv) -> Result<()> {
+    let mut connection = env.connection();
     let settings = connection.as_object_mut().unwrap();
     let password = settings.remove("password").unwrap();
-    fs::write(
-        site.beside_configuration("password"),
-        format!("{}\r\n", password.as_str().unwrap()),
-    )?;
-    fs::write(site.beside_configuration("ca.pem"), site.vcenter.trust.ca.replace('\n', "\r\n"))?;
+    fs::write(env.beside_configuration("password"), format!("{}\r\n", password.as_str().unwrap()))?;
+    fs::write(env.beside_configuration("ca.pem"), env.vcenter.trust.ca.replace('\n', "\r\n"))?;
     settings.remove("thumbprints");
     settings
         .extend([("passwordFile".into(), "password".into()), ("caFile".into(), "ca.pem".into())]);
-    site.configure_gateway(&json!({"connections": [connection]})).await?;
-    Client::of(site).create("web-1").await.map(drop)
+    env.configure_gateway(&json!({"connections": [connection]})).await?;
+    Client::of(env).create("web-1").await.map(drop)
 }
 
-pub async fn grpcurl_needs_only_reflection(site: &GatewaySite) -> Result<()> {
-    let id = Client::of(site).create("web-1").await?;
+pub async fn grpcurl_needs_only_reflection(env: &GatewayEnv) -> Result<()> {
+    let id = Client::of(env).create("web-1").await?;
     let method = "vcenter.gateway.v1.VirtualMachineService/LookupVirtualMachine";
-    let found = site.grpcurl(method, &json!({"identity": {"biosUuid": id.bios_uuid}})).await?;
+    let found = env.grpcurl(method, &json!({"identity": {"biosUuid": id.bios_uuid}})).await?;
     assert_eq!(found["present"]["vm"]["displayName"], "web-1");
-    assert_eq!(site.grpcurl("grpc.health.v1.Health/Check", &json!({})).await?["status"], "SERVING");
+    assert_eq!(env.grpcurl("grpc.health.v1.Health/Check", &json!({})).await?["status"], "SERVING");
     Ok(())
 }
 
-pub async fn a_clone_shows_in_metrics_and_in_one_trace(site: &GatewaySite) -> Result<()> {
+pub async fn a_clone_shows_in_metrics_and_in_one_trace(env: &GatewayEnv) -> Result<()> {
     let traces = Traces::start()?;
-    site.gateway.trace_to(&traces).await?;
-    Client::of(site).create("web-1").await?;
-    let metrics = site.gateway.metrics().await?;
+    env.gateway.trace_to(&traces).await?;
+    Client::of(env).create("web-1").await?;
+    let metrics = env.gateway.metrics().await?;
     for line in [
         r#"gateway_grpc_calls_total{method="CloneVirtualMachine",code="Ok"} 1"#,
         r#"gateway_vcenter_calls_total{method="CloneVM_Task",outcome="ok"} 1"#,
@@ -120,8 +117,8 @@ pub async fn a_clone_shows_in_metrics_and_in_one_trace(site: &GatewaySite) -> Re
         assert!(metrics.lines().any(|own| own == line), "no {line} in {metrics}");
     }
 
-    let trace_id = site.vcenter.requests("CloneVM_Task").await?.remove(0).operation_id;
-    site.gateway.stop().await?;
+    let trace_id = env.vcenter.requests("CloneVM_Task").await?.remove(0).operation_id;
+    env.gateway.stop().await?;
     eventually("the trace", async || {
         let spans = traces.spans();
         ensure!(spans.iter().all(|span| span.name != "WaitForUpdatesEx"));
@@ -135,11 +132,11 @@ pub async fn a_clone_shows_in_metrics_and_in_one_trace(site: &GatewaySite) -> Re
     .await
 }
 
-pub async fn mooring_lists_vms(site: &GatewaySite) -> Result<()> {
-    let id = Client::of(site).boot("web-1").await?;
-    let table = site.mooring(&["vm", "list"]).await?;
+pub async fn mooring_lists_vms(env: &GatewayEnv) -> Result<()> {
+    let id = Client::of(env).boot("web-1").await?;
+    let table = env.mooring(&["vm", "list"]).await?;
     let rows: Vec<Vec<_>> = table.lines().map(|line| line.split_whitespace().collect()).collect();
-    let address = site.vcenter.vm("web-1").await?.address;
+    let address = env.vcenter.vm("web-1").await?.address;
     assert_eq!((rows[0][0], rows[1][0], rows[1][2]), ("NAME", "node-template", "template"));
     assert_eq!(
         rows[2],
@@ -147,16 +144,16 @@ pub async fn mooring_lists_vms(site: &GatewaySite) -> Result<()> {
     );
 
     let marked: Vec<Value> =
-        serde_json::from_str(&site.mooring(&["vm", "list", "--marked", "-o", "json"]).await?)?;
+        serde_json::from_str(&env.mooring(&["vm", "list", "--marked", "-o", "json"]).await?)?;
     assert_eq!((marked.len(), &marked[0]["instanceUuid"]), (1, &json!(id.instance_uuid)));
     Ok(())
 }
 
-pub async fn mooring_finds_a_vm_and_its_status_tells_the_answer(site: &GatewaySite) -> Result<()> {
-    let client = Client::of(site);
+pub async fn mooring_finds_a_vm_and_its_status_tells_the_answer(env: &GatewayEnv) -> Result<()> {
+    let client = Client::of(env);
     let id = client.create("web-1").await?;
     let find = async |id: &str| {
-        let (status, output, _) = run(site, "mooring", &["vm", "find", id, "-o", "json"]).await?;
+        let (status, output, _) = run(env, "mooring", &["vm", "find", id, "-o", "json"]).await?;
         anyhow::Ok((status, serde_json::from_str::<Value>(&output)?))
     };
     for spelling in
@@ -169,28 +166,28 @@ pub async fn mooring_finds_a_vm_and_its_status_tells_the_answer(site: &GatewaySi
     assert_eq!(find(&Uuid::new_v4().to_string()).await?, (3, missing));
 
     client.succeeds(client.destroy(&id).await).await?;
-    let (status, output, _) = run(site, "mooring", &["vm", "find", &id.instance_uuid]).await?;
+    let (status, output, _) = run(env, "mooring", &["vm", "find", &id.instance_uuid]).await?;
     assert!(status == 3 && output.starts_with("absent: destroyed by gateway at 2"), "{output}");
 
-    site.vcenter.renew_certificate().await?;
-    site.gateway.restart().await?;
+    env.vcenter.renew_certificate().await?;
+    env.gateway.restart().await?;
     let (status, report) = find(&id.bios_uuid).await?;
     assert_eq!((status, &report["reason"]), (4, &json!("CERTIFICATE_UNTRUSTED")));
     Ok(())
 }
 
-pub async fn mooring_says_which_flag_would_help(site: &GatewaySite) -> Result<()> {
-    let mut second = site.connection();
+pub async fn mooring_says_which_flag_would_help(env: &GatewayEnv) -> Result<()> {
+    let mut second = env.connection();
     second["name"] = "second".into();
-    site.configure_gateway(&json!({"connections": [site.connection(), second]})).await?;
-    let (status, _, error) = run(site, "mooring", &["vm", "list"]).await?;
+    env.configure_gateway(&json!({"connections": [env.connection(), second]})).await?;
+    let (status, _, error) = run(env, "mooring", &["vm", "list"]).await?;
     assert!(status == 1 && error.contains("--connection") && error.contains("second"), "{error}");
     assert!(
-        site.mooring(&["vm", "list", "--connection", "second"]).await?.contains("node-template")
+        env.mooring(&["vm", "list", "--connection", "second"]).await?.contains("node-template")
     );
 
-    site.gateway.stop().await?;
-    let (status, _, error) = run(site, "mooring", &["vm", "list"]).await?;
+    env.gateway.stop().await?;
+    let (status, _, error) = run(env, "mooring", &["vm", "list"]).await?;
     assert!(status == 1 && error.contains("--gateway") && error.lines().count() == 1, "{error}");
     Ok(())
 }

@@ -3,7 +3,7 @@
 use anyhow::{Result, ensure};
 use futures::future::try_join_all;
 use mooring_lab::{
-    Balancer, GatewaySite, eventually,
+    Balancer, GatewayEnv, eventually,
     vcenter::{Fault, FaultKind},
 };
 use mooring_tls::{Dialer, Files};
@@ -11,36 +11,36 @@ use mooring_tls::{Dialer, Files};
 use crate::client::{Client, clone_of, count};
 
 pub async fn killing_the_one_in_use_amid_fifty_clones_yields_fifty_vms(
-    site: &GatewaySite,
+    env: &GatewayEnv,
 ) -> Result<()> {
-    let second = site.replica().await?;
-    let service = Balancer::start(vec![site.gateway_address(), second.gateway_address()]).await?;
-    let dialer = Dialer::mutual(Files::mutual_in(&site.certify("admin")?)).await?;
+    let second = env.replica().await?;
+    let service = Balancer::start(vec![env.gateway_address(), second.gateway_address()]).await?;
+    let dialer = Dialer::mutual(Files::mutual_in(&env.certify("admin")?)).await?;
     let client = Client::over(dialer.channel(&mooring_proto::endpoint(&service.address)?));
     let requests: Vec<_> = (0..50).map(|number| clone_of(&format!("web-{number:02}"))).collect();
 
     // At the kill, 10 are done, 20 run in vCenter and 20 are queued.
-    let slow = site.vcenter.inject(Fault::new(FaultKind::SlowClone).from_nth(11)).await?;
+    let slow = env.vcenter.inject(Fault::new(FaultKind::SlowClone).from_nth(11)).await?;
     let clones = try_join_all(
         requests.iter().map(|request| eventually("a clone", async || client.make(request).await)),
     );
     let sent = async |least| {
         eventually("clones to be sent", async || {
-            ensure!(count(site, "CloneVM_Task").await? >= least);
+            ensure!(count(env, "CloneVM_Task").await? >= least);
             Ok(())
         })
         .await
     };
-    let mischief = async {
+    let faults = async {
         sent(30).await?;
-        site.gateway.kill().await?;
+        env.gateway.kill().await?;
         // The survivor starts work while the first one's tasks still run.
         sent(31).await?;
-        site.vcenter.clear(slow).await
+        env.vcenter.clear(slow).await
     };
-    let (made, ()) = tokio::try_join!(clones, mischief)?;
+    let (made, ()) = tokio::try_join!(clones, faults)?;
 
-    let vms = site.vcenter.vms().await?;
+    let vms = env.vcenter.vms().await?;
     assert_eq!(vms.len(), 50);
     for ((vm, request), made) in vms.iter().zip(&requests).zip(made) {
         assert_eq!((&vm.instance_uuid, &vm.reference), (&request.instance_uuid, &made.reference));

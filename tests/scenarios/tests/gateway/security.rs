@@ -4,7 +4,7 @@ use std::{fs, time::Duration};
 
 use anyhow::{Result, ensure};
 use mooring_lab::{
-    Authority, GatewaySite, eventually,
+    Authority, GatewayEnv, eventually,
     vcenter::{CLUSTER_USER, Fault, FaultKind},
 };
 use mooring_proto::v1::{ErrorReason::*, caller::Role, *};
@@ -12,14 +12,14 @@ use serde_json::{Value, json};
 
 use crate::client::{Client, about, clone_of, count, govc, refused, to_be};
 
-pub async fn grant(site: &GatewaySite, clients: Value) -> Result<()> {
-    site.configure_gateway(&json!({"connections": [site.connection()], "clients": clients})).await
+pub async fn grant(env: &GatewayEnv, clients: Value) -> Result<()> {
+    env.configure_gateway(&json!({"connections": [env.connection()], "clients": clients})).await
 }
 
-pub fn registration(site: &GatewaySite) -> RegisterConnectionRequest {
+pub fn registration(env: &GatewayEnv) -> RegisterConnectionRequest {
     RegisterConnectionRequest {
-        address: site.vcenter.address.clone(),
-        trust: Some(Trust { ca_bundle: site.vcenter.trust.ca.clone(), ..Trust::default() }),
+        address: env.vcenter.address.clone(),
+        trust: Some(Trust { ca_bundle: env.vcenter.trust.ca.clone(), ..Trust::default() }),
         credential: Some(Credential {
             username: CLUSTER_USER.name.into(),
             password: CLUSTER_USER.password.into(),
@@ -31,54 +31,52 @@ fn owned_by(owner: &str, name: &str) -> CloneVirtualMachineRequest {
     CloneVirtualMachineRequest { owner: owner.to_owned(), ..clone_of(name) }
 }
 
-pub async fn only_a_certificate_of_the_right_issuer_gets_in(site: &GatewaySite) -> Result<()> {
-    let plain = Client::over(mooring_proto::endpoint(&site.gateway_address())?.connect_lazy());
+pub async fn only_a_certificate_of_the_right_issuer_gets_in(env: &GatewayEnv) -> Result<()> {
+    let plain = Client::over(mooring_proto::endpoint(&env.gateway_address())?.connect_lazy());
     assert_eq!(plain.caller().await.unwrap_err().reason(), GatewayUnavailable);
 
-    let forged = site.certify("forged")?;
+    let forged = env.certify("forged")?;
     Authority::new()?.issue("admin", &forged, None)?;
-    let impostor = Client::over(site.channel_with(&forged).await?);
+    let impostor = Client::over(env.channel_with(&forged).await?);
     assert_eq!(impostor.caller().await.unwrap_err().reason(), GatewayUnavailable);
 
     let mut bare = mooring_lab::tools::command("grpcurl").await?;
     bare.arg("-cacert").arg(forged.join("ca.crt")).args([
         "-connect-timeout=2",
-        &site.gateway_address(),
+        &env.gateway_address(),
         "list",
     ]);
     assert!(mooring_lab::output(&mut bare).await.is_err(), "no certificate was asked for");
 
-    let stranger = Client::named(site, "stranger").await?;
+    let stranger = Client::named(env, "stranger").await?;
     assert_eq!(stranger.caller().await?.role(), Role::Unspecified);
     let listed = stranger.vms().list_virtual_machines(ListVirtualMachinesRequest::default()).await;
     assert!(refused(listed, AccessDenied).message.contains("lists no client \"stranger\""));
-    assert!(site.vcenter.calls().await?.is_empty());
+    assert!(env.vcenter.calls().await?.is_empty());
     Ok(())
 }
 
-pub async fn certificates_and_their_issuer_change_with_no_restart(
-    site: &GatewaySite,
-) -> Result<()> {
-    let (before, next) = (Client::of(site), Authority::new()?);
+pub async fn certificates_and_their_issuer_change_with_no_restart(env: &GatewayEnv) -> Result<()> {
+    let (before, next) = (Client::of(env), Authority::new()?);
     before.caller().await?;
-    let (own, theirs) = (site.gateway_certificates(), site.certify("renewed")?);
-    let after = Client::over(site.channel_with(&theirs).await?);
+    let (own, theirs) = (env.gateway_certificates(), env.certify("renewed")?);
+    let after = Client::over(env.channel_with(&theirs).await?);
     for (name, directory) in [("gateway", &own), ("admin", &theirs)] {
         next.issue(name, directory, None)?;
         fs::write(directory.join("ca.crt"), next.pem())?;
     }
     assert_eq!(after.caller().await?.name, "admin");
-    assert!(Client::of(site).caller().await.is_err(), "the old issuer still counts");
+    assert!(Client::of(env).caller().await.is_err(), "the old issuer still counts");
     assert!(before.caller().await.is_ok(), "an open connection was cut");
     Ok(())
 }
 
-pub async fn a_connection_ends_when_its_certificate_expires(site: &GatewaySite) -> Result<()> {
-    let directory = site.certify("short-lived")?;
+pub async fn a_connection_ends_when_its_certificate_expires(env: &GatewayEnv) -> Result<()> {
+    let directory = env.certify("short-lived")?;
     // On a busy machine the certificate can expire before its first use.
     let client = eventually("a first call", async || {
-        site.authority.issue("admin", &directory, Some(Duration::from_secs(4)))?;
-        let client = Client::over(site.channel_with(&directory).await?);
+        env.authority.issue("admin", &directory, Some(Duration::from_secs(4)))?;
+        let client = Client::over(env.channel_with(&directory).await?);
         Ok(client.caller().await.map(|_| client)?)
     })
     .await?;
@@ -87,23 +85,21 @@ pub async fn a_connection_ends_when_its_certificate_expires(site: &GatewaySite) 
         Ok(())
     })
     .await?;
-    site.authority.issue("admin", &directory, None)?;
+    env.authority.issue("admin", &directory, None)?;
     eventually("its renewal to let it in", async || Ok(client.caller().await?)).await.map(drop)
 }
 
-pub async fn a_role_and_a_list_of_connections_bound_a_client(site: &GatewaySite) -> Result<()> {
-    let mut second = site.connection();
+pub async fn a_role_and_a_list_of_connections_bound_a_client(env: &GatewayEnv) -> Result<()> {
+    let mut second = env.connection();
     second["name"] = "second".into();
     let clients = json!([
         {"name": "reader", "role": "read", "connections": ["lab"]},
         {"name": "operator", "role": "operate", "connections": ["second"]},
     ]);
-    site.configure_gateway(
-        &json!({"connections": [site.connection(), second], "clients": clients}),
-    )
-    .await?;
+    env.configure_gateway(&json!({"connections": [env.connection(), second], "clients": clients}))
+        .await?;
     let (reader, mut operator) =
-        (Client::named(site, "reader").await?, Client::named(site, "operator").await?);
+        (Client::named(env, "reader").await?, Client::named(env, "operator").await?);
 
     let made =
         operator.succeeds(operator.start_clone(&owned_by("operator", "web-1")).await).await?;
@@ -115,7 +111,7 @@ pub async fn a_role_and_a_list_of_connections_bound_a_client(site: &GatewaySite)
         reader.operations().get_operation(GetOperationRequest { name: made.name }).await,
         OperationNotFound,
     );
-    refused(operator.connections().register_connection(registration(site)).await, AccessDenied);
+    refused(operator.connections().register_connection(registration(env)).await, AccessDenied);
     operator.parent = "connections/lab".into();
     refused(operator.destroy(&vm).await, ConnectionNotFound);
 
@@ -124,26 +120,26 @@ pub async fn a_role_and_a_list_of_connections_bound_a_client(site: &GatewaySite)
         listed.get_ref().connections.iter().map(|c| &c.name).collect::<Vec<_>>(),
         ["connections/lab"]
     );
-    assert_eq!(site.vcenter.vm_names().await?, ["web-1"]);
+    assert_eq!(env.vcenter.vm_names().await?, ["web-1"]);
     Ok(())
 }
 
-pub async fn an_operator_changes_and_copies_only_its_own_vms(site: &GatewaySite) -> Result<()> {
-    grant(site, json!([{"name": "backup", "role": "operate", "connections": ["lab"]}])).await?;
-    let (admin, backup) = (Client::of(site), Client::named(site, "backup").await?);
+pub async fn an_operator_changes_and_copies_only_its_own_vms(env: &GatewayEnv) -> Result<()> {
+    grant(env, json!([{"name": "backup", "role": "operate", "connections": ["lab"]}])).await?;
+    let (admin, backup) = (Client::of(env), Client::named(env, "backup").await?);
     let theirs = admin.create("theirs").await?;
     let own = backup.make(&owned_by("backup", "own")).await?;
-    govc(site, "vm.clone -on=false -vm=node-template -host=DC0_C0_H0 unmarked").await?;
-    govc(site, "vm.clone -on=false -vm=node-template -host=DC0_C0_H0 copy").await?;
-    govc(site, &format!("vm.change -vm=copy -e=mooring.mark=v1;{};backup", own.instance_uuid))
+    govc(env, "vm.clone -on=false -vm=node-template -host=DC0_C0_H0 unmarked").await?;
+    govc(env, "vm.clone -on=false -vm=node-template -host=DC0_C0_H0 copy").await?;
+    govc(env, &format!("vm.change -vm=copy -e=mooring.mark=v1;{};backup", own.instance_uuid))
         .await?;
     let by_name = async |name| {
-        let reference = site.vcenter.vm(name).await?.reference;
+        let reference = env.vcenter.vm(name).await?.reference;
         anyhow::Ok(VmIdentity { reference, ..Default::default() })
     };
     let (unmarked, copy) = (by_name("unmarked").await?, by_name("copy").await?);
     admin.await_vm(&copy, |vm| vm.mark.is_some()).await?;
-    let changes = site.vcenter.changes().await?;
+    let changes = env.vcenter.changes().await?;
 
     for (vm, why) in [(&theirs, "mark of \"scenarios\""), (&unmarked, "no mark"), (&copy, "a copy")]
     {
@@ -170,16 +166,16 @@ pub async fn an_operator_changes_and_copies_only_its_own_vms(site: &GatewaySite)
     refused(backup.start_clone(&repeat).await, AccessDenied);
     let module = DeleteClusterModuleRequest { module_id: "m".into(), ..Default::default() };
     refused(backup.modules().delete_cluster_module(module).await, AccessDenied);
-    assert_eq!(site.vcenter.changes().await?, changes);
+    assert_eq!(env.vcenter.changes().await?, changes);
 
     backup.succeeds(backup.power_on(&own).await).await?;
     backup.succeeds(backup.destroy(&own).await).await.map(drop)
 }
 
-pub async fn clients_share_neither_request_ids_nor_operations(site: &GatewaySite) -> Result<()> {
-    grant(site, json!([{"name": "backup", "role": "operate", "connections": ["lab"]}])).await?;
-    let (admin, backup) = (Client::of(site), Client::named(site, "backup").await?);
-    let slow = site.vcenter.inject(Fault::new(FaultKind::SlowClone)).await?;
+pub async fn clients_share_neither_request_ids_nor_operations(env: &GatewayEnv) -> Result<()> {
+    grant(env, json!([{"name": "backup", "role": "operate", "connections": ["lab"]}])).await?;
+    let (admin, backup) = (Client::of(env), Client::named(env, "backup").await?);
+    let slow = env.vcenter.inject(Fault::new(FaultKind::SlowClone)).await?;
     let first = |request| CloneVirtualMachineRequest { request_id: "1".into(), ..request };
     let (theirs, own) = (first(clone_of("theirs")), first(owned_by("backup", "own")));
     let started = (admin.start_clone(&theirs).await?, backup.start_clone(&own).await);
@@ -191,17 +187,17 @@ pub async fn clients_share_neither_request_ids_nor_operations(site: &GatewaySite
         ..owned_by("backup", "x")
     };
     refused(backup.start_clone(&same).await, OperationInProgress);
-    site.vcenter.clear(slow).await?;
+    env.vcenter.clear(slow).await?;
     assert_eq!(admin.succeeds(Ok(started.0)).await?.client, "admin");
     assert_eq!(backup.succeeds(started.1).await?.client, "backup");
     Ok(())
 }
 
-pub async fn a_registered_connection_is_its_client_s_alone(site: &GatewaySite) -> Result<()> {
-    grant(site, json!([{"name": "other", "role": "register"}])).await?;
-    let (admin, other) = (Client::of(site), Client::named(site, "other").await?);
-    let theirs = other.connections().register_connection(registration(site)).await?.into_inner();
-    let own = admin.connections().register_connection(registration(site)).await?.into_inner();
+pub async fn a_registered_connection_is_its_client_s_alone(env: &GatewayEnv) -> Result<()> {
+    grant(env, json!([{"name": "other", "role": "register"}])).await?;
+    let (admin, other) = (Client::of(env), Client::named(env, "other").await?);
+    let theirs = other.connections().register_connection(registration(env)).await?.into_inner();
+    let own = admin.connections().register_connection(registration(env)).await?.into_inner();
     assert_ne!(own.name, theirs.name);
 
     refused(admin.through(&theirs).start_clone(&clone_of("web-1")).await, ConnectionNotFound);
@@ -215,46 +211,44 @@ pub async fn a_registered_connection_is_its_client_s_alone(site: &GatewaySite) -
 }
 
 pub async fn a_password_goes_only_to_an_allowed_address_and_follows_no_redirect(
-    site: &GatewaySite,
+    env: &GatewayEnv,
 ) -> Result<()> {
-    let client = Client::of(site);
-    site.configure_gateway(&json!({"allowedAddresses": ["*.example.com", "127.0.0.1"]})).await?;
+    let client = Client::of(env);
+    env.configure_gateway(&json!({"allowedAddresses": ["*.example.com", "127.0.0.1"]})).await?;
     let problem =
-        refused(client.connections().register_connection(registration(site)).await, AccessDenied);
-    assert!(problem.message.contains("allowedAddresses") && site.vcenter.calls().await?.is_empty());
+        refused(client.connections().register_connection(registration(env)).await, AccessDenied);
+    assert!(problem.message.contains("allowedAddresses") && env.vcenter.calls().await?.is_empty());
 
-    site.configure_gateway(&json!({"allowedAddresses": [site.vcenter.address]})).await?;
-    site.vcenter.inject(Fault::new(FaultKind::Redirect).on("Login").times(1)).await?;
-    Client::of(site).connections().register_connection(registration(site)).await?;
+    env.configure_gateway(&json!({"allowedAddresses": [env.vcenter.address]})).await?;
+    env.vcenter.inject(Fault::new(FaultKind::Redirect).on("Login").times(1)).await?;
+    Client::of(env).connections().register_connection(registration(env)).await?;
     eventually("the next attempt to succeed", async || {
-        ensure!(site.vcenter.sessions().await? == [CLUSTER_USER.name]);
+        ensure!(env.vcenter.sessions().await? == [CLUSTER_USER.name]);
         Ok(())
     })
     .await?;
     // A redirect that was followed would be a second Login of the first attempt.
-    assert_eq!(count(site, "Login").await?, count(site, "RetrieveServiceContent").await?);
-    assert!(site.gateway.log()?.contains("redirects are not followed"));
+    assert_eq!(count(env, "Login").await?, count(env, "RetrieveServiceContent").await?);
+    assert!(env.gateway.log()?.contains("redirects are not followed"));
     Ok(())
 }
 
-pub async fn every_change_and_refusal_is_audited_at_any_log_level(
-    site: &GatewaySite,
-) -> Result<()> {
-    site.gateway.restart_with(&["--log-level=error"]).await?;
+pub async fn every_change_and_refusal_is_audited_at_any_log_level(env: &GatewayEnv) -> Result<()> {
+    env.gateway.restart_with(&["--log-level=error"]).await?;
     let clients = json!([
         {"name": "backup", "role": "operate", "connections": ["lab"]},
         {"name": "reader", "role": "read", "connections": ["lab"]},
     ]);
-    grant(site, clients).await?;
-    let (admin, backup) = (Client::of(site), Client::named(site, "backup").await?);
+    grant(env, clients).await?;
+    let (admin, backup) = (Client::of(env), Client::named(env, "backup").await?);
     let vm = admin.create("web-1").await?;
     refused(backup.destroy(&vm).await, AccessDenied);
-    refused(Client::named(site, "reader").await?.destroy(&vm).await, AccessDenied);
-    site.vcenter.inject(Fault::task("InvalidState").on("PowerOnVM_Task")).await?;
+    refused(Client::named(env, "reader").await?.destroy(&vm).await, AccessDenied);
+    env.vcenter.inject(Fault::task("InvalidState").on("PowerOnVM_Task")).await?;
     admin.fails(admin.power_on(&vm).await, VcenterFault).await?;
     admin.present(&vm).await?;
 
-    let log = site.gateway.log()?;
+    let log = env.gateway.log()?;
     let lines = log.lines().filter_map(|line| serde_json::from_str::<Value>(line).ok());
     let audit: Vec<_> = lines.filter(|line| line["target"] == "audit").collect();
     let text = |line: &Value, key: &str| line[key].as_str().unwrap_or("-").to_owned();
@@ -272,7 +266,7 @@ pub async fn every_change_and_refusal_is_audited_at_any_log_level(
             "admin PowerOnVirtualMachine web-1 VCENTER_FAULT",
         ]
     );
-    let seen_by_vcenter = site.vcenter.requests("CloneVM_Task").await?.remove(0).operation_id;
+    let seen_by_vcenter = env.vcenter.requests("CloneVM_Task").await?.remove(0).operation_id;
     assert_eq!(
         [text(&audit[1], "trace_id"), text(&audit[1], "bios_uuid")],
         [seen_by_vcenter, vm.bios_uuid]

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use anyhow::Result;
 use futures::future::try_join_all;
-use mooring_lab::{GatewaySite, vcenter};
+use mooring_lab::{GatewayEnv, vcenter};
 use mooring_proto::v1::*;
 use serde_json::json;
 
@@ -37,9 +37,9 @@ async fn deal(client: &Client, count: usize, datastore: &str, policy: &str) -> R
 }
 
 pub async fn clones_are_dealt_by_free_space_among_datastores_that_will_do(
-    site: &GatewaySite,
+    env: &GatewayEnv,
 ) -> Result<()> {
-    govc(site, "host.add -hostname alone -username u -password p -noverify").await?;
+    govc(env, "host.add -hostname alone -username u -password p -noverify").await?;
     let (ours, theirs) = ("/DC0/host/DC0_C0/DC0_C0_H0", "/DC0/host/alone/alone");
     for (name, host, free_gib, more) in [
         ("vvol-small", ours, 1000, json!({})),
@@ -49,9 +49,9 @@ pub async fn clones_are_dealt_by_free_space_among_datastores_that_will_do(
         ("plain-a", ours, 5000, json!({"cluster": "pod"})),
         ("plain-b", ours, 5100, json!({"cluster": "pod"})),
     ] {
-        site.vcenter.add_datastore(name, host, free_gib, more).await?;
+        env.vcenter.add_datastore(name, host, free_gib, more).await?;
     }
-    let client = Client::of(site);
+    let client = Client::of(env);
     assert_eq!(deal(&client, 6, "", POLICY).await?, r#"{"vvol-large":4,"vvol-small":2}"#);
     assert_eq!(deal(&client, 4, "pod", "").await?, r#"{"plain-a":2,"plain-b":2}"#);
     assert_eq!(deal(&client, 1, "vvol-small", POLICY).await?, r#"{"vvol-small":1}"#);

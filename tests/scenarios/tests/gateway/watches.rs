@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use anyhow::{Context, Result};
-use mooring_lab::GatewaySite;
+use mooring_lab::GatewayEnv;
 use mooring_proto::v1::{watch_virtual_machines_response::Event, *};
 use tokio::time::timeout;
 use tonic::Streaming;
@@ -58,8 +58,8 @@ fn describe(event: Event) -> String {
     }
 }
 
-pub async fn a_snapshot_is_followed_by_changes(site: &GatewaySite) -> Result<()> {
-    let client = Client::of(site);
+pub async fn a_snapshot_is_followed_by_changes(env: &GatewayEnv) -> Result<()> {
+    let client = Client::of(env);
     let mut watch = Watch::open(&client, "", false).await?;
     let opening = watch.until("end").await?;
     assert_eq!(opening[opening.len() - 4..], ["Ready", "start", "node-template Off", "end"]);
@@ -72,20 +72,20 @@ pub async fn a_snapshot_is_followed_by_changes(site: &GatewaySite) -> Result<()>
         "nothing about it changed: {cloning:?}"
     );
 
-    govc(site, "folder.create /DC0/vm/other").await?;
+    govc(env, "folder.create /DC0/vm/other").await?;
     watch.until("surroundings").await?;
-    govc(site, "object.rename /DC0/vm/kubernetes renamed").await?;
+    govc(env, "object.rename /DC0/vm/kubernetes renamed").await?;
     watch.until("web-1 Off").await?;
     // Once on leaving, and once more when it is clear that no destroy task is coming.
-    govc(site, "vm.unregister web-1").await?;
+    govc(env, "vm.unregister web-1").await?;
     watch.until("web-1 removed").await?;
     watch.until("web-1 removed").await.map(drop)
 }
 
 pub async fn a_watch_resumes_where_it_can_and_starts_over_where_not(
-    site: &GatewaySite,
+    env: &GatewayEnv,
 ) -> Result<()> {
-    let client = Client::of(site);
+    let client = Client::of(env);
     let id = client.create("web-1").await?;
     let mut watch = Watch::open(&client, "", true).await?;
     assert_eq!(watch.until("end").await?, ["Ready", "start", "end"]);
@@ -98,21 +98,21 @@ pub async fn a_watch_resumes_where_it_can_and_starts_over_where_not(
     assert!(missed.contains(&"web-1 On".into()) && !missed.contains(&"start".into()), "{missed:?}");
 
     // The stream outlives the session.
-    site.vcenter.end_sessions().await?;
+    env.vcenter.end_sessions().await?;
     client.create("web-2").await?;
     watch.until("end").await?;
-    site.gateway.stop().await?;
+    env.gateway.stop().await?;
     watch.until("GATEWAY_UNAVAILABLE").await?;
 
-    site.gateway.start().await?;
-    let mut watch = Watch::open(&Client::of(site), &token, false).await?;
+    env.gateway.start().await?;
+    let mut watch = Watch::open(&Client::of(env), &token, false).await?;
     assert!(watch.until("end").await?.contains(&"web-2 Off".into()));
     Ok(())
 }
 
-pub async fn a_watch_ends_with_its_connection(site: &GatewaySite) -> Result<()> {
-    let client = Client::of(site);
-    let connection = register_ready(&client, &site.vcenter).await?;
+pub async fn a_watch_ends_with_its_connection(env: &GatewayEnv) -> Result<()> {
+    let client = Client::of(env);
+    let connection = register_ready(&client, &env.vcenter).await?;
     let mut watch = Watch::open(&client.through(&connection), "", true).await?;
     watch.until("end").await?;
     delete(&client, &connection.name).await?;

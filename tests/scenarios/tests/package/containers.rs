@@ -4,7 +4,7 @@ use std::{fs, os::unix::fs::MetadataExt, sync::Arc};
 
 use anyhow::{Result, ensure};
 use mooring_lab::{
-    Desk, Port, Site, Traces, eventually,
+    ClusterEnv, Port, TempDirEnv, Traces, eventually,
     kubernetes::Management,
     output, product, tools,
     vcenter::{GATEWAY_USER, TEMPLATE},
@@ -13,7 +13,7 @@ use tokio::process::Command;
 
 use crate::{VERSION, engine::Engine};
 
-pub async fn the_image_runs_as_nobody_and_has_no_shell(_: &Desk) -> Result<()> {
+pub async fn the_image_runs_as_nobody_and_has_no_shell(_: &TempDirEnv) -> Result<()> {
     let engine = Engine::new()?;
     engine
         .podman(&["build", "--pull=never", "--build-arg=BUILT_ON=host", "--tag=mooring", "."])
@@ -42,7 +42,9 @@ pub async fn the_image_runs_as_nobody_and_has_no_shell(_: &Desk) -> Result<()> {
 }
 
 /// Jaeger's image would have to be pulled, so the lab's collector listens in its place.
-pub async fn compose_serves_a_simulator_a_named_vcenter_and_a_cluster(desk: &Desk) -> Result<()> {
+pub async fn compose_serves_a_simulator_a_named_vcenter_and_a_cluster(
+    env: &TempDirEnv,
+) -> Result<()> {
     let mut engine = Engine::new()?;
     engine.serve().await?;
     let (gateway, simulator, traces) = (Port::claim()?, Port::claim()?, Traces::start()?);
@@ -67,12 +69,12 @@ pub async fn compose_serves_a_simulator_a_named_vcenter_and_a_cluster(desk: &Des
     assert!(services.contains("VirtualMachineService"), "{services}");
 
     // The reconciler serves every namespace, so it gets a management cluster to itself.
-    let management = Arc::new(Management::start(&desk.directory).await?);
-    let site = Site::start(&desk.directory, management, None).await?;
-    site.reconciler.stop().await?;
-    site.gateway.stop().await?;
+    let management = Arc::new(Management::start(&env.directory).await?);
+    let env = ClusterEnv::start(&env.directory, management, None).await?;
+    env.reconciler.stop().await?;
+    env.gateway.stop().await?;
     let mut variables = vec![
-        ("GOVC_URL", site.vcenter.address.as_str()),
+        ("GOVC_URL", env.vcenter.address.as_str()),
         ("GOVC_USERNAME", GATEWAY_USER.name),
         ("GOVC_PASSWORD", GATEWAY_USER.password),
     ];
@@ -84,9 +86,9 @@ pub async fn compose_serves_a_simulator_a_named_vcenter_and_a_cluster(desk: &Des
     })
     .await?;
 
-    let authority = desk.directory.join("vcenter-ca.pem");
-    fs::write(&authority, &site.vcenter.trust.ca)?;
-    let (authority, kubeconfig) = (authority.display().to_string(), &site.management.kubeconfig);
+    let authority = env.directory.join("vcenter-ca.pem");
+    fs::write(&authority, &env.vcenter.trust.ca)?;
+    let (authority, kubeconfig) = (authority.display().to_string(), &env.management.kubeconfig);
     let owner = fs::metadata(kubeconfig)?.uid().to_string();
     variables.extend([
         ("GOVC_TLS_CA_CERTS", authority.as_str()),
@@ -95,7 +97,7 @@ pub async fn compose_serves_a_simulator_a_named_vcenter_and_a_cluster(desk: &Des
     ]);
     compose(&["--profile=reconciler", "up", "--detach", "gateway", "reconciler"], &variables)
         .await?;
-    let vm = site.bare_cluster("c").create().await?.provision("m").await?;
+    let vm = env.bare_cluster("c").create().await?.provision("m").await?;
     let found = mooring(&["vm", "find", &vm.bios_uuid, "--connection=govc"]).await?;
     assert!(found.contains(&vm.address), "{found}");
     eventually("spans of both services", async || {

@@ -6,12 +6,12 @@ use std::{
 };
 
 use anyhow::{Context, Result};
-use mooring_lab::{Site, output};
+use mooring_lab::{ClusterEnv, output};
 use tokio::process::Command;
 
 use crate::{VERSION, dist};
 
-pub async fn the_archive_s_programs_make_a_machine(site: &Site) -> Result<()> {
+pub async fn the_archive_s_programs_make_a_machine(env: &ClusterEnv) -> Result<()> {
     output(Command::new("sha256sum").args(["--check", "SHA256SUMS"]).current_dir(dist("")?))
         .await?;
     let (name, away) =
@@ -20,7 +20,7 @@ pub async fn the_archive_s_programs_make_a_machine(site: &Site) -> Result<()> {
         Command::new("tar").arg("-xzf").arg(dist(&format!("{name}.tar.gz"))?).current_dir(&away),
     )
     .await?;
-    make_a_machine(site, &away.path().join(name)).await
+    make_a_machine(env, &away.path().join(name)).await
 }
 
 pub fn installed() -> Result<PathBuf> {
@@ -28,23 +28,23 @@ pub fn installed() -> Result<PathBuf> {
     Ok(PathBuf::from(root).join("bin"))
 }
 
-pub async fn those_from_cargo_install_do_too(site: &Site) -> Result<()> {
-    make_a_machine(site, &installed()?).await
+pub async fn those_from_cargo_install_do_too(env: &ClusterEnv) -> Result<()> {
+    make_a_machine(env, &installed()?).await
 }
 
-async fn make_a_machine(site: &Site, programs: &Path) -> Result<()> {
-    site.gateway.restart_from(programs).await?;
-    site.reconciler.restart_from(programs).await?;
-    let cluster = site.bare_cluster("c").create().await?;
+async fn make_a_machine(env: &ClusterEnv, programs: &Path) -> Result<()> {
+    env.gateway.restart_from(programs).await?;
+    env.reconciler.restart_from(programs).await?;
+    let cluster = env.bare_cluster("c").create().await?;
     let vm = cluster.provision("m").await?;
 
-    for command in [&["vm", "list"][..], &["doctor", "-n", &site.kube.namespace]] {
+    for command in [&["vm", "list"][..], &["doctor", "-n", &env.kube.namespace]] {
         let mut mooring = Command::new(programs.join("mooring"));
-        mooring.current_dir(programs).env_clear().envs(site.client_environment());
+        mooring.current_dir(programs).env_clear().envs(env.client_environment());
         let printed =
-            output(mooring.env("KUBECONFIG", &site.management.kubeconfig).args(command)).await?;
+            output(mooring.env("KUBECONFIG", &env.management.kubeconfig).args(command)).await?;
         assert!(printed.contains(&vm.address), "{printed}");
     }
     cluster.delete().await?;
-    site.nothing_left().await
+    env.nothing_left().await
 }

@@ -4,7 +4,7 @@ use std::fs;
 
 use anyhow::{Context, Result, ensure};
 use mooring_lab::{
-    Cluster, Site, fresh_directory,
+    Cluster, ClusterEnv, fresh_directory,
     kubernetes::{Cut, kind},
     output, product, repository, stop_everything, tools,
 };
@@ -12,30 +12,30 @@ use tokio::process::Command;
 
 use crate::{
     environment::TOUR,
-    progress::{start_cluster, start_site, step, watched},
+    progress::{start_cluster, start_env, step, watched},
 };
 
 pub async fn run() -> Result<()> {
     let directory = fresh_directory(repository()?.join(".lab/demo"))?;
-    let site = start_site(&directory).await?;
-    let cluster = start_cluster(&site).await?;
-    watched(&site, tell(&site, &cluster)).await?;
+    let env = start_env(&directory).await?;
+    let cluster = start_cluster(&env).await?;
+    watched(&env, tell(&env, &cluster)).await?;
     stop_everything();
     fs::remove_dir_all(directory)?;
     println!("\nTo explore a lab that stays running:\n\n  make lab\n{TOUR}");
     Ok(())
 }
 
-async fn tell(site: &Site, cluster: &Cluster<'_>) -> Result<()> {
+async fn tell(env: &ClusterEnv, cluster: &Cluster<'_>) -> Result<()> {
     let columns =
         "custom-columns=NAME:.metadata.name,PHASE:.status.phase,PROVIDER ID:.spec.providerID";
     let mut kubectl = tools::command("kubectl").await?;
-    kubectl.args(["--kubeconfig", &site.management.kubeconfig, "get", "machines", "-o", columns]);
+    kubectl.args(["--kubeconfig", &env.management.kubeconfig, "get", "machines", "-o", columns]);
     show(
         "kubectl get machines",
-        &output(kubectl.arg("--cache-dir").arg(site.directory.join("kubectl"))).await?,
+        &output(kubectl.arg("--cache-dir").arg(env.directory.join("kubectl"))).await?,
     );
-    show("mooring vm list", &site.mooring(&["vm", "list"]).await?);
+    show("mooring vm list", &env.mooring(&["vm", "list"]).await?);
 
     step("Scale to four workers", async {
         cluster.scale_workers(4).await?;
@@ -46,18 +46,18 @@ async fn tell(site: &Site, cluster: &Cluster<'_>) -> Result<()> {
     let network = &cluster.workload()?.network;
     step("Cut the management cluster off from the workload cluster", async {
         network.cut(Cut::Everyone).await?;
-        site.kube
+        env.kube
             .condition(kind::VSPHERE_CLUSTER, &cluster.name, "WorkloadAPIReachable", "False")
             .await
     })
     .await?;
     let victim = cluster.workers().await?.pop().context("the cluster has no worker")?;
     step("Destroy a worker's VM in vCenter, and see its Machine go", async {
-        site.vcenter.govc(&["vm.destroy", &victim]).await?;
-        site.kube.gone(kind::MACHINE, &victim).await
+        env.vcenter.govc(&["vm.destroy", &victim]).await?;
+        env.kube.gone(kind::MACHINE, &victim).await
     })
     .await?;
-    show("mooring doctor", &doctor(site).await?);
+    show("mooring doctor", &doctor(env).await?);
     step("Heal the network: the successor runs, and the old Node is removed", async {
         network.heal().await?;
         cluster.running(1, 4).await
@@ -66,17 +66,17 @@ async fn tell(site: &Site, cluster: &Cluster<'_>) -> Result<()> {
 
     step("Delete the cluster, and find no VM, object or session left", async {
         cluster.delete().await?;
-        site.nothing_left().await
+        env.nothing_left().await
     })
     .await
 }
 
-async fn doctor(site: &Site) -> Result<String> {
+async fn doctor(env: &ClusterEnv) -> Result<String> {
     const NEEDS_A_PERSON: i32 = 3;
     let mut mooring = Command::new(product("mooring")?);
     mooring
-        .args(["doctor", "--kubeconfig", &site.management.kubeconfig])
-        .envs(site.client_environment());
+        .args(["doctor", "--kubeconfig", &env.management.kubeconfig])
+        .envs(env.client_environment());
     let ran = mooring.kill_on_drop(true).output().await?;
     let errors = String::from_utf8_lossy(&ran.stderr);
     ensure!(matches!(ran.status.code(), Some(0 | NEEDS_A_PERSON)), "mooring doctor: {errors}");

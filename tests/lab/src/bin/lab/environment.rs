@@ -3,7 +3,7 @@
 use std::{fs, io::ErrorKind, os::unix::fs::symlink};
 
 use anyhow::Result;
-use mooring_lab::{Cluster, Site, fresh_directory, product, repository, tools};
+use mooring_lab::{Cluster, ClusterEnv, fresh_directory, product, repository, tools};
 
 const FILE: &str = ".lab/env";
 
@@ -18,7 +18,7 @@ pub const TOUR: &str = "  . .lab/env
   lab --help          # partitions, vCenter faults, killing services
   make lab-down";
 
-pub async fn write(site: &Site, cluster: &Cluster<'_>) -> Result<()> {
+pub async fn write(env: &ClusterEnv, cluster: &Cluster<'_>) -> Result<()> {
     let root = repository()?;
     let programs = fresh_directory(root.join(".lab/bin"))?;
     for name in ["lab", "mooring"] {
@@ -28,15 +28,13 @@ pub async fn write(site: &Site, cluster: &Cluster<'_>) -> Result<()> {
         symlink(tools::path(name).await?, programs.join(name))?;
     }
     let variables = [
-        ("KUBECONFIG", site.management.kubeconfig.clone()),
+        ("KUBECONFIG", env.management.kubeconfig.clone()),
         ("WORKLOAD_KUBECONFIG", cluster.workload()?.kubeconfig.clone()),
         ("MOORING_ROOT", root.display().to_string()),
     ];
     let mut script = String::new();
-    for (name, value) in variables
-        .into_iter()
-        .chain(site.vcenter.govc_environment())
-        .chain(site.client_environment())
+    for (name, value) in
+        variables.into_iter().chain(env.vcenter.govc_environment()).chain(env.client_environment())
     {
         script += &format!("export {name}={}\n", quoted(&value));
     }

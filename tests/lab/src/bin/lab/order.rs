@@ -3,7 +3,7 @@
 use anyhow::{Result, ensure};
 use clap::{Args, Subcommand, ValueEnum};
 use mooring_lab::{
-    Cluster, Service, Site,
+    Cluster, ClusterEnv, Service,
     kubernetes::{ApiProxy, Cut},
     vcenter::{Fault, FaultId},
 };
@@ -59,7 +59,7 @@ pub enum ServiceName {
 
 impl Order {
     /// Returns what to print.
-    pub async fn carry_out(self, site: &Site, cluster: &Cluster<'_>) -> Result<String> {
+    pub async fn carry_out(self, env: &ClusterEnv, cluster: &Cluster<'_>) -> Result<String> {
         let network = |name: &str| -> Result<&ApiProxy> {
             ensure!(
                 name == cluster.name,
@@ -77,22 +77,22 @@ impl Order {
             }
             Self::Heal { cluster } => network(&cluster)?.heal().await?,
             Self::Calls => {
-                return Ok(serde_json::to_string_pretty(&site.vcenter.calls().await?)? + "\n");
+                return Ok(serde_json::to_string_pretty(&env.vcenter.calls().await?)? + "\n");
             }
             Self::Fault(order) => {
                 match (order.clear, order.fault) {
-                    (Some(Clear::Clear { id: Some(id) }), _) => site.vcenter.clear(id).await?,
-                    (Some(Clear::Clear { id: None }), _) => site.vcenter.clear_all().await?,
-                    (None, Some(fault)) => drop(site.vcenter.inject(fault).await?),
+                    (Some(Clear::Clear { id: Some(id) }), _) => env.vcenter.clear(id).await?,
+                    (Some(Clear::Clear { id: None }), _) => env.vcenter.clear_all().await?,
+                    (None, Some(fault)) => drop(env.vcenter.inject(fault).await?),
                     (None, None) => {}
                 }
-                return Ok(format!("{:#}\n", site.vcenter.faults().await?));
+                return Ok(format!("{:#}\n", env.vcenter.faults().await?));
             }
-            Self::Stop { service } => service.of(site).stop().await?,
-            Self::Start { service } => service.of(site).start().await?,
+            Self::Stop { service } => service.of(env).stop().await?,
+            Self::Start { service } => service.of(env).start().await?,
             Self::Kill { service } => {
-                service.of(site).kill().await?;
-                service.of(site).start().await?;
+                service.of(env).kill().await?;
+                service.of(env).start().await?;
             }
         }
         Ok(String::new())
@@ -100,10 +100,10 @@ impl Order {
 }
 
 impl ServiceName {
-    fn of(self, site: &Site) -> &Service {
+    fn of(self, env: &ClusterEnv) -> &Service {
         match self {
-            Self::Gateway => &site.gateway,
-            Self::Reconciler => &site.reconciler,
+            Self::Gateway => &env.gateway,
+            Self::Reconciler => &env.reconciler,
         }
     }
 }

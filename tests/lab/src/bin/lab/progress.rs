@@ -8,7 +8,7 @@ use std::{
 };
 
 use anyhow::{Context, Result};
-use mooring_lab::{Cluster, Site, Stage, kubernetes::Management};
+use mooring_lab::{Cluster, ClusterEnv, Fixture, kubernetes::Management};
 
 /// Prints what is being done, and then how long it took.
 pub async fn step<T>(title: &str, work: impl Future<Output = Result<T>>) -> Result<T> {
@@ -24,36 +24,36 @@ pub async fn step<T>(title: &str, work: impl Future<Output = Result<T>>) -> Resu
     outcome
 }
 
-pub async fn start_site(directory: &Path) -> Result<Site> {
+pub async fn start_env(directory: &Path) -> Result<ClusterEnv> {
     let management =
         step("Start the management cluster and Cluster API", Management::start(directory)).await?;
     step(
         "Start the simulated vCenter, the gateway and the reconciler",
-        Site::start(directory, Arc::new(management), None),
+        ClusterEnv::start(directory, Arc::new(management), None),
     )
     .await
 }
 
-pub async fn start_cluster(site: &Site) -> Result<Cluster<'_>> {
+pub async fn start_cluster(env: &ClusterEnv) -> Result<Cluster<'_>> {
     let cluster = step(
         "Apply tests/lab/cluster.yaml as the cluster demo",
-        site.cluster("demo").workers(2).create(),
+        env.cluster("demo").workers(2).create(),
     )
     .await?;
     step(
         "Wait for one control plane machine and two workers to run",
-        watched(site, cluster.running(1, 2)),
+        watched(env, cluster.running(1, 2)),
     )
     .await?;
     Ok(cluster)
 }
 
-/// Does some work, unless the site breaks first. A failure leaves the site's state beside its logs.
-pub async fn watched<T>(site: &Site, work: impl Future<Output = Result<T>>) -> Result<T> {
-    let outcome = site.unless_broken(work).await;
+/// Does some work, unless the environment breaks first. A failure leaves the environment's state beside its logs.
+pub async fn watched<T>(env: &ClusterEnv, work: impl Future<Output = Result<T>>) -> Result<T> {
+    let outcome = env.unless_broken(work).await;
     if outcome.is_err() {
         // The first failure is the one to report, and may be why this fails too.
-        let _ = site.save_state().await;
+        let _ = env.save_state().await;
     }
-    outcome.with_context(|| format!("see the logs in {}", site.directory.display()))
+    outcome.with_context(|| format!("see the logs in {}", env.directory.display()))
 }

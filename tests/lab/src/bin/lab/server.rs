@@ -9,7 +9,8 @@ use std::{
 
 use anyhow::{Context, Result, anyhow, bail};
 use mooring_lab::{
-    Cluster, Jaeger, Site, fresh_directory, kubernetes::AddressPool, repository, stop_everything,
+    Cluster, ClusterEnv, Jaeger, fresh_directory, kubernetes::AddressPool, repository,
+    stop_everything,
 };
 use tokio::{
     io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader},
@@ -62,19 +63,19 @@ pub async fn serve() -> Result<()> {
     }
     environment::remove()?;
     let directory = fresh_directory(repository()?.join(".lab/run"))?;
-    let site = unless_abandoned(progress::start_site(&directory)).await?;
+    let env = unless_abandoned(progress::start_env(&directory)).await?;
     let start_jaeger = async {
         let jaeger = Jaeger::start(&directory).await?;
-        site.gateway.trace_to(&jaeger.receiver).await?;
-        site.reconciler.trace_to(&jaeger.receiver).await.map(|()| jaeger)
+        env.gateway.trace_to(&jaeger.receiver).await?;
+        env.reconciler.trace_to(&jaeger.receiver).await.map(|()| jaeger)
     };
     let jaeger =
         unless_abandoned(progress::step("Start Jaeger, and send it the traces", start_jaeger))
             .await?;
-    let cluster = unless_abandoned(progress::start_cluster(&site)).await?;
-    let _pool = AddressPool::start(&site.kube);
+    let cluster = unless_abandoned(progress::start_cluster(&env)).await?;
+    let _pool = AddressPool::start(&env.kube);
     let listener = UnixListener::bind(SOCKET)?;
-    environment::write(&site, &cluster).await?;
+    environment::write(&env, &cluster).await?;
     println!("\nThe lab is running, with its logs in .lab/run.\n\n{}", environment::TOUR);
     println!("\nTraces: {}/search?service=cluster-api-reconciler", jaeger.url);
     let mut output = tokio::io::stdout();
@@ -84,7 +85,7 @@ pub async fn serve() -> Result<()> {
     loop {
         let (mut connection, _) = listener.accept().await?;
         // A caller that leaves early is no reason to stop.
-        if let Ok(true) = answer(&mut connection, &site, &cluster).await {
+        if let Ok(true) = answer(&mut connection, &env, &cluster).await {
             stop_everything();
             // The caller waits for the connection to close, and may then start another lab.
             let removed = environment::remove();
@@ -106,12 +107,16 @@ async fn unless_abandoned<T>(work: impl Future<Output = Result<T>>) -> Result<T>
 }
 
 /// Carries out one order, and tells whether it was to stop.
-async fn answer(connection: &mut UnixStream, site: &Site, cluster: &Cluster<'_>) -> Result<bool> {
+async fn answer(
+    connection: &mut UnixStream,
+    env: &ClusterEnv,
+    cluster: &Cluster<'_>,
+) -> Result<bool> {
     let mut line = String::new();
     BufReader::new(&mut *connection).read_line(&mut line).await?;
     let order: Order = serde_json::from_str(&line)?;
     let down = matches!(order, Order::Down);
-    let outcome = order.carry_out(site, cluster).await.map_err(|error| format!("{error:#}"));
+    let outcome = order.carry_out(env, cluster).await.map_err(|error| format!("{error:#}"));
     connection.write_all(&serde_json::to_vec(&outcome)?).await?;
     Ok(down)
 }

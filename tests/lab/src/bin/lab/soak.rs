@@ -7,7 +7,7 @@ use clap::Args;
 use mooring_lab::{fresh_directory, repository, soak};
 use tokio::signal::unix::{SignalKind, signal};
 
-use crate::progress::{start_site, watched};
+use crate::progress::{start_env, watched};
 
 #[derive(Args)]
 pub struct Options {
@@ -34,14 +34,14 @@ pub async fn run(options: Options) -> Result<()> {
         spacing: Duration::from_secs(16),
         seed: options.seed.unwrap_or_else(|| fastrand::u64(..)),
     };
-    let site = start_site(&fresh_directory(repository()?.join(".lab/soak"))?).await?;
+    let env = start_env(&fresh_directory(repository()?.join(".lab/soak"))?).await?;
     println!("Soaking with seed {}; the logs are in .lab/soak", plan.seed);
 
     let report = RefCell::default();
     let (mut interrupt, mut terminate) =
         (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?);
     let outcome = tokio::select! {
-        outcome = watched(&site, soak::run(&site, &plan, &report, |line| println!("{line}"))) => outcome,
+        outcome = watched(&env, soak::run(&env, &plan, &report, |line| println!("{line}"))) => outcome,
         _ = interrupt.recv() => Err(anyhow!("interrupted: the findings are those of the last completed round")),
         _ = terminate.recv() => Err(anyhow!("terminated: the findings are those of the last completed round")),
     };

@@ -2,7 +2,7 @@
 
 use anyhow::{Context, Result, ensure};
 use mooring_lab::{
-    Scenario, Site, eventually,
+    ClusterEnv, Scenario, eventually,
     kubernetes::{Kind, UNCHECKED_LABEL, kind},
     vcenter::{NETWORK, TEMPLATE},
 };
@@ -30,9 +30,11 @@ async fn is_refused(write: impl Future<Output = Result<()>>, words: &str) -> Res
     Ok(())
 }
 
-pub async fn a_machine_is_mended_through_v1beta1_and_frozen_once_cloned(site: &Site) -> Result<()> {
-    let (kube, old_machine) = (&site.kube, older(kind::VSPHERE_MACHINE));
-    let cluster = site.bare_cluster("c").set("VSPHERE_TLS_THUMBPRINT", "").create().await?;
+pub async fn a_machine_is_mended_through_v1beta1_and_frozen_once_cloned(
+    env: &ClusterEnv,
+) -> Result<()> {
+    let (kube, old_machine) = (&env.kube, older(kind::VSPHERE_MACHINE));
+    let cluster = env.bare_cluster("c").set("VSPHERE_TLS_THUMBPRINT", "").create().await?;
     is_refused(cluster.add_machine("bad", json!({"pciDevices": [{}]})), "spec.pciDevices[0]")
         .await?;
     let written = json!({
@@ -51,7 +53,7 @@ pub async fn a_machine_is_mended_through_v1beta1_and_frozen_once_cloned(site: &S
     is_refused(edit(json!({"cloneMode": "full"})), "spec.cloneMode").await?;
     edit(json!({"template": TEMPLATE, "guestSoftPowerOffTimeout": "1.5m"})).await?;
     kube.condition(kind::MACHINE, "x2k4p", "InfrastructureReady", "True").await?;
-    assert_eq!(site.vcenter.guest("berlin-wi-x2k4p").await?.hostname, "berlin-wi-x2k4p");
+    assert_eq!(env.vcenter.guest("berlin-wi-x2k4p").await?.hostname, "berlin-wi-x2k4p");
 
     let stored = &kube.get(kind::VSPHERE_MACHINE, "x2k4p").await?["spec"];
     assert_eq!((&stored["datacenter"], stored.get("storagePolicyName")), (&json!("*"), None));
@@ -65,29 +67,33 @@ pub async fn a_machine_is_mended_through_v1beta1_and_frozen_once_cloned(site: &S
     let resize = json!({"spec": {"numCPUs": 8}});
     is_refused(kube.patch(kind::VSPHERE_VM, vm.name(), resize), "spec.numCPUs").await?;
     cluster.delete().await?;
-    site.nothing_left().await
+    env.nothing_left().await
 }
 
-pub async fn a_follower_admits_writes_and_a_deletion_needs_no_webhook(site: &Site) -> Result<()> {
-    let kube = &site.kube;
+pub async fn a_follower_admits_writes_and_a_deletion_needs_no_webhook(
+    env: &ClusterEnv,
+) -> Result<()> {
+    let kube = &env.kube;
     let holder = json!({"holderIdentity": "another", "leaseDurationSeconds": 3600});
     let lease = json!({"apiVersion": kind::LEASE.api_version, "kind": "Lease", "metadata": {"name": "held"}, "spec": holder});
     kube.create(&lease).await?;
-    let follower = site.another_reconciler("follower")?;
+    let follower = env.another_reconciler("follower")?;
     follower.restart_with(&["--leader-elect=true", "--leader-election-id=held"]).await?;
-    site.management.require_webhooks(&kube.namespace, &follower).await?;
+    env.management.require_webhooks(&kube.namespace, &follower).await?;
 
-    let cluster = site.bare_cluster("c").create().await?;
+    let cluster = env.bare_cluster("c").create().await?;
     cluster.provision("m").await?;
     follower.shows("mooring_leader", 0).await?;
     follower.stop().await?;
     let edit = kube.patch(kind::VSPHERE_MACHINE, "m", json!({"spec": {"powerOffMode": "hard"}}));
     is_refused(edit, "failed calling webhook").await?;
     cluster.delete().await?;
-    site.nothing_left().await
+    env.nothing_left().await
 }
 
-pub async fn objects_stored_as_v1beta1_that_break_v1beta2_still_delete(site: &Site) -> Result<()> {
+pub async fn objects_stored_as_v1beta1_that_break_v1beta2_still_delete(
+    env: &ClusterEnv,
+) -> Result<()> {
     let pool = json!({"kind": "Pool", "name": "no group"});
     let device = json!({"networkName": "", "ipAddrs": ["no prefix"], "addressesFromPools": [pool]});
     let spec = json!({"template": "t", "numCPUs": 1, "cloneMode": "full", "network": {"devices": [device]}});
@@ -103,29 +109,31 @@ pub async fn objects_stored_as_v1beta1_that_break_v1beta2_still_delete(site: &Si
         object["kind"] = kind.name.into();
         object["metadata"] = json!({
             "name": "old",
-            "namespace": site.kube.namespace,
+            "namespace": env.kube.namespace,
             "uid": uuid::Uuid::new_v4().to_string(),
             "creationTimestamp": "2024-01-01T00:00:00Z",
             "finalizers": [format!("{}.infrastructure.cluster.x-k8s.io", kind.name.to_lowercase())],
         });
-        site.management.restore(&[object]).await?;
-        site.kube.annotate(older(kind), "old", "note", Some("written through v1beta1")).await?;
-        site.kube.delete(kind, "old").await?;
-        site.kube.gone(kind, "old").await?;
+        env.management.restore(&[object]).await?;
+        env.kube.annotate(older(kind), "old", "note", Some("written through v1beta1")).await?;
+        env.kube.delete(kind, "old").await?;
+        env.kube.gone(kind, "old").await?;
     }
     Ok(())
 }
 
-pub async fn a_vsphere_vm_with_no_owner_is_found_by_its_templated_name(site: &Site) -> Result<()> {
-    let (kube, cluster) = (&site.kube, site.bare_cluster("c").create().await?);
-    site.reconciler.stop().await?;
+pub async fn a_vsphere_vm_with_no_owner_is_found_by_its_templated_name(
+    env: &ClusterEnv,
+) -> Result<()> {
+    let (kube, cluster) = (&env.kube, env.bare_cluster("c").create().await?);
+    env.reconciler.stop().await?;
     let naming = json!({"naming": {"template": "vm-{{ trunc 1 .machine.name }}"}});
     cluster.add_machine("m1", naming.clone()).await?;
     // As CAPV left it, and as a restore brought it back.
     let mut spec = kube.get(kind::VSPHERE_MACHINE, "m1").await?["spec"].clone();
     spec.as_object_mut().context("no spec")?.remove("naming");
     cluster.add(kind::VSPHERE_VM, "vm-m", json!({"spec": spec})).await?;
-    site.reconciler.start().await?;
+    env.reconciler.start().await?;
     kube.condition(kind::MACHINE, "m1", "InfrastructureReady", "True").await?;
 
     cluster.add_machine("m2", naming).await?;
@@ -133,13 +141,13 @@ pub async fn a_vsphere_vm_with_no_owner_is_found_by_its_templated_name(site: &Si
     cluster.delete_machine("m2").await?;
     let vm = kube.get(kind::VSPHERE_VM, "vm-m").await?;
     assert_eq!((vm.text("/metadata/ownerReferences/0/name"), vm.is_deleting()), ("m1", false));
-    assert_eq!(site.vcenter.vm_names().await?, ["vm-m"]);
+    assert_eq!(env.vcenter.vm_names().await?, ["vm-m"]);
     Ok(())
 }
 
-pub async fn an_unreadable_object_holds_up_only_its_own_machine(site: &Site) -> Result<()> {
-    let kube = &site.kube;
-    let cluster = site.bare_cluster("c").create().await?;
+pub async fn an_unreadable_object_holds_up_only_its_own_machine(env: &ClusterEnv) -> Result<()> {
+    let kube = &env.kube;
+    let cluster = env.bare_cluster("c").create().await?;
     let vm = cluster.provision("m").await?;
     // v1beta1 allows a metric that does not fit in v1beta2.
     let set_metric = async |metric: u64| {
@@ -154,7 +162,7 @@ pub async fn an_unreadable_object_holds_up_only_its_own_machine(site: &Site) -> 
     kube.event("m", "Unreadable", &["1099511627776"]).await?;
 
     // A new process has no earlier version of the object to go by.
-    site.reconciler.restart().await?;
+    env.reconciler.restart().await?;
     kube.delete(kind::MACHINE, "m").await?;
     eventually("the VSphereMachine's deletion to begin", async || {
         ensure!(kube.get(kind::VSPHERE_MACHINE, "m").await?.is_deleting());
@@ -164,21 +172,21 @@ pub async fn an_unreadable_object_holds_up_only_its_own_machine(site: &Site) -> 
     cluster.provision("other").await?;
     assert!(!kube.get(kind::VSPHERE_VM, "m").await?.is_deleting());
     assert!(kube.get(kind::VSPHERE_MACHINE, "m").await?.is_deleting());
-    assert_eq!(site.vcenter.vm("m").await?.bios_uuid, vm.bios_uuid);
+    assert_eq!(env.vcenter.vm("m").await?.bios_uuid, vm.bios_uuid);
     assert_eq!(
-        site.reconciler
+        env.reconciler
             .metric(r#"mooring_kubernetes_writes_total{kind="VSphereVM",verb="create"}"#)
             .await?,
         1.0
     );
 
-    let report = cli::mooring(site, "mooring doctor", "").await?;
+    let report = cli::mooring(env, "mooring doctor", "").await?;
     let shown =
         ["VSphereVM/m", "cannot read it", "other"].map(|words| report.printed.contains(words));
     assert_eq!((report.status, shown), (cli::NEEDS_A_PERSON, [true; 3]), "{report:?}");
 
     set_metric(100).await?;
     kube.gone(kind::MACHINE, "m").await?;
-    assert_eq!(site.vcenter.vm_names().await?, ["other"]);
+    assert_eq!(env.vcenter.vm_names().await?, ["other"]);
     Ok(())
 }

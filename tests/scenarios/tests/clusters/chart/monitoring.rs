@@ -4,20 +4,20 @@ use std::{collections::BTreeSet, time::Duration};
 
 use anyhow::{Context, Result, ensure};
 use mooring_lab::{
-    Chart, Desk, Prometheus, Site, eventually, output, repository, tools,
+    Chart, ClusterEnv, Prometheus, TempDirEnv, eventually, output, repository, tools,
     vcenter::{Fault, FaultKind},
     within,
 };
 use serde_json::{Value, json};
 use tokio::process::Command;
 
-pub async fn every_metric_that_is_named_is_served(site: &Site) -> Result<()> {
-    site.gateway.restart_with(&["--vcenter-heartbeat=1s"]).await?;
-    let prometheus = Prometheus::start(site).await?;
-    let cluster = site.bare_cluster("c").create().await?;
+pub async fn every_metric_that_is_named_is_served(env: &ClusterEnv) -> Result<()> {
+    env.gateway.restart_with(&["--vcenter-heartbeat=1s"]).await?;
+    let prometheus = Prometheus::start(env).await?;
+    let cluster = env.bare_cluster("c").create().await?;
     cluster.provision("m").await?;
     let machines = |state| format!("mooring_machines{{state=\"{state}\"}}");
-    site.reconciler.shows(&machines("ready"), 1).await?;
+    env.reconciler.shows(&machines("ready"), 1).await?;
 
     let chart = Chart::of_the_lab().await?;
     let dashboard: Value =
@@ -45,18 +45,18 @@ pub async fn every_metric_that_is_named_is_served(site: &Site) -> Result<()> {
     })
     .await?;
 
-    site.vcenter.govc(&["vm.power", "-off", "m"]).await?;
-    site.reconciler.shows(&machines("not_ready"), 1).await?;
-    site.reconciler.shows(&machines("ready"), 0).await?;
+    env.vcenter.govc(&["vm.power", "-off", "m"]).await?;
+    env.reconciler.shows(&machines("not_ready"), 1).await?;
+    env.reconciler.shows(&machines("ready"), 0).await?;
 
     // Only a vCenter that answers keeps the age low, and a machine that it cannot make grows older.
-    let fault = site.vcenter.inject(Fault::new(FaultKind::Unavailable)).await?;
+    let fault = env.vcenter.inject(Fault::new(FaultKind::Unavailable)).await?;
     cluster.add_machine("waiting", json!({})).await?;
-    site.reconciler.shows(&machines("provisioning"), 1).await?;
+    env.reconciler.shows(&machines("provisioning"), 1).await?;
     answers(&prometheus, "gateway_inventory_age_seconds > 4", "").await?;
     answers(&prometheus, "mooring_machines_longest_seconds{state=\"provisioning\"} > 1", "")
         .await?;
-    site.vcenter.clear(fault).await?;
+    env.vcenter.clear(fault).await?;
     answers(&prometheus, "max(gateway_inventory_age_seconds) < 3", "").await
 }
 
@@ -73,7 +73,7 @@ async fn answers(prometheus: &Prometheus, expression: &str, legend: &str) -> Res
     .await
 }
 
-pub async fn promtool_sees_each_alert_fire(_: &Desk) -> Result<()> {
+pub async fn promtool_sees_each_alert_fire(_: &TempDirEnv) -> Result<()> {
     let (rules, cases) = ("charts/mooring/monitoring/alerts.yaml", "tests/data/alerts.yaml");
     for arguments in [["check", "rules", rules], ["test", "rules", cases]] {
         let mut promtool = Command::new(tools::installed("promtool")?);

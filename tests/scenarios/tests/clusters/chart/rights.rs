@@ -3,18 +3,20 @@
 use std::fs;
 
 use anyhow::Result;
-use mooring_lab::{Chart, Site, fresh_directory, kubernetes::kind, output, tools};
+use mooring_lab::{Chart, ClusterEnv, fresh_directory, kubernetes::kind, output, tools};
 use serde_json::{Value, json};
 
-pub async fn the_pod_can_run_doctor_and_a_client_only_what_it_was_given(site: &Site) -> Result<()> {
-    let vm = site.bare_cluster("c").create().await?.provision("m").await?;
+pub async fn the_pod_can_run_doctor_and_a_client_only_what_it_was_given(
+    env: &ClusterEnv,
+) -> Result<()> {
+    let vm = env.bare_cluster("c").create().await?.provision("m").await?;
 
-    // Other sites share the management cluster, so this is not `-A`, and their Leases must not count.
+    // Other environments share the management cluster, so this is not `-A`, and their Leases must not count.
     let held = json!({"holderIdentity": "a", "renewTime": "2099-01-01T00:00:00.000000Z"});
     let lease = kind::LEASE.object("capv-controller-manager-runtime", json!({"spec": held}));
-    site.kube.create(&lease).await?;
-    let mut doctor = site.mooring_in_the_pod()?;
-    let report = output(doctor.args(["doctor", "-o", "json", "-n", &site.kube.namespace])).await?;
+    env.kube.create(&lease).await?;
+    let mut doctor = env.mooring_in_the_pod()?;
+    let report = output(doctor.args(["doctor", "-o", "json", "-n", &env.kube.namespace])).await?;
     assert!(
         !report.contains("forbidden") && !report.contains("Whether the reconciler runs"),
         "{report}"
@@ -22,7 +24,7 @@ pub async fn the_pod_can_run_doctor_and_a_client_only_what_it_was_given(site: &S
     let report: Value = serde_json::from_str(&report)?;
     assert_eq!(report["clusters"][0]["machines"][0]["vm"], "on", "{report}");
 
-    let reconciler = site.management.as_reconciler(&site.kube);
+    let reconciler = env.management.as_reconciler(&env.kube);
     for refused in [
         reconciler.create(&kind::SECRET.object("new", json!({}))).await,
         reconciler.delete(kind::CLUSTER, "c").await,
@@ -32,7 +34,7 @@ pub async fn the_pod_can_run_doctor_and_a_client_only_what_it_was_given(site: &S
         assert!(refused.unwrap_err().to_string().contains("403 Forbidden"));
     }
 
-    let files = fresh_directory(site.directory.join("example-tool"))?;
+    let files = fresh_directory(env.directory.join("example-tool"))?;
     for (name, contents) in
         Chart::of_the_lab().await?.files("Secret", "mooring-client-example-tool")?
     {
@@ -41,7 +43,7 @@ pub async fn the_pod_can_run_doctor_and_a_client_only_what_it_was_given(site: &S
     let call = async |server: &str, method: &str, request: Value| {
         let mut grpcurl = tools::command("grpcurl").await?;
         grpcurl.current_dir(&files).args(["-cacert=ca.crt", "-cert=tls.crt", "-key=tls.key"]);
-        grpcurl.args(["-servername", server, "-d", &request.to_string(), &site.gateway_address()]);
+        grpcurl.args(["-servername", server, "-d", &request.to_string(), &env.gateway_address()]);
         output(grpcurl.arg(format!("vcenter.gateway.v1.VirtualMachineService/{method}"))).await
     };
     let request = json!({"parent": "connections/lab", "identity": {"bios_uuid": vm.bios_uuid}});

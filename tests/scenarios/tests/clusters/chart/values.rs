@@ -1,14 +1,14 @@
 //! What values do to the rendering.
 
 use anyhow::{Context, Result};
-use mooring_lab::{Chart, Desk};
+use mooring_lab::{Chart, TempDirEnv};
 use serde_json::{Value, json};
 
 async fn render(values: &Value) -> Result<Chart> {
     Chart::render(&["--set-json", &values.to_string()]).await
 }
 
-pub async fn mistakes_are_refused_by_name(_: &Desk) -> Result<()> {
+pub async fn mistakes_are_refused_by_name(_: &TempDirEnv) -> Result<()> {
     let clients = |client: Value| json!({"gateway": {"clients": [client]}});
     for (values, expected) in [
         (json!({"image": {"repository": ""}}), "set image.repository"),
@@ -26,7 +26,7 @@ pub async fn mistakes_are_refused_by_name(_: &Desk) -> Result<()> {
     Ok(())
 }
 
-pub async fn cert_manager_is_asked_for_every_certificate(_: &Desk) -> Result<()> {
+pub async fn cert_manager_is_asked_for_every_certificate(_: &TempDirEnv) -> Result<()> {
     let chart = render(&json!({"certificates": {"source": "cert-manager"}})).await?;
     assert_eq!(chart.all("Secret").count(), 0);
     assert!(!json!(chart.objects).to_string().contains("\"caBundle\""));
@@ -43,7 +43,7 @@ pub async fn cert_manager_is_asked_for_every_certificate(_: &Desk) -> Result<()>
     Ok(())
 }
 
-pub async fn values_reach_the_objects_as_written(_: &Desk) -> Result<()> {
+pub async fn values_reach_the_objects_as_written(_: &TempDirEnv) -> Result<()> {
     let awkward = "no: {{ \"a\" }} #'\\\n- b";
     let peer = json!({"namespaceSelector": {"matchLabels": {"team": "007"}}});
     let secret = json!({"name": "1e3", "key": "true"});

@@ -4,7 +4,7 @@ use std::fs;
 
 use anyhow::Result;
 use mooring_lab::{
-    Cluster, Site,
+    Cluster, ClusterEnv,
     kubernetes::{Cut, kind},
 };
 use serde_json::{Value, json};
@@ -20,11 +20,11 @@ const EXCLUDES: [&str; 2] = [
 ];
 
 pub async fn vm_work_goes_on_in_a_partition_and_the_nodes_follow_after_it(
-    site: &Site,
+    env: &ClusterEnv,
 ) -> Result<()> {
-    reconcile_with(site, &[]).await?;
-    let cluster = site.cluster("c").workers(2).create().await?;
-    let other = site.bare_cluster("other").create().await?;
+    reconcile_with(env, &[]).await?;
+    let cluster = env.cluster("c").workers(2).create().await?;
+    let other = env.bare_cluster("other").create().await?;
     cluster.running(1, 2).await?;
     let checks = json!({"nodeStartupTimeoutSeconds": 0});
     add_health_check(&cluster, checks, Value::Null).await?;
@@ -32,125 +32,122 @@ pub async fn vm_work_goes_on_in_a_partition_and_the_nodes_follow_after_it(
     let workload = cluster.workload()?;
 
     workload.network.cut(Cut::ClusterApi).await?;
-    workload_api_is(site, &cluster, "ClusterAPICutOff", &["Cluster API's pod"]).await?;
-    partition(site, &cluster).await?;
-    site.kube.get(kind::VSPHERE_CLUSTER, "c").await?.has("Ready", "True")?;
+    workload_api_is(env, &cluster, "ClusterAPICutOff", &["Cluster API's pod"]).await?;
+    partition(env, &cluster).await?;
+    env.kube.get(kind::VSPHERE_CLUSTER, "c").await?.has("Ready", "True")?;
 
     // Bootstrap data that needs no join token lets the cut-off cluster clone too.
     let data = json!({"stringData": {"format": "cloud-config", "value": "#cloud-config\n"}});
     cluster.add(kind::SECRET, "c-bootstrap", data).await?;
-    tokio::try_join!(
-        lives_and_dies(site, &cluster, "here"),
-        lives_and_dies(site, &other, "there")
-    )?;
+    tokio::try_join!(lives_and_dies(env, &cluster, "here"), lives_and_dies(env, &other, "there"))?;
 
     // The health check is blind, so Mooring deletes the Machine itself.
-    destroy(site, &lost).await?;
-    replaced(site, &lost, &["The Machine is deleted"]).await?;
-    site.kube.event(&lost, "DeletionReleased", &["VM is gone"]).await?;
-    counted(site, "release-deletion", 1).await?;
+    destroy(env, &lost).await?;
+    replaced(env, &lost, &["The Machine is deleted"]).await?;
+    env.kube.event(&lost, "DeletionReleased", &["VM is gone"]).await?;
+    counted(env, "release-deletion", 1).await?;
 
     cluster.set("repair", Some("report")).await?;
-    site.kube.delete(kind::MACHINE, &deleted).await?;
-    let command = format!("mooring release -n {} {deleted}", site.kube.namespace);
-    blocked(site, &deleted, "DrainBlocked", &["may still be serving", &command]).await?;
-    reconcile_with(site, &["--disable-repairs=release-deletion"]).await?;
-    destroy(site, &deleted).await?;
-    blocked(site, &deleted, "RepairDisabled", &["release-deletion", &command]).await?;
+    env.kube.delete(kind::MACHINE, &deleted).await?;
+    let command = format!("mooring release -n {} {deleted}", env.kube.namespace);
+    blocked(env, &deleted, "DrainBlocked", &["may still be serving", &command]).await?;
+    reconcile_with(env, &["--disable-repairs=release-deletion"]).await?;
+    destroy(env, &deleted).await?;
+    blocked(env, &deleted, "RepairDisabled", &["release-deletion", &command]).await?;
 
     // Someone asked for this deletion, so `report` does not hold it.
-    reconcile_with(site, &[]).await?;
-    site.kube.gone(kind::MACHINE, &deleted).await?;
-    assert_eq!(site.vcenter.vms().await?.len(), 1, "the successors have no join token yet");
+    reconcile_with(env, &[]).await?;
+    env.kube.gone(kind::MACHINE, &deleted).await?;
+    assert_eq!(env.vcenter.vms().await?.len(), 1, "the successors have no join token yet");
     assert_eq!(workload.kube.names(kind::NODE).await?.len(), 3);
 
     // Under `report` there is no sweep: these Nodes go because they were noted as owed.
-    site.reconciler.restart().await?;
+    env.reconciler.restart().await?;
     workload.network.heal().await?;
     for node in [&lost, &deleted] {
-        site.kube.event("c", "NodeDeleted", &[node, "its Machine was deleted"]).await?;
+        env.kube.event("c", "NodeDeleted", &[node, "its Machine was deleted"]).await?;
     }
     cluster.running(1, 2).await?;
-    workload_api_is(site, &cluster, "Reachable", &[]).await
+    workload_api_is(env, &cluster, "Reachable", &[]).await
 }
 
-async fn lives_and_dies(site: &Site, cluster: &Cluster<'_>, machine: &str) -> Result<()> {
+async fn lives_and_dies(env: &ClusterEnv, cluster: &Cluster<'_>, machine: &str) -> Result<()> {
     cluster.provision(machine).await?;
     cluster.delete_machine(machine).await?;
-    assert!(site.vcenter.vm(machine).await.is_err());
+    assert!(env.vcenter.vm(machine).await.is_err());
     Ok(())
 }
 
 pub async fn a_running_worker_is_released_from_its_drain_only_within_limits(
-    site: &Site,
+    env: &ClusterEnv,
 ) -> Result<()> {
-    reconcile_with(site, &["--disable-repairs=all"]).await?;
-    let cluster = site.cluster("c").workers(3).create().await?;
+    reconcile_with(env, &["--disable-repairs=all"]).await?;
+    let cluster = env.cluster("c").workers(3).create().await?;
     cluster.running(1, 3).await?;
     let [first, second, storing] = exactly(cluster.workers().await?)?;
-    let first_vm = site.vcenter.vm(&first).await?.reference;
-    attach_volume(site, &storing).await?;
+    let first_vm = env.vcenter.vm(&first).await?.reference;
+    attach_volume(env, &storing).await?;
 
     cluster.set("release-after", Some("1s")).await?;
-    partition(site, &cluster).await?;
-    site.kube.annotate(kind::MACHINE, &first, BACKUP_HOOK, Some("")).await?;
-    site.kube.delete(kind::MACHINE, &first).await?;
-    blocked(site, &first, "DrainBlocked", &["--disable-repairs"]).await?;
+    partition(env, &cluster).await?;
+    env.kube.annotate(kind::MACHINE, &first, BACKUP_HOOK, Some("")).await?;
+    env.kube.delete(kind::MACHINE, &first).await?;
+    blocked(env, &first, "DrainBlocked", &["--disable-repairs"]).await?;
 
-    let kubeconfig = spoil_kubeconfig(site, &cluster).await?;
-    reconcile_with(site, &[]).await?;
-    workload_api_is(site, &cluster, "AccessRefused", &[]).await?;
-    blocked(site, &first, "DrainBlocked", &["refuses us"]).await?;
+    let kubeconfig = spoil_kubeconfig(env, &cluster).await?;
+    reconcile_with(env, &[]).await?;
+    workload_api_is(env, &cluster, "AccessRefused", &[]).await?;
+    blocked(env, &first, "DrainBlocked", &["refuses us"]).await?;
 
     cluster.set("release-after", Some("1h")).await?;
-    site.kube.patch(kind::SECRET, "c-kubeconfig", kubeconfig).await?;
-    blocked(site, &first, "WaitingToRelease", &["released at"]).await?;
+    env.kube.patch(kind::SECRET, "c-kubeconfig", kubeconfig).await?;
+    blocked(env, &first, "WaitingToRelease", &["released at"]).await?;
     cluster.set("release-after", Some("1s")).await?;
-    site.kube.event(&first, "DeletionReleased", &["release-after"]).await?;
-    assert_eq!(excludes(site, &first).await?, EXCLUDES);
+    env.kube.event(&first, "DeletionReleased", &["release-after"]).await?;
+    assert_eq!(excludes(env, &first).await?, EXCLUDES);
 
-    site.kube.delete(kind::MACHINE, &second).await?;
-    blocked(site, &second, "DrainBlocked", &["another released Machine"]).await?;
-    assert_eq!(site.vcenter.vm(&first).await?.power_state, "poweredOn", "the hook still holds it");
-    site.kube.annotate(kind::MACHINE, &first, BACKUP_HOOK, None).await?;
-    site.kube.gone(kind::MACHINE, &first).await?;
-    assert_eq!(asked(site, "ShutdownGuest", &first_vm).await?, 1);
-    blocked(site, &second, "DrainBlocked", &["successors are not ready"]).await?;
+    env.kube.delete(kind::MACHINE, &second).await?;
+    blocked(env, &second, "DrainBlocked", &["another released Machine"]).await?;
+    assert_eq!(env.vcenter.vm(&first).await?.power_state, "poweredOn", "the hook still holds it");
+    env.kube.annotate(kind::MACHINE, &first, BACKUP_HOOK, None).await?;
+    env.kube.gone(kind::MACHINE, &first).await?;
+    assert_eq!(asked(env, "ShutdownGuest", &first_vm).await?, 1);
+    blocked(env, &second, "DrainBlocked", &["successors are not ready"]).await?;
 
-    site.kube.delete(kind::MACHINE, &storing).await?;
-    blocked(site, &storing, "DrainBlocked", &["volumes attached"]).await?;
-    blocked(site, &second, "DrainBlocked", &["the last worker"]).await?;
-    counted(site, "release-deletion", 1).await
+    env.kube.delete(kind::MACHINE, &storing).await?;
+    blocked(env, &storing, "DrainBlocked", &["volumes attached"]).await?;
+    blocked(env, &second, "DrainBlocked", &["the last worker"]).await?;
+    counted(env, "release-deletion", 1).await
 }
 
 /// Waits until a deletion says why it waits, and checks that it has not been released.
-async fn blocked(site: &Site, machine: &str, reason: &str, words: &[&str]) -> Result<()> {
-    site.kube.reason(kind::VSPHERE_MACHINE, machine, ("DeletionBlocked", reason), words).await?;
-    assert_eq!(excludes(site, machine).await?, [""; 0]);
+async fn blocked(env: &ClusterEnv, machine: &str, reason: &str, words: &[&str]) -> Result<()> {
+    env.kube.reason(kind::VSPHERE_MACHINE, machine, ("DeletionBlocked", reason), words).await?;
+    assert_eq!(excludes(env, machine).await?, [""; 0]);
     Ok(())
 }
 
-async fn excludes(site: &Site, machine: &str) -> Result<Vec<&'static str>> {
-    let machine = site.kube.get(kind::MACHINE, machine).await?;
+async fn excludes(env: &ClusterEnv, machine: &str) -> Result<Vec<&'static str>> {
+    let machine = env.kube.get(kind::MACHINE, machine).await?;
     let annotations = &machine["metadata"]["annotations"];
     Ok(EXCLUDES.into_iter().filter(|key| annotations[key].is_string()).collect())
 }
 
-async fn attach_volume(site: &Site, vm: &str) -> Result<()> {
+async fn attach_volume(env: &ClusterEnv, vm: &str) -> Result<()> {
     const VOLUME: &str = "volumes/data.vmdk";
-    site.vcenter.govc(&["datastore.mkdir", "volumes"]).await?;
-    site.vcenter.govc(&["datastore.disk.create", "-size=1M", VOLUME]).await?;
+    env.vcenter.govc(&["datastore.mkdir", "volumes"]).await?;
+    env.vcenter.govc(&["datastore.disk.create", "-size=1M", VOLUME]).await?;
     let attach = ["vm.disk.attach", "-vm", vm, "-link=false", "-disk", VOLUME];
-    site.vcenter.govc(&attach).await.map(drop)
+    env.vcenter.govc(&attach).await.map(drop)
 }
 
 /// Makes the kubeconfig lead past the partition, to a 401. Returns the patch that restores it.
-async fn spoil_kubeconfig(site: &Site, cluster: &Cluster<'_>) -> Result<Value> {
-    let secret = site.kube.get(kind::SECRET, "c-kubeconfig").await?;
+async fn spoil_kubeconfig(env: &ClusterEnv, cluster: &Cluster<'_>) -> Result<Value> {
+    let secret = env.kube.get(kind::SECRET, "c-kubeconfig").await?;
     let mut direct: Value =
         serde_json::from_str(&fs::read_to_string(&cluster.workload()?.kubeconfig)?)?;
     direct["users"][0]["user"]["token"] = "expired".into();
     let patch = json!({"stringData": {"value": direct.to_string()}});
-    site.kube.patch(kind::SECRET, "c-kubeconfig", patch).await?;
+    env.kube.patch(kind::SECRET, "c-kubeconfig", patch).await?;
     Ok(json!({"data": secret["data"]}))
 }

@@ -3,7 +3,7 @@
 use anyhow::{Context, Result, ensure};
 use futures::future::try_join_all;
 use mooring_lab::{
-    Cluster, Site, eventually,
+    Cluster, ClusterEnv, eventually,
     kubernetes::{UNCHECKED_LABEL, kind},
     vcenter::{Fault, FaultKind},
 };
@@ -42,51 +42,51 @@ struct Case {
 /// Values for [`Case::saved`].
 type References = [Option<String>; 3];
 
-pub async fn a_present_vm_is_destroyed_whatever_was_saved(site: &Site) -> Result<()> {
-    every_deletion_finishes(site, Vm::Present).await
+pub async fn a_present_vm_is_destroyed_whatever_was_saved(env: &ClusterEnv) -> Result<()> {
+    every_deletion_finishes(env, Vm::Present).await
 }
 
-pub async fn a_gone_vms_machine_deletes_whatever_was_saved(site: &Site) -> Result<()> {
-    every_deletion_finishes(site, Vm::Gone).await
+pub async fn a_gone_vms_machine_deletes_whatever_was_saved(env: &ClusterEnv) -> Result<()> {
+    every_deletion_finishes(env, Vm::Gone).await
 }
 
-pub async fn a_clone_in_flight_leaves_no_vm_whatever_was_saved(site: &Site) -> Result<()> {
-    every_deletion_finishes(site, Vm::Cloning).await
+pub async fn a_clone_in_flight_leaves_no_vm_whatever_was_saved(env: &ClusterEnv) -> Result<()> {
+    every_deletion_finishes(env, Vm::Cloning).await
 }
 
-pub async fn a_clone_that_cannot_be_read_is_not_taken_for_finished(site: &Site) -> Result<()> {
-    reconcile_with(site, &[]).await?;
-    let cluster = site.bare_cluster("c").create().await?;
-    let slow = site.vcenter.inject(Fault::new(FaultKind::SlowClone)).await?;
+pub async fn a_clone_that_cannot_be_read_is_not_taken_for_finished(env: &ClusterEnv) -> Result<()> {
+    reconcile_with(env, &[]).await?;
+    let cluster = env.bare_cluster("c").create().await?;
+    let slow = env.vcenter.inject(Fault::new(FaultKind::SlowClone)).await?;
     cluster.add_machine("m", json!({})).await?;
-    site.vcenter.struck(slow).await?;
+    env.vcenter.struck(slow).await?;
 
-    let outage = site.vcenter.inject(Fault::new(FaultKind::Restart)).await?;
-    site.kube.delete(kind::MACHINE, "m").await?;
-    deletion_waits(site, "m", "vCenter is not available").await?;
-    site.vcenter.clear(outage).await?;
-    deletion_waits(site, "m", "when that task ends").await?;
+    let outage = env.vcenter.inject(Fault::new(FaultKind::Restart)).await?;
+    env.kube.delete(kind::MACHINE, "m").await?;
+    deletion_waits(env, "m", "vCenter is not available").await?;
+    env.vcenter.clear(outage).await?;
+    deletion_waits(env, "m", "when that task ends").await?;
 
-    site.vcenter.clear(slow).await?;
-    site.kube.gone(kind::MACHINE, "m").await?;
-    assert_eq!(site.vcenter.calls().await?["Destroy_Task"], 1);
-    assert_eq!(site.vcenter.vm_names().await?, [""; 0]);
+    env.vcenter.clear(slow).await?;
+    env.kube.gone(kind::MACHINE, "m").await?;
+    assert_eq!(env.vcenter.calls().await?["Destroy_Task"], 1);
+    assert_eq!(env.vcenter.vm_names().await?, [""; 0]);
     Ok(())
 }
 
-async fn every_deletion_finishes(site: &Site, vm: Vm) -> Result<()> {
-    reconcile_with(site, &[]).await?;
-    site.gateway.restart_with(&[&format!("--max-concurrent-clones={SIDE_BY_SIDE}")]).await?;
-    let cluster = site.bare_cluster("c").create().await?;
+async fn every_deletion_finishes(env: &ClusterEnv, vm: Vm) -> Result<()> {
+    reconcile_with(env, &[]).await?;
+    env.gateway.restart_with(&[&format!("--max-concurrent-clones={SIDE_BY_SIDE}")]).await?;
+    let cluster = env.bare_cluster("c").create().await?;
     let bystander = cluster.provision("bystander").await?;
-    let others = references_of(site, "bystander").await?;
+    let others = references_of(env, "bystander").await?;
 
     for cases in cases(vm).chunks(SIDE_BY_SIDE) {
-        delete_side_by_side(site, &cluster, vm, cases, &others).await?;
-        assert_eq!(site.vcenter.vm_names().await?, ["bystander"]);
+        delete_side_by_side(env, &cluster, vm, cases, &others).await?;
+        assert_eq!(env.vcenter.vm_names().await?, ["bystander"]);
     }
     assert_eq!(cluster.provisioned("bystander").await?.instance_uuid, bystander.instance_uuid);
-    assert_eq!(site.vcenter.guest("bystander").await?.boots, 1);
+    assert_eq!(env.vcenter.guest("bystander").await?.boots, 1);
     Ok(())
 }
 
@@ -118,7 +118,7 @@ impl Case {
 }
 
 async fn delete_side_by_side(
-    site: &Site,
+    env: &ClusterEnv,
     cluster: &Cluster<'_>,
     vm: Vm,
     cases: &[Case],
@@ -126,71 +126,71 @@ async fn delete_side_by_side(
 ) -> Result<()> {
     let names: Vec<_> = cases.iter().map(Case::name).collect();
     if vm == Vm::Cloning {
-        site.vcenter.inject(Fault::new(FaultKind::SlowClone)).await?;
+        env.vcenter.inject(Fault::new(FaultKind::SlowClone)).await?;
     }
-    site.reconciler.stop().await?;
-    try_join_all(cases.iter().map(|case| add_machine(site, cluster, case))).await?;
-    site.reconciler.start().await?;
+    env.reconciler.stop().await?;
+    try_join_all(cases.iter().map(|case| add_machine(env, cluster, case))).await?;
+    env.reconciler.start().await?;
     let mut own = vec![];
     for name in &names {
         own.push(match vm {
-            Vm::Cloning => [None, None, Some(clone_task_of(site, name).await?)],
+            Vm::Cloning => [None, None, Some(clone_task_of(env, name).await?)],
             _ => {
                 cluster.provisioned(name).await?;
-                references_of(site, name).await?
+                references_of(env, name).await?
             }
         });
     }
 
     // Neither service sees what follows, or remembers what went before.
-    site.reconciler.stop().await?;
-    site.gateway.stop().await?;
+    env.reconciler.stop().await?;
+    env.gateway.stop().await?;
     if vm == Vm::Gone {
         let mut command = vec!["vm.destroy"];
         command.extend(names.iter().map(String::as_str));
-        site.vcenter.govc(&command).await?;
+        env.vcenter.govc(&command).await?;
     }
     for (case, own) in cases.iter().zip(&own) {
-        save_references(site, case, own, others).await?;
-        site.kube.delete(kind::MACHINE, &case.name()).await?;
+        save_references(env, case, own, others).await?;
+        env.kube.delete(kind::MACHINE, &case.name()).await?;
     }
-    site.reconciler_network.contend(CONFLICT).await?;
-    let destroys_before = destroys(site).await?;
-    site.gateway.start().await?;
-    site.reconciler.start().await?;
+    env.reconciler_network.contend(CONFLICT).await?;
+    let destroys_before = destroys(env).await?;
+    env.gateway.start().await?;
+    env.reconciler.start().await?;
 
     if vm == Vm::Cloning {
         for name in &names {
-            deletion_waits(site, name, "when that task ends").await?;
+            deletion_waits(env, name, "when that task ends").await?;
         }
-        site.vcenter.clear_all().await?;
+        env.vcenter.clear_all().await?;
     }
     for kind in [kind::MACHINE, kind::VSPHERE_MACHINE, kind::VSPHERE_VM] {
         eventually(&format!("every {kind} but one to go"), async || {
-            let left = site.kube.names(kind).await?;
+            let left = env.kube.names(kind).await?;
             ensure!(left == ["bystander"], "{left:?}");
             Ok(())
         })
         .await?;
     }
     let expected = if vm == Vm::Gone { 0 } else { cases.len() };
-    assert_eq!(destroys(site).await? - destroys_before, expected);
-    let contended = site.reconciler_network.contended().await?;
+    assert_eq!(destroys(env).await? - destroys_before, expected);
+    let contended = env.reconciler_network.contended().await?;
     for name in names.iter().filter(|name| name.ends_with(CONFLICT)) {
         let met = contended.iter().filter(|path| path.ends_with(&format!("/{name}"))).count();
         assert_eq!(met, 2, "both finalizers of {name} met a conflict");
     }
-    site.reconciler_network.heal().await
+    env.reconciler_network.heal().await
 }
 
-async fn add_machine(site: &Site, cluster: &Cluster<'_>, case: &Case) -> Result<()> {
+async fn add_machine(env: &ClusterEnv, cluster: &Cluster<'_>, case: &Case) -> Result<()> {
     let name = case.name();
     cluster.add_machine(&name, json!({})).await?;
     if !case.from_capv {
         return Ok(());
     }
     // With no record, the VM is cloned as CAPV would: its instance UUID is the object's uid.
-    let owner = site.kube.get(kind::VSPHERE_MACHINE, &name).await?;
+    let owner = env.kube.get(kind::VSPHERE_MACHINE, &name).await?;
     let mut spec = owner["spec"].clone();
     spec["bootstrapRef"] = json!({"name": "c-bootstrap"});
     let metadata = json!({
@@ -206,7 +206,7 @@ async fn add_machine(site: &Site, cluster: &Cluster<'_>, case: &Case) -> Result<
 }
 
 async fn save_references(
-    site: &Site,
+    env: &ClusterEnv,
     case: &Case,
     own: &References,
     others: &References,
@@ -222,45 +222,45 @@ async fn save_references(
     let name = case.name();
     let mut status = json!({"vmRef": reference, "taskRef": task});
     if case.from_capv {
-        site.kube.annotate(kind::VSPHERE_VM, &name, RECORD, None).await?;
+        env.kube.annotate(kind::VSPHERE_VM, &name, RECORD, None).await?;
         // After this, CAPV would never look at either object again.
         let failed = json!({"v1beta1": {"failureReason": "UpdateError", "failureMessage": "gone"}});
         let patch = json!({"status": {"deprecated": failed}});
-        site.kube.patch(kind::VSPHERE_MACHINE, &format!("{name}/status"), patch).await?;
+        env.kube.patch(kind::VSPHERE_MACHINE, &format!("{name}/status"), patch).await?;
         status["deprecated"] = failed;
     }
     // Admission keeps a biosUUID as it is, so the one wanted here dates from before it.
     let unchecked = |value: Option<&str>| json!({"metadata": {"labels": {UNCHECKED_LABEL: value}}});
     for patch in [unchecked(Some("")), json!({"spec": {"biosUUID": bios}}), unchecked(None)] {
-        site.kube.patch(kind::VSPHERE_VM, &name, patch).await?;
+        env.kube.patch(kind::VSPHERE_VM, &name, patch).await?;
     }
-    site.kube.patch(kind::VSPHERE_VM, &format!("{name}/status"), json!({"status": status})).await
+    env.kube.patch(kind::VSPHERE_VM, &format!("{name}/status"), json!({"status": status})).await
 }
 
-async fn references_of(site: &Site, name: &str) -> Result<References> {
-    let vm = site.vcenter.vm(name).await?;
+async fn references_of(env: &ClusterEnv, name: &str) -> Result<References> {
+    let vm = env.vcenter.vm(name).await?;
     let reference = format!("VirtualMachine:{}", vm.reference);
-    let read = site.vcenter.govc(&["collect", "-json", &reference, "recentTask"]).await?;
+    let read = env.vcenter.govc(&["collect", "-json", &reference, "recentTask"]).await?;
     let read: Value = serde_json::from_str(&read)?;
     let task = read.pointer("/0/val/_value/0/value").and_then(Value::as_str);
     let task = task.with_context(|| format!("{name} has no task in {read}"))?;
     Ok([Some(vm.bios_uuid), Some(reference), Some(task.to_owned())])
 }
 
-async fn clone_task_of(site: &Site, name: &str) -> Result<String> {
+async fn clone_task_of(env: &ClusterEnv, name: &str) -> Result<String> {
     eventually(&format!("{name} to be cloning"), async || {
-        let task = site.kube.get(kind::VSPHERE_VM, name).await?.text("/status/taskRef").to_owned();
+        let task = env.kube.get(kind::VSPHERE_VM, name).await?.text("/status/taskRef").to_owned();
         ensure!(!task.is_empty(), "no taskRef");
         Ok(task)
     })
     .await
 }
 
-async fn deletion_waits(site: &Site, name: &str, words: &str) -> Result<()> {
+async fn deletion_waits(env: &ClusterEnv, name: &str, words: &str) -> Result<()> {
     let deleting = ("VirtualMachineProvisioned", "Deleting");
-    site.kube.reason(kind::VSPHERE_VM, name, deleting, &[words]).await.map(drop)
+    env.kube.reason(kind::VSPHERE_VM, name, deleting, &[words]).await.map(drop)
 }
 
-async fn destroys(site: &Site) -> Result<usize> {
-    Ok(site.vcenter.requests("Destroy_Task").await?.len())
+async fn destroys(env: &ClusterEnv) -> Result<usize> {
+    Ok(env.vcenter.requests("Destroy_Task").await?.len())
 }

@@ -2,29 +2,29 @@
 
 use anyhow::{Context, Result, ensure};
 use mooring_lab::{
-    Site, eventually,
+    ClusterEnv, eventually,
     kubernetes::{Cut, kind},
 };
 use serde_json::{Value, json};
 
 use crate::support::cli::{NEEDS_A_PERSON, Outcome, mooring};
 
-async fn succeeds(site: &Site, line: &str, typed: &str) -> Result<Outcome> {
-    let outcome = mooring(site, line, typed).await?;
+async fn succeeds(env: &ClusterEnv, line: &str, typed: &str) -> Result<Outcome> {
+    let outcome = mooring(env, line, typed).await?;
     ensure!(outcome.status == 0, "{line}: {outcome:?}");
     Ok(outcome)
 }
 
-async fn is_refused(site: &Site, line: &str, typed: &str, why: &str) -> Result<()> {
-    let outcome = mooring(site, line, typed).await?;
+async fn is_refused(env: &ClusterEnv, line: &str, typed: &str, why: &str) -> Result<()> {
+    let outcome = mooring(env, line, typed).await?;
     ensure!(outcome.status == 1 && outcome.said.contains(why), "{line}: {outcome:?}");
     Ok(())
 }
 
 /// Waits for a finding that needs a person. Returns it, and its cluster's report.
-async fn await_finding(site: &Site, reason: &str) -> Result<(Value, Value)> {
+async fn await_finding(env: &ClusterEnv, reason: &str) -> Result<(Value, Value)> {
     eventually(reason, async || {
-        let outcome = mooring(site, "doctor -o json", "").await?;
+        let outcome = mooring(env, "doctor -o json", "").await?;
         ensure!(outcome.status == NEEDS_A_PERSON, "{outcome:?}");
         let cluster = serde_json::from_str::<Value>(&outcome.printed)?["clusters"][0].take();
         let mut findings = cluster["findings"].as_array().into_iter().flatten();
@@ -38,20 +38,22 @@ fn command_of(finding: &Value) -> Result<&str> {
     finding["command"].as_str().with_context(|| format!("no command in {finding}"))
 }
 
-pub async fn doctor_s_command_ends_a_deletion_that_a_partition_blocks(site: &Site) -> Result<()> {
-    let cluster = site.cluster("c").workers(1).create().await?;
+pub async fn doctor_s_command_ends_a_deletion_that_a_partition_blocks(
+    env: &ClusterEnv,
+) -> Result<()> {
+    let cluster = env.cluster("c").workers(1).create().await?;
     cluster.running(1, 1).await?;
     let worker = cluster.workers().await?.remove(0);
-    let address = site.vcenter.vm(&worker).await?.address;
-    let table = succeeds(site, "doctor c", "").await?.printed;
+    let address = env.vcenter.vm(&worker).await?.address;
+    let table = succeeds(env, "doctor c", "").await?.printed;
     let row = table.lines().find(|line| line.starts_with(&worker)).context(table.clone())?;
     let cells: Vec<_> = row.split_whitespace().collect();
     assert_eq!(cells, [&worker, "Running", "Ready", "on", "Ready", &address], "{table}");
 
     cluster.workload()?.network.cut(Cut::Everyone).await?;
-    site.kube.delete(kind::MACHINE, &worker).await?;
-    site.kube.condition(kind::VSPHERE_VM, &worker, "DeletionBlocked", "True").await?;
-    let (finding, report) = await_finding(site, "DrainBlocked").await?;
+    env.kube.delete(kind::MACHINE, &worker).await?;
+    env.kube.condition(kind::VSPHERE_VM, &worker, "DeletionBlocked", "True").await?;
+    let (finding, report) = await_finding(env, "DrainBlocked").await?;
     assert_eq!(finding["subject"], format!("Machine/{worker}"));
     assert!(
         report["notChecked"][0].as_str().is_some_and(|what| what.starts_with("Nodes")),
@@ -59,41 +61,41 @@ pub async fn doctor_s_command_ends_a_deletion_that_a_partition_blocks(site: &Sit
     );
 
     let release = command_of(&finding)?;
-    is_refused(site, release, "", "--yes").await?;
-    is_refused(site, release, "n\n", "nothing was changed").await?;
+    is_refused(env, release, "", "--yes").await?;
+    is_refused(env, release, "n\n", "nothing was changed").await?;
     assert!(
-        !site.kube.get(kind::MACHINE, &worker).await?["metadata"]["annotations"]
+        !env.kube.get(kind::MACHINE, &worker).await?["metadata"]["annotations"]
             .to_string()
             .contains("exclude")
     );
-    assert!(succeeds(site, release, "y\n").await?.said.contains("will not be drained"));
-    site.kube.gone(kind::VSPHERE_VM, &worker).await?;
-    assert!(!site.vcenter.vm_names().await?.contains(&worker));
+    assert!(succeeds(env, release, "y\n").await?.said.contains("will not be drained"));
+    env.kube.gone(kind::VSPHERE_VM, &worker).await?;
+    assert!(!env.vcenter.vm_names().await?.contains(&worker));
     Ok(())
 }
 
-pub async fn an_abandoned_vm_is_an_orphan_until_a_person_destroys_it(site: &Site) -> Result<()> {
-    let cluster = site.bare_cluster("c").create().await?;
+pub async fn an_abandoned_vm_is_an_orphan_until_a_person_destroys_it(
+    env: &ClusterEnv,
+) -> Result<()> {
+    let cluster = env.bare_cluster("c").create().await?;
     tokio::try_join!(cluster.provision("left-behind"), cluster.provision("still-owned"))?;
     let set_state = async |state: &str| {
         let setting = format!("SET.runtime.connectionState={state}");
-        site.vcenter.govc(&["vm.change", "-vm", "left-behind", "-e", &setting]).await
+        env.vcenter.govc(&["vm.change", "-vm", "left-behind", "-e", &setting]).await
     };
     set_state("orphaned").await?;
-    site.kube
-        .condition(kind::VSPHERE_VM, "left-behind", "VirtualMachineLocated", "Unknown")
-        .await?;
-    site.kube.delete(kind::MACHINE, "left-behind").await?;
-    let (finding, _) = await_finding(site, "DeletionFailed").await?;
-    succeeds(site, &format!("{} --yes", command_of(&finding)?), "").await?;
-    site.kube.gone(kind::MACHINE, "left-behind").await?;
-    await_finding(site, "VMAbandoned").await?;
+    env.kube.condition(kind::VSPHERE_VM, "left-behind", "VirtualMachineLocated", "Unknown").await?;
+    env.kube.delete(kind::MACHINE, "left-behind").await?;
+    let (finding, _) = await_finding(env, "DeletionFailed").await?;
+    succeeds(env, &format!("{} --yes", command_of(&finding)?), "").await?;
+    env.kube.gone(kind::MACHINE, "left-behind").await?;
+    await_finding(env, "VMAbandoned").await?;
 
     set_state("connected").await?;
     let await_orphan = async |kept_because: Value| {
         eventually("the orphan", async || {
             let listed: Value =
-                serde_json::from_str(&succeeds(site, "orphans -o json", "").await?.printed)?;
+                serde_json::from_str(&succeeds(env, "orphans -o json", "").await?.printed)?;
             let is_alone = listed[0]["name"] == "left-behind" && listed[1].is_null();
             ensure!(is_alone && listed[0]["keptBecause"] == kept_because, "{listed}");
             Ok(())
@@ -102,71 +104,71 @@ pub async fn an_abandoned_vm_is_an_orphan_until_a_person_destroys_it(site: &Site
     };
     await_orphan("it is not powered off".into()).await?;
     let destroy = "orphans destroy left-behind";
-    is_refused(site, &format!("{destroy} --yes"), "", "not powered off").await?;
-    site.vcenter.govc(&["vm.power", "-off", "left-behind", "still-owned"]).await?;
+    is_refused(env, &format!("{destroy} --yes"), "", "not powered off").await?;
+    env.vcenter.govc(&["vm.power", "-off", "left-behind", "still-owned"]).await?;
     await_orphan(Value::Null).await?;
 
     // Seen from another namespace, a VM still has its object.
     is_refused(
-        site,
+        env,
         "orphans destroy still-owned --yes -n kube-public",
         "",
         "VSphereVM/still-owned",
     )
     .await?;
-    is_refused(site, &format!("{destroy} --yes --owner other"), "", "the mark of").await?;
-    let unreachable = site.directory.join("unreachable.kubeconfig");
+    is_refused(env, &format!("{destroy} --yes --owner other"), "", "the mark of").await?;
+    let unreachable = env.directory.join("unreachable.kubeconfig");
     let kubeconfig = json!({
         "current-context": "c",
         "contexts": [{"name": "c", "context": {"cluster": "c"}}],
         // The gateway's port answers, but not as an API server.
-        "clusters": [{"name": "c", "cluster": {"server": format!("http://{}", site.gateway_address())}}],
+        "clusters": [{"name": "c", "cluster": {"server": format!("http://{}", env.gateway_address())}}],
     });
     std::fs::write(&unreachable, kubeconfig.to_string())?;
     is_refused(
-        site,
+        env,
         &format!("{destroy} --yes --kubeconfig {}", unreachable.display()),
         "",
         "cannot list",
     )
     .await?;
-    is_refused(site, destroy, "no\n", "nothing was changed").await?;
-    assert_eq!(site.vcenter.vm_names().await?, ["left-behind", "still-owned"]);
+    is_refused(env, destroy, "no\n", "nothing was changed").await?;
+    assert_eq!(env.vcenter.vm_names().await?, ["left-behind", "still-owned"]);
 
-    assert!(succeeds(site, destroy, "yes\n").await?.said.contains(".vmdk"));
-    assert_eq!(site.vcenter.vm_names().await?, ["still-owned"]);
+    assert!(succeeds(env, destroy, "yes\n").await?.said.contains(".vmdk"));
+    assert_eq!(env.vcenter.vm_names().await?, ["still-owned"]);
     Ok(())
 }
 
-pub async fn doctor_works_without_the_reconciler_or_the_gateway(site: &Site) -> Result<()> {
-    let lease = format!("--leader-election-id={}", site.kube.namespace);
+pub async fn doctor_works_without_the_reconciler_or_the_gateway(env: &ClusterEnv) -> Result<()> {
+    let lease = format!("--leader-election-id={}", env.kube.namespace);
     let patient = ["--leader-elect-lease-duration=120s", "--leader-elect-renew-deadline=100s"];
-    site.reconciler.restart_with(&["--leader-elect=true", &lease, patient[0], patient[1]]).await?;
-    let cluster = site.bare_cluster("c").create().await?;
+    env.reconciler.restart_with(&["--leader-elect=true", &lease, patient[0], patient[1]]).await?;
+    let cluster = env.bare_cluster("c").create().await?;
     tokio::try_join!(cluster.provision("a"), cluster.provision("b"))?;
-    site.reconciler.stop().await?;
+    env.reconciler.stop().await?;
     // With no connection in the gateway, the doctor makes one from the cluster's Secret.
-    site.configure_gateway(&json!({})).await?;
-    site.vcenter.govc(&["vm.destroy", "a"]).await?;
-    let (_, report) = await_finding(site, "NotRunning").await?;
+    env.configure_gateway(&json!({})).await?;
+    env.vcenter.govc(&["vm.destroy", "a"]).await?;
+    let (_, report) = await_finding(env, "NotRunning").await?;
     let vms = [0, 1].map(|row| report["machines"][row]["vm"].as_str());
     assert_eq!(vms, [Some("destroyed"), Some("on")], "{report}");
 
-    site.gateway.stop().await?;
-    let outcome = mooring(site, "doctor", "").await?;
+    env.gateway.stop().await?;
+    let outcome = mooring(env, "doctor", "").await?;
     let told =
         ["Not checked: VMs: cannot reach the gateway", "[NEEDS A PERSON] cluster-api-reconciler"];
     assert!(
         outcome.status == NEEDS_A_PERSON && told.iter().all(|text| outcome.printed.contains(text)),
         "{outcome:?}"
     );
-    is_refused(site, "doctor typo", "", "no vSphere cluster \"typo\"").await?;
+    is_refused(env, "doctor typo", "", "no vSphere cluster \"typo\"").await?;
 
-    is_refused(site, "release typo --yes", "", "no Machine or Node").await?;
+    is_refused(env, "release typo --yes", "", "no Machine or Node").await?;
     for name in ["b", "a", "b"] {
-        succeeds(site, &format!("release {name} --yes"), "").await?;
+        succeeds(env, &format!("release {name} --yes"), "").await?;
     }
-    let own = site.kube.get(kind::VSPHERE_CLUSTER, "c").await?;
+    let own = env.kube.get(kind::VSPHERE_CLUSTER, "c").await?;
     assert_eq!(
         own["metadata"]["annotations"]["mooring.infrastructure.cluster.x-k8s.io/release-machines"],
         "a,b"

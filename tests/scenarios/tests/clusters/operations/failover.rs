@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use anyhow::{Result, ensure};
 use mooring_lab::{
-    Balancer, Site, eventually,
+    Balancer, ClusterEnv, eventually,
     kubernetes::kind,
     throughout,
     vcenter::{Fault, FaultKind},
@@ -20,46 +20,46 @@ const ELECTING: &[&str] = &[
 /// Many times what a reconciler that is free to act takes to do so.
 const RESTRAINT: Duration = Duration::from_secs(4);
 
-pub async fn a_paused_cluster_is_left_alone(site: &Site) -> Result<()> {
-    let cluster = site.bare_cluster("c").create().await?;
+pub async fn a_paused_cluster_is_left_alone(env: &ClusterEnv) -> Result<()> {
+    let cluster = env.bare_cluster("c").create().await?;
     cluster.provision("m").await?;
 
     cluster.set_paused(true).await?;
     for (kind, name) in
         [(kind::VSPHERE_CLUSTER, "c"), (kind::VSPHERE_MACHINE, "m"), (kind::VSPHERE_VM, "m")]
     {
-        site.kube.condition(kind, name, "Paused", "True").await?;
+        env.kube.condition(kind, name, "Paused", "True").await?;
     }
     // Cluster API is paused too, so the deletion is put to the provider directly.
-    site.kube.delete(kind::VSPHERE_MACHINE, "m").await?;
-    site.kube.delete(kind::VSPHERE_VM, "m").await?;
+    env.kube.delete(kind::VSPHERE_MACHINE, "m").await?;
+    env.kube.delete(kind::VSPHERE_VM, "m").await?;
     throughout(RESTRAINT, "the VM runs", async || {
-        let state = site.vcenter.vm("m").await?.power_state;
+        let state = env.vcenter.vm("m").await?.power_state;
         ensure!(state == "poweredOn", "{state}");
         Ok(())
     })
     .await?;
 
     cluster.set_paused(false).await?;
-    site.kube.gone(kind::VSPHERE_MACHINE, "m").await?;
-    assert!(site.vcenter.vms().await?.is_empty());
+    env.kube.gone(kind::VSPHERE_MACHINE, "m").await?;
+    assert!(env.vcenter.vms().await?.is_empty());
     Ok(())
 }
 
-pub async fn one_reconciler_leads_and_the_other_takes_over(site: &Site) -> Result<()> {
-    site.reconciler.restart_with(ELECTING).await?;
-    let cluster = site.bare_cluster("c").create().await?;
+pub async fn one_reconciler_leads_and_the_other_takes_over(env: &ClusterEnv) -> Result<()> {
+    env.reconciler.restart_with(ELECTING).await?;
+    let cluster = env.bare_cluster("c").create().await?;
     cluster.provision("before").await?;
-    let first = leader(site).await?;
-    let standby = site.another_reconciler("standby")?;
+    let first = leader(env).await?;
+    let standby = env.another_reconciler("standby")?;
     standby.restart_with(ELECTING).await?;
 
     // The dead leader's Lease holds for a while yet, and the standby must honour it.
-    site.reconciler.kill().await?;
+    env.reconciler.kill().await?;
     cluster.add_machine("after", json!({})).await?;
     eventually("the standby to lead", async || {
-        let cloned = site.vcenter.vm("after").await.is_ok();
-        let leading = leader(site).await?;
+        let cloned = env.vcenter.vm("after").await.is_ok();
+        let leading = leader(env).await?;
         assert!(!cloned || leading != first, "the standby acted without the Lease");
         ensure!(leading != first, "{first} still holds the Lease");
         Ok(())
@@ -67,58 +67,58 @@ pub async fn one_reconciler_leads_and_the_other_takes_over(site: &Site) -> Resul
     .await?;
 
     cluster.provisioned("after").await?;
-    assert_eq!(site.vcenter.calls().await?["CloneVM_Task"], 2);
+    assert_eq!(env.vcenter.calls().await?["CloneVM_Task"], 2);
     standby.stop().await
 }
 
-pub async fn both_services_shut_down_cleanly_and_resume(site: &Site) -> Result<()> {
-    site.reconciler.restart_with(ELECTING).await?;
-    let cluster = site.bare_cluster("c").create().await?;
+pub async fn both_services_shut_down_cleanly_and_resume(env: &ClusterEnv) -> Result<()> {
+    env.reconciler.restart_with(ELECTING).await?;
+    let cluster = env.bare_cluster("c").create().await?;
     cluster.provision("before").await?;
-    site.mooring(&["vm", "list"]).await?;
-    assert_eq!(site.vcenter.sessions().await?, ["cluster", "gateway"]);
+    env.mooring(&["vm", "list"]).await?;
+    assert_eq!(env.vcenter.sessions().await?, ["cluster", "gateway"]);
 
-    site.reconciler.stop().await?;
-    let lease = site.kube.get(kind::LEASE, LEADER_LEASE).await?;
+    env.reconciler.stop().await?;
+    let lease = env.kube.get(kind::LEASE, LEADER_LEASE).await?;
     assert_eq!(lease.text("/spec/holderIdentity"), "", "a successor need not wait for the Lease");
-    site.gateway.stop().await?;
-    assert_eq!(site.vcenter.sessions().await?, [""; 0]);
+    env.gateway.stop().await?;
+    assert_eq!(env.vcenter.sessions().await?, [""; 0]);
 
     cluster.add_machine("after", json!({})).await?;
-    site.gateway.start().await?;
-    site.reconciler.start().await?;
+    env.gateway.start().await?;
+    env.reconciler.start().await?;
     cluster.provisioned("after").await?;
     cluster.delete_machine("before").await?;
-    assert_eq!(site.vcenter.vm_names().await?, ["after"]);
+    assert_eq!(env.vcenter.vm_names().await?, ["after"]);
     Ok(())
 }
 
-async fn leader(site: &Site) -> Result<String> {
-    let lease = site.kube.get(kind::LEASE, LEADER_LEASE).await?;
+async fn leader(env: &ClusterEnv) -> Result<String> {
+    let lease = env.kube.get(kind::LEASE, LEADER_LEASE).await?;
     let holder = lease.text("/spec/holderIdentity");
     ensure!(!holder.is_empty(), "nobody holds the Lease");
     Ok(holder.to_owned())
 }
 
 pub async fn a_gateway_that_is_throttled_or_killed_amid_clones_costs_nothing(
-    site: &Site,
+    env: &ClusterEnv,
 ) -> Result<()> {
     let count = if mooring_lab::is_full() { 50 } else { 4 };
-    site.gateway.restart_with(&[&format!("--max-operations-per-client={}", count / 2)]).await?;
-    let second = site.replica().await?;
-    let service = Balancer::start(vec![site.gateway_address(), second.gateway_address()]).await?;
-    site.reconciler
+    env.gateway.restart_with(&[&format!("--max-operations-per-client={}", count / 2)]).await?;
+    let second = env.replica().await?;
+    let service = Balancer::start(vec![env.gateway_address(), second.gateway_address()]).await?;
+    env.reconciler
         .restart_with(&[&format!("--gateway={}", service.address), "--missing-vm-grace=5s"])
         .await?;
-    let cluster = site.bare_cluster("c").create().await?;
+    let cluster = env.bare_cluster("c").create().await?;
 
-    let slow = site.vcenter.inject(Fault::new(FaultKind::SlowClone)).await?;
+    let slow = env.vcenter.inject(Fault::new(FaultKind::SlowClone)).await?;
     let names: Vec<_> = (0..count).map(|number| format!("m{number:02}")).collect();
     for name in &names {
         cluster.add_machine(name, json!({})).await?;
     }
     eventually("a machine to wait for the limit", async || {
-        let machines = site.kube.list(kind::VSPHERE_MACHINE).await?;
+        let machines = env.kube.list(kind::VSPHERE_MACHINE).await?;
         let waits: Vec<_> = machines
             .iter()
             .filter_map(|it| it.has("VirtualMachineProvisioned", "False").ok())
@@ -128,11 +128,11 @@ pub async fn a_gateway_that_is_throttled_or_killed_amid_clones_costs_nothing(
         Ok(())
     })
     .await?;
-    site.gateway.kill().await?;
-    site.vcenter.clear(slow).await?;
+    env.gateway.kill().await?;
+    env.vcenter.clear(slow).await?;
     for name in &names {
         cluster.provisioned(name).await?;
     }
-    assert_eq!(site.vcenter.vm_names().await?, names);
+    assert_eq!(env.vcenter.vm_names().await?, names);
     second.gateway.stop().await
 }

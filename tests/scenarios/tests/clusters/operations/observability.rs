@@ -1,25 +1,25 @@
 //! What other tools can see.
 
 use anyhow::{Context, Result};
-use mooring_lab::Site;
+use mooring_lab::ClusterEnv;
 use serde_json::{Value, json};
 
-pub async fn grpcurl_and_the_cli_find_a_machines_vm(site: &Site) -> Result<()> {
-    let vm = site.bare_cluster("c").create().await?.provision("worker-a").await?;
+pub async fn grpcurl_and_the_cli_find_a_machines_vm(env: &ClusterEnv) -> Result<()> {
+    let vm = env.bare_cluster("c").create().await?.provision("worker-a").await?;
 
     let lookup = "vcenter.gateway.v1.VirtualMachineService/LookupVirtualMachine";
-    let answer = site.grpcurl(lookup, &json!({"identity": {"bios_uuid": vm.bios_uuid}})).await?;
+    let answer = env.grpcurl(lookup, &json!({"identity": {"bios_uuid": vm.bios_uuid}})).await?;
     assert_eq!(answer["present"]["vm"]["instanceUuid"], vm.instance_uuid, "{answer:#}");
 
-    assert!(site.mooring(&["vm", "find", &vm.bios_uuid]).await?.contains("worker-a"));
-    assert!(site.mooring(&["vm", "list"]).await?.contains(&vm.address));
+    assert!(env.mooring(&["vm", "find", &vm.bios_uuid]).await?.contains("worker-a"));
+    assert!(env.mooring(&["vm", "list"]).await?.contains(&vm.address));
     Ok(())
 }
 
-pub async fn both_services_serve_metrics_and_log_json(site: &Site) -> Result<()> {
-    site.bare_cluster("c").create().await?.provision("m").await?;
+pub async fn both_services_serve_metrics_and_log_json(env: &ClusterEnv) -> Result<()> {
+    env.bare_cluster("c").create().await?.provision("m").await?;
 
-    for (service, subject) in [(&site.gateway, "CloneVM_Task"), (&site.reconciler, "reconcil")] {
+    for (service, subject) in [(&env.gateway, "CloneVM_Task"), (&env.reconciler, "reconcil")] {
         let metrics = service.metrics().await?;
         let mut samples =
             metrics.lines().filter(|line| !line.starts_with('#') && line.contains(subject));

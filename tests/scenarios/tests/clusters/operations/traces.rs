@@ -8,7 +8,7 @@ use std::{
 use anyhow::{Context, Result, ensure};
 use base64::{Engine, engine::general_purpose::STANDARD};
 use mooring_lab::{
-    Jaeger, Site, Step, eventually,
+    ClusterEnv, Jaeger, Step, eventually,
     kubernetes::kind,
     vcenter::{Behaviour, CLUSTER_USER, Fault, FaultKind},
 };
@@ -31,9 +31,9 @@ async fn shown(jaeger: &Jaeger, id: &str, paths: &[&str]) -> Result<Vec<Step>> {
     .await
 }
 
-async fn trace_ids(site: &Site, machine: &str) -> Result<HashMap<String, String>> {
+async fn trace_ids(env: &ClusterEnv, machine: &str) -> Result<HashMap<String, String>> {
     eventually("the traces' ids", async || {
-        let object = site.kube.get(kind::VSPHERE_MACHINE, machine).await?;
+        let object = env.kube.get(kind::VSPHERE_MACHINE, machine).await?;
         let annotation =
             &object["metadata"]["annotations"]["mooring.infrastructure.cluster.x-k8s.io/traces"];
         let pairs = annotation
@@ -46,66 +46,60 @@ async fn trace_ids(site: &Site, machine: &str) -> Result<HashMap<String, String>
     .await
 }
 
-async fn waits_for(site: &Site, reason: &str) -> Result<()> {
-    site.kube
+async fn waits_for(env: &ClusterEnv, reason: &str) -> Result<()> {
+    env.kube
         .reason(kind::VSPHERE_MACHINE, "m", ("VirtualMachineProvisioned", reason), &[])
         .await
         .map(drop)
 }
 
 pub async fn a_machine_s_life_is_three_traces_in_jaeger_and_holds_no_secret(
-    site: &Site,
+    env: &ClusterEnv,
 ) -> Result<()> {
-    let jaeger = Jaeger::start(&site.directory).await?;
-    site.gateway.trace_to(&jaeger.receiver).await?;
-    site.reconciler.trace_to(&jaeger.receiver).await?;
-    site.gateway.restart_with(&["--log-level=trace", "--max-concurrent-clones=1"]).await?;
-    site.reconciler.restart_with(&["--log-level=trace"]).await?;
-    let cluster = site.bare_cluster("c").create().await?;
+    let jaeger = Jaeger::start(&env.directory).await?;
+    env.gateway.trace_to(&jaeger.receiver).await?;
+    env.reconciler.trace_to(&jaeger.receiver).await?;
+    env.gateway.restart_with(&["--log-level=trace", "--max-concurrent-clones=1"]).await?;
+    env.reconciler.restart_with(&["--log-level=trace"]).await?;
+    let cluster = env.bare_cluster("c").create().await?;
     let [lost] = <[_; 1]>::try_from(cluster.deploy(1).await?).ok().context("one worker")?;
 
     let config = json!({"apiGroup": "bootstrap.cluster.x-k8s.io", "kind": "KubeadmConfig", "name": "absent"});
     cluster.add_booting("m", json!({"metadata": {"labels": {"cluster.x-k8s.io/control-plane": ""}}, "spec": {"bootstrap": {"configRef": config}}}), json!({})).await?;
-    waits_for(site, "WaitingForBootstrapData").await?;
-    let ids = trace_ids(site, "m").await?;
-    site.reconciler.restart().await?;
-    let doctor = site
-        .mooring(&[
-            "doctor",
-            "--kubeconfig",
-            &site.management.kubeconfig,
-            "-n",
-            &site.kube.namespace,
-        ])
+    waits_for(env, "WaitingForBootstrapData").await?;
+    let ids = trace_ids(env, "m").await?;
+    env.reconciler.restart().await?;
+    let doctor = env
+        .mooring(&["doctor", "--kubeconfig", &env.management.kubeconfig, "-n", &env.kube.namespace])
         .await;
     assert!(format!("{doctor:?}").contains(&ids["provisioning"]), "{doctor:?}");
 
     // The lost worker's successor holds the one place for a clone, so that m's has to queue.
-    let repair = trace_ids(site, &lost).await?.remove("repair").context("no id")?;
-    let slow = site.vcenter.inject(Fault::new(FaultKind::SlowClone)).await?;
-    site.vcenter.govc(&["vm.destroy", &lost]).await?;
-    site.vcenter.struck(slow).await?;
+    let repair = trace_ids(env, &lost).await?.remove("repair").context("no id")?;
+    let slow = env.vcenter.inject(Fault::new(FaultKind::SlowClone)).await?;
+    env.vcenter.govc(&["vm.destroy", &lost]).await?;
+    env.vcenter.struck(slow).await?;
     let held_since = Instant::now();
     let successor =
-        site.vcenter.requests("CloneVM_Task").await?.pop().context("no clone")?.operation_id;
+        env.vcenter.requests("CloneVM_Task").await?.pop().context("no clone")?.operation_id;
 
     let data = format!("#cloud-config\n# {TOKEN}\n");
     cluster
         .add(kind::SECRET, "data", json!({"stringData": {"value": data, "format": "cloud-config"}}))
         .await?;
-    site.vcenter.guests_behave("m", Behaviour { no_address: true, ..Behaviour::default() }).await?;
-    site.kube
+    env.vcenter.guests_behave("m", Behaviour { no_address: true, ..Behaviour::default() }).await?;
+    env.kube
         .patch(kind::MACHINE, "m", json!({"spec": {"bootstrap": {"dataSecretName": "data"}}}))
         .await?;
-    site.gateway.shows(r#"gateway_operations_in_flight{state="queued"}"#, 1).await?;
+    env.gateway.shows(r#"gateway_operations_in_flight{state="queued"}"#, 1).await?;
     // vCenter can quote what it was sent.
     let quoting =
         Fault::task("InvalidArgument").saying(&format!("bad value {}", STANDARD.encode(&data)));
-    site.vcenter.inject(quoting.on("CloneVM_Task").times(1)).await?;
+    env.vcenter.inject(quoting.on("CloneVM_Task").times(1)).await?;
     let held_for = held_since.elapsed();
-    site.vcenter.clear(slow).await?;
-    waits_for(site, "WaitingForIPAllocation").await?;
-    site.vcenter.guests_behave("m", Behaviour::default()).await?;
+    env.vcenter.clear(slow).await?;
+    waits_for(env, "WaitingForIPAllocation").await?;
+    env.vcenter.guests_behave("m", Behaviour::default()).await?;
     cluster.provisioned("m").await?;
 
     let within_clone = ["wait in the clone queue", "CloneVM_Task", "vCenter task"]
@@ -142,25 +136,25 @@ pub async fn a_machine_s_life_is_three_traces_in_jaeger_and_holds_no_secret(
     let destroy = "delete a machine > client DestroyVirtualMachine > server DestroyVirtualMachine > destroy > Destroy_Task";
     shown(&jaeger, &ids["deletion"], &["delete a machine > delete VSphereVM", destroy]).await?;
 
-    site.vcenter.set_password(CLUSTER_USER.name, "changed").await?;
-    site.vcenter.end_sessions().await?;
-    site.kube.complaint(kind::VSPHERE_CLUSTER, "c", "VCenterAvailable", &["password"]).await?;
-    site.save_state().await?;
+    env.vcenter.set_password(CLUSTER_USER.name, "changed").await?;
+    env.vcenter.end_sessions().await?;
+    env.kube.complaint(kind::VSPHERE_CLUSTER, "c", "VCenterAvailable", &["password"]).await?;
+    env.save_state().await?;
     let (traces, state) = (
         Value::from(jaeger.everything().await?).to_string(),
-        std::fs::read_to_string(site.directory.join("state.json"))?,
+        std::fs::read_to_string(env.directory.join("state.json"))?,
     );
     assert!(!traces.contains("WaitForUpdatesEx") && traces.contains("bad value [value]"));
     assert!(
-        [site.gateway.log()?, site.reconciler.log()?]
+        [env.gateway.log()?, env.reconciler.log()?]
             .iter()
             .all(|log| log.contains(&ids["provisioning"]))
     );
     for (place, text) in [
         ("spans", traces),
         ("objects and Events", state),
-        ("the gateway's log", site.gateway.log()?),
-        ("the reconciler's log", site.reconciler.log()?),
+        ("the gateway's log", env.gateway.log()?),
+        ("the reconciler's log", env.reconciler.log()?),
     ] {
         for secret in [
             TOKEN,
@@ -174,17 +168,17 @@ pub async fn a_machine_s_life_is_three_traces_in_jaeger_and_holds_no_secret(
     Ok(())
 }
 
-pub async fn a_dead_collector_holds_up_nothing(site: &Site) -> Result<()> {
+pub async fn a_dead_collector_holds_up_nothing(env: &ClusterEnv) -> Result<()> {
     // It takes connections and never answers, and an export would wait for an hour.
     let silent = std::net::TcpListener::bind("127.0.0.1:0")?;
-    for service in [&site.gateway, &site.reconciler] {
+    for service in [&env.gateway, &env.reconciler] {
         service.export_to(&format!("http://{}", silent.local_addr()?)).await?;
     }
-    let cluster = site.bare_cluster("c").create().await?;
+    let cluster = env.bare_cluster("c").create().await?;
     cluster.provision("m").await?;
     cluster.delete_machine("m").await?;
-    site.reconciler.stop().await?;
-    site.gateway.stop().await?;
+    env.reconciler.stop().await?;
+    env.gateway.stop().await?;
     silent.set_nonblocking(true)?;
     silent.accept().map(drop).context("no span was ever sent")
 }

@@ -2,7 +2,7 @@
 
 use anyhow::{Result, ensure};
 use mooring_lab::{
-    Cluster, Scenario, Site, eventually,
+    Cluster, ClusterEnv, Scenario, eventually,
     kubernetes::kind,
     vcenter::{DATACENTER, RESOURCE_POOL, VCenter},
 };
@@ -22,39 +22,39 @@ const ZONE: kind::Kind = kind::VSPHERE_DEPLOYMENT_ZONE;
 
 /// Adds a zone and its failure domain. Like every cluster-scoped object of a scenario, they are
 /// named after its namespace.
-async fn add_zone(site: &Site, server: &str, mut domain: Value, pool: &str) -> Result<()> {
-    let name = &site.kube.namespace;
+async fn add_zone(env: &ClusterEnv, server: &str, mut domain: Value, pool: &str) -> Result<()> {
+    let name = &env.kube.namespace;
     domain["region"] = json!({"name": "west", "tagCategory": "region", "type": "Datacenter"});
     domain["topology"]["datacenter"] = DATACENTER.into();
     domain["topology"]["computeCluster"] = "DC0_C0".into();
-    site.kube.create(&kind::VSPHERE_FAILURE_DOMAIN.object(name, json!({"spec": domain}))).await?;
+    env.kube.create(&kind::VSPHERE_FAILURE_DOMAIN.object(name, json!({"spec": domain}))).await?;
     let constraint = json!({"resourcePool": pool});
     let spec = json!({"server": server, "failureDomain": name, "placementConstraint": constraint});
-    site.kube
+    env.kube
         .create(&ZONE.object(name, json!({"metadata": {"labels": {"site": name}}, "spec": spec})))
         .await
 }
 
-fn selecting(site: &Site) -> Value {
-    json!({"spec": {"failureDomainSelector": {"matchLabels": {"site": site.kube.namespace}}}})
+fn selecting(env: &ClusterEnv) -> Value {
+    json!({"spec": {"failureDomainSelector": {"matchLabels": {"site": env.kube.namespace}}}})
 }
 
 /// Adds Machines in the zone. They wait for it, so it need not exist yet.
 async fn add_zoned(
-    site: &Site,
+    env: &ClusterEnv,
     cluster: &Cluster<'_>,
     names: &[&str],
     changes: Value,
 ) -> Result<()> {
     for name in names {
-        let zoned = json!({"spec": {"failureDomain": site.kube.namespace}});
+        let zoned = json!({"spec": {"failureDomain": env.kube.namespace}});
         cluster.add_machine_with(name, zoned, changes.clone()).await?;
     }
     Ok(())
 }
 
-pub async fn machines_go_to_their_zone_and_all_join_its_group(site: &Site) -> Result<()> {
-    let (zone, pool) = (&site.kube.namespace, format!("{RESOURCE_POOL}/rack"));
+pub async fn machines_go_to_their_zone_and_all_join_its_group(env: &ClusterEnv) -> Result<()> {
+    let (zone, pool) = (&env.kube.namespace, format!("{RESOURCE_POOL}/rack"));
     for line in [
         &format!("pool.create {pool}"),
         "tags.category.create region",
@@ -66,110 +66,110 @@ pub async fn machines_go_to_their_zone_and_all_join_its_group(site: &Site) -> Re
         "cluster.group.create -cluster DC0_C0 -name vms -vm",
         "cluster.rule.create -cluster DC0_C0 -name rack -enable -vm-host -vm-group vms -host-affine-group hosts",
     ] {
-        govc(site, line).await?;
+        govc(env, line).await?;
     }
     let cluster =
-        site.bare_cluster("c").patch(kind::VSPHERE_CLUSTER, selecting(site)).create().await?;
+        env.bare_cluster("c").patch(kind::VSPHERE_CLUSTER, selecting(env)).create().await?;
     let names = ["a", "b", "c", "d"];
-    add_zoned(site, &cluster, &names, json!({})).await?;
-    site.kube.complaint(kind::VSPHERE_MACHINE, "a", "Ready", &["failureDomain", zone]).await?;
+    add_zoned(env, &cluster, &names, json!({})).await?;
+    env.kube.complaint(kind::VSPHERE_MACHINE, "a", "Ready", &["failureDomain", zone]).await?;
 
     let domain = json!({
         "zone": {"name": "rack", "tagCategory": "zone", "type": "HostGroup"},
         "topology": {"hosts": {"vmGroupName": "vms", "hostGroupName": "hosts"}, "networks": ["DC0_DVPG0"]},
     });
-    add_zone(site, &site.vcenter.address, domain, &pool).await?;
-    site.kube
+    add_zone(env, &env.vcenter.address, domain, &pool).await?;
+    env.kube
         .reason(ZONE, zone, ("FailureDomainValidated", "ZoneMisconfigured"), &["DC0_C0_H1"])
         .await?;
-    site.kube
+    env.kube
         .complaint(kind::VSPHERE_CLUSTER, "c", "FailureDomainsReady", &["left out", zone])
         .await?;
-    govc(site, "tags.attach -c zone rack /DC0/host/DC0_C0/DC0_C0_H1").await?;
+    govc(env, "tags.attach -c zone rack /DC0/host/DC0_C0/DC0_C0_H1").await?;
     eventually("Cluster API to be offered the zone", async || {
-        let offered = &site.kube.get(kind::CLUSTER, "c").await?["status"]["failureDomains"];
+        let offered = &env.kube.get(kind::CLUSTER, "c").await?["status"]["failureDomains"];
         ensure!(*offered == json!([{"name": zone, "controlPlane": true}]), "{offered}");
-        site.kube.get(ZONE, zone).await?.has("Ready", "True")
+        env.kube.get(ZONE, zone).await?.has("Ready", "True")
     })
     .await?;
 
     for name in names {
         cluster.provisioned(name).await?;
     }
-    let in_pool = govc(site, &format!("object.collect -s {pool} vm")).await?;
+    let in_pool = govc(env, &format!("object.collect -s {pool} vm")).await?;
     assert_eq!(in_pool.trim().split(',').count(), names.len(), "{in_pool}");
-    let members = govc(site, "cluster.group.ls -cluster DC0_C0 -name vms").await?;
+    let members = govc(env, "cluster.group.ls -cluster DC0_C0 -name vms").await?;
     let mut members: Vec<_> = members.lines().collect();
     members.sort_unstable();
     assert_eq!(members, names);
-    let vm = site.kube.get(kind::VSPHERE_VM, "a").await?;
+    let vm = env.kube.get(kind::VSPHERE_VM, "a").await?;
     assert_eq!(vm.text("/status/network/0/networkName"), "DC0_DVPG0");
     eventually("the Machine to name its host", async || {
-        let labels = &site.kube.get(kind::MACHINE, "a").await?["metadata"]["labels"];
+        let labels = &env.kube.get(kind::MACHINE, "a").await?["metadata"]["labels"];
         ensure!(labels["node.cluster.x-k8s.io/esxi-host"] == vm.text("/status/host"), "{labels}");
         Ok(())
     })
     .await?;
 
-    site.kube.delete(ZONE, zone).await?;
-    site.kube.complaint(ZONE, zone, "Ready", &["Machines are still in this zone"]).await?;
+    env.kube.delete(ZONE, zone).await?;
+    env.kube.complaint(ZONE, zone, "Ready", &["Machines are still in this zone"]).await?;
     cluster.delete().await?;
-    site.kube.gone(kind::VSPHERE_FAILURE_DOMAIN, zone).await?;
-    site.nothing_left().await
+    env.kube.gone(kind::VSPHERE_FAILURE_DOMAIN, zone).await?;
+    env.nothing_left().await
 }
 
 pub async fn credentials_reach_another_vcenter_only_through_a_selected_zone(
-    site: &Site,
+    env: &ClusterEnv,
 ) -> Result<()> {
     let other =
-        VCenter::start(&mooring_lab::fresh_directory(site.directory.join("other"))?, &[]).await?;
+        VCenter::start(&mooring_lab::fresh_directory(env.directory.join("other"))?, &[]).await?;
     let domain = json!({"zone": {"name": "far", "tagCategory": "zone", "type": "ComputeCluster"}});
-    add_zone(site, &other.address, domain, RESOURCE_POOL).await?;
-    let cluster = site.bare_cluster("c").create().await?;
-    add_zoned(site, &cluster, &["m"], json!({"thumbprint": other.trust.sha256})).await?;
-    site.kube.complaint(kind::VSPHERE_MACHINE, "m", "Ready", &["failureDomainSelector"]).await?;
+    add_zone(env, &other.address, domain, RESOURCE_POOL).await?;
+    let cluster = env.bare_cluster("c").create().await?;
+    add_zoned(env, &cluster, &["m"], json!({"thumbprint": other.trust.sha256})).await?;
+    env.kube.complaint(kind::VSPHERE_MACHINE, "m", "Ready", &["failureDomainSelector"]).await?;
     assert!(other.calls().await?.is_empty());
 
-    site.kube.patch(kind::VSPHERE_CLUSTER, "c", selecting(site)).await?;
-    site.kube.condition(kind::MACHINE, "m", "InfrastructureReady", "True").await?;
-    assert_eq!((other.vm_names().await?, site.vcenter.vms().await?.len()), (vec!["m".into()], 0));
+    env.kube.patch(kind::VSPHERE_CLUSTER, "c", selecting(env)).await?;
+    env.kube.condition(kind::MACHINE, "m", "InfrastructureReady", "True").await?;
+    assert_eq!((other.vm_names().await?, env.vcenter.vms().await?.len()), (vec!["m".into()], 0));
     cluster.delete_machine("m").await?;
     assert!(other.vms().await?.is_empty());
     other.check().await
 }
 
-pub async fn a_deployment_shares_a_module_that_goes_with_it(site: &Site) -> Result<()> {
-    site.reconciler.restart_with(&["--feature-gates=NodeAntiAffinity=true"]).await?;
-    let cluster = site.bare_cluster("c").create().await?;
+pub async fn a_deployment_shares_a_module_that_goes_with_it(env: &ClusterEnv) -> Result<()> {
+    env.reconciler.restart_with(&["--feature-gates=NodeAntiAffinity=true"]).await?;
+    let cluster = env.bare_cluster("c").create().await?;
     let mut workers = cluster.deploy(2).await?;
-    let first = shared_module(site, &workers).await?;
+    let first = shared_module(env, &workers).await?;
     let capacity =
-        &site.kube.get(kind::VSPHERE_MACHINE_TEMPLATE, "c-md-0").await?["status"]["capacity"];
+        &env.kube.get(kind::VSPHERE_MACHINE_TEMPLATE, "c-md-0").await?["status"]["capacity"];
     assert_eq!(*capacity, json!({"cpu": "2", "memory": "4096Mi"}));
 
     // A module that someone removed is made again, for the old VMs too.
-    govc(site, &format!("cluster.module.rm {first}")).await?;
+    govc(env, &format!("cluster.module.rm {first}")).await?;
     cluster.scale_workers(3).await?;
     workers = cluster.deployed(3).await?;
-    assert_ne!(shared_module(site, &workers).await?, first);
+    assert_ne!(shared_module(env, &workers).await?, first);
 
     cluster.delete().await?;
-    assert_eq!(govc(site, "cluster.module.ls").await?.trim(), "");
-    site.nothing_left().await
+    assert_eq!(govc(env, "cluster.module.ls").await?.trim(), "");
+    env.nothing_left().await
 }
 
 /// Waits until vCenter has one module, with just these VMs, which their objects all name.
-async fn shared_module(site: &Site, vms: &[String]) -> Result<String> {
+async fn shared_module(env: &ClusterEnv, vms: &[String]) -> Result<String> {
     eventually("the VMs to share a module", async || {
-        let own = site.kube.get(kind::VSPHERE_CLUSTER, "c").await?;
+        let own = env.kube.get(kind::VSPHERE_CLUSTER, "c").await?;
         let id = own.text("/spec/clusterModules/0/moduleUUID");
         ensure!(own.text("/spec/clusterModules/0/targetObjectName") == "c-md-0", "{}", own["spec"]);
         for vm in vms {
-            let joined = site.kube.get(kind::VSPHERE_VM, vm).await?;
+            let joined = env.kube.get(kind::VSPHERE_VM, vm).await?;
             ensure!(joined.text("/status/moduleUUID") == id, "{vm} has {}", joined["status"]);
         }
-        let all = govc(site, "cluster.module.ls").await?;
-        let members = govc(site, &format!("cluster.module.ls -id {id}")).await?;
+        let all = govc(env, "cluster.module.ls").await?;
+        let members = govc(env, &format!("cluster.module.ls -id {id}")).await?;
         ensure!(
             (all.lines().count(), members.lines().count()) == (1, vms.len()),
             "{all} {members}"

@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 use mooring_lab::{
-    Site,
+    ClusterEnv,
     kubernetes::{AddressPool, kind},
     vcenter::{Fault, FaultKind, NETWORK},
 };
@@ -14,60 +14,60 @@ fn devices(pool: &Value) -> Value {
     json!({"network": {"devices": [{"networkName": NETWORK, "addressesFromPools": [pool]}]}})
 }
 
-pub async fn a_pool_address_is_held_until_its_vm_is_gone(site: &Site) -> Result<()> {
-    let _pool = AddressPool::start(&site.kube);
-    let cluster = site.bare_cluster("c").create().await?;
+pub async fn a_pool_address_is_held_until_its_vm_is_gone(env: &ClusterEnv) -> Result<()> {
+    let _pool = AddressPool::start(&env.kube);
+    let cluster = env.bare_cluster("c").create().await?;
     let mut mistyped = AddressPool::reference();
     mistyped["name"] = "lba".into();
     cluster.add_machine("m", devices(&mistyped)).await?;
 
     // The clone goes ahead, and the power waits.
     let waiting = ("VirtualMachineProvisioned", "WaitingForIPAddress");
-    site.kube.reason(kind::VSPHERE_MACHINE, "m", waiting, &["lba", "m-0-0"]).await?;
-    assert_eq!(site.vcenter.vm("m").await?.power_state, "poweredOff");
+    env.kube.reason(kind::VSPHERE_MACHINE, "m", waiting, &["lba", "m-0-0"]).await?;
+    assert_eq!(env.vcenter.vm("m").await?.power_state, "poweredOff");
 
     let mended = json!({"spec": devices(&AddressPool::reference())});
-    site.kube.patch(kind::VSPHERE_MACHINE, "m", mended).await?;
+    env.kube.patch(kind::VSPHERE_MACHINE, "m", mended).await?;
     let vm = cluster.provisioned("m").await?;
-    assert_eq!(vm.address, site.kube.get(kind::IP_ADDRESS, "m-0-0").await?.text("/spec/address"));
-    site.kube.condition(kind::VSPHERE_VM, "m", "IPAddressClaimsFulfilled", "True").await?;
+    assert_eq!(vm.address, env.kube.get(kind::IP_ADDRESS, "m-0-0").await?.text("/spec/address"));
+    env.kube.condition(kind::VSPHERE_VM, "m", "IPAddressClaimsFulfilled", "True").await?;
 
-    let destroy = site.vcenter.inject(Fault::new(FaultKind::Delay).on("Destroy_Task")).await?;
-    site.kube.delete(kind::MACHINE, "m").await?;
-    site.vcenter.struck(destroy).await?;
-    assert!(!site.kube.get(kind::IP_ADDRESS_CLAIM, "m-0-0").await?.is_deleting());
-    site.vcenter.clear(destroy).await?;
+    let destroy = env.vcenter.inject(Fault::new(FaultKind::Delay).on("Destroy_Task")).await?;
+    env.kube.delete(kind::MACHINE, "m").await?;
+    env.vcenter.struck(destroy).await?;
+    assert!(!env.kube.get(kind::IP_ADDRESS_CLAIM, "m-0-0").await?.is_deleting());
+    env.vcenter.clear(destroy).await?;
     for kind in [kind::IP_ADDRESS_CLAIM, kind::IP_ADDRESS] {
-        site.kube.gone(kind, "m-0-0").await?;
+        env.kube.gone(kind, "m-0-0").await?;
     }
-    assert!(site.vcenter.vms().await?.is_empty());
+    assert!(env.vcenter.vms().await?.is_empty());
     Ok(())
 }
 
 pub async fn an_address_stays_reserved_for_a_vm_that_outlives_its_objects(
-    site: &Site,
+    env: &ClusterEnv,
 ) -> Result<()> {
-    let _pool = AddressPool::start(&site.kube);
-    let cluster = site.bare_cluster("c").create().await?;
+    let _pool = AddressPool::start(&env.kube);
+    let cluster = env.bare_cluster("c").create().await?;
     for name in ["abandoned", "stripped"] {
         cluster.add_machine(name, devices(&AddressPool::reference())).await?;
         cluster.provisioned(name).await?;
     }
 
-    site.reconciler.stop().await?;
+    env.reconciler.stop().await?;
     for kind in [kind::VSPHERE_VM, kind::VSPHERE_MACHINE, kind::MACHINE] {
-        force_out(site, kind, "stripped").await?;
+        force_out(env, kind, "stripped").await?;
     }
-    site.reconciler.restart_with(&["--missing-vm-grace=3s"]).await?;
-    site.kube.event("stripped-0-0", "AddressStillInUse", &["abandon-vm"]).await?;
-    site.kube.get(kind::IP_ADDRESS, "stripped-0-0").await?;
-    site.vcenter.govc(&["vm.destroy", "stripped"]).await?;
+    env.reconciler.restart_with(&["--missing-vm-grace=3s"]).await?;
+    env.kube.event("stripped-0-0", "AddressStillInUse", &["abandon-vm"]).await?;
+    env.kube.get(kind::IP_ADDRESS, "stripped-0-0").await?;
+    env.vcenter.govc(&["vm.destroy", "stripped"]).await?;
 
     let abandon = "mooring.infrastructure.cluster.x-k8s.io/abandon-vm";
-    site.kube.annotate(kind::MACHINE, "abandoned", abandon, Some("true")).await?;
+    env.kube.annotate(kind::MACHINE, "abandoned", abandon, Some("true")).await?;
     cluster.delete_machine("abandoned").await?;
-    site.kube.gone(kind::IP_ADDRESS, "stripped-0-0").await?;
-    let claim = site.kube.get(kind::IP_ADDRESS_CLAIM, "abandoned-0-0").await?;
+    env.kube.gone(kind::IP_ADDRESS, "stripped-0-0").await?;
+    let claim = env.kube.get(kind::IP_ADDRESS_CLAIM, "abandoned-0-0").await?;
     for hold in ["deletionTimestamp", "finalizers", "ownerReferences"] {
         assert_eq!(claim["metadata"][hold], Value::Null, "{hold}");
     }

@@ -3,7 +3,7 @@
 use std::time::{Duration, Instant};
 
 use anyhow::{Result, ensure};
-use mooring_lab::{Site, eventually, kubernetes::kind, throughout};
+use mooring_lab::{ClusterEnv, eventually, kubernetes::kind, throughout};
 
 use crate::support::changes;
 
@@ -15,23 +15,25 @@ const CHANGES: [&str; 5] =
 /// A wait is written only once it has lasted this long.
 const PATIENCE: Duration = Duration::from_secs(5);
 
-pub async fn a_machine_stays_within_its_budget_and_an_idle_one_is_free(site: &Site) -> Result<()> {
-    let cluster = site.bare_cluster("c").create().await?;
+pub async fn a_machine_stays_within_its_budget_and_an_idle_one_is_free(
+    env: &ClusterEnv,
+) -> Result<()> {
+    let cluster = env.bare_cluster("c").create().await?;
     // The first clone also reads the template's snapshot, and the cluster is being set up.
     cluster.provision("idle").await?;
-    site.kube.event("idle", "Provisioned", &[]).await?;
-    nothing_is_spent_on_idle_objects(site).await?;
+    env.kube.event("idle", "Provisioned", &[]).await?;
+    nothing_is_spent_on_idle_objects(env).await?;
 
     for name in ["a", "b", "c"] {
-        let (before, start) = (Spent::so_far(site).await?, Instant::now());
+        let (before, start) = (Spent::so_far(env).await?, Instant::now());
         cluster.provision(name).await?;
         cluster.delete_machine(name).await?;
-        let (after, took) = (Spent::so_far(site).await?, start.elapsed());
+        let (after, took) = (Spent::so_far(env).await?, start.elapsed());
 
         let (writes, calls) = (after.writes - before.writes, after.calls - before.calls);
         let conflicts = after.conflicts - before.conflicts;
         eprintln!("machine {name}: {writes} writes, {conflicts} conflicts, {calls} vCenter calls");
-        assert_eq!(changes(site).await?[before.changes..], CHANGES);
+        assert_eq!(changes(env).await?[before.changes..], CHANGES);
         // A slow machine has waits written, on both objects, and has tasks read: once a second at most.
         let waits = 2 * (took.as_secs() / PATIENCE.as_secs());
         assert!(writes <= WRITES + conflicts + waits, "{writes} writes in {took:?}");
@@ -41,9 +43,9 @@ pub async fn a_machine_stays_within_its_budget_and_an_idle_one_is_free(site: &Si
 }
 
 /// Passes over objects that need nothing write nothing, even once a wait would be due.
-async fn nothing_is_spent_on_idle_objects(site: &Site) -> Result<()> {
+async fn nothing_is_spent_on_idle_objects(env: &ClusterEnv) -> Result<()> {
     let spent = async || -> Result<_> {
-        Ok((site.reconciler_network.writes().await?, Spent::so_far(site).await?.calls))
+        Ok((env.reconciler_network.writes().await?, Spent::so_far(env).await?.calls))
     };
     let before = spent().await?;
     let objects = [
@@ -52,10 +54,10 @@ async fn nothing_is_spent_on_idle_objects(site: &Site) -> Result<()> {
         ("vm", kind::VSPHERE_VM, "idle"),
     ];
     for (controller, kind, name) in objects {
-        let earlier = passes(site, controller, "ok").await?;
-        site.kube.annotate(kind, name, "nudge", Some("1")).await?;
+        let earlier = passes(env, controller, "ok").await?;
+        env.kube.annotate(kind, name, "nudge", Some("1")).await?;
         eventually(&format!("a pass of the {controller} controller"), async || {
-            ensure!(passes(site, controller, "ok").await? > earlier, "{earlier} passes");
+            ensure!(passes(env, controller, "ok").await? > earlier, "{earlier} passes");
             Ok(())
         })
         .await?;
@@ -68,10 +70,10 @@ async fn nothing_is_spent_on_idle_objects(site: &Site) -> Result<()> {
     .await
 }
 
-async fn passes(site: &Site, controller: &str, outcome: &str) -> Result<u64> {
+async fn passes(env: &ClusterEnv, controller: &str, outcome: &str) -> Result<u64> {
     let sample =
         format!(r#"mooring_reconciles_total{{controller="{controller}",outcome="{outcome}"}}"#);
-    Ok(site.reconciler.metric(&sample).await? as u64)
+    Ok(env.reconciler.metric(&sample).await? as u64)
 }
 
 struct Spent {
@@ -87,18 +89,17 @@ struct Spent {
 }
 
 impl Spent {
-    async fn so_far(site: &Site) -> Result<Self> {
-        let mut writes = site.reconciler_network.writes().await?;
+    async fn so_far(env: &ClusterEnv) -> Result<Self> {
+        let mut writes = env.reconciler_network.writes().await?;
         writes.retain(|write| write.contains("/infrastructure.cluster.x-k8s.io/"));
-        let mut calls = site.vcenter.requests("").await?;
+        let mut calls = env.vcenter.requests("").await?;
         calls.retain(|call| call.method != "WaitForUpdatesEx");
         let task_reads = calls.iter().filter(|call| call.body.contains(r#"type="Task""#)).count();
         Ok(Self {
             writes: writes.len() as u64,
-            conflicts: passes(site, "machine", "stale").await?
-                + passes(site, "vm", "stale").await?,
+            conflicts: passes(env, "machine", "stale").await? + passes(env, "vm", "stale").await?,
             calls: calls.len() as u64,
-            changes: changes(site).await?.len(),
+            changes: changes(env).await?.len(),
             task_reads: task_reads as u64,
         })
     }

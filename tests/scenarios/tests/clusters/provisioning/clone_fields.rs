@@ -2,14 +2,14 @@
 
 use anyhow::{Result, ensure};
 use base64::{Engine, prelude::BASE64_STANDARD};
-use mooring_lab::{Site, eventually, kubernetes::kind, vcenter::Behaviour};
+use mooring_lab::{ClusterEnv, eventually, kubernetes::kind, vcenter::Behaviour};
 use serde_json::{Value, json};
 
 const VSAN_POLICY_ID: &str = "aa6d5a82-1c88-45da-85d3-3d74b91a5bad";
 const ENCRYPTION_POLICY_ID: &str = "4d5f673c-536f-11e6-beb8-9e71128cae77";
 
-async fn govc(site: &Site, line: &str) -> Result<String> {
-    site.vcenter.govc(&line.split(' ').collect::<Vec<_>>()).await
+async fn govc(env: &ClusterEnv, line: &str) -> Result<String> {
+    env.vcenter.govc(&line.split(' ').collect::<Vec<_>>()).await
 }
 
 fn everything(tag: &str) -> Value {
@@ -50,7 +50,7 @@ fn assert_sent(request: &Value, expected: Value) {
     }
 }
 
-pub async fn every_field_takes_effect_before_the_first_boot(site: &Site) -> Result<()> {
+pub async fn every_field_takes_effect_before_the_first_boot(env: &ClusterEnv) -> Result<()> {
     for line in [
         "vm.clone -vm node-template -on=false -pool /DC0/host/DC0_C0/Resources two-disks",
         "vm.disk.create -vm two-disks -name two-disks/second -size 1G",
@@ -58,10 +58,10 @@ pub async fn every_field_takes_effect_before_the_first_boot(site: &Site) -> Resu
         "tags.category.create backup",
         "datastore.mkdir volumes",
     ] {
-        govc(site, line).await?;
+        govc(env, line).await?;
     }
-    let tag = govc(site, "tags.create -c backup nightly").await?;
-    let cluster = site.bare_cluster("c").create().await?;
+    let tag = govc(env, "tags.create -c backup nightly").await?;
+    let cluster = env.bare_cluster("c").create().await?;
     cluster.add_machine("m", everything(tag.trim())).await?;
     let vm = cluster.provisioned("m").await?;
 
@@ -72,13 +72,10 @@ pub async fn every_field_takes_effect_before_the_first_boot(site: &Site) -> Resu
     for line in ["route-metric: 50", "- to: \"198.51.100.0/24\"", "via: \"192.0.2.254\""] {
         assert!(metadata.contains(line), "{metadata}");
     }
-    assert_eq!(
-        govc(site, "collect -s /DC0/vm/kubernetes/m config.version").await?.trim(),
-        "vmx-19"
-    );
-    assert_eq!(govc(site, "tags.attached.ls -r /DC0/vm/kubernetes/m").await?.trim(), "nightly");
+    assert_eq!(govc(env, "collect -s /DC0/vm/kubernetes/m config.version").await?.trim(), "vmx-19");
+    assert_eq!(govc(env, "tags.attached.ls -r /DC0/vm/kubernetes/m").await?.trim(), "nightly");
 
-    let mut requests = site.vcenter.requests("").await?;
+    let mut requests = env.vcenter.requests("").await?;
     requests.retain(|call| call.method.ends_with("_Task") || call.method.contains("tagging"));
     let steps: Vec<_> = requests.iter().filter_map(|call| call.method.rsplit('/').next()).collect();
     let (clone, edit, upgrade) = ("CloneVM_Task", "ReconfigVM_Task", "UpgradeVM_Task");
@@ -122,17 +119,17 @@ pub async fn every_field_takes_effect_before_the_first_boot(site: &Site) -> Resu
     );
 
     // A device that goes is reported, and a running VM is not changed for it.
-    let devices = govc(site, "device.ls -vm m").await?;
+    let devices = govc(env, "device.ls -vm m").await?;
     let card = devices.lines().rfind(|line| line.contains("VirtualPCIPassthrough")).unwrap();
-    govc(site, &format!("device.remove -vm m {}", card.split(' ').next().unwrap())).await?;
-    site.kube.complaint(kind::VSPHERE_VM, "m", "PCIDevicesDetached", &["10de:1eb8"]).await?;
-    site.kube.get(kind::VSPHERE_MACHINE, "m").await?.has("Ready", "True")?;
-    assert_eq!(site.vcenter.calls().await?[edit], 2);
+    govc(env, &format!("device.remove -vm m {}", card.split(' ').next().unwrap())).await?;
+    env.kube.complaint(kind::VSPHERE_VM, "m", "PCIDevicesDetached", &["10de:1eb8"]).await?;
+    env.kube.get(kind::VSPHERE_MACHINE, "m").await?.has("Ready", "True")?;
+    assert_eq!(env.vcenter.calls().await?[edit], 2);
 
     // Of its seven disks, only the volume is detached.
-    govc(site, "vm.disk.create -vm m -name volumes/data.vmdk -size 1M").await?;
+    govc(env, "vm.disk.create -vm m -name volumes/data.vmdk -size 1M").await?;
     cluster.delete_machine("m").await?;
-    let detach = site.vcenter.requests(edit).await?.remove(2).arguments;
+    let detach = env.vcenter.requests(edit).await?.remove(2).arguments;
     assert_sent(
         &detach,
         json!({
@@ -140,29 +137,31 @@ pub async fn every_field_takes_effect_before_the_first_boot(site: &Site) -> Resu
             "/spec/deviceChange/1": null,
         }),
     );
-    assert!(govc(site, "datastore.ls volumes").await?.contains("data.vmdk"));
+    assert!(govc(env, "datastore.ls volumes").await?.contains("data.vmdk"));
     Ok(())
 }
 
-pub async fn each_power_off_mode_stops_a_stubborn_guest_in_its_own_way(site: &Site) -> Result<()> {
+pub async fn each_power_off_mode_stops_a_stubborn_guest_in_its_own_way(
+    env: &ClusterEnv,
+) -> Result<()> {
     let stubborn = Behaviour { ignore_shutdown: true, ..Behaviour::default() };
-    site.vcenter.guests_behave("*", stubborn).await?;
-    let cluster = site.bare_cluster("c").create().await?;
+    env.vcenter.guests_behave("*", stubborn).await?;
+    let cluster = env.bare_cluster("c").create().await?;
     let stop = async |name: &str, mut spec: Value| {
         spec["snapshot"] = "base".into();
         cluster.add_machine(name, spec).await?;
         let vm = cluster.provisioned(name).await?;
-        let status = site.kube.get(kind::VSPHERE_VM, name).await?;
+        let status = env.kube.get(kind::VSPHERE_VM, name).await?;
         ensure!(status.text("/status/cloneMode") == "linkedClone", "{}", status["status"]);
-        site.kube.delete(kind::MACHINE, name).await?;
+        env.kube.delete(kind::MACHINE, name).await?;
         if name == "soft" {
-            site.kube
+            env.kube
                 .condition(kind::VSPHERE_VM, name, "GuestSoftPowerOffSucceeded", "False")
                 .await?;
-            govc(site, "vm.power -off soft").await?;
+            govc(env, "vm.power -off soft").await?;
         }
-        site.kube.gone(kind::MACHINE, name).await?;
-        let mut calls = site.vcenter.requests("").await?;
+        env.kube.gone(kind::MACHINE, name).await?;
+        let mut calls = env.vcenter.requests("").await?;
         calls.retain(|call| call.target == vm.reference);
         let methods = calls.into_iter().map(|call| call.method);
         Ok(methods.skip_while(|method| method != "PowerOnVM_Task").skip(1).collect::<Vec<_>>())
@@ -178,9 +177,11 @@ pub async fn each_power_off_mode_stops_a_stubborn_guest_in_its_own_way(site: &Si
     Ok(())
 }
 
-pub async fn bootstrap_data_is_wiped_once_unless_that_is_switched_off(site: &Site) -> Result<()> {
-    site.reconciler.restart_with(&["--wipe-bootstrap-data=false"]).await?;
-    let cluster = site.cluster("c").create().await?;
+pub async fn bootstrap_data_is_wiped_once_unless_that_is_switched_off(
+    env: &ClusterEnv,
+) -> Result<()> {
+    env.reconciler.restart_with(&["--wipe-bootstrap-data=false"]).await?;
+    let cluster = env.cluster("c").create().await?;
     let name = eventually("the Node to join", async || {
         let machines = cluster.machines().await?;
         ensure!(machines.len() == 1 && machines[0]["status"]["nodeRef"].is_object());
@@ -188,36 +189,36 @@ pub async fn bootstrap_data_is_wiped_once_unless_that_is_switched_off(site: &Sit
         Ok(machines[0].name().to_owned())
     })
     .await?;
-    site.reconciler.stop().await?;
-    let before = site.vcenter.vm(&name).await?.extra_config;
+    env.reconciler.stop().await?;
+    let before = env.vcenter.vm(&name).await?.extra_config;
     assert!(before.contains_key("guestinfo.userdata"));
 
     let (calls, writes) =
-        (site.vcenter.requests("").await?.len(), site.reconciler_network.writes().await?.len());
-    site.reconciler.restart_with(&[]).await?;
+        (env.vcenter.requests("").await?.len(), env.reconciler_network.writes().await?.len());
+    env.reconciler.restart_with(&[]).await?;
     cluster.running(1, 0).await?;
     let mut expected = before;
     expected.retain(|key, _| !key.starts_with("guestinfo.userdata"));
-    assert_eq!(site.vcenter.vm(&name).await?.extra_config, expected);
+    assert_eq!(env.vcenter.vm(&name).await?.extra_config, expected);
 
     // This is all that the wipe adds to a machine's budget, a restart included.
-    site.reconciler.stop().await?;
+    env.reconciler.stop().await?;
     let lookups = r#"gateway_grpc_calls_total{method="LookupVirtualMachine",code="Ok"}"#;
-    let earlier = site.gateway.metric(lookups).await?;
-    govc(site, &format!("vm.power -reset {name}")).await?;
-    site.reconciler.start().await?;
+    let earlier = env.gateway.metric(lookups).await?;
+    govc(env, &format!("vm.power -reset {name}")).await?;
+    env.reconciler.start().await?;
     eventually("the new process to look the VM up", async || {
-        ensure!(site.gateway.metric(lookups).await? > earlier);
+        ensure!(env.gateway.metric(lookups).await? > earlier);
         Ok(())
     })
     .await?;
     cluster.running(1, 0).await?;
-    assert_eq!(site.vcenter.guest(&name).await?.boots, 2);
-    let mut calls = site.vcenter.requests("").await?.split_off(calls);
+    assert_eq!(env.vcenter.guest(&name).await?.boots, 2);
+    let mut calls = env.vcenter.requests("").await?.split_off(calls);
     calls.retain(|call| call.body.contains(r#"type="VirtualMachine""#));
     let methods: Vec<_> = calls.iter().map(|call| &call.method).collect();
     assert_eq!(methods, ["RetrievePropertiesEx", "ReconfigVM_Task"]);
-    let mut writes = site.reconciler_network.writes().await?.split_off(writes);
+    let mut writes = env.reconciler_network.writes().await?.split_off(writes);
     writes.retain(|write| write.contains("/vspherevms/") && !write.contains("/status"));
     assert_eq!(writes.len(), 1, "{writes:?}");
     Ok(())

@@ -4,7 +4,7 @@ use std::{fs, time::Instant};
 
 use anyhow::{Result, ensure};
 use mooring_lab::{
-    Site, eventually,
+    ClusterEnv, eventually,
     kubernetes::{Cut, kind},
     vcenter::{CLUSTER_USER, Fault, FaultKind, RESOURCE_POOL, TEMPLATE},
 };
@@ -12,38 +12,38 @@ use serde_json::json;
 
 use crate::support::{calls_of, changes, govc};
 
-pub async fn a_lost_reply_or_status_write_still_makes_one_whole_vm(site: &Site) -> Result<()> {
-    let cluster = site.bare_cluster("c").create().await?;
+pub async fn a_lost_reply_or_status_write_still_makes_one_whole_vm(env: &ClusterEnv) -> Result<()> {
+    let cluster = env.bare_cluster("c").create().await?;
     let lose_reply = Fault::new(FaultKind::LoseReply).on("CloneVM_Task").times(1);
-    let lost = site.vcenter.inject(lose_reply).await?;
+    let lost = env.vcenter.inject(lose_reply).await?;
     cluster.provision("unanswered").await?;
-    site.vcenter.struck(lost).await?;
+    env.vcenter.struck(lost).await?;
 
     // The clone ends, and nothing that is written of it arrives before both services die.
-    let slow = site.vcenter.inject(Fault::new(FaultKind::SlowClone)).await?;
+    let slow = env.vcenter.inject(Fault::new(FaultKind::SlowClone)).await?;
     cluster.add_machine("unrecorded", json!({})).await?;
-    site.vcenter.struck(slow).await?;
-    site.reconciler_network.cut(Cut::Everyone).await?;
-    site.vcenter.clear(slow).await?;
-    eventually("the clone to end", async || site.vcenter.vm("unrecorded").await).await?;
-    tokio::try_join!(site.reconciler.kill(), site.gateway.kill())?;
-    site.reconciler_network.heal().await?;
-    assert_eq!(site.kube.get(kind::VSPHERE_VM, "unrecorded").await?.text("/spec/biosUUID"), "");
-    tokio::try_join!(site.reconciler.start(), site.gateway.start())?;
+    env.vcenter.struck(slow).await?;
+    env.reconciler_network.cut(Cut::Everyone).await?;
+    env.vcenter.clear(slow).await?;
+    eventually("the clone to end", async || env.vcenter.vm("unrecorded").await).await?;
+    tokio::try_join!(env.reconciler.kill(), env.gateway.kill())?;
+    env.reconciler_network.heal().await?;
+    assert_eq!(env.kube.get(kind::VSPHERE_VM, "unrecorded").await?.text("/spec/biosUUID"), "");
+    tokio::try_join!(env.reconciler.start(), env.gateway.start())?;
     cluster.provisioned("unrecorded").await?;
 
     let steps = ["CloneVM_Task", "ReconfigVM_Task", "PowerOnVM_Task"];
-    assert_eq!(changes(site).await?, [steps, steps].concat());
+    assert_eq!(changes(env).await?, [steps, steps].concat());
     for name in ["unanswered", "unrecorded"] {
-        assert_eq!(site.vcenter.guest(name).await?.hostname, name);
+        assert_eq!(env.vcenter.guest(name).await?.hostname, name);
     }
     Ok(())
 }
 
-pub async fn each_mistyped_locator_is_named_until_mended(site: &Site) -> Result<()> {
+pub async fn each_mistyped_locator_is_named_until_mended(env: &ClusterEnv) -> Result<()> {
     // The simulator's views miss a pool that is made later.
-    govc(site, &format!("pool.create {RESOURCE_POOL}/silver")).await?;
-    let cluster = site.bare_cluster("c").create().await?;
+    govc(env, &format!("pool.create {RESOURCE_POOL}/silver")).await?;
+    let cluster = env.bare_cluster("c").create().await?;
     let (folder, pool) = ("/DC0/vm/staging", &format!("{RESOURCE_POOL}/gold"));
     let network = json!({"devices": [{"networkName": "backbone", "dhcp4": true}]});
     let mistakes = [
@@ -58,90 +58,90 @@ pub async fn each_mistyped_locator_is_named_until_mended(site: &Site) -> Result<
         cluster.add_machine(name, spec.clone()).await?;
     }
     for (name, _, words) in &mistakes {
-        site.kube.complaint(kind::MACHINE, name, "InfrastructureReady", words).await?;
+        env.kube.complaint(kind::MACHINE, name, "InfrastructureReady", words).await?;
     }
     cluster.delete_machine("given-up").await?;
-    assert_eq!(changes(site).await?, [""; 0]);
+    assert_eq!(changes(env).await?, [""; 0]);
 
     // A machine's spec cannot change, so the mending is done in vCenter.
-    let directory = site.directory.join("fast");
+    let directory = env.directory.join("fast");
     fs::create_dir(&directory)?;
     let path = format!("-path={}", directory.display());
     // The simulator puts a clone on its template's host.
-    let host = govc(site, &format!("object.collect -s /DC0/vm/{TEMPLATE} runtime.host")).await?;
-    site.vcenter
+    let host = govc(env, &format!("object.collect -s /DC0/vm/{TEMPLATE} runtime.host")).await?;
+    env.vcenter
         .govc(&["datastore.create", "-type=local", "-name=fast", &path, host.trim()])
         .await?;
-    govc(site, &format!("folder.create {folder}")).await?;
-    govc(site, &format!("pool.change -name gold {RESOURCE_POOL}/silver")).await?;
-    govc(site, "object.rename /DC0/network/DC0_DVPG0 backbone").await?;
+    govc(env, &format!("folder.create {folder}")).await?;
+    govc(env, &format!("pool.change -name gold {RESOURCE_POOL}/silver")).await?;
+    govc(env, "object.rename /DC0/network/DC0_DVPG0 backbone").await?;
     let place = format!("-pool {RESOURCE_POOL} -ds LocalDS_0");
-    govc(site, &format!("vm.clone -template -on=false {place} -vm {TEMPLATE} next-image")).await?;
+    govc(env, &format!("vm.clone -template -on=false {place} -vm {TEMPLATE} next-image")).await?;
     for name in ["folder", "template", "pool", "datastore", "network"] {
         cluster.provisioned(name).await?;
     }
     Ok(())
 }
 
-pub async fn a_missing_privilege_is_named_until_granted(site: &Site) -> Result<()> {
+pub async fn a_missing_privilege_is_named_until_granted(env: &ClusterEnv) -> Result<()> {
     const DEPLOY: &str = "VirtualMachine.Provisioning.DeployTemplate";
-    site.reconciler.restart_with(&["--missing-vm-grace=3s"]).await?;
-    let cluster = site.bare_cluster("c").create().await?;
-    let denied = site.vcenter.inject(Fault::no_permission(DEPLOY).on("CloneVM_Task")).await?;
+    env.reconciler.restart_with(&["--missing-vm-grace=3s"]).await?;
+    let cluster = env.bare_cluster("c").create().await?;
+    let denied = env.vcenter.inject(Fault::no_permission(DEPLOY).on("CloneVM_Task")).await?;
     for name in ["patient", "given-up"] {
         cluster.add_machine(name, json!({})).await?;
-        site.kube.complaint(kind::VSPHERE_MACHINE, name, "Ready", &[DEPLOY]).await?;
+        env.kube.complaint(kind::VSPHERE_MACHINE, name, "Ready", &[DEPLOY]).await?;
     }
-    let template = site.vcenter.requests("CloneVM_Task").await?.remove(0).target;
-    site.kube.complaint(kind::VSPHERE_MACHINE, "patient", "Ready", &[DEPLOY, &template]).await?;
+    let template = env.vcenter.requests("CloneVM_Task").await?.remove(0).target;
+    env.kube.complaint(kind::VSPHERE_MACHINE, "patient", "Ready", &[DEPLOY, &template]).await?;
     cluster.delete_machine("given-up").await?;
 
-    site.vcenter.clear(denied).await?;
+    env.vcenter.clear(denied).await?;
     cluster.provisioned("patient").await?;
-    assert_eq!(site.vcenter.vm_names().await?, ["patient"]);
+    assert_eq!(env.vcenter.vm_names().await?, ["patient"]);
     Ok(())
 }
 
-pub async fn a_field_that_has_no_effect_earns_a_warning(site: &Site) -> Result<()> {
-    let cluster = site.bare_cluster("c").create().await?;
+pub async fn a_field_that_has_no_effect_earns_a_warning(env: &ClusterEnv) -> Result<()> {
+    let cluster = env.bare_cluster("c").create().await?;
     cluster.add_machine("linked", json!({"diskGiB": 50})).await?;
     assert_eq!(cluster.provisioned("linked").await?.disks_gib, [20]);
-    site.kube.event("linked", "FieldHasNoEffect", &["50 GiB is ignored"]).await?;
+    env.kube.event("linked", "FieldHasNoEffect", &["50 GiB is ignored"]).await?;
 
     cluster.add_machine("full", json!({"diskGiB": 50, "snapshot": "golden"})).await?;
     assert_eq!(cluster.provisioned("full").await?.disks_gib, [50]);
-    site.kube.event("full", "FieldHasNoEffect", &["golden", "this is a full clone"]).await?;
+    env.kube.event("full", "FieldHasNoEffect", &["golden", "this is a full clone"]).await?;
 
     for (name, mode) in [("linked", "linkedClone"), ("full", "fullClone")] {
-        assert_eq!(site.kube.get(kind::VSPHERE_VM, name).await?.text("/status/cloneMode"), mode);
+        assert_eq!(env.kube.get(kind::VSPHERE_VM, name).await?.text("/status/cloneMode"), mode);
     }
     Ok(())
 }
 
-pub async fn a_burst_queues_backs_off_together_and_needs_one_login(site: &Site) -> Result<()> {
+pub async fn a_burst_queues_backs_off_together_and_needs_one_login(env: &ClusterEnv) -> Result<()> {
     const MACHINES: u64 = 12;
-    site.gateway.restart_with(&["--max-concurrent-clones=2"]).await?;
-    let cluster = site.bare_cluster("c").create().await?;
-    let slow = site.vcenter.inject(Fault::new(FaultKind::SlowClone)).await?;
-    let full = site.vcenter.inject(Fault::task("NoDiskSpace").on("CloneVM_Task")).await?;
+    env.gateway.restart_with(&["--max-concurrent-clones=2"]).await?;
+    let cluster = env.bare_cluster("c").create().await?;
+    let slow = env.vcenter.inject(Fault::new(FaultKind::SlowClone)).await?;
+    let full = env.vcenter.inject(Fault::task("NoDiskSpace").on("CloneVM_Task")).await?;
     let names: Vec<_> = (0..MACHINES).map(|number| format!("m{number}")).collect();
     for name in &names {
         cluster.add_machine(name, json!({})).await?;
     }
-    so_many_say(site, MACHINES - 2, "queued").await?;
-    so_many_say(site, 2, "vCenter is cloning").await?;
-    assert_eq!(calls_of(site, "CloneVM_Task").await?, 2);
+    so_many_say(env, MACHINES - 2, "queued").await?;
+    so_many_say(env, 2, "vCenter is cloning").await?;
+    assert_eq!(calls_of(env, "CloneVM_Task").await?, 2);
 
     // Each fails once. From then on one at a time tries, after 1, 2, 4 ... and at most 60 s.
     let filled = Instant::now();
-    site.vcenter.clear(slow).await?;
+    env.vcenter.clear(slow).await?;
     for name in &names {
-        site.kube
+        env.kube
             .complaint(kind::VSPHERE_VM, name, "Ready", &[r#""LocalDS_0" has no room"#])
             .await?;
     }
     let attempts = eventually("two retries", async || {
-        let attempts = calls_of(site, "CloneVM_Task").await?;
+        let attempts = calls_of(env, "CloneVM_Task").await?;
         ensure!(attempts >= MACHINES + 2, "{attempts} attempts");
         Ok(attempts)
     })
@@ -150,40 +150,40 @@ pub async fn a_burst_queues_backs_off_together_and_needs_one_login(site: &Site) 
     let turns = u64::from((seconds + 1).ilog2()) + seconds / 60;
     assert!(attempts <= MACHINES + turns, "{attempts} attempts in {seconds} s");
 
-    site.vcenter.clear(full).await?;
+    env.vcenter.clear(full).await?;
     for name in &names {
         cluster.provisioned(name).await?;
     }
-    assert_eq!(site.vcenter.vms().await?.len(), names.len());
-    starting_up_takes_one_login(site).await?;
+    assert_eq!(env.vcenter.vms().await?.len(), names.len());
+    starting_up_takes_one_login(env).await?;
     cluster.delete_machine("m0").await?;
-    assert_eq!(calls_of(site, "Login").await?, 2);
+    assert_eq!(calls_of(env, "Login").await?, 2);
 
     // Each of these needs a privilege of the Sessions group.
-    for request in site.vcenter.requests("").await? {
+    for request in env.vcenter.requests("").await? {
         let needs = ["SessionIsActive", "TerminateSession", "sessionList"];
         assert!(!needs.iter().any(|word| request.body.contains(word)), "{}", request.body);
     }
     Ok(())
 }
 
-async fn starting_up_takes_one_login(site: &Site) -> Result<()> {
-    site.reconciler.stop().await?;
-    site.gateway.stop().await?;
-    assert_eq!(site.vcenter.sessions().await?, [""; 0]);
-    site.gateway.start().await?;
-    site.reconciler.start().await?;
+async fn starting_up_takes_one_login(env: &ClusterEnv) -> Result<()> {
+    env.reconciler.stop().await?;
+    env.gateway.stop().await?;
+    assert_eq!(env.vcenter.sessions().await?, [""; 0]);
+    env.gateway.start().await?;
+    env.reconciler.start().await?;
     eventually("a session", async || {
-        let sessions = site.vcenter.sessions().await?;
+        let sessions = env.vcenter.sessions().await?;
         ensure!(sessions == [CLUSTER_USER.name], "{sessions:?}");
         Ok(())
     })
     .await
 }
 
-async fn so_many_say(site: &Site, count: u64, words: &str) -> Result<()> {
+async fn so_many_say(env: &ClusterEnv, count: u64, words: &str) -> Result<()> {
     eventually(&format!("{count} VSphereVMs to say {words:?}"), async || {
-        let objects = site.kube.list(kind::VSPHERE_VM).await?;
+        let objects = env.kube.list(kind::VSPHERE_VM).await?;
         let said = objects.iter().filter_map(|object| object.has("Ready", "False").ok());
         let found = said.filter(|ready| ready.message.contains(words)).count();
         ensure!(found as u64 == count, "{found} do");

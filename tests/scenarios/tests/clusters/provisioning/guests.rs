@@ -1,20 +1,20 @@
 //! What a guest is given, and what is learnt from it.
 
 use anyhow::{Context, Result, ensure};
-use mooring_lab::{Site, eventually, kubernetes::kind, vcenter::Behaviour};
+use mooring_lab::{ClusterEnv, eventually, kubernetes::kind, vcenter::Behaviour};
 use serde_json::json;
 
-pub async fn ignition_boots_a_cluster(site: &Site) -> Result<()> {
+pub async fn ignition_boots_a_cluster(env: &ClusterEnv) -> Result<()> {
     let ignition = json!({"format": "ignition"});
-    let plan = site
+    let plan = env
         .cluster("c")
         .patch(kind::KUBEADM_CONTROL_PLANE, json!({"spec": {"kubeadmConfigSpec": ignition}}))
         .patch(kind::KUBEADM_CONFIG_TEMPLATE, json!({"spec": {"template": {"spec": ignition}}}));
     let cluster = plan.workers(1).create().await?;
     cluster.running(1, 1).await?;
 
-    for vm in site.vcenter.vms().await? {
-        assert_eq!(site.vcenter.guest(&vm.name).await?.format, "ignition");
+    for vm in env.vcenter.vms().await? {
+        assert_eq!(env.vcenter.guest(&vm.name).await?.format, "ignition");
         let keys: Vec<_> = vm.extra_config.keys().filter(|k| k.starts_with("guestinfo")).collect();
         assert_eq!(
             keys,
@@ -25,10 +25,12 @@ pub async fn ignition_boots_a_cluster(site: &Site) -> Result<()> {
     Ok(())
 }
 
-pub async fn a_machine_follows_a_node_that_joins_late_and_falls_silent(site: &Site) -> Result<()> {
+pub async fn a_machine_follows_a_node_that_joins_late_and_falls_silent(
+    env: &ClusterEnv,
+) -> Result<()> {
     let usual = Behaviour { domain: Some("lab.invalid".to_owned()), ..Behaviour::default() };
-    site.vcenter.guests_behave("*", Behaviour { hold_node: true, ..usual.clone() }).await?;
-    let cluster = site.cluster("c").create().await?;
+    env.vcenter.guests_behave("*", Behaviour { hold_node: true, ..usual.clone() }).await?;
+    let cluster = env.cluster("c").create().await?;
     let workload = &cluster.workload()?.kube;
     let name =
         eventually("a Machine", async || cluster.control_planes().await?.pop().context("none"))
@@ -36,53 +38,50 @@ pub async fn a_machine_follows_a_node_that_joins_late_and_falls_silent(site: &Si
     cluster.provisioned(&name).await?;
     assert!(workload.names(kind::NODE).await?.is_empty());
 
-    site.vcenter.guests_behave("*", Behaviour { hold_provider_id: true, ..usual.clone() }).await?;
+    env.vcenter.guests_behave("*", Behaviour { hold_provider_id: true, ..usual.clone() }).await?;
     let node = format!("{name}.lab.invalid");
     workload.condition(kind::NODE, &node, "Ready", "True").await?;
     assert_eq!(workload.get(kind::NODE, &node).await?.text("/spec/providerID"), "");
 
-    site.vcenter.guests_behave("*", usual).await?;
+    env.vcenter.guests_behave("*", usual).await?;
     cluster.running(1, 0).await?;
-    assert_eq!(site.kube.get(kind::MACHINE, &name).await?.text("/status/nodeRef/name"), node);
+    assert_eq!(env.kube.get(kind::MACHINE, &name).await?.text("/status/nodeRef/name"), node);
 
-    site.vcenter.govc(&["vm.power", "-off", &name]).await?;
-    site.kube.condition(kind::MACHINE, &name, "NodeReady", "Unknown").await.map(drop)
+    env.vcenter.govc(&["vm.power", "-off", &name]).await?;
+    env.kube.condition(kind::MACHINE, &name, "NodeReady", "Unknown").await.map(drop)
 }
 
-pub async fn a_static_address_reaches_the_guest_and_the_machine(site: &Site) -> Result<()> {
-    let cluster = site.bare_cluster("c").create().await?;
+pub async fn a_static_address_reaches_the_guest_and_the_machine(env: &ClusterEnv) -> Result<()> {
+    let cluster = env.bare_cluster("c").create().await?;
     let device = json!({"networkName": "VM Network", "ipAddrs": ["198.51.100.7/24"], "gateway4": "198.51.100.1"});
     cluster.add_machine("m", json!({"network": {"devices": [device]}})).await?;
 
     assert_eq!(cluster.provisioned("m").await?.address, "198.51.100.7");
-    let guest = site.vcenter.guest("m").await?;
+    let guest = env.vcenter.guest("m").await?;
     assert_eq!((guest.hostname.as_str(), guest.format.as_str()), ("m", "cloud-config"));
-    machine_has_address(site, "m", "198.51.100.7").await
+    machine_has_address(env, "m", "198.51.100.7").await
 }
 
-pub async fn a_machine_waits_for_its_address(site: &Site) -> Result<()> {
-    site.vcenter.guests_behave("m", Behaviour { no_address: true, ..Behaviour::default() }).await?;
-    let cluster = site.bare_cluster("c").create().await?;
+pub async fn a_machine_waits_for_its_address(env: &ClusterEnv) -> Result<()> {
+    env.vcenter.guests_behave("m", Behaviour { no_address: true, ..Behaviour::default() }).await?;
+    let cluster = env.bare_cluster("c").create().await?;
     cluster.add_machine("m", json!({})).await?;
     eventually("the wait to be explained", async || {
-        let waiting = site
-            .kube
-            .get(kind::VSPHERE_VM, "m")
-            .await?
-            .has("VirtualMachineProvisioned", "False")?;
+        let waiting =
+            env.kube.get(kind::VSPHERE_VM, "m").await?.has("VirtualMachineProvisioned", "False")?;
         ensure!(waiting.reason == "WaitingForIPAllocation", "{waiting}");
         Ok(())
     })
     .await?;
 
-    site.vcenter.guests_behave("m", Behaviour::default()).await?;
+    env.vcenter.guests_behave("m", Behaviour::default()).await?;
     let vm = cluster.provisioned("m").await?;
-    machine_has_address(site, "m", &vm.address).await
+    machine_has_address(env, "m", &vm.address).await
 }
 
-async fn machine_has_address(site: &Site, machine: &str, address: &str) -> Result<()> {
+async fn machine_has_address(env: &ClusterEnv, machine: &str, address: &str) -> Result<()> {
     eventually(&format!("Machine {machine} to have {address}"), async || {
-        let addresses = &site.kube.get(kind::MACHINE, machine).await?["status"]["addresses"];
+        let addresses = &env.kube.get(kind::MACHINE, machine).await?["status"]["addresses"];
         let mut entries = addresses.as_array().into_iter().flatten();
         ensure!(entries.any(|entry| entry["address"] == address), "{addresses}");
         Ok(())

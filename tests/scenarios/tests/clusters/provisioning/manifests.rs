@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
 use mooring_lab::{
-    Scenario, Site, capv_directory, eventually,
+    ClusterEnv, Scenario, capv_directory, eventually,
     kubernetes::{AddressPool, Kind, kind},
     repository,
 };
@@ -25,7 +25,7 @@ pub fn scenarios() -> Vec<Scenario> {
     let scenario = |(source, flavor)| {
         let name = format!("manifests::{source}_{flavor}_reaches_running").replace('-', "_");
         let scenario =
-            Scenario::new(&name, async move |site: &Site| play(site, source, flavor).await);
+            Scenario::new(&name, async move |env: &ClusterEnv| play(env, source, flavor).await);
         if source == OURS { scenario } else { scenario.needing_capv() }
     };
     all.filter(|case| full || SAMPLE.contains(case)).map(scenario).collect()
@@ -51,13 +51,13 @@ fn drop_empty_worker_files(class: &mut Value) {
     }
 }
 
-async fn play(site: &Site, source: &str, flavor: &str) -> Result<()> {
-    let _pool = (flavor == "node-ipam").then(|| AddressPool::start(&site.kube));
+async fn play(env: &ClusterEnv, source: &str, flavor: &str) -> Result<()> {
+    let _pool = (flavor == "node-ipam").then(|| AddressPool::start(&env.kube));
     let pool = AddressPool::reference();
     let text = |field: &str| pool[field].as_str().unwrap_or_default().to_owned();
     // CAPV's manifests cannot do without a key.
     let key = if source == OURS { "" } else { "ssh-ed25519 AAAA lab" };
-    let mut plan = site
+    let mut plan = env
         .cluster("c")
         .templates(files(source, flavor)?)
         .set("VSPHERE_STORAGE_POLICY", "")
@@ -74,8 +74,8 @@ async fn play(site: &Site, source: &str, flavor: &str) -> Result<()> {
     let cluster = plan.workers(1).create().await?;
     cluster.running(1, 1).await?;
 
-    for vm in site.vcenter.vms().await? {
-        let format = site.vcenter.guest(&vm.name).await?.format;
+    for vm in env.vcenter.vms().await? {
+        let format = env.vcenter.guest(&vm.name).await?.format;
         assert_eq!(format == "ignition", flavor == "ignition", "{format}");
         assert_eq!(vm.address.starts_with("198.51.100."), flavor == "node-ipam", "{}", vm.address);
     }
@@ -86,7 +86,7 @@ async fn play(site: &Site, source: &str, flavor: &str) -> Result<()> {
         eventually("the cloud provider", async || system.get(daemon_set, name).await).await?;
         eventually("a health check with our remedy to watch both machines", async || {
             let mut watched = 0;
-            for check in site.kube.list(kind::MACHINE_HEALTH_CHECK).await? {
+            for check in env.kube.list(kind::MACHINE_HEALTH_CHECK).await? {
                 assert_eq!(
                     check["spec"]["remediation"]["templateRef"]["kind"],
                     kind::VSPHERE_REMEDIATION_TEMPLATE.name
@@ -99,17 +99,17 @@ async fn play(site: &Site, source: &str, flavor: &str) -> Result<()> {
         .await?;
     }
     if flavor == "topology" {
-        only_a_change_to_the_class_replaces_a_template(site).await?;
+        only_a_change_to_the_class_replaces_a_template(env).await?;
     }
     Ok(())
 }
 
 /// Cluster API finds differences by dry runs, which change templates that are otherwise frozen.
-async fn only_a_change_to_the_class_replaces_a_template(site: &Site) -> Result<()> {
-    let (kube, template) = (&site.kube, kind::VSPHERE_MACHINE_TEMPLATE);
+async fn only_a_change_to_the_class_replaces_a_template(env: &ClusterEnv) -> Result<()> {
+    let (kube, template) = (&env.kube, kind::VSPHERE_MACHINE_TEMPLATE);
     kube.condition(kind::CLUSTER, "c", "TopologyReconciled", "True").await?;
     assert_eq!(kube.names(template).await?.len(), 4, "two of the class, and two copies");
-    assert_eq!(site.vcenter.requests("CloneVM_Task").await?.len(), 2);
+    assert_eq!(env.vcenter.requests("CloneVM_Task").await?.len(), 2);
 
     let mut workers = kube.get(CLUSTER_CLASS, "class").await?["spec"]["workers"].clone();
     let name = &mut workers["machineDeployments"][0]["infrastructure"]["templateRef"]["name"];

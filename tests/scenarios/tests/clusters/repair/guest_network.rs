@@ -2,7 +2,7 @@
 
 use anyhow::{Result, ensure};
 use mooring_lab::{
-    Site, eventually,
+    ClusterEnv, eventually,
     kubernetes::kind,
     vcenter::{self, Behaviour},
 };
@@ -14,8 +14,8 @@ use crate::support::repairs::{
 
 pub const HASTY: [&str; 2] = ["--restart-guest-after=3s", "--guest-boot-grace=1s"];
 
-pub async fn each_kind_of_network_trouble_is_named(site: &Site) -> Result<()> {
-    let cluster = site.bare_cluster("c").create().await?;
+pub async fn each_kind_of_network_trouble_is_named(env: &ClusterEnv) -> Result<()> {
+    let cluster = env.bare_cluster("c").create().await?;
     let (_, _, _, _, original) = tokio::try_join!(
         cluster.provision("lost"),
         cluster.provision("moved"),
@@ -29,10 +29,10 @@ pub async fn each_kind_of_network_trouble_is_named(site: &Site) -> Result<()> {
         cluster.add_machine(twin, json!({"network": {"devices": [device]}})).await?;
     }
 
-    guest(site, "lost", |guest| guest.no_address = true).await?;
-    guest(site, "moved", |guest| guest.address = Some("198.51.100.7".into())).await?;
-    guest(site, "silent", |guest| (guest.tools_silent, guest.cpu_pegged) = (true, true)).await?;
-    guest(site, "thief", |guest| guest.address = Some(original.address.clone())).await?;
+    guest(env, "lost", |guest| guest.no_address = true).await?;
+    guest(env, "moved", |guest| guest.address = Some("198.51.100.7".into())).await?;
+    guest(env, "silent", |guest| (guest.tools_silent, guest.cpu_pegged) = (true, true)).await?;
+    guest(env, "thief", |guest| guest.address = Some(original.address.clone())).await?;
     let troubles: [(&str, &str, &[&str]); 6] = [
         ("lost", "AddressesLost", &["CPU use: 5%", "Alarms: none"]),
         ("moved", "AddressChanged", &["now has 198.51.100.7"]),
@@ -42,97 +42,97 @@ pub async fn each_kind_of_network_trouble_is_named(site: &Site) -> Result<()> {
         ("twin-a", "MACDuplicated", &["VM twin-b", "00:50:56:00:00:07"]),
     ];
     for (machine, reason, words) in troubles {
-        troubled(site, machine, reason, words).await?;
+        troubled(env, machine, reason, words).await?;
         // Only a guest that itself reports no address is known not to be serving.
         let ready = if reason == "AddressesLost" { "False" } else { "True" };
-        site.kube.condition(kind::VSPHERE_MACHINE, machine, "Ready", ready).await?;
+        env.kube.condition(kind::VSPHERE_MACHINE, machine, "Ready", ready).await?;
     }
-    has_addresses(site, "lost", &[]).await?;
-    has_addresses(site, "moved", &["198.51.100.7"]).await?;
+    has_addresses(env, "lost", &[]).await?;
+    has_addresses(env, "moved", &["198.51.100.7"]).await?;
 
     // When a neighbour loses its address too, neither machine is to blame.
-    guest(site, "moved", |guest| guest.no_address = true).await?;
+    guest(env, "moved", |guest| guest.no_address = true).await?;
     for machine in ["lost", "moved"] {
-        troubled(site, machine, "NetworkOutage", &[vcenter::NETWORK, "DHCP"]).await?;
-        site.kube.condition(kind::VSPHERE_MACHINE, machine, "Ready", "True").await?;
+        troubled(env, machine, "NetworkOutage", &[vcenter::NETWORK, "DHCP"]).await?;
+        env.kube.condition(kind::VSPHERE_MACHINE, machine, "Ready", "True").await?;
     }
 
-    site.vcenter.guests_behave("*", Behaviour::default()).await?;
+    env.vcenter.guests_behave("*", Behaviour::default()).await?;
     for machine in ["lost", "moved", "silent", "thief", "original"] {
         eventually(&format!("the trouble of {machine} to end"), async || {
-            let conditions = site.kube.get(kind::VSPHERE_MACHINE, machine).await?.conditions();
+            let conditions = env.kube.get(kind::VSPHERE_MACHINE, machine).await?.conditions();
             let trouble = conditions.iter().find(|found| found.r#type == "GuestNetworkHealthy");
             ensure!(trouble.is_none(), "{trouble:?}");
             Ok(())
         })
         .await?;
-        has_addresses(site, machine, &[&site.vcenter.vm(machine).await?.address]).await?;
+        has_addresses(env, machine, &[&env.vcenter.vm(machine).await?.address]).await?;
     }
     Ok(())
 }
 
 pub async fn a_control_plane_vm_is_reset_only_on_good_evidence_and_only_once(
-    site: &Site,
+    env: &ClusterEnv,
 ) -> Result<()> {
-    reconcile_with(site, &[HASTY[0], HASTY[1], "--disable-repairs=restart-guest"]).await?;
-    let cluster = site.cluster("c").control_planes(2).create().await?;
+    reconcile_with(env, &[HASTY[0], HASTY[1], "--disable-repairs=restart-guest"]).await?;
+    let cluster = env.cluster("c").control_planes(2).create().await?;
     cluster.running(2, 0).await?;
     let [first, second] = exactly(cluster.control_planes().await?)?;
     let stuck = |guest: &mut Behaviour| (guest.tools_silent, guest.cpu_pegged) = (true, true);
 
-    guest(site, &first, |guest| guest.no_address = true).await?;
-    guest(site, &second, |guest| guest.no_address = true).await?;
-    partition(site, &cluster).await?;
-    held_back(site, &first, "RepairDisabled", &["restart-guest"]).await?;
+    guest(env, &first, |guest| guest.no_address = true).await?;
+    guest(env, &second, |guest| guest.no_address = true).await?;
+    partition(env, &cluster).await?;
+    held_back(env, &first, "RepairDisabled", &["restart-guest"]).await?;
 
     // Each objection is raised before the last is lifted, and they are weighed in this order.
     cluster.set("repair", Some("report")).await?;
-    reconcile_with(site, &HASTY).await?;
-    held_back(site, &first, "ReportOnly", &[]).await?;
+    reconcile_with(env, &HASTY).await?;
+    held_back(env, &first, "ReportOnly", &[]).await?;
     cluster.set("repair", None).await?;
-    held_back(site, &first, "NetworkOutage", &["DHCP is probably down"]).await?;
+    held_back(env, &first, "NetworkOutage", &["DHCP is probably down"]).await?;
 
-    site.vcenter.govc(&["host.disconnect", "/DC0/host/DC0_C0/DC0_C0_H*"]).await?;
-    guest(site, "*", |guest| guest.tools_silent = true).await?;
+    env.vcenter.govc(&["host.disconnect", "/DC0/host/DC0_C0/DC0_C0_H*"]).await?;
+    guest(env, "*", |guest| guest.tools_silent = true).await?;
     for machine in [&first, &second] {
-        troubled(site, machine, "ToolsSilent", &[]).await?;
-        held_back(site, machine, "HostNotConnected", &[]).await?;
+        troubled(env, machine, "ToolsSilent", &[]).await?;
+        held_back(env, machine, "HostNotConnected", &[]).await?;
     }
-    site.vcenter.govc(&["host.reconnect", "/DC0/host/DC0_C0/DC0_C0_H*"]).await?;
-    held_back(site, &first, "ToolsSilent", &["alone"]).await?;
+    env.vcenter.govc(&["host.reconnect", "/DC0/host/DC0_C0/DC0_C0_H*"]).await?;
+    held_back(env, &first, "ToolsSilent", &["alone"]).await?;
 
     // The evidence is good now, but by default a VM is left alone for 15 minutes after a boot.
-    site.reconciler.stop().await?;
-    guest(site, "*", stuck).await?;
-    reconcile_with(site, &HASTY[..1]).await?;
-    held_back(site, &first, "WaitingToRestart", &[]).await?;
+    env.reconciler.stop().await?;
+    guest(env, "*", stuck).await?;
+    reconcile_with(env, &HASTY[..1]).await?;
+    held_back(env, &first, "WaitingToRestart", &[]).await?;
     for machine in [&first, &second] {
-        assert_eq!(site.vcenter.guest(machine).await?.boots, 1);
+        assert_eq!(env.vcenter.guest(machine).await?.boots, 1);
     }
 
-    reconcile_with(site, &HASTY).await?;
+    reconcile_with(env, &HASTY).await?;
     for machine in [&first, &second] {
-        site.kube.event(machine, "RestartingGuest", &["Tools has stopped answering"]).await?;
-        held_back(site, machine, "AlreadyRestarted", &[]).await?;
+        env.kube.event(machine, "RestartingGuest", &["Tools has stopped answering"]).await?;
+        held_back(env, machine, "AlreadyRestarted", &[]).await?;
     }
-    counted(site, "restart-guest", 2).await?;
+    counted(env, "restart-guest", 2).await?;
     for machine in [&first, &second] {
-        let vm = site.vcenter.vm(machine).await?.reference;
+        let vm = env.vcenter.vm(machine).await?.reference;
         eventually(&format!("one reset of {machine}"), async || {
-            let resets = asked(site, "ResetVM_Task", &vm).await?;
+            let resets = asked(env, "ResetVM_Task", &vm).await?;
             ensure!(resets == 1, "{resets}");
             Ok(())
         })
         .await?;
     }
-    let [one, other] = exactly(restart_times(site).await?)?;
+    let [one, other] = exactly(restart_times(env).await?)?;
     assert_ne!(one, other, "both were reset at once");
     Ok(())
 }
 
 /// When each restart of this outage was decided on, to the second.
-async fn restart_times(site: &Site) -> Result<Vec<String>> {
-    let cluster = site.kube.get(kind::VSPHERE_CLUSTER, "c").await?;
+async fn restart_times(env: &ClusterEnv) -> Result<Vec<String>> {
+    let cluster = env.kube.get(kind::VSPHERE_CLUSTER, "c").await?;
     let annotations = cluster["metadata"]["annotations"].as_object().into_iter().flatten();
     let restarts = annotations.filter(|(key, _)| key.contains("/ledger.restarted."));
     let time = |entry: &Value| {
@@ -142,14 +142,14 @@ async fn restart_times(site: &Site) -> Result<Vec<String>> {
     restarts.map(|(_, entry)| time(entry)).collect()
 }
 
-async fn troubled(site: &Site, machine: &str, reason: &str, words: &[&str]) -> Result<()> {
+async fn troubled(env: &ClusterEnv, machine: &str, reason: &str, words: &[&str]) -> Result<()> {
     let condition = ("GuestNetworkHealthy", reason);
-    site.kube.reason(kind::VSPHERE_MACHINE, machine, condition, words).await.map(drop)
+    env.kube.reason(kind::VSPHERE_MACHINE, machine, condition, words).await.map(drop)
 }
 
-async fn has_addresses(site: &Site, machine: &str, wanted: &[&str]) -> Result<()> {
+async fn has_addresses(env: &ClusterEnv, machine: &str, wanted: &[&str]) -> Result<()> {
     eventually(&format!("Machine {machine} to have the addresses {wanted:?}"), async || {
-        let machine = site.kube.get(kind::MACHINE, machine).await?;
+        let machine = env.kube.get(kind::MACHINE, machine).await?;
         let all = machine["status"]["addresses"].as_array().into_iter().flatten();
         let found: Vec<_> =
             all.filter(|entry| entry["type"] == "ExternalIP").map(|ip| &ip["address"]).collect();

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 
 use anyhow::{Context, Result, ensure};
 use mooring_lab::{
-    Cluster, Scenario, Site, eventually,
+    Cluster, ClusterEnv, Scenario, eventually,
     kubernetes::{Object, kind},
     vcenter::{Fault, FaultKind},
 };
@@ -27,8 +27,8 @@ pub fn scenarios() -> Vec<Scenario> {
         for share in 0..if mooring_lab::is_full() { shares } else { 1 } {
             let name =
                 format!("crash_sweep::{operation:?}_{}_of_{shares}", share + 1).to_lowercase();
-            scenarios.push(Scenario::new(&name, async move |site: &Site| {
-                sweep(site, operation, share).await
+            scenarios.push(Scenario::new(&name, async move |env: &ClusterEnv| {
+                sweep(env, operation, share).await
             }));
         }
     }
@@ -70,13 +70,13 @@ enum Point {
     LoseReply(Call),
 }
 
-async fn sweep(site: &Site, operation: Operation, share: usize) -> Result<()> {
-    site.reconciler.restart_with(RECONCILER_ARGUMENTS).await?;
+async fn sweep(env: &ClusterEnv, operation: Operation, share: usize) -> Result<()> {
+    env.reconciler.restart_with(RECONCILER_ARGUMENTS).await?;
     let cluster = match operation {
-        Operation::Replace => site.cluster("c").workers(1).create().await?,
-        _ => site.bare_cluster("c").create().await?,
+        Operation::Replace => env.cluster("c").workers(1).create().await?,
+        _ => env.bare_cluster("c").create().await?,
     };
-    let run = Run { site, cluster: &cluster, operation };
+    let run = Run { env, cluster: &cluster, operation };
     // The first run pays for what happens once per cluster, and so is not typical.
     run.undisturbed("first").await?;
     let (points, expected) = run.undisturbed("typical").await?;
@@ -99,7 +99,7 @@ async fn sweep(site: &Site, operation: Operation, share: usize) -> Result<()> {
 }
 
 struct Run<'a> {
-    site: &'a Site,
+    env: &'a ClusterEnv,
     cluster: &'a Cluster<'a>,
     operation: Operation,
 }
@@ -107,21 +107,21 @@ struct Run<'a> {
 impl Run<'_> {
     /// Returns the points at which the run could have been disturbed, and its end state.
     async fn undisturbed(&self, name: &str) -> Result<(Vec<Point>, Value)> {
-        let (site, subject) = (self.site, self.prepare(name).await?);
-        let writes = site.reconciler_network.writes().await?.len();
-        let requests = site.vcenter.requests("").await?.len();
-        let booted = site.vcenter.guests().await?.len();
+        let (env, subject) = (self.env, self.prepare(name).await?);
+        let writes = env.reconciler_network.writes().await?.len();
+        let requests = env.vcenter.requests("").await?.len();
+        let booted = env.vcenter.guests().await?.len();
         self.begin(&subject).await?;
         self.complete(&subject).await?;
 
         let mut points = Vec::new();
         let victims = [Victim::Reconciler, Victim::Gateway];
-        let writes = site.reconciler_network.writes().await?.len() - writes;
+        let writes = env.reconciler_network.writes().await?.len() - writes;
         for victim in victims {
             points.extend((1..=writes).map(|n| Point::KillAfterWrite(victim, n)));
         }
         let mut counts = BTreeMap::new();
-        for request in site.vcenter.requests("").await?.split_off(requests) {
+        for request in env.vcenter.requests("").await?.split_off(requests) {
             let nth =
                 counts.entry(request.method.clone()).and_modify(|count| *count += 1).or_insert(1);
             let call = (request.method, *nth);
@@ -137,20 +137,20 @@ impl Run<'_> {
 
     /// Returns whether the run got as far as the point.
     async fn disturbed(&self, name: &str, point: &Point, expected: &Value) -> Result<bool> {
-        let (site, subject) = (self.site, self.prepare(name).await?);
-        let booted = site.vcenter.guests().await?.len();
+        let (env, subject) = (self.env, self.prepare(name).await?);
+        let booted = env.vcenter.guests().await?.len();
         let fault = |kind, (method, nth): &Call| {
-            site.vcenter.inject(Fault::new(kind).on(method).from_nth(*nth).times(1))
+            env.vcenter.inject(Fault::new(kind).on(method).from_nth(*nth).times(1))
         };
         match point {
-            Point::KillAfterWrite(_, n) => site.reconciler_network.cut_after_writes(*n).await?,
+            Point::KillAfterWrite(_, n) => env.reconciler_network.cut_after_writes(*n).await?,
             Point::KillAfterChange(_, call) => drop(fault(FaultKind::HoldReply, call).await?),
             Point::LoseReply(call) => drop(fault(FaultKind::LoseReply, call).await?),
         }
         let is_reached = async || {
             anyhow::Ok(
-                site.reconciler_network.has_tripped().await?
-                    || site.vcenter.faults().await?[0]["hits"] == 1,
+                env.reconciler_network.has_tripped().await?
+                    || env.vcenter.faults().await?[0]["hits"] == 1,
             )
         };
         self.begin(&subject).await?;
@@ -162,8 +162,8 @@ impl Run<'_> {
         let victim = match point {
             Point::KillAfterWrite(victim, _) | Point::KillAfterChange(victim, _) if reached => {
                 Some(match victim {
-                    Victim::Reconciler => &site.reconciler,
-                    Victim::Gateway => &site.gateway,
+                    Victim::Reconciler => &env.reconciler,
+                    Victim::Gateway => &env.gateway,
                 })
             }
             _ => None,
@@ -171,8 +171,8 @@ impl Run<'_> {
         if let Some(victim) = victim {
             victim.kill().await?;
         }
-        site.reconciler_network.heal().await?;
-        site.vcenter.clear_all().await?;
+        env.reconciler_network.heal().await?;
+        env.vcenter.clear_all().await?;
         if let Some(victim) = victim {
             victim.start().await?;
         }
@@ -203,8 +203,8 @@ impl Run<'_> {
     async fn begin(&self, subject: &str) -> Result<()> {
         match self.operation {
             Operation::Create => self.cluster.add_machine(subject, json!({})).await,
-            Operation::Delete => self.site.kube.delete(kind::MACHINE, subject).await,
-            Operation::Replace => self.site.vcenter.govc(&["vm.destroy", subject]).await.map(drop),
+            Operation::Delete => self.env.kube.delete(kind::MACHINE, subject).await,
+            Operation::Replace => self.env.vcenter.govc(&["vm.destroy", subject]).await.map(drop),
         }
     }
 
@@ -213,7 +213,7 @@ impl Run<'_> {
             return self.cluster.provisioned(subject).await.map(drop);
         }
         for kind in [kind::MACHINE, kind::VSPHERE_MACHINE, kind::VSPHERE_VM] {
-            self.site.kube.gone(kind, subject).await?;
+            self.env.kube.gone(kind, subject).await?;
         }
         match self.operation {
             Operation::Replace => self.cluster.running(1, 1).await,
@@ -230,7 +230,7 @@ impl Run<'_> {
 
     /// Everything that exists, without the names, ids and times in which two runs must differ.
     async fn end_state(&self, booted_before: usize) -> Result<Value> {
-        let vcenter = &self.site.vcenter;
+        let vcenter = &self.env.vcenter;
         let guests = vcenter.guests().await?;
         let vms = vcenter.vms().await?.into_iter().map(|vm| {
             let boots = guests.iter().find(|guest| guest.vm == vm.name).map(|guest| guest.boots);
@@ -251,7 +251,7 @@ impl Run<'_> {
             "Machines": self.cluster.machines().await?.len(),
         });
         for kind in [kind::VSPHERE_MACHINE, kind::VSPHERE_VM] {
-            state[kind.name] = sorted(self.site.kube.list(kind).await?.iter().map(outline));
+            state[kind.name] = sorted(self.env.kube.list(kind).await?.iter().map(outline));
         }
         Ok(state)
     }

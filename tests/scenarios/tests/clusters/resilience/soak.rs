@@ -3,9 +3,9 @@
 use std::{cell::RefCell, time::Duration};
 
 use anyhow::{Context, Result};
-use mooring_lab::{Site, soak};
+use mooring_lab::{ClusterEnv, soak};
 
-pub async fn overlapping_faults_leave_nothing_stuck_or_leaked(site: &Site) -> Result<()> {
+pub async fn overlapping_faults_leave_nothing_stuck_or_leaked(env: &ClusterEnv) -> Result<()> {
     let plan = soak::Plan {
         clusters: 2,
         faults: 18,
@@ -16,6 +16,6 @@ pub async fn overlapping_faults_leave_nothing_stuck_or_leaked(site: &Site) -> Re
     };
     let (report, history) = (RefCell::default(), RefCell::new(Vec::new()));
     let outcome =
-        soak::run(site, &plan, &report, |line| history.borrow_mut().push(line.to_owned())).await;
+        soak::run(env, &plan, &report, |line| history.borrow_mut().push(line.to_owned())).await;
     outcome.with_context(|| format!("{}\n{}", history.borrow().join("\n"), report.borrow()))
 }

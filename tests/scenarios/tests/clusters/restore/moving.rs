@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use anyhow::{Context, Result, ensure};
 use mooring_lab::{
-    Site, Stage, eventually,
+    ClusterEnv, Fixture, eventually,
     kubernetes::{AddressPool, Object, kind},
     vcenter::{Fault, FaultKind, NETWORK, Vm},
 };
@@ -12,17 +12,17 @@ use serde_json::{Value, json};
 
 const CLONING: (&str, &str) = ("VirtualMachineProvisioned", "WaitingForClone");
 
-pub async fn clusterctl_move_keeps_every_vm_and_address(site: &Site) -> Result<()> {
+pub async fn clusterctl_move_keeps_every_vm_and_address(env: &ClusterEnv) -> Result<()> {
     let device = json!({"networkName": NETWORK, "addressesFromPools": [AddressPool::reference()]});
     let pooled = json!({"spec": {"template": {"spec": {"network": {"devices": [device]}}}}});
-    let plan = site.cluster("c").workers(1).patch(kind::VSPHERE_MACHINE_TEMPLATE, pooled);
-    let (cluster, target) = tokio::try_join!(plan.create(), site.second_site())?;
-    let _pools = [site, &target].map(|site| AddressPool::start(&site.kube));
+    let plan = env.cluster("c").workers(1).patch(kind::VSPHERE_MACHINE_TEMPLATE, pooled);
+    let (cluster, target) = tokio::try_join!(plan.create(), env.second_env())?;
+    let _pools = [env, &target].map(|env| AddressPool::start(&env.kube));
     cluster.running(1, 1).await?;
-    let settled = site.kube.names(kind::MACHINE).await?;
-    let identities_before = identities(site, &settled).await?;
+    let settled = env.kube.names(kind::MACHINE).await?;
+    let identities_before = identities(env, &settled).await?;
     let vms = eventually("the last change to the settled VMs", async || {
-        let vms = site.vcenter.vms().await?;
+        let vms = env.vcenter.vms().await?;
         let has_data = |vm: &Vm| {
             vm.extra_config.get("guestinfo.userdata").is_some_and(|data| !data.is_empty())
         };
@@ -31,31 +31,31 @@ pub async fn clusterctl_move_keeps_every_vm_and_address(site: &Site) -> Result<(
     })
     .await?;
 
-    let slow = site.vcenter.inject(Fault::new(FaultKind::SlowClone)).await?;
+    let slow = env.vcenter.inject(Fault::new(FaultKind::SlowClone)).await?;
     cluster.scale_workers(2).await?;
-    site.vcenter.struck(slow).await?;
+    env.vcenter.struck(slow).await?;
     let late = cluster.workers().await?.into_iter().find(|worker| !settled.contains(worker));
     let late = late.context("no new worker")?;
     let reserved = eventually("an address for each machine", async || {
-        let reserved = reservations(site).await?;
+        let reserved = reservations(env).await?;
         ensure!(reserved.len() == 3, "{reserved:?}");
         Ok(reserved)
     })
     .await?;
-    let changes = site.vcenter.changes().await?;
+    let changes = env.vcenter.changes().await?;
 
     // clusterctl refuses a Machine with no Node, so this does what a person in a hurry would.
     // No status is moved, so the target never sees it.
-    let refusal = site.move_to(&target).await.err().map(|error| error.to_string());
+    let refusal = env.move_to(&target).await.err().map(|error| error.to_string());
     ensure!(
         refusal.as_ref().is_some_and(|why| why.contains("provisioning the node")),
         "{refusal:?}"
     );
     let pretence = json!({"status": {"nodeRef": {"name": late}}});
-    site.kube.patch(kind::MACHINE, &format!("{late}/status"), pretence).await?;
-    site.move_to(&target).await?;
+    env.kube.patch(kind::MACHINE, &format!("{late}/status"), pretence).await?;
+    env.move_to(&target).await?;
     for kind in kind::OF_A_CLUSTER.into_iter().chain([kind::IP_ADDRESS_CLAIM]) {
-        assert_eq!(site.kube.names(kind).await?, [""; 0], "{kind}");
+        assert_eq!(env.kube.names(kind).await?, [""; 0], "{kind}");
     }
 
     let cluster = cluster.at(&target);
@@ -67,20 +67,20 @@ pub async fn clusterctl_move_keeps_every_vm_and_address(site: &Site) -> Result<(
         })
         .await?;
         target.kube.reason(kind::VSPHERE_VM, &late, CLONING, &[]).await?;
-        assert_eq!(site.vcenter.changes().await?, changes);
-        assert_eq!(site.vcenter.vms().await?, vms);
+        assert_eq!(env.vcenter.changes().await?, changes);
+        assert_eq!(env.vcenter.vms().await?, vms);
 
-        site.vcenter.clear(slow).await?;
+        env.vcenter.clear(slow).await?;
         cluster.running(1, 2).await?;
         assert_eq!(reservations(&target).await?, reserved);
-        for vm in site.vcenter.vms().await? {
+        for vm in env.vcenter.vms().await? {
             assert_eq!(vm.address, reserved[&format!("{}-0-0", vm.name)]);
         }
-        let late = site.vcenter.vm(&late).await?.reference;
+        let late = env.vcenter.vm(&late).await?.reference;
         // Its metadata, its power, and the removal of its bootstrap data.
         let start = ["ReconfigVM_Task", "PowerOnVM_Task", "ReconfigVM_Task"];
         eventually("the late machine's start to be all that changed", async || {
-            let since = site.vcenter.changes().await?.split_off(changes.len());
+            let since = env.vcenter.changes().await?.split_off(changes.len());
             ensure!(since == start.map(|call| (call.into(), late.clone())), "{since:?}");
             Ok(())
         })
@@ -95,18 +95,18 @@ pub async fn clusterctl_move_keeps_every_vm_and_address(site: &Site) -> Result<(
 }
 
 /// The pool's addresses, by the claim that holds each.
-async fn reservations(site: &Site) -> Result<BTreeMap<String, String>> {
-    let all = site.kube.list(kind::IP_ADDRESS).await?;
+async fn reservations(env: &ClusterEnv) -> Result<BTreeMap<String, String>> {
+    let all = env.kube.list(kind::IP_ADDRESS).await?;
     let entry =
         |it: &Object| (it.text("/spec/claimRef/name").into(), it.text("/spec/address").into());
     Ok(all.iter().map(entry).collect())
 }
 
 /// The provider id and addresses that Cluster API has for each of these Machines.
-async fn identities(site: &Site, machines: &[String]) -> Result<Vec<Value>> {
+async fn identities(env: &ClusterEnv, machines: &[String]) -> Result<Vec<Value>> {
     let mut all = vec![];
     for name in machines {
-        let machine = site.kube.get(kind::MACHINE, name).await?;
+        let machine = env.kube.get(kind::MACHINE, name).await?;
         all.push(json!([machine["spec"]["providerID"], machine["status"]["addresses"]]));
     }
     Ok(all)

@@ -1,10 +1,10 @@
-//! Copies of a site's objects, as `clusterctl move` and backup tools make them.
+//! Copies of an environment's objects, as `clusterctl move` and backup tools make them.
 
 use std::collections::BTreeMap;
 
 use anyhow::{Result, ensure};
 use mooring_lab::{
-    Site, eventually,
+    ClusterEnv, eventually,
     kubernetes::{Kind, Object, kind},
 };
 use serde_json::{Value, json};
@@ -36,11 +36,11 @@ pub enum Owners {
 pub struct Backup(Vec<(Kind, Object)>);
 
 impl Backup {
-    pub async fn take(site: &Site) -> Result<Self> {
-        Ok(Self(objects(site).await?))
+    pub async fn take(env: &ClusterEnv) -> Result<Self> {
+        Ok(Self(objects(env).await?))
     }
 
-    pub async fn restore(&self, site: &Site, kinds: &[Kind], owners: Owners) -> Result<()> {
+    pub async fn restore(&self, env: &ClusterEnv, kinds: &[Kind], owners: Owners) -> Result<()> {
         for wanted in kinds {
             for (kind, original) in self.0.iter().filter(|(kind, _)| kind.name == wanted.name) {
                 let mut copy = copy_of(*kind, original);
@@ -48,7 +48,7 @@ impl Backup {
                     copy["metadata"]["ownerReferences"] = Value::Null;
                 }
                 // A restore tool skips what exists, and Mooring may have made the VSphereVM anew.
-                if let Err(error) = site.kube.create(&copy).await {
+                if let Err(error) = env.kube.create(&copy).await {
                     let exists = error.to_string().contains("already exists");
                     ensure!(exists && kind.name == kind::VSPHERE_VM.name, error);
                 }
@@ -58,7 +58,7 @@ impl Backup {
     }
 
     /// Restores everything, owners first, with their new uids in the references to them.
-    pub async fn restore_mended(&self, site: &Site) -> Result<()> {
+    pub async fn restore_mended(&self, env: &ClusterEnv) -> Result<()> {
         let mut new_uids = BTreeMap::<String, Value>::new();
         let mut waiting: Vec<_> = self.0.iter().collect();
         while !waiting.is_empty() {
@@ -74,8 +74,8 @@ impl Backup {
                 for owner in owners.into_iter().flatten() {
                     owner["uid"] = new_uids[&owner["uid"].to_string()].clone();
                 }
-                site.kube.create(&copy).await?;
-                let created = site.kube.get(*kind, original.name()).await?;
+                env.kube.create(&copy).await?;
+                let created = env.kube.get(*kind, original.name()).await?;
                 let uid = |object: &Object| object["metadata"]["uid"].clone();
                 new_uids.insert(uid(original).to_string(), uid(&created));
             }
@@ -99,60 +99,60 @@ fn copy_of(kind: Kind, original: &Object) -> Value {
     copy
 }
 
-async fn objects(site: &Site) -> Result<Vec<(Kind, Object)>> {
+async fn objects(env: &ClusterEnv) -> Result<Vec<(Kind, Object)>> {
     let mut all = vec![];
     for kind in KINDS {
-        all.extend(site.kube.list(kind).await?.into_iter().map(|object| (kind, object)));
+        all.extend(env.kube.list(kind).await?.into_iter().map(|object| (kind, object)));
     }
     Ok(all)
 }
 
 /// Pauses every cluster, and waits until Cluster API has noticed.
-pub async fn pause_everything(site: &Site) -> Result<()> {
-    for cluster in site.kube.names(kind::CLUSTER).await? {
-        site.kube.patch(kind::CLUSTER, &cluster, json!({"spec": {"paused": true}})).await?;
+pub async fn pause_everything(env: &ClusterEnv) -> Result<()> {
+    for cluster in env.kube.names(kind::CLUSTER).await? {
+        env.kube.patch(kind::CLUSTER, &cluster, json!({"spec": {"paused": true}})).await?;
     }
-    for (kind, object) in objects(site).await? {
+    for (kind, object) in objects(env).await? {
         let has_controller = !kind.name.ends_with("Template") && kind.name != kind::SECRET.name;
         if has_controller && !kind.name.starts_with("VSphere") {
-            site.kube.condition(kind, object.name(), "Paused", "True").await?;
+            env.kube.condition(kind, object.name(), "Paused", "True").await?;
         }
     }
     Ok(())
 }
 
 /// Removes paused objects from the source of a move, the way `clusterctl move` does.
-pub async fn delete_for_move(site: &Site) -> Result<()> {
+pub async fn delete_for_move(env: &ClusterEnv) -> Result<()> {
     let mark = json!({"clusterctl.cluster.x-k8s.io/delete-for-move": ""});
-    for (kind, object) in objects(site).await? {
-        site.kube.patch(kind, object.name(), json!({"metadata": {"annotations": mark}})).await?;
+    for (kind, object) in objects(env).await? {
+        env.kube.patch(kind, object.name(), json!({"metadata": {"annotations": mark}})).await?;
     }
-    wipe(site).await
+    wipe(env).await
 }
 
 /// Leaves the reconciler stopped and the API empty, as if etcd had been lost.
-pub async fn lose_the_management_cluster(site: &Site) -> Result<()> {
-    site.reconciler.stop().await?;
-    pause_everything(site).await?;
-    wipe(site).await
+pub async fn lose_the_management_cluster(env: &ClusterEnv) -> Result<()> {
+    env.reconciler.stop().await?;
+    pause_everything(env).await?;
+    wipe(env).await
 }
 
-async fn wipe(site: &Site) -> Result<()> {
+async fn wipe(env: &ClusterEnv) -> Result<()> {
     for kind in KINDS.into_iter().rev() {
-        for name in site.kube.names(kind).await? {
-            force_out(site, kind, &name).await?;
+        for name in env.kube.names(kind).await? {
+            force_out(env, kind, &name).await?;
         }
     }
     Ok(())
 }
 
 /// Makes an object vanish with no controller having a say.
-pub async fn force_out(site: &Site, kind: Kind, name: &str) -> Result<()> {
+pub async fn force_out(env: &ClusterEnv, kind: Kind, name: &str) -> Result<()> {
     // The garbage collector may get there first, so only the outcome counts.
     eventually(&format!("{kind} {name} to be forced out"), async || {
-        while site.kube.names(kind).await?.iter().any(|other| other == name) {
-            site.kube.delete(kind, name).await?;
-            site.kube.patch(kind, name, json!({"metadata": {"finalizers": null}})).await?;
+        while env.kube.names(kind).await?.iter().any(|other| other == name) {
+            env.kube.delete(kind, name).await?;
+            env.kube.patch(kind, name, json!({"metadata": {"finalizers": null}})).await?;
         }
         Ok(())
     })

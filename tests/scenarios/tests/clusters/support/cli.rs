@@ -3,7 +3,7 @@
 use std::{process::Stdio, time::Duration};
 
 use anyhow::{Context, Result};
-use mooring_lab::{Site, product};
+use mooring_lab::{ClusterEnv, product};
 use tokio::{io::AsyncWriteExt, process::Command, time::timeout};
 
 /// The exit status of `mooring doctor` when a finding needs a person.
@@ -16,18 +16,18 @@ pub struct Outcome {
     pub said: String,
 }
 
-/// Runs a command line in the site's namespace, with `typed` as its input.
-pub async fn mooring(site: &Site, line: &str, typed: &str) -> Result<Outcome> {
+/// Runs a command line in the environment's namespace, with `typed` as its input.
+pub async fn mooring(env: &ClusterEnv, line: &str, typed: &str) -> Result<Outcome> {
     let mut command = Command::new(product("mooring")?);
     command.args(line.trim_start_matches("mooring ").split(' '));
     if !line.contains(" -n ") {
-        command.args(["-n", &site.kube.namespace]);
+        command.args(["-n", &env.kube.namespace]);
     }
     if line.starts_with("doctor") {
         // Other scenarios leave expired Leases under the usual name.
-        command.args(["--leader-election-id", &site.kube.namespace]);
+        command.args(["--leader-election-id", &env.kube.namespace]);
     }
-    command.envs(site.client_environment()).env("KUBECONFIG", &site.management.kubeconfig);
+    command.envs(env.client_environment()).env("KUBECONFIG", &env.management.kubeconfig);
     command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
     let mut child = command.kill_on_drop(true).spawn()?;
     child.stdin.take().context("no input")?.write_all(typed.as_bytes()).await?;

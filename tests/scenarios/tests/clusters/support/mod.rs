@@ -7,7 +7,7 @@ pub mod repairs;
 use anyhow::{Result, ensure};
 use futures::future::try_join_all;
 use mooring_lab::{
-    Cluster, Site, eventually,
+    Cluster, ClusterEnv, eventually,
     kubernetes::{Condition, kind},
     vcenter::Vm,
 };
@@ -24,8 +24,8 @@ pub const HASTY: [&str; 4] = [
 ];
 
 /// Runs govc with the words of a line.
-pub async fn govc(site: &Site, line: &str) -> Result<String> {
-    site.vcenter.govc(&line.split_whitespace().collect::<Vec<_>>()).await
+pub async fn govc(env: &ClusterEnv, line: &str) -> Result<String> {
+    env.vcenter.govc(&line.split_whitespace().collect::<Vec<_>>()).await
 }
 
 pub async fn provision_all(cluster: &Cluster<'_>, names: &[&str]) -> Result<Vec<Vm>> {
@@ -33,16 +33,16 @@ pub async fn provision_all(cluster: &Cluster<'_>, names: &[&str]) -> Result<Vec<
 }
 
 /// Waits until Mooring says that it cannot tell where a VM is, for this reason.
-pub async fn unlocated(site: &Site, name: &str, reason: &str) -> Result<Condition> {
-    site.kube.reason(kind::VSPHERE_VM, name, ("VirtualMachineLocated", reason), &[]).await
+pub async fn unlocated(env: &ClusterEnv, name: &str, reason: &str) -> Result<Condition> {
+    env.kube.reason(kind::VSPHERE_VM, name, ("VirtualMachineLocated", reason), &[]).await
 }
 
 /// Waits until a machine is ready, with no doubt about where its VM is.
-pub async fn located(site: &Site, name: &str) -> Result<()> {
+pub async fn located(env: &ClusterEnv, name: &str) -> Result<()> {
     eventually(&format!("the VM of {name} to be located"), async || {
         // The VSphereMachine's copy lags, and may not have shown the doubt yet.
         for kind in [kind::VSPHERE_VM, kind::VSPHERE_MACHINE] {
-            let object = site.kube.get(kind, name).await?;
+            let object = env.kube.get(kind, name).await?;
             let doubt = object.has("VirtualMachineLocated", "Unknown");
             ensure!(doubt.is_err(), "{doubt:?}");
             object.has("Ready", "True")?;
@@ -53,11 +53,11 @@ pub async fn located(site: &Site, name: &str) -> Result<()> {
 }
 
 /// Each change that Mooring has asked of vCenter, oldest first.
-pub async fn changes(site: &Site) -> Result<Vec<String>> {
-    let methods = site.vcenter.requests("").await?.into_iter().map(|request| request.method);
+pub async fn changes(env: &ClusterEnv) -> Result<Vec<String>> {
+    let methods = env.vcenter.requests("").await?.into_iter().map(|request| request.method);
     Ok(methods.filter(|method| method.ends_with("_Task") || method.ends_with("Guest")).collect())
 }
 
-pub async fn calls_of(site: &Site, method: &str) -> Result<u64> {
-    Ok(site.vcenter.calls().await?.get(method).copied().unwrap_or(0))
+pub async fn calls_of(env: &ClusterEnv, method: &str) -> Result<u64> {
+    Ok(env.vcenter.calls().await?.get(method).copied().unwrap_or(0))
 }

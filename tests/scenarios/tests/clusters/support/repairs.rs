@@ -2,7 +2,7 @@
 
 use anyhow::{Result, ensure};
 use mooring_lab::{
-    Cluster, Site,
+    Cluster, ClusterEnv,
     kubernetes::{Cut, kind},
     vcenter::{Behaviour, Fault},
 };
@@ -16,68 +16,73 @@ pub const BRAKED_CLUSTERS: &str = "mooring_braked_clusters";
 pub const BACKUP_HOOK: &str = "pre-terminate.delete.hook.machine.cluster.x-k8s.io/backup";
 
 /// Starts the reconciler anew, with short timeouts and these flags.
-pub async fn reconcile_with(site: &Site, flags: &[&str]) -> Result<()> {
-    site.reconciler.restart_with(&[&SHORT_TIMEOUTS, flags].concat()).await
+pub async fn reconcile_with(env: &ClusterEnv, flags: &[&str]) -> Result<()> {
+    env.reconciler.restart_with(&[&SHORT_TIMEOUTS, flags].concat()).await
 }
 
 /// Waits until the reconciler has counted so many repairs of a kind since it started.
-pub async fn counted(site: &Site, repair: &str, count: u32) -> Result<()> {
-    site.reconciler.shows(&format!(r#"mooring_repairs_total{{repair="{repair}"}}"#), count).await
+pub async fn counted(env: &ClusterEnv, repair: &str, count: u32) -> Result<()> {
+    env.reconciler.shows(&format!(r#"mooring_repairs_total{{repair="{repair}"}}"#), count).await
 }
 
 /// Waits until a machine says why it is not repaired, and checks that it is not being deleted.
-pub async fn held_back(site: &Site, machine: &str, reason: &str, words: &[&str]) -> Result<()> {
-    site.kube.reason(kind::VSPHERE_MACHINE, machine, ("RepairPending", reason), words).await?;
-    is_kept(site, machine).await
+pub async fn held_back(
+    env: &ClusterEnv,
+    machine: &str,
+    reason: &str,
+    words: &[&str],
+) -> Result<()> {
+    env.kube.reason(kind::VSPHERE_MACHINE, machine, ("RepairPending", reason), words).await?;
+    is_kept(env, machine).await
 }
 
-pub async fn is_kept(site: &Site, machine: &str) -> Result<()> {
-    let deleting = site.kube.get(kind::MACHINE, machine).await?.is_deleting();
+pub async fn is_kept(env: &ClusterEnv, machine: &str) -> Result<()> {
+    let deleting = env.kube.get(kind::MACHINE, machine).await?.is_deleting();
     ensure!(!deleting, "Machine {machine} is being deleted");
     Ok(())
 }
 
 /// Waits until Mooring has had a Machine deleted, and returns its explanation.
-pub async fn replaced(site: &Site, machine: &str, words: &[&str]) -> Result<String> {
-    let explanation = site.kube.event(machine, "ReplacingMachine", words).await?;
-    site.kube.gone(kind::MACHINE, machine).await?;
+pub async fn replaced(env: &ClusterEnv, machine: &str, words: &[&str]) -> Result<String> {
+    let explanation = env.kube.event(machine, "ReplacingMachine", words).await?;
+    env.kube.gone(kind::MACHINE, machine).await?;
     Ok(explanation)
 }
 
-pub async fn destroy(site: &Site, vm: &str) -> Result<()> {
-    site.vcenter.govc(&["vm.destroy", vm]).await.map(drop)
+pub async fn destroy(env: &ClusterEnv, vm: &str) -> Result<()> {
+    env.vcenter.govc(&["vm.destroy", vm]).await.map(drop)
 }
 
 /// Takes running VMs out of sight while the gateway is away, so that nobody sees how they left.
-pub async fn vanish(site: &Site, vms: &[&str]) -> Result<()> {
-    site.gateway.stop().await?;
+pub async fn vanish(env: &ClusterEnv, vms: &[&str]) -> Result<()> {
+    env.gateway.stop().await?;
     for vm in vms {
-        site.vcenter.inject(Fault::hide(vm, &[])).await?;
+        env.vcenter.inject(Fault::hide(vm, &[])).await?;
     }
-    site.gateway.start().await
+    env.gateway.start().await
 }
 
 /// Changes how a VM's guest behaves, starting from a healthy one.
-pub async fn guest(site: &Site, vm: &str, change: impl FnOnce(&mut Behaviour)) -> Result<()> {
+pub async fn guest(env: &ClusterEnv, vm: &str, change: impl FnOnce(&mut Behaviour)) -> Result<()> {
     let mut behaviour = Behaviour::default();
     change(&mut behaviour);
-    site.vcenter.guests_behave(vm, behaviour).await
+    env.vcenter.guests_behave(vm, behaviour).await
 }
 
 /// Cuts the management cluster off from a workload cluster, and waits until Mooring says so.
-pub async fn partition(site: &Site, cluster: &Cluster<'_>) -> Result<()> {
+pub async fn partition(env: &ClusterEnv, cluster: &Cluster<'_>) -> Result<()> {
     cluster.workload()?.network.cut(Cut::Everyone).await?;
-    workload_api_is(site, cluster, "Unreachable", &[]).await
+    workload_api_is(env, cluster, "Unreachable", &[]).await
 }
 
 pub async fn workload_api_is(
-    site: &Site,
+    env: &ClusterEnv,
     cluster: &Cluster<'_>,
     reason: &str,
     words: &[&str],
 ) -> Result<()> {
     let condition = ("WorkloadAPIReachable", reason);
-    site.kube.reason(kind::VSPHERE_CLUSTER, &cluster.name, condition, words).await.map(drop)
+    env.kube.reason(kind::VSPHERE_CLUSTER, &cluster.name, condition, words).await.map(drop)
 }
 
 /// Adds the MachineHealthCheck `health`, which selects every Machine of the cluster.
@@ -97,8 +102,8 @@ pub async fn add_health_check(
 }
 
 /// How often vCenter was asked to do this to a VM.
-pub async fn asked(site: &Site, method: &str, reference: &str) -> Result<usize> {
-    let requests = site.vcenter.requests(method).await?;
+pub async fn asked(env: &ClusterEnv, method: &str, reference: &str) -> Result<usize> {
+    let requests = env.vcenter.requests(method).await?;
     Ok(requests.iter().filter(|request| request.target == reference).count())
 }
 

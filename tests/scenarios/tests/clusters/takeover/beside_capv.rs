@@ -4,7 +4,7 @@ use std::{fs, path::Path};
 
 use anyhow::{Context, Result};
 use mooring_lab::{
-    Installation, Site, Uids, capv_crds, capv_directory,
+    ClusterEnv, Installation, Uids, capv_crds, capv_directory,
     kubernetes::{Workload, kind},
     output, repository, tools,
     vcenter::{Fault, GATEWAY_USER},
@@ -14,30 +14,32 @@ use serde_json::{Value, json};
 use super::switching::{NEWEST_CONTROL_PLANE, WORKERS};
 use crate::support::cli::{NEEDS_A_PERSON, mooring};
 
-pub async fn doctor_tells_what_mooring_would_do_and_changes_nothing(site: &Site) -> Result<()> {
+pub async fn doctor_tells_what_mooring_would_do_and_changes_nothing(
+    env: &ClusterEnv,
+) -> Result<()> {
     let ([destroyed, stopped], renamed) = (WORKERS, NEWEST_CONTROL_PLANE);
-    let mut installation = Installation::prepare(site, Uids::Original).await?;
+    let mut installation = Installation::prepare(env, Uids::Original).await?;
     installation.boot(&installation.machines()).await?;
-    site.vcenter.govc(&["vm.destroy", destroyed]).await?;
-    site.vcenter.govc(&["vm.power", "-off", stopped]).await?;
-    site.vcenter.govc(&["vm.change", "-vm", renamed, "-name", "renamed"]).await?;
+    env.vcenter.govc(&["vm.destroy", destroyed]).await?;
+    env.vcenter.govc(&["vm.power", "-off", stopped]).await?;
+    env.vcenter.govc(&["vm.change", "-vm", renamed, "-name", "renamed"]).await?;
     // Only the uid tied that VM to its object, and a move under CAPV has changed it.
     let moved = json!({"metadata": {"uid": uuid::Uuid::new_v4().to_string()}});
     installation.edit(kind::VSPHERE_VM, renamed, moved)?;
     // Mooring could not log in by itself: the credentials are in a file of CAPV's pod.
     let careless = json!({"spec": {"thumbprint": null, "identityRef": null}});
     installation.edit(kind::VSPHERE_CLUSTER, "demo", careless)?;
-    site.vcenter.inject(Fault::no_permission("any but reading").on("*_Task")).await?;
+    env.vcenter.inject(Fault::no_permission("any but reading").on("*_Task")).await?;
 
     // The cluster manages itself, first under CAPV 1.15, and no controller gets in the way.
     let Installation { objects, workload, .. } = &installation;
-    let kubeconfig = site.directory.join("self-managed.kubeconfig");
+    let kubeconfig = env.directory.join("self-managed.kubeconfig");
     fs::write(&kubeconfig, &workload.network.kubeconfig)?;
-    install_capv_1_15(site, workload).await?;
+    install_capv_1_15(env, workload).await?;
     workload.restore(&objects.iter().map(as_v1beta1).collect::<Vec<_>>()).await?;
     let doctor = async |options: &str| {
         let line = format!("doctor --kubeconfig {}{options}", kubeconfig.display());
-        let outcome = mooring(site, &line, "").await?;
+        let outcome = mooring(env, &line, "").await?;
         anyhow::Ok((outcome.status, outcome.printed + &outcome.said))
     };
 
@@ -69,16 +71,16 @@ pub async fn doctor_tells_what_mooring_would_do_and_changes_nothing(site: &Site)
     assert!(told.iter().all(|text| table.contains(text)), "{table}");
 
     assert_eq!(workload.network.writes().await?, [""; 0]);
-    assert_eq!(site.vcenter.changes().await?, []);
-    assert_eq!(site.vcenter.sessions().await?, [GATEWAY_USER.name]);
+    assert_eq!(env.vcenter.changes().await?, []);
+    assert_eq!(env.vcenter.sessions().await?, [GATEWAY_USER.name]);
 
-    site.configure_gateway(&json!({})).await?;
+    env.configure_gateway(&json!({})).await?;
     let blind = doctor("").await?.1;
-    let hint = format!("add a connection to {} to the gateway", site.vcenter.address);
+    let hint = format!("add a connection to {} to the gateway", env.vcenter.address);
     assert!(blind.contains(&hint), "{blind}");
 
     // The manual's command swaps the definitions both ways, and the objects stay as they are.
-    let kube = workload.kube.in_namespace(&site.kube.namespace);
+    let kube = workload.kube.in_namespace(&env.kube.namespace);
     let before = json!(kube.list(kind::VSPHERE_VM).await?);
     for definitions in [repository()?.join("charts/mooring/generated/crds"), capv_s] {
         apply(workload, &definitions).await?;
@@ -95,7 +97,7 @@ async fn apply(workload: &Workload, directory: &Path) -> Result<()> {
 }
 
 /// Gives an API server Cluster API's kinds, CAPV's in `v1beta1` alone, and the cluster's kubeconfig.
-async fn install_capv_1_15(site: &Site, workload: &Workload) -> Result<()> {
+async fn install_capv_1_15(env: &ClusterEnv, workload: &Workload) -> Result<()> {
     let mut crds = capv_crds()?;
     for crd in &mut crds {
         let mut older = crd["spec"]["versions"][0].take();
@@ -104,18 +106,18 @@ async fn install_capv_1_15(site: &Site, workload: &Workload) -> Result<()> {
         crd["spec"]["versions"] = json!([older]);
     }
     for name in ["clusters.cluster.x-k8s.io", "machines.cluster.x-k8s.io"] {
-        let mut crd = (*site.kube.get(kind::CRD, name).await?).clone();
+        let mut crd = (*env.kube.get(kind::CRD, name).await?).clone();
         crd["metadata"] = json!({"name": name});
         crd["spec"]["conversion"] = Value::Null;
         crds.push(crd);
     }
     workload.define(crds).await?;
 
-    let (namespace, name) = (&site.kube.namespace, "demo-kubeconfig");
+    let (namespace, name) = (&env.kube.namespace, "demo-kubeconfig");
     let kube = workload.kube.in_namespace(namespace);
     kube.create(&json!({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": namespace}}))
         .await?;
-    let data = &site.kube.get(kind::SECRET, name).await?["data"];
+    let data = &env.kube.get(kind::SECRET, name).await?["data"];
     kube.create(
         &json!({"apiVersion": "v1", "kind": "Secret", "metadata": {"name": name}, "data": data}),
     )

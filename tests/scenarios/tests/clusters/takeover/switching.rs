@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use anyhow::{Result, ensure};
 use mooring_lab::{
-    Installation, Site, Uids, capv_crds, eventually,
+    ClusterEnv, Installation, Uids, capv_crds, eventually,
     kubernetes::{Kind, kind},
     throughout,
     vcenter::{Behaviour, Fault, FaultKind},
@@ -20,93 +20,91 @@ const PROVISIONED: &str = "VirtualMachineProvisioned";
 const HASTY: [&str; 2] = ["--missing-vm-grace=3s", "--brake-percent=100"];
 const LONG_AGO: &str = "2020-01-01T00:00:00Z";
 
-pub async fn capv_s_cluster_is_untouched_and_then_lives_as_ours_do(site: &Site) -> Result<()> {
-    let mut installation = Installation::prepare(site, Uids::Original).await?;
+pub async fn capv_s_cluster_is_untouched_and_then_lives_as_ours_do(env: &ClusterEnv) -> Result<()> {
+    let mut installation = Installation::prepare(env, Uids::Original).await?;
     let machines = installation.machines();
     installation.boot(&machines).await?;
     let cluster = installation.load().await?;
     cluster.running(3, 2).await?;
-    let (objects, vms) = (what_users_see(site).await?, site.vcenter.vms().await?);
+    let (objects, vms) = (what_users_see(env).await?, env.vcenter.vms().await?);
 
-    site.reconciler.restart_with(&HASTY).await?;
+    env.reconciler.restart_with(&HASTY).await?;
     for machine in &machines {
-        taken_over(site, machine).await?;
+        taken_over(env, machine).await?;
     }
-    site.kube.condition(kind::VSPHERE_CLUSTER, "demo", "WorkloadAPIReachable", "True").await?;
+    env.kube.condition(kind::VSPHERE_CLUSTER, "demo", "WorkloadAPIReachable", "True").await?;
     throughout(Duration::from_secs(5), "nothing happens", async || {
-        assert_eq!(site.vcenter.changes().await?, []);
-        assert_eq!(what_users_see(site).await?, objects);
+        assert_eq!(env.vcenter.changes().await?, []);
+        assert_eq!(what_users_see(env).await?, objects);
         Ok(())
     })
     .await?;
-    assert_eq!(site.vcenter.vms().await?, vms);
+    assert_eq!(env.vcenter.vms().await?, vms);
     cluster.workload()?.define(capv_crds()?).await?;
-    capv_could_take_over(site, &cluster).await?;
+    capv_could_take_over(env, &cluster).await?;
 
-    let slow = site.vcenter.inject(Fault::new(FaultKind::SlowClone)).await?;
+    let slow = env.vcenter.inject(Fault::new(FaultKind::SlowClone)).await?;
     cluster.scale_workers(3).await?;
-    site.vcenter.struck(slow).await?;
-    assert_eq!(obstacles(site).await?, ["CloneUnfinished"]);
-    site.vcenter.clear(slow).await?;
+    env.vcenter.struck(slow).await?;
+    assert_eq!(obstacles(env).await?, ["CloneUnfinished"]);
+    env.vcenter.clear(slow).await?;
     cluster.running(3, 3).await?;
     let [deleted, destroyed] = WORKERS;
     cluster.delete_machine(deleted).await?;
-    assert!(!site.vcenter.vm_names().await?.contains(&deleted.into()));
+    assert!(!env.vcenter.vm_names().await?.contains(&deleted.into()));
     cluster.running(3, 3).await?;
 
-    site.vcenter.govc(&["vm.destroy", destroyed]).await?;
+    env.vcenter.govc(&["vm.destroy", destroyed]).await?;
     let held = ("RepairPending", "ReportOnly");
-    site.kube.reason(kind::VSPHERE_MACHINE, destroyed, held, &["destroyed"]).await?;
-    assert!(!site.kube.get(kind::MACHINE, destroyed).await?.is_deleting());
+    env.kube.reason(kind::VSPHERE_MACHINE, destroyed, held, &["destroyed"]).await?;
+    assert!(!env.kube.get(kind::MACHINE, destroyed).await?.is_deleting());
     // By now there are objects of Mooring's making, and conditions that CAPV does not have.
-    capv_could_take_over(site, &cluster).await?;
+    capv_could_take_over(env, &cluster).await?;
     cluster.set("repair", Some("replace")).await?;
-    site.kube.gone(kind::MACHINE, destroyed).await?;
+    env.kube.gone(kind::MACHINE, destroyed).await?;
     cluster.running(3, 3).await?;
 
-    assert!(site.vcenter.guests().await?.iter().all(|guest| guest.boots == 1));
+    assert!(env.vcenter.guests().await?.iter().all(|guest| guest.boots == 1));
     cluster.delete().await?;
-    site.nothing_left().await
+    env.nothing_left().await
 }
 
-pub async fn what_capv_left_half_done_is_finished(site: &Site) -> Result<()> {
+pub async fn what_capv_left_half_done_is_finished(env: &ClusterEnv) -> Result<()> {
     let ([cloning, deleting], booting) = (WORKERS, NEWEST_CONTROL_PLANE);
-    let mut installation = Installation::prepare(site, Uids::New).await?;
+    let mut installation = Installation::prepare(env, Uids::New).await?;
     let mut running = installation.machines();
     running.retain(|machine| machine != cloning);
     installation.boot(&running).await?;
     leave_deleting(&mut installation, deleting)?;
 
     let offline = Behaviour { no_address: true, ..Behaviour::default() };
-    site.vcenter.guests_behave(booting, offline).await?;
+    env.vcenter.guests_behave(booting, offline).await?;
     leave_unprovisioned(&mut installation, booting, "WaitingForIPAllocation")?;
 
-    let slow = site.vcenter.inject(Fault::new(FaultKind::SlowClone)).await?;
+    let slow = env.vcenter.inject(Fault::new(FaultKind::SlowClone)).await?;
     let uid = leave_unprovisioned(&mut installation, cloning, "WaitingForClone")?;
     let no_metadata = json!({"guestinfo.metadata": null, "guestinfo.metadata.encoding": null});
     let fresh = json!({"instanceUuid": uid, "powerOn": false, "extraConfig": no_metadata});
     let task = installation.start_clone(cloning, fresh).await?;
     let awaiting = json!({"spec": {"biosUUID": null}, "status": {"taskRef": task}});
     installation.edit(kind::VSPHERE_VM, cloning, awaiting)?;
-    site.vcenter.struck(slow).await?;
+    env.vcenter.struck(slow).await?;
 
     let cluster = installation.load().await?;
-    let doomed = site.vcenter.vm(deleting).await?.reference;
-    site.reconciler.restart_with(&HASTY).await?;
-    site.kube.gone(kind::MACHINE, deleting).await?;
+    let doomed = env.vcenter.vm(deleting).await?.reference;
+    env.reconciler.restart_with(&HASTY).await?;
+    env.kube.gone(kind::MACHINE, deleting).await?;
     // A wait is written after 5 s, by when a missing VM would have been cloned again.
     let waits = [(cloning, "WaitingForClone"), (booting, "WaitingForIPAllocation")];
     for (machine, reason) in waits {
-        site.kube
-            .reason(kind::VSPHERE_MACHINE, machine, (PROVISIONED, reason), &["Next: "])
-            .await?;
-        assert!(site.kube.get(kind::VSPHERE_VM, machine).await?["status"]["ready"].is_null());
+        env.kube.reason(kind::VSPHERE_MACHINE, machine, (PROVISIONED, reason), &["Next: "]).await?;
+        assert!(env.kube.get(kind::VSPHERE_VM, machine).await?["status"]["ready"].is_null());
     }
 
-    site.vcenter.clear(slow).await?;
-    site.vcenter.guests_behave(booting, Behaviour::default()).await?;
+    env.vcenter.clear(slow).await?;
+    env.vcenter.guests_behave(booting, Behaviour::default()).await?;
     cluster.running(3, 1).await?;
-    let cloned = site.vcenter.vm(cloning).await?;
+    let cloned = env.vcenter.vm(cloning).await?;
     assert_eq!(cloned.instance_uuid, uid);
     let expected = [
         ("ShutdownGuest", &doomed),
@@ -115,7 +113,7 @@ pub async fn what_capv_left_half_done_is_finished(site: &Site) -> Result<()> {
         ("PowerOnVM_Task", &cloned.reference),
     ];
     let expected = expected.map(|(method, vm)| (method.to_owned(), vm.clone()));
-    assert_eq!(site.vcenter.changes().await?, expected);
+    assert_eq!(env.vcenter.changes().await?, expected);
     Ok(())
 }
 
@@ -151,9 +149,9 @@ fn condition(type_: &str, status: &str, reason: &str) -> Value {
 }
 
 /// Waits until Mooring has recorded the VM, and removed what only CAPV would keep up to date.
-async fn taken_over(site: &Site, machine: &str) -> Result<()> {
+async fn taken_over(env: &ClusterEnv, machine: &str) -> Result<()> {
     eventually(&format!("{machine} to be taken over"), async || {
-        let vm = site.kube.get(kind::VSPHERE_VM, machine).await?;
+        let vm = env.kube.get(kind::VSPHERE_VM, machine).await?;
         let record = vm.text("/metadata/annotations/mooring.infrastructure.cluster.x-k8s.io~1vm");
         ensure!(record.contains(vm.text("/metadata/uid")), "the record is {record:?}");
         let types: Vec<_> = vm.conditions().into_iter().map(|found| found.r#type).collect();
@@ -164,12 +162,12 @@ async fn taken_over(site: &Site, machine: &str) -> Result<()> {
 }
 
 /// Each object's identity, spec and addresses, and since when it has been ready.
-async fn what_users_see(site: &Site) -> Result<Vec<Value>> {
+async fn what_users_see(env: &ClusterEnv) -> Result<Vec<Value>> {
     const KINDS: [Kind; 4] =
         [kind::MACHINE, kind::VSPHERE_CLUSTER, kind::VSPHERE_MACHINE, kind::VSPHERE_VM];
     let mut seen = vec![];
     for kind in KINDS {
-        for object in site.kube.list(kind).await? {
+        for object in env.kube.list(kind).await? {
             let (metadata, status) = (&object["metadata"], &object["status"]);
             let mut conditions = status["conditions"].as_array().into_iter().flatten();
             let ready = conditions.find(|condition| condition["type"] == "Ready");

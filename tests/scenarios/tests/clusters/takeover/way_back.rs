@@ -2,7 +2,7 @@
 
 use anyhow::{Context, Result};
 use mooring_lab::{
-    Cluster, Site,
+    Cluster, ClusterEnv,
     kubernetes::{Kind, Kube, Object, kind},
 };
 use serde_json::{Value, json};
@@ -18,39 +18,39 @@ const FINALIZERS: [(Kind, Option<&str>); 4] = [
 ];
 
 /// The cluster's own API server judges the schemas, and must have been given CAPV's CRDs.
-pub async fn capv_could_take_over(site: &Site, cluster: &Cluster<'_>) -> Result<()> {
+pub async fn capv_could_take_over(env: &ClusterEnv, cluster: &Cluster<'_>) -> Result<()> {
     let namespace = uuid::Uuid::new_v4().to_string();
     let judge = cluster.workload()?.kube.in_namespace(&namespace);
     let metadata = json!({"name": namespace});
     judge.create(&json!({"apiVersion": "v1", "kind": "Namespace", "metadata": metadata})).await?;
     for (kind, finalizer) in FINALIZERS {
-        for object in site.kube.list(kind).await? {
+        for object in env.kube.list(kind).await? {
             assert_eq!(object["metadata"]["finalizers"], json!(finalizer.map(|one| [one])));
             let judged = is_stored_whole(&judge, kind, &object).await;
             judged.with_context(|| format!("{kind} {} under CAPV's schema", object.name()))?;
         }
     }
 
-    let secret = site.kube.get(kind::SECRET, &cluster.name).await?;
+    let secret = env.kube.get(kind::SECRET, &cluster.name).await?;
     let held = json!(["vspherecluster/infrastructure.cluster.x-k8s.io"]);
     assert_eq!(secret["metadata"]["finalizers"], held);
-    let vsphere_cluster = site.kube.get(kind::VSPHERE_CLUSTER, &cluster.name).await?;
+    let vsphere_cluster = env.kube.get(kind::VSPHERE_CLUSTER, &cluster.name).await?;
     assert_eq!(secret["metadata"]["ownerReferences"], owned_by(&vsphere_cluster));
     assert_eq!(vsphere_cluster["status"]["initialization"]["provisioned"], true);
 
     let machines = cluster.machines().await?;
-    assert_eq!(site.kube.list(kind::VSPHERE_VM).await?.len(), machines.len());
+    assert_eq!(env.kube.list(kind::VSPHERE_VM).await?.len(), machines.len());
     for machine in machines {
         assert_eq!(machine["metadata"]["finalizers"], json!(["machine.cluster.x-k8s.io"]));
-        has_the_vm_that_capv_expects(site, &machine, &vsphere_cluster).await?;
+        has_the_vm_that_capv_expects(env, &machine, &vsphere_cluster).await?;
     }
-    assert_eq!(obstacles(site).await?, [""; 0]);
+    assert_eq!(obstacles(env).await?, [""; 0]);
     Ok(())
 }
 
 /// The reasons that `mooring doctor` gives for not going back now.
-pub async fn obstacles(site: &Site) -> Result<Vec<String>> {
-    let outcome = mooring(site, "doctor --to-capv -o json", "").await?;
+pub async fn obstacles(env: &ClusterEnv) -> Result<Vec<String>> {
+    let outcome = mooring(env, "doctor --to-capv -o json", "").await?;
     let report: Value = serde_json::from_str(&outcome.printed).context(outcome.said)?;
     assert_eq!(report["clusters"][0]["provider"], "mooring");
     let findings = report["clusters"][0]["findings"].as_array().into_iter().flatten();
@@ -80,13 +80,13 @@ async fn is_stored_whole(judge: &Kube, kind: Kind, object: &Object) -> Result<()
 
 /// CAPV works out the VSphereVM's name and spec on every pass, and cannot change most of it.
 async fn has_the_vm_that_capv_expects(
-    site: &Site,
+    env: &ClusterEnv,
     machine: &Object,
     cluster: &Object,
 ) -> Result<()> {
     let owner = machine.text("/spec/infrastructureRef/name");
-    let owner = site.kube.get(kind::VSPHERE_MACHINE, owner).await?;
-    let vm = site.kube.get(kind::VSPHERE_VM, machine.name()).await?;
+    let owner = env.kube.get(kind::VSPHERE_MACHINE, owner).await?;
+    let vm = env.kube.get(kind::VSPHERE_VM, machine.name()).await?;
     let mut spec = owner["spec"].clone();
     let id = spec.as_object_mut().and_then(|spec| spec.remove("providerID"));
     assert_eq!(id.as_ref(), Some(&machine["spec"]["providerID"]));

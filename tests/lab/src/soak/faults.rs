@@ -7,13 +7,13 @@ use fastrand::Rng;
 
 use super::{WORKERS, survey::Witness};
 use crate::{
-    Cluster, Site,
+    Cluster, ClusterEnv,
     kubernetes::{Cut, kind},
     vcenter::{Behaviour, Fault, FaultKind},
 };
 
 #[derive(Clone, Copy)]
-enum Trouble {
+enum SoakFault {
     CutOrHeal,
     DestroyVm,
     LoseLease,
@@ -24,8 +24,8 @@ enum Trouble {
 }
 
 /// Partitions and destroyed VMs are the heart of the matter, so they come up most.
-const DIE: [Trouble; 12] = {
-    use Trouble::*;
+const DIE: [SoakFault; 12] = {
+    use SoakFault::*;
     [
         CutOrHeal,
         CutOrHeal,
@@ -42,8 +42,8 @@ const DIE: [Trouble; 12] = {
     ]
 };
 
-pub(super) struct Mischief<'a> {
-    site: &'a Site,
+pub(super) struct FaultInjector<'a> {
+    env: &'a ClusterEnv,
     clusters: &'a [Cluster<'a>],
     witness: &'a Witness<'a>,
     dice: Rng,
@@ -52,15 +52,15 @@ pub(super) struct Mischief<'a> {
     workers: Vec<usize>,
 }
 
-impl<'a> Mischief<'a> {
+impl<'a> FaultInjector<'a> {
     pub fn new(
-        site: &'a Site,
+        env: &'a ClusterEnv,
         clusters: &'a [Cluster<'a>],
         witness: &'a Witness<'a>,
         seed: u64,
     ) -> Self {
         let (cut, workers) = (vec![false; clusters.len()], vec![WORKERS; clusters.len()]);
-        Self { site, clusters, witness, dice: Rng::with_seed(seed), cut, workers }
+        Self { env, clusters, witness, dice: Rng::with_seed(seed), cut, workers }
     }
 
     pub fn wanted_workers(&self) -> &[usize] {
@@ -74,9 +74,9 @@ impl<'a> Mischief<'a> {
     /// Causes one fault, and returns its name and its subject.
     pub async fn strike(&mut self) -> Result<(&'static str, String)> {
         loop {
-            let (trouble, n) =
+            let (fault, n) =
                 (DIE[self.dice.usize(..DIE.len())], self.dice.usize(..self.clusters.len()));
-            if let Some(caused) = self.cause(trouble, n).await? {
+            if let Some(caused) = self.cause(fault, n).await? {
                 return Ok(caused);
             }
         }
@@ -85,14 +85,14 @@ impl<'a> Mischief<'a> {
     /// Returns nothing if the cluster offers no victim.
     async fn cause(
         &mut self,
-        trouble: Trouble,
+        fault: SoakFault,
         n: usize,
     ) -> Result<Option<(&'static str, String)>> {
-        let (site, cluster) = (self.site, &self.clusters[n]);
+        let (env, cluster) = (self.env, &self.clusters[n]);
         let name = cluster.name.clone();
         let victim = self.victim(cluster).await?;
-        Ok(Some(match (trouble, victim) {
-            (Trouble::CutOrHeal, _) => {
+        Ok(Some(match (fault, victim) {
+            (SoakFault::CutOrHeal, _) => {
                 let network = &cluster.workload()?.network;
                 self.cut[n] = !self.cut[n];
                 match (self.cut[n], self.dice.u8(..3)) {
@@ -104,36 +104,36 @@ impl<'a> Mischief<'a> {
                     (true, _) => network.cut(Cut::Everyone).await.map(|()| ("cut", name))?,
                 }
             }
-            (Trouble::RestartVCenter, _) => {
+            (SoakFault::RestartVCenter, _) => {
                 let outage = Duration::from_secs(self.dice.u64(2..=15));
-                site.vcenter.inject(Fault::new(FaultKind::Restart).lasting(outage)).await?;
+                env.vcenter.inject(Fault::new(FaultKind::Restart).lasting(outage)).await?;
                 ("restart vCenter", format!("for {outage:?}"))
             }
-            (Trouble::Scale, _) => {
+            (SoakFault::Scale, _) => {
                 let others = (WORKERS - 1..=WORKERS + 1).filter(|&count| count != self.workers[n]);
                 self.workers[n] = self.dice.choice(others.collect::<Vec<_>>()).unwrap_or(WORKERS);
                 cluster.scale_workers(self.workers[n]).await?;
                 ("scale", format!("{name} to {}", self.workers[n]))
             }
             (_, None) => return Ok(None),
-            (Trouble::LoseLease, Some(victim)) => {
-                site.vcenter
+            (SoakFault::LoseLease, Some(victim)) => {
+                env.vcenter
                     .guests_behave(&victim, Behaviour { no_address: true, ..Behaviour::default() })
                     .await?;
                 ("lose the DHCP lease", victim)
             }
-            (Trouble::DestroyVm, Some(victim)) => {
+            (SoakFault::DestroyVm, Some(victim)) => {
                 self.witness.doom(&victim);
-                let destroyed = site.vcenter.govc(&["vm.destroy", &victim]).await;
+                let destroyed = env.vcenter.govc(&["vm.destroy", &victim]).await;
                 return self.unless_too_late(destroyed.map(drop), "destroy the VM", victim).await;
             }
-            (Trouble::DeleteMachine, Some(victim)) => {
-                let deleted = site.kube.delete(kind::MACHINE, &victim).await;
+            (SoakFault::DeleteMachine, Some(victim)) => {
+                let deleted = env.kube.delete(kind::MACHINE, &victim).await;
                 return self.unless_too_late(deleted, "delete the Machine", victim).await;
             }
-            (Trouble::DeleteVSphereMachine, Some(victim)) => {
+            (SoakFault::DeleteVSphereMachine, Some(victim)) => {
                 self.witness.doom(&victim);
-                let deleted = site.kube.delete(kind::VSPHERE_MACHINE, &victim).await;
+                let deleted = env.kube.delete(kind::VSPHERE_MACHINE, &victim).await;
                 return self.unless_too_late(deleted, "delete the VSphereMachine", victim).await;
             }
         }))
@@ -167,8 +167,8 @@ impl<'a> Mischief<'a> {
     }
 
     pub async fn mend_all(&mut self) -> Result<()> {
-        self.site.vcenter.clear_all().await?;
-        self.site.vcenter.guests_behave("*", Behaviour::default()).await?;
+        self.env.vcenter.clear_all().await?;
+        self.env.vcenter.guests_behave("*", Behaviour::default()).await?;
         for cluster in self.clusters {
             cluster.workload()?.network.heal().await?;
         }

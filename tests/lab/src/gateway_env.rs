@@ -14,7 +14,7 @@ use tokio::process::Command;
 use tonic::transport::Channel;
 
 use crate::{
-    Authority, Chart, Service, Stage, fresh_directory, http, manifest, output,
+    Authority, Chart, Fixture, Service, fresh_directory, http, manifest, output,
     paths::{product, write},
     pod::Pod,
     tools,
@@ -25,7 +25,7 @@ use crate::{
 const ADMIN: &str = "admin";
 
 /// The gateway starts with one configured connection, `lab`, and requires mutual TLS.
-pub struct GatewaySite {
+pub struct GatewayEnv {
     pub gateway: Service,
     pub vcenter: Arc<VCenter>,
     /// Where the logs are, and a place for a scenario's own files.
@@ -44,15 +44,15 @@ pub struct GatewaySite {
     rendered: Value,
 }
 
-impl GatewaySite {
+impl GatewayEnv {
     /// Starts a gateway before a vCenter that runs already.
     pub(crate) async fn before(vcenter: Arc<VCenter>, directory: &Path) -> Result<Self> {
-        let site = Self::prepare(vcenter, Arc::new(Authority::new()?), directory).await?;
-        let mut connection = site.rendered["connections"][0].clone();
-        connection["address"] = json!(site.vcenter.address);
-        connection["thumbprints"] = json!([site.vcenter.trust.sha256]);
-        site.configure_gateway(&json!({"connections": [connection]})).await?;
-        Ok(site)
+        let env = Self::prepare(vcenter, Arc::new(Authority::new()?), directory).await?;
+        let mut connection = env.rendered["connections"][0].clone();
+        connection["address"] = json!(env.vcenter.address);
+        connection["thumbprints"] = json!([env.vcenter.trust.sha256]);
+        env.configure_gateway(&json!({"connections": [connection]})).await?;
+        Ok(env)
     }
 
     /// Starts another replica of the gateway, for the same vCenter and clients.
@@ -188,14 +188,14 @@ impl GatewaySite {
     }
 }
 
-fn certify(authority: &Authority, trusted: &str, site: &Path, name: &str) -> Result<PathBuf> {
-    let directory = site.join("tls").join(name);
+fn certify(authority: &Authority, trusted: &str, env: &Path, name: &str) -> Result<PathBuf> {
+    let directory = env.join("tls").join(name);
     authority.issue(name, &directory, None)?;
     write(&directory, "ca.crt", trusted)?;
     Ok(directory)
 }
 
-impl Stage for GatewaySite {
+impl Fixture for GatewayEnv {
     async fn set_up(directory: &Path) -> Result<Self> {
         Self::before(Arc::new(VCenter::start(directory, &[]).await?), directory).await
     }

@@ -7,7 +7,7 @@ use serde_json::json;
 use tokio::sync::OnceCell;
 
 use crate::{
-    ClusterPlan, GatewaySite, Service, Stage, eventually, fresh_directory,
+    ClusterPlan, Fixture, GatewayEnv, Service, eventually, fresh_directory,
     kubernetes::{ApiProxy, Kube, Management, kind, reconciler_pod},
     paths::{product, write},
     process::output_within,
@@ -18,46 +18,46 @@ use crate::{
 
 const RECONCILER_KUBECONFIG: &str = "reconciler.kubeconfig";
 
-/// It is also a [`GatewaySite`], which has `vcenter` and `gateway`.
-pub struct Site {
+/// It is also a [`GatewayEnv`], which has `vcenter` and `gateway`.
+pub struct ClusterEnv {
     pub reconciler: Service,
     /// The reconciler's way to the management API.
     pub reconciler_network: ApiProxy,
-    /// The management API, in this site's namespace.
+    /// The management API, in this environment's namespace.
     pub kube: Kube,
     pub management: Arc<Management>,
     reconciler_arguments: Vec<String>,
-    gateway_site: GatewaySite,
+    gateway_env: GatewayEnv,
 }
 
-impl Deref for Site {
-    type Target = GatewaySite;
+impl Deref for ClusterEnv {
+    type Target = GatewayEnv;
 
-    fn deref(&self) -> &GatewaySite {
-        &self.gateway_site
+    fn deref(&self) -> &GatewayEnv {
+        &self.gateway_env
     }
 }
 
-impl Site {
-    /// With no namespace, the site works in `default` and its reconciler serves them all.
+impl ClusterEnv {
+    /// With no namespace, the environment works in `default` and its reconciler serves them all.
     pub async fn start(
         directory: &Path,
         management: Arc<Management>,
         namespace: Option<&str>,
     ) -> Result<Self> {
-        Self::around(GatewaySite::set_up(directory), directory, management, namespace).await
+        Self::around(GatewayEnv::set_up(directory), directory, management, namespace).await
     }
 
     /// Starts another installation for the same vCenter and namespace, with a management
     /// cluster and a gateway of its own.
-    pub async fn second_site(&self) -> Result<Self> {
+    pub async fn second_env(&self) -> Result<Self> {
         let directory = fresh_directory(self.directory.join("second"))?;
         let management = Arc::new(Management::start(&directory).await?);
-        let gateway_site = GatewaySite::before(Arc::clone(&self.vcenter), &directory);
-        Self::around(gateway_site, &directory, management, Some(&self.kube.namespace)).await
+        let gateway_env = GatewayEnv::before(Arc::clone(&self.vcenter), &directory);
+        Self::around(gateway_env, &directory, management, Some(&self.kube.namespace)).await
     }
 
-    /// Runs `clusterctl move` for this site's namespace.
+    /// Runs `clusterctl move` for this environment's namespace.
     pub async fn move_to(&self, target: &Self) -> Result<()> {
         let mut clusterctl = self.clusterctl().await?;
         clusterctl.arg("move").args([
@@ -80,14 +80,14 @@ impl Site {
     }
 
     async fn around(
-        gateway_site: impl Future<Output = Result<GatewaySite>>,
+        gateway_env: impl Future<Output = Result<GatewayEnv>>,
         directory: &Path,
         management: Arc<Management>,
         namespace: Option<&str>,
     ) -> Result<Self> {
         let kube = management.kube().in_namespace(namespace.unwrap_or("default"));
-        let (gateway_site, reconciler_network) =
-            tokio::try_join!(gateway_site, management.proxy(directory, "reconciler-apiproxy"))?;
+        let (gateway_env, reconciler_network) =
+            tokio::try_join!(gateway_env, management.proxy(directory, "reconciler-apiproxy"))?;
         let kubeconfig = management.reconciler_kubeconfig(&reconciler_network);
         let mut reconciler_arguments =
             vec![format!("--kubeconfig={}", write(directory, RECONCILER_KUBECONFIG, kubeconfig)?)];
@@ -102,7 +102,7 @@ impl Site {
             // A leader exits when a busy machine delays its renewal, and holds up its successor when killed.
             reconciler_arguments.push("--leader-elect=false".to_owned());
         }
-        let reconciler = reconciler(&gateway_site, "reconciler", &reconciler_arguments)?;
+        let reconciler = reconciler(&gateway_env, "reconciler", &reconciler_arguments)?;
         reconciler.start().await?;
         Ok(Self {
             reconciler,
@@ -110,7 +110,7 @@ impl Site {
             kube,
             management,
             reconciler_arguments,
-            gateway_site,
+            gateway_env,
         })
     }
 
@@ -177,14 +177,14 @@ impl Site {
     }
 }
 
-fn reconciler(site: &GatewaySite, name: &str, arguments: &[String]) -> Result<Service> {
-    let mut pod = reconciler_pod(site.chart, &site.directory, name)?;
-    pod.resolve("MOORING_GATEWAY", &site.gateway.pod)?;
+fn reconciler(env: &GatewayEnv, name: &str, arguments: &[String]) -> Result<Service> {
+    let mut pod = reconciler_pod(env.chart, &env.directory, name)?;
+    pod.resolve("MOORING_GATEWAY", &env.gateway.pod)?;
     pod.arguments.extend_from_slice(arguments);
-    Service::new(&site.directory, name, pod)
+    Service::new(&env.directory, name, pod)
 }
 
-impl Stage for Site {
+impl Fixture for ClusterEnv {
     async fn set_up(directory: &Path) -> Result<Self> {
         // A failure is shared too: it would only repeat itself for each scenario.
         static SHARED: OnceCell<Result<Arc<Management>>> = OnceCell::const_new();
@@ -207,7 +207,7 @@ impl Stage for Site {
         self.management.check()?;
         self.reconciler_network.process.check()?;
         self.reconciler.check()?;
-        self.gateway_site.check().await?;
+        self.gateway_env.check().await?;
         for guest in self.vcenter.guests().await? {
             ensure!(
                 guest.problem.is_empty(),
@@ -232,6 +232,6 @@ impl Stage for Site {
                 .await?;
         }
         self.reconciler.audit()?;
-        self.gateway_site.finish(passed).await
+        self.gateway_env.finish(passed).await
     }
 }

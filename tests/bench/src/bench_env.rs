@@ -8,7 +8,7 @@ use std::{
 
 use anyhow::Result;
 use mooring_lab::{
-    Service, Site, Stage as _, fresh_directory,
+    ClusterEnv, Fixture as _, Service, fresh_directory,
     kubernetes::{Management, Peer},
     vcenter::{Fault, FaultKind, VCenter},
 };
@@ -29,7 +29,7 @@ const LOOK: Duration = Duration::from_millis(400);
 const AT_REST: f64 = 0.25;
 const LONGEST_REST: Duration = Duration::from_secs(30);
 
-pub struct Stage {
+pub struct BenchEnv {
     pub api: Api,
     pub management: Arc<Management>,
     pub vcenter: Arc<VCenter>,
@@ -38,11 +38,11 @@ pub struct Stage {
 }
 
 pub enum Provider {
-    Mooring(Box<Site>),
+    Mooring(Box<ClusterEnv>),
     Peer(Box<Peer>),
 }
 
-impl Stage {
+impl BenchEnv {
     /// Sets up for Mooring, or for the peer in a directory. The provider is left stopped.
     pub async fn set_up(parent: &Path, peer: Option<&Path>, options: &Options) -> Result<Self> {
         let directory = fresh_directory(parent.join(peer.map_or("mooring", |_| "peer")))?;
@@ -53,11 +53,11 @@ impl Stage {
                 Provider::Peer(Peer::install(source, &directory, management.clone()).await?.into()),
             ),
             None => {
-                let site = Site::start(&directory, management.clone(), None).await?;
+                let mooring = ClusterEnv::start(&directory, management.clone(), None).await?;
                 // The lab's proxy before the API server would cost CPU that no other side pays.
                 let direct = format!("--kubeconfig={}", management.kubeconfig);
-                site.reconciler.restart_with(&[&direct]).await?;
-                (site.vcenter.clone(), Provider::Mooring(Box::new(site)))
+                mooring.reconciler.restart_with(&[&direct]).await?;
+                (mooring.vcenter.clone(), Provider::Mooring(Box::new(mooring)))
             }
         };
         if !options.latency.is_zero() {
@@ -65,8 +65,8 @@ impl Stage {
             vcenter.inject(Fault::new(FaultKind::Delay).lasting(latency)).await?;
         }
         let api = Api::new(&management.kubeconfig)?;
-        let stage = Self { api, management, vcenter, directory, provider };
-        stage.stop().await.map(|()| stage)
+        let env = Self { api, management, vcenter, directory, provider };
+        env.stop().await.map(|()| env)
     }
 
     pub fn side(&self) -> Side {
@@ -78,9 +78,9 @@ impl Stage {
 
     pub async fn start(&self) -> Result<()> {
         match &self.provider {
-            Provider::Mooring(site) => {
-                site.gateway.start().await?;
-                site.reconciler.start().await
+            Provider::Mooring(mooring) => {
+                mooring.gateway.start().await?;
+                mooring.reconciler.start().await
             }
             Provider::Peer(peer) => peer.start().await,
         }
@@ -89,9 +89,9 @@ impl Stage {
     /// It fails if anything has crashed, or has sent vCenter a wrong request.
     pub async fn stop(&self) -> Result<()> {
         match &self.provider {
-            Provider::Mooring(site) => {
-                site.check().await?;
-                for service in [&site.reconciler, &site.gateway] {
+            Provider::Mooring(mooring) => {
+                mooring.check().await?;
+                for service in [&mooring.reconciler, &mooring.gateway] {
                     if service.is_running() {
                         service.stop().await?;
                     }
