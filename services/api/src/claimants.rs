@@ -3,11 +3,11 @@
 use std::collections::HashMap;
 
 use kube::{Resource, ResourceExt};
+use mooring_syntax::bios_uuid;
 use uuid::Uuid;
 
 use crate::{
     capi::Machine,
-    provider_id,
     v1beta2::{VSphereMachine, VSphereVM},
     vm_record::{self, VmRecord},
 };
@@ -44,7 +44,7 @@ impl Claimants {
     pub fn of(&self, bios_uuid: Uuid, instance_uuid: Uuid, name: &str) -> Option<&str> {
         let own = [Claim::InstanceUuid(instance_uuid), Claim::Name(name.to_owned())];
         let mut claims =
-            own.into_iter().chain(provider_id::spellings(bios_uuid).map(Claim::BiosUuid));
+            own.into_iter().chain(bios_uuid::spellings(bios_uuid).map(Claim::BiosUuid));
         claims.find_map(|claim| self.0.get(&claim)).map(String::as_str)
     }
 

@@ -2,6 +2,8 @@
 
 use std::{collections::BTreeSet, time::Duration};
 
+use mooring_syntax::parse_duration;
+
 use crate::{annotations, v1beta2::VSphereCluster};
 
 #[derive(Debug, Clone, Default, PartialEq)]
@@ -59,19 +61,6 @@ pub fn is_too_many(failing: usize, total: usize, percent: u8) -> bool {
     // Machines that were replaced still count, so more than all can have failed.
     let total = total.max(1);
     failing > 1 && failing.min(total) * 100 > total * usize::from(percent)
-}
-
-/// Parses a time above zero and up to a year, such as `90s` or `1h30m`, in either letter case.
-pub fn parse_duration(text: &str) -> Result<Duration, String> {
-    const YEAR: Duration = Duration::from_secs(365 * 24 * 3600);
-    // Lower case first: humantime reads `30M` as months.
-    let duration = humantime::parse_duration(&text.trim().to_ascii_lowercase());
-    match duration.map_err(|error| error.to_string())? {
-        duration if duration.is_zero() || duration > YEAR => {
-            Err("must be above zero and at most a year".into())
-        }
-        duration => Ok(duration),
-    }
 }
 
 #[cfg(test)]

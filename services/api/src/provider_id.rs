@@ -20,16 +20,6 @@ pub fn of_node(provider_id: &str, system_uuid: &str) -> Option<Uuid> {
     if provider_id.is_empty() { system_uuid.trim().parse().ok() } else { parse(provider_id) }
 }
 
-/// Both ways to write a BIOS UUID: a guest may report the first three groups byte-reversed.
-pub fn spellings(bios_uuid: Uuid) -> [Uuid; 2] {
-    [bios_uuid, Uuid::from_bytes(bios_uuid.to_bytes_le())]
-}
-
-/// Whether two BIOS UUIDs are one VM's.
-pub fn same_bios_uuid(a: Uuid, b: Uuid) -> bool {
-    spellings(a).contains(&b)
-}
-
 #[cfg(test)]
 mod tests {
     use proptest::{prelude::*, test_runner::RngSeed};
@@ -43,14 +33,6 @@ mod tests {
         {
             assert_eq!(parse(&id), None, "{id}");
         }
-    }
-
-    #[test]
-    fn a_guests_byte_order_names_the_same_vm() {
-        let uuid = |text: &str| text.parse().unwrap();
-        let vcenter = uuid("421e0a6f-9086-51db-8279-729f79c0012b");
-        assert!(same_bios_uuid(vcenter, uuid("6F0A1E42-8690-DB51-8279-729F79C0012B")));
-        assert!(!same_bios_uuid(vcenter, uuid("6f0a1e42-8690-db51-7982-729f79c0012b")));
     }
 
     proptest! {

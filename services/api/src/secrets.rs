@@ -3,6 +3,7 @@
 
 use k8s_openapi::api::core::v1::Secret;
 use kube::config::Kubeconfig;
+use mooring_syntax::strip_bom;
 
 /// The user name and password for vCenter.
 pub fn vcenter_login(secret: &Secret) -> Result<(String, String), String> {
@@ -17,7 +18,7 @@ pub fn default_login(file: &str) -> Result<(String, String), String> {
         username: Option<String>,
         password: Option<String>,
     }
-    let login: Login = serde_saphyr::from_str(file.trim_start_matches('\u{feff}'))
+    let login: Login = serde_saphyr::from_str(strip_bom(file))
         .map_err(|_| "is not YAML with the keys username and password")?;
     let field =
         |key, value: Option<String>| cleaned(key, &value.ok_or(format!("has no key {key}"))?);
@@ -26,7 +27,7 @@ pub fn default_login(file: &str) -> Result<(String, String), String> {
 
 /// `echo` and editors add these characters, and no vCenter account has them.
 fn cleaned(key: &str, text: &str) -> Result<String, String> {
-    match text.trim_start_matches('\u{feff}').trim_end_matches(['\r', '\n']) {
+    match strip_bom(text).trim_end_matches(['\r', '\n']) {
         "" => Err(format!("has an empty {key}")),
         value => Ok(value.to_owned()),
     }

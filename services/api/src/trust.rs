@@ -38,17 +38,6 @@ impl Trust {
     }
 }
 
-/// Whether two spellings of a vCenter's address mean the same one.
-pub fn same_server(a: &str, b: &str) -> bool {
-    fn bare(server: &str) -> String {
-        let server = server.trim().to_ascii_lowercase();
-        let host =
-            server.trim_start_matches("https://").trim_end_matches('/').trim_end_matches("/sdk");
-        host.trim_end_matches(":443").to_owned()
-    }
-    bare(a) == bare(b)
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -62,13 +51,5 @@ mod tests {
         cluster.spec.thumbprint = Some("AA:BB\n".into());
         annotations::set(&mut cluster, annotations::THUMBPRINTS, "ccdd, EE:FF\r\n0011,");
         assert_eq!(Trust::of(&cluster).thumbprints, ["AA:BB", "ccdd", "EE:FF", "0011"]);
-    }
-
-    #[test]
-    fn a_server_may_be_spelt_in_any_way_but_not_be_another() {
-        let same = |other| same_server("vcenter.example", other);
-        assert!(same("https://VCenter.example:443/sdk\n"));
-        assert!(!same("vcenter.example:8443"));
-        assert!(!same("vcenter.example.other.example"));
     }
 }

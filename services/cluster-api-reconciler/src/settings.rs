@@ -3,7 +3,8 @@
 use std::time::Duration;
 
 use clap::{ArgAction, Parser, ValueEnum, builder::BoolishValueParser};
-use mooring_api::policy::{DEFAULT_BRAKE_PERCENT, parse_duration};
+use mooring_api::policy::DEFAULT_BRAKE_PERCENT;
+use mooring_syntax::parse_duration;
 
 use crate::{
     feature_gates::FeatureGates,

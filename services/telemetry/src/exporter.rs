@@ -8,7 +8,7 @@ use opentelemetry_otlp::{SpanExporter, WithTonicConfig};
 use opentelemetry_sdk::{Resource, trace::SdkTracerProvider};
 use tonic::transport::ClientTlsConfig;
 
-use crate::episode::{Ids, TRACER};
+use crate::durable_trace::{Ids, TRACER};
 
 /// Spans get ids even with no collector, so that log lines can be joined by them.
 pub(crate) fn tracer_provider(service_name: &'static str) -> Result<SdkTracerProvider> {

@@ -17,7 +17,7 @@ use tower::{Layer, Service};
 use tracing::{Instrument, Span, field::Empty};
 use tracing_opentelemetry::OpenTelemetrySpanExt;
 
-use crate::{episode::records_under, is_recording, record_failure, record_trace_id};
+use crate::{durable_trace::records_under, is_recording, record_failure, record_trace_id};
 
 /// Gives each outgoing call a client span, and sends its context along.
 #[derive(Debug, Clone, Copy)]

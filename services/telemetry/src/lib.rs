@@ -4,7 +4,7 @@
 //! [`run`], and there starts [`Diagnostics`].
 
 mod diagnostics;
-mod episode;
+mod durable_trace;
 mod exporter;
 mod flags;
 mod grpc;
@@ -13,7 +13,7 @@ mod subscriber;
 mod trace;
 
 pub use diagnostics::Diagnostics;
-pub use episode::{Episode, Interval, is_recording, unrecorded};
+pub use durable_trace::{DurableTrace, FinishedSpan, is_recording, unrecorded};
 pub use flags::{LogFormat, TelemetryFlags, listen_address};
 pub use grpc::{GrpcClientTraceLayer, GrpcServerTraceLayer, Traced};
 pub use process::{parse_flags, run};

@@ -6,6 +6,7 @@ use std::{
 };
 
 use anyhow::{Context, Result, ensure};
+use mooring_syntax::strip_bom_bytes;
 use parking_lot::Mutex;
 use rustls::{
     RootCertStore,
@@ -45,7 +46,7 @@ impl Files {
         let read = async |file: &PathBuf| {
             let bytes = tokio::fs::read(file).await;
             let bytes = bytes.with_context(|| format!("cannot read {}", file.display()))?;
-            anyhow::Ok(bytes.strip_prefix("\u{FEFF}".as_bytes()).unwrap_or(&bytes).to_vec())
+            anyhow::Ok(strip_bom_bytes(&bytes).to_vec())
         };
         let (chain, key) = (read(&self.chain).await?, read(&self.key).await?);
         match &self.authorities {

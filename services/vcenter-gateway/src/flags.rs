@@ -2,6 +2,7 @@
 
 use std::{net::SocketAddr, path::PathBuf, time::Duration};
 
+use mooring_syntax::parse_duration;
 use mooring_telemetry::{TelemetryFlags, listen_address};
 
 use crate::access::Limits;
@@ -47,47 +48,28 @@ pub struct Options {
     pub max_concurrent_clones: u16,
 
     /// How long a connection stays logged in with no call, watch or operation.
-    #[arg(long, value_name = "DURATION", default_value = "10m", value_parser = duration)]
+    #[arg(long, value_name = "DURATION", default_value = "10m", value_parser = parse_duration)]
     pub idle_timeout: Duration,
 
     /// How long one vCenter call may take.
-    #[arg(long, value_name = "DURATION", default_value = "30s", value_parser = duration)]
+    #[arg(long, value_name = "DURATION", default_value = "30s", value_parser = parse_duration)]
     pub vcenter_timeout: Duration,
 
     /// How often a vCenter with no news must say so, in whole seconds. One that has gone
     /// silent is noticed after this plus --vcenter-timeout.
-    #[arg(long, value_name = "DURATION", default_value = "45s", value_parser = duration)]
+    #[arg(long, value_name = "DURATION", default_value = "45s", value_parser = parse_duration)]
     pub vcenter_heartbeat: Duration,
 
     /// How long to wait before trying a refused user name and password again. vCenter locks
     /// an account after 5 failures in 3 minutes.
-    #[arg(long, value_name = "DURATION", default_value = "2m", value_parser = duration)]
+    #[arg(long, value_name = "DURATION", default_value = "2m", value_parser = parse_duration)]
     pub login_retry_interval: Duration,
 
     /// How long a gRPC call may take. Watches, waits and the operations that a call starts
     /// are not limited by it.
-    #[arg(long, value_name = "DURATION", default_value = "1m", value_parser = duration)]
+    #[arg(long, value_name = "DURATION", default_value = "1m", value_parser = parse_duration)]
     pub request_timeout: Duration,
 
     #[command(flatten)]
     pub limits: Limits,
-}
-
-fn duration(text: &str) -> Result<Duration, String> {
-    const LONGEST: Duration = Duration::from_secs(365 * 24 * 3600);
-    // Lower case first: humantime reads `30M` as months.
-    match humantime::parse_duration(&text.trim().to_ascii_lowercase()) {
-        Ok(duration) if !duration.is_zero() && duration <= LONGEST => Ok(duration),
-        _ => Err("write a duration above zero and within a year, such as 30s or 5m".to_owned()),
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_capital_m_means_minutes() {
-        assert_eq!(duration("10M\n"), Ok(Duration::from_secs(600)));
-    }
 }

@@ -3,6 +3,7 @@
 use std::fmt;
 
 use mooring_proto::v1::{Problem, VmIdentity};
+use mooring_syntax::bios_uuid;
 use uuid::Uuid;
 
 use crate::{problem::invalid, request::check_text};
@@ -12,16 +13,6 @@ use crate::{problem::invalid, request::check_text};
 pub struct Uuids {
     pub bios: Option<Uuid>,
     pub instance: Option<Uuid>,
-}
-
-/// The other byte order of a BIOS UUID: a guest may reverse the first three groups.
-pub fn byte_swapped(uuid: Uuid) -> Uuid {
-    Uuid::from_bytes_le(uuid.into_bytes())
-}
-
-/// One spelling for both byte orders.
-pub fn canonical_bios(uuid: Uuid) -> Uuid {
-    uuid.min(byte_swapped(uuid))
 }
 
 impl Uuids {
@@ -44,7 +35,7 @@ impl Uuids {
     }
 
     fn same_bios(&self, other: &Uuids) -> bool {
-        self.bios.is_some() && self.bios.map(canonical_bios) == other.bios.map(canonical_bios)
+        self.bios.zip(other.bios).is_some_and(|(own, other)| bios_uuid::same(own, other))
     }
 }
 
@@ -119,12 +110,6 @@ mod tests {
     use super::*;
 
     #[test]
-    fn a_guest_reverses_the_first_three_groups() {
-        let uuid: Uuid = "421e0102-0304-0506-0708-090a0b0c0d0e".parse().unwrap();
-        assert_eq!(byte_swapped(uuid).to_string(), "02011e42-0403-0605-0708-090a0b0c0d0e");
-    }
-
-    #[test]
     fn a_bad_identity_names_its_field() {
         let field =
             |identity| Identity::parse(Some(&identity)).unwrap_err().metadata["field"].clone();
@@ -141,7 +126,7 @@ mod tests {
         #[test]
         fn only_a_bios_uuid_matches_in_the_other_byte_order(number: u128) {
             let uuid = Uuid::from_u128(number);
-            let typed = byte_swapped(uuid).to_string().to_uppercase();
+            let typed = bios_uuid::byte_swapped(uuid).to_string().to_uppercase();
             let other = optional_uuid("uuid", &typed).unwrap();
             let vm = Uuids { bios: Some(uuid), instance: Some(uuid) };
             let (by_bios, by_instance) =

@@ -7,7 +7,6 @@
 //! Requests are built in schema order, because vCenter rejects any other. Replies
 //! are read as [`Element`] trees, so that unknown elements and values do no harm.
 
-mod address;
 mod client;
 mod cluster;
 mod collector;
@@ -29,7 +28,6 @@ mod trust;
 mod virtual_machine;
 mod xml;
 
-pub use address::{Address, InvalidAddress};
 pub use client::{Client, Observer};
 pub use cluster::{ClusterConfig, Group};
 pub use collector::{Change, ChangeOp, ObjectUpdate, Properties, UpdateKind, UpdateSet};
@@ -38,6 +36,7 @@ pub use device_change::{DeviceChange, NewDisk};
 pub use encryption::KeyId;
 pub use error::Error;
 pub use fault::Fault;
+pub use mooring_syntax::{Address, InvalidAddress};
 pub use object::{ObjectRef, escape_name, unescape_name};
 pub use question::Question;
 pub use rest::{Module, RestSession, Tag};

@@ -6,6 +6,8 @@ use std::{
     sync::{Arc, LazyLock},
 };
 
+use data_encoding::{HEXUPPER, HEXUPPER_PERMISSIVE};
+use mooring_syntax::strip_bom;
 use ring::digest;
 use rustls::{
     CertificateError, ClientConfig, DigitallySignedStruct, OtherError, RootCertStore,
@@ -58,11 +60,8 @@ impl FromStr for Thumbprint {
     type Err = InvalidTrust;
 
     fn from_str(text: &str) -> Result<Self, InvalidTrust> {
-        let digits = text.trim().chars().filter(|c| *c != ':').map(|c| c.to_digit(16));
-        match digits.collect::<Option<Vec<_>>>() {
-            Some(digits) if matches!(digits.len(), 40 | 64) => {
-                Ok(Self(digits.chunks(2).map(|pair| (pair[0] * 16 + pair[1]) as u8).collect()))
-            }
+        match HEXUPPER_PERMISSIVE.decode(text.trim().replace(':', "").as_bytes()) {
+            Ok(hash) if matches!(hash.len(), 20 | 32) => Ok(Self(hash)),
             _ => Err(InvalidTrust::Thumbprint(text.to_owned())),
         }
     }
@@ -70,7 +69,8 @@ impl FromStr for Thumbprint {
 
 impl fmt::Display for Thumbprint {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.0.iter().map(|byte| format!("{byte:02X}")).collect::<Vec<_>>().join(":"))
+        let pairs: Vec<_> = self.0.chunks(1).map(|byte| HEXUPPER.encode(byte)).collect();
+        f.write_str(&pairs.join(":"))
     }
 }
 
@@ -99,7 +99,7 @@ impl Trust {
         thumbprints.sort();
         thumbprints.dedup();
 
-        let pem = ca_bundle.unwrap_or_default().trim_start_matches('\u{FEFF}');
+        let pem = strip_bom(ca_bundle.unwrap_or_default());
         let bundle = CertificateDer::pem_slice_iter(pem.as_bytes())
             .collect::<Result<Vec<_>, _>>()
             .map_err(|_| InvalidTrust::Bundle)?;

@@ -5,9 +5,10 @@
 use std::{sync::LazyLock, time::Instant};
 
 use mooring_proto::v1::{ErrorReason, VmIdentity, lookup_virtual_machine_response::Answer};
+use mooring_syntax::bios_uuid::byte_swapped;
 use mooring_vsphere::{UpdateSet, escape_name};
 use vcenter_gateway::{
-    identity::{Identity, byte_swapped},
+    identity::Identity,
     inventory::Inventory,
     locator::Locators,
     lookup::{Findings, Verdict, judge},

@@ -30,7 +30,7 @@ pub struct Check {
     scratch_vm: bool,
 
     /// How long the scratch VM's guest is given to start, and to shut down.
-    #[arg(long, value_name = "TIME", default_value = "3m", value_parser = mooring_api::policy::parse_duration)]
+    #[arg(long, value_name = "TIME", default_value = "3m", value_parser = mooring_syntax::parse_duration)]
     guest_timeout: Duration,
 }
 

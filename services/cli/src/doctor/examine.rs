@@ -8,12 +8,12 @@ use mooring_api::{
     conditions::{self, HasConditions},
     ledger::{Kind, Ledger},
     policy::Policy,
-    provider_id::same_bios_uuid,
     traces::Chapter,
     v1beta2::VSphereCluster,
     wait::{Wait, release_command},
 };
 use mooring_proto::v1::{absent::Evidence, lookup_virtual_machine_response::Answer};
+use mooring_syntax::bios_uuid;
 
 use super::{
     capv,
@@ -163,7 +163,7 @@ fn from_ledger(own: &VSphereCluster, namespace: &str) -> Vec<Finding> {
 
 fn stray_node(group: &Group, node: &Node, vm: Option<&Answer>) -> Option<Finding> {
     let (own, uuid) = (group.vsphere_cluster?, bios_uuid(node)?);
-    if Ledger::of(own).owed_nodes().any(|owed| same_bios_uuid(owed.vm, uuid)) {
+    if Ledger::of(own).owed_nodes().any(|owed| bios_uuid::same(owed.vm, uuid)) {
         return None;
     }
     let (name, policy) = (node.name_any(), Policy::of(own));

@@ -14,7 +14,7 @@ use std::{process::ExitCode, time::Duration};
 use anyhow::{Result, bail};
 use futures::{StreamExt, stream};
 use jiff::Timestamp;
-use mooring_api::policy::parse_duration;
+use mooring_syntax::parse_duration;
 
 use self::{
     capv::way_back::{self, Holdings},

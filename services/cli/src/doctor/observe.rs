@@ -8,13 +8,14 @@ use jiff::{SignedDuration, Timestamp};
 use k8s_openapi::api::{coordination::v1::Lease, core::v1::Node};
 use kube::{ResourceExt, api::ListParams};
 use mooring_api::{
-    provider_id::{self, same_bios_uuid},
+    provider_id,
     vm_record::{self, Stage, VmRecord},
 };
 use mooring_proto::v1::{
     Connection, LookupVirtualMachineRequest, VmIdentity, absent::Evidence,
     lookup_virtual_machine_response::Answer,
 };
+use mooring_syntax::bios_uuid;
 use uuid::Uuid;
 
 use crate::{
@@ -206,7 +207,7 @@ pub fn bios_uuid(node: &Node) -> Option<Uuid> {
 fn is_node_of(node: &Node, family: &Family) -> bool {
     let node_ref = family.machine.and_then(|machine| machine.status.node_ref.as_ref());
     node_ref.is_some_and(|node_ref| Some(&node_ref.name) == node.metadata.name.as_ref())
-        || bios_uuid(node).zip(family.bios_uuid()).is_some_and(|(a, b)| same_bios_uuid(a, b))
+        || bios_uuid(node).zip(family.bios_uuid()).is_some_and(|(a, b)| bios_uuid::same(a, b))
 }
 
 impl Observation {

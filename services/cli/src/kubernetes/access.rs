@@ -5,14 +5,11 @@ use std::time::Duration;
 use anyhow::{Context, Result, anyhow};
 use k8s_openapi::api::core::v1::{Node, Secret};
 use kube::{Api, Client, Config, ResourceExt, api::ListParams, config::KubeConfigOptions};
-use mooring_api::{
-    annotations, capv, secrets,
-    trust::{self, same_server},
-    v1beta2::IdentityKind,
-};
+use mooring_api::{annotations, capv, secrets, trust, v1beta2::IdentityKind};
 use mooring_proto::v1::{
     Connection, Credential, RegisterConnectionRequest, Trust, connection::State,
 };
+use mooring_syntax::same_server;
 
 use super::{Family, Group, Management, list_all};
 use crate::gateway::{Gateway, answer};

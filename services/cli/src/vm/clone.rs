@@ -4,6 +4,7 @@ use std::{collections::BTreeMap, fs, process::ExitCode, time::Duration};
 
 use anyhow::{Context, Result, anyhow, ensure};
 use mooring_proto::v1::{clone_virtual_machine_request::Mode, *};
+use mooring_syntax::strip_bom;
 use uuid::Uuid;
 
 use super::{Target, VmView};
@@ -201,7 +202,7 @@ fn extra_config(entries: &[String]) -> Result<BTreeMap<String, String>> {
             Some(file) => {
                 let text = fs::read_to_string(file);
                 let text = text.with_context(|| format!("--set {key}: cannot read the file"))?;
-                text.trim_start_matches('\u{FEFF}').to_owned()
+                strip_bom(&text).to_owned()
             }
             None => value.to_owned(),
         };

@@ -7,6 +7,7 @@ use mooring_proto::v1::{
     VmIdentity, absent::Evidence, address_conflict::Address,
     lookup_virtual_machine_response::Answer,
 };
+use mooring_syntax::BOM;
 use serde::Serialize;
 use uuid::Uuid;
 
@@ -34,7 +35,8 @@ pub enum Wanted {
 
 impl Wanted {
     pub fn parse(text: &str) -> Result<Self, String> {
-        let text = text.trim_matches(|c: char| c.is_whitespace() || "\u{FEFF}\"'".contains(c));
+        let text =
+            text.trim_matches(|c: char| c.is_whitespace() || "\"'".contains(c) || BOM.contains(c));
         let text = text.to_ascii_lowercase();
         let uuid = |text: &str| {
             Uuid::try_parse(&text.trim_start_matches("urn:uuid:").replace([' ', '-', '{', '}'], ""))

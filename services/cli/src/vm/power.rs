@@ -27,7 +27,7 @@ pub struct Power {
     hard: bool,
 
     /// How long the guest is given to shut down. [default: 5m]
-    #[arg(long, value_name = "TIME", value_parser = mooring_api::policy::parse_duration, conflicts_with = "hard")]
+    #[arg(long, value_name = "TIME", value_parser = mooring_syntax::parse_duration, conflicts_with = "hard")]
     timeout: Option<Duration>,
 }
 

@@ -14,7 +14,7 @@ use mooring_api::{
     vm_record::{Stage, VmRecord},
     wait::Wait,
 };
-use mooring_telemetry::{Episode, Interval};
+use mooring_telemetry::{DurableTrace, FinishedSpan};
 use parking_lot::Mutex;
 
 use super::Controller;
@@ -24,7 +24,7 @@ use crate::{
 };
 
 /// The chapter that a pass over this object is part of. A machine in service is in none.
-pub fn episode_of(objects: &Objects, controller: Controller, key: &Key) -> Option<Episode> {
+pub fn trace_of(objects: &Objects, controller: Controller, key: &Key) -> Option<DurableTrace> {
     match controller {
         Controller::Machine => of_machine(&*objects.vsphere_machines.get(key)?),
         Controller::Vm | Controller::Claims => of_vm(&*objects.vms.get(key)?),
@@ -32,20 +32,24 @@ pub fn episode_of(objects: &Objects, controller: Controller, key: &Key) -> Optio
     }
 }
 
-fn of_machine(machine: &VSphereMachine) -> Option<Episode> {
-    episode(Traces::of_machine(machine)?, capi::is_deleting(machine), machine.is_provisioned())
+fn of_machine(machine: &VSphereMachine) -> Option<DurableTrace> {
+    current_trace(
+        Traces::of_machine(machine)?,
+        capi::is_deleting(machine),
+        machine.is_provisioned(),
+    )
 }
 
-fn of_vm(vm: &VSphereVM) -> Option<Episode> {
+fn of_vm(vm: &VSphereVM) -> Option<DurableTrace> {
     // The record says so one write before the status does, and that write is part of the chapter.
     let has_been_ready = vm.status.as_ref().is_some_and(|status| status.ready.is_some())
         && VmRecord::of(vm).is_ok_and(|record| record.stage == Stage::Provisioned);
-    episode(Traces::of_vm(vm)?, capi::is_deleting(vm), has_been_ready)
+    current_trace(Traces::of_vm(vm)?, capi::is_deleting(vm), has_been_ready)
 }
 
-fn episode(traces: Traces, is_deleting: bool, is_provisioned: bool) -> Option<Episode> {
+fn current_trace(traces: Traces, is_deleting: bool, is_provisioned: bool) -> Option<DurableTrace> {
     let chapter = if is_deleting { Chapter::Deletion } else { Chapter::Provisioning };
-    (is_deleting || !is_provisioned).then(|| Episode::new(traces.id(chapter)))
+    (is_deleting || !is_provisioned).then(|| DurableTrace::new(traces.id(chapter)))
 }
 
 fn about(object: &impl Object) -> Vec<(&'static str, String)> {
@@ -61,8 +65,8 @@ pub fn machine_changed(old: &VSphereMachine, new: Option<&VSphereMachine>) {
     let Some(traces) = Traces::of_machine(old) else { return };
     let conclude = |chapter, name: &str, start: Option<jiff::Timestamp>, failure| {
         let start = start.map_or_else(SystemTime::now, Into::into);
-        let whole = Interval { name: name.to_owned(), start, attributes: about(old), failure };
-        Episode::new(traces.id(chapter)).conclude(whole);
+        let whole = FinishedSpan { name: name.to_owned(), start, attributes: about(old), failure };
+        DurableTrace::new(traces.id(chapter)).conclude(whole);
     };
     let new = new.filter(|new| new.uid() == old.uid());
     let was_provisioning = !old.is_provisioned() && !capi::is_deleting(old);
@@ -86,16 +90,16 @@ pub async fn repairing<E: ToString>(
     repair: impl Future<Output = Result<(), E>>,
 ) -> Result<(), E> {
     let traces = vm.and_then(Traces::of_vm).unwrap_or_else(|| Traces(uuid::Uuid::new_v4()));
-    let episode = Episode::new(traces.id(Chapter::Repair)).once_more();
+    let trace = DurableTrace::new(traces.id(Chapter::Repair)).once_more();
     let troubles = vm.iter().flat_map(|vm| vm.conditions()).filter(|it| !conditions::is_good(it));
     let start =
         troubles.map(|it| it.last_transition_time.0.into()).min().unwrap_or_else(SystemTime::now);
-    let outcome = episode.includes(repair).await;
+    let outcome = trace.includes(repair).await;
     let mut attributes = vm.map(about).unwrap_or_default();
     attributes
         .extend([("mooring.reason", why.reason.clone()), ("mooring.message", why.note.clone())]);
     let failure = outcome.as_ref().err().map(ToString::to_string);
-    episode.conclude(Interval {
+    trace.conclude(FinishedSpan {
         name: format!("repair: {}", name.replace('-', " ")),
         start,
         attributes,
@@ -117,7 +121,7 @@ impl Default for Waits {
 }
 
 struct Open {
-    episode: Episode,
+    trace: DurableTrace,
     condition: Condition,
     since: SystemTime,
 }
@@ -152,22 +156,21 @@ impl Waits {
     fn note(
         &self,
         id: (Controller, Key),
-        now: Option<(Episode, &Condition)>,
+        now: Option<(DurableTrace, &Condition)>,
         first_since: Option<SystemTime>,
     ) {
         let mut waits = self.open.lock();
         let mut before = waits.remove(&id);
         let since = first_since.filter(|_| before.is_none());
-        if let Some((episode, condition)) = now {
-            let same = before.take_if(|open| {
-                open.episode == episode && open.condition.reason == condition.reason
-            });
+        if let Some((trace, condition)) = now {
+            let same = before
+                .take_if(|open| open.trace == trace && open.condition.reason == condition.reason);
             let since = same.map(|open| open.since).or(since).unwrap_or_else(SystemTime::now);
-            waits.insert(id, Open { episode, condition: condition.clone(), since });
+            waits.insert(id, Open { trace, condition: condition.clone(), since });
         }
-        if let Some(Open { episode, condition, since }) = before {
+        if let Some(Open { trace, condition, since }) = before {
             let what = Wait::parse(&condition.message).what;
-            episode.add(Interval {
+            trace.add(FinishedSpan {
                 name: wait_name(&condition.reason),
                 start: since,
                 failure: (!conditions::is_expected(&condition)).then(|| what.clone()),

@@ -7,7 +7,7 @@ use std::{
 };
 
 use clap::{ArgAction, Parser, builder::BoolishValueParser};
-use mooring_api::policy::parse_duration;
+use mooring_syntax::parse_duration;
 use mooring_telemetry::TelemetryFlags;
 use mooring_tls::GatewayTlsFlags;
 use tonic::transport::Endpoint;

@@ -9,7 +9,7 @@ use std::{
 
 use futures::FutureExt;
 use jiff::Timestamp;
-use mooring_telemetry::{Episode, Interval, LOG_ONLY_TARGET};
+use mooring_telemetry::{DurableTrace, FinishedSpan, LOG_ONLY_TARGET};
 use parking_lot::Mutex;
 use tokio::{sync::Notify, task::JoinSet};
 use tokio_util::sync::CancellationToken;
@@ -142,11 +142,11 @@ async fn pass(
     key: Key,
     due: Timestamp,
 ) -> (Key, PassResult) {
-    let episode =
-        narration::episode_of(&context.objects, controller, &key).unwrap_or_else(Episode::untold);
+    let trace = narration::trace_of(&context.objects, controller, &key)
+        .unwrap_or_else(DurableTrace::unsampled);
     if context.now() > due + NOTABLE_WAIT {
         let attributes = vec![("mooring.controller", controller.name().to_owned())];
-        episode.add(Interval {
+        trace.add(FinishedSpan {
             name: "wait in the work queue".to_owned(),
             start: due.into(),
             attributes,
@@ -159,11 +159,11 @@ async fn pass(
         "reconcile",
         controller = controller.name(),
         object = %key,
-        trace_id = episode.trace_id(),
+        trace_id = trace.trace_id(),
     );
     let started = Instant::now();
     let reconcile =
-        AssertUnwindSafe(episode.includes(controller.reconcile(&context, &key))).catch_unwind();
+        AssertUnwindSafe(trace.includes(controller.reconcile(&context, &key))).catch_unwind();
     let result = match tokio::time::timeout(PASS_TIMEOUT, reconcile).instrument(span.clone()).await
     {
         Ok(Ok(result)) => result,

@@ -1,7 +1,7 @@
 //! What was last seen of a workload cluster.
 
 use jiff::Timestamp;
-use mooring_api::provider_id::same_bios_uuid;
+use mooring_syntax::bios_uuid;
 use uuid::Uuid;
 
 #[derive(Debug, Clone, Default, PartialEq)]
@@ -56,7 +56,7 @@ pub enum Heartbeat {
 
 impl Node {
     pub fn runs_on(&self, bios_uuid: Uuid) -> bool {
-        self.bios_uuid.is_some_and(|own| same_bios_uuid(own, bios_uuid))
+        self.bios_uuid.is_some_and(|own| bios_uuid::same(own, bios_uuid))
     }
 }
 

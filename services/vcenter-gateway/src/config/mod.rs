@@ -6,6 +6,7 @@ pub mod govc;
 use std::{collections::BTreeMap, fs, path::Path};
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
+use mooring_syntax::strip_bom;
 use mooring_vsphere::Trust;
 use secrecy::SecretString;
 use serde::Deserialize;
@@ -116,7 +117,7 @@ fn read_text(path: &Path) -> Result<String> {
     let bytes = fs::read(path).with_context(|| format!("cannot read {}", path.display()))?;
     let text = String::from_utf8(bytes).ok().filter(|text| !text.contains('\0'));
     let text = text.with_context(|| format!("{} is not UTF-8 text", path.display()))?;
-    Ok(text.trim_start_matches('\u{FEFF}').to_owned())
+    Ok(strip_bom(&text).to_owned())
 }
 
 /// The parser's own messages quote the file, and any part of that may be a password:

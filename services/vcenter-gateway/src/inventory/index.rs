@@ -2,10 +2,10 @@
 
 use std::{collections::BTreeSet, net::IpAddr, sync::Arc};
 
+use mooring_syntax::bios_uuid;
 use uuid::Uuid;
 
 use super::{Id, Vm, vm::Nic};
-use crate::identity::canonical_bios;
 
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Key {
@@ -41,7 +41,7 @@ impl Index {
 
 fn keys(vm: &Vm) -> impl Iterator<Item = Key> {
     let single = [
-        vm.uuids.bios.map(canonical_bios).map(Key::Bios),
+        vm.uuids.bios.map(bios_uuid::canonical).map(Key::Bios),
         vm.uuids.instance.map(Key::Instance),
         Some(Key::Name(vm.name.clone())),
         vm.uuids.is_empty().then_some(Key::Unidentifiable),

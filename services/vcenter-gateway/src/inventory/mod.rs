@@ -26,12 +26,13 @@ pub use apply::Effects;
 pub use departure::{Departure, Fate};
 use index::{Index, Key};
 use mooring_proto::v1::{ErrorReason, Problem};
+use mooring_syntax::bios_uuid;
 use mooring_vsphere::{ObjectUpdate, UpdateKind};
 pub use place::{Place, PlaceKind};
 pub use task::{CloneTarget, Progress, Task, TaskDetails, TaskKind};
 pub use vm::{Disk, Vm};
 
-use crate::identity::{Identity, Uuids, canonical_bios};
+use crate::identity::{Identity, Uuids};
 
 /// A managed object id, such as `vm-42`.
 pub type Id = Arc<str>;
@@ -85,8 +86,10 @@ impl Inventory {
 
     /// The VMs that have at least one of these UUIDs, in order of id.
     pub fn vms_sharing(&self, uuids: &Uuids) -> Vec<&Arc<Vm>> {
-        let keys =
-            [uuids.bios.map(canonical_bios).map(Key::Bios), uuids.instance.map(Key::Instance)];
+        let keys = [
+            uuids.bios.map(bios_uuid::canonical).map(Key::Bios),
+            uuids.instance.map(Key::Instance),
+        ];
         let ids: BTreeSet<_> = keys.into_iter().flatten().flat_map(|k| self.index.get(k)).collect();
         ids.into_iter().filter_map(|id| self.vms.get(id)).collect()
     }

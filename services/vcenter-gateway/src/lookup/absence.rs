@@ -3,13 +3,14 @@
 use std::collections::BTreeSet;
 
 use mooring_proto::v1::{ErrorReason, Missing, Problem, absent::Evidence, missing::Doubt};
+use mooring_syntax::bios_uuid;
 
 use super::{
     Finding, Findings, Probe, Question, Verdict,
     judge::{absent, unknown},
 };
 use crate::{
-    identity::{byte_swapped, optional_id},
+    identity::optional_id,
     inventory::{Departure, Fate, Inventory, Task, Vm},
     locator::Locators,
     problem::not_current,
@@ -55,7 +56,7 @@ fn probes_for(
     let identity = &question.identity;
     let mut probes = BTreeSet::new();
     probes.extend(identity.uuids.instance.map(Probe::ByInstanceUuid));
-    let both_orders = identity.uuids.bios.into_iter().flat_map(|uuid| [uuid, byte_swapped(uuid)]);
+    let both_orders = identity.uuids.bios.into_iter().flat_map(bios_uuid::spellings);
     probes.extend(both_orders.map(Probe::ByBiosUuid));
 
     // A reference that is in the inventory was found to be another VM's.

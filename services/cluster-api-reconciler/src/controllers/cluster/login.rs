@@ -4,11 +4,12 @@ use std::collections::BTreeSet;
 
 use mooring_api::{
     annotations,
-    trust::{Trust, same_server},
+    trust::Trust,
     v1beta2::{IdentityKind, VSphereCluster, VSphereClusterIdentity, VSphereVM},
     vm_record::VmRecord,
 };
 use mooring_proto::v1::{ErrorReason, Problem};
+use mooring_syntax::same_server;
 
 use super::zones;
 use crate::{

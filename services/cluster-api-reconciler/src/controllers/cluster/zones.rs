@@ -6,10 +6,10 @@ use kube::ResourceExt;
 use mooring_api::{
     capi,
     conditions::{self, Editor},
-    trust::same_server,
     v1beta2::{FailureDomain, Truth, VSphereCluster, VSphereDeploymentZone},
     wait::Wait,
 };
+use mooring_syntax::same_server;
 
 use crate::{controllers::selects, state::Objects};
 

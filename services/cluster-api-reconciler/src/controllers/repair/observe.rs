@@ -11,11 +11,11 @@ use mooring_api::{
     capi::{self, Cluster, KubeadmControlPlane, Machine},
     ledger::Ledger,
     policy::Policy,
-    provider_id,
     v1beta2::VSphereCluster,
     vm_record::{self, VmRecord},
 };
 use mooring_proto::v1::{DiagnoseVirtualMachineRequest, LookupVirtualMachineRequest, VmIdentity};
+use mooring_syntax::bios_uuid;
 use uuid::Uuid;
 
 use super::{Member, Stray, View, guest_network};
@@ -163,7 +163,7 @@ async fn strays(
     let named: BTreeSet<_> =
         machines.iter().filter_map(|m| Some(m.status.node_ref.as_ref()?.name.as_str())).collect();
     let is_claimed = |uuid: Uuid| {
-        provider_id::spellings(uuid).into_iter().any(|uuid| {
+        bios_uuid::spellings(uuid).into_iter().any(|uuid| {
             let term = Term::Uuid(uuid);
             context.objects.machines.first(&term).is_some()
                 || context

@@ -4,6 +4,7 @@ use std::{collections::BTreeMap, fmt};
 
 use base64::{Engine, prelude::BASE64_STANDARD};
 use k8s_openapi::api::core::v1::Secret;
+use mooring_syntax::strip_bom_bytes;
 
 const CLOUD_INIT_KEY: &str = "guestinfo.userdata";
 const IGNITION_KEY: &str = "guestinfo.ignition.config.data";
@@ -81,7 +82,7 @@ pub fn is_reserved(key: &str) -> bool {
 /// Undoes base64 that someone applied already. Real data holds `#` or `{`, and so is not base64.
 fn plain(value: &[u8]) -> Vec<u8> {
     // cloud-init does not recognise its first line behind a byte order mark.
-    let mut data = value.strip_prefix("\u{feff}".as_bytes()).unwrap_or(value).to_vec();
+    let mut data = strip_bom_bytes(value).to_vec();
     loop {
         let unwrapped: Vec<_> =
             data.iter().copied().filter(|byte| !b"\r\n".contains(byte)).collect();

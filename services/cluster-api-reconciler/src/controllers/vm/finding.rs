@@ -1,7 +1,7 @@
 //! Asks the gateway for a VSphereVM's virtual machine.
 
 use mooring_api::{
-    annotations, capi, provider_id,
+    annotations, capi,
     v1beta2::VSphereVM,
     vm_record::{self, Stage, VmRecord},
 };
@@ -10,6 +10,7 @@ use mooring_proto::v1::{
     Present, Problem, VirtualMachine, VmIdentity, absent::Evidence,
     lookup_virtual_machine_response as wire, operation::State,
 };
+use mooring_syntax::bios_uuid;
 use uuid::Uuid;
 
 use crate::{
@@ -246,9 +247,10 @@ fn tie(candidate: &VirtualMachine, vm: &VSphereVM, family: &Family, owner_name: 
         family.vsphere_machine.as_ref().and_then(|own| own.bios_uuid()),
         machine.and_then(|machine| machine.bios_uuid()),
     ];
-    let is_published = candidate.bios_uuid.parse().is_ok_and(|own| {
-        published.into_iter().flatten().any(|uuid| provider_id::same_bios_uuid(uuid, own))
-    });
+    let is_published = candidate
+        .bios_uuid
+        .parse()
+        .is_ok_and(|own| published.into_iter().flatten().any(|uuid| bios_uuid::same(uuid, own)));
     let is_marked = candidate.mark.as_ref().is_some_and(|mark| mark.owner == owner_name);
     match (vm_record::goes_by(&candidate.display_name, vm, machine), is_published) {
         (true, _) => Tie::Firm,

@@ -87,7 +87,7 @@ fn any_probe_can_stand_in_the_way_of_missing() {
     let failed = |reason| Finding::Failed(Problem::new(reason, ""));
     let exists = |bios| Finding::Exists(Uuids { bios, instance: None });
     let (reference, folder) = (|| Probe::Vm("vm-1".into()), || Probe::Folder("k8s".into()));
-    let swapped = crate::identity::byte_swapped(uuid(1));
+    let swapped = mooring_syntax::bios_uuid::byte_swapped(uuid(1));
     for (probe, finding, expected) in [
         (
             Probe::ByInstanceUuid(uuid(2)),

@@ -6,7 +6,7 @@ use std::{
     str::FromStr,
 };
 
-use reqwest::Url;
+use url::Url;
 
 /// Why an address cannot be used. It does not quote the address, which may hold a password.
 #[derive(Debug, PartialEq, Eq, thiserror::Error)]
@@ -24,12 +24,12 @@ pub enum InvalidAddress {
 pub struct Address(Url);
 
 impl Address {
-    pub(crate) fn url(&self) -> &Url {
+    pub fn url(&self) -> &Url {
         &self.0
     }
 
     /// The URL of another service of the same vCenter. Each segment is escaped.
-    pub(crate) fn beside<'a>(&self, segments: impl IntoIterator<Item = &'a str>) -> Url {
+    pub fn beside<'a>(&self, segments: impl IntoIterator<Item = &'a str>) -> Url {
         let mut url = self.0.clone();
         if let Ok(mut path) = url.path_segments_mut() {
             path.clear().extend(segments);
@@ -46,7 +46,7 @@ impl Address {
         self.0.port().unwrap_or(443)
     }
 
-    pub(crate) fn is_loopback(&self) -> bool {
+    pub fn is_loopback(&self) -> bool {
         let host = self.host();
         host == "localhost" || host.parse::<IpAddr>().is_ok_and(|ip| ip.is_loopback())
     }
@@ -84,8 +84,21 @@ impl fmt::Display for Address {
     }
 }
 
+/// Whether two spellings of a vCenter's address mean the same one, in any letter case.
+/// Text that is no address is the same only as itself.
+pub fn same_server(a: &str, b: &str) -> bool {
+    let lower = |text: &str| text.trim().to_ascii_lowercase();
+    let (a, b) = (lower(a), lower(b));
+    match (a.parse::<Address>(), b.parse::<Address>()) {
+        (Ok(a), Ok(b)) => a == b,
+        _ => a == b,
+    }
+}
+
 #[cfg(test)]
 mod tests {
+    use proptest::prelude::*;
+
     use super::*;
 
     #[test]
@@ -120,6 +133,42 @@ mod tests {
             ("me:hunter2@vc.example", InvalidAddress::HoldsCredentials),
         ] {
             assert_eq!(typed.parse::<Address>(), Err(error), "{typed}");
+        }
+    }
+
+    #[test]
+    fn a_server_may_be_spelt_in_any_way_but_not_be_another() {
+        for (a, b, same) in [
+            ("vc.example", "https://VC.example:443/SDK\n", true),
+            ("2001:db8::1", "https://[2001:DB8:0::1]:443/sdk", true),
+            ("not a host", "Not a host\n", true),
+            ("not a host", "nor this", false),
+            ("vc.example", "vc.example:8443", false),
+            ("vc.example", "vc.example.other.example", false),
+            ("vc.example", "vc.example/behind/proxy", false),
+            ("vc.example", "http://vc.example", false),
+            ("vc.example", "vc.example@other.example", false),
+            ("2001:db8::1", "2001:db8::1:443", false),
+        ] {
+            assert_eq!((same_server(a, b), same_server(b, a)), (same, same), "{a:?} and {b:?}");
+        }
+    }
+
+    proptest! {
+        #![proptest_config(crate::seeded())]
+
+        #[test]
+        fn every_spelling_of_a_host_has_one_canonical_form(
+            host in "[a-zA-Z]{1,8}\\.example",
+            before in " ?(https://|HTTPS://)?",
+            after in "(:443)?(/sdk)?/?\n?",
+        ) {
+            let typed = format!("{before}{host}{after}");
+            let canonical = typed.parse::<Address>().unwrap().to_string();
+            prop_assert_eq!(&canonical, &format!("https://{}/sdk", host.to_lowercase()));
+            prop_assert!(same_server(&typed, &host) && same_server(&typed, &canonical));
+            let other = format!("{before}x{host}{after}");
+            prop_assert!(!same_server(&typed, &other));
         }
     }
 }
