@@ -3,6 +3,7 @@
 mod digest;
 mod endpoint;
 mod hardware;
+mod label;
 mod nic;
 mod problem;
 mod redact;
@@ -11,6 +12,7 @@ mod virtual_machine;
 pub use digest::sha256_hex;
 pub use endpoint::{DEFAULT_ADDRESS, InvalidEndpoint, endpoint};
 pub use hardware::hardware_version_number;
+pub use label::enum_label;
 pub use problem::ERROR_DOMAIN;
 pub use virtual_machine::NO_DISK;
 

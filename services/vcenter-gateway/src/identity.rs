@@ -121,7 +121,7 @@ mod tests {
     }
 
     proptest! {
-        #![proptest_config(crate::testing::seeded())]
+        #![proptest_config(crate::fixtures::seeded())]
 
         #[test]
         fn only_a_bios_uuid_matches_in_the_other_byte_order(number: u128) {

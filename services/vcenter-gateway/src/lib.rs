@@ -9,13 +9,16 @@
 //!
 //! `placement` has the calls that change no VM: checks, DRS groups and cluster modules.
 //!
-//! The public modules are free of I/O but for `look_up` and `Probe::run`, so that a
-//! simulation can drive them.
+//! The public modules are free of I/O but for `look_up` and `Probe::run`, so that the
+//! fuzzer, the benchmark and the simulation can call them. No two modules import each other.
 
 mod access;
 mod config;
 mod connection;
+#[cfg(test)]
+mod fixtures;
 mod flags;
+mod gauges;
 mod grpc;
 pub mod identity;
 pub mod inventory;
@@ -27,8 +30,6 @@ mod operation;
 mod placement;
 mod problem;
 mod request;
-#[cfg(test)]
-mod testing;
 
 use std::{collections::BTreeMap, pin::pin, sync::Arc, time::Duration};
 
@@ -37,8 +38,8 @@ use anyhow::{Context, ensure};
 use config::Config;
 use connection::Connections;
 pub use flags::Flags;
-use flags::Options;
-use metrics::{Gauges, Metrics};
+use gauges::Gauges;
+use metrics::Metrics;
 use mooring_telemetry::Diagnostics;
 use mooring_tls::{Acceptor, Files};
 use operation::Operations;

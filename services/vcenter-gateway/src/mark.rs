@@ -23,7 +23,7 @@ mod tests {
     use super::*;
 
     proptest! {
-        #![proptest_config(crate::testing::seeded())]
+        #![proptest_config(crate::fixtures::seeded())]
 
         #[test]
         fn any_owner_is_read_back(number: u128, owner in "[;\\PC]{1,20}") {

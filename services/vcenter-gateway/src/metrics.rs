@@ -1,24 +1,16 @@
-//! What `/metrics` shows. Every label comes from a fixed set, or is a connection's name.
+//! The counters and histograms of `/metrics`. Every label comes from a fixed set.
 
-use std::{fmt, sync::Arc, time::Duration};
+use std::time::Duration;
 
 use mooring_proto::v1::Problem;
 use mooring_vsphere::{Error, Observer};
 use prometheus_client::{
-    collector::Collector,
-    encoding::DescriptorEncoder,
     metrics::{
-        MetricType,
         counter::Counter,
         family::Family,
         histogram::{Histogram, exponential_buckets},
     },
     registry::Registry,
-};
-
-use crate::{
-    connection::{Connections, State},
-    operation::Operations,
 };
 
 type Labels = Vec<(&'static str, String)>;
@@ -56,11 +48,6 @@ impl Timed {
         labels.push((self.labels[1], outcome.to_owned()));
         self.total.get_or_create(&labels).inc();
     }
-}
-
-/// A protobuf enum's value as a label.
-pub fn label(name: &str, prefix: &str) -> String {
-    name.trim_start_matches(prefix).to_ascii_lowercase()
 }
 
 impl Metrics {
@@ -106,57 +93,5 @@ impl Observer for Metrics {
         };
         tracing::debug!(method, outcome, ?elapsed, "called vCenter");
         self.vcenter.record(method, outcome, elapsed);
-    }
-}
-
-/// Gauges, read from the live state at each scrape.
-pub struct Gauges {
-    pub connections: Arc<Connections>,
-    pub operations: Arc<Operations>,
-}
-
-impl fmt::Debug for Gauges {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str("Gauges")
-    }
-}
-
-impl Collector for Gauges {
-    fn encode(&self, mut encoder: DescriptorEncoder) -> fmt::Result {
-        let mut gauge = |name, help, label, values: Vec<(String, usize)>| {
-            let mut family = encoder.encode_descriptor(name, help, None, MetricType::Gauge)?;
-            values.into_iter().try_for_each(|(key, value)| {
-                family.encode_family(&[(label, key)])?.encode_gauge(&(value as i64))
-            })
-        };
-        let connections = self.connections.all();
-        let each = |read: fn(&State) -> usize| {
-            connections.iter().map(|c| (c.name.clone(), read(&c.state()))).collect()
-        };
-        let sessions = each(|state| state.logged_in.into());
-        gauge("gateway_vcenter_sessions", "1 while logged in.", "connection", sessions)?;
-        let current = each(|state| state.link().is_some().into());
-        gauge(
-            "gateway_inventory_current",
-            "1 while the inventory is current.",
-            "connection",
-            current,
-        )?;
-        let vms = each(|state| state.inventory.vm_count());
-        gauge("gateway_inventory_vms", "VMs and templates in the inventory.", "connection", vms)?;
-        let ages = connections.iter().filter_map(|connection| {
-            let age = connection.state().inventory_age()?;
-            Some((connection.name.clone(), age.as_secs() as usize))
-        });
-        let help = "Since vCenter last confirmed the inventory of a connection in use.";
-        gauge("gateway_inventory_age_seconds", help, "connection", ages.collect())?;
-        let in_flight =
-            self.operations.in_flight().map(|(state, n)| (label(state.as_str_name(), "STATE_"), n));
-        gauge(
-            "gateway_operations_in_flight",
-            "Operations that have not ended.",
-            "state",
-            in_flight.into(),
-        )
     }
 }

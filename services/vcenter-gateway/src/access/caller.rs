@@ -48,7 +48,7 @@ pub fn denied(message: String) -> Problem {
 }
 
 fn role_name(role: Role) -> String {
-    crate::metrics::label(role.as_str_name(), "ROLE_")
+    mooring_proto::enum_label(role.as_str_name(), "ROLE_")
 }
 
 impl Caller {
@@ -141,10 +141,10 @@ mod tests {
     use proptest::prelude::*;
 
     use super::*;
-    use crate::testing::{limits, uuid};
+    use crate::fixtures::{limits, uuid};
 
     proptest! {
-        #![proptest_config(crate::testing::seeded())]
+        #![proptest_config(crate::fixtures::seeded())]
 
         #[test]
         fn an_operator_changes_exactly_the_originals_of_its_owners(

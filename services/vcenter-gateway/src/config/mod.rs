@@ -230,7 +230,7 @@ mod tests {
     }
 
     proptest! {
-        #![proptest_config(crate::testing::seeded())]
+        #![proptest_config(crate::fixtures::seeded())]
 
         #[test]
         fn no_error_quotes_a_password(

@@ -9,8 +9,8 @@ use tokio_util::{sync::CancellationToken, task::TaskTracker};
 
 use super::{Connection, InUse, Settings, login::Refusals, supervisor::Supervisor};
 use crate::{
-    Options,
     access::{Caller, Quota},
+    flags::Options,
     metrics::Metrics,
     problem,
 };

@@ -51,7 +51,7 @@ impl Rereads {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::testing::*;
+    use crate::fixtures::*;
 
     #[test]
     fn a_withheld_vm_is_read_ever_more_rarely_until_it_is_whole() {

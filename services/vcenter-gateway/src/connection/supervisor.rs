@@ -12,7 +12,7 @@ use tokio::time::{sleep, timeout_at};
 use tokio_util::sync::CancellationToken;
 
 use super::{Connection, state::Phase};
-use crate::Options;
+use crate::flags::Options;
 
 /// Jitter adds up to as much again.
 const BACKOFF: ExponentialBuilder = ExponentialBuilder::new()

@@ -97,7 +97,7 @@ mod tests {
                 let path = format!("{PACKAGE}{}/{}", service.name(), declared.name());
                 let method = Method::at(&path).expect(&path);
                 assert!(!declared.server_streaming() || method.manner == Manner::Watch, "{path}");
-                let role = crate::metrics::label(method.role.as_str_name(), "ROLE_");
+                let role = mooring_proto::enum_label(method.role.as_str_name(), "ROLE_");
                 let row =
                     format!("| `{}` | {} |", method.name, role.replace("unspecified", "none"));
                 assert!(REFERENCE.contains(&row), "docs/api.md lacks {row}");

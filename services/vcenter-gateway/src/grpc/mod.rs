@@ -31,9 +31,9 @@ use tokio_util::sync::CancellationToken;
 use tonic::{Response, Status, transport::Server};
 
 use crate::{
-    Options,
     access::AllowedAddresses,
     connection::Connections,
+    flags::Options,
     metrics::Metrics,
     operation::Operations,
     placement::{Groups, Modules},

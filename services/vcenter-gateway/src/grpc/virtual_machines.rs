@@ -111,7 +111,7 @@ impl VirtualMachineService for Api {
                 .map(|template| UnresolvedClone { template, known_since: Instant::now() }),
         };
         let connection = call.connection(&request.parent)?;
-        Ok(Response::new(look_up(&connection, &self.operations, question).await))
+        Ok(Response::new(look_up(&connection, &*self.operations, question).await))
     }
 
     async fn get_virtual_machine(

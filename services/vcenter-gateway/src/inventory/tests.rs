@@ -6,7 +6,7 @@ use super::{
     properties::{DEVICES, EXTRA_CONFIG, MARK, METADATA, Wanted},
     *,
 };
-use crate::{mark, testing::*};
+use crate::{fixtures::*, mark};
 
 fn changed(effects: &Effects) -> Vec<&str> {
     effects.changed.iter().map(|id| &**id).collect()

@@ -1,7 +1,7 @@
 use proptest::prelude::*;
 
 use super::*;
-use crate::testing::*;
+use crate::fixtures::*;
 
 fn world() -> World {
     let folders = |vms, nets| {

@@ -4,22 +4,44 @@ use std::sync::Arc;
 
 use futures::future::join_all;
 use mooring_proto::v1::{
-    ErrorReason, LookupVirtualMachineResponse, Problem, lookup_virtual_machine_response::Answer,
+    ErrorReason, LookupVirtualMachineResponse, Operation, Problem,
+    lookup_virtual_machine_response::Answer,
 };
 
 use super::{Findings, Question, Verdict, judge, judge::unknown};
 use crate::{
     connection::{Connection, State},
-    operation::Operations,
+    identity::Identity,
+    inventory::Inventory,
     problem::not_current,
 };
 
 /// One round of probes is usual. A renewed session or a moving inventory takes more.
 const MAX_ROUNDS: usize = 4;
 
+/// What a lookup needs to know of this replica's operations, which themselves look VMs up.
+pub trait KnownOperations {
+    /// Whether any connection has a clone of the VM queued or running. If so, `connection`'s
+    /// watchers are woken when it ends.
+    fn is_cloning(
+        &self,
+        connection: &Arc<Connection>,
+        inventory: &Inventory,
+        identity: &Identity,
+    ) -> bool;
+
+    /// This connection's latest operation on the VM.
+    fn latest(
+        &self,
+        connection: &Connection,
+        inventory: &Inventory,
+        identity: &Identity,
+    ) -> Option<Operation>;
+}
+
 pub async fn look_up(
     connection: &Arc<Connection>,
-    operations: &Operations,
+    operations: &impl KnownOperations,
     mut question: Question,
 ) -> LookupVirtualMachineResponse {
     let mut findings = Findings::new();
@@ -72,7 +94,7 @@ fn undecided(state: &State, question: &Question, cause: Problem) -> Answer {
 fn respond(
     connection: &Arc<Connection>,
     state: &State,
-    operations: &Operations,
+    operations: &impl KnownOperations,
     question: &Question,
     mut answer: Answer,
 ) -> LookupVirtualMachineResponse {

@@ -172,8 +172,8 @@ pub fn inaccessible(vm: &Vm) -> Option<Problem> {
             "has no configuration for it".to_owned()
         }
         (state, _) => {
-            let name = state.as_str_name().trim_start_matches("CONNECTION_STATE_");
-            format!("lists it as {}", name.to_ascii_lowercase())
+            let state = mooring_proto::enum_label(state.as_str_name(), "CONNECTION_STATE_");
+            format!("lists it as {state}")
         }
     };
     let message = format!("VM {:?} ({}) cannot be read: vCenter {state}", vm.name, vm.id);

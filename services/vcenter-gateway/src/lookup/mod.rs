@@ -12,7 +12,7 @@ mod tests;
 
 use std::time::Instant;
 
-pub use ask::look_up;
+pub use ask::{KnownOperations, look_up};
 pub use judge::{Verdict, inaccessible, judge, pending_clone};
 pub use probe::{Finding, Findings, Probe};
 

@@ -78,7 +78,7 @@ impl Operations {
             return Ok(earlier.get());
         }
         let tickets = request.tickets(change.kind())?;
-        let response = look_up(connection, self, identity.clone().into()).await;
+        let response = look_up(connection, self.as_ref(), identity.clone().into()).await;
         let vcenter = response.vcenter_instance_uuid;
         let (subject, is_gone) = match (response.answer, &change) {
             (
@@ -179,7 +179,7 @@ impl Operations {
         Work: Future<Output = Result<(), Problem>> + Send + 'static,
     {
         let status = operation.status();
-        let kind = crate::metrics::label(status.kind().as_str_name(), "KIND_");
+        let kind = mooring_proto::enum_label(status.kind().as_str_name(), "KIND_");
         let span = tracing::info_span!(
             "operation",
             otel.name = kind.replace('_', " "),

@@ -268,7 +268,7 @@ mod tests {
     }
 
     proptest! {
-        #![proptest_config(crate::testing::seeded())]
+        #![proptest_config(crate::fixtures::seeded())]
 
         #[test]
         fn no_datastore_is_overfilled_while_another_has_room(

@@ -23,6 +23,7 @@ use crate::{
     connection::Connection,
     identity::{Identity, Uuids},
     inventory::Inventory,
+    lookup::KnownOperations,
     metrics::Metrics,
     problem::invalid,
 };
@@ -129,8 +130,7 @@ impl Table {
             && self.by_name[&running.name].change.as_ref() == change;
         if !same {
             running.notify_at_end(connection);
-            let what =
-                running.kind().as_str_name().trim_start_matches("KIND_").to_ascii_lowercase();
+            let what = mooring_proto::enum_label(running.kind().as_str_name(), "KIND_");
             let message =
                 format!("another change to this VM is in flight: {}", what.replace('_', " "));
             return Err(Problem::new(ErrorReason::OperationInProgress, message));
@@ -212,34 +212,6 @@ impl Operations {
         })
     }
 
-    /// This connection's latest operation on the VM.
-    pub fn latest(
-        &self,
-        connection: &Connection,
-        inventory: &Inventory,
-        identity: &Identity,
-    ) -> Option<api::Operation> {
-        let table = self.table();
-        let mut own = table
-            .on(inventory, identity)?
-            .iter()
-            .filter(|op| op.connection.name == connection.name);
-        own.next_back().map(|operation| operation.status())
-    }
-
-    /// Whether any connection has a clone of the VM queued or running.
-    pub fn is_cloning(
-        &self,
-        asker: &Arc<Connection>,
-        inventory: &Inventory,
-        identity: &Identity,
-    ) -> bool {
-        let last = self.table().on(inventory, identity).and_then(VecDeque::back).cloned();
-        let clone = last.filter(|op| op.kind() == Kind::Clone && !op.has_ended());
-        // It may end before the asker is noted, and then nobody would wake the asker.
-        clone.inspect(|clone| clone.notify_at_end(asker)).is_some_and(|clone| !clone.has_ended())
-    }
-
     /// How many operations are queued, and how many running.
     pub fn in_flight(&self) -> [(State, usize); 2] {
         let table = self.table();
@@ -304,5 +276,35 @@ impl Operations {
         self.stop.cancel();
         self.jobs.close();
         self.jobs.wait().await;
+    }
+}
+
+impl KnownOperations for Operations {
+    fn latest(
+        &self,
+        connection: &Connection,
+        inventory: &Inventory,
+        identity: &Identity,
+    ) -> Option<api::Operation> {
+        let table = self.table();
+        let mut own = table
+            .on(inventory, identity)?
+            .iter()
+            .filter(|op| op.connection.name == connection.name);
+        own.next_back().map(|operation| operation.status())
+    }
+
+    fn is_cloning(
+        &self,
+        connection: &Arc<Connection>,
+        inventory: &Inventory,
+        identity: &Identity,
+    ) -> bool {
+        let last = self.table().on(inventory, identity).and_then(VecDeque::back).cloned();
+        let clone = last.filter(|op| op.kind() == Kind::Clone && !op.has_ended());
+        // It may end before the connection is noted, and then nobody would wake it.
+        clone
+            .inspect(|clone| clone.notify_at_end(connection))
+            .is_some_and(|clone| !clone.has_ended())
     }
 }

@@ -9,9 +9,9 @@ use mooring_vsphere::{ObjectUpdate, UpdateKind};
 
 use super::*;
 use crate::{
+    fixtures::*,
     identity::Uuids,
     inventory::{CloneTarget, TaskKind},
-    testing::*,
 };
 
 /// The VM in question has BIOS UUID 1 and instance UUID 2, and was last `vm-1`.
