@@ -7,13 +7,13 @@ use std::{
 
 use reqwest::{
     Method, RequestBuilder, Response, StatusCode, Url,
-    header::{CONTENT_TYPE, COOKIE, HeaderValue, SET_COOKIE},
+    header::{CONTENT_TYPE, COOKIE},
     redirect,
 };
 use tokio::sync::Semaphore;
 use tracing::{Instrument, Span, field};
 
-use crate::{Address, Element, Error, Fault, Trust};
+use crate::{Address, Element, Error, Fault, Trust, cookies::SessionCookies};
 
 const MAX_REPLY_BYTES: usize = 64 << 20;
 /// Larger replies are parsed off the async threads, which other vCenters share.
@@ -50,7 +50,7 @@ pub(crate) enum Service<'a> {
 #[derive(Clone, Copy)]
 pub(crate) struct CallOptions<'a> {
     pub service: Service<'a>,
-    pub cookie: Option<&'a HeaderValue>,
+    pub cookies: Option<&'a SessionCookies>,
     /// How long vCenter was told that it may hold the call.
     pub held_for: Duration,
 }
@@ -58,7 +58,7 @@ pub(crate) struct CallOptions<'a> {
 pub(crate) struct Reply {
     /// The `…Response` element.
     pub body: Element,
-    pub cookie: Option<HeaderValue>,
+    pub cookies: Option<SessionCookies>,
 }
 
 impl Client {
@@ -160,7 +160,7 @@ impl Client {
             Service::Vim { api_version } => (self.address.url().clone(), "vim25", api_version),
             // It numbers its versions apart from vCenter's, and with none named speaks its latest.
             Service::StoragePolicy => {
-                let session = options.cookie.and_then(session_id);
+                let session = options.cookies.and_then(SessionCookies::session_id);
                 headers.extend(session.map(|id| Element::leaf("vcSessionCookie", id)));
                 (self.address.beside(["pbm"]), "pbm", "")
             }
@@ -171,8 +171,8 @@ impl Client {
             .header(CONTENT_TYPE, "text/xml; charset=utf-8")
             .header("SOAPAction", format!("\"urn:{namespace}/{version}\""))
             .body(request.to_envelope(namespace, &headers).map_err(Error::Unsendable)?);
-        if let Some(cookie) = options.cookie {
-            post = post.header(COOKIE, cookie);
+        if let Some(cookies) = options.cookies {
+            post = post.header(COOKIE, cookies.header());
         }
         let response = post.send().await?;
         let status = response.status();
@@ -182,7 +182,7 @@ impl Client {
         } else if status != StatusCode::OK && status != StatusCode::INTERNAL_SERVER_ERROR {
             return Err(Error::NoAnswer(format!("HTTP {status}")));
         }
-        let cookie = cookies_of(&response);
+        let cookies = SessionCookies::set_by(response.headers());
         let bytes = read_bounded(response).await?;
         let expected = format!("{}Response", request.name());
         let body = if bytes.len() <= INLINE_PARSE_BYTES {
@@ -192,22 +192,8 @@ impl Client {
                 .await
                 .map_err(|error| Error::Malformed(error.to_string()))?
         };
-        Ok(Reply { body: body?, cookie })
+        Ok(Reply { body: body?, cookies })
     }
-}
-
-fn cookies_of(response: &Response) -> Option<HeaderValue> {
-    let headers = response.headers().get_all(SET_COOKIE).iter();
-    let pairs: Vec<_> =
-        headers.filter_map(|value| value.to_str().ok()?.split(';').next()).collect();
-    let mut cookie = HeaderValue::from_str(&pairs.join("; ")).ok()?;
-    cookie.set_sensitive(true);
-    Some(cookie).filter(|cookie| !cookie.is_empty())
-}
-
-fn session_id(cookies: &HeaderValue) -> Option<&str> {
-    let mut pairs = cookies.to_str().ok()?.split("; ");
-    Some(pairs.find_map(|pair| pair.strip_prefix("vmware_soap_session="))?.trim_matches('"'))
 }
 
 pub(crate) async fn read_bounded(mut response: Response) -> Result<Vec<u8>, Error> {
@@ -223,7 +209,7 @@ pub(crate) async fn read_bounded(mut response: Response) -> Result<Vec<u8>, Erro
 
 pub(crate) fn open_envelope(bytes: &[u8], expected: &str) -> Result<Element, Error> {
     // One guest that reports a badly encoded name must not spoil the whole inventory.
-    let text = str::from_utf8(bytes).map_or_else(|_| String::from_utf8_lossy(bytes), Into::into);
+    let text = String::from_utf8_lossy(bytes);
     let envelope = Element::parse(&text).map_err(|error| Error::Malformed(error.to_string()))?;
     let body = envelope.into_children("Body").next().ok_or_else(|| Error::lacking("SOAP body"))?;
     if let Some(fault) = body.at("Fault") {

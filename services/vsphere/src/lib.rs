@@ -10,6 +10,7 @@
 mod client;
 mod cluster;
 mod collector;
+mod cookies;
 mod device;
 mod device_change;
 mod encryption;

@@ -2,13 +2,13 @@
 
 use std::time::Duration;
 
-use reqwest::header::HeaderValue;
 use secrecy::{ExposeSecret, SecretString};
 use tokio::sync::OnceCell;
 
 use crate::{
     Client, Element, Error, ObjectRef,
     client::{CallOptions, Service},
+    cookies::SessionCookies,
     storage_policy::PolicyService,
 };
 
@@ -80,7 +80,7 @@ impl Client {
     pub async fn service_content(&self) -> Result<ServiceContent, Error> {
         let this = ObjectRef::new("ServiceInstance", "ServiceInstance");
         let service = Service::Vim { api_version: FIRST_API_VERSION };
-        let options = CallOptions { service, cookie: None, held_for: Duration::ZERO };
+        let options = CallOptions { service, cookies: None, held_for: Duration::ZERO };
         let reply = self.call(method("RetrieveServiceContent", &this), options).await?;
         ServiceContent::parse(reply.body.at("returnval").ok_or_else(|| Error::lacking("content"))?)
     }
@@ -97,11 +97,11 @@ impl Client {
             .field("password", password.expose_secret())
             .field("locale", "en_US");
         let service = Service::Vim { api_version: &content.api_version };
-        let options = CallOptions { service, cookie: None, held_for: Duration::ZERO };
+        let options = CallOptions { service, cookies: None, held_for: Duration::ZERO };
         let reply = self.call(request, options).await?;
-        let cookie = reply.cookie.ok_or_else(|| Error::lacking("session cookie"))?;
+        let cookies = reply.cookies.ok_or_else(|| Error::lacking("session cookie"))?;
         let key = reply.body.text_at("returnval.key").unwrap_or_default().to_owned();
-        Ok(Session { client: self.clone(), content, cookie, key, policy_service: OnceCell::new() })
+        Ok(Session { client: self.clone(), content, cookies, key, policy_service: OnceCell::new() })
     }
 }
 
@@ -110,7 +110,7 @@ impl Client {
 pub struct Session {
     client: Client,
     content: ServiceContent,
-    cookie: HeaderValue,
+    cookies: SessionCookies,
     /// How vCenter lists the session. Unlike the cookie, it opens nothing.
     pub(crate) key: String,
     pub(crate) policy_service: OnceCell<PolicyService>,
@@ -136,13 +136,13 @@ impl Session {
         held_for: Duration,
     ) -> Result<Element, Error> {
         let service = Service::Vim { api_version: &self.content.api_version };
-        let options = CallOptions { service, cookie: Some(&self.cookie), held_for };
+        let options = CallOptions { service, cookies: Some(&self.cookies), held_for };
         Ok(self.client.call(request, options).await?.body)
     }
 
     pub(crate) async fn call_policy_service(&self, request: Element) -> Result<Element, Error> {
-        let (service, cookie) = (Service::StoragePolicy, Some(&self.cookie));
-        let options = CallOptions { service, cookie, held_for: Duration::ZERO };
+        let (service, cookies) = (Service::StoragePolicy, Some(&self.cookies));
+        let options = CallOptions { service, cookies, held_for: Duration::ZERO };
         Ok(self.client.call(request, options).await?.body)
     }
 

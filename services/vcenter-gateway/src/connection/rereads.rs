@@ -6,9 +6,16 @@ use std::{
     time::{Duration, Instant},
 };
 
+use backon::{BackoffBuilder, ExponentialBuilder};
+
 use crate::inventory::{Id, Inventory};
 
-const FIRST_DELAY: Duration = Duration::from_secs(1);
+/// From a second to about four minutes. Every later delay is the longest.
+const BACKOFF: ExponentialBuilder = ExponentialBuilder::new()
+    .with_min_delay(Duration::from_secs(1))
+    .with_factor(4.0)
+    .without_max_delay()
+    .with_max_times(5);
 /// A lasting denial must not make an idle vCenter busy.
 const LONGEST_DELAY: Duration = Duration::from_secs(600);
 const PER_ROUND: usize = 5;
@@ -16,7 +23,7 @@ const PER_ROUND: usize = 5;
 #[derive(Default)]
 pub(super) struct Rereads {
     /// How often each VM has been read again.
-    attempts: BTreeMap<Id, u32>,
+    attempts: BTreeMap<Id, usize>,
     last_round: Option<Instant>,
 }
 
@@ -43,7 +50,7 @@ impl Rereads {
         let (Some(last), Some(attempts)) = (self.last_round, self.attempts.values().min()) else {
             return Duration::MAX;
         };
-        let delay = FIRST_DELAY.saturating_mul(4u32.saturating_pow(*attempts)).min(LONGEST_DELAY);
+        let delay = BACKOFF.build().nth(*attempts).unwrap_or(LONGEST_DELAY);
         (last + delay).saturating_duration_since(now)
     }
 }

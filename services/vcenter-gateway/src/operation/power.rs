@@ -2,6 +2,7 @@
 
 use std::time::{Duration, Instant};
 
+use backon::{BackoffBuilder, ExponentialBuilder};
 use mooring_proto::v1::{ErrorReason, Problem, virtual_machine::PowerState};
 use mooring_vsphere::{Error, Fault, Question};
 use tokio::time::sleep;
@@ -16,8 +17,10 @@ use crate::{
 const QUESTION: &str = "runtime.question";
 /// How long a busy VM is given to take a request to reboot.
 const REBOOT_PATIENCE: Duration = Duration::from_secs(30);
-const FIRST_PAUSE: Duration = Duration::from_millis(500);
-const LONGEST_PAUSE: Duration = Duration::from_secs(15);
+const GUEST_BACKOFF: ExponentialBuilder = ExponentialBuilder::new()
+    .with_min_delay(Duration::from_millis(500))
+    .with_max_delay(Duration::from_secs(15))
+    .without_max_times();
 
 /// Whether the guest is asked first, and whether it has the last word.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -150,16 +153,16 @@ async fn ask_guest<Call: Future<Output = Result<(), Error>>>(
     patience: Duration,
     call: impl Fn() -> Call,
 ) -> Result<(), Halt> {
-    let (started, mut pause) = (Instant::now(), FIRST_PAUSE);
-    loop {
+    let started = Instant::now();
+    for pause in GUEST_BACKOFF.build() {
         match job.send(link, call()).await {
             Err(Halt::Fault(fault))
                 if is_passing(&fault) && started.elapsed() + pause < patience => {}
             result => return result,
         }
         job.cancellable(sleep(pause)).await?;
-        pause = LONGEST_PAUSE.min(pause * 2);
     }
+    job.send(link, call()).await
 }
 
 /// Whether the VM or its host is busy or out of touch, which says nothing about the guest.
