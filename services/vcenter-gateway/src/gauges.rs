@@ -35,7 +35,7 @@ impl Collector for Gauges {
         };
         let sessions = each(|state| state.logged_in.into());
         gauge("gateway_vcenter_sessions", "1 while logged in.", "connection", sessions)?;
-        let current = each(|state| state.link().is_some().into());
+        let current = each(|state| state.live_session().is_some().into());
         gauge(
             "gateway_inventory_current",
             "1 while the inventory is current.",

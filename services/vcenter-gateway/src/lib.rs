@@ -49,8 +49,8 @@ use tokio_util::sync::CancellationToken;
 
 /// How long a client that does not read, and then a vCenter that does not answer,
 /// may hold up the exit.
-const DRAIN_PATIENCE: Duration = Duration::from_secs(2);
-const LOGOUT_PATIENCE: Duration = Duration::from_secs(5);
+const DRAIN_TIMEOUT: Duration = Duration::from_secs(2);
+const LOGOUT_TIMEOUT: Duration = Duration::from_secs(5);
 
 /// Serves until `shutdown` is cancelled, then logs out of every vCenter.
 pub async fn run(flags: &Flags, shutdown: CancellationToken) -> anyhow::Result<()> {
@@ -93,9 +93,9 @@ pub async fn run(flags: &Flags, shutdown: CancellationToken) -> anyhow::Result<(
     operations.close().await;
     let served = match stopped_early {
         Some(result) => result,
-        None => timeout(DRAIN_PATIENCE, server).await.unwrap_or(Ok(())),
+        None => timeout(DRAIN_TIMEOUT, server).await.unwrap_or(Ok(())),
     };
-    if timeout(LOGOUT_PATIENCE, connections.close()).await.is_err() {
+    if timeout(LOGOUT_TIMEOUT, connections.close()).await.is_err() {
         tracing::warn!("a vCenter did not answer in time; it will expire the session itself");
     }
     served

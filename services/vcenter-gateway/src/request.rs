@@ -50,13 +50,13 @@ pub fn optional_duration(
 }
 
 /// Which part of an ordered list is asked for.
-pub struct Page<'a> {
+pub struct PageRequest<'a> {
     size: usize,
     /// The key of the previous page's last item; empty on the first page.
     pub after: &'a str,
 }
 
-impl<'a> Page<'a> {
+impl<'a> PageRequest<'a> {
     pub fn parse(size: i32, token: &'a str) -> Result<Self, Problem> {
         let size = match usize::try_from(size) {
             Err(_) => return Err(invalid("page_size", "must not be negative")),

@@ -55,7 +55,7 @@ pub(crate) struct CallOptions<'a> {
     pub held_for: Duration,
 }
 
-pub(crate) struct Reply {
+pub(crate) struct SoapReply {
     /// The `…Response` element.
     pub body: Element,
     pub cookies: Option<SessionCookies>,
@@ -90,7 +90,7 @@ impl Client {
         &self,
         request: Element,
         options: CallOptions<'_>,
-    ) -> Result<Reply, Error> {
+    ) -> Result<SoapReply, Error> {
         let exchange = self.exchange(&request, options);
         match request.name() {
             // The inventory must stay current, and a session must end, however busy we are.
@@ -153,7 +153,11 @@ impl Client {
         result
     }
 
-    async fn exchange(&self, request: &Element, options: CallOptions<'_>) -> Result<Reply, Error> {
+    async fn exchange(
+        &self,
+        request: &Element,
+        options: CallOptions<'_>,
+    ) -> Result<SoapReply, Error> {
         let operation_id = self.observer.operation_id();
         let mut headers = Vec::from_iter(operation_id.map(|id| Element::leaf("operationID", id)));
         let (url, namespace, version) = match options.service {
@@ -192,7 +196,7 @@ impl Client {
                 .await
                 .map_err(|error| Error::Malformed(error.to_string()))?
         };
-        Ok(Reply { body: body?, cookies })
+        Ok(SoapReply { body: body?, cookies })
     }
 }
 

@@ -8,7 +8,7 @@ pub struct ClusterConfig(Element);
 
 /// A VM group or a host group. The tree is kept whole, so that an edit loses no field.
 #[derive(Debug, Clone)]
-pub struct Group(Element);
+pub struct DrsGroup(Element);
 
 impl From<&Element> for ClusterConfig {
     fn from(value: &Element) -> Self {
@@ -20,11 +20,11 @@ impl ClusterConfig {
     /// The collector cannot reach into it, since its declared type has no groups.
     pub const PATH: &str = "configurationEx";
 
-    pub fn vm_group(&self, name: &str) -> Option<Group> {
+    pub fn vm_group(&self, name: &str) -> Option<DrsGroup> {
         self.group("ClusterVmGroup", name)
     }
 
-    pub fn host_group(&self, name: &str) -> Option<Group> {
+    pub fn host_group(&self, name: &str) -> Option<DrsGroup> {
         self.group("ClusterHostGroup", name)
     }
 
@@ -37,14 +37,14 @@ impl ClusterConfig {
         rules.map(|rule| rule.at("enabled").is_some_and(Element::is_true)).max()
     }
 
-    fn group(&self, type_name: &str, name: &str) -> Option<Group> {
+    fn group(&self, type_name: &str, name: &str) -> Option<DrsGroup> {
         let mut groups = self.0.children_named("group");
         let is_meant = |g: &&Element| g.type_name() == type_name && g.text_at("name") == Some(name);
-        groups.find(is_meant).cloned().map(Group)
+        groups.find(is_meant).cloned().map(DrsGroup)
     }
 }
 
-impl Group {
+impl DrsGroup {
     pub fn members(&self) -> impl Iterator<Item = ObjectRef> {
         self.0.children().iter().filter_map(Element::as_reference)
     }
@@ -59,7 +59,7 @@ impl Session {
     pub async fn extend_vm_group(
         &self,
         cluster: &ObjectRef,
-        group: &Group,
+        group: &DrsGroup,
         vms: &[ObjectRef],
     ) -> Result<ObjectRef, Error> {
         let new = vms.iter().filter(|vm| !group.contains(vm));

@@ -30,7 +30,7 @@ mod virtual_machine;
 mod xml;
 
 pub use client::{Client, Observer};
-pub use cluster::{ClusterConfig, Group};
+pub use cluster::{ClusterConfig, DrsGroup};
 pub use collector::{Change, ChangeOp, ObjectUpdate, Properties, UpdateKind, UpdateSet};
 pub use device::{Device, NicBacking, PciBacking};
 pub use device_change::{DeviceChange, NewDisk};
@@ -39,7 +39,7 @@ pub use error::Error;
 pub use fault::Fault;
 pub use mooring_syntax::{Address, InvalidAddress};
 pub use object::{ObjectRef, escape_name, unescape_name};
-pub use question::Question;
+pub use question::VmQuestion;
 pub use rest::{Module, RestSession, Tag};
 pub use session::{ServiceContent, Session};
 pub use snapshot::{Snapshot, Snapshots};

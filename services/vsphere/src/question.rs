@@ -4,14 +4,14 @@ use crate::Element;
 
 /// A VM's `runtime.question`. Until it is answered, the VM's power cannot be changed.
 #[derive(Debug, Clone, PartialEq, Eq)]
-pub struct Question {
+pub struct VmQuestion {
     pub id: String,
     pub text: String,
     /// The key of the answer that gives up what the VM was doing, if there is one.
     pub cancel_choice: Option<String>,
 }
 
-impl From<&Element> for Question {
+impl From<&Element> for VmQuestion {
     fn from(info: &Element) -> Self {
         let mut choices =
             info.at("choice").into_iter().flat_map(|c| c.children_named("choiceInfo"));
@@ -42,7 +42,7 @@ mod tests {
                 |(key, label)| Element::new("choiceInfo").field("label", label).field("key", key);
             let choices =
                 Element::new("choice").with_all(labels.into_iter().enumerate().map(choice));
-            let question = Question::from(&Element::new("val").with(choices));
+            let question = VmQuestion::from(&Element::new("val").with(choices));
             assert_eq!(question.cancel_choice.as_deref(), expected, "{labels:?}");
         }
     }

@@ -56,7 +56,7 @@ impl Session {
         self.call_for_object(method("Destroy_Task", vm)).await
     }
 
-    /// Answers the [`crate::Question`] with this id.
+    /// Answers the [`crate::VmQuestion`] with this id.
     pub async fn answer(&self, vm: &ObjectRef, question: &str, choice: &str) -> Result<(), Error> {
         let request =
             method("AnswerVM", vm).field("questionId", question).field("answerChoice", choice);

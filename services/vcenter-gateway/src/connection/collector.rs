@@ -16,7 +16,7 @@ pub(super) struct Collector<'a> {
     version: String,
 }
 
-pub(super) struct Page {
+pub(super) struct UpdatePage {
     pub updates: Vec<ObjectUpdate>,
     pub truncated: bool,
 }
@@ -58,10 +58,10 @@ impl<'a> Collector<'a> {
         &mut self,
         max_wait_seconds: u32,
         lacks: impl Fn(&ObjectUpdate) -> bool,
-    ) -> Result<Page, Error> {
+    ) -> Result<UpdatePage, Error> {
         let Some(mut set) = self.session.wait_for_updates(&self.version, max_wait_seconds).await?
         else {
-            return Ok(Page { updates: Vec::new(), truncated: false });
+            return Ok(UpdatePage { updates: Vec::new(), truncated: false });
         };
         self.version = set.version;
         let mut entered = HashSet::new();
@@ -74,7 +74,7 @@ impl<'a> Collector<'a> {
                 entered.insert(update.object.clone());
             }
         }
-        Ok(Page { updates: set.updates, truncated: set.truncated })
+        Ok(UpdatePage { updates: set.updates, truncated: set.truncated })
     }
 
     /// An object that is gone or out of sight reads as leaving.

@@ -28,7 +28,7 @@ use parking_lot::{Mutex, RwLock, RwLockReadGuard};
 pub use registry::Connections;
 pub use rest::RestLogin;
 pub use settings::{InvalidSetting, Settings};
-pub use state::{Link, State};
+pub use state::{LiveSession, State};
 use tokio::sync::watch as signal;
 use tokio_util::task::TaskTracker;
 
@@ -39,7 +39,7 @@ use crate::{
 };
 
 /// How long a call waits for a login and an inventory that are under way.
-const CONNECTING_PATIENCE: Duration = Duration::from_secs(10);
+const CONNECTING_TIMEOUT: Duration = Duration::from_secs(10);
 /// A question about an unresolved clone is new again after this long unasked.
 const FORGET_QUESTION: Duration = Duration::from_secs(3600);
 const MAX_QUESTIONS: usize = 20_000;
@@ -170,10 +170,10 @@ impl Connection {
         self.changed.subscribe()
     }
 
-    /// Waits until `check` finds something in the state, or until `patience` runs out.
+    /// Waits until `check` finds something in the state, or until `timeout` runs out.
     pub async fn wait_for<T>(
         &self,
-        patience: Duration,
+        timeout: Duration,
         mut check: impl FnMut(&State) -> Option<T>,
     ) -> Option<T> {
         let mut changes = self.subscribe();
@@ -185,13 +185,13 @@ impl Connection {
                 changes.changed().await.ok()?;
             }
         };
-        tokio::time::timeout(patience, wait).await.ok().flatten()
+        tokio::time::timeout(timeout, wait).await.ok().flatten()
     }
 
     /// Waits briefly for a connection that is in use to be either ready or failing.
     pub async fn settle(&self) {
         if !self.state().is_settled() {
-            self.wait_for(CONNECTING_PATIENCE, |state| state.is_settled().then_some(())).await;
+            self.wait_for(CONNECTING_TIMEOUT, |state| state.is_settled().then_some(())).await;
         }
     }
 
@@ -199,11 +199,11 @@ impl Connection {
     pub async fn with_inventory<T>(
         &self,
         vcenter: Option<&str>,
-        read: impl FnOnce(&Inventory, &Link) -> Result<T, Problem>,
+        read: impl FnOnce(&Inventory, &LiveSession) -> Result<T, Problem>,
     ) -> Result<T, Problem> {
         self.settle().await;
         let state = self.state();
-        read(&state.inventory, state.link_to(vcenter)?)
+        read(&state.inventory, state.live_session_for(vcenter)?)
     }
 
     /// Changes the inventory, and tells watchers what came of it.

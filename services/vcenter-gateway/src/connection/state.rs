@@ -22,7 +22,7 @@ pub struct State {
     pub(super) phase: Phase,
     /// Who last answered at the address. It may not be whom the inventory describes.
     pub vcenter: About,
-    /// Current only while there is a [`Link`]. It is kept through breaks for what it remembers.
+    /// Current only while there is a [`LiveSession`]. It is kept through breaks for what it remembers.
     pub inventory: Inventory,
     pub journal: Journal,
     pub logged_in: bool,
@@ -39,13 +39,13 @@ pub struct About {
 pub(super) enum Phase {
     Idle,
     Connecting,
-    Ready(Link),
+    Ready(LiveSession),
     Failing(Problem),
 }
 
 /// A session under which the inventory is current.
 #[derive(Clone)]
-pub struct Link {
+pub struct LiveSession {
     pub session: Arc<Session>,
     pub epoch: Arc<str>,
     /// The devices of the snapshots that clones link to. A snapshot never changes.
@@ -53,7 +53,7 @@ pub struct Link {
     pub(super) broken: CancellationToken,
 }
 
-impl Link {
+impl LiveSession {
     pub(super) fn new(session: Arc<Session>) -> Self {
         let epoch = Uuid::new_v4().simple().to_string().into();
         Self { session, epoch, snapshot_devices: Arc::default(), broken: CancellationToken::new() }
@@ -86,9 +86,9 @@ impl State {
         }
     }
 
-    pub fn link(&self) -> Option<&Link> {
+    pub fn live_session(&self) -> Option<&LiveSession> {
         match &self.phase {
-            Phase::Ready(link) if !link.broken.is_cancelled() => Some(link),
+            Phase::Ready(live) if !live.broken.is_cancelled() => Some(live),
             _ => None,
         }
     }
@@ -98,28 +98,28 @@ impl State {
         (!matches!(self.phase, Phase::Idle)).then(|| self.confirmed_at.elapsed())
     }
 
-    /// The link, or why there is none to the expected vCenter.
-    pub fn link_to(&self, expected: Option<&str>) -> Result<&Link, Problem> {
+    /// The live session, or why there is none with the expected vCenter.
+    pub fn live_session_for(&self, expected: Option<&str>) -> Result<&LiveSession, Problem> {
         let found = self.vcenter.instance_uuid.as_str();
         if let Some(expected) = expected.filter(|expected| !found.is_empty() && *expected != found)
         {
             return Err(wrong_vcenter(expected, found));
         }
-        self.link().ok_or_else(|| match &self.phase {
+        self.live_session().ok_or_else(|| match &self.phase {
             Phase::Failing(problem) => problem.clone(),
             _ => not_current("the gateway is logging in to vCenter and loading its inventory"),
         })
     }
 
     pub(super) fn is_settled(&self) -> bool {
-        self.link().is_some() || matches!(self.phase, Phase::Failing(_))
+        self.live_session().is_some() || matches!(self.phase, Phase::Failing(_))
     }
 
     pub(super) fn describe_phase(&self) -> (connection::State, Option<Problem>) {
         match &self.phase {
             Phase::Idle => (connection::State::Idle, None),
             Phase::Failing(problem) => (connection::State::Failing, Some(problem.clone())),
-            _ if self.link().is_some() => (connection::State::Ready, None),
+            _ if self.live_session().is_some() => (connection::State::Ready, None),
             _ => (connection::State::Connecting, None),
         }
     }

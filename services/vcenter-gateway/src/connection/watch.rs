@@ -10,7 +10,7 @@ use futures::future::{join_all, try_join};
 use mooring_vsphere::{Error, ObjectRef, ObjectUpdate, Session, UpdateKind};
 use tokio::time::sleep;
 
-use super::{Connection, Link, collector::Collector, rereads::Rereads, state::Phase};
+use super::{Connection, LiveSession, collector::Collector, rereads::Rereads, state::Phase};
 use crate::inventory::Effects;
 
 /// In a burst, a short rest between waits lets one reply carry many changes.
@@ -25,8 +25,8 @@ impl Connection {
             Ok(loaded) => loaded,
             Err(error) => return error,
         };
-        let link = Link::new(session.clone());
-        let _broken_on_return = link.broken.clone().drop_guard();
+        let live = LiveSession::new(session.clone());
+        let _broken_on_return = live.broken.clone().drop_guard();
         tracing::info!(
             connection = self.name,
             vms = inventory.vm_count(),
@@ -36,12 +36,12 @@ impl Connection {
             inventory.succeed(&state.inventory, Instant::now());
             state.inventory = inventory;
             state.confirmed_at = Instant::now();
-            state.journal.restart(link.epoch.clone());
-            state.phase = Phase::Ready(link.clone());
+            state.journal.restart(live.epoch.clone());
+            state.phase = Phase::Ready(live.clone());
         });
 
-        let follow = try_join(self.follow(collector, heartbeat), self.read_unwatched_tasks(&link));
-        match link.broken.run_until_cancelled(follow).await {
+        let follow = try_join(self.follow(collector, heartbeat), self.read_unwatched_tasks(&live));
+        match live.broken.run_until_cancelled(follow).await {
             Some(Err(error)) => error,
             None => Error::NoAnswer("a call found the session expired, or the watch stale".into()),
         }
@@ -88,19 +88,19 @@ impl Connection {
     }
 
     /// `recentTask` can omit a task, or drop one that is still running.
-    async fn read_unwatched_tasks(&self, link: &Link) -> Result<Infallible, Error> {
+    async fn read_unwatched_tasks(&self, live: &LiveSession) -> Result<Infallible, Error> {
         loop {
             let any = |state: &super::State| state.inventory.has_unwatched_tasks().then_some(());
             self.wait_for(Duration::MAX, any).await;
             sleep(TASK_READ_TICK).await;
             let due = self.state.write().inventory.take_tasks_to_read(Instant::now());
-            join_all(due.iter().map(|id| self.read_task(link, id))).await;
+            join_all(due.iter().map(|id| self.read_task(live, id))).await;
         }
     }
 
-    async fn read_task(&self, link: &Link, id: &str) {
-        let read = link.session.read(&ObjectRef::new("Task", id), &["info"]).await;
-        let read = link.observe(read.and_then(|read| read.map(ObjectUpdate::complete).transpose()));
+    async fn read_task(&self, live: &LiveSession, id: &str) {
+        let read = live.session.read(&ObjectRef::new("Task", id), &["info"]).await;
+        let read = live.observe(read.and_then(|read| read.map(ObjectUpdate::complete).transpose()));
         self.change_inventory(|inventory| {
             let (now, mut effects) = (Instant::now(), Effects::default());
             match read.as_ref().map(|read| read.as_ref().and_then(|read| read.value("info"))) {

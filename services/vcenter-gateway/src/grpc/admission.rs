@@ -13,17 +13,17 @@ use tonic::{Status, body::Body};
 use tower::Service;
 use tracing::Instrument;
 
-use super::methods::{Manner, Method};
+use super::methods::{Method, MethodKind};
 use crate::access::{Audit, Audited, Caller, Ticket};
 
 #[derive(Clone)]
 pub struct Admission<S>(pub S);
 
 fn admit(caller: &Caller, method: Method) -> Result<Ticket, Problem> {
-    let quota = if method.manner == Manner::Watch { &caller.watches } else { &caller.calls };
+    let quota = if method.kind == MethodKind::Watch { &caller.watches } else { &caller.calls };
     let admitted = caller.require(method.role).and_then(|()| quota.take());
-    match method.manner {
-        Manner::Change | Manner::Operation => {
+    match method.kind {
+        MethodKind::Change | MethodKind::Operation => {
             admitted.audit_refusal(&Audit::new(&caller.name, method.name))
         }
         _ => admitted,
@@ -59,7 +59,7 @@ where
         };
         request.extensions_mut().insert(method);
         let call = self.0.call(request);
-        if method.manner == Manner::Change {
+        if method.kind == MethodKind::Change {
             let detached = tokio::spawn(async move { (call.await, ticket).0 }.in_current_span());
             let panicked = |_| Ok(Status::internal("the call panicked").into_http());
             return Box::pin(async move { detached.await.unwrap_or_else(panicked) });

@@ -9,7 +9,7 @@ use crate::{
     access::Audited,
     connection::{InvalidSetting, Settings},
     problem::{invalid, shutting_down},
-    request::Page,
+    request::PageRequest,
 };
 
 #[tonic::async_trait]
@@ -52,7 +52,7 @@ impl ConnectionService for Api {
         request: Request<ListConnectionsRequest>,
     ) -> Reply<ListConnectionsResponse> {
         let (call, request) = self.open(request)?;
-        let page = Page::parse(request.page_size, &request.page_token)?;
+        let page = PageRequest::parse(request.page_size, &request.page_token)?;
         let all = self.connections.open_to(&call.caller).into_iter();
         let rest = all.filter(|c| *c.name > *page.after).map(|c| c.describe(&c.state()));
         let (connections, next_page_token) = page.fill(rest, |c| &c.name);

@@ -7,7 +7,7 @@ use mooring_proto::v1::{DiagnoseVirtualMachineResponse, Problem};
 use mooring_vsphere::{Element, ObjectRef};
 
 use crate::{
-    connection::{Connection, Link},
+    connection::{Connection, LiveSession},
     identity::Identity,
     operation::{Operations, find_present, read_all},
 };
@@ -23,9 +23,9 @@ pub async fn diagnose(
     identity: Identity,
 ) -> Result<DiagnoseVirtualMachineResponse, Problem> {
     let (vm, vcenter) = find_present(connection, operations, identity).await?;
-    let link = connection.with_inventory(Some(&vcenter), |_, link| Ok(link.clone())).await?;
+    let live = connection.with_inventory(Some(&vcenter), |_, live| Ok(live.clone())).await?;
     let read =
-        read_all(&link, &ObjectRef::vm(&vm.reference), &[CPU_USED, CPU_ALLOWED, ALARMS]).await?;
+        read_all(&live, &ObjectRef::vm(&vm.reference), &[CPU_USED, CPU_ALLOWED, ALARMS]).await?;
 
     let megahertz = |path| read.value(path).and_then(Element::value::<i64>);
     let cpu = megahertz(CPU_USED).zip(megahertz(CPU_ALLOWED).filter(|allowed| *allowed > 0));
@@ -34,12 +34,12 @@ pub async fn diagnose(
     Ok(DiagnoseVirtualMachineResponse {
         cpu_percent: cpu
             .map(|(used, allowed)| (used.saturating_mul(100) / allowed).clamp(0, 100) as i32),
-        alarms: join_all(alarms.map(|alarm| name_of(&link, alarm))).await,
+        alarms: join_all(alarms.map(|alarm| name_of(&live, alarm))).await,
     })
 }
 
 /// An alarm is defined on some ancestor, which the account may not be allowed to read.
-async fn name_of(link: &Link, alarm: ObjectRef) -> String {
-    let read = read_all(link, &alarm, &["info.name"]).await.ok();
+async fn name_of(live: &LiveSession, alarm: ObjectRef) -> String {
+    let read = read_all(live, &alarm, &["info.name"]).await.ok();
     read.and_then(|read| Some(read.value("info.name")?.text().to_owned())).unwrap_or(alarm.id)
 }

@@ -3,7 +3,7 @@
 use mooring_proto::v1::caller::Role::{self, Operate, Read, Register, Unspecified};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Manner {
+pub enum MethodKind {
     Query,
     /// It starts an operation, or nothing if its caller leaves first. It is audited.
     Operation,
@@ -17,13 +17,13 @@ pub enum Manner {
 pub struct Method {
     pub name: &'static str,
     pub role: Role,
-    pub manner: Manner,
+    pub kind: MethodKind,
 }
 
 const PACKAGE: &str = "/vcenter.gateway.v1.";
 
-const METHODS: &[(&str, Role, Manner)] = {
-    use Manner::*;
+const METHODS: &[(&str, Role, MethodKind)] = {
+    use MethodKind::*;
     &[
         ("LookupVirtualMachine", Read, Query),
         ("GetVirtualMachine", Read, Query),
@@ -58,10 +58,10 @@ const METHODS: &[(&str, Role, Manner)] = {
 };
 
 /// Health and reflection, which tell nothing about any vCenter.
-const STANDARD: &[(&str, Role, Manner)] = &[
-    ("Check", Unspecified, Manner::Query),
-    ("Watch", Unspecified, Manner::Watch),
-    ("ServerReflectionInfo", Unspecified, Manner::Watch),
+const STANDARD: &[(&str, Role, MethodKind)] = &[
+    ("Check", Unspecified, MethodKind::Query),
+    ("Watch", Unspecified, MethodKind::Watch),
+    ("ServerReflectionInfo", Unspecified, MethodKind::Watch),
 ];
 
 impl Method {
@@ -73,8 +73,8 @@ impl Method {
             _ if service.starts_with("/grpc.") => STANDARD,
             _ => return None,
         };
-        let &(name, role, manner) = table.iter().find(|(own, ..)| *own == name)?;
-        Some(Self { name, role, manner })
+        let &(name, role, kind) = table.iter().find(|(own, ..)| *own == name)?;
+        Some(Self { name, role, kind })
     }
 }
 
@@ -96,7 +96,7 @@ mod tests {
             for declared in &service.method {
                 let path = format!("{PACKAGE}{}/{}", service.name(), declared.name());
                 let method = Method::at(&path).expect(&path);
-                assert!(!declared.server_streaming() || method.manner == Manner::Watch, "{path}");
+                assert!(!declared.server_streaming() || method.kind == MethodKind::Watch, "{path}");
                 let role = mooring_proto::enum_label(method.role.as_str_name(), "ROLE_");
                 let row =
                     format!("| `{}` | {} |", method.name, role.replace("unspecified", "none"));

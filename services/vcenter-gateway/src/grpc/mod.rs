@@ -36,7 +36,7 @@ use crate::{
     flags::Options,
     metrics::Metrics,
     operation::Operations,
-    placement::{Groups, Modules},
+    placement::{Modules, VmGroupEditor},
 };
 
 /// Finds clients that have died, whose watches would keep a session open.
@@ -53,7 +53,7 @@ pub struct Api {
     pub connections: Arc<Connections>,
     pub operations: Arc<Operations>,
     pub allowed_addresses: Arc<AllowedAddresses>,
-    pub groups: Arc<Groups>,
+    pub groups: Arc<VmGroupEditor>,
     pub modules: Arc<Modules>,
     pub shutdown: CancellationToken,
 }

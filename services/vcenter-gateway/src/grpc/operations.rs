@@ -34,7 +34,7 @@ impl OperationService for Api {
         let operation = self.operations.get(&call.caller, &request.name)?;
         Ok(Response::new(match operation.client == call.caller.name {
             true => operation.wait(timeout.min(LONGEST_WAIT)).await,
-            false => operation.look_on(timeout.min(LONGEST_WAIT)).await,
+            false => operation.wait_without_renewing(timeout.min(LONGEST_WAIT)).await,
         }))
     }
 

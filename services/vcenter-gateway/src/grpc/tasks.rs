@@ -12,7 +12,7 @@ use super::{Api, Reply, watch::check_open};
 use crate::{
     connection::InUse,
     inventory::{Id, Progress},
-    request::Page,
+    request::PageRequest,
 };
 
 #[tonic::async_trait]
@@ -21,7 +21,7 @@ impl TaskService for Api {
 
     async fn list_tasks(&self, request: Request<ListTasksRequest>) -> Reply<ListTasksResponse> {
         let (call, request) = self.open(request)?;
-        let page = Page::parse(request.page_size, &request.page_token)?;
+        let page = PageRequest::parse(request.page_size, &request.page_token)?;
         let connection = call.connection(&request.parent)?;
         let listed = connection.with_inventory(None, |inventory, _| {
             let rest = inventory.described_tasks().filter(|task| *task.id > *page.after);
@@ -40,7 +40,7 @@ impl TaskService for Api {
         let connection = call.connection_to_watch(&request.parent)?;
         // Otherwise a wrong password would look like a quiet vCenter.
         connection.with_inventory(None, |_, _| Ok(())).await?;
-        let watcher = Watcher {
+        let watcher = TaskWatcher {
             changes: connection.subscribe(),
             connection,
             shutdown: self.shutdown.clone(),
@@ -55,7 +55,7 @@ impl TaskService for Api {
 }
 
 /// It compares only when the caller wants more, so a slow one holds no queue.
-struct Watcher {
+struct TaskWatcher {
     connection: InUse,
     changes: watch::Receiver<()>,
     shutdown: CancellationToken,
@@ -63,7 +63,7 @@ struct Watcher {
     ready: VecDeque<Task>,
 }
 
-impl Watcher {
+impl TaskWatcher {
     async fn next(&mut self) -> Result<Task, Problem> {
         loop {
             self.changes.mark_unchanged();
@@ -81,7 +81,7 @@ impl Watcher {
     fn compare(&mut self) {
         let state = self.connection.state();
         let mut told = std::mem::take(&mut self.told);
-        if state.link().is_none() {
+        if state.live_session().is_none() {
             return;
         }
         let mut news = Vec::new();

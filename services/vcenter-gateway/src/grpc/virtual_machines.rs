@@ -10,7 +10,7 @@ use mooring_proto::v1::{
 };
 use tonic::{Request, Response, Status};
 
-use super::{Api, Reply, call::Call, diagnose::diagnose, watch::Watcher};
+use super::{Api, Reply, call::Call, diagnose::diagnose, watch::VmWatcher};
 use crate::{
     access::Audited,
     connection::InUse,
@@ -18,9 +18,9 @@ use crate::{
     inventory::{Inventory, Vm},
     locator::Locators,
     lookup::{Question, UnresolvedClone, inaccessible, look_up},
-    operation::{self, Change, CloneRequest, Destroy, Force, Reconfigure},
+    operation::{self, CloneRequest, Destroy, Force, Reconfigure, VmChange},
     problem::invalid,
-    request::{Page, check_length, optional_duration},
+    request::{PageRequest, check_length, optional_duration},
 };
 
 const DEFAULT_GUEST_TIMEOUT: Duration = Duration::from_secs(300);
@@ -32,7 +32,7 @@ impl Api {
         call: Call<'_>,
         [parent, request_id]: [&str; 2],
         identity: Option<&VmIdentity>,
-        change: Result<Change, Problem>,
+        change: Result<VmChange, Problem>,
     ) -> Reply<Operation> {
         let mut audit = call.audit(parent, identity);
         let start = async {
@@ -54,15 +54,15 @@ fn mode_required() -> Problem {
     invalid("mode", "choose hard, soft, or soft then hard")
 }
 
-fn power_on(request: &PowerOnVirtualMachineRequest) -> Result<Change, Problem> {
+fn power_on(request: &PowerOnVirtualMachineRequest) -> Result<VmChange, Problem> {
     let prerequisites = request.prerequisites.clone().unwrap_or_default();
     check_length("prerequisites.pci_devices", &prerequisites.pci_devices)?;
     check_length("prerequisites.tag_ids", &prerequisites.tag_ids)?;
     prerequisites.check()?;
-    Ok(Change::PowerOn(prerequisites))
+    Ok(VmChange::PowerOn(prerequisites))
 }
 
-fn power_off(request: &PowerOffVirtualMachineRequest) -> Result<Change, Problem> {
+fn power_off(request: &PowerOffVirtualMachineRequest) -> Result<VmChange, Problem> {
     let force = match request.mode() {
         PowerOffMode::Unspecified => return Err(mode_required()),
         PowerOffMode::Hard => Force::Hard,
@@ -70,11 +70,11 @@ fn power_off(request: &PowerOffVirtualMachineRequest) -> Result<Change, Problem>
         PowerOffMode::SoftThenHard => Force::SoftThenHard,
     };
     let guest_timeout = optional_duration("guest_timeout", request.guest_timeout)?;
-    Ok(Change::PowerOff { force, guest_timeout: guest_timeout.unwrap_or(DEFAULT_GUEST_TIMEOUT) })
+    Ok(VmChange::PowerOff { force, guest_timeout: guest_timeout.unwrap_or(DEFAULT_GUEST_TIMEOUT) })
 }
 
-fn reset(request: &ResetVirtualMachineRequest) -> Result<Change, Problem> {
-    Ok(Change::Reset(match request.mode() {
+fn reset(request: &ResetVirtualMachineRequest) -> Result<VmChange, Problem> {
+    Ok(VmChange::Reset(match request.mode() {
         ResetMode::Unspecified => return Err(mode_required()),
         ResetMode::Hard => Force::Hard,
         ResetMode::Soft => Force::Soft,
@@ -82,9 +82,9 @@ fn reset(request: &ResetVirtualMachineRequest) -> Result<Change, Problem> {
     }))
 }
 
-fn destroy(request: &DestroyVirtualMachineRequest) -> Result<Change, Problem> {
+fn destroy(request: &DestroyVirtualMachineRequest) -> Result<VmChange, Problem> {
     let own_disk_keys = request.own_disk_keys.clone();
-    Ok(Change::Destroy(Destroy { force_power_off: request.force_power_off, own_disk_keys }))
+    Ok(VmChange::Destroy(Destroy { force_power_off: request.force_power_off, own_disk_keys }))
 }
 
 #[tonic::async_trait]
@@ -157,7 +157,7 @@ impl VirtualMachineService for Api {
         request: Request<ListVirtualMachinesRequest>,
     ) -> Reply<ListVirtualMachinesResponse> {
         let (call, request) = self.open(request)?;
-        let page = Page::parse(request.page_size, &request.page_token)?;
+        let page = PageRequest::parse(request.page_size, &request.page_token)?;
         let connection = call.connection(&request.parent)?;
         let listed = connection.with_inventory(None, |inventory, _| {
             let rest = inventory
@@ -176,7 +176,7 @@ impl VirtualMachineService for Api {
         request: Request<WatchVirtualMachinesRequest>,
     ) -> Reply<Self::WatchVirtualMachinesStream> {
         let (call, request) = self.open(request)?;
-        let watcher = Watcher::new(
+        let watcher = VmWatcher::new(
             call.connection_to_watch(&request.parent)?,
             &request,
             self.shutdown.clone(),
@@ -220,7 +220,7 @@ impl VirtualMachineService for Api {
         request: Request<ReconfigureVirtualMachineRequest>,
     ) -> Reply<Operation> {
         let (call, request) = self.open(request)?;
-        let change = Reconfigure::parse(&request).map(Change::Reconfigure);
+        let change = Reconfigure::parse(&request).map(VmChange::Reconfigure);
         self.change(call, [&request.parent, &request.request_id], request.identity.as_ref(), change)
             .await
     }

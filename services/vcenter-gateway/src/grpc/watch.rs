@@ -23,7 +23,7 @@ use crate::{
 /// How many events are made under one hold of the state's lock.
 const BATCH: usize = 128;
 
-pub struct Watcher {
+pub struct VmWatcher {
     connection: InUse,
     changes: watch::Receiver<()>,
     shutdown: CancellationToken,
@@ -39,7 +39,7 @@ enum Position {
     Following(Cursor),
 }
 
-impl Watcher {
+impl VmWatcher {
     pub fn new(
         connection: InUse,
         request: &WatchVirtualMachinesRequest,
@@ -96,7 +96,7 @@ impl Watcher {
         }
 
         match &mut self.position {
-            Position::NeedsSnapshot if state.link().is_none() => {}
+            Position::NeedsSnapshot if state.live_session().is_none() => {}
             Position::NeedsSnapshot => {
                 let vms = state.inventory.vms().take_while(|_| !self.skip_snapshot_vms).cloned();
                 let rest = vms.collect::<Vec<_>>().into_iter();

@@ -51,27 +51,27 @@ pub async fn look_up(
         if let Some(clone) = &mut question.unresolved_clone {
             clone.known_since = connection.first_asked_about(question.identity.uuids);
         }
-        let (link, probes) = {
+        let (live, probes) = {
             // Operations are read under this lock too, so the answer is never older than they are.
             let state = connection.state();
             let respond = |answer| respond(connection, &state, operations, &question, answer);
-            let link = match state.link_to(question.identity.vcenter.as_deref()) {
-                Ok(link) => link,
+            let live = match state.live_session_for(question.identity.vcenter.as_deref()) {
+                Ok(live) => live,
                 Err(cause) => return respond(undecided(&state, &question, cause)),
             };
             if operations.is_cloning(connection, &state.inventory, &question.identity) {
                 let cause = Problem::new(ErrorReason::ClonePending, "the VM is being cloned");
                 return respond(undecided(&state, &question, cause));
             }
-            if probed_epoch.replace(link.epoch.clone()).as_ref() != Some(&link.epoch) {
+            if probed_epoch.replace(live.epoch.clone()).as_ref() != Some(&live.epoch) {
                 findings.clear();
             }
             match judge(&state.inventory, &question, &findings) {
                 Verdict::Answer(answer) => return respond(answer),
-                Verdict::Needs(probes) => (link.clone(), probes),
+                Verdict::Needs(probes) => (live.clone(), probes),
             }
         };
-        let results = join_all(probes.iter().map(|probe| probe.run(&link))).await;
+        let results = join_all(probes.iter().map(|probe| probe.run(&live))).await;
         findings.extend(probes.into_iter().zip(results));
     }
     let state = connection.state();
@@ -111,6 +111,9 @@ fn respond(
         answer: Some(answer),
         latest_operation: operations.latest(connection, &state.inventory, &question.identity),
         vcenter_instance_uuid: state.vcenter.instance_uuid.clone(),
-        inventory_epoch: state.link().map(|link| link.epoch.to_string()).unwrap_or_default(),
+        inventory_epoch: state
+            .live_session()
+            .map(|live| live.epoch.to_string())
+            .unwrap_or_default(),
     }
 }

@@ -7,7 +7,7 @@ use mooring_vsphere::{Error, ObjectRef, UuidKind};
 use uuid::Uuid;
 
 use crate::{
-    connection::Link,
+    connection::LiveSession,
     identity::Uuids,
     inventory::{
         Vm,
@@ -40,29 +40,29 @@ pub enum Finding {
 pub type Findings = BTreeMap<Probe, Finding>;
 
 impl Probe {
-    pub async fn run(&self, link: &Link) -> Finding {
+    pub async fn run(&self, live: &LiveSession) -> Finding {
         let result = match self {
-            Self::ByInstanceUuid(uuid) => search(link, UuidKind::Instance, uuid).await,
-            Self::ByBiosUuid(uuid) => search(link, UuidKind::Bios, uuid).await,
+            Self::ByInstanceUuid(uuid) => search(live, UuidKind::Instance, uuid).await,
+            Self::ByBiosUuid(uuid) => search(live, UuidKind::Bios, uuid).await,
             Self::Vm(id) => {
-                read(link, ObjectRef::vm(id), &["name", BIOS_UUID, INSTANCE_UUID]).await
+                read(live, ObjectRef::vm(id), &["name", BIOS_UUID, INSTANCE_UUID]).await
             }
             // A name can be read with the bare privilege to browse; the status cannot.
             Self::Folder(id) => {
-                read(link, ObjectRef::new("Folder", id), &["name", "overallStatus"]).await
+                read(live, ObjectRef::new("Folder", id), &["name", "overallStatus"]).await
             }
         };
-        link.observe(result).unwrap_or_else(|error| Finding::Failed(problem::from_error(&error)))
+        live.observe(result).unwrap_or_else(|error| Finding::Failed(problem::from_error(&error)))
     }
 }
 
-async fn search(link: &Link, kind: UuidKind, uuid: &Uuid) -> Result<Finding, Error> {
-    let found = link.session.find_vms(kind, &uuid.to_string()).await?;
+async fn search(live: &LiveSession, kind: UuidKind, uuid: &Uuid) -> Result<Finding, Error> {
+    let found = live.session.find_vms(kind, &uuid.to_string()).await?;
     Ok(Finding::Matches(found.into_iter().map(|vm| vm.id).collect()))
 }
 
-async fn read(link: &Link, object: ObjectRef, paths: &[&str]) -> Result<Finding, Error> {
-    let read = link.session.read(&object, paths).await;
+async fn read(live: &LiveSession, object: ObjectRef, paths: &[&str]) -> Result<Finding, Error> {
+    let read = live.session.read(&object, paths).await;
     match read.and_then(|read| read.map(|read| read.complete()).transpose()) {
         Ok(Some(read)) => Ok(Finding::Exists(Vm::from_read(&read).uuids)),
         Ok(None) => {

@@ -15,10 +15,10 @@ use super::{
     Halt, Job,
     clone_plan::Plan,
     job::refuse_if_protected,
-    tasks::{EFFECT_PATIENCE, Expected, LOST_REPLY_PATIENCE, stale},
+    tasks::{EFFECT_TIMEOUT, Expected, LOST_REPLY_TIMEOUT, stale},
 };
 use crate::{
-    connection::Link,
+    connection::LiveSession,
     identity::Uuids,
     inventory::{CloneTarget, Inventory, TaskKind, Vm},
     lookup::{inaccessible, pending_clone},
@@ -89,24 +89,24 @@ pub(super) async fn attempt(
     plan: Option<&Plan>,
     lease: Option<Duration>,
 ) -> Result<(), Halt> {
-    leased(job, lease, job.link()).await?;
+    leased(job, lease, job.live_session()).await?;
     await_earlier_attempt(job, instance).await?;
-    let link = leased(job, lease, job.link()).await?;
+    let live = leased(job, lease, job.live_session()).await?;
     let listed = existing(&job.connection.state().inventory, instance)?.is_some();
     let plan = match plan {
-        Some(plan) if !listed && !is_found_by_search(job, &link, instance).await? => plan,
+        Some(plan) if !listed && !is_found_by_search(job, &live, instance).await? => plan,
         _ => {
             let unlisted = not_current(
                 "a VM with that instance UUID exists, but the inventory does not show it",
             );
-            return await_other_s_clone(job, instance, plan, Halt::Failed(unlisted)).await;
+            return await_foreign_clone(job, instance, plan, Halt::Failed(unlisted)).await;
         }
     };
 
     let mut spec = plan.spec.clone();
     // Only now, so that no key is made for a clone that is merely checked, queued or repeated.
     if let Some(provider) = &plan.key_provider {
-        let key = link.observe(job.cancellable(link.session.generate_key(provider)).await?);
+        let key = live.observe(job.cancellable(live.session.generate_key(provider)).await?);
         let key = key.map_err(|error| Halt::from(error).about("encryption.key_provider"))?;
         spec.config.encrypt_with = Some(key);
     }
@@ -118,17 +118,17 @@ pub(super) async fn attempt(
     let expected =
         Expected { kind: TaskKind::Clone, entity: &plan.template.id, target: Some(target) };
     job.connection.forget_questions_about(job.operation.subject.uuids);
-    match job.run_task(&link, expected, link.session.clone_vm(&plan.template, &spec)).await {
-        Ok(()) => match job.until(EFFECT_PATIENCE, |now| usable(now, instance)).await {
+    match job.run_task(&live, expected, live.session.clone_vm(&plan.template, &spec)).await {
+        Ok(()) => match job.until(EFFECT_TIMEOUT, |now| usable(now, instance)).await {
             Some(vm) => report(job, &vm),
-            None => Err(why_unusable(job, instance).unwrap_or_else(|| stale(&link))),
+            None => Err(why_unusable(job, instance).unwrap_or_else(|| stale(&live))),
         },
         // Another replica may have been quicker with the very same VM.
         Err(Halt::Fault(fault)) if fault.kind == "DuplicateName" => {
-            await_other_s_clone(job, instance, Some(plan), Halt::Fault(fault)).await
+            await_foreign_clone(job, instance, Some(plan), Halt::Fault(fault)).await
         }
         Err(unknown @ Halt::OutcomeUnknown(_)) => {
-            await_other_s_clone(job, instance, Some(plan), unknown).await
+            await_foreign_clone(job, instance, Some(plan), unknown).await
         }
         Err(halt) => {
             if existing(&job.connection.state().inventory, instance) != Ok(None) {
@@ -153,15 +153,15 @@ async fn await_earlier_attempt(job: &Job, instance: Uuid) -> Result<(), Halt> {
 }
 
 /// The inventory can lag behind another replica's clone.
-async fn is_found_by_search(job: &Job, link: &Link, instance: Uuid) -> Result<bool, Halt> {
+async fn is_found_by_search(job: &Job, live: &LiveSession, instance: Uuid) -> Result<bool, Halt> {
     let uuid = instance.to_string();
-    let found = job.cancellable(link.session.find_vms(UuidKind::Instance, &uuid)).await?;
-    Ok(!link.observe(found)?.is_empty())
+    let found = job.cancellable(live.session.find_vms(UuidKind::Instance, &uuid)).await?;
+    Ok(!live.observe(found)?.is_empty())
 }
 
 /// Waits out every clone task that is not known to be ours and could be making the
 /// VM. Succeeds if the VM is there by then, and fails with `otherwise` if not.
-async fn await_other_s_clone(
+async fn await_foreign_clone(
     job: &Job,
     instance: Uuid,
     plan: Option<&Plan>,
@@ -180,7 +180,7 @@ async fn await_other_s_clone(
     let wait = async {
         job.eventually(|_| Some(())).await?;
         let any_sign = |now: &Inventory| (pending(now) || exists(now) || taken(now)).then_some(());
-        job.until(LOST_REPLY_PATIENCE, any_sign).await;
+        job.until(LOST_REPLY_TIMEOUT, any_sign).await;
         job.eventually(|now| (!pending(now) || taken(now)).then_some(())).await?;
         let vm = job.until(Duration::from_secs(1), |now| usable(now, instance)).await;
         report(job, &*vm.ok_or_else(|| why_unusable(job, instance).unwrap_or(otherwise))?)

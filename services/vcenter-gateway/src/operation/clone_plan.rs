@@ -14,11 +14,11 @@ use super::{
     clone::name_holder,
     clone_disks::{add_disks, grow_disks, total_bytes},
     job::read_all,
-    storage::{Allowed, Claimant, Claims, policy_id},
+    storage::{Allowed, Reservations, SpaceRequest, policy_id},
 };
 use crate::{
     access::Caller,
-    connection::{Connection, Link},
+    connection::{Connection, LiveSession},
     inventory::{Inventory, Place, PlaceKind, properties::DEVICES},
     locator::Locators,
     lookup::inaccessible,
@@ -48,14 +48,14 @@ pub(super) async fn make(
     caller: &Caller,
     vcenter: &str,
     request: &CloneRequest,
-    claims: &Claims,
+    reservations: &Reservations,
 ) -> Result<Plan, Problem> {
     let attempt = async || -> Result<Plan, Halt> {
-        let placed = |inventory: &Inventory, link: &Link| {
-            Ok((place(inventory, caller, request)?, link.clone()))
+        let placed = |inventory: &Inventory, live: &LiveSession| {
+            Ok((place(inventory, caller, request)?, live.clone()))
         };
-        let (placed, link) = connection.with_inventory(Some(vcenter), placed).await?;
-        complete(placed, &link, request, claims).await
+        let (placed, live) = connection.with_inventory(Some(vcenter), placed).await?;
+        complete(placed, &live, request, reservations).await
     };
     Ok(match attempt().await {
         Err(Halt::SessionExpired) => attempt().await?,
@@ -153,31 +153,31 @@ fn backing(inventory: &Inventory, network: &Place) -> Result<NicBacking, Problem
 
 async fn complete(
     placed: Placed,
-    link: &Link,
+    live: &LiveSession,
     request: &CloneRequest,
-    claims: &Claims,
+    reservations: &Reservations,
 ) -> Result<Plan, Halt> {
     let Placed { template, folder, pool, datastores, mut config, mut summary } = placed;
     let warnings = &mut summary.warnings;
-    let read = read_all(link, &template, &[DEVICES, "snapshot"]).await?;
+    let read = read_all(live, &template, &[DEVICES, "snapshot"]).await?;
     let snapshots = read.value("snapshot").map(Snapshots::from).unwrap_or_default();
     let linked_to = choose_snapshot(request.mode, &request.snapshot, &snapshots, warnings);
     let devices = match &linked_to {
         // A linked clone has the devices that the template had then, not now.
-        Some(snapshot) => devices_of_snapshot(link, snapshot).await?,
+        Some(snapshot) => devices_of_snapshot(live, snapshot).await?,
         None => read.value(DEVICES).into_iter().flat_map(Device::list).collect(),
     };
-    fit_to_version(&mut config, link, warnings)?;
-    let policy = policy_id(link, "storage_policy", &request.storage_policy).await?;
-    config.policy_id = policy_id(link, "encryption.storage_policy", &request.home_policy).await?;
+    fit_to_version(&mut config, live, warnings)?;
+    let policy = policy_id(live, "storage_policy", &request.storage_policy).await?;
+    config.policy_id = policy_id(live, "encryption.storage_policy", &request.home_policy).await?;
 
     let disks: Vec<_> = devices.iter().filter(|device| device.is_disk()).collect();
     let mut changes = grow_disks(&disks, &request.disk_sizes_gib, linked_to.is_some(), warnings)?;
     changes.extend(add_disks(&devices, &request.data_disks, policy.as_ref())?);
     changes
         .extend(devices.iter().filter(|device| device.is_nic()).cloned().map(DeviceChange::Remove));
-    let claimant = Claimant {
-        vcenter: &link.session.content().instance_uuid,
+    let wanted_space = SpaceRequest {
+        vcenter: &live.session.content().instance_uuid,
         instance: request.instance_uuid,
         bytes: total_bytes(&disks, &changes),
         is_trial: request.validate_only,
@@ -185,8 +185,8 @@ async fn complete(
     config.device_changes.splice(0..0, changes);
 
     let required = policy.as_deref().map(|id| (request.storage_policy.as_str(), id));
-    let usable = datastores.usable(link, &request.placement.datastore, required).await?;
-    let datastore = claims.choose(usable, &claimant, Instant::now());
+    let usable = datastores.usable(live, &request.placement.datastore, required).await?;
+    let datastore = reservations.choose(usable, &wanted_space, Instant::now());
     let datastore = datastore.ok_or_else(|| not_current("no datastore is left to choose"))?;
     summary.datastore =
         Some(InventoryObject { reference: datastore.reference.id.clone(), name: datastore.name });
@@ -206,10 +206,10 @@ async fn complete(
 
 fn fit_to_version(
     config: &mut ConfigSpec,
-    link: &Link,
+    live: &LiveSession,
     warnings: &mut Vec<String>,
 ) -> Result<(), Problem> {
-    let vcenter = link.session.content();
+    let vcenter = live.session.content();
     if config.cores_per_socket == Some(0) && vcenter.major_version() < 8 {
         config.cores_per_socket = None;
         warnings
@@ -227,13 +227,16 @@ fn fit_to_version(
     Ok(())
 }
 
-async fn devices_of_snapshot(link: &Link, snapshot: &ObjectRef) -> Result<Vec<Device>, Halt> {
-    if let Some(known) = link.snapshot_devices.lock().get(snapshot) {
+async fn devices_of_snapshot(
+    live: &LiveSession,
+    snapshot: &ObjectRef,
+) -> Result<Vec<Device>, Halt> {
+    if let Some(known) = live.snapshot_devices.lock().get(snapshot) {
         return Ok(known.clone());
     }
-    let read = read_all(link, snapshot, &[DEVICES]).await?;
+    let read = read_all(live, snapshot, &[DEVICES]).await?;
     let devices: Vec<_> = read.value(DEVICES).into_iter().flat_map(Device::list).collect();
-    link.snapshot_devices.lock().insert(snapshot.clone(), devices.clone());
+    live.snapshot_devices.lock().insert(snapshot.clone(), devices.clone());
     Ok(devices)
 }
 

@@ -3,9 +3,9 @@
 use mooring_proto::v1::{ErrorReason, Problem};
 use mooring_vsphere::{ConfigSpec, Device, DeviceChange, ObjectUpdate, Snapshots};
 
-use super::{Halt, Job, power::cut_power, tasks::LOST_REPLY_PATIENCE};
+use super::{Halt, Job, power::cut_power, tasks::LOST_REPLY_TIMEOUT};
 use crate::{
-    connection::Link,
+    connection::LiveSession,
     inventory::{
         Disk, Fate, Inventory, TaskKind, Vm,
         properties::{BIOS_UUID, DEVICES, INSTANCE_UUID},
@@ -51,21 +51,21 @@ impl Destroy {
         }
         // It went while we were at it. That will do, if someone else destroyed it.
         let destroyed = |now: &Inventory| now.departure(id)?.destruction().map(drop);
-        job.until(LOST_REPLY_PATIENCE, destroyed).await.ok_or_else(|| job.vm_gone().into())
+        job.until(LOST_REPLY_TIMEOUT, destroyed).await.ok_or_else(|| job.vm_gone().into())
     }
 
     async fn destroy(&self, job: &Job) -> Result<(), Halt> {
-        let (link, vm) = job.idle_vm().await?;
+        let (live, vm) = job.idle_vm().await?;
         if self.force_power_off {
-            cut_power(job, &link, &vm).await?;
+            cut_power(job, &live, &vm).await?;
         } else if vm.is_on() {
             return Err(powered_on(&vm));
         }
 
-        let mut found = self.inspect(job, &link).await?;
+        let mut found = self.inspect(job, &live).await?;
         if !found.disks_to_keep.is_empty() {
-            detach(job, &link, &found).await?;
-            found = self.inspect(job, &link).await?;
+            detach(job, &live, &found).await?;
+            found = self.inspect(job, &live).await?;
         }
         if let Some(disk) = found.disks_to_keep.first() {
             return Err(detach_failed(disk.file(), "it is still attached").into());
@@ -73,7 +73,7 @@ impl Destroy {
 
         let (target, id) = (job.vm(), &*vm.id);
         // The task's success itself takes the VM out of the inventory.
-        match job.run_vm_task(&link, TaskKind::Destroy, link.session.destroy(&target)).await {
+        match job.run_vm_task(&live, TaskKind::Destroy, live.session.destroy(&target)).await {
             Err(Halt::OutcomeUnknown(why)) => {
                 let fate = |now: &Inventory| now.departure(id).map(|gone| gone.fate.clone());
                 let gone = |now: &Inventory| {
@@ -85,8 +85,8 @@ impl Destroy {
         }
     }
 
-    async fn inspect(&self, job: &Job, link: &Link) -> Result<Inspection, Halt> {
-        let read = job.read(link, &job.vm(), EVIDENCE).await?;
+    async fn inspect(&self, job: &Job, live: &LiveSession) -> Result<Inspection, Halt> {
+        let read = job.read(live, &job.vm(), EVIDENCE).await?;
         let vm = Vm::from_read(&read);
         job.check_changeable(&vm)?;
         if vm.is_on() {
@@ -95,7 +95,7 @@ impl Destroy {
         let disks_to_keep = self.disks_to_keep(&vm, &read)?;
         let snapshots = read.value("snapshot").map(Snapshots::from).unwrap_or_default();
         let found = Inspection { vm, disks_to_keep, snapshots };
-        self.refuse_if_a_snapshot_holds_a_volume(job, link, &found).await?;
+        self.refuse_if_a_snapshot_holds_a_volume(job, live, &found).await?;
         Ok(found)
     }
 
@@ -118,11 +118,11 @@ impl Destroy {
     async fn refuse_if_a_snapshot_holds_a_volume(
         &self,
         job: &Job,
-        link: &Link,
+        live: &LiveSession,
         found: &Inspection,
     ) -> Result<(), Halt> {
         for snapshot in &found.snapshots.all {
-            let read = job.read(link, &snapshot.reference, &[DEVICES]).await?;
+            let read = job.read(live, &snapshot.reference, &[DEVICES]).await?;
             if let Some(disk) = self.disks_to_keep(&found.vm, &read)?.first() {
                 let why =
                     format!("the snapshot {:?} holds it; delete that snapshot", snapshot.path);
@@ -135,13 +135,13 @@ impl Destroy {
     }
 }
 
-async fn detach(job: &Job, link: &Link, found: &Inspection) -> Result<(), Halt> {
+async fn detach(job: &Job, live: &LiveSession, found: &Inspection) -> Result<(), Halt> {
     let disks = &found.disks_to_keep;
     let device_changes = disks.iter().cloned().map(DeviceChange::Remove).collect();
     let (target, spec) = (job.vm(), ConfigSpec { device_changes, ..ConfigSpec::default() });
     let files: Vec<_> = disks.iter().map(|disk| disk.file().to_owned()).collect();
     let detached = |vm: &Vm| vm.disks.iter().all(|disk| !files.contains(&disk.file));
-    match job.change(link, link.session.reconfigure(&target, &spec), detached).await {
+    match job.change(live, live.session.reconfigure(&target, &spec), detached).await {
         Err(Halt::Fault(fault)) if !job.says_vm_is_gone(&fault) => {
             let cause = problem::from_fault(&fault);
             let names: Vec<_> = found.snapshots.all.iter().map(|snapshot| &snapshot.path).collect();

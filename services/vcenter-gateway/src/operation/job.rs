@@ -13,18 +13,18 @@ use mooring_vsphere::{Error, Fault, ObjectRef, ObjectUpdate};
 
 use super::Operation;
 use crate::{
-    connection::{InUse, Link},
+    connection::{InUse, LiveSession},
     inventory::{Inventory, Vm},
     lookup::inaccessible,
     problem,
 };
 
 /// How long a step that has sent nothing yet waits for vCenter to come back.
-const SESSION_PATIENCE: Duration = Duration::from_secs(30);
+const SESSION_TIMEOUT: Duration = Duration::from_secs(30);
 /// How long the end of something that was sent is awaited while vCenter is away.
-const OUTAGE_PATIENCE: Duration = Duration::from_secs(300);
+const OUTAGE_TIMEOUT: Duration = Duration::from_secs(300);
 /// How long someone else's task on the VM is waited for.
-const BUSY_PATIENCE: Duration = Duration::from_secs(600);
+const BUSY_TIMEOUT: Duration = Duration::from_secs(600);
 const MAX_ATTEMPTS: usize = 4;
 
 /// Why an attempt stopped.
@@ -131,14 +131,14 @@ impl Job {
     /// Waits for a current inventory of the operation's own vCenter to show something.
     pub async fn until<T>(
         &self,
-        patience: Duration,
+        timeout: Duration,
         mut check: impl FnMut(&Inventory) -> Option<T>,
     ) -> Option<T> {
         let vcenter = Some(self.operation.subject.vcenter.as_str());
         let current = |state: &crate::connection::State| {
-            state.link_to(vcenter).ok().and_then(|_| check(&state.inventory))
+            state.live_session_for(vcenter).ok().and_then(|_| check(&state.inventory))
         };
-        self.connection.wait_for(patience, current).await
+        self.connection.wait_for(timeout, current).await
     }
 
     /// Like [`Self::until`], for as long as it takes while vCenter can be watched.
@@ -147,40 +147,39 @@ impl Job {
         mut check: impl FnMut(&Inventory) -> Option<T>,
     ) -> Result<T, Halt> {
         loop {
-            if let Err(problem) = self.await_link(OUTAGE_PATIENCE).await {
+            if let Err(problem) = self.await_live_session(OUTAGE_TIMEOUT).await {
                 return Err(Halt::OutcomeUnknown(problem.message));
-            } else if let Some(found) = self.until(SESSION_PATIENCE, &mut check).await {
+            } else if let Some(found) = self.until(SESSION_TIMEOUT, &mut check).await {
                 return Ok(found);
             }
         }
     }
 
-    pub async fn link(&self) -> Result<Link, Problem> {
-        self.cancellable(self.await_link(SESSION_PATIENCE)).await?
+    pub async fn live_session(&self) -> Result<LiveSession, Problem> {
+        self.cancellable(self.await_live_session(SESSION_TIMEOUT)).await?
     }
 
-    async fn await_link(&self, patience: Duration) -> Result<Link, Problem> {
+    async fn await_live_session(&self, timeout: Duration) -> Result<LiveSession, Problem> {
         let vcenter = Some(self.operation.subject.vcenter.as_str());
-        let decided = |state: &crate::connection::State| match state.link_to(vcenter) {
+        let decided = |state: &crate::connection::State| match state.live_session_for(vcenter) {
             Err(problem) if problem.reason() != ErrorReason::VcenterMismatch => None,
             result => Some(result.cloned()),
         };
-        let decided = self.connection.wait_for(patience, decided).await;
-        decided.unwrap_or_else(|| self.connection.state().link_to(vcenter).cloned())
+        let decided = self.connection.wait_for(timeout, decided).await;
+        decided.unwrap_or_else(|| self.connection.state().live_session_for(vcenter).cloned())
     }
 
     /// Waits until no task runs on the VM, and checks that it may be changed.
-    pub async fn idle_vm(&self) -> Result<(Link, Arc<Vm>), Problem> {
+    pub async fn idle_vm(&self) -> Result<(LiveSession, Arc<Vm>), Problem> {
         let id = &self.operation.subject.reference;
         let blocker = |inventory: &Inventory| {
             inventory.tasks_on(id).find(|task| task.is_unfinished()).map(|task| task.id.clone())
         };
-        self.link().await?;
-        let idle =
-            self.until(BUSY_PATIENCE, |inventory| blocker(inventory).is_none().then_some(()));
+        self.live_session().await?;
+        let idle = self.until(BUSY_TIMEOUT, |inventory| blocker(inventory).is_none().then_some(()));
         let was_idle = self.cancellable(idle).await?.is_some();
 
-        let link = self.link().await?;
+        let live = self.live_session().await?;
         let state = self.connection.state();
         if let Some(task) = blocker(&state.inventory).filter(|_| !was_idle) {
             let message = format!("{task} has been running on the VM for too long to wait for");
@@ -190,7 +189,7 @@ impl Job {
         }
         let vm = state.inventory.vm(id).ok_or_else(|| self.vm_gone())?;
         self.check_changeable(vm)?;
-        Ok((link, vm.clone()))
+        Ok((live, vm.clone()))
     }
 
     pub fn check_changeable(&self, vm: &Vm) -> Result<(), Problem> {
@@ -216,11 +215,11 @@ impl Job {
     /// Reads from vCenter itself.
     pub async fn read(
         &self,
-        link: &Link,
+        live: &LiveSession,
         object: &ObjectRef,
         paths: &[&str],
     ) -> Result<ObjectUpdate, Halt> {
-        match self.cancellable(read_all(link, object, paths)).await? {
+        match self.cancellable(read_all(live, object, paths)).await? {
             Err(Halt::Fault(fault)) if self.says_vm_is_gone(&fault) => Err(self.vm_gone().into()),
             result => result,
         }
@@ -229,14 +228,14 @@ impl Job {
     /// Makes a call that changes something. `call` must not have been polled yet.
     pub async fn send<T>(
         &self,
-        link: &Link,
+        live: &LiveSession,
         call: impl Future<Output = Result<T, Error>>,
     ) -> Result<T, Halt> {
         if self.operation.cancelled.is_cancelled() {
             return Err(cancelled().into());
         }
         let touched_before = self.touched.swap(true, Ordering::SeqCst);
-        link.observe(call.await).map_err(|error| {
+        live.observe(call.await).map_err(|error| {
             if error.may_have_acted() {
                 return Halt::OutcomeUnknown(error.to_string());
             }
@@ -248,11 +247,11 @@ impl Job {
 
 /// Reads properties, none of which may be withheld.
 pub async fn read_all(
-    link: &Link,
+    live: &LiveSession,
     object: &ObjectRef,
     paths: &[&str],
 ) -> Result<ObjectUpdate, Halt> {
-    let read = link.observe(link.session.read(object, paths).await)?.ok_or_else(|| {
+    let read = live.observe(live.session.read(object, paths).await)?.ok_or_else(|| {
         let message = format!("vCenter does not show {object} to this account");
         Problem::new(ErrorReason::PermissionDenied, message).with("object", object.to_string())
     })?;

@@ -1,6 +1,6 @@
 //! Changes to VMs. Each runs in a task of its own, detached from the request.
 //!
-//! A request is checked and becomes a [`Change`]; `table` admits it, one per VM;
+//! A request is checked and becomes a [`VmChange`]; `table` admits it, one per VM;
 //! `job` gives it the means to call vCenter and to wait; and `clone`, `power`,
 //! `reconfigure` and `destroy` hold the steps.
 
@@ -34,7 +34,7 @@ pub use table::Operations;
 
 /// What is to be done to a VM that exists.
 #[derive(Clone, PartialEq)]
-pub enum Change {
+pub enum VmChange {
     Reconfigure(Reconfigure),
     PowerOn(Prerequisites),
     PowerOff { force: Force, guest_timeout: Duration },
@@ -42,7 +42,7 @@ pub enum Change {
     Destroy(Destroy),
 }
 
-impl Change {
+impl VmChange {
     fn kind(&self) -> Kind {
         match self {
             Self::Reconfigure(_) => Kind::Reconfigure,

@@ -4,19 +4,19 @@ use std::time::{Duration, Instant};
 
 use backon::{BackoffBuilder, ExponentialBuilder};
 use mooring_proto::v1::{ErrorReason, Problem, virtual_machine::PowerState};
-use mooring_vsphere::{Error, Fault, Question};
+use mooring_vsphere::{Error, Fault, VmQuestion};
 use tokio::time::sleep;
 
 use super::{Halt, Job};
 use crate::{
-    connection::Link,
+    connection::LiveSession,
     inventory::{Inventory, TaskKind, Vm},
     problem::from_fault,
 };
 
 const QUESTION: &str = "runtime.question";
 /// How long a busy VM is given to take a request to reboot.
-const REBOOT_PATIENCE: Duration = Duration::from_secs(30);
+const REBOOT_TIMEOUT: Duration = Duration::from_secs(30);
 const GUEST_BACKOFF: ExponentialBuilder = ExponentialBuilder::new()
     .with_min_delay(Duration::from_millis(500))
     .with_max_delay(Duration::from_secs(15))
@@ -35,57 +35,57 @@ fn is_off(vm: &Vm) -> bool {
 }
 
 pub(super) async fn on(job: &Job) -> Result<(), Halt> {
-    let (link, vm) = job.idle_vm().await?;
+    let (live, vm) = job.idle_vm().await?;
     if vm.is_on() {
         return Ok(());
     }
-    match job.change(&link, link.session.power_on(&job.vm()), Vm::is_on).await {
+    match job.change(&live, live.session.power_on(&job.vm()), Vm::is_on).await {
         Err(halt) if was_already(&halt, "poweredOn") => job.await_effect(Vm::is_on).await,
         result => result,
     }
 }
 
 pub(super) async fn off(job: &Job, force: Force, guest_timeout: Duration) -> Result<(), Halt> {
-    let (mut link, mut vm) = job.idle_vm().await?;
+    let (mut live, mut vm) = job.idle_vm().await?;
     if force != Force::Hard && !is_off(&vm) {
-        match shut_down(job, &link, &vm, guest_timeout).await {
+        match shut_down(job, &live, &vm, guest_timeout).await {
             Err(halt) if force == Force::SoftThenHard && is_guest_failure(&halt) => {
-                (link, vm) = job.idle_vm().await?;
+                (live, vm) = job.idle_vm().await?;
             }
             result => return result,
         }
     }
-    cut_power(job, &link, &vm).await
+    cut_power(job, &live, &vm).await
 }
 
-pub(super) async fn cut_power(job: &Job, link: &Link, vm: &Vm) -> Result<(), Halt> {
+pub(super) async fn cut_power(job: &Job, live: &LiveSession, vm: &Vm) -> Result<(), Halt> {
     if is_off(vm) {
         return Ok(());
     }
-    match power_off(job, link).await {
+    match power_off(job, live).await {
         Err(Halt::Fault(fault)) if fault.kind != "NoPermission" => {
-            let read = job.read(link, &job.vm(), &[QUESTION]).await.ok();
-            let question = read.and_then(|read| read.value(QUESTION).map(Question::from));
-            cancel_question(job, link, &question.ok_or(Halt::Fault(fault))?).await?;
-            power_off(job, link).await
+            let read = job.read(live, &job.vm(), &[QUESTION]).await.ok();
+            let question = read.and_then(|read| read.value(QUESTION).map(VmQuestion::from));
+            cancel_question(job, live, &question.ok_or(Halt::Fault(fault))?).await?;
+            power_off(job, live).await
         }
         result => result,
     }
 }
 
-async fn power_off(job: &Job, link: &Link) -> Result<(), Halt> {
-    match job.change(link, link.session.power_off(&job.vm()), is_off).await {
+async fn power_off(job: &Job, live: &LiveSession) -> Result<(), Halt> {
+    match job.change(live, live.session.power_off(&job.vm()), is_off).await {
         Err(halt) if was_already(&halt, "poweredOff") => job.await_effect(is_off).await,
         result => result,
     }
 }
 
 /// Giving up what the VM was doing loses no more than cutting its power does.
-async fn cancel_question(job: &Job, link: &Link, question: &Question) -> Result<(), Halt> {
+async fn cancel_question(job: &Job, live: &LiveSession, question: &VmQuestion) -> Result<(), Halt> {
     let why = match &question.cancel_choice {
         None => "none of its answers is to cancel".to_owned(),
         Some(choice) => {
-            match job.send(link, link.session.answer(&job.vm(), &question.id, choice)).await {
+            match job.send(live, live.session.answer(&job.vm(), &question.id, choice)).await {
                 Err(Halt::Fault(fault)) => from_fault(&fault).message,
                 result => return result,
             }
@@ -98,11 +98,11 @@ async fn cancel_question(job: &Job, link: &Link, question: &Question) -> Result<
     Err(Problem::new(ErrorReason::VcenterFault, message).with("fault", "InvalidState").into())
 }
 
-async fn shut_down(job: &Job, link: &Link, vm: &Vm, timeout: Duration) -> Result<(), Halt> {
+async fn shut_down(job: &Job, live: &LiveSession, vm: &Vm, timeout: Duration) -> Result<(), Halt> {
     require_tools(vm)?;
     let (started, target) = (Instant::now(), job.vm());
     let mut outcome = "was asked to shut down";
-    match ask_guest(job, link, timeout, || link.session.shut_down_guest(&target)).await {
+    match ask_guest(job, live, timeout, || live.session.shut_down_guest(&target)).await {
         Err(halt) if was_already(&halt, "poweredOff") => return job.await_effect(is_off).await,
         // Whether the guest heard shows in whether it stops.
         Ok(()) | Err(Halt::OutcomeUnknown(_)) => {}
@@ -118,7 +118,7 @@ async fn shut_down(job: &Job, link: &Link, vm: &Vm, timeout: Duration) -> Result
         return Ok(());
     }
     // With no current inventory, it is not known that the guest still runs.
-    job.link().await?;
+    job.live_session().await?;
     if stopped(&job.connection.state().inventory).is_some() {
         return Ok(());
     }
@@ -129,11 +129,11 @@ async fn shut_down(job: &Job, link: &Link, vm: &Vm, timeout: Duration) -> Result
 
 /// A restart leaves nothing to recognise it by, so a lost reply stays unknown.
 pub(super) async fn reset(job: &Job, force: Force) -> Result<(), Halt> {
-    let ((link, vm), target) = (job.idle_vm().await?, job.vm());
+    let ((live, vm), target) = (job.idle_vm().await?, job.vm());
     if force != Force::Hard {
         let asked = match require_tools(&vm) {
             Ok(()) => {
-                ask_guest(job, &link, REBOOT_PATIENCE, || link.session.reboot_guest(&target)).await
+                ask_guest(job, &live, REBOOT_TIMEOUT, || live.session.reboot_guest(&target)).await
             }
             unavailable => unavailable,
         };
@@ -142,27 +142,27 @@ pub(super) async fn reset(job: &Job, force: Force) -> Result<(), Halt> {
             result => return result,
         }
     }
-    job.run_vm_task(&link, TaskKind::Other, link.session.reset(&target)).await?;
+    job.run_vm_task(&live, TaskKind::Other, live.session.reset(&target)).await?;
     job.await_effect(Vm::is_on).await
 }
 
-/// Asks until vCenter passes the request on, refuses it for good, or `patience` runs out.
+/// Asks until vCenter passes the request on, refuses it for good, or `timeout` runs out.
 async fn ask_guest<Call: Future<Output = Result<(), Error>>>(
     job: &Job,
-    link: &Link,
-    patience: Duration,
+    live: &LiveSession,
+    timeout: Duration,
     call: impl Fn() -> Call,
 ) -> Result<(), Halt> {
     let started = Instant::now();
     for pause in GUEST_BACKOFF.build() {
-        match job.send(link, call()).await {
+        match job.send(live, call()).await {
             Err(Halt::Fault(fault))
-                if is_passing(&fault) && started.elapsed() + pause < patience => {}
+                if is_passing(&fault) && started.elapsed() + pause < timeout => {}
             result => return result,
         }
         job.cancellable(sleep(pause)).await?;
     }
-    job.send(link, call()).await
+    job.send(live, call()).await
 }
 
 /// Whether the VM or its host is busy or out of touch, which says nothing about the guest.

@@ -8,34 +8,34 @@ use mooring_vsphere::{ConfigSpec, Device, DeviceChange, PciBacking};
 
 use super::{Halt, Job, storage::policy_id};
 use crate::{
-    connection::Link,
+    connection::LiveSession,
     inventory::{Disk, TaskKind, Vm, properties::DEVICES},
 };
 
 pub(super) async fn meet(job: &Job, wanted: &Prerequisites) -> Result<(), Halt> {
-    let (link, vm) = job.idle_vm().await?;
+    let (live, vm) = job.idle_vm().await?;
     let about = |field| move |halt: Halt| halt.about(&format!("prerequisites.{field}"));
     if vm.power == PowerState::Off {
         // First, since passthrough needs hardware that the template may not have.
-        upgrade(job, &link, &vm, &wanted.hardware_version)
+        upgrade(job, &live, &vm, &wanted.hardware_version)
             .await
             .map_err(about("hardware_version"))?;
-        add_pci_devices(job, &link, &vm, wanted).await.map_err(about("pci_devices"))?;
-        set_policy(job, &link, &vm, &wanted.storage_policy)
+        add_pci_devices(job, &live, &vm, wanted).await.map_err(about("pci_devices"))?;
+        set_policy(job, &live, &vm, &wanted.storage_policy)
             .await
             .map_err(about("storage_policy"))?;
     }
-    attach_tags(job, &link, &wanted.tag_ids).await.map_err(about("tag_ids"))
+    attach_tags(job, &live, &wanted.tag_ids).await.map_err(about("tag_ids"))
 }
 
-async fn upgrade(job: &Job, link: &Link, vm: &Vm, version: &str) -> Result<(), Halt> {
+async fn upgrade(job: &Job, live: &LiveSession, vm: &Vm, version: &str) -> Result<(), Halt> {
     let Some(wanted) = hardware_version_number(version) else { return Ok(()) };
     let has_it = |vm: &Vm| hardware_version_number(&vm.hardware_version) >= Some(wanted);
     if has_it(vm) {
         return Ok(());
     }
     match job
-        .change(link, link.session.upgrade(&job.vm(), &format!("vmx-{wanted:02}")), has_it)
+        .change(live, live.session.upgrade(&job.vm(), &format!("vmx-{wanted:02}")), has_it)
         .await
     {
         Err(Halt::Fault(fault)) if fault.kind == "AlreadyUpgraded" => Ok(()),
@@ -45,7 +45,7 @@ async fn upgrade(job: &Job, link: &Link, vm: &Vm, version: &str) -> Result<(), H
 
 async fn add_pci_devices(
     job: &Job,
-    link: &Link,
+    live: &LiveSession,
     vm: &Vm,
     wanted: &Prerequisites,
 ) -> Result<(), Halt> {
@@ -57,7 +57,7 @@ async fn add_pci_devices(
     // told to refuse the change if the VM has had another since this read.
     const VERSION: &str = "config.changeVersion";
     let target = job.vm();
-    let read = job.read(link, &target, &[DEVICES, VERSION]).await?;
+    let read = job.read(live, &target, &[DEVICES, VERSION]).await?;
     let missing = wanted.missing_pci_devices(&Vm::from_read(&read).pci_devices);
     if missing.is_empty() {
         return job.await_effect(has_all).await;
@@ -68,7 +68,7 @@ async fn add_pci_devices(
         reserve_all_memory: Some(true),
         ..ConfigSpec::default()
     };
-    job.change(link, link.session.reconfigure(&target, &spec), has_all).await
+    job.change(live, live.session.reconfigure(&target, &spec), has_all).await
 }
 
 fn backing(device: &PciDevice) -> Option<PciBacking> {
@@ -82,12 +82,12 @@ fn backing(device: &PciDevice) -> Option<PciBacking> {
     })
 }
 
-async fn set_policy(job: &Job, link: &Link, vm: &Vm, name: &str) -> Result<(), Halt> {
-    let Some(id) = policy_id(link, "prerequisites.storage_policy", name).await? else {
+async fn set_policy(job: &Job, live: &LiveSession, vm: &Vm, name: &str) -> Result<(), Halt> {
+    let Some(id) = policy_id(live, "prerequisites.storage_policy", name).await? else {
         return Ok(());
     };
     let target = job.vm();
-    let read = job.read(link, &target, &[DEVICES]).await?;
+    let read = job.read(live, &target, &[DEVICES]).await?;
     let devices = read.value(DEVICES).into_iter().flat_map(Device::list);
     let own = devices.filter(|device| device.is_disk() && !Disk::of(device).is_foreign_to(vm));
     let spec = ConfigSpec {
@@ -97,15 +97,15 @@ async fn set_policy(job: &Job, link: &Link, vm: &Vm, name: &str) -> Result<(), H
         policy_id: Some(id),
         ..ConfigSpec::default()
     };
-    job.run_vm_task(link, TaskKind::Other, link.session.reconfigure(&target, &spec)).await
+    job.run_vm_task(live, TaskKind::Other, live.session.reconfigure(&target, &spec)).await
 }
 
-async fn attach_tags(job: &Job, link: &Link, ids: &[String]) -> Result<(), Halt> {
+async fn attach_tags(job: &Job, live: &LiveSession, ids: &[String]) -> Result<(), Halt> {
     if ids.is_empty() {
         return Ok(());
     }
     let rest = job.cancellable(job.connection.rest()).await??;
-    let result = job.send(link, rest.attach_tags(&job.vm(), ids)).await;
+    let result = job.send(live, rest.attach_tags(&job.vm(), ids)).await;
     // Some may have been attached, even if the call failed.
     job.note_touched();
     result

@@ -7,7 +7,7 @@ use mooring_vsphere::{ConfigSpec, Element, is_xml_text};
 
 use super::{Halt, Job};
 use crate::{
-    connection::Link,
+    connection::LiveSession,
     inventory::{TaskKind, Vm, properties::EXTRA_CONFIG},
     mark,
     problem::invalid,
@@ -62,7 +62,7 @@ impl Reconfigure {
     }
 
     pub(super) async fn attempt(&self, job: &Job) -> Result<(), Halt> {
-        let (link, vm) = job.idle_vm().await?;
+        let (live, vm) = job.idle_vm().await?;
         let metadata =
             self.extra_config.get(Vm::METADATA_KEY).map(|value| Vm::metadata_digest(value));
         let shows = |vm: &Vm| {
@@ -77,14 +77,14 @@ impl Reconfigure {
             ..ConfigSpec::default()
         };
         let target = job.vm();
-        let start = link.session.reconfigure(&target, &spec);
+        let start = live.session.reconfigure(&target, &spec);
         let result = if !shows(&vm) {
-            job.change(&link, start, shows).await
-        } else if self.other_entries_are_set(job, &link).await? {
+            job.change(&live, start, shows).await
+        } else if self.other_entries_are_set(job, &live).await? {
             Ok(())
         } else {
             // Only keys that the inventory does not keep are changing.
-            match job.run_vm_task(&link, TaskKind::Other, start).await {
+            match job.run_vm_task(&live, TaskKind::Other, start).await {
                 Err(Halt::OutcomeUnknown(why)) => self.find_out_by_reading(job, why).await,
                 result => result,
             }
@@ -94,17 +94,17 @@ impl Reconfigure {
 
     async fn find_out_by_reading(&self, job: &Job, why: String) -> Result<(), Halt> {
         let unknown = job.find_out(why, |_| false).await;
-        match job.link().await {
-            Ok(link) if matches!(self.other_entries_are_set(job, &link).await, Ok(true)) => Ok(()),
+        match job.live_session().await {
+            Ok(live) if matches!(self.other_entries_are_set(job, &live).await, Ok(true)) => Ok(()),
             _ => unknown,
         }
     }
 
-    async fn other_entries_are_set(&self, job: &Job, link: &Link) -> Result<bool, Halt> {
+    async fn other_entries_are_set(&self, job: &Job, live: &LiveSession) -> Result<bool, Halt> {
         if self.extra_config.keys().all(|key| key == Vm::METADATA_KEY) {
             return Ok(true);
         }
-        let read = job.read(link, &job.vm(), &[EXTRA_CONFIG]).await?;
+        let read = job.read(live, &job.vm(), &[EXTRA_CONFIG]).await?;
         let options = read.value(EXTRA_CONFIG).map_or(&[][..], Element::children);
         Ok(self.extra_config.iter().all(|(key, wanted)| {
             let option = options.iter().find(|option| option.text_at("key") == Some(key));

@@ -103,18 +103,18 @@ impl Operation {
         has_ended(&self.status.borrow())
     }
 
-    /// Returns the status once it has ended, or after `patience`. The queue lease
+    /// Returns the status once it has ended, or after `timeout`. The queue lease
     /// is renewed throughout.
-    pub async fn wait(&self, patience: Duration) -> api::Operation {
+    pub async fn wait(&self, timeout: Duration) -> api::Operation {
         self.interest.send_modify(|interest| interest.waiters += 1);
         let _waiter = Waiter(&self.interest);
-        self.look_on(patience).await
+        self.wait_without_renewing(timeout).await
     }
 
     /// Like [`Self::wait`], for someone whose interest renews no lease.
-    pub async fn look_on(&self, patience: Duration) -> api::Operation {
+    pub async fn wait_without_renewing(&self, timeout: Duration) -> api::Operation {
         let mut status = self.status.subscribe();
-        let _ = tokio::time::timeout(patience, status.wait_for(has_ended)).await;
+        let _ = tokio::time::timeout(timeout, status.wait_for(has_ended)).await;
         self.status()
     }
 

@@ -11,8 +11,8 @@ use mooring_proto::v1::{
 use tracing::Instrument;
 
 use super::{
-    Change, CloneRequest, Job, Operation, Operations, clone, clone_plan, job::refuse_if_protected,
-    record::Subject, table::Asker,
+    CloneRequest, Job, Operation, Operations, VmChange, clone, clone_plan,
+    job::refuse_if_protected, record::Subject, table::Requester,
 };
 use crate::{
     access::{Audit, Audited, Caller, Ticket},
@@ -44,8 +44,8 @@ impl<'a> Request<'a> {
         Ok(Self { caller, connection, request_id, audit })
     }
 
-    fn asker(&self) -> Asker<'_> {
-        Asker {
+    fn requester(&self) -> Requester<'_> {
+        Requester {
             client: &self.caller.name,
             connection: &self.connection,
             request_id: self.request_id,
@@ -71,10 +71,10 @@ impl Operations {
         self: &Arc<Self>,
         request: Request<'_>,
         identity: Identity,
-        change: Change,
+        change: VmChange,
     ) -> Result<api::Operation, Problem> {
         let connection = &request.connection;
-        if let Some(earlier) = self.repeated(request.asker(), &identity, Some(&change))? {
+        if let Some(earlier) = self.repeated(request.requester(), &identity, Some(&change))? {
             return Ok(earlier.get());
         }
         let tickets = request.tickets(change.kind())?;
@@ -83,7 +83,7 @@ impl Operations {
         let (subject, is_gone) = match (response.answer, &change) {
             (
                 Some(Answer::Absent(Absent { evidence: Some(Evidence::Destroyed(_)) })),
-                Change::Destroy(_),
+                VmChange::Destroy(_),
             ) => {
                 let uuids = connection.state().inventory.likely_uuids(&identity);
                 (
@@ -121,7 +121,7 @@ impl Operations {
         caller.check_owner(&clone.owner)?;
         let identity = clone.identity();
         if !clone.validate_only
-            && let Some(earlier) = self.repeated(request.asker(), &identity, None)?
+            && let Some(earlier) = self.repeated(request.requester(), &identity, None)?
         {
             return Ok(earlier.get());
         }
@@ -135,7 +135,8 @@ impl Operations {
                 Ok((inventory.vcenter.clone(), made.is_some()))
             })
             .await?;
-        let plan = match clone_plan::make(connection, caller, &vcenter, &clone, &self.claims).await
+        let plan = match clone_plan::make(connection, caller, &vcenter, &clone, &self.reservations)
+            .await
         {
             Ok(plan) => Some(plan),
             // The repeat of a clone that was made succeeds even if the template has since gone.

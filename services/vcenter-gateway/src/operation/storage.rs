@@ -12,14 +12,14 @@ use uuid::Uuid;
 
 use super::Halt;
 use crate::{
-    connection::Link,
+    connection::LiveSession,
     inventory::{Inventory, Place},
     problem::{from_error, mismatch},
 };
 
 const DATASTORE_FIELD: &str = "placement.datastore";
 /// vCenter is slow to show what a clone has taken, and a thin one takes it later.
-const CLAIM_LIFE: Duration = Duration::from_secs(600);
+const RESERVATION_LIFE: Duration = Duration::from_secs(600);
 /// A refusal gives the reasons for this many datastores.
 const MAX_LISTED: usize = 5;
 
@@ -59,7 +59,7 @@ impl Allowed {
     /// Those that can take a VM now and satisfy the policy: at least one.
     pub async fn usable(
         self,
-        link: &Link,
+        live: &LiveSession,
         locator: &str,
         policy: Option<(&str, &str)>,
     ) -> Result<Vec<Datastore>, Halt> {
@@ -67,14 +67,14 @@ impl Allowed {
             Self::One(datastore) => vec![datastore],
             Self::Mounted { owner, members } => {
                 let read =
-                    link.session.read_listed(&owner, "datastore", ("Datastore", &["summary"]));
-                let mut read = link.observe(read.await)?;
+                    live.session.read_listed(&owner, "datastore", ("Datastore", &["summary"]));
+                let mut read = live.observe(read.await)?;
                 read.retain(|one| members.as_ref().is_none_or(|ids| ids.contains(&one.object.id)));
                 read.iter().filter_map(Datastore::from_read).collect()
             }
         };
         if let Some((name, id)) = policy {
-            object_to_incompatible(link, name, id, &mut all).await?;
+            object_to_incompatible(live, name, id, &mut all).await?;
         }
         if all.iter().any(|datastore| datastore.objection.is_none()) {
             all.retain(|datastore| datastore.objection.is_none());
@@ -118,7 +118,7 @@ impl Datastore {
 }
 
 async fn object_to_incompatible(
-    link: &Link,
+    live: &LiveSession,
     policy_name: &str,
     policy_id: &str,
     datastores: &mut [Datastore],
@@ -129,7 +129,7 @@ async fn object_to_incompatible(
     if references.is_empty() {
         return Ok(());
     }
-    let verdicts = link.session.check_storage_policy(policy_id, &references).await;
+    let verdicts = live.session.check_storage_policy(policy_id, &references).await;
     let verdicts = verdicts.map_err(|error| from_error(&error).with("field", "storage_policy"))?;
     for datastore in &mut open {
         let why = match verdicts.iter().find(|(id, _)| *id == datastore.reference.id) {
@@ -145,15 +145,15 @@ async fn object_to_incompatible(
 
 /// The id of the policy with this name, unless the name is empty.
 pub(super) async fn policy_id(
-    link: &Link,
+    live: &LiveSession,
     field: &str,
     name: &str,
 ) -> Result<Option<String>, Problem> {
     if name.is_empty() {
         return Ok(None);
     }
-    // Not observed by the link: this service's trouble is no reason to rebuild the inventory.
-    let policies = link.session.storage_policies().await;
+    // Not observed by the live session: this service's trouble is no reason to rebuild the inventory.
+    let policies = live.session.storage_policies().await;
     let mut policies = policies.map_err(|error| from_error(&error).with("field", field))?;
     policies.retain(|policy| policy.name.trim() == name.trim());
     let problem = match policies.as_slice() {
@@ -173,9 +173,9 @@ pub(super) async fn policy_id(
 
 /// The space that this replica's recent clones have been promised.
 #[derive(Default)]
-pub(super) struct Claims(Mutex<HashMap<Uuid, Claim>>);
+pub(super) struct Reservations(Mutex<HashMap<Uuid, Reservation>>);
 
-struct Claim {
+struct Reservation {
     vcenter: String,
     datastore: String,
     bytes: i64,
@@ -183,7 +183,7 @@ struct Claim {
 }
 
 /// A clone that wants a datastore.
-pub(super) struct Claimant<'a> {
+pub(super) struct SpaceRequest<'a> {
     pub vcenter: &'a str,
     pub instance: Uuid,
     pub bytes: i64,
@@ -191,27 +191,36 @@ pub(super) struct Claimant<'a> {
     pub is_trial: bool,
 }
 
-impl Claims {
+impl Reservations {
     /// Deals a burst of clones out in proportion to free space. A datastore that seems too
     /// small comes last, but is not refused: thin and linked clones need far less than `bytes`.
-    pub fn choose(&self, usable: Vec<Datastore>, by: &Claimant, now: Instant) -> Option<Datastore> {
-        let mut claims = self.0.lock();
-        claims.retain(|_, claim| now - claim.made < CLAIM_LIFE);
+    pub fn choose(
+        &self,
+        usable: Vec<Datastore>,
+        by: &SpaceRequest,
+        now: Instant,
+    ) -> Option<Datastore> {
+        let mut reservations = self.0.lock();
+        reservations.retain(|_, reservation| now - reservation.made < RESERVATION_LIFE);
         let merit = |datastore: &Datastore| {
-            let others = claims.iter().filter(|(instance, claim)| {
+            let others = reservations.iter().filter(|(instance, reservation)| {
                 **instance != by.instance
-                    && claim.vcenter == by.vcenter
-                    && claim.datastore == datastore.reference.id
+                    && reservation.vcenter == by.vcenter
+                    && reservation.datastore == datastore.reference.id
             });
-            let (count, claimed) = others
-                .fold((0, 0i64), |(n, sum), (_, claim)| (n + 1, sum.saturating_add(claim.bytes)));
-            let fits = datastore.free_bytes.saturating_sub(claimed) >= by.bytes;
+            let (count, reserved) = others.fold((0, 0i64), |(n, sum), (_, reservation)| {
+                (n + 1, sum.saturating_add(reservation.bytes))
+            });
+            let fits = datastore.free_bytes.saturating_sub(reserved) >= by.bytes;
             (fits, datastore.free_bytes / (count + 1))
         };
         let chosen = usable.into_iter().max_by_key(merit)?;
         if !by.is_trial {
             let (vcenter, datastore) = (by.vcenter.to_owned(), chosen.reference.id.clone());
-            claims.insert(by.instance, Claim { vcenter, datastore, bytes: by.bytes, made: now });
+            reservations.insert(
+                by.instance,
+                Reservation { vcenter, datastore, bytes: by.bytes, made: now },
+            );
         }
         Some(chosen)
     }
@@ -233,15 +242,22 @@ mod tests {
         free.iter().enumerate().map(one).collect()
     }
 
-    fn claimant(number: usize, bytes: i64) -> Claimant<'static> {
-        Claimant { vcenter: "v", instance: Uuid::from_u128(number as u128), bytes, is_trial: false }
+    fn wanted_space(number: usize, bytes: i64) -> SpaceRequest<'static> {
+        SpaceRequest {
+            vcenter: "v",
+            instance: Uuid::from_u128(number as u128),
+            bytes,
+            is_trial: false,
+        }
     }
 
     /// How many of a burst of clones each datastore gets.
     fn deal(free: &[i64], clones: usize, bytes: i64) -> Vec<i64> {
-        let (claims, now, mut dealt) = (Claims::default(), Instant::now(), vec![0; free.len()]);
+        let (reservations, now, mut dealt) =
+            (Reservations::default(), Instant::now(), vec![0; free.len()]);
         for number in 0..clones {
-            let chosen = claims.choose(datastores(free), &claimant(number, bytes), now).unwrap();
+            let chosen =
+                reservations.choose(datastores(free), &wanted_space(number, bytes), now).unwrap();
             dealt[chosen.name.parse::<usize>().unwrap()] += 1;
         }
         dealt
@@ -256,15 +272,16 @@ mod tests {
 
     #[test]
     fn trials_repeats_and_old_clones_claim_nothing() {
-        let (claims, now) = (Claims::default(), Instant::now());
-        let choose =
-            |by: &Claimant, at| claims.choose(datastores(&[100, 110]), by, at).unwrap().name;
-        assert_eq!(choose(&Claimant { is_trial: true, ..claimant(0, 1) }, now), "1");
-        assert_eq!(choose(&claimant(1, 1), now), "1");
-        assert_eq!(choose(&claimant(1, 1), now), "1");
-        assert_eq!(choose(&claimant(2, 1), now), "0");
-        assert_eq!(choose(&claimant(3, 1), now), "1");
-        assert_eq!(choose(&claimant(4, 1), now + CLAIM_LIFE), "1");
+        let (reservations, now) = (Reservations::default(), Instant::now());
+        let choose = |by: &SpaceRequest, at| {
+            reservations.choose(datastores(&[100, 110]), by, at).unwrap().name
+        };
+        assert_eq!(choose(&SpaceRequest { is_trial: true, ..wanted_space(0, 1) }, now), "1");
+        assert_eq!(choose(&wanted_space(1, 1), now), "1");
+        assert_eq!(choose(&wanted_space(1, 1), now), "1");
+        assert_eq!(choose(&wanted_space(2, 1), now), "0");
+        assert_eq!(choose(&wanted_space(3, 1), now), "1");
+        assert_eq!(choose(&wanted_space(4, 1), now + RESERVATION_LIFE), "1");
     }
 
     proptest! {

@@ -17,7 +17,7 @@ use parking_lot::Mutex;
 use tokio::sync::Semaphore;
 use tokio_util::{sync::CancellationToken, task::TaskTracker};
 
-use super::{Change, Operation, record::Subject, storage::Claims};
+use super::{Operation, VmChange, record::Subject, storage::Reservations};
 use crate::{
     access::Caller,
     connection::Connection,
@@ -35,7 +35,7 @@ const MAX_REQUEST_IDS: usize = 64;
 
 /// Where a request comes from.
 #[derive(Clone, Copy)]
-pub(super) struct Asker<'a> {
+pub(super) struct Requester<'a> {
     pub client: &'a str,
     pub connection: &'a Arc<Connection>,
     pub request_id: &'a str,
@@ -53,7 +53,7 @@ pub struct Operations {
     max_concurrent_clones: usize,
     /// By vCenter.
     clone_slots: Mutex<HashMap<String, Arc<Semaphore>>>,
-    pub(super) claims: Claims,
+    pub(super) reservations: Reservations,
     pub(super) metrics: Arc<Metrics>,
     pub(super) stop: CancellationToken,
     pub(super) jobs: TaskTracker,
@@ -72,7 +72,7 @@ struct Entry {
     operation: Arc<Operation>,
     request_ids: Vec<String>,
     /// While it is in flight, and not a clone.
-    change: Option<Change>,
+    change: Option<VmChange>,
 }
 
 /// A vCenter, and in it an instance UUID or, for lack of one, a reference.
@@ -111,12 +111,12 @@ impl Table {
     /// The operation that this request repeats. `change` is `None` for a clone.
     fn earlier(
         &mut self,
-        Asker { client, connection, request_id }: Asker<'_>,
+        Requester { client, connection, request_id }: Requester<'_>,
         vm: &VmKey,
         uuids: Uuids,
-        change: Option<&Change>,
+        change: Option<&VmChange>,
     ) -> Result<Option<Arc<Operation>>, Problem> {
-        let kind = change.map_or(Kind::Clone, Change::kind);
+        let kind = change.map_or(Kind::Clone, VmChange::kind);
         if let Some(earlier) = self.by_request.get(&request_key(client, connection, request_id)) {
             if earlier.kind() != kind || contradict(uuids, earlier.subject.uuids) {
                 return Err(invalid("request_id", "it was used before, for a different change"));
@@ -186,7 +186,7 @@ impl Operations {
         Self {
             table: Mutex::default(),
             max_concurrent_clones,
-            claims: Claims::default(),
+            reservations: Reservations::default(),
             clone_slots: Mutex::default(),
             metrics,
             stop: CancellationToken::new(),
@@ -222,30 +222,30 @@ impl Operations {
     /// The operation that a request repeats, if any. A different one in flight is an error.
     pub(super) fn repeated(
         &self,
-        asker: Asker<'_>,
+        requester: Requester<'_>,
         identity: &Identity,
-        change: Option<&Change>,
+        change: Option<&VmChange>,
     ) -> Result<Option<Arc<Operation>>, Problem> {
-        let state = asker.connection.state();
+        let state = requester.connection.state();
         let vm = VmKey::meant_by(&state.inventory, identity);
         let uuids = state.inventory.likely_uuids(identity);
-        self.table().earlier(asker, &vm, uuids, change)
+        self.table().earlier(requester, &vm, uuids, change)
     }
 
     /// Files a new operation. If an equal one got there first, returns that instead.
     pub(super) fn admit(
         &self,
         operation: &Arc<Operation>,
-        change: Option<&Change>,
+        change: Option<&VmChange>,
     ) -> Result<Option<Arc<Operation>>, Problem> {
         let (vm, request_id) = (VmKey::of(&operation.subject), operation.status().request_id);
         let mut table = self.table();
-        let asker = Asker {
+        let requester = Requester {
             client: &operation.client,
             connection: &operation.connection,
             request_id: &request_id,
         };
-        let earlier = table.earlier(asker, &vm, operation.subject.uuids, change)?;
+        let earlier = table.earlier(requester, &vm, operation.subject.uuids, change)?;
         if earlier.is_none() {
             let entry = Entry {
                 operation: operation.clone(),

@@ -10,7 +10,7 @@ use tracing::{Instrument, Span, field::Empty};
 
 use super::{Halt, Job, job::read_all};
 use crate::{
-    connection::Link,
+    connection::LiveSession,
     inventory::{
         CloneTarget, Effects, Inventory, Progress, Task, TaskDetails, TaskKind, Vm,
         properties::{EXTRA_CONFIG, Wanted},
@@ -19,11 +19,11 @@ use crate::{
 };
 
 /// After a lost reply, how long the request's task or effect is given to show.
-pub const LOST_REPLY_PATIENCE: Duration = Duration::from_secs(5);
+pub const LOST_REPLY_TIMEOUT: Duration = Duration::from_secs(5);
 /// How long a task's effect normally takes to reach the inventory, at the very most.
 const EFFECT_DELAY: Duration = Duration::from_secs(5);
 /// After this long without it, the watch is taken to be broken.
-pub const EFFECT_PATIENCE: Duration = Duration::from_secs(60);
+pub const EFFECT_TIMEOUT: Duration = Duration::from_secs(60);
 
 /// What the inventory should know about a task from its start.
 pub struct Expected<'a> {
@@ -71,12 +71,12 @@ impl Job {
     /// Starts a task and follows it to its end. Cancelling no longer stops it.
     pub async fn run_task(
         &self,
-        link: &Link,
+        live: &LiveSession,
         expected: Expected<'_>,
         start: impl Future<Output = Result<ObjectRef, Error>>,
     ) -> Result<(), Halt> {
         let touched_before = self.has_touched();
-        let id = self.send(link, start).await?.id;
+        let id = self.send(live, start).await?.id;
         self.connection.change_inventory(|inventory| {
             inventory.expect_task(
                 &id,
@@ -129,23 +129,23 @@ impl Job {
 
     pub async fn run_vm_task(
         &self,
-        link: &Link,
+        live: &LiveSession,
         kind: TaskKind,
         start: impl Future<Output = Result<ObjectRef, Error>>,
     ) -> Result<(), Halt> {
         let expected = Expected { kind, entity: &self.operation.subject.reference, target: None };
-        self.run_task(link, expected, start).await
+        self.run_task(live, expected, start).await
     }
 
     /// Runs a task on the VM, which must not show the `effect` yet, until it does.
     pub async fn change(
         &self,
-        link: &Link,
+        live: &LiveSession,
         start: impl Future<Output = Result<ObjectRef, Error>>,
         effect: impl Fn(&Vm) -> bool,
     ) -> Result<(), Halt> {
         let id = &self.operation.subject.reference;
-        match self.run_vm_task(link, TaskKind::Other, start).await {
+        match self.run_vm_task(live, TaskKind::Other, start).await {
             Ok(()) => self.await_effect(effect).await,
             Err(Halt::OutcomeUnknown(why)) => {
                 self.find_out(why, |inventory| inventory.vm(id).is_some_and(|vm| effect(vm))).await
@@ -163,7 +163,7 @@ impl Job {
         let id = &self.operation.subject.reference;
         let busy = |inventory: &Inventory| inventory.tasks_on(id).any(|task| task.is_unfinished());
         self.eventually(|_| Some(())).await?;
-        self.until(LOST_REPLY_PATIENCE, |now| (done(now) || busy(now)).then_some(())).await;
+        self.until(LOST_REPLY_TIMEOUT, |now| (done(now) || busy(now)).then_some(())).await;
         self.eventually(|now| (!busy(now)).then_some(())).await?;
         let shown = self.until(Duration::from_secs(1), |now| done(now).then_some(())).await;
         shown.ok_or(Halt::OutcomeUnknown(why))
@@ -178,8 +178,8 @@ impl Job {
             return Ok(());
         }
         // Someone may have undone it before the watch could report it.
-        let link = self.link().await?;
-        if let Ok(mut read) = read_all(&link, &vm, Wanted::unkeyed().paths_of(&vm.kind)).await {
+        let live = self.live_session().await?;
+        if let Ok(mut read) = read_all(&live, &vm, Wanted::unkeyed().paths_of(&vm.kind)).await {
             if !effect(&Vm::from_read(&read)) {
                 return Ok(());
             }
@@ -188,13 +188,13 @@ impl Job {
             read.changes.retain(|change| change.path == EXTRA_CONFIG);
             self.connection.change_inventory(|inventory| inventory.apply(&[read], Instant::now()));
         }
-        self.until(EFFECT_PATIENCE, shown).await.ok_or_else(|| stale(&link))
+        self.until(EFFECT_TIMEOUT, shown).await.ok_or_else(|| stale(&live))
     }
 }
 
 /// The watch has missed something, so nothing that it says can be trusted.
-pub fn stale(link: &Link) -> Halt {
-    link.abandon();
+pub fn stale(live: &LiveSession) -> Halt {
+    live.abandon();
     not_current("vCenter made the change, but the inventory does not show it and is being rebuilt")
         .into()
 }

@@ -35,7 +35,7 @@ fn failing(check: Check) -> impl Fn(Problem) -> Stop {
 }
 
 /// What the inventory alone can tell.
-struct Located {
+struct ResolvedPlacement {
     datacenter: Place,
     cluster: Option<Place>,
     /// The checks that come after those of the tags.
@@ -96,12 +96,12 @@ async fn run(
     request: &CheckPlacementRequest,
     warnings: &mut Vec<String>,
 ) -> Result<(), Stop> {
-    let (located, link) = connection
-        .with_inventory(None, |inventory, link| Ok((locate(inventory, request), link.clone())))
+    let (located, live) = connection
+        .with_inventory(None, |inventory, live| Ok((locate(inventory, request), live.clone())))
         .await?;
-    let Located { datacenter, cluster, later } = located?;
+    let ResolvedPlacement { datacenter, cluster, later } = located?;
     let groups = match cluster.as_ref().filter(|_| !request.host_group.is_empty()) {
-        Some(cluster) => read_config(&link, &cluster.reference()).await?,
+        Some(cluster) => read_config(&live, &cluster.reference()).await?,
         None => ClusterConfig::default(),
     };
     let cluster_name = cluster.as_ref().map_or("", |cluster| &cluster.name);
@@ -134,7 +134,10 @@ async fn run(
     check_rule(&groups, request, cluster_name, warnings).map_err(failing(Check::HostRule))
 }
 
-fn locate(inventory: &Inventory, request: &CheckPlacementRequest) -> Result<Located, Stop> {
+fn locate(
+    inventory: &Inventory,
+    request: &CheckPlacementRequest,
+) -> Result<ResolvedPlacement, Stop> {
     fn given(locator: &str) -> Option<&str> {
         Some(locator).filter(|locator| !locator.is_empty())
     }
@@ -169,7 +172,11 @@ fn locate(inventory: &Inventory, request: &CheckPlacementRequest) -> Result<Loca
         }
         Ok(())
     };
-    Ok(Located { datacenter: datacenter.clone(), cluster: cluster.cloned(), later: later() })
+    Ok(ResolvedPlacement {
+        datacenter: datacenter.clone(),
+        cluster: cluster.cloned(),
+        later: later(),
+    })
 }
 
 fn hosts(groups: &ClusterConfig, name: &str, cluster: &str) -> Result<Vec<ObjectRef>, Problem> {

@@ -10,22 +10,22 @@ use std::{
 };
 
 use mooring_proto::v1::{ErrorReason, Problem, VirtualMachine};
-use mooring_vsphere::{Group, ObjectRef};
+use mooring_vsphere::{DrsGroup, ObjectRef};
 use parking_lot::Mutex;
 
 use super::{cluster_above, no_such_group, read_config};
 use crate::{
-    connection::{Connection, InUse, Link, State},
+    connection::{Connection, InUse, LiveSession, State},
     inventory::{Effects, Progress, TaskKind},
     problem::{from_fault, invalid},
 };
 
 const MAX_EDITS: usize = 4;
 /// How long an edit of the cluster is waited for, ours or someone else's.
-const EDIT_PATIENCE: Duration = Duration::from_secs(20);
+const EDIT_TIMEOUT: Duration = Duration::from_secs(20);
 
 #[derive(Default)]
-pub struct Groups {
+pub struct VmGroupEditor {
     /// By vCenter and compute cluster.
     queues: Mutex<HashMap<(String, String), Arc<Queue>>>,
 }
@@ -39,14 +39,14 @@ struct Queue {
 
 struct Join {
     connection: InUse,
-    link: Link,
+    live: LiveSession,
     cluster: ObjectRef,
     cluster_name: String,
     group: String,
     vm: ObjectRef,
 }
 
-impl Groups {
+impl VmGroupEditor {
     /// Returns whether the VM had to be added.
     pub async fn add(
         &self,
@@ -59,11 +59,11 @@ impl Groups {
             return Err(invalid("vm_group", "is required"));
         }
         let host = vm.host.as_ref().map_or("", |host| &host.reference);
-        let join = connection.with_inventory(Some(vcenter), |inventory, link| {
+        let join = connection.with_inventory(Some(vcenter), |inventory, live| {
             let cluster = cluster_above(inventory, host)?;
             Ok(Join {
                 connection: connection.acquire(),
-                link: link.clone(),
+                live: live.clone(),
                 cluster: cluster.reference(),
                 cluster_name: cluster.name.clone(),
                 group: group.to_owned(),
@@ -117,8 +117,8 @@ impl Join {
         Err(Problem::new(ErrorReason::OperationInProgress, message).with("field", "vm_group"))
     }
 
-    async fn read(&self) -> Result<Group, Problem> {
-        let group = read_config(&self.link, &self.cluster).await?.vm_group(&self.group);
+    async fn read(&self) -> Result<DrsGroup, Problem> {
+        let group = read_config(&self.live, &self.cluster).await?.vm_group(&self.group);
         group.ok_or_else(|| no_such_group("vm_group", &self.group, &self.cluster_name))
     }
 
@@ -130,12 +130,12 @@ impl Join {
                 .all(|task| task.kind != TaskKind::EditCluster || !task.is_unfinished())
                 .then_some(())
         };
-        self.connection.wait_for(EDIT_PATIENCE, is_quiet).await;
+        self.connection.wait_for(EDIT_TIMEOUT, is_quiet).await;
     }
 
-    async fn edit(&self, group: &Group, vms: &[ObjectRef]) -> Result<(), Problem> {
-        let started = self.link.session.extend_vm_group(&self.cluster, group, vms).await;
-        let task = self.link.observe(started).map_err(|error| self.connection.problem(&error))?.id;
+    async fn edit(&self, group: &DrsGroup, vms: &[ObjectRef]) -> Result<(), Problem> {
+        let started = self.live.session.extend_vm_group(&self.cluster, group, vms).await;
+        let task = self.live.observe(started).map_err(|error| self.connection.problem(&error))?.id;
         self.connection.change_inventory(|inventory| {
             inventory.expect_task(
                 &task,
@@ -151,7 +151,7 @@ impl Join {
             Some(Progress::Failed(fault)) => Some(Err(from_fault(fault))),
             _ => Some(Ok(())),
         };
-        self.connection.wait_for(EDIT_PATIENCE, ended).await.unwrap_or_else(|| {
+        self.connection.wait_for(EDIT_TIMEOUT, ended).await.unwrap_or_else(|| {
             let message = format!("{task}, which edits the VM group, has not ended");
             Err(Problem::new(ErrorReason::OutcomeUnknown, message))
         })

@@ -8,14 +8,14 @@ mod privileges;
 mod tags;
 
 pub use check::check;
-pub use groups::Groups;
+pub use groups::VmGroupEditor;
 pub use modules::Modules;
 use mooring_proto::v1::{ErrorReason, Problem};
 use mooring_vsphere::{ClusterConfig, ObjectRef};
 pub use privileges::check_privileges;
 
 use crate::{
-    connection::Link,
+    connection::LiveSession,
     inventory::{Inventory, Place},
     operation::read_all,
 };
@@ -30,8 +30,8 @@ fn cluster_above<'a>(inventory: &'a Inventory, id: &str) -> Result<&'a Place, Pr
     Err(Problem::new(ErrorReason::NotInComputeCluster, message).with("object", &*owner.id))
 }
 
-async fn read_config(link: &Link, cluster: &ObjectRef) -> Result<ClusterConfig, Problem> {
-    let read = read_all(link, cluster, &[ClusterConfig::PATH]).await?;
+async fn read_config(live: &LiveSession, cluster: &ObjectRef) -> Result<ClusterConfig, Problem> {
+    let read = read_all(live, cluster, &[ClusterConfig::PATH]).await?;
     Ok(read.value(ClusterConfig::PATH).map(ClusterConfig::from).unwrap_or_default())
 }
 

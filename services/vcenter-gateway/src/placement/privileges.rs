@@ -66,12 +66,12 @@ pub async fn check_privileges(
     request: &CheckPrivilegesRequest,
 ) -> Result<CheckPrivilegesResponse, Problem> {
     check_length("networks", &request.networks)?;
-    let (targets, link) = connection
-        .with_inventory(None, |inventory, link| Ok((targets(inventory, request), link.clone())))
+    let (targets, live) = connection
+        .with_inventory(None, |inventory, live| Ok((targets(inventory, request), live.clone())))
         .await?;
     let ask = async |target: &Target| {
         let privileges: Vec<_> = target.needs.iter().map(|need| need.privilege).collect();
-        link.observe(link.session.granted(&target.object, &privileges).await)
+        live.observe(live.session.granted(&target.object, &privileges).await)
     };
     let granted = try_join_all(targets.iter().map(ask)).await;
     let granted = granted.map_err(|error| connection.problem(&error))?;
