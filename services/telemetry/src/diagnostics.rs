@@ -59,9 +59,12 @@ impl Diagnostics {
 
     fn probes(&self) -> Router {
         let ready = self.ready.clone();
-        let readiness = async move || match ready.load(Ordering::Relaxed) {
-            true => (StatusCode::OK, "ok\n"),
-            false => (StatusCode::SERVICE_UNAVAILABLE, "not ready\n"),
+        let readiness = async move || {
+            if ready.load(Ordering::Relaxed) {
+                (StatusCode::OK, "ok\n")
+            } else {
+                (StatusCode::SERVICE_UNAVAILABLE, "not ready\n")
+            }
         };
         Router::new().route("/healthz", get(async || "ok\n")).route("/readyz", get(readiness))
     }

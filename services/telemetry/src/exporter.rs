@@ -26,9 +26,10 @@ fn resource(service_name: &'static str) -> Resource {
     let found = Resource::builder().build().get(&Key::new("service.name"));
     let resource = Resource::builder()
         .with_attribute(KeyValue::new("service.version", env!("CARGO_PKG_VERSION")));
-    match found.is_none_or(|name| name.as_str().starts_with("unknown_service")) {
-        true => resource.with_service_name(service_name).build(),
-        false => resource.build(),
+    if found.is_none_or(|name| name.as_str().starts_with("unknown_service")) {
+        resource.with_service_name(service_name).build()
+    } else {
+        resource.build()
     }
 }
 

@@ -13,28 +13,28 @@ const TOKEN_PREFIX: &str = "after:";
 
 pub fn check_request_id(id: &str) -> Result<(), Problem> {
     const MAX_CHARS: usize = 128;
-    match id.chars().count() > MAX_CHARS {
-        true => Err(invalid("request_id", format!("longer than {MAX_CHARS} characters"))),
-        false => Ok(()),
+    if id.chars().count() > MAX_CHARS {
+        return Err(invalid("request_id", format!("longer than {MAX_CHARS} characters")));
     }
+    Ok(())
 }
 
 /// Each entry of a list costs a search of the inventory, or a call to vCenter.
 pub fn check_length<T>(field: &str, list: &[T]) -> Result<(), Problem> {
     const MAX_ENTRIES: usize = 256;
-    match list.len() > MAX_ENTRIES {
-        true => Err(invalid(field, format!("has more than {MAX_ENTRIES} entries"))),
-        false => Ok(()),
+    if list.len() > MAX_ENTRIES {
+        return Err(invalid(field, format!("has more than {MAX_ENTRIES} entries")));
     }
+    Ok(())
 }
 
 /// Names are quoted in warnings and errors, which are kept and sent to every watcher.
 pub fn check_text(field: &str, text: &str) -> Result<(), Problem> {
     const MAX_BYTES: usize = 2048;
-    match text.len() > MAX_BYTES {
-        true => Err(invalid(field, format!("is longer than {MAX_BYTES} bytes"))),
-        false => Ok(()),
+    if text.len() > MAX_BYTES {
+        return Err(invalid(field, format!("is longer than {MAX_BYTES} bytes")));
     }
+    Ok(())
 }
 
 /// A duration of zero counts as unset.

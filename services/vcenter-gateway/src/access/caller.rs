@@ -129,9 +129,10 @@ impl Caller {
 
     /// For what bears no mark, and for other clients' operations.
     pub fn require_any_vm(&self, action: &str) -> Result<(), Problem> {
-        match self.grant.any_vm {
-            true => Ok(()),
-            false => Err(denied(format!("the client {:?} needs anyVm to {action}", self.name))),
+        if self.grant.any_vm {
+            Ok(())
+        } else {
+            Err(denied(format!("the client {:?} needs anyVm to {action}", self.name)))
         }
     }
 }

@@ -42,21 +42,20 @@ pub fn settings(environment: impl Fn(&str) -> Option<String>) -> Result<Settings
             "" | "0" | "false" => false,
             _ => bail!("GOVC_INSECURE must be true, false, 1 or 0"),
         };
-    let trust = match insecure {
-        true => Trust::new(None, &[], true)?,
-        false => {
-            let bundle = variable("GOVC_TLS_CA_CERTS").map(|files| {
-                let texts = std::env::split_paths(&files).map(|file| read_text(&file));
-                texts.collect::<Result<Vec<_>>>().map(|texts| texts.join("\n"))
-            });
-            let bundle = bundle.transpose().context("GOVC_TLS_CA_CERTS")?;
-            // govc makes that file when it has something to put in it.
-            let known = variable("GOVC_TLS_KNOWN_HOSTS").filter(|file| Path::new(file).exists());
-            let known = known.map(|file| read_text(Path::new(&file))).transpose();
-            let pins = pins(&known.context("GOVC_TLS_KNOWN_HOSTS")?.unwrap_or_default(), &address);
-            Trust::new(bundle.as_deref(), &pins, false)
-                .context("GOVC_TLS_CA_CERTS or GOVC_TLS_KNOWN_HOSTS")?
-        }
+    let trust = if insecure {
+        Trust::new(None, &[], true)?
+    } else {
+        let bundle = variable("GOVC_TLS_CA_CERTS").map(|files| {
+            let texts = std::env::split_paths(&files).map(|file| read_text(&file));
+            texts.collect::<Result<Vec<_>>>().map(|texts| texts.join("\n"))
+        });
+        let bundle = bundle.transpose().context("GOVC_TLS_CA_CERTS")?;
+        // govc makes that file when it has something to put in it.
+        let known = variable("GOVC_TLS_KNOWN_HOSTS").filter(|file| Path::new(file).exists());
+        let known = known.map(|file| read_text(Path::new(&file))).transpose();
+        let pins = pins(&known.context("GOVC_TLS_KNOWN_HOSTS")?.unwrap_or_default(), &address);
+        Trust::new(bundle.as_deref(), &pins, false)
+            .context("GOVC_TLS_CA_CERTS or GOVC_TLS_KNOWN_HOSTS")?
     };
     Ok(Settings::new(&server, trust, &username, password.into())?)
 }

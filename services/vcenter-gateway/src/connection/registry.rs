@@ -100,10 +100,10 @@ impl Connections {
                 .extract_if(.., |_, entry| is_spare(entry))
                 .for_each(|(_, gone)| gone.stop.cancel());
         }
-        match is_full(entries) {
-            true => Err(Quota::exceeded("max-connections-per-client", limit)),
-            false => Ok(()),
+        if is_full(entries) {
+            return Err(Quota::exceeded("max-connections-per-client", limit));
         }
+        Ok(())
     }
 
     fn start(

@@ -31,7 +31,11 @@ impl Rereads {
     pub fn take_due(&mut self, inventory: &Inventory, now: Instant) -> Vec<Id> {
         let so_far = |id: &Id| (id.clone(), self.attempts.get(id).copied().unwrap_or(0));
         self.attempts = inventory.partly_withheld().map(|vm| so_far(&vm.id)).collect();
-        self.last_round = self.last_round.or(Some(now)).filter(|_| !self.attempts.is_empty());
+        if self.attempts.is_empty() {
+            self.last_round = None;
+            return Vec::new();
+        }
+        self.last_round.get_or_insert(now);
         if !self.until_next(now).is_zero() {
             return Vec::new();
         }

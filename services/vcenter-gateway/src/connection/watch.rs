@@ -63,9 +63,10 @@ impl Connection {
                     self.change_inventory(|inventory| inventory.apply(&[whole], Instant::now()));
                 }
             }
-            let max_wait = match self.state().inventory.awaits_silence() {
-                true => Duration::ZERO,
-                false => rereads.until_next(asked_at).min(heartbeat),
+            let max_wait = if self.state().inventory.awaits_silence() {
+                Duration::ZERO
+            } else {
+                rereads.until_next(asked_at).min(heartbeat)
             };
             let seconds = u32::try_from(max_wait.as_secs()).unwrap_or(u32::MAX).max(1);
             let lacks = |update: &ObjectUpdate| self.state().inventory.lacks_subject_of(update);

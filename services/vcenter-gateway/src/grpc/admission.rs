@@ -72,9 +72,10 @@ where
             };
             let response = call.await?;
             // A failure is complete in its headers, and clients expect no body after those.
-            match response.headers().contains_key("grpc-status") {
-                true => Ok(response),
-                false => Ok(response.map(|body| Body::new(body.map_frame(hold)))),
+            if response.headers().contains_key("grpc-status") {
+                Ok(response)
+            } else {
+                Ok(response.map(|body| Body::new(body.map_frame(hold))))
             }
         })
     }

@@ -32,9 +32,10 @@ impl OperationService for Api {
         let (call, request) = self.open(request)?;
         let timeout = optional_duration("timeout", request.timeout)?.unwrap_or(DEFAULT_WAIT);
         let operation = self.operations.get(&call.caller, &request.name)?;
-        Ok(Response::new(match operation.client == call.caller.name {
-            true => operation.wait(timeout.min(LONGEST_WAIT)).await,
-            false => operation.wait_without_renewing(timeout.min(LONGEST_WAIT)).await,
+        Ok(Response::new(if operation.client == call.caller.name {
+            operation.wait(timeout.min(LONGEST_WAIT)).await
+        } else {
+            operation.wait_without_renewing(timeout.min(LONGEST_WAIT)).await
         }))
     }
 

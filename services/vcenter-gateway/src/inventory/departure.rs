@@ -58,9 +58,12 @@ impl Inventory {
         identity: &Identity,
     ) -> impl Iterator<Item = &'a Departure> + use<'a> {
         let (uuids, reference) = (identity.uuids, identity.reference.clone());
-        self.departures.values().filter(move |gone| match uuids.is_empty() {
-            true => reference.as_deref() == Some(&gone.id),
-            false => uuids.all_in(&gone.uuids),
+        self.departures.values().filter(move |gone| {
+            if uuids.is_empty() {
+                reference.as_deref() == Some(&gone.id)
+            } else {
+                uuids.all_in(&gone.uuids)
+            }
         })
     }
 
@@ -118,6 +121,18 @@ impl Inventory {
         }
     }
 
+    /// Why a VM left, or `None` while that cannot be told. The first case that holds decides.
+    /// It is never `Destroyed`: only [`Self::bury`] says that, on a destroy's success.
+    ///
+    /// | Case | Fate |
+    /// |---|---|
+    /// | A destroy of it is running | `None` |
+    /// | A destroy of it ended as it left, or a clone that may have made it failed | Unexplained |
+    /// | It left during a break in the watch | Migrated if such a task shows, else unexplained |
+    /// | Its task may be yet to show, or a clone that may have made it runs | `None` |
+    /// | Its folder was being destroyed | Unexplained |
+    /// | It was being migrated | Migrated |
+    /// | Otherwise | Unregistered |
     fn fate_of(&self, gone: &Departure, heard_until: Instant) -> Option<Fate> {
         let saw = |entity: &str, kind, lateness| {
             let near = |task: &Task| task.ended.is_none_or(|end| end + lateness >= gone.left_at);

@@ -84,6 +84,11 @@ impl Disk {
         }
     }
 
+    /// Whether a destroy of the VM must spare this disk. It must if:
+    ///
+    /// - it is a first class disk, or is not a plain virtual disk;
+    /// - its file is outside the VM's directory;
+    /// - the VM has no directory of its own.
     pub fn is_foreign_to(&self, vm: &Vm) -> bool {
         // A VM at a datastore's root shares that with everything else there.
         !self.ordinary || vm.directory.is_empty() || directory_of(&self.file) != vm.directory

@@ -16,6 +16,15 @@ use crate::{
     problem::not_current,
 };
 
+/// Decides on a VM of which the inventory has no trace. The first case that holds decides.
+///
+/// | Case | Verdict |
+/// |---|---|
+/// | Its folder cannot be resolved, or a VM with unreadable UUIDs could be it | Unknown |
+/// | A probe has not been run | Needs those probes |
+/// | A probe failed, or found something that the inventory lacks | Unknown |
+/// | It was never seen, there is no doubt, and a destroy of its reference succeeded | Destroyed |
+/// | Otherwise | Missing, with every doubt |
 pub(super) fn prove(inventory: &Inventory, question: &Question, findings: &Findings) -> Verdict {
     let departures: Vec<_> = inventory.departures_of(&question.identity).collect();
     let undecided = |cause| {
@@ -48,6 +57,9 @@ pub(super) fn prove(inventory: &Inventory, question: &Question, findings: &Findi
     }))
 }
 
+/// What must come up empty before the VM is missing: a search by each UUID, in both byte orders
+/// for the BIOS UUID; a read of each reference that it had; and a read of each folder that it was
+/// in. Fails if no probe could settle it.
 fn probes_for(
     inventory: &Inventory,
     question: &Question,
@@ -120,7 +132,12 @@ fn named_folder(inventory: &Inventory, question: &Question) -> Result<Option<Str
     }
 }
 
-/// Why this finding stands in the way of "missing", if it does.
+/// Why this finding stands in the way of "missing", if it does. Only these do not:
+///
+/// - a search that matched nothing;
+/// - a VM or a folder that vCenter says does not exist;
+/// - a folder that can be read, and that the inventory shows;
+/// - a VM whose UUIDs can be read, and are not those asked for.
 fn objection(
     inventory: &Inventory,
     question: &Question,
@@ -163,6 +180,8 @@ fn is_refusal(problem: &Problem) -> bool {
     matches!(problem.reason(), ErrorReason::PermissionDenied | ErrorReason::VcenterFault)
 }
 
+/// The signs that a missing VM may still run: it was seen to be unregistered or migrated, or a
+/// host that it was last on has left the inventory or is not connected.
 fn doubts(
     inventory: &Inventory,
     question: &Question,

@@ -39,6 +39,9 @@ pub trait KnownOperations {
     ) -> Option<Operation>;
 }
 
+/// Answers unknown, without judging, if the inventory is not current, if it is of another vCenter
+/// than expected, or if this replica is cloning the VM. Findings from before a rebuilt inventory
+/// are thrown away, and a lookup that they keep from ending is unknown too.
 pub async fn look_up(
     connection: &Arc<Connection>,
     operations: &impl KnownOperations,

@@ -40,13 +40,29 @@ pub fn judge(inventory: &Inventory, question: &Question, findings: &Findings) ->
     }
 }
 
+/// The answer, if the inventory settles it. The first case that holds decides.
+///
+/// | Case | Answer |
+/// |---|---|
+/// | Several VMs have every UUID asked for, and none is at the given reference | Ambiguous |
+/// | The one match is a marked copy, found by BIOS UUID alone | Ambiguous |
+/// | A clone that may produce the VM has not ended | Unknown |
+/// | The VM at the reference hides its UUIDs, or the match cannot be read | Unknown |
+/// | A VM matches | Present |
+/// | It was seen destroyed, and no other VM has its instance UUID | Destroyed |
+/// | It has just left and its fate is unsettled, or its destroy still runs | Unknown |
+/// | Other VMs have one of its UUIDs | Ambiguous |
+/// | Otherwise | `None`: only probes can show it missing |
+///
+/// No VM counts as a match once the one at the given reference was seen destroyed.
 fn from_inventory(inventory: &Inventory, question: &Question) -> Option<Answer> {
     let identity = &question.identity;
     let hinted = identity.reference.as_deref().and_then(|id| inventory.vm(id));
-    let (full, partial): (Vec<_>, Vec<_>) = match identity.uuids.is_empty() {
-        true => (Vec::from_iter(hinted), Vec::new()),
-        false => (inventory.vms_sharing(&identity.uuids).into_iter())
-            .partition(|vm| identity.uuids.all_in(&vm.uuids)),
+    let (full, partial): (Vec<_>, Vec<_>) = if identity.uuids.is_empty() {
+        (Vec::from_iter(hinted), Vec::new())
+    } else {
+        (inventory.vms_sharing(&identity.uuids).into_iter())
+            .partition(|vm| identity.uuids.all_in(&vm.uuids))
     };
 
     // The original was seen to be destroyed, so whatever still looks like it is not it.
@@ -90,7 +106,9 @@ fn from_inventory(inventory: &Inventory, question: &Question) -> Option<Answer> 
     let rivals: Vec<_> = (full.into_iter().chain(partial))
         .filter(|vm| destroyed.is_none() || original.same_instance(&vm.uuids))
         .collect();
-    if let Some(evidence) = destroyed.filter(|_| rivals.is_empty()) {
+    if rivals.is_empty()
+        && let Some(evidence) = destroyed
+    {
         return Some(absent(Evidence::Destroyed(evidence.clone())));
     }
     let leaving = inventory
@@ -101,7 +119,7 @@ fn from_inventory(inventory: &Inventory, question: &Question) -> Option<Answer> 
             not_current(format!("{} has just left the inventory; why is not yet known", gone.id));
         return Some(unknown(cause, Some(gone.last_seen.clone())));
     }
-    (!rivals.is_empty()).then(|| ambiguous(inventory, &rivals))
+    if rivals.is_empty() { None } else { Some(ambiguous(inventory, &rivals)) }
 }
 
 /// With no reference to tell them apart, every departed match must have been destroyed.

@@ -42,6 +42,8 @@ struct Inspection {
 }
 
 impl Destroy {
+    /// Succeeds if this destroys the VM, or if it goes meanwhile and someone else's destroy is
+    /// seen to succeed. A VM that merely leaves the inventory is `VM_NOT_FOUND`.
     pub(super) async fn attempt(&self, job: &Job) -> Result<(), Halt> {
         let id = &job.operation.subject.reference;
         match self.destroy(job).await {
@@ -54,6 +56,15 @@ impl Destroy {
         job.until(LOST_REPLY_TIMEOUT, destroyed).await.ok_or_else(|| job.vm_gone().into())
     }
 
+    /// Sends the destroy only if an uncached read, made after any detach, shows all of these:
+    ///
+    /// - the VM can be read, and has the UUIDs that it was found by;
+    /// - it is no template, and no other product manages it;
+    /// - it is not on (with `force_power_off`, its power is cut first);
+    /// - neither it nor any of its snapshots holds a disk that is not its own.
+    ///
+    /// If the reply is lost, the destroy counts as done once the VM has left as destroyed or
+    /// unexplained. One that was unregistered or migrated leaves the outcome unknown.
     async fn destroy(&self, job: &Job) -> Result<(), Halt> {
         let (live, vm) = job.idle_vm().await?;
         if self.force_power_off {
@@ -99,6 +110,8 @@ impl Destroy {
         Ok(found)
     }
 
+    /// The disks that must outlive the VM: each that [`Disk::is_foreign_to`] it and, if the caller
+    /// listed the VM's own disks, each that is not listed.
     fn disks_to_keep(&self, vm: &Vm, read: &ObjectUpdate) -> Result<Vec<Device>, Problem> {
         // Every VM has devices, so no list means that its disks are unknown, not that it has none.
         let devices = read.value(DEVICES).ok_or_else(|| {

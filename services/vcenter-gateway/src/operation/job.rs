@@ -181,7 +181,7 @@ impl Job {
 
         let live = self.live_session().await?;
         let state = self.connection.state();
-        if let Some(task) = blocker(&state.inventory).filter(|_| !was_idle) {
+        if !was_idle && let Some(task) = blocker(&state.inventory) {
             let message = format!("{task} has been running on the VM for too long to wait for");
             return Err(
                 Problem::new(ErrorReason::OperationInProgress, message).with("object", &*task)
@@ -192,6 +192,8 @@ impl Job {
         Ok((live, vm.clone()))
     }
 
+    /// Refuses a VM that cannot be read, that no longer has the UUIDs that it was found by, that
+    /// is a template, or that another product manages.
     pub fn check_changeable(&self, vm: &Vm) -> Result<(), Problem> {
         if let Some(problem) = inaccessible(vm) {
             return Err(problem);

@@ -45,6 +45,13 @@ pub(super) async fn on(job: &Job) -> Result<(), Halt> {
     }
 }
 
+/// | `force` | The guest is asked | The power is cut |
+/// |---|---|---|
+/// | `Hard` | No | At once |
+/// | `Soft` | Yes | Never |
+/// | `SoftThenHard` | Yes | If the guest cannot be asked, or still runs after `guest_timeout` |
+///
+/// A missing privilege or an outage of vCenter is not the guest's failure, and cuts no power.
 pub(super) async fn off(job: &Job, force: Force, guest_timeout: Duration) -> Result<(), Halt> {
     let (mut live, mut vm) = job.idle_vm().await?;
     if force != Force::Hard && !is_off(&vm) {

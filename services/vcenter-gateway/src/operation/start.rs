@@ -67,6 +67,9 @@ impl<'a> Request<'a> {
 }
 
 impl Operations {
+    /// Starts a change only on a VM that a lookup finds present, and that the caller may change.
+    /// A destroy of a VM that was seen destroyed succeeds with no call. Any other answer, a
+    /// missing VM among them, is an error.
     pub async fn change_vm(
         self: &Arc<Self>,
         request: Request<'_>,

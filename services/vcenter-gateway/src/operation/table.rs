@@ -101,7 +101,10 @@ impl VmKey {
 impl Table {
     /// Most lookups come while there is no operation at all.
     fn on(&self, inventory: &Inventory, identity: &Identity) -> Option<&VecDeque<Arc<Operation>>> {
-        (!self.by_vm.is_empty()).then(|| self.by_vm.get(&VmKey::meant_by(inventory, identity)))?
+        if self.by_vm.is_empty() {
+            return None;
+        }
+        self.by_vm.get(&VmKey::meant_by(inventory, identity))
     }
 
     fn in_flight(&self, vm: &VmKey) -> Option<&Arc<Operation>> {
@@ -140,8 +143,8 @@ impl Table {
     }
 
     fn file_under(&mut self, operation: &Arc<Operation>, request_id: &str) {
-        if let Some(entry) =
-            self.by_name.get_mut(&operation.name).filter(|_| !request_id.is_empty())
+        if !request_id.is_empty()
+            && let Some(entry) = self.by_name.get_mut(&operation.name)
         {
             let key = |id: &str| request_key(&operation.client, &operation.connection, id);
             if entry.request_ids.len() == MAX_REQUEST_IDS {
@@ -166,7 +169,9 @@ impl Table {
             }
             let vm = VmKey::of(&operation.subject);
             let mut others = self.by_vm.remove(&vm).unwrap_or_default();
-            others.iter().position(|other| other.name == name).map(|at| others.remove(at));
+            if let Some(at) = others.iter().position(|other| other.name == name) {
+                others.remove(at);
+            }
             if !others.is_empty() {
                 self.by_vm.insert(vm, others);
             }

@@ -102,12 +102,13 @@ impl Modules {
         vm: &VirtualMachine,
     ) -> Result<bool, Problem> {
         check_id(id)?;
-        let problem = |error: Error| match error.is_fault(Fault::REST_NOT_FOUND) {
-            true => {
+        let problem = |error: Error| {
+            if error.is_fault(Fault::REST_NOT_FOUND) {
                 let message = format!("vCenter has no cluster module {id}");
                 Problem::new(ErrorReason::ModuleNotFound, message).with("value", id)
+            } else {
+                connection.problem(&error)
             }
-            false => connection.problem(&error),
         };
         let rest = log_in(connection).await?;
         if rest.module_members(id).await.map_err(problem)?.contains(&vm.reference) {
@@ -134,9 +135,10 @@ async fn log_in(connection: &Arc<Connection>) -> Result<Arc<RestLogin>, Problem>
 
 /// It becomes part of a URL, where an empty one would mean all modules.
 fn check_id(id: &str) -> Result<(), Problem> {
-    match !id.is_empty() && id.chars().all(|c| c.is_ascii_alphanumeric() || c == '-') {
-        true => Ok(()),
-        false => Err(invalid("module_id", format!("{id:?} is not the id of a cluster module"))),
+    if !id.is_empty() && id.chars().all(|c| c.is_ascii_alphanumeric() || c == '-') {
+        Ok(())
+    } else {
+        Err(invalid("module_id", format!("{id:?} is not the id of a cluster module")))
     }
 }
 
