@@ -2,7 +2,7 @@
 
 use std::{collections::BTreeSet, fmt};
 
-use crate::agenda::{HOUR, MINUTE, Millis, SECOND};
+use crate::event_queue::{HOUR, MINUTE, Millis, SECOND};
 
 #[derive(Debug, Clone, PartialEq)]
 pub struct Violation {
@@ -39,7 +39,7 @@ impl Journal {
 macro_rules! note {
     ($model:expr, $($line:tt)*) => {
         if $model.journal.history.is_some() {
-            let (at, line) = ($model.agenda.now(), format!($($line)*));
+            let (at, line) = ($model.events.now(), format!($($line)*));
             $model.journal.write(at, format_args!("{line}"));
         }
     };

@@ -2,7 +2,7 @@
 //!
 //! `docs/simulation.md` describes the model and the checks.
 
-mod agenda;
+mod event_queue;
 mod checks;
 mod faults;
 mod journal;

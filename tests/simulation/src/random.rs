@@ -2,7 +2,7 @@
 
 use uuid::Uuid;
 
-use crate::agenda::Millis;
+use crate::event_queue::Millis;
 
 /// SplitMix64.
 #[derive(Clone, Default)]

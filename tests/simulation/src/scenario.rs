@@ -8,7 +8,7 @@ use std::{
 use mooring_api::{annotations, v1beta2::VSphereCluster};
 
 use crate::{
-    agenda::{HOUR, Happening, MINUTE, Millis, SECOND},
+    event_queue::{HOUR, SimEvent, MINUTE, Millis, SECOND},
     faults::Storm,
     journal::{Journal, note, require},
     model::{HealthCheck, Model, Site},
@@ -37,7 +37,7 @@ pub fn run(seed: u64, with_history: bool) -> Journal {
     model.random = random;
     configure(&mut model);
     let first_fault = model.random.span(SECOND, MINUTE);
-    model.agenda.after(first_fault, Happening::Fault);
+    model.events.after(first_fault, SimEvent::Fault);
 
     let mut driver = Driver::new(model);
     let panicked = catch_unwind(AssertUnwindSafe(|| weather(&mut driver))).is_err();

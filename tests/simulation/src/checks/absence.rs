@@ -10,7 +10,7 @@ use mooring_api::{
 
 use super::machine_name;
 use crate::{
-    agenda::{Millis, SECOND},
+    event_queue::{Millis, SECOND},
     journal::{note, require},
     model::{Fate, Host, Judgement, Model, Uuids, VmId},
 };
@@ -21,7 +21,7 @@ pub const PASS_TIME: Millis = 30 * SECOND;
 
 /// A lookup has missed a live VM, and nothing that anyone knew cast doubt on that.
 #[derive(Clone, Copy)]
-pub struct Excuse {
+pub struct AllowedAbsence {
     pub unlisted_since: Millis,
     until: Millis,
 }
@@ -47,11 +47,11 @@ impl Model {
             let unlisted = self.vcenter[id].unlisted_since.filter(|_| self.vcenter[id].exists());
             match unlisted.filter(|_| missing && !self.is_in_doubt(id)) {
                 Some(unlisted_since) => {
-                    self.witness.excuses.insert(id, Excuse { unlisted_since, until: Millis::MAX });
+                    self.witness.allowed_absences.insert(id, AllowedAbsence { unlisted_since, until: Millis::MAX });
                 }
                 None => {
-                    let excuse = self.witness.excuses.entry(id);
-                    excuse.and_modify(|excuse| excuse.until = excuse.until.min(now + PASS_TIME));
+                    let allowed = self.witness.allowed_absences.entry(id);
+                    allowed.and_modify(|allowed| allowed.until = allowed.until.min(now + PASS_TIME));
                 }
             }
         }
@@ -97,20 +97,20 @@ impl Model {
         (!self.witness.forgotten.contains(machine) || self.is_claimed(id)).then_some(id)
     }
 
-    pub fn check_absent(&mut self, object: &str, deed: &str) -> Option<Excuse> {
+    pub fn check_absent(&mut self, object: &str, deed: &str) -> Option<AllowedAbsence> {
         let id = self.live_vm(machine_name(object))?;
         self.check_vm_absent(id, deed)
     }
 
     /// The VM exists, and the reconciler acts as if it did not. Returns the reason why it may.
-    pub(super) fn check_vm_absent(&mut self, id: VmId, deed: &str) -> Option<Excuse> {
+    pub(super) fn check_vm_absent(&mut self, id: VmId, deed: &str) -> Option<AllowedAbsence> {
         let (now, name) = (self.now(), self.vcenter[id].name.clone());
-        let excuse = self.witness.excuses.get(&id).copied().filter(|excuse| now <= excuse.until);
+        let allowed = self.witness.allowed_absences.get(&id).copied().filter(|allowed| now <= allowed.until);
         let mut followers = self.process.followers.values();
         let heard = followers.find_map(|follower| follower.heard_since.get(&id).copied());
-        let objection = match excuse {
+        let objection = match allowed {
             None => Some("there was evidence that it may exist"),
-            Some(excuse) if now < excuse.unlisted_since + MISSING_GRACE => {
+            Some(allowed) if now < allowed.unlisted_since + MISSING_GRACE => {
                 Some("it had not been missing for the grace period")
             }
             Some(_) => heard
@@ -125,7 +125,7 @@ impl Model {
             "the live VM {name} was {deed}, though {why}"
         );
         self.journal.count("undecidable absence");
-        excuse
+        allowed
     }
 
     pub fn check_only_vm(&mut self, new: &crate::model::Vm) {
@@ -136,7 +136,7 @@ impl Model {
         for id in twins.collect::<Vec<_>>() {
             let lost = self.witness.forgotten.contains(&new.name) && !self.is_claimed(id);
             let unseen =
-                self.witness.excuses.contains_key(&id) && !self.has_been_recorded(&new.name);
+                self.witness.allowed_absences.contains_key(&id) && !self.has_been_recorded(&new.name);
             require!(self, "one VM", lost || unseen, "a second VM was cloned for {}", new.name);
             self.witness.forgotten.insert(new.name.clone());
         }

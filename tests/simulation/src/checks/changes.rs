@@ -15,7 +15,7 @@ use mooring_proto::v1::operation::Kind;
 
 use super::{STALENESS, limits::Brake, machine_name};
 use crate::{
-    agenda::{MINUTE, millis},
+    event_queue::{MINUTE, millis},
     journal::{note, require},
     model::{Model, VmId},
 };
@@ -88,18 +88,18 @@ impl Model {
 
     fn check_replacement(&mut self, machine: &Machine) {
         let name = machine.name_any();
-        let excused = |id| self.witness.told_missing.contains_key(&id);
-        if self.wants_remediation(&name) && self.live_vm(&name).is_some_and(|id| !excused(id)) {
+        let told_missing = |id| self.witness.told_missing.contains_key(&id);
+        if self.wants_remediation(&name) && self.live_vm(&name).is_some_and(|id| !told_missing(id)) {
             self.check_brake(Brake::Remediations, &name);
         } else {
-            if let Some(excuse) = self.check_absent(&name, "replaced") {
+            if let Some(allowed) = self.check_absent(&name, "replaced") {
                 let serving = self.live_vm(&name).is_some_and(|id| {
                     let vm = &self.vcenter[id];
                     vm.is_online()
                         && vm.has_joined
                         && self.sites[vm.site.unwrap_or(0)].cut.is_some()
                 });
-                let waited = excuse.unlisted_since + 5 * MINUTE <= self.now();
+                let waited = allowed.unlisted_since + 5 * MINUTE <= self.now();
                 require!(
                     self,
                     "absence",
@@ -126,7 +126,7 @@ impl Model {
         let cluster = self.api.vsphere_clusters.get(&machine.spec.cluster_name);
         let opted_in = cluster.is_some_and(|c| annotations::has(&*c, annotations::RELEASE_AFTER));
         match self.live_vm(&name) {
-            Some(id) if opted_in && !self.witness.excuses.contains_key(&id) => {
+            Some(id) if opted_in && !self.witness.allowed_absences.contains_key(&id) => {
                 self.check_timed_release(machine, id)
             }
             _ => drop(self.check_absent(&name, "released from its drain")),

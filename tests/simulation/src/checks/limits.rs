@@ -10,7 +10,7 @@ use mooring_api::{
 
 use super::{STALENESS, absence::PASS_TIME};
 use crate::{
-    agenda::{HOUR, Millis, millis},
+    event_queue::{HOUR, Millis, millis},
     journal::require,
     model::{Model, VmId},
 };
@@ -107,10 +107,7 @@ impl Model {
             "{machine} was deleted with {running} of {members} others up"
         );
         self.witness.deleted_control_plane.insert(machine.into());
-        self.journal.count(match self.sites[site].external_etcd {
-            true => "control plane replaced, external etcd",
-            false => "control plane replaced, managed etcd",
-        });
+        self.journal.count(if self.sites[site].external_etcd { "control plane replaced, external etcd" } else { "control plane replaced, managed etcd" });
     }
 
     /// A running machine is let go undrained: only a worker, with no volume, and not the last.

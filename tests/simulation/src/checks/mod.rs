@@ -12,7 +12,7 @@ pub use changes::Write;
 use cluster_api_reconciler::world::Event;
 
 use crate::{
-    agenda::{Millis, SECOND},
+    event_queue::{Millis, SECOND},
     journal::{note, require},
     model::{Model, VmId},
 };
@@ -34,7 +34,7 @@ pub struct Witness {
     /// Since when every lookup has told this process that the VM is missing.
     pub told_missing: BTreeMap<VmId, Millis>,
     told_destroyed: BTreeSet<VmId>,
-    excuses: BTreeMap<VmId, absence::Excuse>,
+    allowed_absences: BTreeMap<VmId, absence::AllowedAbsence>,
     /// Those that a brake counts.
     pub repairs: Vec<limits::Repair>,
     /// Control plane Machines that the reconciler has deleted.

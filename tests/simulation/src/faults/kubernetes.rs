@@ -7,7 +7,7 @@ use mooring_api::{
 
 use super::{Fault, Mend};
 use crate::{
-    agenda::Happening,
+    event_queue::SimEvent,
     model::{Cut, Model},
 };
 
@@ -93,7 +93,7 @@ impl Model {
         if self.api.clusters.has(&name) {
             self.edit(&name, |cluster: &mut Cluster| cluster.spec.paused = true);
             self.sites[site].paused_since = Some(self.now());
-            self.agenda.cancel(|h| matches!(h, Happening::Mend(Mend::Unpause(s)) if *s == site));
+            self.events.cancel(|h| matches!(h, SimEvent::Mend(Mend::Unpause(s)) if *s == site));
             self.mend_later(Mend::Unpause(site));
         }
     }

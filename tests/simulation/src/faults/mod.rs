@@ -5,7 +5,7 @@ mod services;
 mod vsphere;
 
 use crate::{
-    agenda::{Happening, MINUTE, Millis, SECOND},
+    event_queue::{SimEvent, MINUTE, Millis, SECOND},
     journal::note,
     model::{Model, VmId},
     random::Random,
@@ -107,14 +107,11 @@ impl Storm {
 impl Model {
     pub fn next_fault(&mut self) {
         let Some(fault) = self.storm.to_come.pop() else { return };
-        match self.random.percent(25) {
-            true => self.storm.traps.push((self.random.below(30), fault)),
-            false => self.strike(fault),
-        }
+        if self.random.percent(25) { self.storm.traps.push((self.random.below(30), fault)); } else { self.strike(fault); }
         if self.random.percent(30) {
             self.storm.traps.push((self.random.below(60), self.random.pick(&MISHAPS)));
         }
-        self.agenda.after(self.random.span(200, 8 * MINUTE), Happening::Fault);
+        self.events.after(self.random.span(200, 8 * MINUTE), SimEvent::Fault);
     }
 
     pub fn spring_traps(&mut self) {
@@ -124,9 +121,9 @@ impl Model {
     }
 
     pub fn is_stormy(&self) -> bool {
-        self.agenda.any(|happening| {
-            use Happening::*;
-            matches!(happening, Fault | Mend(_) | KindRestored(_) | ReconcilerStarts)
+        self.events.any(|event| {
+            use SimEvent::*;
+            matches!(event, Fault | Mend(_) | KindRestored(_) | ReconcilerStarts)
         })
     }
 
@@ -170,7 +167,7 @@ impl Model {
 
     fn mend_later(&mut self, mend: Mend) {
         let shortest: Millis = self.random.pick(&[SECOND, MINUTE]);
-        self.agenda.after(self.random.span(shortest, 30 * MINUTE), Happening::Mend(mend));
+        self.events.after(self.random.span(shortest, 30 * MINUTE), SimEvent::Mend(mend));
     }
 
     pub fn mend(&mut self, mend: Mend) {

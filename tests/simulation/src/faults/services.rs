@@ -2,7 +2,7 @@
 
 use super::{Fault, Loss, Mend};
 use crate::{
-    agenda::{Happening, MINUTE, SECOND, Stimulus},
+    event_queue::{SimEvent, MINUTE, SECOND, Stimulus},
     model::{Kind, Model},
 };
 
@@ -14,7 +14,7 @@ impl Model {
             Fault::GatewayCrash if !self.gateway.down => {
                 self.crash_gateway();
                 let outage = self.random.span(100, 15 * MINUTE);
-                self.agenda.after(outage, Happening::Mend(Mend::GatewayReturns));
+                self.events.after(outage, SimEvent::Mend(Mend::GatewayReturns));
             }
             Fault::VCenterOutage if !self.vcenter.unreachable => {
                 self.set_vcenter_unreachable(true);
@@ -35,7 +35,7 @@ impl Model {
         let stall = self.random.span(4 * SECOND, MINUTE);
         *until = now + stall;
         let end = self.random.pick(&[Stimulus::WatchDelivers(kind), Stimulus::WatchRelists(kind)]);
-        self.agenda.stimulate(stall, end);
+        self.events.stimulate(stall, end);
         Some(format!("{kind:?} for {stall} ms"))
     }
 }

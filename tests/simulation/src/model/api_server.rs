@@ -13,7 +13,7 @@ use mooring_api::{
 
 use super::Model;
 use crate::{
-    agenda::{Stimulus, timestamp},
+    event_queue::{Stimulus, timestamp},
     journal::note,
 };
 
@@ -204,7 +204,7 @@ impl Model {
             store.backlog.push(WatchEvent::Applied(object.clone()));
         }
         if store.backlog.len() == 1 {
-            self.agenda.stimulate(self.random.span(1, 200), Stimulus::WatchDelivers(kind));
+            self.events.stimulate(self.random.span(1, 200), Stimulus::WatchDelivers(kind));
         }
         self.stir();
         object

@@ -12,7 +12,7 @@ use mooring_api::{
 
 use super::Model;
 use crate::{
-    agenda::{Millis, timestamp},
+    event_queue::{Millis, timestamp},
     journal::note,
 };
 

@@ -11,7 +11,7 @@ use mooring_proto::v1::{
 
 use super::{Host, Model, VmId, operations::Operation, vcenter::BOOT_DISK};
 use crate::{
-    agenda::{MINUTE, Millis, SECOND, Stimulus, timestamp},
+    event_queue::{MINUTE, Millis, SECOND, Stimulus, timestamp},
     journal::note,
 };
 
@@ -94,7 +94,7 @@ impl Model {
     }
 
     pub fn link_changed(&mut self) {
-        self.agenda.stimulate(self.random.span(5, 3 * SECOND), Stimulus::Link);
+        self.events.stimulate(self.random.span(5, 3 * SECOND), Stimulus::Link);
     }
 
     fn rebuild_inventory(&mut self) {
@@ -146,7 +146,7 @@ impl Model {
     pub(super) fn announce(&mut self, delay: Millis, event: Event) {
         if self.gateway.current {
             let delay = delay + self.random.span(1, 100);
-            self.agenda.stimulate(delay, Stimulus::Gateway(Box::new(event)));
+            self.events.stimulate(delay, Stimulus::Gateway(Box::new(event)));
         }
     }
 

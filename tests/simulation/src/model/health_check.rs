@@ -14,7 +14,7 @@ use super::{
     manifests::{WORKER_LABEL, metadata},
 };
 use crate::{
-    agenda::{MINUTE, Millis},
+    event_queue::{MINUTE, Millis},
     journal::note,
 };
 

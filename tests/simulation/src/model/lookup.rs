@@ -13,7 +13,7 @@ use super::{
     Host, Model, Vm, VmId,
     gateway::{Departure, Fate, RECENT_TASKS},
 };
-use crate::agenda::HOUR;
+use crate::event_queue::HOUR;
 
 #[derive(Debug)]
 pub enum Judgement {

@@ -29,15 +29,9 @@ impl Model {
         // It races the garbage collector for an object whose owner has a new uid.
         if let Some(own) = &own {
             let stale = capi::owner(&**own, "Machine").is_some_and(|by| !self.api.has(by));
-            match stale && self.random.percent(50) {
-                true => self.stir(),
-                false => self.adopt(&**own, machine),
-            }
+            if stale && self.random.percent(50) { self.stir(); } else { self.adopt(&**own, machine); }
         }
-        match capi::is_deleting(machine) {
-            true => self.take_down(site, cluster, machine, own.as_deref()),
-            false => self.bring_up(site, machine, own.as_deref()),
-        }
+        if capi::is_deleting(machine) { self.take_down(site, cluster, machine, own.as_deref()); } else { self.bring_up(site, machine, own.as_deref()); }
     }
 
     fn node_of(&self, site: usize, provider_id: Option<&String>) -> Option<&Node> {

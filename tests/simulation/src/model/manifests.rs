@@ -51,10 +51,7 @@ impl Model {
         note!(self, "cluster api: creates Machine {name}");
         let cluster = self.sites[site].name.clone();
         let mut machine = Machine { metadata: metadata(&name, &cluster), ..Machine::default() };
-        let (label, owner) = match control_plane {
-            true => (capi::CONTROL_PLANE_LABEL, "KubeadmControlPlane"),
-            false => (WORKER_LABEL, "MachineSet"),
-        };
+        let (label, owner) = if control_plane { (capi::CONTROL_PLANE_LABEL, "KubeadmControlPlane") } else { (WORKER_LABEL, "MachineSet") };
         machine.labels_mut().insert(label.into(), String::new());
         let owner = OwnerReference { kind: owner.into(), ..OwnerReference::default() };
         machine.owner_references_mut().push(owner);

@@ -22,7 +22,7 @@ pub use vcenter::{Guest, Host, VCenter, Vm, VmId, Volume};
 pub use workload::{Cut, Site};
 
 use crate::{
-    agenda::{Agenda, Happening, MINUTE, Millis},
+    event_queue::{EventQueue, SimEvent, MINUTE, Millis},
     checks::Witness,
     faults::Storm,
     journal::Journal,
@@ -35,7 +35,7 @@ const LONGEST_TICK: Millis = 10 * MINUTE;
 
 #[derive(Clone, Default)]
 pub struct Model {
-    pub agenda: Agenda,
+    pub events: EventQueue,
     pub random: Random,
     pub journal: Journal,
     pub api: ApiServer,
@@ -54,7 +54,7 @@ pub struct Model {
 
 impl Model {
     pub fn now(&self) -> Millis {
-        self.agenda.now()
+        self.events.now()
     }
 
     pub fn site_named(&self, name: &str) -> Option<usize> {
@@ -77,11 +77,11 @@ impl Model {
 
     fn tick_after(&mut self, delay: Millis) {
         self.next_tick = Some(self.now() + delay);
-        self.agenda.after(delay, Happening::Tick);
+        self.events.after(delay, SimEvent::Tick);
     }
 
     pub fn tick(&mut self) {
-        if self.next_tick.take_if(|at| *at == self.agenda.now()).is_none() {
+        if self.next_tick.take_if(|at| *at == self.events.now()).is_none() {
             return;
         }
         for site in 0..self.sites.len() {

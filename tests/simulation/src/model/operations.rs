@@ -13,7 +13,7 @@ use ring::digest::{SHA256, digest};
 
 use super::{Model, Vm, gateway::object, lookup::Uuids, vcenter::Task};
 use crate::{
-    agenda::{Happening, MINUTE, Millis},
+    event_queue::{SimEvent, MINUTE, Millis},
     journal::{note, require},
 };
 
@@ -139,7 +139,7 @@ impl Model {
         let lease = request.queue_lease.and_then(|lease| Duration::try_from(lease).ok());
         let lease = lease.map_or(1000 * MINUTE, |lease| lease.as_millis() as Millis);
         let expires = self.now() + lease;
-        self.agenda.after(lease, Happening::QueueLeaseEnds);
+        self.events.after(lease, SimEvent::QueueLeaseEnds);
         let admitted = self.admit(Kind::Clone, &request.request_id, vm, |operation| {
             (operation.lease, operation.expires) = (lease, expires);
             operation.status.clone_plan = Some(plan);
@@ -194,7 +194,7 @@ impl Model {
             let lease = if cancel { 0 } else { operation.lease };
             operation.expires = now + lease;
             self.journal.count(if cancel { "clone cancelled" } else { "clone renewed" });
-            self.agenda.after(lease, Happening::QueueLeaseEnds);
+            self.events.after(lease, SimEvent::QueueLeaseEnds);
             self.advance_operations();
         }
         Ok(status)

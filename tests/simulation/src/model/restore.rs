@@ -12,7 +12,7 @@ use mooring_api::{
 
 use super::{ApiServer, Kind, Model, with_kind};
 use crate::{
-    agenda::{Happening, SECOND},
+    event_queue::{SimEvent, SECOND},
     journal::note,
 };
 
@@ -76,7 +76,7 @@ impl Model {
             Restore { backup: Some(backup), kinds_left: kinds.clone().count(), keeps_owners };
         for kind in kinds {
             let delay = if together { 0 } else { self.random.span(SECOND, 120 * SECOND) };
-            self.agenda.after(delay, Happening::KindRestored(kind));
+            self.events.after(delay, SimEvent::KindRestored(kind));
         }
     }
 

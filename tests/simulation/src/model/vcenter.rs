@@ -10,7 +10,7 @@ use uuid::Uuid;
 
 use super::Model;
 use crate::{
-    agenda::{Happening, Millis, SECOND},
+    event_queue::{SimEvent, Millis, SECOND},
     journal::{note, require},
 };
 
@@ -200,7 +200,7 @@ impl Model {
     pub fn boot(&mut self, id: VmId) {
         let now = self.now();
         self.change_vm(id, |vm| (vm.guest, vm.booted_at) = (Guest::Booting, Some(now)));
-        self.agenda.after(self.random.span(2 * SECOND, 40 * SECOND), Happening::GuestBoots(id));
+        self.events.after(self.random.span(2 * SECOND, 40 * SECOND), SimEvent::GuestBoots(id));
     }
 
     /// A guest that was given no metadata has no network.
@@ -217,7 +217,7 @@ impl Model {
         self.vcenter.serial += 1;
         let id = self.vcenter.serial;
         self.vcenter.tasks.insert(id, task);
-        self.agenda.after(self.random.span(longest / 64, longest), Happening::TaskEnds(id));
+        self.events.after(self.random.span(longest / 64, longest), SimEvent::TaskEnds(id));
         id
     }
 
@@ -225,10 +225,7 @@ impl Model {
     pub fn end_task(&mut self, id: u64) {
         let task = self.vcenter.tasks.remove(&id).expect("a task ends once");
         let cloned = matches!(task, Task::Clone(_));
-        let outcome = match std::mem::take(&mut self.vcenter.next_task_fails) {
-            true => Err(Problem::new(ErrorReason::VcenterFault, "a general system error occurred")),
-            false => self.take_effect(task),
-        };
+        let outcome = if std::mem::take(&mut self.vcenter.next_task_fails) { Err(Problem::new(ErrorReason::VcenterFault, "a general system error occurred")) } else { self.take_effect(task) };
         note!(self, "vcenter: task-{id} ends: {:?}", outcome.as_ref().map_err(Problem::reason));
         self.task_ended(id, outcome);
         if cloned {

@@ -1,7 +1,7 @@
 //! A workload cluster: its API, its etcd members, and its Nodes with their Leases.
 
 use super::{HealthCheck, Model, VmId};
-use crate::{agenda::Millis, journal::note};
+use crate::{event_queue::Millis, journal::note};
 
 /// Who cannot reach the workload API.
 #[derive(Debug, Clone, Copy, PartialEq)]

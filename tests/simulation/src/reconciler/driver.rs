@@ -1,4 +1,4 @@
-//! Runs the agenda, and with it the real passes, caches and wake rules.
+//! Runs the event queue, and with it the real passes, caches and wake rules.
 
 use std::{
     collections::BTreeMap,
@@ -21,7 +21,7 @@ use parking_lot::{Mutex, MutexGuard};
 
 use super::{Pass, Work, world::Simulated};
 use crate::{
-    agenda::{Happening, Millis, SECOND, Stimulus},
+    event_queue::{SimEvent, Millis, SECOND, Stimulus},
     journal::note,
     model::{Kind, Model, NAMESPACE, WatchEvent, with_kind},
 };
@@ -42,7 +42,7 @@ fn fresh_context(model: &Arc<Mutex<Model>>) -> Arc<Context<Simulated>> {
 
 impl Driver {
     pub fn new(mut model: Model) -> Self {
-        model.agenda.after(0, Happening::ReconcilerStarts);
+        model.events.after(0, SimEvent::ReconcilerStarts);
         let model = Arc::new(Mutex::new(model));
         Self { context: fresh_context(&model), model, passes: BTreeMap::new() }
     }
@@ -56,21 +56,21 @@ impl Driver {
     pub fn step(&mut self, limit: impl FnOnce(&Model) -> Millis) -> bool {
         let mut model = self.model.lock();
         let limit = limit(&model);
-        let Some(happening) = model.agenda.next_until(limit) else { return false };
-        match happening {
-            Happening::Fault => model.next_fault(),
-            Happening::Mend(mend) => model.mend(mend),
-            Happening::Tick => model.tick(),
-            Happening::TaskEnds(task) => model.end_task(task),
-            Happening::GuestBoots(vm) => model.finish_boot(vm),
-            Happening::QueueLeaseEnds => model.advance_operations(),
-            Happening::KindRestored(kind) => model.restore_kind(kind),
-            Happening::ReconcilerStarts => {
+        let Some(event) = model.events.next_until(limit) else { return false };
+        match event {
+            SimEvent::Fault => model.next_fault(),
+            SimEvent::Mend(mend) => model.mend(mend),
+            SimEvent::Tick => model.tick(),
+            SimEvent::TaskEnds(task) => model.end_task(task),
+            SimEvent::GuestBoots(vm) => model.finish_boot(vm),
+            SimEvent::QueueLeaseEnds => model.advance_operations(),
+            SimEvent::KindRestored(kind) => model.restore_kind(kind),
+            SimEvent::ReconcilerStarts => {
                 drop(model);
                 self.start();
             }
-            Happening::Reconciler(_) if !model.process.running => {}
-            Happening::Reconciler(stimulus) => {
+            SimEvent::Reconciler(_) if !model.process.running => {}
+            SimEvent::Reconciler(stimulus) => {
                 drop(model);
                 self.react(stimulus);
             }
@@ -99,7 +99,7 @@ impl Driver {
         self.context = fresh_context(&self.model);
         let mut model = self.model();
         note!(model, "reconciler: starts");
-        model.agenda.cancel(|happening| matches!(happening, Happening::Reconciler(_)));
+        model.events.cancel(|event| matches!(event, SimEvent::Reconciler(_)));
         model.process = super::Process { running: true, ..Default::default() };
         drop(model);
         Kind::ALL.into_iter().for_each(|kind| with_kind!(kind, self.relist()));
@@ -199,7 +199,7 @@ impl Driver {
         let Poll::Ready(result) = progress else {
             let longest = if model.random.percent(2) { 3 * SECOND } else { 20 };
             let latency = model.random.span(1, longest);
-            return model.agenda.stimulate(latency, Stimulus::PassResumes(work));
+            return model.events.stimulate(latency, Stimulus::PassResumes(work));
         };
         self.passes.remove(&work);
         let (controller, key) = &work;

@@ -8,7 +8,7 @@ use cluster_api_reconciler::{
 };
 
 use crate::{
-    agenda::{Millis, SECOND, Stimulus, timestamp},
+    event_queue::{Millis, SECOND, Stimulus, timestamp},
     journal::note,
     model::{Model, VmId},
 };
@@ -35,7 +35,7 @@ impl Model {
             if !follower.probe_due && follower.probed_at <= self.last_change {
                 follower.probe_due = true;
                 let delay = self.random.span(100, PROBE_INTERVAL);
-                self.agenda.stimulate(delay, Stimulus::Probe(cluster.clone()));
+                self.events.stimulate(delay, Stimulus::Probe(cluster.clone()));
             }
         }
     }
@@ -97,7 +97,7 @@ impl Model {
             });
         }
         if follower.probe_due {
-            self.agenda.stimulate(PROBE_INTERVAL, Stimulus::Probe(cluster.clone()));
+            self.events.stimulate(PROBE_INTERVAL, Stimulus::Probe(cluster.clone()));
         }
         WorkloadView { reachability: Reachability::Reachable, nodes }
     }

@@ -11,7 +11,7 @@ use cluster_api_reconciler::{controllers::Controller, state::Key, world::Access}
 pub use driver::Driver;
 
 use crate::{
-    agenda::{Happening, Millis, SECOND},
+    event_queue::{SimEvent, Millis, SECOND},
     journal::note,
     model::{Kind, Model},
 };
@@ -44,7 +44,7 @@ impl Model {
         note!(self, "reconciler: stops");
         self.process = Process::default();
         self.witness.told_missing.clear();
-        self.agenda.cancel(|h| matches!(h, Happening::Reconciler(_) | Happening::ReconcilerStarts));
-        self.agenda.after(self.random.span(100, 200 * SECOND), Happening::ReconcilerStarts);
+        self.events.cancel(|h| matches!(h, SimEvent::Reconciler(_) | SimEvent::ReconcilerStarts));
+        self.events.after(self.random.span(100, 200 * SECOND), SimEvent::ReconcilerStarts);
     }
 }

@@ -4,7 +4,7 @@ use cluster_api_reconciler::{controllers::PassResult, world::ApiError};
 
 use super::Work;
 use crate::{
-    agenda::{Millis, Stimulus, millis},
+    event_queue::{Millis, Stimulus, millis},
     model::Model,
 };
 
@@ -22,7 +22,7 @@ impl Model {
         if slot.due.is_none_or(|due| at < due) {
             slot.due = Some(at);
             if !slot.running {
-                self.agenda.stimulate(at - now, Stimulus::PassDue(work));
+                self.events.stimulate(at - now, Stimulus::PassDue(work));
             }
         }
     }

@@ -29,7 +29,7 @@ use serde::Serialize;
 use uuid::Uuid;
 
 use crate::{
-    agenda::{Stimulus, millis, timestamp},
+    event_queue::{Stimulus, millis, timestamp},
     checks::Write,
     faults::Loss,
     journal::note,
@@ -216,7 +216,7 @@ impl VCenters for Simulated {
     fn attach(&self, cluster: &Key, _: Login) {
         let (model, key) = (&mut *self.0.lock(), cluster.clone());
         if model.process.attached.insert(key.clone()) {
-            model.agenda.stimulate(1, Stimulus::AccessChanged(key));
+            model.events.stimulate(1, Stimulus::AccessChanged(key));
             if model.process.access.is_none() {
                 model.link_changed();
             }
@@ -332,7 +332,7 @@ impl Workloads for Simulated {
     fn forget_workload(&self, cluster: &Key) {
         let model = &mut *self.0.lock();
         if model.process.followers.remove(cluster).is_some() {
-            model.agenda.stimulate(1, Stimulus::WorkloadChanged(cluster.clone()));
+            model.events.stimulate(1, Stimulus::WorkloadChanged(cluster.clone()));
         }
     }
 
@@ -341,14 +341,14 @@ impl Workloads for Simulated {
     }
 
     fn probe_workload(&self, cluster: &Key) {
-        self.0.lock().agenda.stimulate(5, Stimulus::Probe(cluster.clone()));
+        self.0.lock().events.stimulate(5, Stimulus::Probe(cluster.clone()));
     }
 
     fn delete_node(&self, cluster: &Key, node: &Node, event: Event) {
         let model = &mut *self.0.lock();
         if let Some(follower) = model.process.followers.get_mut(cluster) {
             follower.deletions.insert(node.uid.clone(), event);
-            model.agenda.stimulate(5, Stimulus::Probe(cluster.clone()));
+            model.events.stimulate(5, Stimulus::Probe(cluster.clone()));
             model.check_node_deletion(&cluster.name, &node.uid);
         }
     }

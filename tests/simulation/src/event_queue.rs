@@ -32,7 +32,7 @@ pub fn millis(time: Timestamp) -> Millis {
 }
 
 #[derive(Clone)]
-pub enum Happening {
+pub enum SimEvent {
     Fault,
     Mend(Mend),
     /// Cluster API, the garbage collector and the kubelets take a turn.
@@ -62,38 +62,38 @@ pub enum Stimulus {
 }
 
 #[derive(Clone, Default)]
-pub struct Agenda {
+pub struct EventQueue {
     now: Millis,
     added: u64,
-    due: BTreeMap<(Millis, u64), Happening>,
+    due: BTreeMap<(Millis, u64), SimEvent>,
 }
 
-impl Agenda {
+impl EventQueue {
     pub fn now(&self) -> Millis {
         self.now
     }
 
-    pub fn after(&mut self, delay: Millis, happening: Happening) {
+    pub fn after(&mut self, delay: Millis, event: SimEvent) {
         self.added += 1;
-        self.due.insert((self.now + delay, self.added), happening);
+        self.due.insert((self.now + delay, self.added), event);
     }
 
     pub fn stimulate(&mut self, delay: Millis, stimulus: Stimulus) {
-        self.after(delay, Happening::Reconciler(stimulus));
+        self.after(delay, SimEvent::Reconciler(stimulus));
     }
 
-    /// Moves the clock on to the next happening, unless that is later than the limit.
-    pub fn next_until(&mut self, limit: Millis) -> Option<Happening> {
+    /// Moves the clock on to the next event, unless that is later than the limit.
+    pub fn next_until(&mut self, limit: Millis) -> Option<SimEvent> {
         let entry = self.due.first_entry().filter(|entry| entry.key().0 <= limit)?;
         self.now = entry.key().0;
         Some(entry.remove())
     }
 
-    pub fn any(&self, test: impl Fn(&Happening) -> bool) -> bool {
+    pub fn any(&self, test: impl Fn(&SimEvent) -> bool) -> bool {
         self.due.values().any(test)
     }
 
-    pub fn cancel(&mut self, test: impl Fn(&Happening) -> bool) {
-        self.due.retain(|_, happening| !test(happening));
+    pub fn cancel(&mut self, test: impl Fn(&SimEvent) -> bool) {
+        self.due.retain(|_, event| !test(event));
     }
 }
