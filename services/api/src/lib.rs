@@ -1,28 +1,18 @@
 //! Mooring's Kubernetes kinds, the state that it keeps on them, and the parts of
 //! Cluster API's kinds that it reads.
 
-pub mod annotations;
 pub mod blanks;
-pub mod capi;
-pub mod capv;
-pub mod claimants;
-pub mod conditions;
-pub mod crds;
-pub mod ipam;
+pub mod external;
 pub mod kind;
-pub mod ledger;
+pub mod manifests;
 pub mod naming;
-pub mod policy;
 pub mod provider_id;
-mod quantity;
-pub mod secrets;
+pub mod relations;
+pub mod status;
+pub mod stored;
 pub mod traces;
-pub mod trust;
 pub mod v1beta1;
 pub mod v1beta2;
-pub mod vm_record;
-pub mod wait;
-pub mod webhooks;
 
 /// The name under which the reconciler's writes appear in an object's managed fields.
 pub const FIELD_MANAGER: &str = "mooring";

@@ -5,13 +5,13 @@ use kube::ResourceExt;
 use uuid::Uuid;
 
 use crate::{
-    capi,
+    external::capi,
     v1beta2::{VSphereMachine, VSphereVM},
 };
 
 /// Its number is the last digit of the trace's id.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Chapter {
+pub enum TracePhase {
     Provisioning = 1,
     Deletion = 2,
     Repair = 3,
@@ -31,19 +31,19 @@ impl Traces {
         owner.or(vm.uid())?.parse().ok().map(Self)
     }
 
-    pub fn id(self, chapter: Chapter) -> u128 {
+    pub fn id(self, phase: TracePhase) -> u128 {
         // Samplers take their ratio of the lower half, which in a UUID starts with fixed bits.
-        self.0.as_u128().rotate_left(64) & !0xf | chapter as u128
+        self.0.as_u128().rotate_left(64) & !0xf | phase as u128
     }
 
-    pub fn hexadecimal(self, chapter: Chapter) -> String {
-        format!("{:032x}", self.id(chapter))
+    pub fn hexadecimal(self, phase: TracePhase) -> String {
+        format!("{:032x}", self.id(phase))
     }
 
-    /// The value of [`crate::annotations::TRACES`].
+    /// The value of [`crate::stored::annotations::TRACES`].
     pub fn annotation(self) -> String {
         let [provisioning, deletion, repair] =
-            [Chapter::Provisioning, Chapter::Deletion, Chapter::Repair]
+            [TracePhase::Provisioning, TracePhase::Deletion, TracePhase::Repair]
                 .map(|one| self.hexadecimal(one));
         format!("provisioning={provisioning} deletion={deletion} repair={repair}")
     }
@@ -56,6 +56,6 @@ mod tests {
     #[test]
     fn an_id_is_the_uid_with_its_halves_swapped() {
         let traces = Traces("01234567-89ab-4def-8011-223344556677".parse().unwrap());
-        assert_eq!(traces.hexadecimal(Chapter::Deletion), "80112233445566770123456789ab4de2");
+        assert_eq!(traces.hexadecimal(TracePhase::Deletion), "80112233445566770123456789ab4de2");
     }
 }

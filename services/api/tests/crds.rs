@@ -3,7 +3,7 @@
 use std::{collections::BTreeMap, env, fs, path::Path, process::ExitCode};
 
 use libtest_mimic::{Arguments, Failed, Trial};
-use mooring_api::crds;
+use mooring_api::manifests::crds;
 use serde_json::{Value, json};
 
 fn main() -> ExitCode {
@@ -26,9 +26,10 @@ fn main() -> ExitCode {
 }
 
 fn is_up_to_date(file: &str, generated: &str) -> Result<(), Failed> {
-    match fs::read_to_string(Path::new("../../charts/mooring/generated").join(file))? == generated {
-        true => Ok(()),
-        false => Err("run `cargo run --bin generate-crds`".into()),
+    if fs::read_to_string(Path::new("../../charts/mooring/generated").join(file))? == generated {
+        Ok(())
+    } else {
+        Err("run `cargo run --bin generate-crds`".into())
     }
 }
 
@@ -56,9 +57,10 @@ fn is_extension(rule: &str, we_have_it: bool, version: &str, is_machine_template
         is_machine_template && (rule.starts_with(".status") || rule == "status subresource");
     // Through v1beta1, admission never sees an empty string, and so cannot remove it.
     let may_be_empty = [".cryptoKeyID minLength", ".cryptoProfile minLength"];
-    match we_have_it {
-        true => capacity || rule.starts_with("column "),
-        false => version == "v1beta1" && may_be_empty.iter().any(|end| rule.ends_with(end)),
+    if we_have_it {
+        capacity || rule.starts_with("column ")
+    } else {
+        version == "v1beta1" && may_be_empty.iter().any(|end| rule.ends_with(end))
     }
 }
 

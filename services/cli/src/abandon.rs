@@ -3,7 +3,7 @@
 use std::process::ExitCode;
 
 use anyhow::{Context, Result};
-use mooring_api::annotations::ABANDON_VM;
+use mooring_api::stored::annotations::ABANDON_VM;
 
 use crate::{
     kubernetes::{Annotated, Family, Fleet, Guard, KubeFlags, Management, Object, title},

@@ -54,9 +54,10 @@ impl GatewayFlags {
         let caller =
             ConnectionServiceClient::new(channel.clone()).get_caller(GetCallerRequest {}).await;
         let caller = answer(caller).map_err(|error| {
-            let hint = match dialer.uses_tls() {
-                true => "check --gateway, and that each side's ca.crt fits the other's certificate",
-                false => "set --gateway or MOORING_GATEWAY, and --gateway-tls-dir if it uses TLS",
+            let hint = if dialer.uses_tls() {
+                "check --gateway, and that each side's ca.crt fits the other's certificate"
+            } else {
+                "set --gateway or MOORING_GATEWAY, and --gateway-tls-dir if it uses TLS"
             };
             let cause = error.to_string();
             let cause = cause.trim_start_matches("the gateway did not answer: ");

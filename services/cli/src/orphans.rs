@@ -4,7 +4,7 @@ use std::{collections::BTreeMap, process::ExitCode};
 
 use anyhow::{Result, bail, ensure};
 use futures::future::join_all;
-use mooring_api::claimants::Claimants;
+use mooring_api::relations::VmOwners;
 use mooring_proto::v1::{
     GetConnectionRequest, GetVirtualMachineRequest, VirtualMachine,
     virtual_machine::{ConnectionState, PowerState},
@@ -94,8 +94,8 @@ impl Orphans {
     }
 
     fn list(&self, mut marked: Vec<Marked>, fleet: &Fleet, format: Format) -> Result<()> {
-        let claimants = claimants(fleet);
-        marked.retain(|marked| why_no_orphan(&marked.vm, &self.owner, &claimants).is_none());
+        let owners = owners(fleet);
+        marked.retain(|marked| why_no_orphan(&marked.vm, &self.owner, &owners).is_none());
         marked.sort_by(|a, b| a.vm.display_name.cmp(&b.vm.display_name));
         if format == Format::Json {
             let view = |Marked { vcenter, vm }| OrphanView {
@@ -123,7 +123,7 @@ impl Orphans {
     }
 
     fn check(&self, vm: &VirtualMachine, fleet: &Fleet) -> Result<()> {
-        match why_no_orphan(vm, &self.owner, &claimants(fleet)).or_else(|| why_kept(vm)) {
+        match why_no_orphan(vm, &self.owner, &owners(fleet)).or_else(|| why_kept(vm)) {
             Some(why) => bail!("{} is not destroyed: {why}", vm.display_name),
             None => Ok(()),
         }
@@ -195,11 +195,11 @@ fn only<'a>(marked: &'a [Marked], wanted: &str) -> Result<&'a Marked> {
     }
 }
 
-fn claimants(fleet: &Fleet) -> Claimants {
-    Claimants::among(&fleet.vms, &fleet.machines, &fleet.vsphere_machines)
+fn owners(fleet: &Fleet) -> VmOwners {
+    VmOwners::among(&fleet.vms, &fleet.machines, &fleet.vsphere_machines)
 }
 
-fn why_no_orphan(vm: &VirtualMachine, owner: &str, claimants: &Claimants) -> Option<String> {
+fn why_no_orphan(vm: &VirtualMachine, owner: &str, owners: &VmOwners) -> Option<String> {
     let Some(mark) = &vm.mark else { return Some("it has no mark".into()) };
     let (Ok(bios), Ok(instance)) = (vm.bios_uuid.parse::<Uuid>(), vm.instance_uuid.parse::<Uuid>())
     else {
@@ -210,7 +210,7 @@ fn why_no_orphan(vm: &VirtualMachine, owner: &str, claimants: &Claimants) -> Opt
     } else if vm.own_mark().is_none() {
         return Some("it is a copy of a VM that Mooring made".into());
     }
-    claimants.of(bios, instance, &vm.display_name).map(|object| format!("it belongs to {object}"))
+    owners.of(bios, instance, &vm.display_name).map(|object| format!("it belongs to {object}"))
 }
 
 fn why_kept(vm: &VirtualMachine) -> Option<String> {
@@ -250,7 +250,9 @@ fn consequences(target: &Marked, fleet: &Fleet, management: &Management) -> Vec<
 #[cfg(test)]
 mod tests {
     use kube::ResourceExt;
-    use mooring_api::{annotations::VM_RECORD, capi::Machine, v1beta2::VSphereVM};
+    use mooring_api::{
+        external::capi::Machine, stored::annotations::VM_RECORD, v1beta2::VSphereVM,
+    };
     use mooring_proto::v1::{Disk, Mark};
 
     use super::*;
@@ -271,7 +273,7 @@ mod tests {
         };
         let mut fleet = Fleet::default();
         change(&mut vm, &mut fleet);
-        why_no_orphan(&vm, "mooring", &claimants(&fleet)).or_else(|| why_kept(&vm))
+        why_no_orphan(&vm, "mooring", &owners(&fleet)).or_else(|| why_kept(&vm))
     }
 
     fn object(name: &str, record: &str) -> VSphereVM {

@@ -6,9 +6,11 @@ use anyhow::{Context, Result, bail};
 use futures::future::join_all;
 use kube::ResourceExt;
 use mooring_api::{
-    annotations::{self, RELEASE_MACHINES},
-    capi::{self, Machine},
-    policy::Policy,
+    external::capi::{self, Machine},
+    stored::{
+        annotations::{self, RELEASE_MACHINES},
+        policy::Policy,
+    },
     v1beta2::VSphereCluster,
 };
 

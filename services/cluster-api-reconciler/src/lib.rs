@@ -1,19 +1,23 @@
 //! Cluster API controllers for vSphere.
 //!
-//! Each of the [`controllers`] makes passes over one object at a time: it
-//! *observes* plain data, *decides* in a pure function, and *acts*. What they
-//! know is in [`state`], and everything outside the process is behind
-//! [`world::World`], which [`live`] implements over the network and the
-//! simulation implements over a model.
+//! The layers import downwards only, which `tests/layers` checks:
+//!
+//! 1. [`app`] wires the service together.
+//! 2. [`adapters`] reach Kubernetes, the gateway and the workload clusters, and [`webhooks`]
+//!    answer the API server.
+//! 3. [`controllers`] reconcile one object at a time: each *observes* plain data, *decides* in a
+//!    pure function, and *acts*. None imports another.
+//! 4. [`rules`] are the judgements that controllers share with each other and with `mooring doctor`.
+//! 5. [`runtime`] is what every reconcile runs on. All that is outside the process is behind its
+//!    [`World`](runtime::world::World), which the simulation implements over a model.
+//! 6. [`state`] is what the process knows, as plain data.
 
-pub mod context;
+pub mod adapters;
+pub mod app;
 pub mod controllers;
-pub mod feature_gates;
-pub mod live;
-pub mod metrics;
-pub mod scope;
-pub mod settings;
+#[cfg(test)]
+mod fixtures;
+pub mod rules;
+pub mod runtime;
 pub mod state;
-pub mod wakes;
 pub mod webhooks;
-pub mod world;

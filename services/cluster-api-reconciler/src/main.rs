@@ -1,6 +1,6 @@
 use std::process::ExitCode;
 
-use cluster_api_reconciler::live::{Flags, serve};
+use cluster_api_reconciler::app::{Flags, serve};
 
 fn main() -> ExitCode {
     let flags: Flags = mooring_telemetry::parse_flags();

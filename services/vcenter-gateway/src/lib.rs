@@ -24,7 +24,7 @@ pub mod identity;
 pub mod inventory;
 pub mod locator;
 pub mod lookup;
-mod mark;
+pub mod mark;
 mod metrics;
 mod operation;
 mod placement;

@@ -1,8 +1,12 @@
 //! The virtual clock, and what is due to happen.
 
-use std::collections::BTreeMap;
+use std::{
+    collections::BTreeMap,
+    sync::LazyLock,
+    time::{Duration, Instant},
+};
 
-use cluster_api_reconciler::state::Key;
+use cluster_api_reconciler::state::{Controller, Key};
 use jiff::Timestamp;
 use mooring_proto::v1::watch_virtual_machines_response::Event as GatewayEvent;
 
@@ -25,7 +29,13 @@ pub fn timestamp(time: Millis) -> Timestamp {
     Timestamp::from_millisecond(START + time as i64).expect("runs last hours")
 }
 
-/// Rounds up, so that a pass never comes before its deadline.
+/// The gateway's monotonic clock. Only differences are used, so its origin does not matter.
+pub fn instant(time: Millis) -> Instant {
+    static ORIGIN: LazyLock<Instant> = LazyLock::new(Instant::now);
+    *ORIGIN + Duration::from_millis(time)
+}
+
+/// Rounds up, so that a reconcile never comes before its deadline.
 pub fn millis(time: Timestamp) -> Millis {
     let partial = time.subsec_nanosecond() % 1_000_000 != 0;
     (time.as_millisecond() + i64::from(partial) - START).max(0) as Millis
@@ -40,6 +50,8 @@ pub enum SimEvent {
     TaskEnds(u64),
     GuestBoots(VmId),
     QueueLeaseEnds,
+    /// The gateway's wait for updates ends with none.
+    CollectorIdle,
     KindRestored(Kind),
     ReconcilerStarts,
     /// It is lost if the reconciler crashes first.
@@ -48,9 +60,9 @@ pub enum SimEvent {
 
 #[derive(Clone)]
 pub enum Stimulus {
-    PassDue(Work),
+    ReconcilesDue(Controller),
     /// A call arrives, or its reply does.
-    PassResumes(Work),
+    ReconcileResumes(Work),
     WatchDelivers(Kind),
     WatchRelists(Kind),
     /// The watch on the gateway notices how the connection stands.

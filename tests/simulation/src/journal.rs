@@ -17,7 +17,7 @@ pub struct Journal {
     /// The faults, repairs and rare paths that the run met.
     pub occurred: BTreeSet<String>,
     pub violation: Option<Violation>,
-    pub passes: u64,
+    pub reconciles: u64,
 }
 
 impl Journal {

@@ -1,9 +1,10 @@
-//! Runs the reconciler's real passes against a deterministic model, under seeded faults.
+//! Runs the real reconciler and the gateway's real lookup against a deterministic model, under
+//! seeded faults.
 //!
 //! `docs/simulation.md` describes the model and the checks.
 
-mod event_queue;
 mod checks;
+mod event_queue;
 mod faults;
 mod journal;
 mod model;

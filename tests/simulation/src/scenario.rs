@@ -5,10 +5,10 @@ use std::{
     sync::OnceLock,
 };
 
-use mooring_api::{annotations, v1beta2::VSphereCluster};
+use mooring_api::{stored::annotations, v1beta2::VSphereCluster};
 
 use crate::{
-    event_queue::{HOUR, SimEvent, MINUTE, Millis, SECOND},
+    event_queue::{HOUR, MINUTE, Millis, SECOND, SimEvent},
     faults::Storm,
     journal::{Journal, note, require},
     model::{HealthCheck, Model, Site},
@@ -118,7 +118,7 @@ fn converge(driver: &mut Driver) {
     for _ in 0..MOST_REVIEWS {
         settle(driver);
         driver.model().witness.at_rest = true;
-        driver.wake_everything();
+        driver.enqueue_everything();
         let until = driver.model().now() + MINUTE;
         advance(driver, |_| until);
         let model = &mut *driver.model();

@@ -18,7 +18,7 @@ const PROGRESS_INTERVAL: Duration = Duration::from_secs(60);
 #[derive(Debug, Default)]
 pub struct Sweep {
     pub seeds: u64,
-    pub passes: u64,
+    pub reconciles: u64,
     /// In how many seeds each fault, Event and rare path occurred.
     pub occurred: BTreeMap<String, u64>,
     pub failures: BTreeMap<u64, Violation>,
@@ -38,7 +38,7 @@ pub fn sweep(seeds: Range<u64>) -> Sweep {
             let journal = run(seed, false);
             let (_, sweep, reported) = &mut *shared.lock();
             sweep.seeds += 1;
-            sweep.passes += journal.passes;
+            sweep.reconciles += journal.reconciles;
             for what in journal.occurred {
                 *sweep.occurred.entry(what).or_default() += 1;
             }

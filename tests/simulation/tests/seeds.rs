@@ -20,6 +20,17 @@ const COUNTED_ON: &[&str] = &[
     "control plane restart",
     "control plane replaced, external etcd",
     "control plane replaced, managed etcd",
+    "lookup by a swapped UUID",
+    "lookup: ambiguous",
+    "lookup: destroyed",
+    "lookup: missing []",
+    "lookup: missing [HostGone]",
+    "lookup: missing [Migrated]",
+    "lookup: missing [Unregistered]",
+    "lookup: unknown [FolderUnreadable]",
+    "lookup: unknown [PermissionDenied]",
+    "lookup: unknown [UnidentifiableVm]",
+    "lookup: unknown [VmInaccessible]",
     "missing VM replaced",
     "name in use",
     "remediation restart",
@@ -52,7 +63,12 @@ fn every_seed_is_safe_and_converges() {
     }
     let started = Instant::now();
     let sweep = sweep(seeds());
-    println!("{} seeds and {} passes in {:.1?}", sweep.seeds, sweep.passes, started.elapsed());
+    println!(
+        "{} seeds and {} reconciles in {:.1?}",
+        sweep.seeds,
+        sweep.reconciles,
+        started.elapsed()
+    );
     if let Some(&first) = sweep.failures.keys().next() {
         replay(first);
         for (seed, violation) in &sweep.failures {

@@ -4,7 +4,7 @@ use std::{fs, io, path::Path};
 
 fn main() -> io::Result<()> {
     let chart = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../charts/mooring/generated");
-    for (file, yaml) in mooring_api::crds::files() {
+    for (file, yaml) in mooring_api::manifests::crds::files() {
         let path = chart.join(file);
         path.parent().map(fs::create_dir_all).transpose()?;
         fs::write(path, yaml)?;

@@ -1,6 +1,6 @@
 //! The one name of a VSphereVM, its VM and its guest.
 //!
-//! CAPV computes it anew in every pass, so wherever CAPV gives a name this must give the same.
+//! CAPV computes it anew in every reconcile, so wherever CAPV gives a name this must give the same.
 
 mod template;
 
@@ -20,16 +20,17 @@ pub fn vm_name(spec: &VSphereMachineSpec, machine: &str) -> Result<String, Strin
     if is_windows(spec.vm.os.as_deref()) && name.len().max(machine.len()) > WINDOWS_LIMIT {
         name = shortened(&name).unwrap_or(name);
     }
-    match is_subdomain(&name) {
-        true => Ok(name),
-        false => Err(format!(
+    if is_subdomain(&name) {
+        Ok(name)
+    } else {
+        Err(format!(
             "gives {name:?} for the Machine {machine}, but a name has lower-case letters, digits, '-' and '.', and a letter or digit at each end"
-        )),
+        ))
     }
 }
 
 /// The name that CAPV gives, unless it gives none.
-pub fn capv_s_vm_name(spec: &VSphereMachineSpec, machine: &str) -> Option<String> {
+pub fn vm_name_under_capv(spec: &VSphereMachineSpec, machine: &str) -> Option<String> {
     let mut any_length = spec.clone();
     any_length.vm.os = None;
     let name = vm_name(&any_length, machine).ok()?;
@@ -97,7 +98,7 @@ mod tests {
         ];
         for (index, (template, machine, expected)) in cases.into_iter().enumerate() {
             assert_eq!(name("Windows", template, machine).unwrap(), expected);
-            let capv_s = capv_s_vm_name(&spec("Windows", template), machine);
+            let capv_s = vm_name_under_capv(&spec("Windows", template), machine);
             assert_eq!(capv_s.as_deref(), (index < 3).then_some(expected));
         }
     }

@@ -1,37 +1,15 @@
-//! Durations as Go writes them. `humantime` and `jiff` each differ from it in what they accept.
+//! Durations as Go writes them.
 
-const NANOS_PER_UNIT: [(&str, f64); 8] = [
-    ("ns", 1.0),
-    ("us", 1e3),
-    ("\u{b5}s", 1e3),
-    ("\u{3bc}s", 1e3),
-    ("ms", 1e6),
-    ("s", 1e9),
-    ("m", 60e9),
-    ("h", 3600e9),
-];
+use std::time::Duration;
 
 /// The whole seconds in a text such as `1h2m3.5s`, capped to what an `i32` holds.
 pub fn seconds(text: &str) -> Option<i32> {
-    let sign = if text.starts_with('-') { -1.0 } else { 1.0 };
-    let mut rest = text.strip_prefix(['-', '+']).unwrap_or(text);
-    if text.is_empty() || rest == "0" {
-        return Some(0);
-    }
-    let is_numeric = |c: char| c.is_ascii_digit() || c == '.';
-    let mut nanos = 0.0;
-    loop {
-        let (number, tail) = rest.split_at(rest.find(|c| !is_numeric(c))?);
-        let (unit, tail) = tail.split_at(tail.find(is_numeric).unwrap_or(tail.len()));
-        let (_, scale) = NANOS_PER_UNIT.iter().find(|(name, _)| *name == unit)?;
-        nanos += (number.parse::<f64>().ok()? * scale).round();
-        if tail.is_empty() {
-            return Some((sign * nanos / 1e9) as i32);
-        }
-        rest = tail;
-    }
+    let parsed: kube::core::Duration = text.parse().ok().filter(|_| text != "-")?;
+    let seconds = i32::try_from(Duration::from(parsed).as_secs()).unwrap_or(i32::MAX);
+    Some(if parsed.is_negative() { -seconds } else { seconds })
 }
 
+/// kube's `Duration` would print `300s` where Go prints `5m0s`.
 pub fn text(seconds: i64) -> String {
     let (sign, total) = (if seconds < 0 { "-" } else { "" }, seconds.unsigned_abs());
     match (total / 3600, total / 60 % 60, total % 60) {

@@ -6,7 +6,7 @@ use proptest::{
 };
 
 use super::*;
-use crate::{crds, v1beta2::*};
+use crate::{manifests::crds, v1beta2::*};
 
 fn schema_of(kind: Kind, version: usize) -> Value {
     json!(crds::shared(kind))["spec"]["versions"][version]["schema"]["openAPIV3Schema"].take()
@@ -39,9 +39,10 @@ fn values(name: &str, schema: &Value) -> BoxedStrategy<Value> {
             let required = schema["required"].as_array().cloned().unwrap_or_default();
             let field = |(name, schema): (&String, &Value)| {
                 let (name, value) = (name.clone(), values(name, schema));
-                match required.contains(&json!(name)) {
-                    true => value.prop_map(move |value| Some((name.clone(), value))).boxed(),
-                    false => prop::option::weighted(0.7, (Just(name), value)).boxed(),
+                if required.contains(&json!(name)) {
+                    value.prop_map(move |value| Some((name.clone(), value))).boxed()
+                } else {
+                    prop::option::weighted(0.7, (Just(name), value)).boxed()
                 }
             };
             let fields = schema["properties"].as_object().into_iter().flatten().map(field);

@@ -9,6 +9,7 @@ mod cluster;
 mod identity;
 mod machine;
 mod network;
+mod quantity;
 mod remediation;
 mod status;
 mod templates;

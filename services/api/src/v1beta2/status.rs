@@ -19,7 +19,7 @@ pub struct Condition {
     #[schemars(regex(pattern = CONDITION_TYPE))]
     pub type_: String,
     /// Whether it holds.
-    pub status: Truth,
+    pub status: ConditionStatus,
     /// Why, for programs.
     #[schemars(length(min = 1, max = 1024))]
     #[schemars(regex(pattern = CONDITION_REASON))]
@@ -59,7 +59,7 @@ pub struct LegacyCondition {
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
-pub enum Truth {
+pub enum ConditionStatus {
     True,
     False,
     Unknown,

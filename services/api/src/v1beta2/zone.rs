@@ -165,3 +165,10 @@ pub struct NetworkConfiguration {
     #[schemars(length(max = 128))]
     pub addresses_from_pools: Vec<PoolRef>,
 }
+
+impl VSphereDeploymentZone {
+    pub fn is_on_server_of(&self, cluster: &super::VSphereCluster) -> bool {
+        let own = self.spec.server.as_ref();
+        own.is_some_and(|server| mooring_syntax::same_server(server, &cluster.spec.server))
+    }
+}

@@ -159,12 +159,12 @@ async fn log_in(gateway: &Gateway, report: &mut Report) -> Result<bool> {
     let request =
         ListVirtualMachinesRequest { parent: parent.clone(), page_size: 1, ..Default::default() };
     // A large inventory takes longer to load than one call waits.
-    let mut patience = 0..30;
+    let mut retries = 0..30;
     let listed = loop {
         match answer(gateway.virtual_machines().list_virtual_machines(request.clone()).await) {
             Err(error)
                 if reason_of(&error) == Some(ErrorReason::InventoryNotCurrent)
-                    && patience.next().is_some() =>
+                    && retries.next().is_some() =>
             {
                 tokio::time::sleep(crate::gateway::RETRY_PAUSE).await;
             }
@@ -181,13 +181,14 @@ async fn log_in(gateway: &Gateway, report: &mut Report) -> Result<bool> {
         let connection = answer(
             gateway.connections().get_connection(GetConnectionRequest { name: parent }).await,
         )?;
-        match connection.insecure {
-            true => report.add(Verdict::Warning, "trust", "the certificate is not checked")?,
-            false => report.add(
+        if connection.insecure {
+            report.add(Verdict::Warning, "trust", "the certificate is not checked")?
+        } else {
+            report.add(
                 Verdict::Ok,
                 "trust",
                 format!("{} has a trusted certificate", connection.address),
-            )?,
+            )?
         }
         let describe =
             |_: &_| format!("{} on vCenter {}", connection.username, connection.vcenter_version);

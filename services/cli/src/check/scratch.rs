@@ -66,11 +66,11 @@ pub async fn live_a_life(
 }
 
 async fn await_vm(gateway: &Gateway, identity: &VmIdentity) -> Result<Target> {
-    const PATIENCE: Duration = Duration::from_secs(600);
+    const TIMEOUT: Duration = Duration::from_secs(600);
     let started = Instant::now();
     loop {
         match Target::find(gateway, identity.clone()).await {
-            Err(error) if is_passing(&error) && started.elapsed() < PATIENCE => {
+            Err(error) if is_passing(&error) && started.elapsed() < TIMEOUT => {
                 sleep(RETRY_PAUSE).await
             }
             settled => return settled,
@@ -150,13 +150,13 @@ async fn exercise(
 async fn await_guest(
     gateway: &Gateway,
     target: &Target,
-    patience: Duration,
+    timeout: Duration,
 ) -> Result<VirtualMachine> {
     let started = Instant::now();
     loop {
         let vm = target.refreshed(gateway).await?.vm;
         let is_up = vm.tools_running && VmView::from(vm.clone()).first_routable_address().is_some();
-        if is_up || started.elapsed() > patience {
+        if is_up || started.elapsed() > timeout {
             return Ok(vm);
         }
         sleep(RETRY_PAUSE).await;

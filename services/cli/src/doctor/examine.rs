@@ -1,31 +1,40 @@
 //! What a cluster as a whole waits for, and its table.
 
+use cluster_api_reconciler::rules::orphan_nodes::{Fate, fate};
 use jiff::SignedDuration;
 use k8s_openapi::api::core::v1::Node;
 use kube::ResourceExt;
 use mooring_api::{
-    capi,
-    conditions::{self, HasConditions},
-    ledger::{Kind, Ledger},
-    policy::Policy,
-    traces::Chapter,
-    v1beta2::VSphereCluster,
-    wait::{Wait, release_command},
+    external::capi,
+    status::{
+        conditions::{self, HasConditions},
+        reason::Reason,
+        wait::{Wait, release_command},
+    },
+    stored::{
+        ledger::{Kind, Ledger},
+        policy::Policy,
+    },
+    traces::TracePhase,
+    v1beta2::{Condition, VSphereCluster},
 };
-use mooring_proto::v1::{absent::Evidence, lookup_virtual_machine_response::Answer};
+use mooring_proto::v1::lookup_virtual_machine_response::Answer;
 use mooring_syntax::bios_uuid;
 
 use super::{
     capv,
     finding::{Clock, Finding, Source},
     machine,
-    observe::{Observation, bios_uuid, evidence},
+    observe::{Observation, bios_uuid},
     report::{ClusterReport, Provider, Row, traces_of, vm_state},
 };
-use crate::kubernetes::{Family, Group, title};
+use crate::{
+    doctor::forecast::Forecast,
+    kubernetes::{Family, Group, title},
+};
 
 /// A reconciler that runs has written to a new VSphereCluster by then.
-const FIRST_PASS: SignedDuration = SignedDuration::from_secs(60);
+const FIRST_RECONCILE: SignedDuration = SignedDuration::from_secs(60);
 
 pub fn cluster(group: &Group, seen: &Observation, clock: Clock) -> ClusterReport {
     let mut findings = Vec::from_iter(reconciler(group, seen, clock));
@@ -35,11 +44,12 @@ pub fn cluster(group: &Group, seen: &Observation, clock: Clock) -> ClusterReport
             "Mooring cannot read it, and leaves it alone until it is mended: {}",
             object.error
         );
-        Finding::new(&object.title, Source::Doctor, "Unreadable", Wait::on(what))
+        Finding::new(&object.title, Source::Doctor, Reason::Unreadable, Wait::on(what))
     }));
-    findings.extend(match group.is_capv_s() {
-        true => capv::findings(group, seen, clock),
-        false => under_mooring(group, seen, clock),
+    findings.extend(if group.is_managed_by_capv() {
+        capv::findings(group, seen, clock)
+    } else {
+        under_mooring(group, seen, clock)
     });
     report(group, seen, findings)
 }
@@ -54,27 +64,27 @@ fn under_mooring(group: &Group, seen: &Observation, clock: Clock) -> Vec<Finding
         let own = machine::findings(family, seen.vm_of(family), clock).into_iter();
         findings.extend(own.map(|finding| Finding { trace_id: current_trace(family), ..finding }));
     }
-    let strays = seen.stray_nodes(group);
-    findings.extend(strays.filter_map(|node| stray_node(group, node, seen.vm_under(node))));
+    let orphans = seen.orphan_nodes(group);
+    findings.extend(orphans.filter_map(|node| orphan_node(group, node, seen.vm_under(node))));
     findings
 }
 
 fn current_trace(family: &Family) -> Option<String> {
     let status = family.vsphere_machine.and_then(|own| own.status.as_ref());
-    let is_deleting = family.vsphere_machine.is_some_and(mooring_api::capi::is_deleting)
-        || family.vm().is_some_and(mooring_api::capi::is_deleting);
-    let chapter = match status.and_then(|status| status.initialization.as_ref()?.provisioned) {
-        _ if is_deleting => Chapter::Deletion,
-        None | Some(false) if family.vsphere_machine.is_some() => Chapter::Provisioning,
-        _ => Chapter::Repair,
+    let is_deleting = family.vsphere_machine.is_some_and(mooring_api::external::capi::is_deleting)
+        || family.vm().is_some_and(mooring_api::external::capi::is_deleting);
+    let phase = match status.and_then(|status| status.initialization.as_ref()?.provisioned) {
+        _ if is_deleting => TracePhase::Deletion,
+        None | Some(false) if family.vsphere_machine.is_some() => TracePhase::Provisioning,
+        _ => TracePhase::Repair,
     };
-    Some(traces_of(family)?.hexadecimal(chapter))
+    Some(traces_of(family)?.hexadecimal(phase))
 }
 
 pub fn report(group: &Group, seen: &Observation, findings: Vec<Finding>) -> ClusterReport {
     let families = group.families.iter();
     let machines = (families.map(|family| Row::of_machine(family, seen.vm_of(family), seen)))
-        .chain(seen.stray_nodes(group).map(|node| Row::of_node(node, seen.vm_under(node))))
+        .chain(seen.orphan_nodes(group).map(|node| Row::of_node(node, seen.vm_under(node))))
         .collect();
 
     let mut not_checked = seen.blind_spots.clone();
@@ -88,7 +98,7 @@ pub fn report(group: &Group, seen: &Observation, findings: Vec<Finding>) -> Clus
     ClusterReport {
         namespace: group.namespace.clone(),
         name: group.name.clone(),
-        provider: if group.is_capv_s() { Provider::Capv } else { Provider::Mooring },
+        provider: if group.is_managed_by_capv() { Provider::Capv } else { Provider::Mooring },
         machines,
         findings,
         not_checked,
@@ -100,7 +110,7 @@ fn reconciler(group: &Group, seen: &Observation, clock: Clock) -> Option<Finding
         (Some(since), _) => ("No reconciler holds the leader's Lease", since),
         (None, Some(own)) if own.conditions().is_empty() => {
             let created = own.creation_timestamp()?.0;
-            if clock.now.duration_since(created) < FIRST_PASS {
+            if clock.now.duration_since(created) < FIRST_RECONCILE {
                 return None;
             }
             (
@@ -113,9 +123,12 @@ fn reconciler(group: &Group, seen: &Observation, clock: Clock) -> Option<Finding
     let wait = Wait::on(format!(
         "{what}. Until one does, nothing is cloned, repaired or deleted, and conditions go stale"
     ));
-    let subject =
-        if group.is_capv_s() { "capv-controller-manager" } else { "cluster-api-reconciler" };
-    Some(Finding::new(subject, Source::Doctor, "NotRunning", wait).since(since))
+    let subject = if group.is_managed_by_capv() {
+        "capv-controller-manager"
+    } else {
+        "cluster-api-reconciler"
+    };
+    Some(Finding::new(subject, Source::Doctor, Reason::NotRunning, wait).since(since))
 }
 
 fn pause(group: &Group) -> Option<Finding> {
@@ -126,19 +139,19 @@ fn pause(group: &Group) -> Option<Finding> {
     // A pause is someone's choice, and is trouble only once it holds a deletion.
     let needs_person =
         capi::is_deleting(cluster) || group.families.iter().any(|family| family.is_deleting());
-    Some(Finding { needs_person, ..Finding::new(&title(cluster), Source::Doctor, "Paused", wait) })
+    Some(Finding {
+        needs_person,
+        ..Finding::new(&title(cluster), Source::Doctor, Reason::Paused, wait)
+    })
 }
 
 fn from_conditions(own: &VSphereCluster, clock: Clock) -> Vec<Finding> {
-    let told_elsewhere = |type_: &str, reason: &str| match type_ {
+    let told_elsewhere = |condition: &Condition| match condition.type_.as_str() {
         conditions::PAUSED => true,
-        conditions::READY => reason == "NotReady",
+        conditions::READY => condition.has_reason(Reason::NotReady),
         _ => false,
     };
-    let bad = own
-        .conditions()
-        .iter()
-        .filter(|c| !conditions::is_good(c) && !told_elsewhere(&c.type_, &c.reason));
+    let bad = own.conditions().iter().filter(|c| !conditions::is_good(c) && !told_elsewhere(c));
     bad.map(|condition| Finding::of(&title(own), condition).limited_by(clock)).collect()
 }
 
@@ -151,17 +164,17 @@ fn from_ledger(own: &VSphereCluster, namespace: &str) -> Vec<Finding> {
             entry.name, entry.vm
         );
         let wait = Wait::on(what).command(format!("kubectl -n {namespace} annotate {subject} {}-", entry.key()));
-        Finding::new(&subject, Source::Mooring, "VMAbandoned", wait).since(entry.time)
+        Finding::new(&subject, Source::Mooring, Reason::VMAbandoned, wait).since(entry.time)
     });
     let owed = ledger.owed_nodes().map(|entry| {
         let wait = Wait::on(format!("The VM of {} is gone, and its Node may remain", entry.name))
             .then("Any such Node is deleted once the workload API answers, unless it is alive");
-        Finding::new(&subject, Source::Mooring, "NodeOwed", wait).since(entry.time)
+        Finding::new(&subject, Source::Mooring, Reason::NodeOwed, wait).since(entry.time)
     });
     abandoned.chain(owed).collect()
 }
 
-fn stray_node(group: &Group, node: &Node, vm: Option<&Answer>) -> Option<Finding> {
+fn orphan_node(group: &Group, node: &Node, vm: Option<&Answer>) -> Option<Finding> {
     let (own, uuid) = (group.vsphere_cluster?, bios_uuid(node)?);
     if Ledger::of(own).owed_nodes().any(|owed| bios_uuid::same(owed.vm, uuid)) {
         return None;
@@ -172,16 +185,17 @@ fn stray_node(group: &Group, node: &Node, vm: Option<&Answer>) -> Option<Finding
     let is_braked =
         own.condition(conditions::REPAIR_BRAKED).is_some() && !policy.released.contains(&name);
     let by_hand = format!("kubectl delete node {name}  # in the workload cluster");
-    let wait = match vm.and_then(evidence) {
-        None => wait.then("It is left alone unless its VM is found to be gone"),
-        Some(Evidence::Missing(missing)) if !missing.doubts.is_empty() => wait.command(by_hand),
-        Some(_) if !policy.replace => {
-            Wait::on(format!("{}. The cluster is set to report only", wait.what)).command(by_hand)
-        }
-        Some(Evidence::Missing(_)) if is_braked => {
-            wait.command(release_command(Some(&group.namespace), &name))
-        }
-        Some(_) => wait.then("It is deleted once its Lease has been stale for long enough"),
+    let wait = match Forecast::of(vm, false) {
+        Forecast::NotMissing => wait.then("It is left alone unless its VM is found to be gone"),
+        Forecast::InDoubt | Forecast::NodeAlive => wait.command(by_hand),
+        Forecast::Gone(gone) => match fate(&gone, policy.replace, is_braked) {
+            Fate::Reported => Wait::on(format!("{}. The cluster is set to report only", wait.what))
+                .command(by_hand),
+            Fate::Braked => wait.command(release_command(Some(&group.namespace), &name)),
+            Fate::Deleted => {
+                wait.then("It is deleted once its Lease has been stale for long enough")
+            }
+        },
     };
-    Some(Finding::new(&format!("Node/{name}"), Source::Doctor, "NodeWithoutMachine", wait))
+    Some(Finding::new(&format!("Node/{name}"), Source::Doctor, Reason::NodeWithoutMachine, wait))
 }

@@ -3,7 +3,10 @@
 use std::time::Duration;
 
 use jiff::Timestamp;
-use mooring_api::{v1beta2::Condition, wait::Wait};
+use mooring_api::{
+    status::{reason::Reason, wait::Wait},
+    v1beta2::Condition,
+};
 use serde::Serialize;
 
 /// Whose wait it is.
@@ -42,12 +45,18 @@ pub struct Finding {
 #[derive(Debug, Clone, Copy)]
 pub struct Clock {
     pub now: Timestamp,
-    pub patience: Duration,
+    /// How long a wait with no deadline may last before it needs a person.
+    pub overdue_after: Duration,
 }
 
 impl Finding {
     /// It needs a person unless the wait says what happens next.
-    pub fn new(subject: &str, source: Source, reason: &str, wait: Wait) -> Self {
+    pub fn new(subject: &str, source: Source, reason: Reason, wait: Wait) -> Self {
+        Self::quoting(subject, source, reason.as_str(), wait)
+    }
+
+    /// With the reason of a condition, which another program may have written.
+    pub fn quoting(subject: &str, source: Source, reason: &str, wait: Wait) -> Self {
         let needs_person = wait.next.is_none();
         Self {
             subject: subject.to_owned(),
@@ -63,7 +72,7 @@ impl Finding {
     }
 
     /// Something worth knowing, which needs nobody.
-    pub fn note(subject: &str, reason: &str, what: impl Into<String>) -> Self {
+    pub fn note(subject: &str, reason: Reason, what: impl Into<String>) -> Self {
         Self { needs_person: false, ..Self::new(subject, Source::Doctor, reason, Wait::on(what)) }
     }
 
@@ -79,7 +88,7 @@ impl Finding {
 
     pub fn of(subject: &str, condition: &Condition) -> Self {
         let wait = Wait::parse(&condition.message);
-        Self::new(subject, Source::Mooring, &condition.reason, wait)
+        Self::quoting(subject, Source::Mooring, &condition.reason, wait)
             .since(condition.last_transition_time.0)
     }
 
@@ -92,7 +101,7 @@ impl Finding {
     #[must_use]
     pub fn limited_by(self, clock: Clock) -> Self {
         let waited = self.since.map(|since| clock.now.duration_since(since).as_secs_f64());
-        let overdue = waited.is_some_and(|waited| waited > clock.patience.as_secs_f64());
+        let overdue = waited.is_some_and(|waited| waited > clock.overdue_after.as_secs_f64());
         Self { needs_person: self.needs_person || overdue, ..self }
     }
 }

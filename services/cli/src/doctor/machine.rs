@@ -3,10 +3,13 @@
 use jiff::Timestamp;
 use kube::ResourceExt;
 use mooring_api::{
-    capi::{self, Machine},
-    conditions::{self, HasConditions},
-    v1beta2::{Condition, Truth},
-    wait::{Wait, release_command},
+    external::capi::{self, DeletionPhase, Machine},
+    status::{
+        conditions::{self, HasConditions},
+        reason::Reason,
+        wait::{Wait, release_command},
+    },
+    v1beta2::{Condition, ConditionStatus},
 };
 use mooring_proto::v1::lookup_virtual_machine_response::Answer;
 
@@ -24,7 +27,6 @@ const WAITS: [&str; 6] = [
     conditions::DELETION_BLOCKED,
     conditions::VM_KEPT,
 ];
-const VM_GONE: &str = "NotFoundByBIOSUUID";
 
 pub fn findings(family: &Family, vm: Option<&Answer>, clock: Clock) -> Vec<Finding> {
     let subject = family.title();
@@ -33,11 +35,11 @@ pub fn findings(family: &Family, vm: Option<&Answer>, clock: Clock) -> Vec<Findi
     if findings.is_empty() {
         findings.extend(unreported(family, &subject, vm));
     }
-    with_cluster_api_s(findings, family, clock)
+    add_capi_findings(findings, family, clock)
 }
 
 /// Adds what Cluster API waits for, unless the provider's findings explain it.
-pub fn with_cluster_api_s(
+pub fn add_capi_findings(
     mut findings: Vec<Finding>,
     family: &Family,
     clock: Clock,
@@ -69,7 +71,9 @@ fn ours(family: &Family, subject: &str, clock: Clock) -> Vec<Finding> {
     let explain = |condition: &Condition| {
         let finding = Finding::of(subject, condition);
         // These only state the damage. What is done about it is in another finding.
-        if condition.reason == VM_GONE || condition.type_ == conditions::GUEST_NETWORK_HEALTHY {
+        if condition.has_reason(Reason::NotFoundByBIOSUUID)
+            || condition.type_ == conditions::GUEST_NETWORK_HEALTHY
+        {
             Finding { needs_person: finding.needs_person && !is_in_hand, ..finding }
         } else if condition.type_ == conditions::VM_PROVISIONED {
             // The condition may have been false long before the deletion began.
@@ -94,7 +98,7 @@ pub fn pause(family: &Family, subject: &str) -> Option<Finding> {
         .command(format!("kubectl -n {namespace} annotate {object} {}-", capi::PAUSED));
     Some(Finding {
         needs_person: family.is_deleting(),
-        ..Finding::new(subject, Source::Doctor, "Paused", wait)
+        ..Finding::new(subject, Source::Doctor, Reason::Paused, wait)
     })
 }
 
@@ -102,9 +106,9 @@ pub fn pause(family: &Family, subject: &str) -> Option<Finding> {
 fn unreported(family: &Family, subject: &str, vm: Option<&Answer>) -> Option<Finding> {
     let (reason, what) = match vm {
         _ if family.is_deleting() || family.bios_uuid().is_none() => return None,
-        _ if family.is_ghost() => ("GhostMachine", "Its VSphereMachine is gone".to_owned()),
+        _ if family.is_ghost() => (Reason::GhostMachine, "Its VSphereMachine is gone".to_owned()),
         Some(answer @ (Answer::Absent(_) | Answer::Ambiguous(_))) => (
-            "VMNotFound",
+            Reason::VMNotFound,
             format!("Its VM is {}, which its conditions do not say yet", vm_state(answer)),
         ),
         _ => return None,
@@ -115,32 +119,33 @@ fn unreported(family: &Family, subject: &str, vm: Option<&Answer>) -> Option<Fin
 }
 
 fn deletion(machine: &Machine, family: &Family, ours: &[Finding], clock: Clock) -> Option<Finding> {
-    let condition = machine.condition(Machine::DELETING).filter(|c| c.status == Truth::True);
-    let reason = condition.map_or("Deleting", |condition| &condition.reason);
+    let condition =
+        machine.condition(Machine::DELETING).filter(|c| c.status == ConditionStatus::True);
+    let reason = condition.map_or(Reason::Deleting.as_str(), |condition| &condition.reason);
     let message =
         condition.map(|condition| condition.message.as_str()).filter(|text| !text.is_empty());
     let wait = Wait::on(message.unwrap_or("Cluster API is deleting it"));
     let release = release_command(machine.namespace().as_deref(), &machine.name_any());
-    let wait = match reason {
+    let wait = match machine.deletion_phase() {
         // Our own findings say why, and whether that needs a person.
-        "WaitingForInfrastructureDeletion" if !ours.is_empty() => return None,
+        Some(DeletionPhase::WaitingForInfrastructureDeletion) if !ours.is_empty() => return None,
         _ if trouble(family, conditions::DELETION_BLOCKED).is_some() => {
-            let finding = Finding::new(&title(machine), Source::ClusterApi, reason, wait);
+            let finding = Finding::quoting(&title(machine), Source::ClusterApi, reason, wait);
             return Some(Finding { needs_person: false, ..finding.since(deleted_at(machine)) });
         }
-        "DrainingNode" => wait
+        Some(DeletionPhase::DrainingNode) => wait
             .then("It goes on once the pods are evicted, or at its drain timeout")
             .command(release),
-        "WaitingForVolumeDetach" => wait
+        Some(DeletionPhase::WaitingForVolumeDetach) => wait
             .then("It goes on once the volumes are detached, or at its timeout for that")
             .command(release),
-        "WaitingForPreDrainHook" | "WaitingForPreTerminateHook" => {
+        Some(DeletionPhase::WaitingForPreDrainHook | DeletionPhase::WaitingForPreTerminateHook) => {
             wait.then("It goes on when the hook's owner removes it; there is no timeout")
         }
         _ => wait.then("Cluster API goes on by itself"),
     };
     Some(
-        Finding::new(&title(machine), Source::ClusterApi, reason, wait)
+        Finding::quoting(&title(machine), Source::ClusterApi, reason, wait)
             .since(deleted_at(machine))
             .limited_by(clock),
     )
@@ -148,7 +153,7 @@ fn deletion(machine: &Machine, family: &Family, ours: &[Finding], clock: Clock) 
 
 fn not_ready(machine: &Machine, clock: Clock) -> Option<Finding> {
     let ready = machine.condition(Machine::READY);
-    if ready.is_some_and(|ready| ready.status == Truth::True) {
+    if ready.is_some_and(|ready| ready.status == ConditionStatus::True) {
         return None;
     }
     let message = ready.map(|ready| ready.message.as_str()).filter(|text| !text.is_empty());
@@ -157,6 +162,6 @@ fn not_ready(machine: &Machine, clock: Clock) -> Option<Finding> {
     let since = ready
         .map(|ready| &ready.last_transition_time)
         .or(machine.metadata.creation_timestamp.as_ref());
-    let finding = Finding::new(&title(machine), Source::ClusterApi, "NotReady", wait);
+    let finding = Finding::new(&title(machine), Source::ClusterApi, Reason::NotReady, wait);
     Some(finding.since(since.map(|time| time.0)).limited_by(clock))
 }

@@ -3,6 +3,7 @@
 mod capv;
 mod examine;
 mod finding;
+mod forecast;
 mod machine;
 mod observe;
 mod report;
@@ -72,7 +73,7 @@ impl Doctor {
         }
 
         let observer = Observer::new(&management, flags, &self.leader_election_id).await;
-        let clock = Clock { now: Timestamp::now(), patience: self.patience };
+        let clock = Clock { now: Timestamp::now(), overdue_after: self.patience };
         let examined = stream::iter(&groups)
             .map(async |group| {
                 let mut seen = observer.observe(group, clock.now).await;

@@ -9,7 +9,7 @@ use k8s_openapi::api::{coordination::v1::Lease, core::v1::Node};
 use kube::{ResourceExt, api::ListParams};
 use mooring_api::{
     provider_id,
-    vm_record::{self, Stage, VmRecord},
+    stored::vm_record::{self, Stage, VmRecord},
 };
 use mooring_proto::v1::{
     Connection, LookupVirtualMachineRequest, VmIdentity, absent::Evidence,
@@ -92,11 +92,11 @@ impl<'a> Observer<'a> {
     ) -> Result<HashMap<Whose, Answer>> {
         // A VM in another vCenter than the cluster's would only seem to be missing.
         let in_reach =
-            |family: &&Family| !group.is_capv_s() || group.other_server(family).is_none();
+            |family: &&Family| !group.is_managed_by_capv() || group.other_server(family).is_none();
         let of_machines = (group.families.iter().filter(in_reach))
             .map(|family| (Whose::Machine(family.name()), questions_about(family)))
             .filter(|(_, questions)| !questions.is_empty());
-        let of_nodes = seen.stray_nodes(group).filter_map(|node| {
+        let of_nodes = seen.orphan_nodes(group).filter_map(|node| {
             let identity =
                 VmIdentity { bios_uuid: bios_uuid(node)?.to_string(), ..Default::default() };
             let question =
@@ -215,8 +215,8 @@ impl Observation {
         self.vms.get(&Whose::Machine(family.name()))
     }
 
-    pub fn vm_under(&self, stray: &Node) -> Option<&Answer> {
-        self.vms.get(&Whose::Node(stray.name_any()))
+    pub fn vm_under(&self, orphan: &Node) -> Option<&Answer> {
+        self.vms.get(&Whose::Node(orphan.name_any()))
     }
 
     pub fn node_of(&self, family: &Family) -> Option<&Node> {
@@ -224,7 +224,7 @@ impl Observation {
     }
 
     /// The vSphere Nodes that are no machine's.
-    pub fn stray_nodes<'s>(&'s self, group: &'s Group) -> impl Iterator<Item = &'s Node> {
+    pub fn orphan_nodes<'s>(&'s self, group: &'s Group) -> impl Iterator<Item = &'s Node> {
         let ours = self.nodes.iter().flatten().filter(|node| bios_uuid(node).is_some());
         ours.filter(|node| !group.families.iter().any(|family| is_node_of(node, family)))
     }

@@ -6,9 +6,9 @@ use jiff::Timestamp;
 use k8s_openapi::api::core::v1::Node;
 use kube::ResourceExt;
 use mooring_api::{
-    capi,
-    conditions::{self, HasConditions},
-    traces::{Chapter, Traces},
+    external::capi,
+    status::conditions::{self, HasConditions},
+    traces::{TracePhase, Traces},
 };
 use mooring_proto::v1::{absent::Evidence, lookup_virtual_machine_response::Answer};
 use serde::Serialize;
@@ -103,9 +103,12 @@ impl Row {
             "" => "Pending",
             phase => phase,
         });
-        let vsphere_machine = family.vsphere_machine.map(|own| match capi::is_deleting(own) {
-            true => "Deleting".to_owned(),
-            false => readiness(own.condition(conditions::READY).is_some_and(conditions::is_good)),
+        let vsphere_machine = family.vsphere_machine.map(|own| {
+            if capi::is_deleting(own) {
+                "Deleting".to_owned()
+            } else {
+                readiness(own.condition(conditions::READY).is_some_and(conditions::is_good))
+            }
         });
         Self {
             name: family.name(),
@@ -119,7 +122,7 @@ impl Row {
             address: family.vm().and_then(|vm| vm.status.as_ref()?.addresses.first().cloned()),
             bios_uuid: family.bios_uuid().map(|uuid| uuid.to_string()),
             provisioning_trace_id: traces_of(family)
-                .map(|traces| traces.hexadecimal(Chapter::Provisioning)),
+                .map(|traces| traces.hexadecimal(TracePhase::Provisioning)),
         }
     }
 

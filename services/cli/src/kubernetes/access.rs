@@ -5,7 +5,11 @@ use std::time::Duration;
 use anyhow::{Context, Result, anyhow};
 use k8s_openapi::api::core::v1::{Node, Secret};
 use kube::{Api, Client, Config, ResourceExt, api::ListParams, config::KubeConfigOptions};
-use mooring_api::{annotations, capv, secrets, trust, v1beta2::IdentityKind};
+use mooring_api::{
+    external::capv,
+    stored::{annotations, secrets, trust},
+    v1beta2::IdentityKind,
+};
 use mooring_proto::v1::{
     Connection, Credential, RegisterConnectionRequest, Trust, connection::State,
 };
@@ -28,7 +32,7 @@ impl Group<'_> {
         annotations::get(self.vsphere_cluster?, annotations::VCENTER)
     }
 
-    pub fn is_capv_s(&self) -> bool {
+    pub fn is_managed_by_capv(&self) -> bool {
         capv::is_in_charge(self.vsphere_cluster, self.families.iter().filter_map(Family::vm))
     }
 

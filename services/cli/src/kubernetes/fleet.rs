@@ -12,11 +12,11 @@ use kube::{
     core::{DeserializeGuard, error_boundary::InvalidObject},
 };
 use mooring_api::{
-    annotations,
-    capi::{self, Cluster, Machine},
+    external::capi::{self, Cluster, Machine},
     provider_id,
+    relations::{self, MachineLink},
+    stored::vm_record,
     v1beta2::{VSphereCluster, VSphereMachine, VSphereVM},
-    vm_record,
 };
 use uuid::Uuid;
 
@@ -164,40 +164,38 @@ impl Fleet {
 
     pub fn families(&self) -> Vec<Family<'_>> {
         let mut families = Vec::new();
-        // Where in `families` each Machine's name, VSphereMachine's name and BIOS UUID leads.
-        let (mut by_machine, mut by_infrastructure, mut by_uuid) =
-            (HashMap::new(), HashMap::new(), HashMap::new());
+        // Where in `families` each link leads, by namespace.
+        let mut linked = HashMap::new();
         for machine in &self.machines {
             let Some(infrastructure) = machine.vsphere_machine_name() else { continue };
-            by_machine.insert(key(machine), families.len());
-            by_infrastructure.insert(beside(machine, infrastructure), families.len());
-            by_uuid.extend(
-                machine.bios_uuid().map(|uuid| ((machine.namespace(), uuid), families.len())),
-            );
+            let links = [
+                Some(MachineLink::Named(machine.name_any())),
+                Some(MachineLink::Infrastructure(infrastructure.to_owned())),
+                machine.bios_uuid().map(MachineLink::BiosUuid),
+            ];
+            for link in links.into_iter().flatten() {
+                linked.insert((machine.namespace(), link), families.len());
+            }
             families.push(Family { machine: Some(machine), ..Family::default() });
         }
         let add = |families: &mut Vec<Family>| {
             families.push(Family::default());
             families.len() - 1
         };
-        for vsphere_machine in &self.vsphere_machines {
-            let index = *by_infrastructure
-                .entry(key(vsphere_machine))
-                .or_insert_with(|| add(&mut families));
-            families[index].vsphere_machine = Some(vsphere_machine);
+        for own in &self.vsphere_machines {
+            let link = (own.namespace(), MachineLink::Infrastructure(own.name_any()));
+            let index = *linked.entry(link).or_insert_with(|| add(&mut families));
+            families[index].vsphere_machine = Some(own);
         }
         let mut vms: Vec<_> = self.vms.iter().collect();
-        vms.sort_by_key(|vm| annotations::has(*vm, annotations::STAND_IN));
+        vms.sort_by_key(|vm| relations::is_stand_in(vm));
         for vm in vms {
-            let named = annotations::get(vm, annotations::MACHINE)
-                .and_then(|name| by_machine.get(&beside(vm, name)));
-            let index = match capi::owner(vm, "VSphereMachine") {
-                Some(owner) => named.or(by_infrastructure.get(&beside(vm, &owner.name))),
-                None => named
-                    .or(by_machine.get(&key(vm)))
-                    .or_else(|| by_uuid.get(&(vm.namespace(), vm_record::bios_uuid(vm)?))),
-            };
-            let index = index.copied().unwrap_or_else(|| add(&mut families));
+            // With its Machine gone, it still belongs with its VSphereMachine.
+            let owner = relations::owning_vsphere_machine(vm);
+            let to_owner = owner.map(|name| MachineLink::Infrastructure(name.to_owned()));
+            let mut links = relations::machine_links(vm).into_iter().chain(to_owner);
+            let found = links.find_map(|link| linked.get(&(vm.namespace(), link)).copied());
+            let index = found.unwrap_or_else(|| add(&mut families));
             families[index].vms.push(vm);
         }
         families

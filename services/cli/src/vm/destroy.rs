@@ -45,9 +45,12 @@ impl Destroy {
 fn consequences(vm: &VirtualMachine) -> Vec<String> {
     let mut lines = vec![format!("{} ({}) will be deleted for good.", path_of(vm), vm.bios_uuid)];
     lines.extend(vm.mark.iter().map(|mark| format!("It has the mark of {:?}.", mark.owner)));
-    lines.extend(vm.disks.iter().map(|disk| match disk.foreign {
-        true => format!("  kept:    {}", disk.file),
-        false => format!("  deleted: {}", disk.file),
+    lines.extend(vm.disks.iter().map(|disk| {
+        if disk.foreign {
+            format!("  kept:    {}", disk.file)
+        } else {
+            format!("  deleted: {}", disk.file)
+        }
     }));
     lines
 }

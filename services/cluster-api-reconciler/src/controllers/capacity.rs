@@ -4,19 +4,22 @@
 use std::collections::BTreeMap;
 
 use mooring_api::{
-    capi,
+    external::capi,
     v1beta2::{
         Architecture, CloneMode, CloneSpec, NodeInfo, PciDevice, Quantity,
         VSphereMachineTemplateStatus,
     },
 };
 
-use super::{PassResult, vm};
-use crate::{context::Context, state::Key, world::World};
+use crate::{
+    rules::clone_spec,
+    runtime::{context::Context, queue::ReconcileResult, world::World},
+    state::Key,
+};
 
 const NVIDIA: i32 = 0x10de;
 
-pub(super) async fn reconcile(context: &Context<impl World>, key: &Key) -> PassResult {
+pub(super) async fn reconcile(context: &Context<impl World>, key: &Key) -> ReconcileResult {
     let Some(template) = context.objects.templates.get(key) else { return Ok(None) };
     let mut reported = (*template).clone();
     reported.status = template.spec.template.spec.as_ref().map(|spec| status(&spec.vm));
@@ -34,8 +37,8 @@ fn status(spec: &CloneSpec) -> VSphereMachineTemplateStatus {
     let disk =
         spec.disk_gib.filter(|&gib| gib > 0 && spec.clone_mode == Some(CloneMode::FullClone));
     let amounts = [
-        ("cpu", Some(vm::cpus(spec).to_string())),
-        ("memory", Some(format!("{}Mi", vm::memory_mib(spec)))),
+        ("cpu", Some(clone_spec::cpus(spec).to_string())),
+        ("memory", Some(format!("{}Mi", clone_spec::memory_mib(spec)))),
         ("ephemeral-storage", disk.map(|gib| format!("{gib}Gi"))),
         ("nvidia.com/gpu", (gpus > 0).then(|| gpus.to_string())),
     ];

@@ -5,20 +5,29 @@ use std::{sync::Arc, time::Duration};
 
 use jiff::Timestamp;
 use k8s_openapi::api::core::v1::Secret;
+use kube::core::FinalizerExt;
 use mooring_api::{
-    annotations, capi,
-    conditions::{self, HasConditions},
-    finalizers, secrets,
-    v1beta2::{Deprecated, Truth, VSphereClusterIdentity},
-    wait::Wait,
+    external::capi,
+    finalizers,
+    status::{
+        conditions::{self, HasConditions},
+        reason::Reason,
+        wait::Wait,
+    },
+    stored::{annotations, secrets},
+    v1beta2::{ConditionStatus, Deprecated, VSphereClusterIdentity},
 };
 
-use super::{PassResult, cluster, has_finalizer, holding, secret_hold, without_finalizer};
 use crate::{
-    context::Context,
-    scope::Scope,
-    state::{Key, Term},
-    world::World,
+    rules::{secret_finalizer, vcenter_access},
+    runtime::{
+        context::Context,
+        metadata::{with_finalizer_and_scope, without_finalizer},
+        queue::ReconcileResult,
+        scope::Scope,
+        world::World,
+    },
+    state::{IndexKey, Key},
 };
 
 /// Only a Secret that some cluster uses is watched.
@@ -39,11 +48,11 @@ enum Action {
     Report(Box<VSphereClusterIdentity>),
 }
 
-pub(super) async fn reconcile(context: &Context<impl World>, key: &Key) -> PassResult {
+pub(super) async fn reconcile(context: &Context<impl World>, key: &Key) -> ReconcileResult {
     let (objects, scope) = (&context.objects, &context.settings.scope);
     let Some(identity) = objects.identities.get(key) else { return Ok(None) };
-    let mut naming = objects.vsphere_clusters.find(&Term::Identity(key.name.to_string()));
-    naming.retain(|user| cluster::admission(objects, &identity, user).is_ok());
+    let mut naming = objects.vsphere_clusters.find(&IndexKey::Identity(key.name.to_string()));
+    naming.retain(|user| vcenter_access::admission(objects, &identity, user).is_ok());
     if !scope.keeps(&*identity, !naming.is_empty()) {
         return Ok(None);
     }
@@ -59,7 +68,7 @@ pub(super) async fn reconcile(context: &Context<impl World>, key: &Key) -> PassR
     match (decide(&seen, scope, context.now()), &seen.secret) {
         (Action::Save(saved, released), _) => {
             if let Some(name) = released {
-                secret_hold::release(context, own, &secret_key(&name)).await?;
+                secret_finalizer::release(context, own, &secret_key(&name)).await?;
             }
             context.update(own, &saved).await.map(|()| None)
         }
@@ -89,14 +98,14 @@ fn decide(seen: &Observation, scope: &Scope, now: Timestamp) -> Action {
 
 fn upkeep(seen: &Observation, scope: &Scope) -> Option<Action> {
     let own = &*seen.identity;
-    let mut saved = holding(own, finalizers::IDENTITY, scope);
+    let mut saved = with_finalizer_and_scope(own, finalizers::IDENTITY, scope);
     let name = Some(own.spec.secret_name.as_str()).filter(|name| !name.is_empty());
-    let released = secret_hold::note_claim(&mut saved, name);
+    let released = secret_finalizer::note_claim(&mut saved, name);
     if saved != *own {
         return Some(Action::Save(Box::new(saved), released));
     }
     let secret = seen.secret.as_ref()?;
-    let claimed = secret_hold::claimed(secret, own);
+    let claimed = secret_finalizer::claimed(secret, own);
     (claimed != *secret).then(|| Action::ClaimSecret(Box::new(claimed)))
 }
 
@@ -104,7 +113,7 @@ fn deletion(seen: &Observation) -> Option<Action> {
     let own = &*seen.identity;
     let claimed = annotations::get(own, annotations::CLAIMED_SECRET);
     let secret = claimed.or(Some(&own.spec.secret_name)).filter(|name| !name.is_empty());
-    (has_finalizer(own, finalizers::IDENTITY) && seen.users.is_empty()).then(|| {
+    (own.has_finalizer(finalizers::IDENTITY) && seen.users.is_empty()).then(|| {
         let free = without_finalizer(own, finalizers::IDENTITY);
         Action::Save(Box::new(free), secret.map(str::to_owned))
     })
@@ -137,14 +146,19 @@ fn describe(
             let users: Vec<_> = seen.users.iter().map(Key::to_string).collect();
             let what = format!("These VSphereClusters still log in with it: {}", users.join(", "));
             let wait = Wait::on(what).then("It goes, with its Secret, after the last of them");
-            conditions.set(conditions::AVAILABLE, Truth::False, "Deleting", wait);
+            conditions.set(conditions::AVAILABLE, ConditionStatus::False, Reason::Deleting, wait);
         }
         Some(why) => {
             let secret = Key::new(&scope.identity_namespace, &own.spec.secret_name);
             let wait = Wait::on(format!("The Secret {secret} of spec.secretName {why}"));
-            conditions.set(conditions::AVAILABLE, Truth::False, "SecretNotAvailable", wait);
+            conditions.set(
+                conditions::AVAILABLE,
+                ConditionStatus::False,
+                Reason::SecretNotAvailable,
+                wait,
+            );
         }
-        None => conditions.set(conditions::AVAILABLE, Truth::True, "Available", ""),
+        None => conditions.set(conditions::AVAILABLE, ConditionStatus::True, Reason::Available, ""),
     }
     let status = reported.status.get_or_insert_default();
     status.ready = Some(fault.is_none());

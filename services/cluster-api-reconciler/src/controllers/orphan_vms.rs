@@ -8,64 +8,70 @@ use std::{
 };
 
 use jiff::Timestamp;
-use mooring_api::claimants::Claimants;
+use mooring_api::{relations::VmOwners, status::reason::Reason};
 use mooring_proto::v1::{ListVirtualMachinesRequest, Problem, VirtualMachine};
+use parking_lot::Mutex;
 
-use super::PassResult;
 use crate::{
-    context::Context,
-    state::{Key, Objects, Term},
-    world::{Access, Detour, Event, World},
+    runtime::{
+        context::Context,
+        queue::ReconcileResult,
+        world::{Access, ConnectionOverride, Event, World},
+    },
+    state::{IndexKey, Key, Objects},
 };
 
 const RETRY: Duration = Duration::from_secs(60);
 
-/// Clusters that share a connection see the same VMs, so one search serves them all for a moment.
 #[derive(Default)]
-pub(super) struct Searches {
-    /// Counts the reasons to search again.
-    news: u64,
-    by_connection: BTreeMap<String, Search>,
+pub(super) struct State {
+    /// By connection. Clusters that share one see the same VMs, so one search serves them all for
+    /// a moment.
+    searches: Mutex<BTreeMap<String, Search>>,
+    /// The instance UUIDs of orphan VMs, by the VSphereCluster that found them.
+    found: Mutex<BTreeMap<Key, BTreeSet<String>>>,
 }
 
 #[derive(Clone)]
 struct Search {
     candidates: Vec<VirtualMachine>,
-    /// The count of news when it began.
-    news: u64,
+    /// That of `OrphanFinders`, when it began.
+    generation: u64,
     shared_until: Timestamp,
 }
 
-impl Searches {
-    pub(super) fn note_news(&mut self) {
-        self.news += 1;
-    }
-
-    fn recent(&mut self, connection: &str, now: Timestamp) -> Option<Search> {
-        self.by_connection.retain(|_, search| now < search.shared_until);
-        self.by_connection.get(connection).cloned()
+impl State {
+    fn recent_search(&self, connection: &str, now: Timestamp) -> Option<Search> {
+        let mut searches = self.searches.lock();
+        searches.retain(|_, search| now < search.shared_until);
+        searches.get(connection).cloned()
     }
 }
 
-pub(super) async fn reconcile(context: &Context<impl World>, key: &Key) -> PassResult {
+pub(super) async fn reconcile(
+    context: &Context<impl World>,
+    state: &State,
+    key: &Key,
+) -> ReconcileResult {
     let (mut orphans, mut again) = (vec![], None);
     let cluster = context.objects.vsphere_clusters.get(key);
     if cluster.is_some() {
-        // The connection's return brings another pass.
-        let Access::Ready(session) = context.world.access(key, &Detour::default()) else {
+        // The connection's return brings another reconcile.
+        let Access::Ready(session) = context.world.access(key, &ConnectionOverride::default())
+        else {
             return Ok(None);
         };
-        let Ok(search) = shared_search(context, session.connection).await else {
+        let Ok(search) = shared_search(context, state, session.connection).await else {
             return Ok(Some(context.now() + RETRY));
         };
-        // The news that brought this pass may be younger than another cluster's search.
-        let is_behind = search.news != context.memory.orphan_searches.lock().news;
+        // The news that brought this reconcile may be younger than another cluster's search.
+        let is_behind = search.generation != context.orphan_finders.generation();
         again = is_behind.then(|| context.now() + context.settings.missing_vm_grace);
         orphans = search.candidates;
         keep_orphans(&mut orphans, &context.objects);
     }
 
-    let mut known = context.memory.orphan_vms.lock();
+    let mut known = state.found.lock();
     let reported: BTreeSet<_> = known.values().flatten().collect();
     for (vm, cluster) in orphans
         .iter()
@@ -76,22 +82,23 @@ pub(super) async fn reconcile(context: &Context<impl World>, key: &Key) -> PassR
             "The VM {} ({}) in this cluster's vCenter was cloned by Mooring, and has no object. It is left alone; see `mooring orphans`",
             vm.display_name, vm.bios_uuid
         );
-        context.publish(Event::warning(&**cluster, "OrphanVM", note));
+        context.publish(Event::new(&**cluster, Reason::OrphanVM, note));
     }
     known.insert(key.clone(), orphans.into_iter().map(|vm| vm.instance_uuid).collect());
     known.retain(|_, orphans| !orphans.is_empty());
+    context.orphan_finders.replace(known.keys().cloned().collect());
     context.metrics.orphan_vms.set(known.values().flatten().collect::<BTreeSet<_>>().len() as i64);
     Ok(again)
 }
 
 /// Whether it has our mark, and the indexes know no object for it.
 fn may_be_orphan(vm: &VirtualMachine, owner: &str, objects: &Objects) -> bool {
-    let mut terms = [&vm.instance_uuid, &vm.bios_uuid]
+    let mut index_keys = [&vm.instance_uuid, &vm.bios_uuid]
         .into_iter()
         .filter_map(|uuid| uuid.parse().ok())
-        .map(Term::Uuid);
+        .map(IndexKey::Uuid);
     vm.own_mark().is_some_and(|mark| mark.owner == owner)
-        && terms.all(|term| objects.vms.first(&term).is_none())
+        && index_keys.all(|index_key| objects.vms.first(&index_key).is_none())
 }
 
 /// Applies the rule of `mooring orphans`, which takes a walk over every object.
@@ -99,30 +106,30 @@ fn keep_orphans(vms: &mut Vec<VirtualMachine>, objects: &Objects) {
     if vms.is_empty() {
         return;
     }
-    let claimants = Claimants::among(
+    let owners = VmOwners::among(
         objects.vms.all().iter().map(Arc::as_ref),
         objects.machines.all().iter().map(Arc::as_ref),
         objects.vsphere_machines.all().iter().map(Arc::as_ref),
     );
     vms.retain(|vm| match (vm.bios_uuid.parse(), vm.instance_uuid.parse()) {
-        (Ok(bios), Ok(instance)) => claimants.of(bios, instance, &vm.display_name).is_none(),
+        (Ok(bios), Ok(instance)) => owners.of(bios, instance, &vm.display_name).is_none(),
         _ => false,
     });
 }
 
 async fn shared_search(
     context: &Context<impl World>,
+    state: &State,
     connection: String,
 ) -> Result<Search, Problem> {
-    let searches = &context.memory.orphan_searches;
-    if let Some(search) = searches.lock().recent(&connection, context.now()) {
+    if let Some(search) = state.recent_search(&connection, context.now()) {
         return Ok(search);
     }
-    let news = searches.lock().news;
+    let generation = context.orphan_finders.generation();
     let candidates = candidates(context, connection.clone()).await?;
     let shared_until = context.now() + context.settings.missing_vm_grace / 3;
-    let search = Search { candidates, news, shared_until };
-    searches.lock().by_connection.insert(connection, search.clone());
+    let search = Search { candidates, generation, shared_until };
+    state.searches.lock().insert(connection, search.clone());
     Ok(search)
 }
 
@@ -158,12 +165,13 @@ mod tests {
     #[test]
     fn a_search_is_shared_only_on_its_connection_and_only_for_a_moment() {
         let at = |second| Timestamp::from_second(second).unwrap();
-        let mut searches = Searches::default();
-        let search = Search { candidates: vec![], news: 0, shared_until: at(10) };
-        searches.by_connection.insert("a".into(), search);
+        let state = State::default();
+        let search = Search { candidates: vec![], generation: 0, shared_until: at(10) };
+        state.searches.lock().insert("a".into(), search);
         let asked = [("a", 9), ("b", 9), ("a", 10)];
-        let shared = asked.map(|(connection, now)| searches.recent(connection, at(now)).is_some());
+        let shared =
+            asked.map(|(connection, now)| state.recent_search(connection, at(now)).is_some());
         assert_eq!(shared, [true, false, false]);
-        assert!(searches.by_connection.is_empty());
+        assert!(state.searches.lock().is_empty());
     }
 }

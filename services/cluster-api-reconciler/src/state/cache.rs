@@ -11,12 +11,11 @@ use kube::Resource;
 use parking_lot::RwLock;
 use uuid::Uuid;
 
-use super::Key;
-use crate::world::Object;
+use super::{Key, Object};
 
 /// Something that objects can be found by.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Term {
+pub enum IndexKey {
     /// It belongs to this Cluster.
     Cluster(Key),
     /// It is for this Machine.
@@ -34,11 +33,14 @@ pub enum Term {
 }
 
 pub trait Cached: Object {
-    fn terms(&self) -> Vec<Term> {
+    /// Whether a missing CRD counts as an empty list.
+    const IS_OPTIONAL: bool = false;
+
+    fn index_keys(&self) -> Vec<IndexKey> {
         vec![]
     }
 
-    /// Drops what no controller reads, so that it costs no memory and wakes nobody.
+    /// Drops what no controller reads, so that it costs no memory and enqueues nobody.
     fn trim(&mut self) {}
 
     fn trimmed(mut self) -> Self {
@@ -71,8 +73,8 @@ pub struct Cache<K>(RwLock<Contents<K>>);
 
 struct Contents<K> {
     objects: BTreeMap<Key, Arc<K>>,
-    /// Flat, since most terms find one object, and a set for each would cost kilobytes a machine.
-    index: BTreeSet<(Term, Key)>,
+    /// Flat, since most index keys find one object, and a set for each would cost kilobytes a machine.
+    index: BTreeSet<(IndexKey, Key)>,
     /// The newest version that the watch has delivered.
     watched_version: u64,
 }
@@ -96,12 +98,12 @@ impl<K: Cached> Cache<K> {
         self.0.read().objects.values().cloned().collect()
     }
 
-    pub fn find(&self, term: &Term) -> Vec<Arc<K>> {
-        self.0.read().under(term).cloned().collect()
+    pub fn find(&self, index_key: &IndexKey) -> Vec<Arc<K>> {
+        self.0.read().under(index_key).cloned().collect()
     }
 
-    pub fn first(&self, term: &Term) -> Option<Arc<K>> {
-        self.0.read().under(term).next().cloned()
+    pub fn first(&self, index_key: &IndexKey) -> Option<Arc<K>> {
+        self.0.read().under(index_key).next().cloned()
     }
 
     /// The watch saw the object added or changed.
@@ -141,9 +143,11 @@ impl<K: Cached> Cache<K> {
 }
 
 impl<K: Cached> Contents<K> {
-    fn under(&self, term: &Term) -> impl Iterator<Item = &Arc<K>> {
-        let entries = self.index.range((term.clone(), Key::global(""))..);
-        entries.take_while(move |(own, _)| own == term).filter_map(|(_, key)| self.objects.get(key))
+    fn under(&self, index_key: &IndexKey) -> impl Iterator<Item = &Arc<K>> {
+        let entries = self.index.range((index_key.clone(), Key::global(""))..);
+        entries
+            .take_while(move |(own, _)| own == index_key)
+            .filter_map(|(_, key)| self.objects.get(key))
     }
 
     fn insert_if_newer(&mut self, object: K) -> Option<Change<K>> {
@@ -157,12 +161,12 @@ impl<K: Cached> Contents<K> {
             Some(new) => self.objects.insert(key.clone(), new.clone()),
             None => self.objects.remove(&key),
         };
-        let [before, after] = [&old, &new].map(|it| it.as_deref().map_or(vec![], K::terms));
+        let [before, after] = [&old, &new].map(|it| it.as_deref().map_or(vec![], K::index_keys));
         if before != after {
-            for term in before {
-                self.index.remove(&(term, key.clone()));
+            for index_key in before {
+                self.index.remove(&(index_key, key.clone()));
             }
-            self.index.extend(after.into_iter().map(|term| (term, key.clone())));
+            self.index.extend(after.into_iter().map(|index_key| (index_key, key.clone())));
         }
         (old != new).then_some(Change { old, new })
     }
@@ -175,7 +179,7 @@ fn version(object: &impl Resource) -> u64 {
 
 #[cfg(test)]
 mod tests {
-    use mooring_api::capi::Machine;
+    use mooring_api::external::capi::Machine;
 
     use super::*;
 
@@ -223,7 +227,7 @@ mod tests {
         let cache = Cache::default();
         cache.watched(machine("a", 9, "before"));
         assert_eq!(cache.listed(vec![machine("a", 2, "after").into()]).len(), 1);
-        let count = |cluster| cache.find(&Term::Cluster(Key::new("", cluster))).len();
+        let count = |cluster| cache.find(&IndexKey::Cluster(Key::new("", cluster))).len();
         assert_eq!((held(&cache), count("before"), count("after")), (Some(2), 0, 1));
         assert!(cache.listed(vec![])[0].new.is_none());
     }

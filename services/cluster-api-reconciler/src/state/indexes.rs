@@ -2,30 +2,32 @@
 
 use k8s_openapi::api::core::v1::Namespace;
 use mooring_api::{
-    capi::{Cluster, Machine, MachineDeployment, MachineHealthCheck},
-    ipam::{self, IPAddress, IPAddressClaim},
+    external::{
+        capi::{Cluster, Machine, MachineDeployment, MachineHealthCheck},
+        ipam::{self, IPAddress, IPAddressClaim},
+    },
+    stored::vm_record,
     v1beta2::{
         IdentityKind, VSphereCluster, VSphereClusterIdentity, VSphereDeploymentZone,
         VSphereFailureDomain, VSphereMachine, VSphereMachineTemplate, VSphereRemediation,
         VSphereVM,
     },
-    vm_record,
 };
 
 use super::{
-    Cached, Key, Term,
+    Cached, IndexKey, Key,
     objects::{claimed_cluster, machine_key, owner_key},
 };
 
-fn present(terms: impl IntoIterator<Item = Option<Term>>) -> Vec<Term> {
-    terms.into_iter().flatten().collect()
+fn present(index_keys: impl IntoIterator<Item = Option<IndexKey>>) -> Vec<IndexKey> {
+    index_keys.into_iter().flatten().collect()
 }
 
 impl Cached for Cluster {
-    fn terms(&self) -> Vec<Term> {
+    fn index_keys(&self) -> Vec<IndexKey> {
         present([self
             .vsphere_cluster_name()
-            .map(|name| Term::Infrastructure(Key::beside(self, name)))])
+            .map(|name| IndexKey::Infrastructure(Key::beside(self, name)))])
     }
 
     fn trim(&mut self) {
@@ -34,12 +36,13 @@ impl Cached for Cluster {
 }
 
 impl Cached for Machine {
-    fn terms(&self) -> Vec<Term> {
+    fn index_keys(&self) -> Vec<IndexKey> {
         present([
-            Some(Term::Cluster(Key::beside(self, &self.spec.cluster_name))),
-            self.vsphere_machine_name().map(|name| Term::Infrastructure(Key::beside(self, name))),
-            self.bios_uuid().map(Term::Uuid),
-            self.spec.failure_domain.clone().map(Term::Zone),
+            Some(IndexKey::Cluster(Key::beside(self, &self.spec.cluster_name))),
+            self.vsphere_machine_name()
+                .map(|name| IndexKey::Infrastructure(Key::beside(self, name))),
+            self.bios_uuid().map(IndexKey::Uuid),
+            self.spec.failure_domain.clone().map(IndexKey::Zone),
         ])
     }
 
@@ -51,58 +54,61 @@ impl Cached for Machine {
 }
 
 impl Cached for MachineHealthCheck {
-    fn terms(&self) -> Vec<Term> {
-        vec![Term::Cluster(Key::beside(self, &self.spec.cluster_name))]
+    fn index_keys(&self) -> Vec<IndexKey> {
+        vec![IndexKey::Cluster(Key::beside(self, &self.spec.cluster_name))]
     }
 }
 
 impl Cached for VSphereCluster {
-    fn terms(&self) -> Vec<Term> {
+    fn index_keys(&self) -> Vec<IndexKey> {
         let named = self.spec.identity_ref.as_ref();
         let identity = named.filter(|named| named.kind == IdentityKind::VSphereClusterIdentity);
         present([
-            claimed_cluster(self).map(Term::Cluster),
-            identity.map(|identity| Term::Identity(identity.name.clone())),
+            claimed_cluster(self).map(IndexKey::Cluster),
+            identity.map(|identity| IndexKey::Identity(identity.name.clone())),
         ])
     }
 }
 
 impl Cached for VSphereMachine {
-    fn terms(&self) -> Vec<Term> {
-        present([Key::cluster_of(self).map(Term::Cluster)])
+    fn index_keys(&self) -> Vec<IndexKey> {
+        present([Key::cluster_of(self).map(IndexKey::Cluster)])
     }
 }
 
 impl Cached for VSphereVM {
-    fn terms(&self) -> Vec<Term> {
+    fn index_keys(&self) -> Vec<IndexKey> {
         present([
-            Key::cluster_of(self).map(Term::Cluster),
-            owner_key(self).map(Term::Infrastructure),
-            machine_key(self).map(Term::Machine),
-            vm_record::bios_uuid(self).map(Term::Uuid),
-            vm_record::instance_uuid(self).map(Term::Uuid),
+            Key::cluster_of(self).map(IndexKey::Cluster),
+            owner_key(self).map(IndexKey::Infrastructure),
+            machine_key(self).map(IndexKey::Machine),
+            vm_record::bios_uuid(self).map(IndexKey::Uuid),
+            vm_record::instance_uuid(self).map(IndexKey::Uuid),
         ])
     }
 }
 
 impl Cached for VSphereRemediation {
-    fn terms(&self) -> Vec<Term> {
-        present([Key::cluster_of(self).map(Term::Cluster)])
+    // CAPV's installations lack Mooring's own kinds.
+    const IS_OPTIONAL: bool = true;
+
+    fn index_keys(&self) -> Vec<IndexKey> {
+        present([Key::cluster_of(self).map(IndexKey::Cluster)])
     }
 }
 
 impl Cached for MachineDeployment {
-    fn terms(&self) -> Vec<Term> {
-        vec![Term::Cluster(Key::beside(self, &self.spec.cluster_name))]
+    fn index_keys(&self) -> Vec<IndexKey> {
+        vec![IndexKey::Cluster(Key::beside(self, &self.spec.cluster_name))]
     }
 }
 
 impl Cached for IPAddressClaim {
-    fn terms(&self) -> Vec<Term> {
+    fn index_keys(&self) -> Vec<IndexKey> {
         let claimant = self.metadata.name.as_deref().and_then(ipam::claimant);
         present([
-            claimant.map(|vm| Term::Vm(Key::beside(self, vm))),
-            Key::cluster_of(self).map(Term::Cluster),
+            claimant.map(|vm| IndexKey::Vm(Key::beside(self, vm))),
+            Key::cluster_of(self).map(IndexKey::Cluster),
         ])
     }
 }

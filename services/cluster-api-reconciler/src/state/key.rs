@@ -4,7 +4,7 @@ use std::fmt;
 
 use compact_str::CompactString;
 use kube::{Resource, ResourceExt};
-use mooring_api::capi::CLUSTER_NAME_LABEL;
+use mooring_api::external::capi::CLUSTER_NAME_LABEL;
 
 /// Each machine has a dozen of these in indexes and queues, so short names are held in place.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]

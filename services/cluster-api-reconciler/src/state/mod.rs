@@ -1,16 +1,29 @@
 //! What the process knows, as plain data. Nothing here does I/O.
 
 mod cache;
+mod controller_id;
+mod deletions;
 mod indexes;
 mod key;
+mod lease_tracker;
+mod module_health;
+mod object;
 mod objects;
-mod sightings;
-mod unreadable;
+mod orphan_finders;
+mod undecodable;
+mod vm_states;
 mod workload;
 
-pub use cache::{Cache, Cached, Change, Term};
+pub use cache::{Cache, Cached, Change, IndexKey};
+pub use controller_id::Controller;
+pub use deletions::{FinishedVms, StandIns};
 pub use key::Key;
-pub use objects::{Family, Objects, Zone, is_owned_by, is_unclaimed_copy};
-pub use sightings::{Guest, Sighting, Sightings};
-pub use unreadable::Unreadable;
+pub use lease_tracker::LeaseTracker;
+pub use module_health::ModuleHealth;
+pub use object::{Object, Reach};
+pub(crate) use objects::cached_kinds;
+pub use objects::{Family, HasCache, Objects, Zone, is_owned_by, is_unclaimed_copy};
+pub use orphan_finders::OrphanFinders;
+pub use undecodable::Undecodable;
+pub use vm_states::{Guest, VmState, VmStates};
 pub use workload::{Heartbeat, Node, Outage, Reachability, WorkloadView};

@@ -1,43 +1,65 @@
 //! The cached kinds, and how their objects are related.
-//!
-//! Every join has a fallback: owners go missing in restores, and deletion must not depend on them.
 
 use std::sync::Arc;
 
-use k8s_openapi::api::core::v1::Namespace;
 use mooring_api::{
-    annotations,
-    capi::{self, Cluster, Machine, MachineDeployment, MachineHealthCheck},
-    ipam::{IPAddress, IPAddressClaim},
+    external::capi::{self, Cluster, Machine},
+    relations::{self, MachineLink, is_stand_in},
+    stored::{annotations, vm_record},
     v1beta2::{
-        VSphereCluster, VSphereClusterIdentity, VSphereDeploymentZone, VSphereFailureDomain,
-        VSphereMachine, VSphereMachineTemplate, VSphereRemediation, VSphereVM,
+        VSphereCluster, VSphereDeploymentZone, VSphereFailureDomain, VSphereMachine, VSphereVM,
     },
-    vm_record,
 };
 use uuid::Uuid;
 
-use super::{Cache, Key, Term, Unreadable};
+use super::{Cache, Cached, IndexKey, Key, Undecodable};
 
-#[derive(Default)]
-pub struct Objects {
-    pub clusters: Cache<Cluster>,
-    pub machines: Cache<Machine>,
-    pub health_checks: Cache<MachineHealthCheck>,
-    pub vsphere_clusters: Cache<VSphereCluster>,
-    pub vsphere_machines: Cache<VSphereMachine>,
-    pub vms: Cache<VSphereVM>,
-    pub remediations: Cache<VSphereRemediation>,
-    pub templates: Cache<VSphereMachineTemplate>,
-    pub deployments: Cache<MachineDeployment>,
-    pub claims: Cache<IPAddressClaim>,
-    pub addresses: Cache<IPAddress>,
-    pub namespaces: Cache<Namespace>,
-    pub identities: Cache<VSphereClusterIdentity>,
-    pub zones: Cache<VSphereDeploymentZone>,
-    pub failure_domains: Cache<VSphereFailureDomain>,
-    pub unreadable: Unreadable,
+/// Calls the given macro with every cached kind. The caches and their watches both come from this
+/// one list, since a cache that nothing fills would read as "everything is gone".
+macro_rules! cached_kinds {
+    ($callback:ident) => {
+        $callback! {
+            clusters: mooring_api::external::capi::Cluster,
+            machines: mooring_api::external::capi::Machine,
+            health_checks: mooring_api::external::capi::MachineHealthCheck,
+            deployments: mooring_api::external::capi::MachineDeployment,
+            vsphere_clusters: mooring_api::v1beta2::VSphereCluster,
+            vsphere_machines: mooring_api::v1beta2::VSphereMachine,
+            vms: mooring_api::v1beta2::VSphereVM,
+            remediations: mooring_api::v1beta2::VSphereRemediation,
+            templates: mooring_api::v1beta2::VSphereMachineTemplate,
+            identities: mooring_api::v1beta2::VSphereClusterIdentity,
+            zones: mooring_api::v1beta2::VSphereDeploymentZone,
+            failure_domains: mooring_api::v1beta2::VSphereFailureDomain,
+            claims: mooring_api::external::ipam::IPAddressClaim,
+            addresses: mooring_api::external::ipam::IPAddress,
+            namespaces: k8s_openapi::api::core::v1::Namespace,
+        }
+    };
 }
+pub(crate) use cached_kinds;
+
+/// A kind of `cached_kinds!`.
+pub trait HasCache: Cached {
+    fn cache(objects: &Objects) -> &Cache<Self>;
+}
+
+macro_rules! declare_caches {
+    ($($field:ident: $kind:ty,)*) => {
+        #[derive(Default)]
+        pub struct Objects {
+            $(pub $field: Cache<$kind>,)*
+            pub undecodable: Undecodable,
+        }
+
+        $(impl HasCache for $kind {
+            fn cache(objects: &Objects) -> &Cache<Self> {
+                &objects.$field
+            }
+        })*
+    };
+}
+cached_kinds!(declare_caches);
 
 #[derive(Debug, Clone)]
 pub struct Zone {
@@ -59,17 +81,17 @@ impl Objects {
         let named = self.clusters.get(cluster).and_then(|cluster| {
             self.vsphere_clusters.get(&Key::beside(&*cluster, cluster.vsphere_cluster_name()?))
         });
-        named.or_else(|| self.vsphere_clusters.first(&Term::Cluster(cluster.clone())))
+        named.or_else(|| self.vsphere_clusters.first(&IndexKey::Cluster(cluster.clone())))
     }
 
     /// The key of a VSphereCluster's Cluster, which need not exist.
     pub fn cluster_key_of(&self, vsphere_cluster: &VSphereCluster) -> Option<Key> {
-        let naming = self.clusters.first(&Term::Infrastructure(Key::of(vsphere_cluster)));
+        let naming = self.clusters.first(&IndexKey::Infrastructure(Key::of(vsphere_cluster)));
         naming.map(|cluster| Key::of(&*cluster)).or_else(|| claimed_cluster(vsphere_cluster))
     }
 
     pub fn machine_of(&self, vsphere_machine: &VSphereMachine) -> Option<Arc<Machine>> {
-        self.machines.first(&Term::Infrastructure(Key::of(vsphere_machine)))
+        self.machines.first(&IndexKey::Infrastructure(Key::of(vsphere_machine)))
     }
 
     pub fn vsphere_machine_of(&self, machine: &Machine) -> Option<Arc<VSphereMachine>> {
@@ -78,7 +100,7 @@ impl Objects {
 
     /// A VSphereMachine's VSphereVM, which is never a stand-in.
     pub fn vm_of(&self, vsphere_machine: &VSphereMachine) -> Option<Arc<VSphereVM>> {
-        self.vms.first(&Term::Infrastructure(Key::of(vsphere_machine))).or_else(|| {
+        self.vms.first(&IndexKey::Infrastructure(Key::of(vsphere_machine))).or_else(|| {
             self.vm_for(&*self.machine_of(vsphere_machine)?).filter(|vm| !is_stand_in(vm))
         })
     }
@@ -88,16 +110,16 @@ impl Objects {
         let key = Key::of(machine);
         let owned = machine
             .vsphere_machine_name()
-            .map(|name| Term::Infrastructure(Key::beside(machine, name)));
-        let terms = [owned, Some(Term::Machine(key.clone()))].into_iter().flatten();
-        let linked = terms.flat_map(|term| self.vms.find(&term));
+            .map(|name| IndexKey::Infrastructure(Key::beside(machine, name)));
+        let index_keys = [owned, Some(IndexKey::Machine(key.clone()))].into_iter().flatten();
+        let linked = index_keys.flat_map(|index_key| self.vms.find(&index_key));
         let unowned = std::iter::once_with(|| {
-            let by_uuid = machine.bios_uuid().map(|uuid| self.vms.find(&Term::Uuid(uuid)));
+            let by_uuid = machine.bios_uuid().map(|uuid| self.vms.find(&IndexKey::Uuid(uuid)));
             self.vms.get(&key).into_iter().chain(by_uuid.into_iter().flatten())
         });
         let unowned = (unowned.flatten())
             .filter(|vm| is_unlinked(vm) && vm.metadata.namespace == machine.metadata.namespace);
-        // Lazily, since a repair pass asks this for every Machine.
+        // Lazily, since a repair reconcile asks this for every Machine.
         let mut candidates = linked.chain(unowned);
         let first = candidates.next()?;
         if is_stand_in(&first) {
@@ -135,24 +157,29 @@ impl Objects {
     }
 
     pub fn family_of(&self, vm: &VSphereVM) -> Family {
-        let owner = owner_key(vm);
-        let machine = match (machine_key(vm), &owner) {
-            (Some(named), _) => self.machines.get(&named),
-            (None, Some(owner)) => self.machines.first(&Term::Infrastructure(owner.clone())),
-            (None, None) => self.machines.get(&Key::of(vm)).or_else(|| {
-                let machine = self.machines.first(&Term::Uuid(vm_record::bios_uuid(vm)?));
-                machine.filter(|machine| machine.metadata.namespace == vm.metadata.namespace)
-            }),
-        };
+        let machine = relations::machine_links(vm).iter().find_map(|link| self.follow(vm, link));
         let cluster = Key::cluster_of(vm);
         Family {
-            vsphere_machine: match owner {
+            vsphere_machine: match owner_key(vm) {
                 Some(owner) => self.vsphere_machines.get(&owner),
                 None => machine.as_ref().and_then(|machine| self.vsphere_machine_of(machine)),
             },
             machine,
             cluster: cluster.as_ref().and_then(|key| self.clusters.get(key)),
             vsphere_cluster: cluster.as_ref().and_then(|key| self.vsphere_cluster_of(key)),
+        }
+    }
+
+    fn follow(&self, vm: &VSphereVM, link: &MachineLink) -> Option<Arc<Machine>> {
+        match link {
+            MachineLink::Named(name) => self.machines.get(&Key::beside(vm, name)),
+            MachineLink::Infrastructure(name) => {
+                self.machines.first(&IndexKey::Infrastructure(Key::beside(vm, name)))
+            }
+            MachineLink::BiosUuid(uuid) => {
+                let mut machines = self.machines.find(&IndexKey::Uuid(*uuid)).into_iter();
+                machines.find(|machine| machine.metadata.namespace == vm.metadata.namespace)
+            }
         }
     }
 }
@@ -170,20 +197,16 @@ pub fn is_unclaimed_copy(vsphere_machine: &VSphereMachine) -> bool {
         .is_some_and(|uid| Some(uid) != vsphere_machine.metadata.uid.as_deref())
 }
 
-fn is_stand_in(vm: &VSphereVM) -> bool {
-    annotations::has(vm, annotations::STAND_IN)
-}
-
 fn is_unlinked(vm: &VSphereVM) -> bool {
     owner_key(vm).is_none() && machine_key(vm).is_none()
 }
 
 pub(super) fn owner_key(vm: &VSphereVM) -> Option<Key> {
-    capi::owner(vm, "VSphereMachine").map(|owner| Key::beside(vm, &owner.name))
+    relations::owning_vsphere_machine(vm).map(|name| Key::beside(vm, name))
 }
 
 pub(super) fn machine_key(vm: &VSphereVM) -> Option<Key> {
-    annotations::get(vm, annotations::MACHINE).map(|name| Key::beside(vm, name))
+    relations::named_machine(vm).map(|name| Key::beside(vm, name))
 }
 
 pub(super) fn claimed_cluster(vsphere_cluster: &VSphereCluster) -> Option<Key> {

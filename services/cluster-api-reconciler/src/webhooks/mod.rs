@@ -2,28 +2,25 @@
 //! replica answers them, with no cache and no call to anything.
 
 mod defaults;
-mod mistakes;
+mod field_errors;
 mod review;
 mod server;
 #[cfg(test)]
 mod tests;
 mod validation;
 
-use serde::Deserialize;
 use serde_json::Value;
 pub use server::{Server, WebhookFlags};
 
 const TOPOLOGY_DRY_RUN: &str = "topology.cluster.x-k8s.io/dry-run";
 
 /// The request of an AdmissionReview.
-#[derive(Debug, Default, Deserialize)]
-#[serde(rename_all = "camelCase")]
+#[derive(Debug)]
 struct Write {
-    uid: String,
     object: Value,
     /// Absent for a creation.
     old_object: Option<Value>,
-    #[serde(default)]
+
     dry_run: bool,
 }
 

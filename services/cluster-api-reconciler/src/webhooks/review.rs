@@ -1,84 +1,94 @@
-//! The AdmissionReview and ConversionReview protocols.
+//! Answers AdmissionReviews and ConversionReviews.
 
-use base64::{Engine, engine::general_purpose::STANDARD};
-use mooring_api::{kind::Kind, v1beta1, v1beta2::GROUP, webhooks::Hook};
-use serde::Deserialize;
-use serde_json::{Value, json};
+use anyhow::Context;
+use kube::core::{
+    DynamicObject, Status,
+    admission::{AdmissionRequest, AdmissionResponse, AdmissionReview},
+    conversion::{ConversionRequest, ConversionResponse, ConversionReview},
+    response::{StatusCause, StatusDetails},
+};
+use mooring_api::{kind::Kind, manifests::webhooks::Hook, v1beta1, v1beta2::GROUP};
+use serde_json::json;
 
-use super::{Write, defaults, mistakes::Mistake, validation};
+use super::{Write, defaults, field_errors::FieldError, validation};
 
-#[derive(Deserialize)]
-struct Review<T> {
-    request: T,
-}
-
-#[derive(Deserialize)]
-struct Conversion {
-    uid: String,
-    #[serde(rename = "desiredAPIVersion")]
-    api_version: String,
-    objects: Vec<Value>,
-}
-
-pub fn convert(body: &[u8]) -> serde_json::Result<Value> {
-    let Conversion { uid, api_version, objects } =
-        serde_json::from_slice::<Review<_>>(body)?.request;
-    let converted = objects.into_iter().map(|object| v1beta1::convert(object, &api_version));
-    let mut review = json!({"apiVersion": "apiextensions.k8s.io/v1", "kind": "ConversionReview"});
-    review["response"] = json!({"uid": uid, "result": {"status": "Success"}});
-    match converted.collect() {
-        Ok(objects) => review["response"]["convertedObjects"] = Value::Array(objects),
-        Err::<_, String>(why) => {
-            review["response"]["result"] = json!({"status": "Failure", "message": why})
-        }
-    }
-    Ok(review)
-}
-
-pub fn admit(hook: Hook, kind: Kind, body: &[u8]) -> serde_json::Result<Value> {
-    let write = serde_json::from_slice::<Review<Write>>(body)?.request;
-    let mut response = match hook {
-        Hook::Mutate => mutation(kind, &write),
-        Hook::Validate => validation(kind, &write),
+pub fn convert(body: &[u8]) -> anyhow::Result<String> {
+    let mut request =
+        ConversionRequest::from_review(serde_json::from_slice::<ConversionReview>(body)?)?;
+    let objects = std::mem::take(&mut request.objects).into_iter();
+    let converted: Result<_, String> =
+        objects.map(|object| v1beta1::convert(object, &request.desired_api_version)).collect();
+    let response = ConversionResponse::for_request(request);
+    let response = match converted {
+        Ok(objects) => response.success(objects),
+        Err(why) => response.failure(Status::failure(&why, "Invalid")),
     };
-    response["uid"] = write.uid.into();
-    Ok(
-        json!({"apiVersion": "admission.k8s.io/v1", "kind": "AdmissionReview", "response": response}),
-    )
+    Ok(serde_json::to_string(&response.into_review())?)
 }
 
-fn mutation(kind: Kind, write: &Write) -> Value {
+pub fn admit(hook: Hook, kind: Kind, body: &[u8]) -> anyhow::Result<String> {
+    let request: AdmissionRequest<DynamicObject> =
+        serde_json::from_slice::<AdmissionReview<_>>(body)?.try_into()?;
+    let allowed = AdmissionResponse::from(&request);
+    let write = Write {
+        object: serde_json::to_value(request.object.context("it has no object")?)?,
+        old_object: request.old_object.map(serde_json::to_value).transpose()?,
+        dry_run: request.dry_run,
+    };
+    let response = match hook {
+        Hook::Mutate => mutate(kind, &write, allowed)?,
+        Hook::Validate => validate(kind, &write, allowed),
+    };
+    Ok(serde_json::to_string(&response.into_review())?)
+}
+
+fn mutate(
+    kind: Kind,
+    write: &Write,
+    allowed: AdmissionResponse,
+) -> anyhow::Result<AdmissionResponse> {
     let spec = &defaults::apply(kind, write)["spec"];
     if *spec == write.object["spec"] {
-        return json!({"allowed": true});
+        return Ok(allowed);
     }
     let patch = json!([{"op": "replace", "path": "/spec", "value": spec}]);
-    json!({"allowed": true, "patchType": "JSONPatch", "patch": STANDARD.encode(patch.to_string())})
+    Ok(allowed.with_patch(serde_json::from_value(patch)?)?)
 }
 
-fn validation(kind: Kind, write: &Write) -> Value {
+fn validate(kind: Kind, write: &Write, mut response: AdmissionResponse) -> AdmissionResponse {
     let verdict = validation::judge(kind, write);
-    let path = |mistake: &Mistake| match mistake.field.strip_prefix('.') {
-        Some(whole) => whole.to_owned(),
-        None => {
-            let spec = kind.spec_pointer()[1..].replace('/', ".");
-            format!("{spec}.{}", mistake.field).trim_end_matches('.').to_owned()
-        }
-    };
-    let sentences = |mistakes: &[Mistake]| -> Vec<_> {
-        mistakes.iter().map(|mistake| format!("{}: {}", path(mistake), mistake.message)).collect()
+    let sentences = |errors: &[FieldError]| -> Vec<_> {
+        errors.iter().map(|error| format!("{}: {}", path(kind, error), error.message)).collect()
     };
     if verdict.refusals.is_empty() {
-        return json!({"allowed": true, "warnings": sentences(&verdict.warnings)});
+        response.warnings = Some(sentences(&verdict.warnings));
+        return response;
     }
     let name = write.object["metadata"]["name"].as_str().unwrap_or_default();
-    let cause = |mistake| json!({"reason": "FieldValueInvalid", "field": path(mistake), "message": mistake.message});
-    let causes: Vec<_> = verdict.refusals.iter().map(cause).collect();
-    json!({"allowed": false, "status": {
-        "status": "Failure",
-        "code": 422,
-        "reason": "Invalid",
-        "message": format!("{} {name:?} is invalid: {}", kind.name(), sentences(&verdict.refusals).join(". ")),
-        "details": {"group": GROUP, "kind": kind.name(), "name": name, "causes": causes},
-    }})
+    let cause = |error: &FieldError| StatusCause {
+        reason: "FieldValueInvalid".into(),
+        field: path(kind, error),
+        message: error.message.clone(),
+    };
+    let details = StatusDetails {
+        group: GROUP.into(),
+        kind: kind.name().into(),
+        name: name.into(),
+        causes: verdict.refusals.iter().map(cause).collect(),
+        uid: String::new(),
+        retry_after_seconds: 0,
+    };
+    let message =
+        format!("{} {name:?} is invalid: {}", kind.name(), sentences(&verdict.refusals).join(". "));
+    response.allowed = false;
+    response.result = Status::failure(&message, "Invalid").with_code(422).with_details(details);
+    response
+}
+
+fn path(kind: Kind, error: &FieldError) -> String {
+    if let Some(whole) = error.field.strip_prefix('.') {
+        return whole.to_owned();
+    }
+    let spec = kind.spec_pointer()[1..].replace('/', ".");
+    format!("{spec}.{}", error.field).trim_end_matches('.').to_owned()
 }

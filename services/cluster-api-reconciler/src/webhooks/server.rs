@@ -15,9 +15,8 @@ use axum::{
     http::{StatusCode, header::CONTENT_TYPE},
     routing::{MethodRouter, post},
 };
-use mooring_api::webhooks::{CONVERSION_PATH, Hook};
+use mooring_api::manifests::webhooks::{CONVERSION_PATH, Hook};
 use mooring_tls::{Acceptor, Files, TlsListener, TlsStream};
-use serde_json::Value;
 use tokio::{net::TcpListener, task::JoinHandle};
 use tokio_util::sync::CancellationToken;
 
@@ -138,13 +137,11 @@ fn routes() -> Router {
 
 fn answer(
     limit: usize,
-    review: impl Fn(&[u8]) -> serde_json::Result<Value> + Copy + Send + Sync + 'static,
+    review: impl Fn(&[u8]) -> anyhow::Result<String> + Copy + Send + Sync + 'static,
 ) -> MethodRouter {
     // A long list takes long enough to delay the renewal of the leader's Lease.
     let handler = move |body: Bytes| async move {
-        match tokio::task::spawn_blocking(move || review(&body).map(|reply| reply.to_string()))
-            .await
-        {
+        match tokio::task::spawn_blocking(move || review(&body)).await {
             Ok(Ok(reply)) => Ok(([(CONTENT_TYPE, "application/json")], reply)),
             Ok(Err(error)) => Err((StatusCode::BAD_REQUEST, format!("not a review: {error}"))),
             Err(error) => Err((StatusCode::INTERNAL_SERVER_ERROR, error.to_string())),

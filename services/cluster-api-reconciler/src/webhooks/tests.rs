@@ -1,7 +1,6 @@
 //! Admission's rules, through the protocol and with no server.
 
-use base64::{Engine, engine::general_purpose::STANDARD};
-use mooring_api::{annotations, kind::Kind, webhooks::Hook};
+use mooring_api::{kind::Kind, manifests::webhooks::Hook, stored::annotations, v1beta2::GROUP};
 use serde_json::{Value, json};
 
 use super::{TOPOLOGY_DRY_RUN, review};
@@ -28,10 +27,20 @@ fn annotated(mut object: Value, key: &str, value: impl ToString) -> Value {
 }
 
 fn ask(hook: Hook, kind: Kind, old: Option<&Value>, new: &Value, dry_run: bool) -> Value {
-    let request =
-        json!({"request": {"uid": "u", "object": new, "oldObject": old, "dryRun": dry_run}});
-    let response =
-        review::admit(hook, kind, request.to_string().as_bytes()).unwrap()["response"].take();
+    let request = json!({
+        "uid": "u",
+        "kind": {"group": GROUP, "version": "v1beta2", "kind": kind.name()},
+        "resource": {"group": GROUP, "version": "v1beta2", "resource": kind.plural()},
+        "operation": if old.is_some() { "UPDATE" } else { "CREATE" },
+        "userInfo": {},
+        "object": new,
+        "oldObject": old,
+        "dryRun": dry_run,
+    });
+    let review =
+        json!({"apiVersion": "admission.k8s.io/v1", "kind": "AdmissionReview", "request": request});
+    let reply = review::admit(hook, kind, review.to_string().as_bytes()).unwrap();
+    let response = serde_json::from_str::<Value>(&reply).unwrap()["response"].take();
     assert_eq!(response["uid"], "u");
     response
 }
@@ -49,7 +58,7 @@ fn refused(kind: Kind, old: Option<&Value>, new: &Value) -> Vec<String> {
 /// The spec that the mutating hook puts in, if any.
 fn mutated(kind: Kind, old: Option<&Value>, new: &Value, dry_run: bool) -> Option<Value> {
     let response = ask(Hook::Mutate, kind, old, new, dry_run);
-    let patch = STANDARD.decode(response["patch"].as_str()?).unwrap();
+    let patch: Vec<u8> = serde_json::from_value(response.get("patch")?.clone()).unwrap();
     Some(serde_json::from_slice::<Value>(&patch).unwrap()[0]["value"].take())
 }
 

@@ -6,17 +6,17 @@ use std::collections::BTreeSet;
 
 use mooring_api::{
     blanks::{self, Blanks},
-    capi,
+    external::capi,
     kind::Kind,
+    stored::vm_record::{self, VmRecord},
     v1beta2::{VSphereClusterSpec, VSphereMachineSpec, VSphereVM, VSphereVMSpec},
-    vm_record::{self, VmRecord},
 };
 use serde::{Serialize, de::DeserializeOwned};
 use serde_json::{Value, json};
 
 use super::{
     Write,
-    mistakes::{self, Mistake},
+    field_errors::{self, FieldError},
 };
 
 const ALWAYS_FREE: [&str; 3] =
@@ -24,15 +24,15 @@ const ALWAYS_FREE: [&str; 3] =
 
 #[derive(Debug, Default)]
 pub struct Verdict {
-    pub refusals: Vec<Mistake>,
-    pub warnings: Vec<Mistake>,
+    pub refusals: Vec<FieldError>,
+    pub warnings: Vec<FieldError>,
 }
 
 /// An object that could be decoded.
 struct Reading {
     /// With one spelling for each meaning.
     spec: Value,
-    mistakes: Vec<Mistake>,
+    mistakes: Vec<FieldError>,
     vm: Option<VSphereVM>,
 }
 
@@ -48,27 +48,29 @@ pub fn judge(kind: Kind, write: &Write) -> Verdict {
             // Any field may be the one that has to be mended.
             (Err(_), _) => return verdict,
             (_, Err(error)) => {
-                verdict.refusals.push(Mistake::new("", format!("cannot be read: {error}")));
+                verdict.refusals.push(FieldError::new("", format!("cannot be read: {error}")));
                 return verdict;
             }
         };
 
     let is_new =
-        |mistake: &&Mistake| old.as_ref().is_none_or(|old| !old.mistakes.contains(mistake));
+        |mistake: &&FieldError| old.as_ref().is_none_or(|old| !old.mistakes.contains(mistake));
     let mistakes = new.mistakes.iter().filter(is_new).cloned();
-    match is_copy(kind, &new, old.is_none()) {
-        true => verdict.warnings.extend(mistakes),
-        false => verdict.refusals.extend(mistakes),
+    if is_copy(kind, &new, old.is_none()) {
+        verdict.warnings.extend(mistakes)
+    } else {
+        verdict.refusals.extend(mistakes)
     }
     if let Some(old) = old {
         let changed = changed_fields(&old.spec, &new.spec);
-        let frozen =
-            |field: &String| Some(Mistake::new(field, why_frozen(kind, write, &old, &new, field)?));
+        let frozen = |field: &String| {
+            Some(FieldError::new(field, why_frozen(kind, write, &old, &new, field)?))
+        };
         verdict.refusals.extend(changed.iter().filter_map(frozen));
         if kind == Kind::Machine {
             let renames = changed.iter().filter(|field| ["naming", "os"].contains(&field.as_str()));
             let message = "does not rename a VSphereVM that exists already";
-            verdict.warnings.extend(renames.map(|field| Mistake::new(field, message)));
+            verdict.warnings.extend(renames.map(|field| FieldError::new(field, message)));
         }
     }
     verdict
@@ -141,20 +143,20 @@ fn read(kind: Kind, object: &Value) -> serde_json::Result<Reading> {
     blanks::remove(kind, &mut object, Blanks::TextAndZeros);
     let written = object.pointer(kind.spec_pointer()).cloned().unwrap_or_else(|| json!({}));
     let mut reading = match kind {
-        Kind::Machine => decode(&written, mistakes::of_machine)?,
-        Kind::MachineTemplate => decode::<VSphereMachineSpec>(&written, mistakes::of_template)?,
-        Kind::FailureDomain => decode(&written, mistakes::of_failure_domain)?,
+        Kind::Machine => decode(&written, field_errors::of_machine)?,
+        Kind::MachineTemplate => decode::<VSphereMachineSpec>(&written, field_errors::of_template)?,
+        Kind::FailureDomain => decode(&written, field_errors::of_failure_domain)?,
         Kind::Vm => {
             let mut vm =
                 VSphereVM::new("", serde_json::from_value::<VSphereVMSpec>(written.clone())?);
             vm.metadata = serde_json::from_value(object["metadata"].take())?;
-            Reading { spec: json!(vm.spec), mistakes: mistakes::of_vm(&vm), vm: Some(vm) }
+            Reading { spec: json!(vm.spec), mistakes: field_errors::of_vm(&vm), vm: Some(vm) }
         }
         _ => decode::<VSphereClusterSpec>(&written, |_| vec![])?,
     };
     if let (Some(mode), None) = (written.get("cloneMode"), reading.spec.get("cloneMode")) {
         let message = format!("is {mode}; write fullClone or linkedClone");
-        reading.mistakes.push(Mistake::new("cloneMode", message));
+        reading.mistakes.push(FieldError::new("cloneMode", message));
     }
     // Every write through v1beta1 spells this default out.
     if let Value::Object(spec) = &mut reading.spec {
@@ -165,7 +167,7 @@ fn read(kind: Kind, object: &Value) -> serde_json::Result<Reading> {
 
 fn decode<S: DeserializeOwned + Serialize>(
     spec: &Value,
-    check: impl Fn(&S) -> Vec<Mistake>,
+    check: impl Fn(&S) -> Vec<FieldError>,
 ) -> serde_json::Result<Reading> {
     let spec = S::deserialize(spec)?;
     Ok(Reading { spec: json!(spec), mistakes: check(&spec), vm: None })

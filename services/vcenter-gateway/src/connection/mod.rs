@@ -210,19 +210,8 @@ impl Connection {
     pub fn change_inventory(&self, change: impl FnOnce(&mut Inventory) -> Effects) {
         self.change_state(|state| {
             let effects = change(&mut state.inventory);
-            let State { inventory, journal, .. } = state;
-            let named = |vm: api::VirtualMachine| api::VirtualMachine {
-                name: self.vm_name(&vm.reference),
-                ..vm
-            };
-            for gone in effects.removed.iter().filter_map(|id| inventory.departure(id)) {
-                journal.push(Event::Removed(named(gone.last_seen.clone())));
-            }
-            for vm in effects.changed.iter().filter_map(|id| inventory.vm(id)) {
-                journal.push(Event::Changed(named(inventory.render(vm))));
-            }
-            if effects.surroundings {
-                journal.push(Event::SurroundingsChanged(Default::default()));
+            for event in effects.events(&state.inventory, |reference| self.vm_name(reference)) {
+                state.journal.push(event);
             }
         });
     }

@@ -31,11 +31,12 @@ impl OperationService for Api {
     async fn wait_operation(&self, request: Request<WaitOperationRequest>) -> Reply<Operation> {
         let (call, request) = self.open(request)?;
         let timeout = optional_duration("timeout", request.timeout)?.unwrap_or(DEFAULT_WAIT);
+        let timeout = timeout.min(LONGEST_WAIT);
         let operation = self.operations.get(&call.caller, &request.name)?;
         Ok(Response::new(if operation.client == call.caller.name {
-            operation.wait(timeout.min(LONGEST_WAIT)).await
+            operation.wait(timeout).await
         } else {
-            operation.wait_without_renewing(timeout.min(LONGEST_WAIT)).await
+            operation.wait_without_renewing(timeout).await
         }))
     }
 

@@ -14,10 +14,10 @@ use super::{Api, Reply, call::Call, diagnose::diagnose, watch::VmWatcher};
 use crate::{
     access::Audited,
     connection::InUse,
-    identity::{Identity, optional_id},
+    identity::Identity,
     inventory::{Inventory, Vm},
     locator::Locators,
-    lookup::{Question, UnresolvedClone, inaccessible, look_up},
+    lookup::{Question, inaccessible, look_up},
     operation::{self, CloneRequest, Destroy, Force, Reconfigure, VmChange},
     problem::invalid,
     request::{PageRequest, check_length, optional_duration},
@@ -97,19 +97,7 @@ impl VirtualMachineService for Api {
         request: Request<LookupVirtualMachineRequest>,
     ) -> Reply<LookupVirtualMachineResponse> {
         let (call, request) = self.open(request)?;
-        let question = Question {
-            identity: Identity::parse(request.identity.as_ref())?,
-            datacenter: request.datacenter,
-            folder: request.folder,
-            last_host: optional_id(
-                "last_host_reference",
-                "HostSystem",
-                &request.last_host_reference,
-            )?,
-            unresolved_clone: Some(request.pending_clone_template)
-                .filter(|template| !template.is_empty())
-                .map(|template| UnresolvedClone { template, known_since: Instant::now() }),
-        };
+        let question = Question::parse(&request, Instant::now())?;
         let connection = call.connection(&request.parent)?;
         Ok(Response::new(look_up(&connection, &*self.operations, question).await))
     }

@@ -2,6 +2,7 @@
 
 use std::{collections::BTreeSet, sync::Arc, time::Instant};
 
+use mooring_proto::v1::{VirtualMachine, watch_virtual_machines_response::Event};
 use mooring_vsphere::{ChangeOp, ObjectUpdate, UpdateKind};
 
 use super::{Id, Inventory, Place, PlaceKind, Vm};
@@ -14,6 +15,24 @@ pub struct Effects {
     /// VMs that left, or whose reason for leaving became known.
     pub removed: BTreeSet<Id>,
     pub surroundings: bool,
+}
+
+impl Effects {
+    /// The events of a watch. `name` gives the resource name for a VM's reference.
+    pub fn events(&self, inventory: &Inventory, name: impl Fn(&str) -> String) -> Vec<Event> {
+        let named = |vm: VirtualMachine| VirtualMachine { name: name(&vm.reference), ..vm };
+        let mut events = Vec::new();
+        for gone in self.removed.iter().filter_map(|id| inventory.departure(id)) {
+            events.push(Event::Removed(named(gone.last_seen.clone())));
+        }
+        for vm in self.changed.iter().filter_map(|id| inventory.vm(id)) {
+            events.push(Event::Changed(named(inventory.render(vm))));
+        }
+        if self.surroundings {
+            events.push(Event::SurroundingsChanged(Default::default()));
+        }
+        events
+    }
 }
 
 impl Inventory {

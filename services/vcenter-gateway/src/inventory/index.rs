@@ -19,7 +19,7 @@ pub(super) enum Key {
 }
 
 /// Any key can belong to several VMs.
-#[derive(Debug, Default)]
+#[derive(Debug, Clone, Default)]
 pub(super) struct Index(BTreeSet<(Key, Id)>);
 
 impl Index {

@@ -37,7 +37,7 @@ use crate::identity::{Identity, Uuids};
 /// A managed object id, such as `vm-42`.
 pub type Id = Arc<str>;
 
-#[derive(Debug)]
+#[derive(Debug, Clone)]
 pub struct Inventory {
     /// `about.instanceUuid` of the vCenter that this describes.
     pub vcenter: String,

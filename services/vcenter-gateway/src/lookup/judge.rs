@@ -61,8 +61,8 @@ fn from_inventory(inventory: &Inventory, question: &Question) -> Option<Answer> 
     let (full, partial): (Vec<_>, Vec<_>) = if identity.uuids.is_empty() {
         (Vec::from_iter(hinted), Vec::new())
     } else {
-        (inventory.vms_sharing(&identity.uuids).into_iter())
-            .partition(|vm| identity.uuids.all_in(&vm.uuids))
+        let sharing = inventory.vms_sharing(&identity.uuids);
+        sharing.into_iter().partition(|vm| identity.uuids.all_in(&vm.uuids))
     };
 
     // The original was seen to be destroyed, so whatever still looks like it is not it.
@@ -196,6 +196,24 @@ pub fn inaccessible(vm: &Vm) -> Option<Problem> {
     };
     let message = format!("VM {:?} ({}) cannot be read: vCenter {state}", vm.name, vm.id);
     Some(Problem::new(ErrorReason::VmInaccessible, message).with("object", &*vm.id))
+}
+
+/// The VM that an answer singles out, or why a change cannot be made to any.
+pub fn present(answer: Option<Answer>, identity: &Identity) -> Result<VirtualMachine, Problem> {
+    match answer {
+        Some(Answer::Present(Present { vm: Some(vm), .. })) => Ok(vm),
+        Some(Answer::Absent(_)) => {
+            Err(Problem::new(ErrorReason::VmNotFound, format!("no VM has {identity}")))
+        }
+        Some(Answer::Ambiguous(ambiguous)) => {
+            let ids: Vec<_> = ambiguous.candidates.iter().map(|vm| &*vm.reference).collect();
+            let message =
+                format!("no one VM has {identity}; the candidates are {}", ids.join(", "));
+            Err(Problem::new(ErrorReason::VmAmbiguous, message))
+        }
+        Some(Answer::Unknown(Unknown { cause: Some(cause), .. })) => Err(cause),
+        _ => Err(not_current("the lookup gave no answer")),
+    }
 }
 
 pub(super) fn unknown(cause: Problem, last_known: Option<VirtualMachine>) -> Answer {

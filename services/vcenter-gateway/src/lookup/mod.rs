@@ -13,10 +13,12 @@ mod tests;
 use std::time::Instant;
 
 pub use ask::{KnownOperations, look_up};
-pub use judge::{Verdict, inaccessible, judge, pending_clone};
+pub use judge::{Verdict, inaccessible, judge, pending_clone, present};
 pub use probe::{Finding, Findings, Probe};
 
-use crate::identity::Identity;
+use mooring_proto::v1::{LookupVirtualMachineRequest, Problem};
+
+use crate::identity::{Identity, optional_id};
 
 /// A checked `LookupVirtualMachineRequest`.
 #[derive(Debug, Clone, Default)]
@@ -26,6 +28,24 @@ pub struct Question {
     pub folder: String,
     pub last_host: Option<String>,
     pub unresolved_clone: Option<UnresolvedClone>,
+}
+
+impl Question {
+    pub fn parse(request: &LookupVirtualMachineRequest, now: Instant) -> Result<Self, Problem> {
+        let template = &request.pending_clone_template;
+        Ok(Self {
+            identity: Identity::parse(request.identity.as_ref())?,
+            datacenter: request.datacenter.clone(),
+            folder: request.folder.clone(),
+            last_host: optional_id(
+                "last_host_reference",
+                "HostSystem",
+                &request.last_host_reference,
+            )?,
+            unresolved_clone: (!template.is_empty())
+                .then(|| UnresolvedClone { template: template.clone(), known_since: now }),
+        })
+    }
 }
 
 impl From<Identity> for Question {

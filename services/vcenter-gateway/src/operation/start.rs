@@ -3,7 +3,7 @@
 use std::{sync::Arc, time::Instant};
 
 use mooring_proto::v1::{
-    self as api, Absent, ErrorReason, Problem, VirtualMachine,
+    self as api, Absent, Problem, VirtualMachine,
     absent::Evidence,
     lookup_virtual_machine_response::Answer,
     operation::{Kind, State},
@@ -18,8 +18,8 @@ use crate::{
     access::{Audit, Audited, Caller, Ticket},
     connection::{Connection, InUse},
     identity::{Identity, Uuids},
-    lookup::look_up,
-    problem::{not_current, shutting_down},
+    lookup::{look_up, present},
+    problem::shutting_down,
     request::check_request_id,
 };
 
@@ -244,21 +244,4 @@ pub async fn find_present(
 ) -> Result<(VirtualMachine, String), Problem> {
     let response = look_up(connection, operations, identity.clone().into()).await;
     Ok((present(response.answer, &identity)?, response.vcenter_instance_uuid))
-}
-
-fn present(answer: Option<Answer>, identity: &Identity) -> Result<VirtualMachine, Problem> {
-    match answer {
-        Some(Answer::Present(api::Present { vm: Some(vm), .. })) => Ok(vm),
-        Some(Answer::Absent(_)) => {
-            Err(Problem::new(ErrorReason::VmNotFound, format!("no VM has {identity}")))
-        }
-        Some(Answer::Ambiguous(ambiguous)) => {
-            let ids: Vec<_> = ambiguous.candidates.iter().map(|vm| &*vm.reference).collect();
-            let message =
-                format!("no one VM has {identity}; the candidates are {}", ids.join(", "));
-            Err(Problem::new(ErrorReason::VmAmbiguous, message))
-        }
-        Some(Answer::Unknown(api::Unknown { cause: Some(cause), .. })) => Err(cause),
-        _ => Err(not_current("the lookup gave no answer")),
-    }
 }

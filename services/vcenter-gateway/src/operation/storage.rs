@@ -152,7 +152,7 @@ pub(super) async fn policy_id(
     if name.is_empty() {
         return Ok(None);
     }
-    // Not observed by the live session: this service's trouble is no reason to rebuild the inventory.
+    // Not passed to `observe`: this service's trouble is no reason to rebuild the inventory.
     let policies = live.session.storage_policies().await;
     let mut policies = policies.map_err(|error| from_error(&error).with("field", field))?;
     policies.retain(|policy| policy.name.trim() == name.trim());

@@ -11,7 +11,7 @@ use super::Bench;
 use crate::{fleet::Fleet, report::percentile};
 
 /// A provider that has not noticed by then is asked no further.
-const PATIENCE: Duration = Duration::from_secs(45);
+const TIMEOUT: Duration = Duration::from_secs(45);
 /// Between two destructions, for the first to be dealt with.
 const PAUSE: Duration = Duration::from_millis(50);
 
@@ -29,7 +29,7 @@ pub(super) async fn run(bench: Bench<'_>, fleets: &mut [Fleet<'_>]) -> Result<()
             let Some(vm) = fleet.vms.pop() else { break };
             let started = Instant::now();
             env.vcenter.destroy_running(&vm).await?;
-            let noticed = timeout(PATIENCE, async {
+            let noticed = timeout(TIMEOUT, async {
                 loop {
                     let machine = watch.next().await?.object;
                     if let (true, Ok(ready)) =
@@ -50,11 +50,7 @@ pub(super) async fn run(bench: Bench<'_>, fleets: &mut [Fleet<'_>]) -> Result<()
         let add =
             |what: &str, target, value| report.add(side, &format!("{work}: {what}"), target, value);
         if times.len() < options.destructions {
-            add(
-                &format!("noticed before one went unseen for {PATIENCE:?}"),
-                "",
-                times.len() as f64,
-            );
+            add(&format!("noticed before one went unseen for {TIMEOUT:?}"), "", times.len() as f64);
         } else {
             add("median, s", "", percentile(&times, 50));
             add(&format!("p99 of {}, s", times.len()), "under 1", percentile(&times, 99));

@@ -142,9 +142,10 @@ impl Caller {
             }
             // The timer wakes once a millisecond, and that lateness is not the gateway's.
             due = Instant::now().min(due + Duration::from_millis(2));
-            while let Some(ended) = match calls.len() < MOST_IN_FLIGHT {
-                true => calls.try_join_next(),
-                false => calls.join_next().await,
+            while let Some(ended) = if calls.len() < MOST_IN_FLIGHT {
+                calls.try_join_next()
+            } else {
+                calls.join_next().await
             } {
                 times.push(ended??);
             }

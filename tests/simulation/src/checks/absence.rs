@@ -3,21 +3,22 @@
 use std::sync::Arc;
 
 use kube::ResourceExt;
-use mooring_api::{
-    v1beta2::VSphereVM,
-    vm_record::{self, Departure, VmRecord},
+use mooring_api::{stored::vm_record, v1beta2::VSphereVM};
+use mooring_proto::v1::{
+    Absent, Problem, absent::Evidence, lookup_virtual_machine_response::Answer,
 };
+use vcenter_gateway::identity::Uuids;
 
 use super::machine_name;
 use crate::{
     event_queue::{Millis, SECOND},
     journal::{note, require},
-    model::{Fate, Host, Judgement, Model, Uuids, VmId},
+    model::{Model, VmId},
 };
 
 const MISSING_GRACE: Millis = 30 * SECOND;
-/// How long a pass that is under way may still act on what a later look has disproved.
-pub const PASS_TIME: Millis = 30 * SECOND;
+/// How long a reconcile that is under way may still act on what a later look has disproved.
+pub const RECONCILE_TIME: Millis = 30 * SECOND;
 
 /// A lookup has missed a live VM, and nothing that anyone knew cast doubt on that.
 #[derive(Clone, Copy)]
@@ -27,52 +28,57 @@ pub struct AllowedAbsence {
 }
 
 impl Model {
-    pub fn witness_lookup(&mut self, uuids: Uuids, judgement: &Judgement) {
-        let is_meant =
-            |&id: &VmId| self.vcenter[id].site.is_some() && uuids.all_in(&self.vcenter[id]);
+    pub fn witness_lookup(&mut self, asked: Uuids, answer: &Answer) {
+        let is_meant = |&id: &VmId| {
+            let vm = &self.vcenter[id];
+            vm.site.is_some()
+                && asked.bios.is_none_or(|uuid| uuid == vm.bios || uuid == vm.swapped_bios())
+                && asked.instance.is_none_or(|uuid| uuid == vm.instance)
+        };
         let (meant, now): (Vec<_>, _) = (self.vcenter.ids().filter(is_meant).collect(), self.now());
+        let evidence =
+            if let Answer::Absent(absent) = answer { absent.evidence.as_ref() } else { None };
+        let missing = matches!(evidence, Some(Evidence::Missing(_)));
         for id in meant {
-            let missing = matches!(judgement, Judgement::Missing(_));
-            if !matches!(judgement, Judgement::Present(_)) {
-                note!(self, "gateway: {} is {judgement:?}", self.vcenter[id].name);
-            }
+            self.record_answer(id, asked, answer);
             if missing {
                 self.witness.told_missing.entry(id).or_insert(now);
             } else {
                 self.witness.told_missing.remove(&id);
             }
-            if matches!(judgement, Judgement::Destroyed) {
+            if matches!(evidence, Some(Evidence::Destroyed(_))) {
                 self.witness.told_destroyed.insert(id);
             }
             let unlisted = self.vcenter[id].unlisted_since.filter(|_| self.vcenter[id].exists());
-            match unlisted.filter(|_| missing && !self.is_in_doubt(id)) {
-                Some(unlisted_since) => {
-                    self.witness.allowed_absences.insert(id, AllowedAbsence { unlisted_since, until: Millis::MAX });
-                }
-                None => {
-                    let allowed = self.witness.allowed_absences.entry(id);
-                    allowed.and_modify(|allowed| allowed.until = allowed.until.min(now + PASS_TIME));
-                }
+            if let Some(unlisted_since) = unlisted
+                && missing
+                && !self.is_in_doubt(id)
+            {
+                let allowed = AllowedAbsence { unlisted_since, until: Millis::MAX };
+                self.witness.allowed_absences.insert(id, allowed);
+            } else if let Some(allowed) = self.witness.allowed_absences.get_mut(&id) {
+                allowed.until = allowed.until.min(now + RECONCILE_TIME);
             }
         }
     }
 
-    /// Whether the gateway's memory or a stored record shows that the VM may still be there.
-    pub(super) fn is_in_doubt(&self, id: VmId) -> bool {
-        let vm = &self.vcenter[id];
-        let is_away = |host: usize| self.vcenter.hosts[host] != Host::Connected;
-        let by_gateway = self.gateway.departures.get(&id).is_some_and(|gone| {
-            gone.fate == Fate::Unregistered
-                || is_away(gone.host)
-                || gone.reference == vm.reference && self.refuses_reads(vm)
-        });
-        let objects = self.objects_for(&vm.name);
-        by_gateway
-            || objects.iter().filter_map(|object| VmRecord::of(object).ok()).any(|record| {
-                record.departure == Some(Departure::Unregistered)
-                    || record.host.and_then(|host| host.parse().ok()).is_some_and(is_away)
-                    || record.reference.as_ref() == Some(&vm.reference) && self.refuses_reads(vm)
-            })
+    fn record_answer(&mut self, id: VmId, asked: Uuids, answer: &Answer) {
+        if asked.bios.is_some_and(|uuid| uuid != self.vcenter[id].bios) {
+            self.journal.count("lookup by a swapped UUID");
+        }
+        let summary = match answer {
+            Answer::Present(_) => return,
+            Answer::Absent(Absent { evidence: Some(Evidence::Missing(missing)) }) => {
+                format!("missing {:?}", Vec::from_iter(missing.doubts()))
+            }
+            Answer::Absent(_) => "destroyed".into(),
+            Answer::Ambiguous(_) => "ambiguous".into(),
+            Answer::Unknown(unknown) => {
+                format!("unknown {:?}", Vec::from_iter(unknown.cause.iter().map(Problem::reason)))
+            }
+        };
+        note!(self, "gateway: {} is {summary}", self.vcenter[id].name);
+        self.journal.count(&format!("lookup: {summary}"));
     }
 
     /// A Machine's VSphereVM, and its stand-in.
@@ -105,7 +111,8 @@ impl Model {
     /// The VM exists, and the reconciler acts as if it did not. Returns the reason why it may.
     pub(super) fn check_vm_absent(&mut self, id: VmId, deed: &str) -> Option<AllowedAbsence> {
         let (now, name) = (self.now(), self.vcenter[id].name.clone());
-        let allowed = self.witness.allowed_absences.get(&id).copied().filter(|allowed| now <= allowed.until);
+        let allowed =
+            self.witness.allowed_absences.get(&id).copied().filter(|allowed| now <= allowed.until);
         let mut followers = self.process.followers.values();
         let heard = followers.find_map(|follower| follower.heard_since.get(&id).copied());
         let objection = match allowed {
@@ -114,7 +121,7 @@ impl Model {
                 Some("it had not been missing for the grace period")
             }
             Some(_) => heard
-                .filter(|since| since + PASS_TIME < now)
+                .filter(|since| since + RECONCILE_TIME < now)
                 .map(|_| "its Node was seen renewing its Lease"),
         };
         let why = objection.unwrap_or_default();
@@ -135,8 +142,8 @@ impl Model {
         });
         for id in twins.collect::<Vec<_>>() {
             let lost = self.witness.forgotten.contains(&new.name) && !self.is_claimed(id);
-            let unseen =
-                self.witness.allowed_absences.contains_key(&id) && !self.has_been_recorded(&new.name);
+            let unseen = self.witness.allowed_absences.contains_key(&id)
+                && !self.has_been_recorded(&new.name);
             require!(self, "one VM", lost || unseen, "a second VM was cloned for {}", new.name);
             self.witness.forgotten.insert(new.name.clone());
         }

@@ -2,14 +2,13 @@
 
 use std::any::Any;
 
-use cluster_api_reconciler::world::Object;
+use cluster_api_reconciler::state::Object;
 use kube::ResourceExt;
 use mooring_api::{
-    annotations,
-    capi::{self, Machine},
-    conditions::{self, HasConditions},
+    external::capi::{self, Machine},
+    status::conditions::{self, HasConditions},
+    stored::{annotations, vm_record::VmRecord},
     v1beta2::VSphereVM,
-    vm_record::VmRecord,
 };
 use mooring_proto::v1::operation::Kind;
 
@@ -34,9 +33,9 @@ impl Model {
     /// read is not changed once the pause is there at all.
     pub fn check_pause(&mut self, site: Option<usize>, confirmed: bool, deed: &str) {
         self.check_rest(format_args!("made {deed}"));
-        let (Some(site), pass) = (site, self.process.pass) else { return };
-        let paused = self.sites[site].paused_since.is_some_and(|since| since < pass.started);
-        let known = confirmed || pass.saw_paused & (1 << site) != 0;
+        let (Some(site), reconcile) = (site, self.process.reconcile) else { return };
+        let paused = self.sites[site].paused_since.is_some_and(|since| since < reconcile.started);
+        let known = confirmed || reconcile.saw_paused & (1 << site) != 0;
         let name = &self.sites[site].name;
         require!(self, "pause", !(paused && known), "{deed} was made while {name} was paused");
     }
@@ -89,7 +88,8 @@ impl Model {
     fn check_replacement(&mut self, machine: &Machine) {
         let name = machine.name_any();
         let told_missing = |id| self.witness.told_missing.contains_key(&id);
-        if self.wants_remediation(&name) && self.live_vm(&name).is_some_and(|id| !told_missing(id)) {
+        if self.wants_remediation(&name) && self.live_vm(&name).is_some_and(|id| !told_missing(id))
+        {
             self.check_brake(Brake::Remediations, &name);
         } else {
             if let Some(allowed) = self.check_absent(&name, "replaced") {

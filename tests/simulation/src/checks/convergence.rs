@@ -4,16 +4,16 @@ use std::collections::BTreeSet;
 
 use kube::ResourceExt;
 use mooring_api::{
-    capi::{self, Machine},
-    conditions::{self, HasConditions},
-    v1beta2::{Condition, Truth},
-    vm_record::VmRecord,
+    external::capi::{self, Machine},
+    status::conditions::{self, HasConditions},
+    stored::vm_record::VmRecord,
+    v1beta2::{Condition, ConditionStatus},
 };
 
 use super::machine_name;
 use crate::{
     journal::{note, require},
-    model::Model,
+    model::{Model, host_reference},
 };
 
 impl Model {
@@ -73,10 +73,11 @@ impl Model {
         };
         let record = VmRecord::of(object).unwrap_or_default();
         let recorded = (record.instance_uuid, record.reference, record.host, record.departure);
-        let real = (Some(vm.instance), Some(vm.reference.clone()), Some(vm.host.to_string()), None);
+        let real =
+            (Some(vm.instance), Some(vm.reference.clone()), Some(host_reference(vm.host)), None);
         if capi::is_deleting(&*machine) || capi::is_deleting(&**object) {
             Some("is being deleted")
-        } else if !machine.condition_is(Machine::READY, Truth::True) {
+        } else if !machine.condition_is(Machine::READY, ConditionStatus::True) {
             Some("is not ready")
         } else if !self.complaints(name).is_empty() {
             Some("complains")
@@ -117,7 +118,7 @@ impl Model {
                 || self.api.vsphere_clusters.objects.is_empty();
             require!(self, "leak", reported, "the orphan VM {name} was never reported");
             note!(self, "person: destroys the orphan VM {name}");
-            self.destroy_vm(id, true);
+            self.destroy_vm(id);
         }
         !orphans.is_empty()
     }

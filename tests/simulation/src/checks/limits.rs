@@ -4,11 +4,11 @@ use std::collections::BTreeSet;
 
 use kube::ResourceExt;
 use mooring_api::{
-    capi::{self, Machine},
-    policy::Policy,
+    external::capi::{self, Machine},
+    stored::policy::Policy,
 };
 
-use super::{STALENESS, absence::PASS_TIME};
+use super::{STALENESS, absence::RECONCILE_TIME};
 use crate::{
     event_queue::{HOUR, Millis, millis},
     journal::require,
@@ -37,7 +37,8 @@ impl Model {
             return self.journal.count("brake released");
         }
         self.witness.repairs.push(Repair { brake, machine: machine.into(), at: now });
-        let recent = |repair: &&Repair| repair.brake == brake && now + PASS_TIME < repair.at + HOUR;
+        let recent =
+            |repair: &&Repair| repair.brake == brake && now + RECONCILE_TIME < repair.at + HOUR;
         let mut failing: BTreeSet<_> = self
             .witness
             .repairs
@@ -107,7 +108,11 @@ impl Model {
             "{machine} was deleted with {running} of {members} others up"
         );
         self.witness.deleted_control_plane.insert(machine.into());
-        self.journal.count(if self.sites[site].external_etcd { "control plane replaced, external etcd" } else { "control plane replaced, managed etcd" });
+        self.journal.count(if self.sites[site].external_etcd {
+            "control plane replaced, external etcd"
+        } else {
+            "control plane replaced, managed etcd"
+        });
     }
 
     /// A running machine is let go undrained: only a worker, with no volume, and not the last.

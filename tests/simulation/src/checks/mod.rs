@@ -3,13 +3,14 @@
 mod absence;
 mod changes;
 mod convergence;
+mod doubts;
 mod limits;
 mod operator;
 
 use std::collections::{BTreeMap, BTreeSet};
 
 pub use changes::Write;
-use cluster_api_reconciler::world::Event;
+use cluster_api_reconciler::runtime::world::Event;
 
 use crate::{
     event_queue::{Millis, SECOND},
@@ -17,7 +18,7 @@ use crate::{
     model::{Model, VmId},
 };
 
-/// How long a stalled watch and a slow pass, together, can keep news from a decision.
+/// How long a stalled watch and a slow reconcile, together, can keep news from a decision.
 const STALENESS: Millis = 90 * SECOND;
 
 /// What the checks remember. Machines are known by name, which a restore keeps.
@@ -33,6 +34,8 @@ pub struct Witness {
     pub remediation_asked: BTreeMap<String, Millis>,
     /// Since when every lookup has told this process that the VM is missing.
     pub told_missing: BTreeMap<VmId, Millis>,
+    /// What this gateway process has been shown.
+    pub last_shown: BTreeMap<VmId, doubts::LastShown>,
     told_destroyed: BTreeSet<VmId>,
     allowed_absences: BTreeMap<VmId, absence::AllowedAbsence>,
     /// Those that a brake counts.
@@ -40,7 +43,7 @@ pub struct Witness {
     /// Control plane Machines that the reconciler has deleted.
     deleted_control_plane: BTreeSet<String>,
     warnings: Vec<Event>,
-    /// Set while a further pass is expected to change nothing.
+    /// Set while a further reconcile is expected to change nothing.
     pub at_rest: bool,
 }
 
@@ -56,7 +59,7 @@ impl Model {
     }
 
     fn check_rest(&mut self, change: std::fmt::Arguments) {
-        require!(self, "fixed point", !self.witness.at_rest, "a further pass {change}");
+        require!(self, "fixed point", !self.witness.at_rest, "a further reconcile {change}");
     }
 }
 

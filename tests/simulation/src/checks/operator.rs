@@ -4,11 +4,10 @@
 
 use kube::ResourceExt;
 use mooring_api::{
-    annotations,
-    capi::{self, Cluster},
-    conditions,
+    external::capi::{self, Cluster},
+    status::{conditions, wait::Wait},
+    stored::annotations,
     v1beta2::{VSphereCluster, VSphereMachine, VSphereVM},
-    wait::Wait,
 };
 
 use crate::{

@@ -1,7 +1,7 @@
 //! What people and networks do to clusters and their objects.
 
 use mooring_api::{
-    capi::{Cluster, Machine},
+    external::capi::{Cluster, Machine},
     v1beta2::{VSphereMachine, VSphereVM},
 };
 

@@ -5,7 +5,7 @@ mod services;
 mod vsphere;
 
 use crate::{
-    event_queue::{SimEvent, MINUTE, Millis, SECOND},
+    event_queue::{MINUTE, Millis, SECOND, SimEvent},
     journal::note,
     model::{Model, VmId},
     random::Random,
@@ -25,11 +25,16 @@ pub enum Fault {
     VmHidden,
     VmUnregistered,
     VmMigrated,
+    VmMigratedAway,
+    VmInaccessible,
     VmPoweredOff,
     HostRemoved,
     HostDisconnected,
+    FolderHidden,
     Replica,
     Namesake,
+    UnidentifiableStranger,
+    UuidsSwapped,
     VolumeAttached,
     AddressLost,
     GuestFrozen,
@@ -47,13 +52,23 @@ pub enum Fault {
 use Fault::*;
 
 /// A run draws from one or two of these, so that faults which bear on each other meet often.
-const THEMES: [&[Fault]; 6] = [
+const THEMES: [&[Fault]; 8] = [
     &[VmVanishes, VmHidden, VmUnregistered, HostRemoved, GatewayCrash, VCenterOutage, Partition],
     &[VmDestroyed, VmVanishes, VmMigrated, HostDisconnected, Replica, VmPoweredOff, MachineDeleted],
     &[Scaling, MachineDeleted, Namesake, FailedTask, GatewayCrash, Pause, LostReply, VmDestroyed],
     &[Backup, Restore, ObjectDeleted, FinalizerStripped, MachineDeleted, Scaling, VolumeAttached],
     &[Partition, AddressLost, GuestFrozen, MachineDeleted, VmDestroyed, VolumeAttached],
     &[ReconcilerCrash, GatewayCrash, LostRequest, LostReply, StalledWatch, Pause, ClusterDeleted],
+    &[
+        VmMigratedAway,
+        VmInaccessible,
+        FolderHidden,
+        UnidentifiableStranger,
+        VmVanishes,
+        GatewayCrash,
+        MachineDeleted,
+    ],
+    &[UuidsSwapped, VmMigratedAway, VmPoweredOff, VmDestroyed, FinalizerStripped, Partition],
 ];
 
 /// These come on top of any theme, at a call soon after another fault.
@@ -72,6 +87,8 @@ pub enum Mend {
     VCenterReturns,
     VmShown(VmId),
     VmRegistered(VmId),
+    VmAccessible(VmId),
+    FolderShown,
     HostReturns(usize),
     StrangerRemoved(VmId),
     GuestRecovers(VmId),
@@ -107,7 +124,11 @@ impl Storm {
 impl Model {
     pub fn next_fault(&mut self) {
         let Some(fault) = self.storm.to_come.pop() else { return };
-        if self.random.percent(25) { self.storm.traps.push((self.random.below(30), fault)); } else { self.strike(fault); }
+        if self.random.percent(25) {
+            self.storm.traps.push((self.random.below(30), fault));
+        } else {
+            self.strike(fault);
+        }
         if self.random.percent(30) {
             self.storm.traps.push((self.random.below(60), self.random.pick(&MISHAPS)));
         }
@@ -180,8 +201,10 @@ impl Model {
             Mend::VCenterReturns => self.set_vcenter_unreachable(false),
             Mend::VmShown(id) => self.change_vm(id, |vm| vm.hidden = false),
             Mend::VmRegistered(id) => self.register_again(id),
+            Mend::VmAccessible(id) => self.change_vm(id, |vm| vm.inaccessible = false),
+            Mend::FolderShown => self.set_folder_hidden(false),
             Mend::HostReturns(host) => self.set_host(host, crate::model::Host::Connected),
-            Mend::StrangerRemoved(id) => self.destroy_vm(id, true),
+            Mend::StrangerRemoved(id) => self.destroy_vm(id),
             Mend::GuestRecovers(id) => self.recover_guest(id),
             Mend::Heal(site) => self.sites[site].cut = None,
             Mend::Unpause(site) => self.unpause(site),

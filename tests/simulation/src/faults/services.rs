@@ -2,7 +2,7 @@
 
 use super::{Fault, Loss, Mend};
 use crate::{
-    event_queue::{SimEvent, MINUTE, SECOND, Stimulus},
+    event_queue::{MINUTE, SECOND, SimEvent, Stimulus},
     model::{Kind, Model},
 };
 

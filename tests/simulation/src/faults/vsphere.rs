@@ -5,18 +5,29 @@ use crate::model::{Guest, Host, Model, Vm, VmId, Volume};
 
 impl Model {
     pub(super) fn strike_vsphere(&mut self, fault: Fault) -> Option<String> {
-        if fault == Fault::Namesake {
-            return self.take_the_next_name();
+        match fault {
+            Fault::Namesake => self.add_stranger(self.sites[0].next_machine_name(false), false),
+            Fault::UnidentifiableStranger => self.add_stranger("broken".into(), true),
+            Fault::FolderHidden if self.vcenter.folder_hidden => None,
+            Fault::FolderHidden => {
+                self.set_folder_hidden(true);
+                self.mend_later(Mend::FolderShown);
+                Some(String::new())
+            }
+            _ => self.strike_vm(fault),
         }
+    }
+
+    fn strike_vm(&mut self, fault: Fault) -> Option<String> {
         let name = self.choose_victim()?;
         let id = self.vcenter.vm_of(&name).filter(|&id| self.vcenter[id].exists())?;
         let (vm, now) = (self.vcenter[id].clone(), self.now());
         let connected = |host: &usize| self.vcenter.hosts[*host] == Host::Connected;
         let spare_host = (0..self.vcenter.hosts.len()).filter(connected).find(|&h| h != vm.host);
-        let reachable = connected(&vm.host) && !vm.unregistered;
+        let reachable = connected(&vm.host) && !vm.unregistered && !vm.migrated_away;
         match fault {
-            Fault::VmDestroyed if reachable => self.destroy_vm(id, true),
-            Fault::VmVanishes => self.destroy_vm(id, false),
+            Fault::VmDestroyed if reachable => self.destroy_vm(id),
+            Fault::VmVanishes => self.destroy_unseen(id),
             Fault::VmHidden if !vm.hidden => {
                 self.change_vm(id, |vm| vm.hidden = true);
                 self.mend_later(Mend::VmShown(id));
@@ -27,8 +38,14 @@ impl Model {
             }
             Fault::VmMigrated if reachable => {
                 let host = spare_host?;
-                self.change_vm(id, |vm| vm.host = host);
+                self.migrate(id, |vm| vm.host = host);
             }
+            Fault::VmMigratedAway if reachable => {
+                self.migrate(id, |vm| vm.migrated_away = true);
+                self.mend_later(Mend::VmRegistered(id));
+            }
+            Fault::VmInaccessible if reachable && !vm.inaccessible => self.make_inaccessible(id),
+            Fault::UuidsSwapped => self.swap_uuids(vm.site?),
             Fault::VmPoweredOff if vm.has_joined => self.change_vm(id, |vm| vm.guest = Guest::Off),
             Fault::HostRemoved | Fault::HostDisconnected if reachable && spare_host.is_some() => {
                 let removed = fault == Fault::HostRemoved;
@@ -67,30 +84,56 @@ impl Model {
         }
     }
 
-    fn take_the_next_name(&mut self) -> Option<String> {
-        let name = self.sites[0].next_machine_name(false);
+    fn add_stranger(&mut self, name: String, inaccessible: bool) -> Option<String> {
         let (bios, instance) = (self.random.uuid(), self.random.uuid());
-        let id = self.add_vm(Vm { name: name.clone(), bios, instance, ..Vm::default() });
+        let id =
+            self.add_vm(Vm { name: name.clone(), bios, instance, inaccessible, ..Vm::default() });
         self.mend_later(Mend::StrangerRemoved(id));
         Some(name)
     }
 
-    /// VMs come back into the inventory under new references.
-    pub(super) fn set_host(&mut self, host: usize, state: Host) {
-        let before = std::mem::replace(&mut self.vcenter.hosts[host], state);
-        for id in self.vcenter.ids() {
-            if self.vcenter[id].host == host && self.vcenter[id].exists() {
-                let reference = (before == Host::Removed).then(|| self.vcenter.new_reference());
-                self.change_vm(id, |vm| vm.reference = reference.unwrap_or(vm.reference.clone()));
-            }
+    /// Nothing shows that a destroy succeeded: its task goes with the VM, or it is done on the host.
+    fn destroy_unseen(&mut self, id: VmId) {
+        let task =
+            if self.random.percent(75) { self.list_foreign_task("destroy", id) } else { None };
+        self.erase_vm(id, task.is_some());
+        if let Some(task) = task {
+            self.forget_task(task);
         }
-        self.surroundings_changed();
+    }
+
+    fn migrate(&mut self, id: VmId, change: impl FnOnce(&mut Vm)) {
+        let task = self.list_foreign_task("relocate", id);
+        self.change_vm(id, change);
+        if let Some(task) = task {
+            self.list_task_end(task, false);
+        }
+    }
+
+    /// Registered again in that state, it has nothing by which the gateway could know it.
+    fn make_inaccessible(&mut self, id: VmId) {
+        self.change_vm(id, |vm| vm.inaccessible = true);
+        if self.random.percent(50) {
+            self.change_vm(id, |vm| vm.unregistered = true);
+            self.register_again(id);
+        }
+        self.mend_later(Mend::VmAccessible(id));
+    }
+
+    fn swap_uuids(&mut self, site: usize) {
+        self.sites[site].swaps_uuids = true;
+        for node in &mut self.sites[site].nodes {
+            node.bios_uuid = self.vcenter[node.vm].swapped_bios();
+        }
+        self.stir();
     }
 
     pub(super) fn register_again(&mut self, id: VmId) {
         if self.vcenter[id].exists() {
             let reference = self.vcenter.new_reference();
-            self.change_vm(id, |vm| (vm.unregistered, vm.reference) = (false, reference));
+            self.change_vm(id, |vm| {
+                (vm.unregistered, vm.migrated_away, vm.reference) = (false, false, reference);
+            });
         }
     }
 

@@ -2,12 +2,12 @@
 
 use std::{any::Any, collections::BTreeMap, sync::Arc};
 
-use cluster_api_reconciler::world::Object;
+use cluster_api_reconciler::state::Object;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::OwnerReference;
 use kube::{Resource, ResourceExt};
 use mooring_api::{
-    capi::{self, Cluster, Machine, MachineHealthCheck},
-    conditions::whole_seconds,
+    external::capi::{self, Cluster, Machine, MachineHealthCheck},
+    status::conditions::whole_seconds,
     v1beta2::{VSphereCluster, VSphereMachine, VSphereRemediation, VSphereVM},
 };
 
@@ -45,7 +45,7 @@ impl Kind {
 /// Calls a generic method with the type that a [`Kind`] names.
 macro_rules! with_kind {
     ($kind:expr, $receiver:ident.$method:ident($($argument:expr),*)) => {{
-        use mooring_api::{capi, v1beta2};
+        use mooring_api::{external::capi, v1beta2};
         use $crate::model::Kind;
         match $kind {
             Kind::Cluster => $receiver.$method::<capi::Cluster>($($argument),*),

@@ -2,12 +2,12 @@
 
 use std::sync::Arc;
 
-use cluster_api_reconciler::world::Object;
+use cluster_api_reconciler::state::Object;
 use kube::ResourceExt;
 use mooring_api::{
-    capi::{self, Cluster, Condition, Machine, MachineHealthCheck},
-    conditions::whole_seconds,
-    v1beta2::{Truth, VSphereCluster, VSphereMachine},
+    external::capi::{self, Cluster, Condition, Machine, MachineHealthCheck},
+    status::conditions::whole_seconds,
+    v1beta2::{ConditionStatus, VSphereCluster, VSphereMachine},
 };
 
 use super::Model;
@@ -28,8 +28,8 @@ pub fn set_condition(conditions: &mut Vec<Condition>, type_: &str, holds: bool, 
     });
 }
 
-pub fn truth(holds: bool) -> Truth {
-    if holds { Truth::True } else { Truth::False }
+pub fn truth(holds: bool) -> ConditionStatus {
+    if holds { ConditionStatus::True } else { ConditionStatus::False }
 }
 
 impl Model {
@@ -102,7 +102,8 @@ impl Model {
             self.drop_etcd_members(site, |name| machines.iter().all(|m| m.name_any() != name));
         }
         let settled = machines.iter().all(|machine| {
-            !capi::is_deleting(&**machine) && machine.condition_is(Machine::READY, Truth::True)
+            !capi::is_deleting(&**machine)
+                && machine.condition_is(Machine::READY, ConditionStatus::True)
         });
         if cluster.status.initialization.infrastructure_provisioned
             && machines.len() < self.sites[site].control_plane_size

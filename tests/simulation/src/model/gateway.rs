@@ -1,42 +1,21 @@
-//! The gateway's inventory and its watch. All of it is lost in a crash.
+//! The gateway's connection, which feeds the real inventory. All of it is lost in a crash.
 
-use std::collections::BTreeMap;
+use std::time::Instant;
 
-use cluster_api_reconciler::world::{Access, Session};
-use mooring_proto::v1::{
-    Disk, ErrorReason, InventoryObject, Nic, Problem, VirtualMachine,
-    virtual_machine::PowerState,
-    watch_virtual_machines_response::{Event, Signal},
-};
+use cluster_api_reconciler::runtime::world::{Access, Session};
+use mooring_proto::v1::{ErrorReason, Problem, watch_virtual_machines_response::Event};
+use mooring_vsphere::ObjectUpdate;
+use vcenter_gateway::inventory::{Effects, Inventory};
 
-use super::{Host, Model, VmId, operations::Operation, vcenter::BOOT_DISK};
+use super::{Model, VCenter, operations::Operation, vcenter::ROOT_FOLDER};
 use crate::{
-    event_queue::{MINUTE, Millis, SECOND, Stimulus, timestamp},
+    event_queue::{SECOND, SimEvent, Stimulus, instant},
     journal::note,
 };
 
 pub const VCENTER: &str = "vcenter-1";
-/// How long vCenter lists a task that has ended.
-pub const RECENT_TASKS: Millis = 10 * MINUTE;
-/// How long the gateway waits for the task that would explain a departure.
-const TASK_LATENESS: Millis = 4 * SECOND;
-
-#[derive(Debug, Clone, Copy, PartialEq)]
-pub enum Fate {
-    Destroyed,
-    Unregistered,
-    Unexplained,
-}
 
 #[derive(Clone)]
-pub struct Departure {
-    pub reference: String,
-    pub host: usize,
-    pub fate: Fate,
-    pub settled_at: Millis,
-}
-
-#[derive(Clone, Default)]
 pub struct Gateway {
     pub down: bool,
     /// Whether the reconciler has registered its connection, without which nothing is watched.
@@ -45,14 +24,25 @@ pub struct Gateway {
     pub current: bool,
     pub epoch: u64,
     pub clone_limit: usize,
-    pub inventory: BTreeMap<VmId, VirtualMachine>,
-    pub departures: BTreeMap<VmId, Departure>,
     pub operations: Vec<Operation>,
+    pub(super) inventory: Inventory,
+    /// Whether a [`SimEvent::CollectorIdle`] is queued.
+    idle_due: bool,
 }
 
-pub fn object(reference: impl Into<String>) -> Option<InventoryObject> {
-    let reference = reference.into();
-    Some(InventoryObject { name: reference.clone(), reference })
+impl Default for Gateway {
+    fn default() -> Self {
+        Self {
+            down: false,
+            registered: false,
+            current: false,
+            epoch: 0,
+            clone_limit: 0,
+            operations: vec![],
+            inventory: Inventory::new(VCENTER, ROOT_FOLDER, instant(0)),
+            idle_due: false,
+        }
+    }
 }
 
 impl Model {
@@ -79,16 +69,13 @@ impl Model {
     pub fn crash_gateway(&mut self) {
         let Gateway { epoch, clone_limit, .. } = self.gateway;
         self.gateway = Gateway { down: true, epoch, clone_limit, ..Gateway::default() };
+        self.witness.last_shown.clear();
         self.link_changed();
     }
 
     pub fn set_vcenter_unreachable(&mut self, unreachable: bool) {
         self.vcenter.unreachable = unreachable;
         self.gateway.current = false;
-        let now = self.now();
-        for gone in self.gateway.departures.values_mut().filter(|gone| now < gone.settled_at) {
-            (gone.fate, gone.settled_at) = (Fate::Unexplained, now);
-        }
         self.rebuild_inventory();
         self.link_changed();
     }
@@ -98,92 +85,72 @@ impl Model {
     }
 
     fn rebuild_inventory(&mut self) {
-        if self.gateway.registered && !self.vcenter.unreachable && !self.gateway.current {
-            note!(self, "gateway: builds its inventory");
-            self.gateway.epoch += 1;
-            self.vcenter.ids().for_each(|id| self.take_in(id, false));
-            self.gateway.current = true;
-            self.advance_operations();
+        if !self.gateway.registered || self.vcenter.unreachable || self.gateway.current {
+            return;
         }
+        note!(self, "gateway: builds its inventory");
+        self.forget_old_tasks();
+        self.vcenter.ids().for_each(|id| self.witness_report(id, false));
+        let now = instant(self.now());
+        let mut inventory = Inventory::new(VCENTER, ROOT_FOLDER, now);
+        inventory.apply(&self.vcenter.report_all(), now);
+        inventory.succeed(&self.gateway.inventory, now);
+        self.gateway.inventory = inventory;
+        self.gateway.epoch += 1;
+        self.gateway.current = true;
+        self.await_silence();
+        self.advance_operations();
     }
 
-    pub(super) fn gateway_notices(&mut self, id: VmId) {
+    /// The property collector reports a change, if the gateway is listening.
+    pub(super) fn report(&mut self, update: impl FnOnce(&VCenter) -> ObjectUpdate) {
         if self.gateway.current {
-            self.take_in(id, true);
+            let update = update(&self.vcenter);
+            self.change_inventory(|inventory, now| inventory.apply(&[update], now));
         }
     }
 
-    fn take_in(&mut self, id: VmId, witnessed: bool) {
-        let (vm, now) = (&self.vcenter[id], self.now());
-        if vm.is_listed() {
-            let seen = self.render(id);
-            self.gateway.departures.remove(&id);
-            if self.gateway.inventory.insert(id, seen.clone()).as_ref() != Some(&seen) {
-                self.announce(0, Event::Changed(seen));
+    /// Stands for the idle rounds of the watch, which are run only when they can matter.
+    pub(super) fn catch_up(&mut self) {
+        self.forget_old_tasks();
+        self.change_inventory(|inventory, now| {
+            let mut effects = Effects::default();
+            // Every task that vCenter still has is watched, so a read finds none.
+            for task in inventory.take_tasks_to_read(now) {
+                inventory.lose_task(&task, true, now, &mut effects);
             }
-        } else if let Some(last_seen) = self.gateway.inventory.remove(&id) {
-            let fate = match vm.destroyed_at {
-                Some(at) if vm.destroyed_by_task && now < at + RECENT_TASKS => Fate::Destroyed,
-                None if witnessed => Fate::Unregistered,
-                _ => Fate::Unexplained,
-            };
-            let doubt = if witnessed && fate != Fate::Destroyed { TASK_LATENESS } else { 0 };
-            let host = last_seen.host.as_ref().and_then(|host| host.reference.parse().ok());
-            let (reference, host) = (last_seen.reference.clone(), host.unwrap_or_default());
-            let departure = Departure { reference, host, fate, settled_at: now + doubt };
-            self.gateway.departures.insert(id, departure);
-            if doubt > 0 {
-                self.announce(doubt, Event::Removed(last_seen.clone()));
-            }
-            self.announce(0, Event::Removed(last_seen));
-        }
+            inventory.caught_up(now, &mut effects);
+            effects
+        });
     }
 
-    pub fn surroundings_changed(&mut self) {
-        self.announce(0, Event::SurroundingsChanged(Signal {}));
-    }
-
-    pub(super) fn announce(&mut self, delay: Millis, event: Event) {
+    pub fn collector_idle(&mut self) {
+        self.gateway.idle_due = false;
         if self.gateway.current {
-            let delay = delay + self.random.span(1, 100);
-            self.events.stimulate(delay, Stimulus::Gateway(Box::new(event)));
+            self.catch_up();
         }
     }
 
-    fn render(&self, id: VmId) -> VirtualMachine {
-        let vm = &self.vcenter[id];
-        let nic = Nic {
-            mac_address: format!("00:50:56:00:{:02x}:{:02x}", id / 256, id % 256),
-            network_name: "lan".into(),
-            connected: true,
-            ip_addresses: Vec::from_iter(
-                vm.is_online().then(|| format!("198.18.{}.{}", id / 250, id % 250 + 1)),
-            ),
-            ..Nic::default()
-        };
-        let disk = |key, foreign| Disk { key, foreign, ..Disk::default() };
-        let volume = vm.volume.map(|volume| disk(BOOT_DISK + 1, !volume.moved));
-        let booted = vm.booted_at.filter(|_| vm.is_on()).map(|at| timestamp(at).as_second());
-        let mut rendered = VirtualMachine {
-            display_name: vm.name.clone(),
-            reference: vm.reference.clone(),
-            bios_uuid: vm.bios.to_string(),
-            instance_uuid: vm.instance.to_string(),
-            power_state: if vm.is_on() { PowerState::On } else { PowerState::Off }.into(),
-            managed_by: vm.managed_by.clone(),
-            mark: vm.mark.clone(),
-            folder: object("group-1"),
-            host: object(vm.host.to_string()),
-            host_connected: self.vcenter.hosts[vm.host] == Host::Connected,
-            nics: vec![nic],
-            disks: [disk(BOOT_DISK, false)].into_iter().chain(volume).collect(),
-            tools_running: vm.has_tools(),
-            metadata_sha256: vm.metadata_sha256.clone(),
-            ..VirtualMachine::default()
-        };
-        if let Some(seconds) = booted {
-            rendered.boot_time.get_or_insert_default().seconds = seconds;
+    fn change_inventory(&mut self, change: impl FnOnce(&mut Inventory, Instant) -> Effects) {
+        let now = instant(self.now());
+        let effects = change(&mut self.gateway.inventory, now);
+        for event in effects.events(&self.gateway.inventory, str::to_owned) {
+            self.announce(event);
         }
-        rendered
+        self.await_silence();
+    }
+
+    fn await_silence(&mut self) {
+        let Gateway { inventory, idle_due, .. } = &mut self.gateway;
+        if !*idle_due && (inventory.awaits_silence() || inventory.has_unwatched_tasks()) {
+            *idle_due = true;
+            self.events.after(SECOND, SimEvent::CollectorIdle);
+        }
+    }
+
+    pub(super) fn announce(&mut self, event: Event) {
+        if self.gateway.current {
+            self.events.stimulate(self.random.span(1, 100), Stimulus::Gateway(Box::new(event)));
+        }
     }
 }

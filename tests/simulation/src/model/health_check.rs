@@ -3,8 +3,8 @@
 use k8s_openapi::apimachinery::pkg::util::intstr::IntOrString;
 use kube::{Resource, ResourceExt};
 use mooring_api::{
-    annotations,
-    capi::{self, Machine, MachineHealthCheck},
+    external::capi::{self, Machine, MachineHealthCheck},
+    stored::annotations,
     v1beta2::VSphereRemediation,
 };
 

@@ -2,11 +2,11 @@
 
 use kube::ResourceExt;
 use mooring_api::{
-    annotations,
-    capi::{self, Cluster, Machine, Reference},
-    conditions::{self, HasConditions},
+    external::capi::{self, Cluster, Machine, Reference},
     provider_id,
-    v1beta2::{Truth, VSphereMachine},
+    status::conditions::{self, HasConditions},
+    stored::annotations,
+    v1beta2::{ConditionStatus, VSphereMachine},
 };
 
 use super::{
@@ -29,9 +29,17 @@ impl Model {
         // It races the garbage collector for an object whose owner has a new uid.
         if let Some(own) = &own {
             let stale = capi::owner(&**own, "Machine").is_some_and(|by| !self.api.has(by));
-            if stale && self.random.percent(50) { self.stir(); } else { self.adopt(&**own, machine); }
+            if stale && self.random.percent(50) {
+                self.stir();
+            } else {
+                self.adopt(&**own, machine);
+            }
         }
-        if capi::is_deleting(machine) { self.take_down(site, cluster, machine, own.as_deref()); } else { self.bring_up(site, machine, own.as_deref()); }
+        if capi::is_deleting(machine) {
+            self.take_down(site, cluster, machine, own.as_deref());
+        } else {
+            self.bring_up(site, machine, own.as_deref());
+        }
     }
 
     fn node_of(&self, site: usize, provider_id: Option<&String>) -> Option<&Node> {
@@ -50,7 +58,7 @@ impl Model {
         let node = self.node_of(site, machine.spec.provider_id.as_ref());
         let own_ready = own.and_then(|own| own.condition(conditions::READY));
         let ready = node.is_some_and(|node| node.silent_since.is_none())
-            && own_ready.is_some_and(|ready| ready.status == Truth::True);
+            && own_ready.is_some_and(|ready| ready.status == ConditionStatus::True);
 
         if machine.spec.bootstrap.data_secret_name.is_none() && (connected || founder) {
             self.edit(&name, |machine: &mut Machine| {

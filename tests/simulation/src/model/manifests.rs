@@ -5,8 +5,8 @@ use k8s_openapi::{
 };
 use kube::{ResourceExt, api::ObjectMeta};
 use mooring_api::{
-    annotations,
-    capi::{self, Cluster, KubeadmControlPlane, Machine, Reference},
+    external::capi::{self, Cluster, KubeadmControlPlane, Machine, Reference},
+    stored::annotations,
     v1beta2::{
         CloneSpec, GROUP, NetworkDevice, NetworkSpec, PowerOffMode, VSphereCluster, VSphereMachine,
     },
@@ -51,7 +51,11 @@ impl Model {
         note!(self, "cluster api: creates Machine {name}");
         let cluster = self.sites[site].name.clone();
         let mut machine = Machine { metadata: metadata(&name, &cluster), ..Machine::default() };
-        let (label, owner) = if control_plane { (capi::CONTROL_PLANE_LABEL, "KubeadmControlPlane") } else { (WORKER_LABEL, "MachineSet") };
+        let (label, owner) = if control_plane {
+            (capi::CONTROL_PLANE_LABEL, "KubeadmControlPlane")
+        } else {
+            (WORKER_LABEL, "MachineSet")
+        };
         machine.labels_mut().insert(label.into(), String::new());
         let owner = OwnerReference { kind: owner.into(), ..OwnerReference::default() };
         machine.owner_references_mut().push(owner);

@@ -2,6 +2,7 @@
 
 mod api_server;
 mod cluster_api;
+mod collector;
 mod gateway;
 mod health_check;
 mod lookup;
@@ -9,21 +10,21 @@ mod machines;
 mod manifests;
 mod operations;
 mod restore;
+mod tasks;
 mod vcenter;
 mod workload;
 
 pub(crate) use api_server::with_kind;
-pub use api_server::{ApiServer, Kind, NAMESPACE, WatchEvent};
-pub use gateway::{Fate, Gateway, VCENTER};
+pub use api_server::{ApiServer, Kind, WatchEvent};
+pub use gateway::{Gateway, VCENTER};
 pub use health_check::HealthCheck;
-pub use lookup::{Judgement, Uuids};
 pub use restore::Restore;
-pub use vcenter::{Guest, Host, VCenter, Vm, VmId, Volume};
+pub use vcenter::{Guest, Host, VCenter, Vm, VmId, Volume, host_reference};
 pub use workload::{Cut, Site};
 
 use crate::{
-    event_queue::{EventQueue, SimEvent, MINUTE, Millis},
     checks::Witness,
+    event_queue::{EventQueue, MINUTE, Millis, SimEvent},
     faults::Storm,
     journal::Journal,
     random::Random,

@@ -2,18 +2,28 @@
 
 use std::time::Duration;
 
-use cluster_api_reconciler::world::VmChange;
+use cluster_api_reconciler::runtime::world::VmChange;
 use mooring_proto::v1::{
-    self as wire, ClonePlan, CloneVirtualMachineRequest, ErrorReason, Mark, Problem, VmIdentity,
+    self as wire, ClonePlan, CloneVirtualMachineRequest, ErrorReason, InventoryObject, Problem,
+    VmIdentity,
     operation::{Kind, State},
     power_off_virtual_machine_request::Mode,
     watch_virtual_machines_response::Event,
 };
-use ring::digest::{SHA256, digest};
+use vcenter_gateway::{
+    identity::Uuids,
+    inventory::{CloneTarget, TaskKind},
+    locator::Locators,
+    mark,
+};
 
-use super::{Model, Vm, gateway::object, lookup::Uuids, vcenter::Task};
+use super::{
+    Model, Vm,
+    tasks::Task,
+    vcenter::{FOLDER, TEMPLATE},
+};
 use crate::{
-    event_queue::{SimEvent, MINUTE, Millis},
+    event_queue::{MINUTE, Millis, SimEvent, instant},
     journal::{note, require},
 };
 
@@ -46,6 +56,10 @@ impl Operation {
     }
 }
 
+fn object(reference: &str) -> Option<InventoryObject> {
+    Some(InventoryObject { name: reference.into(), reference: reference.into() })
+}
+
 fn refuse<T>(reason: ErrorReason) -> Result<T, Problem> {
     Err(Problem::new(reason, reason.wire_name()))
 }
@@ -53,8 +67,9 @@ fn refuse<T>(reason: ErrorReason) -> Result<T, Problem> {
 impl Model {
     pub fn latest_operation(&self, uuids: Uuids) -> Option<&Operation> {
         let mut newest_first = self.gateway.operations.iter().rev();
-        newest_first
-            .find(|op| uuids.all_in(&op.subject) && (op.is_active() || self.now() < op.expires))
+        newest_first.find(|op| {
+            uuids.all_in(&op.subject.uuids()) && (op.is_active() || self.now() < op.expires)
+        })
     }
 
     pub fn request_change(&mut self, change: VmChange) -> Result<wire::Operation, Problem> {
@@ -88,8 +103,7 @@ impl Model {
                 Task::Wipe(id)
             }
             VmChange::Reconfigure(request) => {
-                let hash = digest(&SHA256, request.extra_config["guestinfo.metadata"].as_bytes());
-                Task::Reconfigure(id, hash.as_ref().iter().map(|b| format!("{b:02x}")).collect())
+                Task::Reconfigure(id, request.extra_config["guestinfo.metadata"].clone())
             }
             VmChange::PowerOff(request) if request.mode() == Mode::Soft && !vm.has_tools() => {
                 return refuse(ErrorReason::GuestUnavailable);
@@ -108,12 +122,13 @@ impl Model {
         &mut self,
         request: &CloneVirtualMachineRequest,
     ) -> Result<wire::Operation, Problem> {
+        Locators::new(&self.gateway.inventory, "datacenter", "").folder("folder", "")?;
         let instance = request.instance_uuid.parse().expect("a clone has an instance UUID");
         let vm = Vm {
             name: request.display_name.clone(),
             site: self.site_of(&request.display_name),
             instance,
-            mark: Some(Mark { owner: request.owner.clone(), instance_uuid: instance.to_string() }),
+            mark: mark::encode(instance, &request.owner),
             bios: self.random.uuid(),
             holds_bootstrap_data: request.extra_config.contains_key(USER_DATA),
             ..Vm::default()
@@ -123,8 +138,8 @@ impl Model {
             return refuse(ErrorReason::NameInUse);
         }
         let plan = ClonePlan {
-            template: object("vm-0"),
-            folder: object("group-1"),
+            template: object(TEMPLATE),
+            folder: object(FOLDER),
             datastore: object("datastore-1"),
             ..ClonePlan::default()
         };
@@ -151,7 +166,8 @@ impl Model {
 
     /// vCenter refuses a name that a VM in the folder has, even one that we may not see.
     fn name_holder(&self, wanted: &Vm) -> Option<&Vm> {
-        let held = self.vcenter.vms.iter().filter(|vm| vm.is_listed() || self.refuses_reads(vm));
+        let held =
+            self.vcenter.vms.iter().filter(|vm| vm.is_listed() || self.vcenter.refuses_reads(vm));
         let mut all = held.chain(self.vcenter.clones_under_way().map(|(_, vm)| vm));
         all.find(|vm| vm.name == wanted.name)
     }
@@ -179,7 +195,7 @@ impl Model {
         prepare(&mut operation);
         let status = operation.status.clone();
         self.gateway.operations.push(operation);
-        self.announce(0, Event::Operation(status.clone()));
+        self.announce(Event::Operation(status.clone()));
         status
     }
 
@@ -237,11 +253,12 @@ impl Model {
         let twin = self.vcenter.clones_under_way().find(|(_, twin)| twin.instance == vm.instance);
         let (task, outcome) = match (twin.map(|(task, _)| task), self.name_holder(&vm)) {
             (Some(task), _) => (Some(task), None),
+            _ if self.vcenter.folder_hidden => (None, Some(refuse(ErrorReason::PermissionDenied))),
             (_, Some(made)) if made.instance == vm.instance && made.is_listed() => {
                 (None, Some(Ok(())))
             }
             (_, Some(_)) => (None, Some(refuse(ErrorReason::NameInUse))),
-            (None, None) => (Some(self.start_task(Task::Clone(vm))), None),
+            (None, None) => (Some(self.start_clone(vm)), None),
         };
         let operation = &mut self.gateway.operations[index];
         (operation.task, operation.outcome) = (task, outcome);
@@ -252,7 +269,20 @@ impl Model {
             "gateway: Clone {} is task {task:?}",
             self.gateway.operations[index].subject.name
         );
-        self.announce(0, Event::Operation(status));
+        self.announce(Event::Operation(status));
+    }
+
+    /// Only the gateway that starts a clone knows which VM its task is making.
+    fn start_clone(&mut self, vm: Box<Vm>) -> u64 {
+        let target = CloneTarget {
+            instance_uuid: vm.instance,
+            folder: FOLDER.into(),
+            name: vm.name.clone(),
+        };
+        let task = self.start_task(Task::Clone(vm));
+        let (id, now) = (format!("task-{task}"), instant(self.now()));
+        self.gateway.inventory.expect_task(&id, TaskKind::Clone, TEMPLATE, Some(target), now);
+        task
     }
 
     fn conclude(&mut self, index: usize) {
@@ -263,7 +293,7 @@ impl Model {
             operation.status.set_state(state);
             (operation.status.problem, operation.expires) = (outcome.err(), now + KEPT_FOR);
             let status = operation.status.clone();
-            self.announce(0, Event::Operation(status));
+            self.announce(Event::Operation(status));
         }
     }
 }

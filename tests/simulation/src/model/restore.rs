@@ -2,17 +2,17 @@
 
 use std::any::Any;
 
-use cluster_api_reconciler::world::Object;
+use cluster_api_reconciler::state::Object;
 use kube::ResourceExt;
 use mooring_api::{
-    capi::{Cluster, Machine},
+    external::capi::{Cluster, Machine},
+    stored::vm_record::{Stage, VmRecord},
     v1beta2::{VSphereCluster, VSphereMachine, VSphereVM},
-    vm_record::{Stage, VmRecord},
 };
 
 use super::{ApiServer, Kind, Model, with_kind};
 use crate::{
-    event_queue::{SimEvent, SECOND},
+    event_queue::{SECOND, SimEvent},
     journal::note,
 };
 

@@ -1,21 +1,29 @@
-//! What is really in vSphere, whether or not vCenter shows it, and the tasks that change it.
+//! What is really in vSphere, whether or not vCenter shows it.
 
 use std::{
     collections::BTreeMap,
     ops::{Index, IndexMut, Range},
 };
 
-use mooring_proto::v1::{ErrorReason, Mark, Problem};
 use uuid::Uuid;
+use vcenter_gateway::identity::Uuids;
 
-use super::Model;
-use crate::{
-    event_queue::{SimEvent, Millis, SECOND},
-    journal::{note, require},
+use super::{
+    Model,
+    tasks::{RecentTask, Task},
 };
+use crate::event_queue::{Millis, SECOND, SimEvent};
 
 pub const HOSTS: usize = 4;
 pub const BOOT_DISK: i32 = 2000;
+pub const ROOT_FOLDER: &str = "group-root";
+/// The datacenter's own, which has every VM but the template.
+pub const FOLDER: &str = "group-1";
+pub const TEMPLATE: &str = "vm-0";
+
+pub fn host_reference(host: usize) -> String {
+    format!("host-{host}")
+}
 
 /// A position in [`VCenter::vms`], from which nothing is ever removed.
 pub type VmId = usize;
@@ -56,7 +64,8 @@ pub struct Vm {
     pub reference: String,
     pub bios: Uuid,
     pub instance: Uuid,
-    pub mark: Option<Mark>,
+    /// As extraConfig has it, or empty.
+    pub mark: String,
     pub managed_by: String,
     pub host: usize,
     pub guest: Guest,
@@ -64,14 +73,18 @@ pub struct Vm {
     /// When its guest last began or ceased to be online.
     pub guest_changed_at: Millis,
     pub has_joined: bool,
-    pub metadata_sha256: String,
+    pub metadata: String,
     pub holds_bootstrap_data: bool,
     pub volume: Option<Volume>,
     pub unregistered: bool,
+    /// It runs on in another vCenter.
+    pub migrated_away: bool,
+    /// vCenter lists it, but cannot read its configuration, and so its UUIDs.
+    pub inaccessible: bool,
     /// Our account has lost the right to see it.
     pub hidden: bool,
     pub destroyed_at: Option<Millis>,
-    /// Whether a task of its own destroyed it, and not, say, the deletion of its folder.
+    /// Whether vCenter showed a task that was destroying it.
     pub destroyed_by_task: bool,
     /// Since when the inventory has not listed it.
     pub unlisted_since: Option<Millis>,
@@ -98,31 +111,32 @@ impl Vm {
         self.unlisted_since.is_none()
     }
 
+    pub fn uuids(&self) -> Uuids {
+        Uuids { bios: Some(self.bios), instance: Some(self.instance) }
+    }
+
+    /// Its BIOS UUID with the first three groups reversed.
+    pub fn swapped_bios(&self) -> Uuid {
+        Uuid::from_bytes(self.bios.to_bytes_le())
+    }
+
     pub fn is_control_plane(&self) -> bool {
         self.name.contains("-cp")
     }
-}
-
-#[derive(Clone)]
-pub enum Task {
-    Clone(Box<Vm>),
-    Reconfigure(VmId, String),
-    Wipe(VmId),
-    PowerOn(VmId),
-    PowerOff(VmId),
-    Reset(VmId),
-    /// With the keys of the disks that go with it.
-    Destroy(VmId, Vec<i32>),
 }
 
 #[derive(Clone, Default)]
 pub struct VCenter {
     pub vms: Vec<Vm>,
     pub hosts: [Host; HOSTS],
+    /// Our account has lost the right to see the folder, and all that is in it.
+    pub folder_hidden: bool,
+    /// The gateway's, while they run.
     pub tasks: BTreeMap<u64, Task>,
+    pub recent_tasks: BTreeMap<u64, RecentTask>,
     pub unreachable: bool,
     pub next_task_fails: bool,
-    serial: u64,
+    pub(super) serial: u64,
 }
 
 impl Index<VmId> for VCenter {
@@ -154,11 +168,14 @@ impl VCenter {
         format!("vm-{}", self.serial)
     }
 
-    pub fn clones_under_way(&self) -> impl Iterator<Item = (u64, &Vm)> {
-        self.tasks.iter().filter_map(|(&id, task)| match task {
-            Task::Clone(vm) => Some((id, &**vm)),
-            _ => None,
-        })
+    /// Whether the VM is in vCenter's inventory, though our account may not see it.
+    fn has_registered(&self, vm: &Vm) -> bool {
+        vm.exists() && !vm.unregistered && !vm.migrated_away && self.hosts[vm.host] != Host::Removed
+    }
+
+    /// Whether the VM's reference answers "no permission", and not "object not found".
+    pub fn refuses_reads(&self, vm: &Vm) -> bool {
+        self.has_registered(vm) && (vm.hidden || self.folder_hidden)
     }
 }
 
@@ -176,21 +193,54 @@ impl Model {
 
     /// Every change to a VM comes through here, so that the gateway hears of it.
     pub fn change_vm(&mut self, id: VmId, change: impl FnOnce(&mut Vm)) {
-        let (now, hosts) = (self.now(), self.vcenter.hosts);
+        let now = self.now();
         let vm = &mut self.vcenter[id];
         let was_online = vm.is_online();
         change(vm);
         if was_online != vm.is_online() {
             vm.guest_changed_at = now;
         }
-        let listed =
-            vm.exists() && !vm.unregistered && !vm.hidden && hosts[vm.host] != Host::Removed;
-        vm.unlisted_since = vm.unlisted_since.or(Some(now)).filter(|_| !listed);
-        self.gateway_notices(id);
+        let vm = &self.vcenter[id];
+        let listed = self.vcenter.has_registered(vm) && !self.vcenter.refuses_reads(vm);
+        self.vcenter[id].unlisted_since =
+            if listed { None } else { vm.unlisted_since.or(Some(now)) };
+        if self.gateway.current {
+            self.witness_report(id, true);
+        }
+        self.report(|vcenter| vcenter.report_vm(id));
         self.stir();
     }
 
-    pub fn destroy_vm(&mut self, id: VmId, by_task: bool) {
+    /// VMs come back into the inventory under new references.
+    pub fn set_host(&mut self, host: usize, state: Host) {
+        let before = std::mem::replace(&mut self.vcenter.hosts[host], state);
+        self.report(|vcenter| vcenter.report_host(host));
+        for id in self.vcenter.ids() {
+            if self.vcenter[id].host == host && self.vcenter[id].exists() {
+                if before == Host::Removed {
+                    self.vcenter[id].reference = self.vcenter.new_reference();
+                }
+                self.change_vm(id, |_| {});
+            }
+        }
+    }
+
+    pub fn set_folder_hidden(&mut self, hidden: bool) {
+        self.vcenter.folder_hidden = hidden;
+        self.report(VCenter::report_folder);
+        self.vcenter.ids().for_each(|id| self.change_vm(id, |_| {}));
+    }
+
+    /// Someone else destroys the VM through vCenter.
+    pub fn destroy_vm(&mut self, id: VmId) {
+        let task = self.list_foreign_task("destroy", id);
+        self.erase_vm(id, task.is_some());
+        if let Some(task) = task {
+            self.list_task_end(task, false);
+        }
+    }
+
+    pub fn erase_vm(&mut self, id: VmId, by_task: bool) {
         let now = self.now();
         self.change_vm(id, |vm| {
             (vm.destroyed_at, vm.destroyed_by_task, vm.guest) = (Some(now), by_task, Guest::Off);
@@ -206,67 +256,9 @@ impl Model {
     /// A guest that was given no metadata has no network.
     pub fn finish_boot(&mut self, id: VmId) {
         if self.vcenter[id].guest == Guest::Booting {
-            let configured = !self.vcenter[id].metadata_sha256.is_empty();
+            let configured = !self.vcenter[id].metadata.is_empty();
             let guest = if configured { Guest::Online } else { Guest::WithoutAddress };
             self.change_vm(id, |vm| vm.guest = guest);
         }
-    }
-
-    pub(super) fn start_task(&mut self, task: Task) -> u64 {
-        let longest = if matches!(task, Task::Clone(_)) { 120 * SECOND } else { 8 * SECOND };
-        self.vcenter.serial += 1;
-        let id = self.vcenter.serial;
-        self.vcenter.tasks.insert(id, task);
-        self.events.after(self.random.span(longest / 64, longest), SimEvent::TaskEnds(id));
-        id
-    }
-
-    /// Tasks outlive the gateway that started them.
-    pub fn end_task(&mut self, id: u64) {
-        let task = self.vcenter.tasks.remove(&id).expect("a task ends once");
-        let cloned = matches!(task, Task::Clone(_));
-        let outcome = if std::mem::take(&mut self.vcenter.next_task_fails) { Err(Problem::new(ErrorReason::VcenterFault, "a general system error occurred")) } else { self.take_effect(task) };
-        note!(self, "vcenter: task-{id} ends: {:?}", outcome.as_ref().map_err(Problem::reason));
-        self.task_ended(id, outcome);
-        if cloned {
-            self.surroundings_changed();
-        }
-    }
-
-    fn take_effect(&mut self, task: Task) -> Result<(), Problem> {
-        let id = match &task {
-            Task::Clone(vm) => {
-                self.check_only_vm(vm);
-                self.add_vm(Vm::clone(vm));
-                return Ok(());
-            }
-            Task::Reconfigure(id, _) | Task::Destroy(id, _) => *id,
-            Task::PowerOn(id) | Task::PowerOff(id) | Task::Reset(id) | Task::Wipe(id) => *id,
-        };
-        let vm = &self.vcenter[id];
-        if !vm.is_listed() || self.vcenter.hosts[vm.host] != Host::Connected {
-            return Err(Problem::new(ErrorReason::VmInaccessible, "the VM went out of reach"));
-        }
-        match task {
-            Task::Reconfigure(_, digest) => self.change_vm(id, |vm| vm.metadata_sha256 = digest),
-            Task::Wipe(_) => self.change_vm(id, |vm| vm.holds_bootstrap_data = false),
-            Task::PowerOn(_) if !vm.is_on() => self.boot(id),
-            Task::Reset(_) if vm.is_on() => self.boot(id),
-            Task::PowerOff(_) => self.change_vm(id, |vm| vm.guest = Guest::Off),
-            Task::Destroy(..) if vm.is_on() => {
-                return Err(Problem::new(ErrorReason::VmPoweredOn, "the VM is powered on"));
-            }
-            Task::Destroy(_, own_disks) => {
-                if let Some(volume) = vm.volume {
-                    let kept = !volume.moved
-                        || !(own_disks.is_empty() || own_disks.contains(&(BOOT_DISK + 1)));
-                    require!(self, "foreign", kept, "a volume went with {}", self.vcenter[id].name);
-                    self.journal.count("volume kept");
-                }
-                self.destroy_vm(id, true);
-            }
-            _ => {}
-        }
-        Ok(())
     }
 }

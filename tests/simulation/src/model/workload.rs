@@ -1,5 +1,7 @@
 //! A workload cluster: its API, its etcd members, and its Nodes with their Leases.
 
+use uuid::Uuid;
+
 use super::{HealthCheck, Model, VmId};
 use crate::{event_queue::Millis, journal::note};
 
@@ -16,6 +18,8 @@ pub struct Node {
     pub name: String,
     pub uid: String,
     pub vm: VmId,
+    /// As its guest reports it.
+    pub bios_uuid: Uuid,
     /// The cloud provider sets it a little after the Node registers.
     pub has_provider_id: bool,
     /// When it stopped renewing its Lease.
@@ -32,6 +36,8 @@ pub struct Site {
     /// The most Machines that it has had at once.
     pub largest: usize,
     pub external_etcd: bool,
+    /// Whether its guests report their BIOS UUIDs in the other byte order.
+    pub swaps_uuids: bool,
     pub health_check: Option<HealthCheck>,
     pub paused_since: Option<Millis>,
     pub cut: Option<Cut>,
@@ -115,6 +121,14 @@ impl Model {
         }
         vm.has_joined = true;
         let (name, uid) = (vm.name.clone(), self.random.uuid().to_string());
-        cluster.nodes.push(Node { name, uid, vm: id, has_provider_id: false, silent_since: None });
+        let bios_uuid = if cluster.swaps_uuids { vm.swapped_bios() } else { vm.bios };
+        cluster.nodes.push(Node {
+            name,
+            uid,
+            vm: id,
+            bios_uuid,
+            has_provider_id: false,
+            silent_since: None,
+        });
     }
 }

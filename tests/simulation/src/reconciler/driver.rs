@@ -1,4 +1,4 @@
-//! Runs the event queue, and with it the real passes, caches and wake rules.
+//! Runs the simulation's events, and with them the real reconciles, caches and triggers.
 
 use std::{
     collections::BTreeMap,
@@ -8,32 +8,32 @@ use std::{
 };
 
 use cluster_api_reconciler::{
-    context::Context,
-    controllers::{Controller, PassResult},
-    metrics::Metrics,
-    settings::Settings,
-    state::Key,
-    wakes::Wakes,
-    world::Access,
+    controllers::Controllers,
+    runtime::{
+        context::Context, metrics::Metrics, queue::ReconcileResult, settings::Settings,
+        triggers::Triggers, world::Access,
+    },
+    state::{Cache, Cached, Controller, Key},
 };
 use mooring_proto::v1::watch_virtual_machines_response::Event as GatewayEvent;
 use parking_lot::{Mutex, MutexGuard};
 
-use super::{Pass, Work, world::Simulated};
+use super::{Reconcile, Work, world::Simulated};
 use crate::{
-    event_queue::{SimEvent, Millis, SECOND, Stimulus},
+    event_queue::{Millis, SECOND, SimEvent, Stimulus},
     journal::note,
-    model::{Kind, Model, NAMESPACE, WatchEvent, with_kind},
+    model::{Kind, Model, WatchEvent, with_kind},
 };
 
-static SETTINGS: LazyLock<Settings> = LazyLock::new(Settings::default);
+pub(super) static SETTINGS: LazyLock<Settings> = LazyLock::new(Settings::default);
 
-type PassFuture = Pin<Box<dyn Future<Output = PassResult>>>;
+type ReconcileFuture = Pin<Box<dyn Future<Output = ReconcileResult>>>;
 
 pub struct Driver {
     model: Arc<Mutex<Model>>,
     context: Arc<Context<Simulated>>,
-    passes: BTreeMap<Work, (Pass, PassFuture)>,
+    controllers: Arc<Controllers>,
+    running: BTreeMap<Work, (Reconcile, ReconcileFuture)>,
 }
 
 fn fresh_context(model: &Arc<Mutex<Model>>) -> Arc<Context<Simulated>> {
@@ -44,7 +44,12 @@ impl Driver {
     pub fn new(mut model: Model) -> Self {
         model.events.after(0, SimEvent::ReconcilerStarts);
         let model = Arc::new(Mutex::new(model));
-        Self { context: fresh_context(&model), model, passes: BTreeMap::new() }
+        Self {
+            context: fresh_context(&model),
+            controllers: Arc::default(),
+            model,
+            running: BTreeMap::new(),
+        }
     }
 
     /// The guard must be dropped before the `Context` is used, since that calls the model.
@@ -64,6 +69,7 @@ impl Driver {
             SimEvent::TaskEnds(task) => model.end_task(task),
             SimEvent::GuestBoots(vm) => model.finish_boot(vm),
             SimEvent::QueueLeaseEnds => model.advance_operations(),
+            SimEvent::CollectorIdle => model.collector_idle(),
             SimEvent::KindRestored(kind) => model.restore_kind(kind),
             SimEvent::ReconcilerStarts => {
                 drop(model);
@@ -78,25 +84,32 @@ impl Driver {
         true
     }
 
-    /// Asks for a pass of every controller over every object.
-    pub fn wake_everything(&mut self) {
-        let model = &mut *self.model();
-        let clusters = model.sites.iter().map(|site| site.name.clone());
-        let of_clusters = [Controller::Cluster, Controller::Repair, Controller::OrphanVms];
-        let work: Vec<_> = (clusters.flat_map(|name| of_clusters.map(|c| (c, name.clone()))))
-            .chain(
-                model.api.vsphere_machines.objects.keys().map(|n| (Controller::Machine, n.clone())),
-            )
-            .chain(model.api.vms.objects.keys().map(|name| (Controller::Vm, name.clone())))
-            .collect();
-        for (controller, name) in work {
-            model.wake((controller, Key::new(NAMESPACE, name)), 0);
+    /// Enqueues every object for every controller that it could be a key of.
+    pub fn enqueue_everything(&mut self) {
+        fn keys<K: Cached>(cache: &Cache<K>) -> Vec<Key> {
+            cache.all().iter().map(|object| Key::of(&**object)).collect()
+        }
+        let objects = &self.context.objects;
+        for &controller in Controller::ALL {
+            let keys = match controller {
+                Controller::Cluster | Controller::OrphanVms | Controller::Modules => {
+                    keys(&objects.vsphere_clusters)
+                }
+                Controller::Machine => keys(&objects.vsphere_machines),
+                Controller::Vm | Controller::Claims => keys(&objects.vms),
+                Controller::Repair => keys(&objects.clusters),
+                Controller::Identity => keys(&objects.identities),
+                Controller::Zone => keys(&objects.zones),
+                Controller::Capacity => keys(&objects.templates),
+            };
+            keys.into_iter().for_each(|key| self.model().enqueue((controller, key), 0));
         }
     }
 
     fn start(&mut self) {
-        self.passes.clear();
+        self.running.clear();
         self.context = fresh_context(&self.model);
+        self.controllers = Arc::default();
         let mut model = self.model();
         note!(model, "reconciler: starts");
         model.events.cancel(|event| matches!(event, SimEvent::Reconciler(_)));
@@ -107,8 +120,11 @@ impl Driver {
 
     fn react(&mut self, stimulus: Stimulus) {
         match stimulus {
-            Stimulus::PassDue(work) => self.begin_pass(work),
-            Stimulus::PassResumes(work) => {
+            Stimulus::ReconcilesDue(controller) => loop {
+                let Some(key) = self.model().start_due(controller) else { break };
+                self.begin((controller, key));
+            },
+            Stimulus::ReconcileResumes(work) => {
                 let mut model = self.model();
                 model.spring_traps();
                 let survived = model.process.running;
@@ -131,7 +147,7 @@ impl Driver {
                 let access = model.connect();
                 let news = model.process.access.replace(access.clone()).as_ref() != Some(&access);
                 drop(model);
-                // Every new stream ends its snapshot, which wakes what a change of state does.
+                // Every new stream ends its snapshot, which enqueues what a change of state does.
                 if news || matches!(access, Access::Ready(_)) {
                     self.report(&GatewayEvent::SnapshotEnd(Default::default()));
                 }
@@ -153,7 +169,7 @@ impl Driver {
         self.context.gateway_reported(&users, event);
     }
 
-    fn deliver<K: Wakes>(&self) {
+    fn deliver<K: Triggers>(&self) {
         let backlog = std::mem::take(&mut self.model().api.store::<K>().backlog);
         let cache = K::cache(&self.context.objects);
         for event in backlog {
@@ -164,7 +180,7 @@ impl Driver {
         }
     }
 
-    fn relist<K: Wakes>(&self) {
+    fn relist<K: Triggers>(&self) {
         let mut model = self.model();
         let store = model.api.store::<K>();
         store.backlog.clear();
@@ -174,38 +190,39 @@ impl Driver {
         self.context.changed(K::cache(&self.context.objects).listed(objects));
     }
 
-    fn begin_pass(&mut self, work: Work) {
+    fn begin(&mut self, work: Work) {
         let mut model = self.model();
-        if !model.claim(&work) {
-            return;
-        }
-        model.journal.passes += 1;
+
+        model.journal.reconciles += 1;
         let clusters = self.context.objects.clusters.all();
         let paused = clusters.iter().filter(|cluster| cluster.spec.paused);
         let sites = paused.filter_map(|cluster| model.site_named(cluster.metadata.name.as_ref()?));
-        let pass = Pass { started: model.now(), saw_paused: sites.map(|site| 1 << site).sum() };
+        let reconcile =
+            Reconcile { started: model.now(), saw_paused: sites.map(|site| 1 << site).sum() };
         drop(model);
         let (context, (controller, key)) = (self.context.clone(), work.clone());
-        let future = async move { controller.reconcile(&context, &key).await };
-        self.passes.insert(work.clone(), (pass, Box::pin(future)));
+        let controllers = self.controllers.clone();
+        let future = async move { controllers.reconcile(&context, controller, &key).await };
+        self.running.insert(work.clone(), (reconcile, Box::pin(future)));
         self.poll(work);
     }
 
     fn poll(&mut self, work: Work) {
-        let (pass, future) = self.passes.get_mut(&work).expect("only a pass under way resumes");
-        self.model.lock().process.pass = *pass;
+        let (reconcile, future) =
+            self.running.get_mut(&work).expect("only a reconcile under way resumes");
+        self.model.lock().process.reconcile = *reconcile;
         let progress = future.as_mut().poll(&mut task::Context::from_waker(Waker::noop()));
         let mut model = self.model.lock();
         let Poll::Ready(result) = progress else {
             let longest = if model.random.percent(2) { 3 * SECOND } else { 20 };
             let latency = model.random.span(1, longest);
-            return model.events.stimulate(latency, Stimulus::PassResumes(work));
+            return model.events.stimulate(latency, Stimulus::ReconcileResumes(work));
         };
-        self.passes.remove(&work);
+        self.running.remove(&work);
         let (controller, key) = &work;
         match &result {
             Err(error) => note!(model, "reconciler: {controller:?} {} fails: {error}", key.name),
-            Ok(_) if *controller == Controller::Vm && self.context.sightings.get(key).is_gone() => {
+            Ok(_) if *controller == Controller::Vm && self.context.vm_states.get(key).is_gone() => {
                 model.check_absent(&key.name, "counted as gone");
             }
             Ok(_) => {}

@@ -3,10 +3,11 @@
 use std::{collections::BTreeMap, sync::Arc};
 
 use cluster_api_reconciler::{
-    state::{Key, Node, Outage, Reachability, WorkloadView},
-    world::Event,
+    runtime::world::Event,
+    state::{Key, LeaseTracker, Node, Outage, Reachability, WorkloadView},
 };
 
+use super::driver::SETTINGS;
 use crate::{
     event_queue::{Millis, SECOND, Stimulus, timestamp},
     journal::note,
@@ -14,7 +15,6 @@ use crate::{
 };
 
 const PROBE_INTERVAL: Millis = 10 * SECOND;
-const LEASE_TIMEOUT: Millis = 30 * SECOND;
 
 #[derive(Clone, Default)]
 pub struct Follower {
@@ -23,8 +23,7 @@ pub struct Follower {
     pub(super) deletions: BTreeMap<String, Event>,
     /// Since when every probe has found the VM's Node renewing its Lease.
     pub heard_since: BTreeMap<VmId, Millis>,
-    /// By Node uid: since when every probe has found it not to be.
-    quiet_since: BTreeMap<String, Millis>,
+    leases: LeaseTracker,
     probed_at: Millis,
     probe_due: bool,
 }
@@ -79,24 +78,26 @@ impl Model {
 
     fn read_leases(&mut self, site: usize, cluster: &Key, follower: &mut Follower) -> WorkloadView {
         let now = self.now();
-        let (heard, quiet) =
-            (std::mem::take(&mut follower.heard_since), std::mem::take(&mut follower.quiet_since));
-        let mut nodes = vec![];
+        let heard = std::mem::take(&mut follower.heard_since);
+        let (mut nodes, mut renewals) = (vec![], BTreeMap::new());
         for node in &self.sites[site].nodes {
-            let since = node.silent_since.map(|_| quiet.get(&node.uid).copied().unwrap_or(now));
-            match since {
-                None => follower.heard_since.insert(node.vm, *heard.get(&node.vm).unwrap_or(&now)),
-                Some(since) => follower.quiet_since.insert(node.uid.clone(), since),
-            };
-            follower.probe_due |= since.is_some_and(|since| now < since + LEASE_TIMEOUT);
+            if node.silent_since.is_none() {
+                follower.heard_since.insert(node.vm, *heard.get(&node.vm).unwrap_or(&now));
+            }
+            renewals.insert(node.name.clone(), timestamp(node.silent_since.unwrap_or(now)));
             nodes.push(Node {
                 name: node.name.clone(),
                 uid: node.uid.clone(),
-                bios_uuid: Some(self.vcenter[node.vm].bios),
-                silent_since: since.filter(|since| since + LEASE_TIMEOUT <= now).map(timestamp),
+                bios_uuid: Some(node.bios_uuid),
+                silent_since: None,
             });
         }
-        if follower.probe_due {
+        let timeout = SETTINGS.node_lease_timeout;
+        let nodes = follower.leases.judge(nodes.into_iter(), &renewals, timestamp(now), timeout);
+        // Only time is lacking for a Node that has stopped renewing, and is not seen as silent yet.
+        let mut pairs = self.sites[site].nodes.iter().zip(&nodes);
+        if pairs.any(|(real, seen)| real.silent_since.is_some() && seen.silent_since.is_none()) {
+            follower.probe_due = true;
             self.events.stimulate(PROBE_INTERVAL, Stimulus::Probe(cluster.clone()));
         }
         WorkloadView { reachability: Reachability::Reachable, nodes }

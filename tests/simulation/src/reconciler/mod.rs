@@ -1,4 +1,4 @@
-//! The reconciler's process: the real passes, and the model of what the service wraps around them.
+//! The reconciler's process: the real reconciles, and the model of what the service wraps around them.
 
 mod driver;
 mod followers;
@@ -7,11 +7,14 @@ mod world;
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use cluster_api_reconciler::{controllers::Controller, state::Key, world::Access};
+use cluster_api_reconciler::{
+    runtime::{queue::Schedule, world::Access},
+    state::{Controller, Key},
+};
 pub use driver::Driver;
 
 use crate::{
-    event_queue::{SimEvent, Millis, SECOND},
+    event_queue::{Millis, SECOND, SimEvent},
     journal::note,
     model::{Kind, Model},
 };
@@ -22,18 +25,18 @@ pub type Work = (Controller, Key);
 #[derive(Clone, Default)]
 pub struct Process {
     pub running: bool,
-    /// The pass that is making a call.
-    pub pass: Pass,
+    /// The reconcile that is making a call.
+    pub reconcile: Reconcile,
     /// By [`Kind`]: until when its watch delivers nothing.
     pub stalled_until: [Millis; Kind::ALL.len()],
     pub followers: BTreeMap<Key, followers::Follower>,
-    queue: BTreeMap<Work, queue::Slot>,
+    schedules: BTreeMap<Controller, Schedule>,
     attached: BTreeSet<Key>,
     access: Option<Access>,
 }
 
 #[derive(Clone, Copy, Default)]
-pub struct Pass {
+pub struct Reconcile {
     pub started: Millis,
     /// A bit for each site whose Cluster the cache showed as paused then.
     pub saw_paused: u8,

@@ -1,53 +1,46 @@
-//! The work queues: one pass at a time for each key, at the earliest time asked for.
+//! Drives the reconciler's own schedules from the simulation's clock.
 
-use cluster_api_reconciler::{controllers::PassResult, world::ApiError};
+use cluster_api_reconciler::{
+    runtime::queue::{ReconcileResult, Schedule},
+    state::{Controller, Key},
+};
 
 use super::Work;
 use crate::{
-    event_queue::{Millis, Stimulus, millis},
+    event_queue::{Millis, Stimulus, millis, timestamp},
     model::Model,
 };
 
-#[derive(Clone, Default)]
-pub struct Slot {
-    due: Option<Millis>,
-    running: bool,
-    failures: u32,
-}
-
 impl Model {
-    pub fn wake(&mut self, work: Work, at: Millis) {
-        let now = self.now();
-        let (at, slot) = (at.max(now), self.process.queue.entry(work.clone()).or_default());
-        if slot.due.is_none_or(|due| at < due) {
-            slot.due = Some(at);
-            if !slot.running {
-                self.events.stimulate(at - now, Stimulus::PassDue(work));
-            }
-        }
+    pub fn enqueue(&mut self, (controller, key): Work, at: Millis) {
+        let at = timestamp(at.max(self.now()));
+        self.edit_schedule(controller, |schedule| schedule.enqueue(key, at));
     }
 
-    /// Returns false if an earlier pass has taken this one's place.
-    pub(super) fn claim(&mut self, work: &Work) -> bool {
-        let now = self.now();
-        let slot = self.process.queue.get_mut(work);
-        let slot = slot.filter(|slot| !slot.running && slot.due.is_some_and(|due| due <= now));
-        slot.map(|slot| (slot.due, slot.running) = (None, true)).is_some()
+    pub(super) fn start_due(&mut self, controller: Controller) -> Option<Key> {
+        let now = timestamp(self.now());
+        self.edit_schedule(controller, |schedule| schedule.start(now))
     }
 
-    pub(super) fn finish(&mut self, work: Work, result: &PassResult) {
-        let Slot { due: asked, failures, .. } =
-            self.process.queue.remove(&work).unwrap_or_default();
-        let retry = self.now() + (100 << failures.min(9)).min(30_000);
-        let wakes = match result {
-            Ok(deadline) => [asked, deadline.map(millis)],
-            Err(ApiError::Stale) => [asked, Some(retry)],
-            Err(_) => [None, Some(retry)],
-        };
-        if let Some(at) = wakes.into_iter().flatten().min() {
-            let failures = if result.is_ok() { 0 } else { failures + 1 };
-            self.process.queue.insert(work.clone(), Slot { failures, ..Slot::default() });
-            self.wake(work, at);
+    pub(super) fn finish(&mut self, (controller, key): Work, result: &ReconcileResult) {
+        let now = timestamp(self.now());
+        self.edit_schedule(controller, |schedule| schedule.finish(key, result, now));
+    }
+
+    /// Makes sure that the controller's workers look at the schedule when its first key is due.
+    fn edit_schedule<T>(
+        &mut self,
+        controller: Controller,
+        edit: impl FnOnce(&mut Schedule) -> T,
+    ) -> T {
+        let now = self.now();
+        let schedule = self.process.schedules.entry(controller).or_default();
+        let before = schedule.next_due();
+        let result = edit(schedule);
+        if let Some(due) = schedule.next_due().filter(|&due| Some(due) != before) {
+            let delay = millis(due).max(now) - now;
+            self.events.stimulate(delay, Stimulus::ReconcilesDue(controller));
         }
+        result
     }
 }

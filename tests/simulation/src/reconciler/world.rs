@@ -1,22 +1,21 @@
 //! The reconciler's `World`, over the model.
 //!
 //! A call gives way before it takes effect, and a write does so again before its reply. Anything
-//! can happen in between: other passes, watch events, a fault or a crash.
+//! can happen in between: other reconciles, watch events, a fault or a crash.
 
 use std::{any::Any, future::poll_fn, sync::Arc, task::Poll};
 
 use cluster_api_reconciler::{
-    controllers::Controller,
-    state::{Key, Node, WorkloadView},
-    world::{
-        Access, AnnotationChanges, ApiError, Detour, Enrolment, Event, Login, Management, Object,
-        Placements, Process, VCenters, VmChange, Workloads,
+    runtime::world::{
+        Access, AnnotationChanges, ApiError, ConnectionOverride, Enrolment, Event, Login,
+        Management, Placements, Process, VCenters, VmChange, Workloads,
     },
+    state::{Controller, Key, Node, Object, WorkloadView},
 };
 use jiff::Timestamp;
 use k8s_openapi::api::core::v1::Secret;
 use kube::ResourceExt;
-use mooring_api::capi::KubeadmControlPlane;
+use mooring_api::external::capi::KubeadmControlPlane;
 use mooring_proto::v1::{
     CheckPlacementRequest, CheckPlacementResponse, ClusterModule, CreateClusterModuleRequest,
     DeleteClusterModuleRequest, DiagnoseVirtualMachineRequest, DiagnoseVirtualMachineResponse,
@@ -29,11 +28,11 @@ use serde::Serialize;
 use uuid::Uuid;
 
 use crate::{
-    event_queue::{Stimulus, millis, timestamp},
     checks::Write,
+    event_queue::{Stimulus, millis, timestamp},
     faults::Loss,
     journal::note,
-    model::{Guest, Model, Uuids, VCENTER},
+    model::{Guest, Model},
 };
 
 pub struct Simulated(pub Arc<Mutex<Model>>);
@@ -128,8 +127,8 @@ impl Process for Simulated {
         self.0.lock().random.uuid()
     }
 
-    fn wake(&self, controller: Controller, key: Key, at: Timestamp) {
-        self.0.lock().wake((controller, key), millis(at));
+    fn enqueue(&self, controller: Controller, key: Key, at: Timestamp) {
+        self.0.lock().enqueue((controller, key), millis(at));
     }
 }
 
@@ -231,7 +230,7 @@ impl VCenters for Simulated {
         None
     }
 
-    fn access(&self, cluster: &Key, _: &Detour) -> Access {
+    fn access(&self, cluster: &Key, _: &ConnectionOverride) -> Access {
         let process = &self.0.lock().process;
         let attached = process.attached.contains(cluster);
         process.access.clone().filter(|_| attached).unwrap_or(Access::Pending)
@@ -241,19 +240,7 @@ impl VCenters for Simulated {
         &self,
         request: LookupVirtualMachineRequest,
     ) -> Result<LookupVirtualMachineResponse, Problem> {
-        let response = self.call(|model| {
-            let uuids = Uuids::of(request.identity.as_ref().expect("a lookup names a VM"));
-            let judgement = model.judge(&request);
-            model.witness_lookup(uuids, &judgement);
-            let epoch = model.gateway.current.then(|| model.gateway.epoch.to_string());
-            Ok(LookupVirtualMachineResponse {
-                answer: Some(model.answer(judgement)),
-                latest_operation: model.latest_operation(uuids).map(|op| op.status.clone()),
-                vcenter_instance_uuid: VCENTER.into(),
-                inventory_epoch: epoch.unwrap_or_default(),
-            })
-        });
-        response.await
+        self.call(|model| model.look_up(&request)).await
     }
 
     async fn list(
@@ -261,9 +248,7 @@ impl VCenters for Simulated {
         _: ListVirtualMachinesRequest,
     ) -> Result<ListVirtualMachinesResponse, Problem> {
         let page = self.call(|model| {
-            model.gateway_trouble()?;
-            let marked = model.gateway.inventory.values().filter(|vm| vm.mark.is_some());
-            let virtual_machines = marked.cloned().collect();
+            let virtual_machines = model.marked_vms()?;
             Ok(ListVirtualMachinesResponse { virtual_machines, ..Default::default() })
         });
         page.await
@@ -274,7 +259,8 @@ impl VCenters for Simulated {
         request: DiagnoseVirtualMachineRequest,
     ) -> Result<DiagnoseVirtualMachineResponse, Problem> {
         let diagnosis = self.call(|model| {
-            let frozen = model.vcenter[model.resolve(request.identity)?].guest == Guest::Frozen;
+            let id = model.resolve(request.identity)?;
+            let frozen = model.vcenter[id].guest == Guest::Frozen;
             let cpu_percent = Some(if frozen { 100 } else { 5 });
             Ok(DiagnoseVirtualMachineResponse { cpu_percent, alarms: vec![] })
         });

@@ -3,12 +3,13 @@
 use k8s_openapi::api::core::v1::Node;
 use kube::ResourceExt;
 use mooring_api::{
-    annotations,
-    conditions::HasConditions,
-    policy::{DEFAULT_BRAKE_PERCENT, Policy, is_too_many},
-    trust::Trust,
+    status::{conditions::HasConditions, reason::Reason, wait::Wait},
+    stored::{
+        annotations,
+        policy::{DEFAULT_BRAKE_PERCENT, Policy, is_too_many},
+        trust::Trust,
+    },
     v1beta2::VSphereCluster,
-    wait::Wait,
 };
 use mooring_proto::v1::{absent::Evidence, lookup_virtual_machine_response::Answer};
 
@@ -16,6 +17,7 @@ use super::{other_thumbprint, reported};
 use crate::{
     doctor::{
         finding::{Clock, Finding, Source},
+        forecast::Forecast,
         observe::{Observation, evidence},
         report::vm_state,
     },
@@ -36,12 +38,12 @@ pub fn findings(
     let policy = Policy::of(own);
     for mistake in policy.mistakes {
         let finding =
-            Finding::new(&subject, Source::Doctor, "InvalidAnnotation", Wait::on(mistake));
+            Finding::new(&subject, Source::Doctor, Reason::InvalidAnnotation, Wait::on(mistake));
         findings.push(finding.after_switch("It takes the choice that does least"));
     }
     if policy.replace {
         let what = format!("The cluster's {} setting is replace already", annotations::REPAIR);
-        let finding = Finding::note(&subject, "RepairsAtOnce", what);
+        let finding = Finding::note(&subject, Reason::RepairsAtOnce, what);
         findings.push(finding.after_switch("What is listed under replace applies from the start"));
     }
     findings
@@ -50,7 +52,7 @@ pub fn findings(
 fn certificate(group: &Group, own: &VSphereCluster) -> Option<Finding> {
     if Trust::of(own).checks_nothing() {
         let what = "spec.thumbprint is not set, so vCenter's certificate is not checked";
-        return Some(Finding::note(&title(own), "CertificateNotVerified", what).after_switch(
+        return Some(Finding::note(&title(own), Reason::CertificateNotVerified, what).after_switch(
             "It connects too and warns in a condition, unless it runs with --require-certificate-check",
         ));
     }
@@ -59,7 +61,7 @@ fn certificate(group: &Group, own: &VSphereCluster) -> Option<Finding> {
     let what =
         format!("{count} of its VSphereMachines have a thumbprint that is not the cluster's");
     (count > 0).then(|| {
-        Finding::note(&title(own), "ThumbprintsDiffer", what)
+        Finding::note(&title(own), Reason::ThumbprintsDiffer, what)
             .after_switch("It goes by what the cluster trusts, so make sure that this is current")
     })
 }
@@ -75,23 +77,25 @@ fn brake(group: &Group, subject: &str, seen: &Observation) -> Option<Finding> {
         "{failing} of {total} machines are missing or ghosts. Check that this vCenter account may see their VMs"
     );
     is_too_many(failing, total, DEFAULT_BRAKE_PERCENT).then(|| {
-        Finding::note(subject, "ManyMissing", what).after_switch(
+        Finding::note(subject, Reason::ManyMissing, what).after_switch(
             "With the default --brake-percent, its brake holds: they stay Ready, and each is repaired only after `mooring release`",
         )
     })
 }
 
-pub fn stray_node(node: &Node, vm: Option<&Answer>) -> Finding {
+pub fn orphan_node(node: &Node, vm: Option<&Answer>) -> Finding {
     let (name, state) = (node.name_any(), vm.map_or("not checked".to_owned(), vm_state));
     let what = format!("The Node has no Machine, and its VM is {state}");
-    let finding = Finding::note(&format!("Node/{name}"), "NodeWithoutMachine", what);
-    match vm.and_then(evidence) {
-        Some(Evidence::Missing(missing)) if !missing.doubts.is_empty() => {
+    let finding = Finding::note(&format!("Node/{name}"), Reason::NodeWithoutMachine, what);
+    match Forecast::of(vm, false) {
+        Forecast::InDoubt | Forecast::NodeAlive => {
             finding.after_switch("It is left alone, since its VM may be running elsewhere")
         }
-        Some(_) => Finding { needs_person: true, ..finding }
+        Forecast::Gone(_) => Finding { needs_person: true, ..finding }
             .after_switch("It is reported in an Event")
             .under_replace("It is deleted once its Lease has been stale for long enough"),
-        None => finding.after_switch("It is left alone unless its VM is found to be gone"),
+        Forecast::NotMissing => {
+            finding.after_switch("It is left alone unless its VM is found to be gone")
+        }
     }
 }

@@ -1,16 +1,21 @@
 //! One machine of CAPV's. Its conditions can be hours behind, so vCenter's answer comes first.
 
+use cluster_api_reconciler::rules::{
+    adoption::Adopter,
+    disks::own_disks,
+    guest_network::{Offline, offline},
+    replacement::{Objection, objection},
+};
 use kube::ResourceExt;
 use mooring_api::{
-    annotations, capi, capv,
-    conditions::{self, HasConditions},
-    policy::Policy,
+    defaults::OWNER_NAME,
+    external::capv,
+    status::{conditions::HasConditions, reason::Reason, wait::Wait},
+    stored::{annotations, policy::Policy},
     v1beta2::VSphereVM,
-    vm_record,
-    wait::Wait,
 };
 use mooring_proto::v1::{
-    ErrorReason, VirtualMachine, absent::Evidence, lookup_virtual_machine_response::Answer,
+    ErrorReason, VirtualMachine, lookup_virtual_machine_response::Answer,
     virtual_machine::PowerState,
 };
 
@@ -18,39 +23,42 @@ use super::reported;
 use crate::{
     doctor::{
         finding::{Clock, Finding, Source},
+        forecast::Forecast,
         observe::Observation,
         report::{is_ready, vm_state},
     },
     kubernetes::{Family, Group, title},
 };
 
-struct Patient<'a> {
+struct MachineCheck<'a> {
     group: &'a Group<'a>,
     family: &'a Family<'a>,
     seen: &'a Observation,
 }
 
 pub fn findings(group: &Group, family: &Family, seen: &Observation, clock: Clock) -> Vec<Finding> {
-    let patient = Patient { group, family, seen };
-    let mut findings = patient.conditions(clock);
+    let check = MachineCheck { group, family, seen };
+    let mut findings = check.conditions(clock);
     if let Some(server) = group.other_server(family) {
-        findings.push(patient.elsewhere(server));
+        findings.push(check.elsewhere(server));
     }
     if family.is_ghost() && !family.is_deleting() {
-        findings.push(patient.trouble("GhostMachine", "Its VSphereMachine is gone").after_switch(
-            "Its VM is watched by provider id, and destroyed only when the Machine is deleted",
-        ));
+        findings.push(
+            check.trouble(Reason::GhostMachine, "Its VSphereMachine is gone").after_switch(
+                "Its VM is watched by provider id, and destroyed only when the Machine is deleted",
+            ),
+        );
     }
-    findings.extend(seen.vm_of(family).into_iter().flat_map(|answer| patient.judge(answer)));
+    findings.extend(seen.vm_of(family).into_iter().flat_map(|answer| check.judge(answer)));
     findings
 }
 
-impl Patient<'_> {
-    fn trouble(&self, reason: &str, what: impl Into<String>) -> Finding {
+impl MachineCheck<'_> {
+    fn trouble(&self, reason: Reason, what: impl Into<String>) -> Finding {
         Finding::new(&self.family.title(), Source::Doctor, reason, Wait::on(what))
     }
 
-    fn note(&self, reason: &str, what: impl Into<String>) -> Finding {
+    fn note(&self, reason: Reason, what: impl Into<String>) -> Finding {
         Finding::note(&self.family.title(), reason, what)
     }
 
@@ -59,7 +67,9 @@ impl Patient<'_> {
         let own = self.family.vm().map(HasConditions::conditions);
         let all = own.or(self.family.vsphere_machine.map(HasConditions::conditions));
         let mut findings = reported(&self.family.title(), all.unwrap_or_default(), clock);
-        for finding in findings.iter_mut().filter(|finding| finding.reason == "TaskFailed") {
+        for finding in
+            findings.iter_mut().filter(|finding| finding.reason == Reason::TaskFailed.as_str())
+        {
             if let Some(fault) = self.family.vm().and_then(fault) {
                 finding.wait = Wait::on(fault);
             }
@@ -70,10 +80,10 @@ impl Patient<'_> {
     fn elsewhere(&self, server: &str) -> Finding {
         let what = format!("Its server is {server:?}, which is not its cluster's");
         match self.family.machine.and_then(|machine| machine.spec.failure_domain.as_ref()) {
-            Some(zone) => self.note("OtherServer", what).after_switch(format!(
+            Some(zone) => self.note(Reason::OtherServer, what).after_switch(format!(
                 "It is looked after if that is the server of its zone {zone}. Its VM was not checked"
             )),
-            None => self.trouble("OtherServer", what).after_switch(
+            None => self.trouble(Reason::OtherServer, what).after_switch(
                 "The cluster's credentials are not sent there, so its VM is neither watched nor deleted",
             ),
         }
@@ -84,19 +94,19 @@ impl Patient<'_> {
         let finding = match answer {
             Answer::Present(present) => return self.identify(present.vm.as_slice()),
             Answer::Ambiguous(ambiguous) => return self.identify(&ambiguous.candidates),
-            Answer::Absent(absent) if has_run => self.gone(answer, absent.evidence.as_ref()),
+            Answer::Absent(_) if has_run => self.gone(answer),
             Answer::Absent(_) if self.family.is_deleting() => {
-                self.note("NoVM", "It has no VM").after_switch("The deletion ends")
+                self.note(Reason::NoVM, "It has no VM").after_switch("The deletion ends")
             }
-            Answer::Absent(_) => self.note("NoVM", "It has no VM yet").after_switch(
+            Answer::Absent(_) => self.note(Reason::NoVM, "It has no VM yet").after_switch(
                 "One is cloned. A VM that only has its name is reported, where CAPV would adopt it",
             ),
             Answer::Unknown(unknown) => match unknown.cause.as_ref().map(|cause| cause.reason()) {
                 Some(ErrorReason::ClonePending) => self
-                    .note("Cloning", "A clone that may be its VM is running")
+                    .note(Reason::Cloning, "A clone that may be its VM is running")
                     .after_switch("It waits for that clone, and goes on from there"),
                 Some(ErrorReason::VmInaccessible) => self
-                    .trouble("Inaccessible", "vCenter cannot read its VM")
+                    .trouble(Reason::Inaccessible, "vCenter cannot read its VM")
                     .after_switch("It is left alone. A deletion waits, or takes `mooring abandon`"),
                 _ => return vec![],
             },
@@ -106,13 +116,14 @@ impl Patient<'_> {
 
     /// CAPV goes by the BIOS UUID alone, which copies share.
     fn identify(&self, candidates: &[VirtualMachine]) -> Vec<Finding> {
-        let is_surely_it = |found: &&VirtualMachine| {
-            let Some(vm) = self.family.vm() else { return true };
-            found.instance_uuid.parse().ok() == vm_record::instance_uuid(vm)
-                || !found.is_copy()
-                    && vm_record::goes_by(&found.display_name, vm, self.family.machine)
+        let Family { machine, vsphere_machine, .. } = *self.family;
+        let own_vm = match (self.family.vm(), candidates) {
+            (Some(vm), _) => Adopter { vm, vsphere_machine, machine, owner_name: OWNER_NAME }
+                .own_vm(candidates.iter()),
+            (None, [only]) => Some(only),
+            (None, _) => None,
         };
-        if let [found] = candidates.iter().filter(is_surely_it).collect::<Vec<_>>()[..] {
+        if let Some(found) = own_vm {
             return self.running(found).into_iter().chain(self.surplus_disks(found)).collect();
         }
         let describe = |vm: &VirtualMachine| format!("{} ({})", vm.display_name, vm.reference);
@@ -120,17 +131,18 @@ impl Patient<'_> {
         let what = format!(
             "Its VM cannot be told for sure by its instance UUID or its name. These have its BIOS UUID: {names}"
         );
-        vec![self.trouble("VMUncertain", what).after_switch(
+        vec![self.trouble(Reason::VMUncertain, what).after_switch(
             "None of them is changed or deleted until only the right one has the VSphereVM's name",
         )]
     }
 
-    fn gone(&self, answer: &Answer, evidence: Option<&Evidence>) -> Finding {
-        let finding = self.trouble("VMNotFound", format!("Its VM is {}", vm_state(answer)));
-        match evidence {
-            Some(Evidence::Missing(missing)) if !missing.doubts.is_empty() => finding
+    fn gone(&self, answer: &Answer) -> Finding {
+        let finding = self.trouble(Reason::VMNotFound, format!("Its VM is {}", vm_state(answer)));
+        let is_node_ready = self.seen.node_of(self.family).is_some_and(is_ready);
+        match Forecast::of(Some(answer), is_node_ready) {
+            Forecast::InDoubt => finding
                 .after_switch("It is reported and not acted on, since it may be running elsewhere"),
-            Some(Evidence::Missing(_)) if self.seen.node_of(self.family).is_some_and(is_ready) => {
+            Forecast::NodeAlive => {
                 finding.after_switch("It is not acted on while its Node renews its Lease")
             }
             _ if self.family.is_deleting() => {
@@ -142,31 +154,32 @@ impl Patient<'_> {
 
     fn replacement(&self) -> &'static str {
         let Some(machine) = self.family.machine else { return "It has no Machine to replace" };
-        let is_owned_by = |kind| capi::owner(machine, kind).is_some();
-        if annotations::has(machine, capi::SKIP_REMEDIATION) {
-            "The Machine is kept, since it is annotated to skip remediation"
-        } else if is_owned_by("KubeadmControlPlane") {
-            "The Machine is replaced, if enough of the control plane is healthy"
-        } else if is_owned_by("MachineSet") {
-            "The Machine is replaced, within its health check's limits"
-        } else {
-            "The Machine is kept, since no owner would make another"
+        match objection(machine) {
+            Some(Objection::Skipped) => {
+                "The Machine is kept, since it is annotated to skip remediation"
+            }
+            Some(Objection::NoOwner(_)) => "The Machine is kept, since no owner would make another",
+            None if machine.is_control_plane() => {
+                "The Machine is replaced, if enough of the control plane is healthy"
+            }
+            None => "The Machine is replaced, within its health check's limits",
         }
     }
 
     fn running(&self, found: &VirtualMachine) -> Option<Finding> {
         let (own, vm) = (self.group.vsphere_cluster?, self.family.vm()?);
         if self.family.is_deleting() {
-            let finding = self.note("VMRemains", "It is being deleted, and its VM still exists");
+            let finding =
+                self.note(Reason::VMRemains, "It is being deleted, and its VM still exists");
             return Some(finding.after_switch("The deletion goes on. Attached volumes are kept"));
         }
         if vm.spec.bios_uuid.is_none() || capv::is_booting(vm) {
-            let finding = self.note("Starting", "Its VM exists, and has had no address yet");
+            let finding = self.note(Reason::Starting, "Its VM exists, and has had no address yet");
             return Some(finding.after_switch("Provisioning goes on with that VM"));
         }
         if found.power_state() != PowerState::On {
-            let mut finding =
-                self.note("PoweredOff", "Its VM is not running. CAPV powers on a VM that is off");
+            let mut finding = self
+                .note(Reason::PoweredOff, "Its VM is not running. CAPV powers on a VM that is off");
             if Policy::of(own).keep_powered_on {
                 return Some(finding.after_switch("It is powered on too"));
             }
@@ -177,20 +190,20 @@ impl Patient<'_> {
                 "It is left off, unless you run the command. {TURNS_NOT_READY}"
             )));
         }
-        if !found.tools_running {
-            let finding = self.note("ToolsSilent", "VMware Tools is not running in its guest");
+        if offline(found)? == Offline::ToolsSilent {
+            let finding =
+                self.note(Reason::ToolsSilent, "VMware Tools is not running in its guest");
             return Some(finding.after_switch("That is reported. The machine stays Ready"));
         }
-        if found.nics.iter().any(|nic| !nic.usable_addresses().is_empty()) {
-            return None;
-        }
-        let finding = self.trouble(conditions::ADDRESSES_LOST, "Its guest has no address");
+
+        let finding = self.trouble(Reason::AddressesLost, "Its guest has no address");
         let finding = finding.after_switch(format!(
             "{TURNS_NOT_READY}, unless other VMs on its network have none either"
         ));
-        Some(match self.family.machine.is_some_and(|machine| machine.is_control_plane()) {
-            true => finding.under_replace("It is restarted if the workload API is unreachable"),
-            false => finding,
+        Some(if self.family.machine.is_some_and(|machine| machine.is_control_plane()) {
+            finding.under_replace("It is restarted if the workload API is unreachable")
+        } else {
+            finding
         })
     }
 
@@ -200,8 +213,10 @@ impl Patient<'_> {
             (found.disks.iter().filter(|disk| !disk.foreign).count(), vm.spec.vm.disk_count());
         let what =
             format!("Its VM has {has} disks, and the spec of {} lists {listed}", vm.name_any());
-        (has > listed).then(|| {
-            self.note("UnlistedDisks", what).after_switch(
+        let own = own_disks(&[], &vm.spec.vm, found);
+        let keeps_some = found.disks.iter().any(|disk| !disk.foreign && !own.contains(&disk.key));
+        keeps_some.then(|| {
+            self.note(Reason::UnlistedDisks, what).after_switch(
                 "The others could be volumes, so their files are kept when the VM is deleted",
             )
         })

@@ -6,14 +6,13 @@ mod machine;
 pub mod way_back;
 
 use mooring_api::{
-    conditions,
+    status::{conditions, wait::Wait},
     v1beta2::{Condition, VSphereMachine},
-    wait::Wait,
 };
 
 use super::{
     finding::{Clock, Finding, Source},
-    machine::{pause, with_cluster_api_s},
+    machine::{add_capi_findings, pause},
     observe::Observation,
 };
 use crate::kubernetes::Group;
@@ -30,11 +29,12 @@ pub fn findings(group: &Group, seen: &Observation, clock: Clock) -> Vec<Finding>
         let (mut notes, troubles): (Vec<_>, _) = own
             .into_iter()
             .partition(|finding| finding.source == Source::Doctor && !finding.needs_person);
-        findings.extend(with_cluster_api_s(troubles, family, clock));
+        findings.extend(add_capi_findings(troubles, family, clock));
         findings.append(&mut notes);
     }
-    findings
-        .extend(seen.stray_nodes(group).map(|node| cluster::stray_node(node, seen.vm_under(node))));
+    findings.extend(
+        seen.orphan_nodes(group).map(|node| cluster::orphan_node(node, seen.vm_under(node))),
+    );
     findings
 }
 
@@ -48,7 +48,7 @@ fn reported(subject: &str, conditions: &[Condition], clock: Clock) -> Vec<Findin
             "" => format!("{} is {:?}", condition.type_, condition.status),
             message => message.to_owned(),
         };
-        let finding = Finding::new(subject, Source::Capv, &condition.reason, Wait::on(what));
+        let finding = Finding::quoting(subject, Source::Capv, &condition.reason, Wait::on(what));
         Finding { needs_person: !conditions::is_expected(condition), ..finding }
             .since(condition.last_transition_time.0)
             .limited_by(clock)

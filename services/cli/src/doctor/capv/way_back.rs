@@ -5,14 +5,20 @@ use std::collections::BTreeSet;
 use k8s_openapi::api::core::v1::Secret;
 use kube::{ResourceExt, api::ListParams};
 use mooring_api::{
-    annotations, capi, finalizers,
-    ipam::{self, IPAddressClaim},
-    ledger::Ledger,
-    naming, secrets,
-    trust::Trust,
+    external::{
+        capi,
+        ipam::{self, IPAddressClaim},
+    },
+    finalizers, naming,
+    status::{reason::Reason, wait::Wait},
+    stored::{
+        annotations,
+        ledger::Ledger,
+        secrets,
+        trust::Trust,
+        vm_record::{Stage, VmRecord},
+    },
     v1beta2::{VSphereCluster, VSphereVM},
-    vm_record::{Stage, VmRecord},
-    wait::Wait,
 };
 use mooring_proto::v1::{
     absent::Evidence, lookup_virtual_machine_response::Answer, virtual_machine::PowerState,
@@ -62,7 +68,7 @@ pub fn findings(group: &Group, seen: &Observation, holdings: &Holdings) -> Vec<F
         findings.extend(holdings.secret.iter().flat_map(credentials));
         findings.extend(Ledger::of(own).owed_nodes().map(|entry| {
             let what = format!("CAPV will not delete the Node of {}, if it remains", entry.name);
-            Finding::note(&title(own), "NodeOwed", what)
+            Finding::note(&title(own), Reason::NodeOwed, what)
         }));
     }
     for family in &group.families {
@@ -72,15 +78,11 @@ pub fn findings(group: &Group, seen: &Observation, holdings: &Holdings) -> Vec<F
     findings
 }
 
-fn obstacle(subject: &str, reason: &str, what: impl Into<String>) -> Finding {
+fn obstacle(subject: &str, reason: Reason, what: impl Into<String>) -> Finding {
     Finding::new(subject, Source::Doctor, reason, Wait::on(what))
 }
 
-fn obstacles(
-    group: &Group,
-    family: &Family,
-    vm: Option<&Answer>,
-) -> Vec<(&'static str, &'static str)> {
+fn obstacles(group: &Group, family: &Family, vm: Option<&Answer>) -> Vec<(Reason, &'static str)> {
     let stage =
         family.vm().and_then(|vm| VmRecord::of(vm).ok().filter(|r| r.instance_uuid.is_some()));
     let stage = stage.map(|record| record.stage);
@@ -105,52 +107,52 @@ fn obstacles(
     let checks = [
         (
             stage == Some(Stage::Attempted),
-            "CloneUnfinished",
+            Reason::CloneUnfinished,
             "CAPV does not know the instance UUID of its clone, and would clone again or adopt any VM of that name. Let Mooring finish it",
         ),
         (
             family.vms.iter().any(outlives_object),
-            "GhostMachine",
+            Reason::GhostMachine,
             "A VSphereVM only holds its VM for it. CAPV would destroy the VM undrained, or never remove that finalizer. Delete the Machine, or restore its objects",
         ),
         (
             is_abandoned,
-            "VMAbandoned",
+            Reason::VMAbandoned,
             "CAPV does not heed abandon-vm, and would destroy the VM. Let Mooring finish the deletion",
         ),
         (
             is_off && stage == Some(Stage::Provisioned) && !family.is_deleting() && !is_paused,
-            "PoweredOff",
+            Reason::PoweredOff,
             "CAPV would power its VM on. Do that yourself, or pause the VSphereVM",
         ),
         (
-            !has_capv_s_name(family),
-            "NameDiffers",
+            !has_name_capv_expects(family),
+            Reason::NameDiffers,
             "CAPV would not arrive at the name that its VSphereVM has. Replace the Machine",
         ),
         (
             is_in_doubt,
-            "VMUncertain",
+            Reason::VMUncertain,
             "CAPV would take a VM with its BIOS UUID for its own, and none for a finished deletion. Let Mooring settle it",
         ),
         (
             group.other_server(family).is_some() && !is_zoned,
-            "OtherServer",
+            Reason::OtherServer,
             "CAPV would look for its VM at the VSphereVM's server, which is not the cluster's. Replace the Machine",
         ),
     ];
     checks.into_iter().filter_map(|(holds, reason, what)| holds.then_some((reason, what))).collect()
 }
 
-/// CAPV works the name out on every pass, and would make a second VSphereVM under another.
-fn has_capv_s_name(family: &Family) -> bool {
+/// CAPV works the name out on every reconcile, and would make a second VSphereVM under another.
+fn has_name_capv_expects(family: &Family) -> bool {
     let (Some(machine), Some(own), Some(vm)) =
         (family.machine, family.vsphere_machine, family.vm())
     else {
         return true;
     };
     annotations::has(vm, annotations::STAND_IN)
-        || naming::capv_s_vm_name(&own.spec, &machine.name_any()) == vm.metadata.name
+        || naming::vm_name_under_capv(&own.spec, &machine.name_any()) == vm.metadata.name
 }
 
 /// CAPV releases only the claims that a VSphereVM's spec names.
@@ -170,7 +172,7 @@ fn stranded_claims(group: &Group, claims: &[IPAddressClaim]) -> Vec<Finding> {
     claims
         .iter()
         .filter(is_stranded)
-        .map(|claim| obstacle(&title(claim), "ClaimHeld", what))
+        .map(|claim| obstacle(&title(claim), Reason::ClaimHeld, what))
         .collect()
 }
 
@@ -179,12 +181,12 @@ fn certificate(group: &Group, own: &VSphereCluster) -> Vec<Finding> {
     match own.spec.thumbprint.as_deref() {
         None if !Trust::of(own).checks_nothing() => findings.push(obstacle(
             &subject,
-            "CertificateNotVerified",
+            Reason::CertificateNotVerified,
             "CAPV reads neither the CA bundle nor the list of pins, and would accept any certificate. Set spec.thumbprint",
         )),
         Some(pin) if !is_spelt_for_capv(pin) => findings.push(obstacle(
             &subject,
-            "ThumbprintSpelling",
+            Reason::ThumbprintSpelling,
             "CAPV needs spec.thumbprint in upper case, in pairs joined by colons",
         )),
         _ => {}
@@ -193,7 +195,7 @@ fn certificate(group: &Group, own: &VSphereCluster) -> Vec<Finding> {
     findings.extend(machines.filter(|machine| other_thumbprint(group, machine).is_some()).map(
         |machine| {
             let what = "CAPV would go by this object's own thumbprint, which is not the cluster's";
-            Finding::note(&title(machine), "ThumbprintsDiffer", what)
+            Finding::note(&title(machine), Reason::ThumbprintsDiffer, what)
         },
     ));
     findings
@@ -211,7 +213,7 @@ fn credentials(secret: &Secret) -> Vec<Finding> {
     let owners = secret.owner_references().iter();
     if owners.filter(|owner| owner.kind == "VSphereCluster").count() > 1 {
         let what = "CAPV lets only one cluster use a Secret. Give each its own";
-        findings.push(obstacle(&subject, "SecretShared", what));
+        findings.push(obstacle(&subject, Reason::SecretShared, what));
     }
     let is_stored_as = |key: &str, value: &str| {
         secret
@@ -225,7 +227,7 @@ fn credentials(secret: &Secret) -> Vec<Finding> {
     {
         let what =
             "CAPV would send the line end or space around its username or password. Remove that";
-        findings.push(obstacle(&subject, "SecretUntrimmed", what));
+        findings.push(obstacle(&subject, Reason::SecretUntrimmed, what));
     }
     findings
 }

@@ -32,7 +32,7 @@ fn missing(doubts: Vec<i32>) -> Answer {
 
 #[test]
 fn the_provider_is_told_by_what_it_left() {
-    let is_capv_s = |change: &dyn Fn(&mut Case)| {
+    let is_managed_by_capv = |change: &dyn Fn(&mut Case)| {
         let findings = examined(|case| {
             case.vsphere_cluster["spec"]["thumbprint"] = Value::Null;
             change(case);
@@ -46,13 +46,13 @@ fn the_provider_is_told_by_what_it_left() {
         taken_over(case);
         case.vm_says(&[condition("VCenterAvailable", "True", "Available", "", 1)]);
     };
-    assert!(is_capv_s(&|_| ()));
-    assert!(!is_capv_s(&taken_over));
-    assert!(!is_capv_s(&|case| {
+    assert!(is_managed_by_capv(&|_| ()));
+    assert!(!is_managed_by_capv(&taken_over));
+    assert!(!is_managed_by_capv(&|case| {
         case.vsphere_cluster["metadata"]["managedFields"] = json!([{"manager": "mooring"}]);
     }));
-    assert!(is_capv_s(&returned));
-    assert!(!is_capv_s(&|case| {
+    assert!(is_managed_by_capv(&returned));
+    assert!(!is_managed_by_capv(&|case| {
         returned(case);
         case.vm["metadata"]["annotations"] = json!({PAUSED: ""});
     }));

@@ -6,7 +6,7 @@ mod way_back;
 use std::time::Duration;
 
 use jiff::Timestamp;
-use mooring_api::{annotations, capi::PAUSED};
+use mooring_api::{external::capi::PAUSED, stored::annotations};
 use mooring_proto::v1::{
     Absent, Destroyed, Missing, Nic, Present, VirtualMachine, absent::Evidence,
     lookup_virtual_machine_response::Answer, virtual_machine::PowerState,
@@ -75,7 +75,7 @@ impl Case {
             json!([condition("Deleting", "True", reason, "", age)]);
     }
 
-    fn stray_node(&mut self, provider_id: &str, vm: Answer) {
+    fn orphan_node(&mut self, provider_id: &str, vm: Answer) {
         let node = json!({"metadata": {"name": "n"}, "spec": {"providerID": provider_id}});
         self.seen.nodes = Some(parse(&node));
         self.seen.vms.insert(Whose::Node("n".into()), vm);
@@ -89,7 +89,7 @@ impl Case {
     }
 
     fn examine(&self) -> Vec<Finding> {
-        let clock = Clock { now: minutes_ago(0), patience: Duration::from_secs(1200) };
+        let clock = Clock { now: minutes_ago(0), overdue_after: Duration::from_secs(1200) };
         self.judge(|group| examine::cluster(group, &self.seen, clock).findings)
     }
 
@@ -114,9 +114,12 @@ impl Case {
 }
 
 fn summary(findings: Vec<Finding>) -> String {
-    let told = findings.into_iter().map(|finding| match finding.needs_person {
-        true => format!("{}!{}", finding.reason, finding.wait.command.unwrap_or_default()),
-        false => finding.reason,
+    let told = findings.into_iter().map(|finding| {
+        if finding.needs_person {
+            format!("{}!{}", finding.reason, finding.wait.command.unwrap_or_default())
+        } else {
+            finding.reason
+        }
     });
     told.collect::<Vec<_>>().join(", ")
 }
@@ -234,25 +237,25 @@ fn a_node_without_a_machine_is_judged_by_its_vm() {
     let stranger = "vsphere://42000000-0000-0000-0000-000000000001";
     let missing = |doubts| absent(Evidence::Missing(Missing { doubts }));
     let braked = json!([condition("RepairBraked", "True", "Braked", "a\nNext: b", 1)]);
-    assert_eq!(Case::findings(|case| case.stray_node("aws:///i-1", missing(vec![]))), "");
+    assert_eq!(Case::findings(|case| case.orphan_node("aws:///i-1", missing(vec![]))), "");
     assert_eq!(
-        Case::findings(|case| case.stray_node(&format!("vsphere://{UUID}"), missing(vec![]))),
+        Case::findings(|case| case.orphan_node(&format!("vsphere://{UUID}"), missing(vec![]))),
         ""
     );
     assert_eq!(
-        Case::findings(|case| case.stray_node(stranger, Answer::Present(Present::default()))),
+        Case::findings(|case| case.orphan_node(stranger, Answer::Present(Present::default()))),
         "NodeWithoutMachine"
     );
     assert_eq!(
-        Case::findings(|case| case.stray_node(stranger, missing(vec![]))),
+        Case::findings(|case| case.orphan_node(stranger, missing(vec![]))),
         "NodeWithoutMachine"
     );
     assert!(
-        Case::findings(|case| case.stray_node(stranger, missing(vec![1])))
+        Case::findings(|case| case.orphan_node(stranger, missing(vec![1])))
             .contains("!kubectl delete node n")
     );
     let held = Case::findings(|case| {
-        case.stray_node(stranger, missing(vec![]));
+        case.orphan_node(stranger, missing(vec![]));
         case.vsphere_cluster["status"]["conditions"] = braked;
     });
     assert_eq!(held, "Braked, NodeWithoutMachine!mooring release -n ns n");

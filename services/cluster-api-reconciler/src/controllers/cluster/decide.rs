@@ -4,16 +4,22 @@ use std::sync::Arc;
 
 use jiff::Timestamp;
 use k8s_openapi::api::core::v1::Secret;
-use kube::ResourceExt;
+use kube::{ResourceExt, core::FinalizerExt};
 use mooring_api::{
-    annotations, capi, finalizers,
+    external::capi,
+    finalizers,
+    stored::annotations,
     v1beta2::{IdentityKind, VSphereCluster},
 };
 
 use super::{Observation, status};
 use crate::{
-    controllers::{has_finalizer, secret_hold, with_finalizer, without_finalizer},
-    world::Access,
+    rules::secret_finalizer,
+    runtime::{
+        metadata::{with_finalizer, without_finalizer},
+        status_debounce::Debounced,
+        world::Access,
+    },
 };
 
 #[derive(Debug, Clone, PartialEq)]
@@ -22,7 +28,7 @@ pub struct Decision {
     /// The object with the status that it should have. It is written once no action is left.
     pub reported: VSphereCluster,
     /// Set if that status tells of a wait, which is written only once it has lasted.
-    pub wait: Option<&'static str>,
+    pub wait: Option<Debounced>,
 }
 
 #[derive(Clone, PartialEq)]
@@ -71,7 +77,7 @@ fn secret_name(own: &VSphereCluster) -> Option<&str> {
 fn upkeep(seen: &Observation) -> Option<Action> {
     let own = &*seen.vsphere_cluster;
     let mut saved = own.clone();
-    if !has_finalizer(own, finalizers::CLUSTER) {
+    if !own.has_finalizer(finalizers::CLUSTER) {
         saved = with_finalizer(own, finalizers::CLUSTER);
         // CAPV would have left its finalizer. VMs tell of one that was stripped in a restore.
         if !seen.has_vms {
@@ -84,7 +90,7 @@ fn upkeep(seen: &Observation) -> Option<Action> {
     {
         annotations::set(&mut saved, annotations::VCENTER, &session.vcenter);
     }
-    if let Some(secret) = secret_hold::note_claim(&mut saved, secret_name(own)) {
+    if let Some(secret) = secret_finalizer::note_claim(&mut saved, secret_name(own)) {
         return Some(Action::ReleaseSecretAndSave { secret, saved: Box::new(saved) });
     }
     if saved != *own {
@@ -92,7 +98,7 @@ fn upkeep(seen: &Observation) -> Option<Action> {
     }
     // An identity's Secret is the identity's to hold.
     let old = secret_name(own).and(seen.secret.clone())?;
-    let new = secret_hold::claimed(&old, own);
+    let new = secret_finalizer::claimed(&old, own);
     (new != *old).then(|| Action::ClaimSecret { old, new: Box::new(new) })
 }
 
@@ -100,7 +106,7 @@ fn upkeep(seen: &Observation) -> Option<Action> {
 fn deletion(seen: &Observation) -> Option<Action> {
     let own = &*seen.vsphere_cluster;
     let in_use = seen.has_members || !own.spec.cluster_modules.is_empty();
-    if !has_finalizer(own, finalizers::CLUSTER) || (in_use && !capi::is_moving(own)) {
+    if !own.has_finalizer(finalizers::CLUSTER) || (in_use && !capi::is_moving(own)) {
         return None;
     }
     let saved = Box::new(without_finalizer(own, finalizers::CLUSTER));

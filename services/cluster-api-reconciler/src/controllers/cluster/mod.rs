@@ -2,25 +2,27 @@
 //! holds its credentials until the last VM is gone, and reports on both.
 
 mod decide;
-mod login;
+mod failure_domains;
+
 mod status;
 #[cfg(test)]
 mod tests;
-mod zones;
 
 use std::sync::Arc;
 
 pub use decide::{Action, Decision, decide};
 use k8s_openapi::api::core::v1::Secret;
-pub use login::{access, access_to, admission};
-use mooring_api::{capi::Cluster, finalizers, v1beta2::VSphereCluster};
-pub use zones::{is_on_server_of, selected as selected_zones};
+use kube::core::FinalizerExt;
+use mooring_api::{external::capi::Cluster, finalizers, v1beta2::VSphereCluster};
 
-use super::{Controller, PassResult, has_finalizer, modules, secret_hold};
 use crate::{
-    context::Context,
-    state::{Key, Reachability, Term},
-    world::{Access, Detour, World},
+    rules::{cluster_modules, secret_finalizer, vcenter_access, zones},
+    runtime::{
+        context::Context,
+        queue::ReconcileResult,
+        world::{Access, ConnectionOverride, World},
+    },
+    state::{Controller, IndexKey, Key, Reachability},
 };
 
 /// Not `Debug`, since it holds the Secret.
@@ -42,13 +44,13 @@ pub struct Observation {
     pub unverified: bool,
 }
 
-pub(super) async fn reconcile(context: &Context<impl World>, key: &Key) -> PassResult {
+pub(super) async fn reconcile(context: &Context<impl World>, key: &Key) -> ReconcileResult {
     let Some(vsphere_cluster) = context.objects.vsphere_clusters.get(key) else {
         context.world.detach(key);
-        context.memory.patience.forget(Controller::Cluster, key);
+        context.status_debounce.forget(Controller::Cluster, key);
         return Ok(None);
     };
-    let login = login::login(&context.objects, &context.settings, &vsphere_cluster);
+    let login = vcenter_access::login(&context.objects, &context.settings, &vsphere_cluster);
     let unverified = login.trust.checks_nothing() && !login.must_verify;
     context.world.attach(key, login);
     let seen = observe(context, vsphere_cluster, unverified);
@@ -63,30 +65,35 @@ fn observe(
 ) -> Observation {
     let (objects, key) = (&context.objects, Key::of(&*vsphere_cluster));
     let cluster = objects.cluster_key_of(&vsphere_cluster);
-    let term = cluster.clone().map(Term::Cluster);
-    let has_vms = term.as_ref().is_some_and(|term| objects.vms.first(term).is_some());
-    let holds_a_machine = |term: Term| {
-        let machines = objects.vsphere_machines.find(&term);
-        machines.iter().any(|machine| has_finalizer(&**machine, finalizers::MACHINE))
+    let index_key = cluster.clone().map(IndexKey::Cluster);
+    let has_vms =
+        index_key.as_ref().is_some_and(|index_key| objects.vms.first(index_key).is_some());
+    let holds_a_machine = |index_key: IndexKey| {
+        let machines = objects.vsphere_machines.find(&index_key);
+        machines.iter().any(|machine| machine.has_finalizer(finalizers::MACHINE))
     };
     Observation {
         cluster: cluster.as_ref().and_then(|key| objects.clusters.get(key)),
-        access: context.world.access(&key, &Detour::default()),
+        access: context.world.access(&key, &ConnectionOverride::default()),
         secret: context.world.credentials_secret(&key),
-        has_members: has_vms || term.is_some_and(holds_a_machine),
+        has_members: has_vms || index_key.is_some_and(holds_a_machine),
         has_vms,
         workload: cluster
             .and_then(|key| context.world.workload(&key))
             .map(|view| view.reachability.clone()),
         zones: zones::selected(objects, &vsphere_cluster),
-        modules: modules::is_wanted(&context.settings, &vsphere_cluster)
-            .then(|| context.memory.modules.lock().get(&key)?.trouble()),
+        modules: cluster_modules::is_wanted(&context.settings, &vsphere_cluster)
+            .then(|| context.module_health.trouble(&key)),
         unverified,
         vsphere_cluster,
     }
 }
 
-async fn act(context: &Context<impl World>, seen: &Observation, decision: Decision) -> PassResult {
+async fn act(
+    context: &Context<impl World>,
+    seen: &Observation,
+    decision: Decision,
+) -> ReconcileResult {
     let own = &*seen.vsphere_cluster;
     match decision.action {
         None => {
@@ -97,7 +104,7 @@ async fn act(context: &Context<impl World>, seen: &Observation, decision: Decisi
         Some(Action::Save(saved)) => context.update(own, &saved).await?,
         Some(Action::ClaimSecret { old, new }) => drop(context.world.update(&*old, &new).await?),
         Some(Action::ReleaseSecretAndSave { secret, saved }) => {
-            secret_hold::release(context, own, &Key::beside(own, secret)).await?;
+            secret_finalizer::release(context, own, &Key::beside(own, secret)).await?;
             context.update(own, &saved).await?;
         }
     }

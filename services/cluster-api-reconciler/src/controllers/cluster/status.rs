@@ -5,15 +5,22 @@
 
 use jiff::Timestamp;
 use mooring_api::{
-    annotations, capi,
-    conditions::{self, Editor, HasConditions},
-    policy::Policy,
-    v1beta2::{Deprecated, Initialization, Truth, VSphereCluster},
-    wait::Wait,
+    external::capi,
+    status::{
+        conditions::{self, Editor, HasConditions},
+        reason::Reason,
+        wait::Wait,
+    },
+    stored::{annotations, policy::Policy},
+    v1beta2::{ConditionStatus, Deprecated, Initialization, VSphereCluster},
 };
 
-use super::{Observation, login::pinned, zones};
-use crate::{controllers::repair::Partition, state::Reachability, world::Access};
+use super::{Observation, failure_domains};
+use crate::{
+    rules::{partition::Partition, vcenter_access::pinned},
+    runtime::{status_debounce::Debounced, world::Access},
+    state::Reachability,
+};
 
 const GATES: [&str; 2] = [conditions::VCENTER_AVAILABLE, conditions::FAILURE_DOMAINS_READY];
 
@@ -21,11 +28,12 @@ pub fn describe(
     seen: &Observation,
     paused: bool,
     now: Timestamp,
-) -> (VSphereCluster, Option<&'static str>) {
+) -> (VSphereCluster, Option<Debounced>) {
     let own = &*seen.vsphere_cluster;
     let mut reported = own.clone();
-    let was_paused =
-        own.condition(conditions::PAUSED).is_some_and(|paused| paused.status == Truth::True);
+    let was_paused = own
+        .condition(conditions::PAUSED)
+        .is_some_and(|paused| paused.status == ConditionStatus::True);
     let mut conditions = reported.edit_conditions(now);
     conditions.set_paused(paused);
     if paused {
@@ -36,7 +44,7 @@ pub fn describe(
     describe_access(&mut conditions, &access);
     describe_settings(&mut conditions, seen);
     describe_modules(&mut conditions, seen);
-    let offer = zones::describe(&mut conditions, own, &seen.zones);
+    let offer = failure_domains::describe(&mut conditions, own, &seen.zones);
     describe_workload(&mut conditions, seen);
     let owned = capi::owner(own, "Cluster").is_some();
     let connected = matches!(access, Access::Ready(_));
@@ -45,15 +53,19 @@ pub fn describe(
         || (seen.has_vms && annotations::has(own, annotations::VCENTER))
         || (owned && connected && !offer.is_pending);
 
-    let mut wait = (access == Access::Pending)
-        .then_some("WaitingForConnection")
-        .or((connected && offer.is_pending).then_some("WaitingForFailureDomainStatus"));
+    let mut wait = if access == Access::Pending {
+        Some(Reason::WaitingForConnection)
+    } else if connected && offer.is_pending {
+        Some(Reason::WaitingForFailureDomainStatus)
+    } else {
+        None
+    };
     if capi::is_deleting(own) {
         let what =
             Wait::on("The cluster's VSphereMachines and VSphereVMs still need its credentials")
                 .then("It goes after the last of them");
-        conditions.set(conditions::READY, Truth::False, "Deleting", what);
-        wait = Some("Deleting");
+        conditions.set(conditions::READY, ConditionStatus::False, Reason::Deleting, what);
+        wait = Some(Reason::Deleting);
     } else if provisioned {
         conditions.summarize(&[]);
     } else if owned {
@@ -61,8 +73,8 @@ pub fn describe(
     } else {
         let what = Wait::on("No Cluster owns this object")
             .then("Cluster API makes the Cluster that names it the owner");
-        conditions.set(conditions::READY, Truth::False, "WaitingForOwner", what);
-        wait = Some("WaitingForOwner");
+        conditions.set(conditions::READY, ConditionStatus::False, Reason::WaitingForOwner, what);
+        wait = Some(Reason::WaitingForOwner);
     }
 
     let status = reported.status.get_or_insert_default();
@@ -74,20 +86,22 @@ pub fn describe(
     }
     status.failure_domains = offer.failure_domains;
     Deprecated::refresh_plain(&mut status.deprecated, &status.conditions);
-    (reported, wait.filter(|_| !was_paused))
+    (reported, wait.filter(|_| !was_paused).map(Debounced::Wait))
 }
 
 fn describe_access(conditions: &mut Editor, access: &Access) {
     let (status, reason, message) = match access {
-        Access::Ready(_) => (Truth::True, "Available", String::new()),
+        Access::Ready(_) => (ConditionStatus::True, Reason::Available, String::new()),
         // CAPV's one reason, which alerts may match, covers credentials and trust too.
-        Access::Failing(problem) => {
-            (Truth::False, "VCenterUnreachable", Wait::on(&problem.message).to_string())
-        }
+        Access::Failing(problem) => (
+            ConditionStatus::False,
+            Reason::VCenterUnreachable,
+            Wait::on(&problem.message).to_string(),
+        ),
         Access::Pending => {
             let wait = Wait::on("The gateway is logging in and loading the inventory")
                 .then("VM work goes on when that is done");
-            (Truth::Unknown, "WaitingForConnection", wait.to_string())
+            (ConditionStatus::Unknown, Reason::WaitingForConnection, wait.to_string())
         }
     };
     conditions.set(conditions::VCENTER_AVAILABLE, status, reason, message);
@@ -96,14 +110,16 @@ fn describe_access(conditions: &mut Editor, access: &Access) {
 fn describe_modules(conditions: &mut Editor, seen: &Observation) {
     let (type_, spec) = (conditions::CLUSTER_MODULES_READY, &seen.vsphere_cluster.spec);
     match &seen.modules {
-        Some(None) => conditions.set(type_, Truth::True, "Ready", ""),
-        Some(Some(why)) => conditions.set(type_, Truth::False, "NotReady", Wait::on(why)),
+        Some(None) => conditions.set(type_, ConditionStatus::True, Reason::Ready, ""),
+        Some(Some(why)) => {
+            conditions.set(type_, ConditionStatus::False, Reason::NotReady, Wait::on(why))
+        }
         None if spec.cluster_modules.is_empty() || spec.disable_cluster_module == Some(true) => {
             conditions.remove(type_)
         }
         None => {
             let what = "New VMs do not join spec.clusterModules, since the reconciler runs without --feature-gates=NodeAntiAffinity=true";
-            conditions.set(type_, Truth::False, "FeatureGateOff", Wait::on(what));
+            conditions.set(type_, ConditionStatus::False, Reason::FeatureGateOff, Wait::on(what));
         }
     }
 }
@@ -118,8 +134,8 @@ fn describe_settings(conditions: &mut Editor, seen: &Observation) {
         let wait = Wait::on(what).then("The cluster works meanwhile");
         conditions.set(
             conditions::CERTIFICATE_VERIFIED,
-            Truth::False,
-            "CertificateNotVerified",
+            ConditionStatus::False,
+            Reason::CertificateNotVerified,
             wait,
         );
     } else {
@@ -129,8 +145,8 @@ fn describe_settings(conditions: &mut Editor, seen: &Observation) {
         mistakes if mistakes.is_empty() => conditions.remove(conditions::SETTINGS_VALID),
         mistakes => conditions.set(
             conditions::SETTINGS_VALID,
-            Truth::False,
-            "InvalidAnnotation",
+            ConditionStatus::False,
+            Reason::InvalidAnnotation,
             Wait::on(mistakes),
         ),
     }
@@ -145,14 +161,17 @@ fn describe_workload(conditions: &mut Editor, seen: &Observation) {
             );
             conditions.set(
                 conditions::WORKLOAD_API_REACHABLE,
-                Truth::False,
+                ConditionStatus::False,
                 partition.reason,
                 wait,
             );
         }
-        None if *ours == Reachability::Reachable => {
-            conditions.set(conditions::WORKLOAD_API_REACHABLE, Truth::True, "Reachable", "")
-        }
+        None if *ours == Reachability::Reachable => conditions.set(
+            conditions::WORKLOAD_API_REACHABLE,
+            ConditionStatus::True,
+            Reason::Reachable,
+            "",
+        ),
         None => {}
     }
 }

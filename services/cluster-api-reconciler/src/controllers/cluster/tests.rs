@@ -5,20 +5,21 @@ use std::sync::Arc;
 use k8s_openapi::api::core::v1::Secret;
 use kube::ResourceExt;
 use mooring_api::{
-    annotations, capi,
-    conditions::{
+    external::capi,
+    status::conditions::{
         FAILURE_DOMAINS_READY, HasConditions, READY, VCENTER_AVAILABLE, WORKLOAD_API_REACHABLE,
     },
-    policy::Policy,
-    v1beta2::{IdentityKind, IdentityRef, Truth, VSphereCluster, VSphereDeploymentZone},
+    stored::{annotations, policy::Policy},
+    v1beta2::{ConditionStatus, IdentityKind, IdentityRef, VSphereCluster, VSphereDeploymentZone},
 };
 use mooring_proto::v1::{ErrorReason, Problem};
 
 use super::{Action, Observation, decide};
 use crate::{
-    controllers::{fixtures::*, secret_hold},
+    fixtures::*,
+    rules::secret_finalizer,
+    runtime::world::{Access, Session},
     state::Reachability,
-    world::{Access, Session},
 };
 
 fn answering(vcenter: &str) -> Access {
@@ -45,7 +46,7 @@ fn own(seen: &mut Observation) -> &mut VSphereCluster {
     Arc::make_mut(&mut seen.vsphere_cluster)
 }
 
-fn truths(seen: &Observation, other: &str) -> [Truth; 2] {
+fn truths(seen: &Observation, other: &str) -> [ConditionStatus; 2] {
     let reported = decide(seen, now()).reported;
     [READY, other].map(|type_| reported.condition(type_).unwrap().status)
 }
@@ -60,12 +61,12 @@ fn trouble_with_vcenter_blocks_provisioning_but_never_undoes_it() {
     let failing = Access::Failing(Problem::new(ErrorReason::LoginFailed, "wrong password"));
     assert_eq!(
         truths(&observed(failing.clone(), false), VCENTER_AVAILABLE),
-        [Truth::False, Truth::False]
+        [ConditionStatus::False, ConditionStatus::False]
     );
     let mut seen = observed(answering(VCENTER), false);
     seen.vsphere_cluster = Arc::new(decide(&seen, now()).reported);
     seen.access = failing;
-    assert_eq!(truths(&seen, VCENTER_AVAILABLE), [Truth::True, Truth::False]);
+    assert_eq!(truths(&seen, VCENTER_AVAILABLE), [ConditionStatus::True, ConditionStatus::False]);
 }
 
 #[test]
@@ -77,7 +78,7 @@ fn another_vcenter_is_followed_only_by_a_cluster_with_no_vms() {
     let seen = observed(answering("other"), true);
     assert_eq!(
         (decide(&seen, now()).action, truths(&seen, VCENTER_AVAILABLE)),
-        (None, [Truth::True, Truth::False])
+        (None, [ConditionStatus::True, ConditionStatus::False])
     );
 }
 
@@ -97,10 +98,16 @@ fn it_says_when_only_cluster_api_is_cut_off() {
         workload: Some(Reachability::Reachable),
         ..observed(answering(VCENTER), true)
     };
-    assert_eq!(truths(&seen, WORKLOAD_API_REACHABLE), [Truth::True, Truth::True]);
+    assert_eq!(
+        truths(&seen, WORKLOAD_API_REACHABLE),
+        [ConditionStatus::True, ConditionStatus::True]
+    );
     edit(&mut seen.cluster).status.conditions =
-        vec![capi_condition(capi::Cluster::REMOTE_CONNECTION_PROBE, Truth::False)];
-    assert_eq!(truths(&seen, WORKLOAD_API_REACHABLE), [Truth::True, Truth::False]);
+        vec![capi_condition(capi::Cluster::REMOTE_CONNECTION_PROBE, ConditionStatus::False)];
+    assert_eq!(
+        truths(&seen, WORKLOAD_API_REACHABLE),
+        [ConditionStatus::True, ConditionStatus::False]
+    );
     assert_eq!(
         decide(&seen, now()).reported.condition(WORKLOAD_API_REACHABLE).unwrap().reason,
         "ClusterAPICutOff"
@@ -124,12 +131,13 @@ fn the_credentials_are_held_until_the_last_member_has_gone() {
 #[test]
 fn a_shared_secret_goes_with_its_last_cluster() {
     let [first, last]: [VSphereCluster; 2] = [named("first"), named("last")];
-    let shared = secret_hold::claimed(&secret_hold::claimed(&Secret::default(), &first), &last);
+    let shared =
+        secret_finalizer::claimed(&secret_finalizer::claimed(&Secret::default(), &first), &last);
     let hold = |secret: &Secret| (secret.finalizers().len(), secret.owner_references().len());
-    let after_first = secret_hold::released(&shared, &first, true, |_| true);
+    let after_first = secret_finalizer::released(&shared, &first, true, |_| true);
     assert_eq!((hold(&shared), hold(&after_first)), ((1, 2), (1, 1)));
-    assert_eq!(hold(&secret_hold::released(&after_first, &last, true, |_| true)), (0, 1));
-    assert_eq!(hold(&secret_hold::released(&after_first, &last, false, |_| true)), (0, 0));
+    assert_eq!(hold(&secret_finalizer::released(&after_first, &last, true, |_| true)), (0, 1));
+    assert_eq!(hold(&secret_finalizer::released(&after_first, &last, false, |_| true)), (0, 0));
 }
 
 #[test]
@@ -159,7 +167,7 @@ fn the_first_machine_waits_for_an_unchecked_zone_but_not_for_a_failed_one() {
         let domains = decide(&seen, now()).reported.status.unwrap().failure_domains;
         (domains.len(), truths(&seen, FAILURE_DOMAINS_READY))
     };
-    assert_eq!(offered(None), (2, [Truth::False, Truth::False]));
-    assert_eq!(offered(Some(false)), (1, [Truth::True, Truth::False]));
-    assert_eq!(offered(Some(true)), (2, [Truth::True, Truth::True]));
+    assert_eq!(offered(None), (2, [ConditionStatus::False, ConditionStatus::False]));
+    assert_eq!(offered(Some(false)), (1, [ConditionStatus::True, ConditionStatus::False]));
+    assert_eq!(offered(Some(true)), (2, [ConditionStatus::True, ConditionStatus::True]));
 }

@@ -3,24 +3,33 @@
 use std::{sync::Arc, time::Duration};
 
 use jiff::Timestamp;
-use kube::ResourceExt;
+use kube::{ResourceExt, core::FinalizerExt};
 use mooring_api::{
-    annotations, capi,
-    conditions::{self, HasConditions},
-    finalizers,
-    ledger::{Kind, Ledger},
-    provider_id,
+    external::capi,
+    finalizers, provider_id,
+    status::{
+        conditions::{self, HasConditions},
+        reason::Reason,
+        wait::Wait,
+    },
+    stored::{
+        annotations,
+        ledger::{Kind, Ledger},
+        vm_record::VmRecord,
+    },
     traces::Traces,
     v1beta2::{
-        AddressType, Deprecated, Initialization, MachineAddress, Truth, VSphereMachine, VSphereVM,
+        AddressType, ConditionStatus, Deprecated, Initialization, MachineAddress, VSphereMachine,
+        VSphereVM,
     },
-    vm_record::VmRecord,
-    wait::Wait,
 };
 
 use super::{Observation, host_label, vm_spec};
 use crate::{
-    controllers::{has_finalizer, with_finalizer, without_finalizer},
+    runtime::{
+        metadata::{with_finalizer, without_finalizer},
+        status_debounce::Debounced,
+    },
     state::{is_owned_by, is_unclaimed_copy},
 };
 
@@ -41,8 +50,8 @@ pub struct Decision {
     /// The object with the status that it should have. It is written once no action is left.
     pub reported: VSphereMachine,
     /// Set if that status tells of a wait, which is written only once it has lasted.
-    pub wait: Option<&'static str>,
-    pub wake_at: Option<Timestamp>,
+    pub wait: Option<Debounced>,
+    pub requeue_at: Option<Timestamp>,
     /// A new value for the Machine's label, set once the status is written.
     pub host_label: Option<String>,
 }
@@ -57,15 +66,16 @@ pub enum Action {
 
 /// Why there is no VSphereVM.
 struct Obstacle {
-    reason: &'static str,
+    reason: Reason,
     wait: Wait,
 }
 
 pub fn decide(seen: &Observation, now: Timestamp) -> Decision {
     let own = &*seen.vsphere_machine;
     let paused = capi::is_paused(own, seen.cluster.as_deref());
-    let was_paused =
-        own.condition(conditions::PAUSED).is_some_and(|paused| paused.status == Truth::True);
+    let was_paused = own
+        .condition(conditions::PAUSED)
+        .is_some_and(|paused| paused.status == ConditionStatus::True);
     let mut reported = own.clone();
     reported.edit_conditions(now).set_paused(paused);
     let step = if paused { Ok(None) } else { next_action(seen) };
@@ -76,17 +86,17 @@ pub fn decide(seen: &Observation, now: Timestamp) -> Decision {
         (Err(obstacle), _) => {
             reported.edit_conditions(now).set(
                 conditions::VM_PROVISIONED,
-                Truth::False,
+                ConditionStatus::False,
                 obstacle.reason,
                 &obstacle.wait,
             );
-            wait = obstacle.reason.starts_with("Waiting").then_some(obstacle.reason);
+            wait = obstacle.reason.is_wait().then_some(obstacle.reason);
         }
         (Ok(_), Some(vm)) if !vm.conditions().is_empty() => mirror(&mut reported, vm, now),
         (Ok(None), None) if let Some(Err(why)) = &seen.zone => reported.edit_conditions(now).set(
             conditions::VM_LOCATED,
-            Truth::Unknown,
-            "ZoneMissing",
+            ConditionStatus::Unknown,
+            Reason::ZoneMissing,
             Wait::on(why),
         ),
         // There is nothing to say until the VSphereVM has something.
@@ -99,8 +109,13 @@ pub fn decide(seen: &Observation, now: Timestamp) -> Decision {
             "It has no Machine, as in a restore that has not ended, so it is kept with its VM",
         )
         .command(format!("kubectl -n {namespace} delete vspheremachine {name}"));
-        reported.edit_conditions(now).set(conditions::VM_KEPT, Truth::True, "NoOwner", what);
-        wait = Some("NoOwner");
+        reported.edit_conditions(now).set(
+            conditions::VM_KEPT,
+            ConditionStatus::True,
+            Reason::NoOwner,
+            what,
+        );
+        wait = Some(Reason::NoOwner);
     } else if seen.vm.is_none() && reported.status.is_some() {
         reported.edit_conditions(now).remove(conditions::VM_KEPT);
     }
@@ -112,8 +127,8 @@ pub fn decide(seen: &Observation, now: Timestamp) -> Decision {
     Decision {
         action: step.ok().flatten(),
         reported,
-        wait: wait.filter(|_| !was_paused),
-        wake_at: seen.name_taken.then(|| now + NAME_CLASH_RETRY),
+        wait: wait.filter(|_| !was_paused).map(Debounced::Wait),
+        requeue_at: seen.name_taken.then(|| now + NAME_CLASH_RETRY),
         host_label: new_host_label(seen).filter(|_| !paused),
     }
 }
@@ -123,7 +138,7 @@ fn is_ownerless(seen: &Observation) -> bool {
     let own = &*seen.vsphere_machine;
     seen.machine.is_none()
         && own.owner_references().is_empty()
-        && has_finalizer(own, finalizers::MACHINE)
+        && own.has_finalizer(finalizers::MACHINE)
         && !capi::is_deleting(own)
 }
 
@@ -141,9 +156,15 @@ pub fn refused(own: &VSphereMachine, why: &str, now: Timestamp) -> VSphereMachin
     let wait = Wait::on(format!("The VSphereVM could not be created: {why}"));
     let mut conditions = reported.edit_conditions(now);
     // For a machine that is serving, this is no evidence against its VM.
-    match own.spec.provider_id.is_some() && !capi::is_deleting(own) {
-        true => conditions.set(conditions::VM_LOCATED, Truth::Unknown, "WriteRefused", wait),
-        false => conditions.set(conditions::VM_PROVISIONED, Truth::False, "WriteRefused", wait),
+    if own.spec.provider_id.is_some() && !capi::is_deleting(own) {
+        conditions.set(conditions::VM_LOCATED, ConditionStatus::Unknown, Reason::WriteRefused, wait)
+    } else {
+        conditions.set(
+            conditions::VM_PROVISIONED,
+            ConditionStatus::False,
+            Reason::WriteRefused,
+            wait,
+        )
     }
     conditions.summarize_machine();
     reported
@@ -152,7 +173,7 @@ pub fn refused(own: &VSphereMachine, why: &str, now: Timestamp) -> VSphereMachin
 fn next_action(seen: &Observation) -> Result<Option<Action>, Obstacle> {
     let own = &*seen.vsphere_machine;
     let save = |object| Ok(Some(Action::Save(Box::new(object))));
-    let held = has_finalizer(own, finalizers::MACHINE);
+    let held = own.has_finalizer(finalizers::MACHINE);
     if capi::is_deleting(own) {
         return Ok(deletion(seen).filter(|_| held));
     }
@@ -165,10 +186,10 @@ fn next_action(seen: &Observation) -> Result<Option<Action>, Obstacle> {
         return if seen.published_uuid().is_some() {
             Ok(None)
         } else {
-            Err(Obstacle { reason: "WaitingForOwner", wait })
+            Err(Obstacle { reason: Reason::WaitingForOwner, wait })
         };
     }
-    let mut claimed = if held { own.clone() } else { with_finalizer(own, finalizers::MACHINE) };
+    let mut claimed = with_finalizer(own, finalizers::MACHINE);
     if seen.machine.as_deref().is_some_and(|machine| is_owned_by(own, machine)) {
         annotations::set(&mut claimed, annotations::OWNED_AS, own.uid().unwrap_or_default());
     }
@@ -226,6 +247,15 @@ fn deletion(seen: &Observation) -> Option<Action> {
 }
 
 /// Whether a machine with no VSphereVM may still have a VM that can be, and should be, destroyed.
+///
+/// | Case | Result |
+/// |---|---|
+/// | It never published a provider id | No: it had no VM |
+/// | Its VSphereCluster is gone | No: nothing holds the credentials |
+/// | The VM was abandoned, by annotation or in the ledger | No |
+/// | This process has just finished that VM's deletion | No |
+/// | Another machine's VSphereVM has its name | No: none can be made for it |
+/// | Otherwise | Yes |
 fn may_leave_vm(seen: &Observation) -> bool {
     let (Some(uuid), Some(cluster)) = (seen.published_uuid(), &seen.vsphere_cluster) else {
         return false;
@@ -248,37 +278,37 @@ fn obstacle(seen: &Observation) -> Option<Obstacle> {
     };
     if seen.name_taken {
         let what = format!("Another machine's VSphereVM is named {}", vm_spec::name(seen));
-        Some(Obstacle { reason: "NotProvisioned", wait: Wait::on(what) })
+        Some(Obstacle { reason: Reason::NotProvisioned, wait: Wait::on(what) })
     } else if let Err(why) = vm_spec::wanted_name(seen) {
         let wait = Wait::on(format!("spec.naming.template {why}"));
-        Some(Obstacle { reason: "NotProvisioned", wait })
+        Some(Obstacle { reason: Reason::NotProvisioned, wait })
     } else if let Some(Err(why)) = &seen.zone {
-        Some(Obstacle { reason: "NotProvisioned", wait: Wait::on(why) })
+        Some(Obstacle { reason: Reason::NotProvisioned, wait: Wait::on(why) })
     } else if let Some(id) = &seen.vsphere_machine.spec.provider_id {
         let what = format!(
             "spec.providerID is {id:?}, which is not vsphere:// and a UUID; leave it for Mooring to set"
         );
-        Some(Obstacle { reason: "NotProvisioned", wait: Wait::on(what) })
+        Some(Obstacle { reason: Reason::NotProvisioned, wait: Wait::on(what) })
     } else if capi::is_deleting(machine) {
         Some(Obstacle {
-            reason: "WaitingForOwner",
+            reason: Reason::WaitingForOwner,
             wait: Wait::on("The Machine is being deleted").then("This object goes with it"),
         })
     } else if !cluster.infrastructure_provisioned || seen.vsphere_cluster.is_none() {
         waiting(
-            "WaitingForClusterInfrastructureReady",
+            Reason::WaitingForClusterInfrastructureReady,
             "Waiting for the VSphereCluster to be provisioned",
         )
     } else if machine.spec.bootstrap.data_secret_name.is_some() {
         None
     } else if !machine.is_control_plane() && !cluster.control_plane_initialized {
         waiting(
-            "WaitingForControlPlaneInitialized",
+            Reason::WaitingForControlPlaneInitialized,
             "Waiting for the control plane, without which a worker has no bootstrap data",
         )
     } else {
         waiting(
-            "WaitingForBootstrapData",
+            Reason::WaitingForBootstrapData,
             "Waiting for the bootstrap provider to set the Machine's dataSecretName",
         )
     }

@@ -27,7 +27,7 @@ mod tests {
     use proptest::prelude::*;
 
     use super::*;
-    use crate::controllers::fixtures::seeded;
+    use crate::fixtures::seeded;
 
     #[test]
     fn a_host_is_spelt_as_capv_spells_it() {
@@ -48,7 +48,7 @@ mod tests {
         #[test]
         fn no_host_gives_an_invalid_label(host in "[a0.:%é -]{0,90}") {
             if let Some(label) = value(&host) {
-                prop_assert_eq!(crate::scope::label_value(&label), Ok(label.clone()));
+                prop_assert_eq!(crate::runtime::scope::label_value(&label), Ok(label.clone()));
                 prop_assert_eq!(label.trim_matches(['.', '-']), &label);
             }
         }

@@ -10,20 +10,25 @@ mod vm_spec;
 
 use std::sync::Arc;
 
-pub use decide::{Action, Decision, decide};
 use mooring_api::{
-    capi::{Cluster, Machine},
+    external::capi::{Cluster, Machine},
     finalizers, provider_id,
     v1beta2::{VSphereCluster, VSphereMachine, VSphereVM},
 };
 use uuid::Uuid;
 
-use super::{Controller, PassResult, without_finalizer};
 use crate::{
-    context::Context,
-    state::{Key, Zone},
-    world::{ApiError, World},
+    runtime::{
+        context::Context,
+        metadata::without_finalizer,
+        queue::ReconcileResult,
+        time::earliest,
+        world::{ApiError, World},
+    },
+    state::{Controller, Key, Zone},
 };
+
+pub use decide::{Action, Decision, decide};
 
 #[derive(Debug, Clone, Default)]
 pub struct Observation {
@@ -50,16 +55,16 @@ impl Observation {
     }
 }
 
-pub(super) async fn reconcile(context: &Context<impl World>, key: &Key) -> PassResult {
+pub(super) async fn reconcile(context: &Context<impl World>, key: &Key) -> ReconcileResult {
     let Some(vsphere_machine) = context.objects.vsphere_machines.get(key) else {
-        context.memory.patience.forget(Controller::Machine, key);
-        context.memory.waits.end(Controller::Machine, key);
+        context.status_debounce.forget(Controller::Machine, key);
+        context.wait_spans.end(Controller::Machine, key);
         return Ok(None);
     };
     let seen = observe(context, vsphere_machine);
     let decision = decide(&seen, context.now());
     let has_vm = seen.vm.is_some() || matches!(decision.action, Some(Action::CreateVm(_)));
-    context.memory.waits.of_machine(&decision.reported, has_vm);
+    context.wait_spans.of_machine(&decision.reported, has_vm);
     act(context, &seen, decision).await
 }
 
@@ -90,11 +95,16 @@ fn observe(context: &Context<impl World>, vsphere_machine: Arc<VSphereMachine>) 
         seen.vm = namesake.clone().filter(is_ours);
         seen.name_taken = seen.vm.is_none() && namesake.is_some();
     }
-    seen.vm_finished = seen.published_uuid().is_some_and(|uuid| context.memory.is_finished(uuid));
+    seen.vm_finished =
+        seen.published_uuid().is_some_and(|uuid| context.finished_vms.contains(uuid));
     seen
 }
 
-async fn act(context: &Context<impl World>, seen: &Observation, decision: Decision) -> PassResult {
+async fn act(
+    context: &Context<impl World>,
+    seen: &Observation,
+    decision: Decision,
+) -> ReconcileResult {
     let own = &*seen.vsphere_machine;
     let Some(action) = decision.action else {
         let due =
@@ -102,7 +112,7 @@ async fn act(context: &Context<impl World>, seen: &Observation, decision: Decisi
         if let (Some(machine), Some(host)) = (&seen.machine, &decision.host_label) {
             context.label(&**machine, host_label::KEY, host).await?;
         }
-        return Ok(super::earliest(due, decision.wake_at));
+        return Ok(earliest(due, decision.requeue_at));
     };
     match action {
         Action::Save(saved) => context.update(own, &saved).await,
@@ -110,7 +120,9 @@ async fn act(context: &Context<impl World>, seen: &Observation, decision: Decisi
         Action::DeleteVm(vm) => context.delete(&*vm).await,
         Action::CreateVm(vm) => match context.create(&*vm).await {
             // Nothing can be made here any more, so waiting would only hold the namespace up.
-            Err(ApiError::NamespaceTerminating) if mooring_api::capi::is_deleting(own) => {
+            Err(ApiError::NamespaceTerminating)
+                if mooring_api::external::capi::is_deleting(own) =>
+            {
                 context.update(own, &without_finalizer(own, finalizers::MACHINE)).await
             }
             Err(ApiError::Failed(why)) => {

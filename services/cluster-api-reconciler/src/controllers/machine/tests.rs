@@ -4,14 +4,20 @@ use std::sync::Arc;
 
 use kube::ResourceExt;
 use mooring_api::{
-    annotations, capi,
-    conditions::{HasConditions, READY, VM_PROVISIONED},
-    v1beta2::{AddressType, PowerOffMode, Truth, VSphereVM},
-    vm_record::{Stage, VmRecord},
+    external::capi,
+    status::{
+        conditions::{HasConditions, READY, VM_PROVISIONED},
+        reason::Reason,
+    },
+    stored::{
+        annotations,
+        vm_record::{Stage, VmRecord},
+    },
+    v1beta2::{AddressType, ConditionStatus, PowerOffMode, VSphereVM},
 };
 
 use super::{Action, Observation, decide, vm_spec};
-use crate::controllers::fixtures::*;
+use crate::fixtures::*;
 
 fn new_machine() -> Observation {
     let machine = machine("m");
@@ -109,7 +115,7 @@ fn the_provider_id_comes_from_the_record_and_not_from_an_unchecked_spec() {
 fn status_follows_the_vm_but_survives_its_losing_its_own() {
     let mut seen = published(with_vm(Stage::Provisioned));
     let vm = edit(&mut seen.vm);
-    vm.edit_conditions(now()).set(VM_PROVISIONED, Truth::True, "Provisioned", "");
+    vm.edit_conditions(now()).set(VM_PROVISIONED, ConditionStatus::True, Reason::Provisioned, "");
     let status = vm.status.as_mut().unwrap();
     (status.ready, status.addresses) = (Some(true), vec!["192.0.2.1".into()]);
     let reported = decide(&seen, now()).reported;
@@ -125,7 +131,7 @@ fn status_follows_the_vm_but_survives_its_losing_its_own() {
         addresses,
         [(AddressType::ExternalIP, "192.0.2.1"), (AddressType::InternalDNS, "m")]
     );
-    assert_eq!(reported.condition(READY).unwrap().status, Truth::True);
+    assert_eq!(reported.condition(READY).unwrap().status, ConditionStatus::True);
 
     seen.vsphere_machine = Arc::new(reported.clone());
     edit(&mut seen.vm).status = None;

@@ -2,13 +2,17 @@
 
 use kube::ResourceExt;
 use mooring_api::{
-    annotations, capi, finalizers, naming,
+    external::capi,
+    finalizers, naming,
+    stored::{
+        annotations,
+        vm_record::{self, Stage, VmRecord},
+    },
     v1beta2::{BootstrapRef, CloneSpec, DEFAULT_OS, VSphereVM, VSphereVMSpec},
-    vm_record::{self, Stage, VmRecord},
 };
 
 use super::{Observation, placement};
-use crate::controllers::{set_owner, with_finalizer};
+use crate::runtime::metadata::{set_owner, with_finalizer};
 
 /// The name for a new VSphereVM, or what is wrong with `spec.naming.template`.
 pub fn wanted_name(seen: &Observation) -> Result<String, String> {

@@ -3,31 +3,43 @@
 use std::time::Duration;
 
 use mooring_api::{
-    annotations,
-    capi::{self, Cluster},
-    conditions::{self, HasConditions},
-    v1beta2::{Truth, VSphereCluster, VSphereVM},
-    vm_record::VmRecord,
-    wait::Wait,
+    external::capi::{self, Cluster},
+    status::{
+        conditions::{self, HasConditions},
+        reason::Reason,
+        wait::Wait,
+    },
+    stored::{annotations, vm_record::VmRecord},
+    v1beta2::{ConditionStatus, VSphereCluster, VSphereVM},
 };
 use mooring_proto::v1::{
     ErrorReason, Problem, ResetVirtualMachineRequest, reset_virtual_machine_request::Mode,
 };
 use serde::Serialize;
 
-use super::{Act, Member, Plan, Repair, View, plan::RestartCount};
+use super::{Act, Member, Plan, Repair, State, View, plan::RestartCount};
 use crate::{
-    context::Context,
-    controllers::{Controller, PassResult, cluster, earliest, narration, vm},
-    state::{Key, Sighting},
-    wakes::Wakes,
-    world::{Access, ApiError, VmChange, World},
+    rules::{absence, vcenter_access},
+    runtime::{
+        context::Context,
+        queue::ReconcileResult,
+        spans,
+        time::earliest,
+        triggers::Triggers,
+        world::{Access, ApiError, VmChange, World},
+    },
+    state::{Controller, Key, VmState},
 };
 
-/// A vCenter's brake depends on other clusters, whose changes do not all wake this one.
+/// A vCenter's brake depends on other clusters, whose changes do not all enqueue this one.
 const BRAKE_RECHECK: Duration = Duration::from_secs(60);
 
-pub async fn act(context: &Context<impl World>, view: &View, plan: Plan) -> PassResult {
+pub async fn act(
+    context: &Context<impl World>,
+    state: &State,
+    view: &View,
+    plan: Plan,
+) -> ReconcileResult {
     let ours = !annotations::has(&*view.vsphere_cluster, capi::MANAGED_BY);
     if !plan.repairs.is_empty() {
         confirm(context, view).await?;
@@ -41,7 +53,7 @@ pub async fn act(context: &Context<impl World>, view: &View, plan: Plan) -> Pass
         let work = make(context, view, repair);
         outcome = outcome.and(match repair.kind {
             Some(kind) => {
-                narration::repairing(&kind.name(), subject(view, repair), &repair.event, work).await
+                spans::repairing(&kind.name(), subject(view, repair), &repair.event, work).await
             }
             None => work.await,
         });
@@ -58,10 +70,11 @@ pub async fn act(context: &Context<impl World>, view: &View, plan: Plan) -> Pass
     {
         outcome = outcome.and(show_cluster_brake(context, &cluster, &plan).await);
     }
-    show_brake(context, &Key::of(&*view.cluster), plan.brake.is_some());
-    warn_once(context, view, &plan);
-    wake_vms_that_misjudge_the_brake(context, view);
-    outcome.map(|()| earliest(plan.wake_at, plan.brake.is_some().then(|| plan.now + BRAKE_RECHECK)))
+    show_brake(context, state, &Key::of(&*view.cluster), plan.brake.is_some());
+    warn_once(context, state, view, &plan);
+    enqueue_vms_that_misjudge_the_brake(context, view);
+    outcome
+        .map(|()| earliest(plan.requeue_at, plan.brake.is_some().then(|| plan.now + BRAKE_RECHECK)))
 }
 
 /// Reads the cluster past the caches: a pause, a setting or a ledger entry may be newer than them.
@@ -91,7 +104,7 @@ async fn make(context: &Context<impl World>, view: &View, repair: &Repair) -> Re
     match &repair.act {
         Act::Adopt { old, new } => context.update(&**old, new).await?,
         Act::CreateStandIn(vm) => {
-            context.memory.stand_ins.lock().insert(Key::of(&**vm));
+            context.stand_ins.insert(Key::of(&**vm));
             context.create(&**vm).await?
         }
         Act::DeleteMachine(machine) => context.delete(&**machine).await?,
@@ -120,18 +133,19 @@ async fn restart(
     if let RestartCount::Remediation { old, new } = counted {
         context.update_status(&**old, &**new).await?;
     }
-    let sent = match (cluster::access_to(context, &view.vsphere_cluster, vm), VmRecord::of(vm)) {
-        (Access::Ready(session), Ok(record)) => {
-            let request = ResetVirtualMachineRequest {
-                parent: session.connection,
-                request_id: request_id.to_owned(),
-                identity: Some(vm::identity(&record)),
-                mode: Mode::SoftThenHard.into(),
-            };
-            context.world.change(VmChange::Reset(request)).await
-        }
-        _ => Err(Problem::new(ErrorReason::ConnectionNotFound, "vCenter is not available")),
-    };
+    let sent =
+        match (vcenter_access::access_to(context, &view.vsphere_cluster, vm), VmRecord::of(vm)) {
+            (Access::Ready(session), Ok(record)) => {
+                let request = ResetVirtualMachineRequest {
+                    parent: session.connection,
+                    request_id: request_id.to_owned(),
+                    identity: Some(absence::identity(&record)),
+                    mode: Mode::SoftThenHard.into(),
+                };
+                context.world.change(VmChange::Reset(request)).await
+            }
+            _ => Err(Problem::new(ErrorReason::ConnectionNotFound, "vCenter is not available")),
+        };
     let Err(problem) = sent else { return Ok(()) };
 
     // Only a refusal shows that nothing was restarted; a lost reply does not.
@@ -151,7 +165,7 @@ async fn restart(
     Err(ApiError::Failed(format!("the VM was not restarted: {problem}")))
 }
 
-async fn show_notices<K: Wakes + Serialize + HasConditions>(
+async fn show_notices<K: Triggers + Serialize + HasConditions>(
     context: &Context<impl World>,
     object: Option<&K>,
     machine: &Key,
@@ -166,9 +180,12 @@ async fn show_notices<K: Wakes + Serialize + HasConditions>(
     let mut new = old.clone();
     for (type_, notice) in notices {
         match notice {
-            Some(notice) => {
-                new.edit_conditions(plan.now).set(type_, Truth::True, notice.reason, &notice.wait)
-            }
+            Some(notice) => new.edit_conditions(plan.now).set(
+                type_,
+                ConditionStatus::True,
+                notice.reason,
+                &notice.wait,
+            ),
             None => new.edit_conditions(plan.now).remove(type_),
         }
     }
@@ -184,13 +201,13 @@ async fn show_cluster_brake(
     match &plan.brake {
         Some(why) => {
             let what = format!(
-                "Repair has stopped, since {why}. Check that vCenter is seen truly; to repair some anyway, name them in the annotation {}",
+                "Repair has stopped, since {why}. Check that the vCenter account can still see all the VMs. To repair some machines anyway, name them in the annotation {}",
                 annotations::RELEASE_MACHINES
             );
             new.edit_conditions(plan.now).set(
                 conditions::REPAIR_BRAKED,
-                Truth::True,
-                "TooManyFailures",
+                ConditionStatus::True,
+                Reason::TooManyFailures,
                 Wait::on(what),
             );
         }
@@ -202,19 +219,21 @@ async fn show_cluster_brake(
     context.update_status(old, &new).await
 }
 
-pub fn show_brake(context: &Context<impl World>, cluster: &Key, holds: bool) {
-    let mut braked = context.memory.braked.lock();
-    match holds {
-        true => braked.insert(cluster.clone()),
-        false => braked.remove(cluster),
+pub fn show_brake(context: &Context<impl World>, state: &State, cluster: &Key, holds: bool) {
+    let mut braked = state.braked.lock();
+    if holds {
+        braked.insert(cluster.clone())
+    } else {
+        braked.remove(cluster)
     };
     context.metrics.braked_clusters.set(braked.len() as i64);
 }
 
-fn warn_once(context: &Context<impl World>, view: &View, plan: &Plan) {
-    let identify = |event: &crate::world::Event| format!("{:?} {}", event.about.name, event.note);
+fn warn_once(context: &Context<impl World>, state: &State, view: &View, plan: &Plan) {
+    let identify =
+        |event: &crate::runtime::world::Event| format!("{:?} {}", event.about.name, event.note);
     let current = plan.warnings.iter().map(identify).collect();
-    let mut memories = context.memory.repairs.lock();
+    let mut memories = state.clusters.lock();
     let before = std::mem::replace(
         &mut memories.entry(Key::of(&*view.cluster)).or_default().warned,
         current,
@@ -225,13 +244,13 @@ fn warn_once(context: &Context<impl World>, view: &View, plan: &Plan) {
         .for_each(|event| context.publish(event.clone()));
 }
 
-fn wake_vms_that_misjudge_the_brake(context: &Context<impl World>, view: &View) {
+fn enqueue_vms_that_misjudge_the_brake(context: &Context<impl World>, view: &View) {
     let holds = view.loss_brake.holds(&context.settings).is_some();
     for member in &view.members {
-        if let (Sighting::Missing { braked, .. }, Some(vm)) = (&member.sighting, &member.vm)
+        if let (VmState::Missing { braked, .. }, Some(vm)) = (&member.vm_state, &member.vm)
             && *braked != holds
         {
-            context.wake(Controller::Vm, Key::of(&**vm));
+            context.enqueue(Controller::Vm, Key::of(&**vm));
         }
     }
 }

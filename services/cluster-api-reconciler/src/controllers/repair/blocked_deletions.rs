@@ -4,19 +4,24 @@
 
 use kube::ResourceExt;
 use mooring_api::{
-    annotations,
-    capi::{self, Machine},
-    conditions::DELETION_BLOCKED,
-    ledger::Kind,
-    v1beta2::Truth,
-    wait::{Wait, release_command},
+    external::capi::{self, Machine},
+    status::{
+        conditions::DELETION_BLOCKED,
+        reason::Reason,
+        wait::{Wait, release_command},
+    },
+    stored::{annotations, ledger::Kind},
+    v1beta2::ConditionStatus,
 };
 
-use super::{Act, Member, Partition, Plan, View};
+use super::{Act, Member, Plan, View};
 use crate::{
-    controllers::clock,
-    settings::{RepairKind, Settings},
-    world::Event,
+    rules::partition::Partition,
+    runtime::{
+        settings::{RepairKind, Settings},
+        time::clock,
+        world::Event,
+    },
 };
 
 pub fn decide(view: &View, settings: &Settings, plan: &mut Plan) {
@@ -28,13 +33,18 @@ pub fn decide(view: &View, settings: &Settings, plan: &mut Plan) {
     });
     for member in waiting {
         let released = member.machine.is_released();
-        if !released && member.sighting.is_gone() && settings.allows(RepairKind::ReleaseDeletion) {
+        if !released && member.vm_state.is_gone() && settings.allows(RepairKind::ReleaseDeletion) {
             release(member, "Its VM is gone, so there is nothing to drain", plan);
         } else if let Some(partition) = &partition {
             if member.is_control_plane()
                 && annotations::has(&*member.machine, capi::CONTROL_PLANE_HOOK)
             {
-                plan.notice(member, DELETION_BLOCKED, "ControlPlaneHook", hook_wait(partition));
+                plan.notice(
+                    member,
+                    DELETION_BLOCKED,
+                    Reason::ControlPlaneHook,
+                    hook_wait(partition),
+                );
             } else if !released && member.machine.status.node_ref.is_some() {
                 release_running(view, member, partition, settings, plan);
             }
@@ -44,7 +54,8 @@ pub fn decide(view: &View, settings: &Settings, plan: &mut Plan) {
     let mut workers = view.members.iter().filter(|member| !member.is_control_plane());
     if view.is_connected()
         && workers.all(|worker| {
-            !worker.is_deleting() && worker.machine.condition_is(Machine::READY, Truth::True)
+            !worker.is_deleting()
+                && worker.machine.condition_is(Machine::READY, ConditionStatus::True)
         })
     {
         plan.forget(view.ledger.entries(Kind::Released));
@@ -55,7 +66,7 @@ fn release(member: &Member, why: &str, plan: &mut Plan) {
     let excludes =
         capi::EXCLUDE_DRAIN_AND_VOLUME_WAIT.map(|key| (key.to_owned(), Some("true".to_owned())));
     let note = format!("{why}. The deletion skips the drain and the wait for volumes");
-    let event = Event::normal(&*member.machine, "DeletionReleased", note);
+    let event = Event::new(&*member.machine, Reason::DeletionReleased, note);
     plan.repair(
         RepairKind::ReleaseDeletion,
         Act::AnnotateMachine(member.machine.clone(), excludes.into()),
@@ -88,27 +99,27 @@ fn release_running(
         let namespace = member.machine.metadata.namespace.as_deref();
         Wait::on(what).command(release_command(namespace, &member.name()))
     };
-    if member.sighting.is_gone() {
+    if member.vm_state.is_gone() {
         let what = "Cluster API cannot drain the Node, and the VM is gone. It is not released, since --disable-repairs turns off release-deletion";
-        return plan.notice(member, DELETION_BLOCKED, "RepairDisabled", wait(what.into()));
+        return plan.notice(member, DELETION_BLOCKED, Reason::RepairDisabled, wait(what.into()));
     }
-    let Some(patience) = view.policy.release_after else {
-        return plan.notice(member, DELETION_BLOCKED, "DrainBlocked", wait(what));
+    let Some(timeout) = view.policy.release_after else {
+        return plan.notice(member, DELETION_BLOCKED, Reason::DrainBlocked, wait(what));
     };
     if let Some(why) = objection(view, member, partition, settings, plan) {
         return plan.notice(
             member,
             DELETION_BLOCKED,
-            "DrainBlocked",
+            Reason::DrainBlocked,
             wait(format!("{what}. It is not released unasked, since {why}")),
         );
     }
     let deleted =
         member.machine.metadata.deletion_timestamp.as_ref().map_or(plan.now, |time| time.0);
-    let deadline = deleted.max(partition.drains_blocked_since.unwrap_or(plan.now)) + patience;
-    if plan.is_before(deadline) {
+    let deadline = deleted.max(partition.drains_blocked_since.unwrap_or(plan.now)) + timeout;
+    if plan.wait_until(deadline) {
         let wait = wait(what).then(format!("It is released at {}", clock(deadline)));
-        return plan.notice(member, DELETION_BLOCKED, "WaitingToRelease", wait);
+        return plan.notice(member, DELETION_BLOCKED, Reason::WaitingToRelease, wait);
     }
     if let Some(uuid) = member.bios_uuid {
         plan.record(view, Kind::Released, uuid, member.name());
@@ -157,13 +168,13 @@ fn objection(
         Some("Cluster API has not reported losing the workload API, and may be draining")
     } else if partition.refused {
         Some("the API answers and refuses us, which is no partition")
-    } else if member.sighting.guest().is_none_or(|guest| guest.has_foreign_disks) {
+    } else if member.vm_state.guest().is_none_or(|guest| guest.has_foreign_disks) {
         Some("it has, or may have, volumes attached")
     } else if !others().any(|other| other.is_running() && other.machine.status.node_ref.is_some()) {
         Some("it is the last worker")
     } else if others().any(in_progress) {
         Some("another released Machine is still being deleted")
-    } else if released >= share.min(mooring_api::ledger::MAX_ENTRIES_OF_A_KIND) {
+    } else if released >= share.min(mooring_api::stored::ledger::MAX_ENTRIES_OF_A_KIND) {
         Some("enough workers have been released whose successors are not ready")
     } else {
         None

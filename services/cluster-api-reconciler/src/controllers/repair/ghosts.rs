@@ -6,16 +6,17 @@
 
 use kube::ResourceExt;
 use mooring_api::{
-    annotations, capi, finalizers,
-    ledger::Kind,
+    external::capi,
+    finalizers,
+    status::{reason::Reason, wait::Wait},
+    stored::{annotations, ledger::Kind},
     v1beta2::{CloneSpec, PowerOffMode, VSphereVM, VSphereVMSpec},
-    wait::Wait,
 };
 use uuid::Uuid;
 
 use super::{Act, Member, Plan, Repair, View};
-use crate::{
-    controllers::{set_owner, with_finalizer},
+use crate::runtime::{
+    metadata::{set_owner, with_finalizer},
     world::Event,
 };
 
@@ -25,9 +26,9 @@ pub fn decide(view: &View, plan: &mut Plan) {
             (None, Some(bios_uuid)) => plan.repairs.push(Repair {
                 act: Act::CreateStandIn(Box::new(stand_in(view, ghost, bios_uuid))),
                 kind: None,
-                event: Event::warning(
+                event: Event::new(
                     &*ghost.machine,
-                    "GhostMachine",
+                    Reason::GhostMachine,
                     "Its VSphereMachine is gone; its VM is looked up by provider id",
                 ),
             }),
@@ -36,17 +37,21 @@ pub fn decide(view: &View, plan: &mut Plan) {
                 let mut new = Box::new((**vm).clone());
                 set_owner(&mut *new, &*ghost.machine);
                 let note = "Its VSphereMachine is gone; its VSphereVM will go with it";
-                let event = Event::warning(&*ghost.machine, "GhostMachine", note);
+                let event = Event::new(&*ghost.machine, Reason::GhostMachine, note);
                 plan.repairs.push(Repair {
                     act: Act::Adopt { old: vm.clone(), new },
                     kind: None,
                     event,
                 });
             }
-            _ if ghost.is_deleting() || ghost.sighting.is_gone() => {}
+            _ if ghost.is_deleting() || ghost.vm_state.is_gone() => {}
             _ => {
                 let what = "The Machine's VSphereMachine is gone, and its VM is not known to be. A restore in progress looks the same, so both are kept until the Machine is deleted";
-                plan.pending(ghost, "GhostMachine", Wait::on(what).command(ghost.delete_command()));
+                plan.pending(
+                    ghost,
+                    Reason::GhostMachine,
+                    Wait::on(what).command(ghost.delete_command()),
+                );
             }
         }
     }

@@ -4,18 +4,23 @@ use std::time::Duration;
 
 use jiff::Timestamp;
 use mooring_api::{
-    conditions::{self, HasConditions},
-    ledger::Kind,
+    status::{
+        conditions::{self, HasConditions},
+        reason::Reason,
+        wait::Wait,
+    },
+    stored::ledger::Kind,
     v1beta2::Condition,
-    wait::Wait,
 };
 
 use super::{Act, Member, Plan, View, plan::RestartCount};
 use crate::{
-    controllers::{clock, vm},
-    settings::{RepairKind, Settings},
+    runtime::{
+        settings::{RepairKind, Settings},
+        time::clock,
+        world::Event,
+    },
     state::{Outage, Reachability},
-    world::Event,
 };
 
 const PEGGED_CPU_PERCENT: i32 = 90;
@@ -45,9 +50,11 @@ pub fn trouble(member: &Member) -> Option<&Condition> {
         && !member.is_untouchable();
     let condition =
         member.vm.as_ref().filter(|_| candidate)?.condition(conditions::GUEST_NETWORK_HEALTHY)?;
-    [conditions::ADDRESSES_LOST, vm::TOOLS_SILENT, vm::NETWORK_OUTAGE]
-        .contains(&condition.reason.as_str())
-        .then_some(condition)
+    matches!(
+        condition.known_reason()?,
+        Reason::AddressesLost | Reason::ToolsSilent | Reason::NetworkOutage
+    )
+    .then_some(condition)
 }
 
 fn consider(
@@ -59,12 +66,12 @@ fn consider(
     plan: &mut Plan,
 ) {
     let (Some(vm), Some(uuid), Some(guest)) =
-        (&member.vm, member.bios_uuid, member.sighting.guest())
+        (&member.vm, member.bios_uuid, member.vm_state.guest())
     else {
         return;
     };
-    let silent = trouble.reason == vm::TOOLS_SILENT;
-    // The condition is written a little late; the sighting is not.
+    let silent = trouble.has_reason(Reason::ToolsSilent);
+    // The condition is written a little late; the VM's state is not.
     if !silent && guest.offline_networks.is_empty() {
         return;
     }
@@ -72,26 +79,26 @@ fn consider(
     let not_restarted = |why: &str| Wait::on(format!("{what}. It is not restarted, since {why}"));
     let objection = if let Some((reason, why)) = view.forbids(RepairKind::RestartGuest, settings) {
         Some((reason, why))
-    } else if trouble.reason == vm::NETWORK_OUTAGE {
+    } else if trouble.has_reason(Reason::NetworkOutage) {
         Some((
-            vm::NETWORK_OUTAGE,
+            Reason::NetworkOutage,
             "other VMs on its network have lost their addresses too: DHCP is probably down".into(),
         ))
     } else if !guest.host_connected {
-        Some(("HostNotConnected", "its host is not connected".into()))
+        Some((Reason::HostNotConnected, "its host is not connected".into()))
     } else if let Some(failure) =
         guest.restart_failure.as_ref().filter(|_| view.ledger.get(Kind::Restarted, uuid).is_some())
     {
-        Some(("RestartFailed", format!("the one attempt of this outage failed: {failure}")))
+        Some((Reason::RestartFailed, format!("the one attempt of this outage failed: {failure}")))
     } else if let Some(restart) = view.ledger.get(Kind::Restarted, uuid) {
         Some((
-            "AlreadyRestarted",
+            Reason::AlreadyRestarted,
             format!("it was restarted at {} in this outage already", clock(restart.time)),
         ))
     } else if silent && member.cpu_percent.is_none_or(|percent| percent < PEGGED_CPU_PERCENT) {
-        plan.is_before(plan.now + CPU_RECHECK.min(settings.restart_guest_after));
+        plan.requeue_by(plan.now + CPU_RECHECK.min(settings.restart_guest_after));
         Some((
-            vm::TOOLS_SILENT,
+            Reason::ToolsSilent,
             "silent VMware Tools alone do not show that the guest is stuck".into(),
         ))
     } else {
@@ -113,17 +120,20 @@ fn consider(
     let deadline = (waits.into_iter().flatten().map(|since| since + settings.restart_guest_after))
         .chain(booted.map(|booted| booted + settings.guest_boot_grace))
         .fold(Timestamp::MIN, Timestamp::max);
-    if plan.is_before(deadline) {
+    if plan.wait_until(deadline) {
         return plan.pending(
             member,
-            "WaitingToRestart",
+            Reason::WaitingToRestart,
             Wait::on(what).then(format!("It is restarted at {}", clock(deadline))),
         );
     }
     let counted = RestartCount::Ledger(plan.record(view, Kind::Restarted, uuid, member.name()));
     let request_id = format!("restart-{uuid}-{}", outage.since.as_second());
-    let event =
-        Event::warning(&*member.machine, "RestartingGuest", format!("{what}. {}", trouble.message));
+    let event = Event::new(
+        &*member.machine,
+        Reason::RestartingGuest,
+        format!("{what}. {}", trouble.message),
+    );
     plan.repair(
         RepairKind::RestartGuest,
         Act::Restart { vm: vm.clone(), request_id, counted },

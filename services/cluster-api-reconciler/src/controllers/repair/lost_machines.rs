@@ -1,14 +1,20 @@
 //! Replaces Machines whose VM is gone.
 
 use jiff::Timestamp;
-use mooring_api::{annotations, capi, ledger::Kind, wait::Wait};
+use mooring_api::{
+    external::capi,
+    status::{reason::Reason, wait::Wait},
+    stored::{annotations, ledger::Kind},
+};
 
 use super::{Act, Member, Plan, Repair, View, replacement};
 use crate::{
-    controllers::clock,
-    settings::{RepairKind, Settings},
-    state::{Heartbeat, Sighting},
-    world::Event,
+    runtime::{
+        settings::{RepairKind, Settings},
+        time::clock,
+        world::Event,
+    },
+    state::{Heartbeat, VmState},
 };
 
 pub fn decide(view: &View, settings: &Settings, plan: &mut Plan) {
@@ -16,13 +22,13 @@ pub fn decide(view: &View, settings: &Settings, plan: &mut Plan) {
     for member in
         view.members.iter().filter(|member| !member.is_deleting() && !member.is_untouchable())
     {
-        let doubtful = member.ghost || member.sighting.is_suspicious();
+        let doubtful = member.ghost || member.vm_state.is_suspicious();
         if doubtful && !view.policy.released.contains(&member.name()) {
             plan.brake = plan.brake.take().or_else(|| brake.clone());
         }
-        if member.sighting.is_gone() {
+        if member.vm_state.is_gone() {
             replace(view, member, brake.clone().filter(|_| doubtful), settings, plan);
-        } else if member.sighting != Sighting::Unknown {
+        } else if member.vm_state != VmState::Unknown {
             withdraw_request(member, plan);
         }
     }
@@ -35,20 +41,20 @@ fn replace(
     settings: &Settings,
     plan: &mut Plan,
 ) {
-    let what = match (&member.sighting, member.ghost) {
+    let what = match (&member.vm_state, member.ghost) {
         (_, true) => "The Machine's VSphereMachine and VM are both gone",
-        (Sighting::Destroyed, _) => "The Machine's VM was destroyed",
+        (VmState::Destroyed, _) => "The Machine's VM was destroyed",
         _ => "The Machine's VM is missing",
     };
     if let Some(wait) = view.braked(brake, &member.name(), what) {
         withdraw_request(member, plan);
-        return plan.pending(member, "Braked", wait);
+        return plan.pending(member, Reason::Braked, wait);
     }
-    if let Sighting::Missing { held: true, .. } = member.sighting {
+    if let VmState::Missing { held: true, .. } = member.vm_state {
         // The VSphereVM says why, in its own condition.
         return;
     }
-    if let Some(uuid) = member.bios_uuid.filter(|_| member.ghost || member.sighting.is_suspicious())
+    if let Some(uuid) = member.bios_uuid.filter(|_| member.ghost || member.vm_state.is_suspicious())
     {
         plan.record(view, Kind::Loss, uuid, member.name());
     }
@@ -60,19 +66,19 @@ fn replace(
                 .command(member.delete_command()),
         );
     }
-    if let Sighting::Missing { since, .. } = member.sighting {
+    if let VmState::Missing { since, .. } = member.vm_state {
         let Some((deadline, evidence)) = missing_deadline(since, view.heartbeat(member), settings)
         else {
             return;
         };
-        if plan.is_before(deadline) {
+        if plan.wait_until(deadline) {
             let wait = Wait::on(format!(
                 "{what}, and {evidence}; it may be running where vCenter cannot see it"
             ));
             let wait = wait
                 .then(format!("It is replaced at {}", clock(deadline)))
                 .command(member.delete_command());
-            return plan.pending(member, "WaitingToReplace", wait);
+            return plan.pending(member, Reason::WaitingToReplace, wait);
         }
     }
     replacement::replace(view, member, RepairKind::ReplaceMachine, what, plan);
@@ -111,9 +117,9 @@ fn withdraw_request(member: &Member, plan: &mut Plan) {
                 [(capi::REMEDIATE_MACHINE.to_owned(), None)].into(),
             ),
             kind: None,
-            event: Event::normal(
+            event: Event::new(
                 &*member.machine,
-                "ReplacementWithdrawn",
+                Reason::ReplacementWithdrawn,
                 "The Machine's VM no longer counts as gone",
             ),
         });

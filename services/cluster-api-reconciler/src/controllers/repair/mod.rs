@@ -1,7 +1,7 @@
-//! The repair controller: one pass over a whole cluster.
+//! The repair controller: one reconcile of a whole cluster.
 //!
 //! Each kind of repair is a pure function from the same [`View`] to a part of the
-//! [`Plan`]. They share one pass because they share limits: brakes, quorum, and
+//! [`Plan`]. They share one reconcile because they share limits: brakes, quorum, and
 //! "one at a time".
 
 mod act;
@@ -11,7 +11,7 @@ mod guest_network;
 mod lost_machines;
 mod observe;
 mod orphan_nodes;
-mod partition;
+
 mod plan;
 mod remediation;
 mod replacement;
@@ -19,28 +19,44 @@ mod replacement;
 mod tests;
 mod view;
 
+use std::collections::{BTreeMap, BTreeSet};
+
 use jiff::Timestamp;
-use mooring_api::capi;
-pub use observe::Memory;
-pub use partition::Partition;
-pub use plan::{Act, Notice, Plan, Repair};
-pub use view::{Member, Stray, View};
+use mooring_api::external::capi;
+use parking_lot::Mutex;
+pub use plan::{Act, Plan, Repair};
+pub use view::{Member, OrphanNode, View};
 
-use super::PassResult;
-use crate::{context::Context, settings::Settings, state::Key, world::World};
+use crate::{
+    runtime::{context::Context, queue::ReconcileResult, settings::Settings, world::World},
+    state::Key,
+};
 
-pub(super) async fn reconcile(context: &Context<impl World>, key: &Key) -> PassResult {
+#[derive(Default)]
+pub(super) struct State {
+    /// By Cluster.
+    clusters: Mutex<BTreeMap<Key, observe::ClusterState>>,
+    /// The Clusters whose repair a brake holds.
+    braked: Mutex<BTreeSet<Key>>,
+}
+
+pub(super) async fn reconcile(
+    context: &Context<impl World>,
+    state: &State,
+    key: &Key,
+) -> ReconcileResult {
     let cluster = context.objects.clusters.get(key);
     let Some((cluster, vsphere_cluster)) = cluster.zip(context.objects.vsphere_cluster_of(key))
     else {
         context.world.forget_workload(key);
-        context.memory.repairs.lock().remove(key);
-        act::show_brake(context, key, false);
+        state.clusters.lock().remove(key);
+        act::show_brake(context, state, key, false);
         return Ok(None);
     };
-    match cluster.status.initialization.control_plane_initialized && !capi::is_deleting(&*cluster) {
-        true => context.world.follow_workload(key),
-        false => context.world.forget_workload(key),
+    if cluster.status.initialization.control_plane_initialized && !capi::is_deleting(&*cluster) {
+        context.world.follow_workload(key)
+    } else {
+        context.world.forget_workload(key)
     }
     if capi::is_paused(&*vsphere_cluster, Some(&cluster))
         || capi::is_moving(&*cluster)
@@ -48,9 +64,9 @@ pub(super) async fn reconcile(context: &Context<impl World>, key: &Key) -> PassR
     {
         return Ok(None);
     }
-    let view = observe::observe(context, cluster, vsphere_cluster).await?;
+    let view = observe::observe(context, state, cluster, vsphere_cluster).await?;
     let plan = decide(&view, &context.settings, context.now());
-    act::act(context, &view, plan).await
+    act::act(context, state, &view, plan).await
 }
 
 pub fn decide(view: &View, settings: &Settings, now: Timestamp) -> Plan {

@@ -7,40 +7,45 @@ use std::{
 
 use jiff::Timestamp;
 use mooring_api::{
-    annotations,
-    capi::{self, Cluster, KubeadmControlPlane, Machine},
-    ledger::Ledger,
-    policy::Policy,
+    external::capi::{self, Cluster, KubeadmControlPlane, Machine},
+    status::reason::Reason,
+    stored::{
+        annotations,
+        ledger::Ledger,
+        policy::Policy,
+        vm_record::{self, VmRecord},
+    },
     v1beta2::VSphereCluster,
-    vm_record::{self, VmRecord},
 };
 use mooring_proto::v1::{DiagnoseVirtualMachineRequest, LookupVirtualMachineRequest, VmIdentity};
 use mooring_syntax::bios_uuid;
 use uuid::Uuid;
 
-use super::{Member, Stray, View, guest_network};
+use super::{Member, OrphanNode, State, View, guest_network};
 use crate::{
-    context::Context,
-    controllers::{
+    rules::{
+        absence::{self, Answer, Finding, MissingTimer, Verdict},
         brake::Brake,
-        cluster,
-        vm::{self, Answer, Finding, MissingTimer, Verdict},
+        vcenter_access,
     },
-    state::{Heartbeat, Key, Node, Reachability, Term},
-    world::{Access, ApiError, Session, World},
+    runtime::{
+        context::Context,
+        world::{Access, ApiError, Session, World},
+    },
+    state::{Heartbeat, IndexKey, Key, Node, Reachability},
 };
 
-/// What one cluster's passes remember.
+/// What one cluster's reconciles remember.
 #[derive(Debug, Default)]
-pub struct Memory {
+pub struct ClusterState {
     /// By the Node's uid.
-    strays: BTreeMap<String, StrayLookup>,
-    /// The warnings of the last pass, which are not sent again.
+    orphan_nodes: BTreeMap<String, OrphanLookup>,
+    /// The warnings of the last reconcile, which are not sent again.
     pub(super) warned: BTreeSet<String>,
 }
 
 #[derive(Debug, Clone)]
-struct StrayLookup {
+struct OrphanLookup {
     finding: Finding,
     at: Timestamp,
     missing: MissingTimer,
@@ -48,15 +53,16 @@ struct StrayLookup {
 
 pub async fn observe(
     context: &Context<impl World>,
+    state: &State,
     cluster: Arc<Cluster>,
     vsphere_cluster: Arc<VSphereCluster>,
 ) -> Result<View, ApiError> {
     let key = Key::of(&*cluster);
-    let machines = context.objects.machines.find(&Term::Cluster(key.clone()));
+    let machines = context.objects.machines.find(&IndexKey::Cluster(key.clone()));
     let mut view = View {
         policy: Policy::of(&vsphere_cluster),
         ledger: Ledger::of(&vsphere_cluster),
-        health_checks: context.objects.health_checks.find(&Term::Cluster(key.clone())),
+        health_checks: context.objects.health_checks.find(&IndexKey::Cluster(key.clone())),
         workload: context.world.workload(&key),
         cluster,
         vsphere_cluster,
@@ -70,11 +76,11 @@ pub async fn observe(
         view.members.push(member(context, machine.clone()).await?);
     }
 
-    let session = match cluster::access(context, &view.vsphere_cluster) {
+    let session = match vcenter_access::access(context, &view.vsphere_cluster) {
         Access::Ready(session) => Some(session),
         _ => None,
     };
-    view.strays = strays(context, &view, &machines, session.as_ref()).await;
+    view.orphan_nodes = orphan_nodes(context, state, &view, &machines, session.as_ref()).await;
     if let Reachability::Unreachable(_) = view.reachability() {
         for member in &mut view.members {
             member.cpu_percent = cpu_if_silent(context, &view.vsphere_cluster, member).await;
@@ -82,8 +88,8 @@ pub async fn observe(
     }
 
     let any = |test: fn(&Member) -> bool| view.members.iter().any(test);
-    if any(|member| member.ghost || member.sighting.is_suspicious())
-        || view.strays.iter().any(|stray| stray.suspicious)
+    if any(|member| member.ghost || member.vm_state.is_suspicious())
+        || view.orphan_nodes.iter().any(|orphan| orphan.suspicious)
     {
         view.loss_brake = Brake::on_losses(context, &view.vsphere_cluster);
     }
@@ -95,7 +101,7 @@ pub async fn observe(
         && any(|m| {
             m.is_control_plane()
                 && !m.is_deleting()
-                && (m.sighting.is_gone() || m.remediation.is_some())
+                && (m.vm_state.is_gone() || m.remediation.is_some())
         })
     {
         let found = context
@@ -112,7 +118,7 @@ async fn member(context: &Context<impl World>, machine: Arc<Machine>) -> Result<
     let vm = objects.vm_for(&machine);
     let bios_uuid = objects.bios_uuid_of(&machine);
     let mut vsphere_machine = objects.vsphere_machine_of(&machine);
-    let is_spent = vm.is_none() && bios_uuid.is_none_or(|uuid| context.memory.is_finished(uuid));
+    let is_spent = vm.is_none() && bios_uuid.is_none_or(|uuid| context.finished_vms.contains(uuid));
     let mut ordinary_end = is_spent && capi::is_deleting(&*machine);
     if is_spent && !ordinary_end && vsphere_machine.is_none() {
         // A cache that lags would have stand-ins made, and collected, for a Machine that has gone.
@@ -124,7 +130,7 @@ async fn member(context: &Context<impl World>, machine: Arc<Machine>) -> Result<
     }
     Ok(Member {
         ghost: vsphere_machine.is_none() && !ordinary_end,
-        sighting: vm.as_ref().map(|vm| context.sightings.get(&Key::of(&**vm))).unwrap_or_default(),
+        vm_state: vm.as_ref().map(|vm| context.vm_states.get(&Key::of(&**vm))).unwrap_or_default(),
         remediation: objects.remediations.get(&Key::of(&*machine)),
         cpu_percent: None,
         zone_server: objects
@@ -142,48 +148,49 @@ async fn cpu_if_silent(
     vsphere_cluster: &VSphereCluster,
     member: &Member,
 ) -> Option<i32> {
-    guest_network::trouble(member).filter(|trouble| trouble.reason == vm::TOOLS_SILENT)?;
+    guest_network::trouble(member).filter(|trouble| trouble.has_reason(Reason::ToolsSilent))?;
     let own = member.vm.as_ref()?;
-    let Access::Ready(session) = cluster::access_to(context, vsphere_cluster, own) else {
+    let Access::Ready(session) = vcenter_access::access_to(context, vsphere_cluster, own) else {
         return None;
     };
-    let identity = vm::identity(&VmRecord::of(own).ok()?);
+    let identity = absence::identity(&VmRecord::of(own).ok()?);
     let request =
         DiagnoseVirtualMachineRequest { parent: session.connection, identity: Some(identity) };
     context.world.diagnose(request).await.ok()?.cpu_percent
 }
 
-async fn strays(
+async fn orphan_nodes(
     context: &Context<impl World>,
+    state: &State,
     view: &View,
     machines: &[Arc<Machine>],
     session: Option<&Session>,
-) -> Vec<Stray> {
+) -> Vec<OrphanNode> {
     let key = Key::of(&*view.cluster);
     let named: BTreeSet<_> =
         machines.iter().filter_map(|m| Some(m.status.node_ref.as_ref()?.name.as_str())).collect();
     let is_claimed = |uuid: Uuid| {
         bios_uuid::spellings(uuid).into_iter().any(|uuid| {
-            let term = Term::Uuid(uuid);
-            context.objects.machines.first(&term).is_some()
+            let index_key = IndexKey::Uuid(uuid);
+            context.objects.machines.first(&index_key).is_some()
                 || context
                     .objects
                     .vms
-                    .find(&term)
+                    .find(&index_key)
                     .iter()
                     .any(|vm| vm_record::bios_uuid(vm) == Some(uuid))
         })
     };
     let mut before =
-        std::mem::take(&mut context.memory.repairs.lock().entry(key.clone()).or_default().strays);
-    let (mut strays, mut lookups) = (vec![], BTreeMap::new());
+        std::mem::take(&mut state.clusters.lock().entry(key.clone()).or_default().orphan_nodes);
+    let (mut orphan_nodes, mut lookups) = (vec![], BTreeMap::new());
     for node in view.workload.iter().flat_map(|workload| &workload.nodes) {
         let Some(bios_uuid) =
             node.bios_uuid.filter(|&uuid| !named.contains(node.name.as_str()) && !is_claimed(uuid))
         else {
             continue;
         };
-        let mut stray = Stray {
+        let mut orphan = OrphanNode {
             node: node.clone(),
             bios_uuid,
             gone: None,
@@ -193,24 +200,24 @@ async fn strays(
         let owed = view.ledger.owed_nodes().any(|debt| node.runs_on(debt.vm));
         if let Some(session) = session.filter(|_| node.silent_since.is_some() && !owed) {
             let lookup = look_up(context, bios_uuid, session, before.remove(&node.uid)).await;
-            judge(context, &mut stray, node, &lookup);
+            judge(context, &mut orphan, node, &lookup);
             lookups.insert(node.uid.clone(), lookup);
         }
-        strays.push(stray);
+        orphan_nodes.push(orphan);
     }
-    context.memory.repairs.lock().entry(key).or_default().strays = lookups;
-    strays
+    state.clusters.lock().entry(key).or_default().orphan_nodes = lookups;
+    orphan_nodes
 }
 
-/// "Missing" costs vCenter calls and passes can be many, so that answer is reused for a moment.
+/// "Missing" costs vCenter calls and reconciles can be many, so that answer is reused for a moment.
 async fn look_up(
     context: &Context<impl World>,
     bios_uuid: Uuid,
     session: &Session,
-    before: Option<StrayLookup>,
-) -> StrayLookup {
+    before: Option<OrphanLookup>,
+) -> OrphanLookup {
     let now = context.now();
-    let is_fresh = |lookup: &&StrayLookup| {
+    let is_fresh = |lookup: &&OrphanLookup| {
         matches!(lookup.finding.answer, Answer::Missing(_))
             && now < lookup.at + context.settings.missing_vm_grace / 3
     };
@@ -230,14 +237,19 @@ async fn look_up(
     let finding = Finding::look_up(&context.world, request).await;
     let mut missing = before.map(|lookup| lookup.missing).unwrap_or_default();
     missing.note(&finding, now);
-    StrayLookup { finding, at: now, missing }
+    OrphanLookup { finding, at: now, missing }
 }
 
-fn judge(context: &Context<impl World>, stray: &mut Stray, node: &Node, lookup: &StrayLookup) {
+fn judge(
+    context: &Context<impl World>,
+    orphan: &mut OrphanNode,
+    node: &Node,
+    lookup: &OrphanLookup,
+) {
     let heartbeat = node.silent_since.map_or(Heartbeat::Alive, |since| Heartbeat::Silent { since });
     let answer = &lookup.finding.answer;
-    stray.suspicious = matches!(answer, Answer::Missing(_));
-    match vm::weigh(
+    orphan.suspicious = matches!(answer, Answer::Missing(_));
+    match absence::weigh(
         answer,
         &VmRecord::default(),
         &lookup.missing,
@@ -245,10 +257,10 @@ fn judge(context: &Context<impl World>, stray: &mut Stray, node: &Node, lookup: 
         &context.settings,
         context.now(),
     ) {
-        Verdict::Gone(gone) => stray.gone = Some(gone),
-        Verdict::Suspect { until, .. } => stray.look_again_at = until,
+        Verdict::Gone(gone) => orphan.gone = Some(gone),
+        Verdict::Suspect { until, .. } => orphan.look_again_at = until,
         _ if lookup.finding.is_worth_repeating() => {
-            stray.look_again_at = Some(context.now() + context.settings.missing_vm_grace)
+            orphan.look_again_at = Some(context.now() + context.settings.missing_vm_grace)
         }
         _ => {}
     }

@@ -1,4 +1,4 @@
-//! What a repair pass will do and say.
+//! What a repair reconcile will do and say.
 
 use std::{
     collections::{BTreeMap, BTreeSet},
@@ -8,29 +8,30 @@ use std::{
 
 use jiff::Timestamp;
 use mooring_api::{
-    capi::Machine,
-    conditions,
-    ledger::{Entry, Kind},
+    external::capi::Machine,
+    status::{conditions, reason::Reason, wait::Wait},
+    stored::ledger::{Entry, Kind},
     v1beta2::{VSphereRemediation, VSphereVM},
-    wait::Wait,
 };
 use uuid::Uuid;
 
 use super::{Member, View};
 use crate::{
-    controllers::earliest,
-    settings::{RepairKind, Settings},
+    runtime::{
+        settings::{RepairKind, Settings},
+        time::earliest,
+        world::{AnnotationChanges, Event},
+    },
     state::{Key, Node},
-    world::{AnnotationChanges, Event},
 };
 
-#[derive(Debug, Clone, PartialEq)]
+#[derive(Debug, Clone, Default, PartialEq)]
 pub struct Plan {
     pub now: Timestamp,
     /// Written before any repair is made, so that a crash can only undercount what was done
     /// and never what was allowed.
     pub ledger: AnnotationChanges,
-    /// The keys of the ledger's entries that this pass has found to hold still.
+    /// The keys of the ledger's entries that this reconcile has found to hold still.
     current: BTreeSet<String>,
     pub repairs: Vec<Repair>,
     /// By Machine and condition type. They are shown on its VSphereVM.
@@ -39,12 +40,12 @@ pub struct Plan {
     pub warnings: Vec<Event>,
     /// Why a brake holds something back, if one does.
     pub brake: Option<String>,
-    pub wake_at: Option<Timestamp>,
+    pub requeue_at: Option<Timestamp>,
 }
 
 #[derive(Debug, Clone, PartialEq)]
 pub struct Notice {
-    pub reason: &'static str,
+    pub reason: Reason,
     pub wait: Wait,
 }
 
@@ -89,15 +90,14 @@ pub enum RestartCount {
 
 impl Plan {
     pub fn new(now: Timestamp) -> Self {
-        let (ledger, current, repairs, notices, warnings) = Default::default();
-        Self { now, ledger, current, repairs, notices, warnings, brake: None, wake_at: None }
+        Self { now, ..Self::default() }
     }
 
     pub(super) fn repair(&mut self, kind: RepairKind, act: Act, event: Event) {
         self.repairs.push(Repair { act, kind: Some(kind), event });
     }
 
-    pub(super) fn pending(&mut self, member: &Member, reason: &'static str, wait: Wait) {
+    pub(super) fn pending(&mut self, member: &Member, reason: Reason, wait: Wait) {
         self.notice(member, conditions::REPAIR_PENDING, reason, wait);
     }
 
@@ -105,24 +105,29 @@ impl Plan {
         &mut self,
         member: &Member,
         type_: &'static str,
-        reason: &'static str,
+        reason: Reason,
         wait: Wait,
     ) {
         match member.vm {
             Some(_) => drop(
                 self.notices.insert((Key::of(&*member.machine), type_), Notice { reason, wait }),
             ),
-            None => self.warnings.push(Event::warning(&*member.machine, reason, wait)),
+            None => self.warnings.push(Event::new(&*member.machine, reason, wait)),
         }
     }
 
-    /// Whether that time has yet to come. If so, a pass is asked for then.
-    pub(super) fn is_before(&mut self, deadline: Timestamp) -> bool {
-        let before = self.now < deadline;
-        if before {
-            self.wake_at = earliest(self.wake_at, Some(deadline));
+    pub(super) fn requeue_by(&mut self, deadline: Timestamp) {
+        self.requeue_at = earliest(self.requeue_at, Some(deadline));
+    }
+
+    /// Requeues the cluster for the deadline. Returns false if that has passed.
+    #[must_use]
+    pub(super) fn wait_until(&mut self, deadline: Timestamp) -> bool {
+        let is_ahead = self.now < deadline;
+        if is_ahead {
+            self.requeue_by(deadline);
         }
-        before
+        is_ahead
     }
 
     /// Returns the entry's key. An entry that is there already keeps its time.
@@ -146,7 +151,7 @@ impl Plan {
             [Kind::Loss, Kind::Remediated].into_iter().flat_map(|kind| view.ledger.entries(kind))
         {
             if !self.current.contains(&entry.key()) {
-                if !self.is_before(entry.time + settings.brake_window) {
+                if !self.wait_until(entry.time + settings.brake_window) {
                     self.forget([entry]);
                 }
             } else if !self.repairs.is_empty() && entry.time + PRECISION < self.now {
@@ -156,7 +161,7 @@ impl Plan {
         }
     }
 
-    /// Whether this pass deletes or restarts a control plane machine already.
+    /// Whether this reconcile deletes or restarts a control plane machine already.
     pub(super) fn disturbs_control_plane(&self) -> bool {
         self.repairs.iter().any(|repair| match &repair.act {
             Act::DeleteMachine(machine) => machine.is_control_plane(),
@@ -164,7 +169,7 @@ impl Plan {
                 .metadata
                 .labels
                 .iter()
-                .any(|l| l.contains_key(mooring_api::capi::CONTROL_PLANE_LABEL)),
+                .any(|l| l.contains_key(mooring_api::external::capi::CONTROL_PLANE_LABEL)),
             _ => false,
         })
     }

@@ -5,13 +5,16 @@ use std::{sync::Arc, time::Duration};
 use jiff::Timestamp;
 use kube::ResourceExt;
 use mooring_api::{
-    annotations, capi, conditions, ledger::Kind, v1beta2::VSphereRemediation, wait::Wait,
+    external::capi,
+    status::{conditions, reason::Reason, wait::Wait},
+    stored::{annotations, ledger::Kind},
+    v1beta2::VSphereRemediation,
 };
 
 use super::{Act, Member, Plan, View, plan::RestartCount, replacement};
-use crate::{
-    controllers::clock,
+use crate::runtime::{
     settings::{RepairKind, Settings},
+    time::clock,
     world::Event,
 };
 
@@ -25,7 +28,7 @@ pub fn decide(view: &View, settings: &Settings, plan: &mut Plan) {
         !member.is_deleting()
             && !member.is_untouchable()
             && !member.ghost
-            && !member.sighting.is_gone()
+            && !member.vm_state.is_gone()
     });
     for member in members {
         let asked = member
@@ -54,21 +57,21 @@ fn remediate(
     if annotations::has(&*member.machine, capi::SKIP_REMEDIATION) {
         return plan.pending(
             member,
-            "RemediationSkipped",
+            Reason::RemediationSkipped,
             untouched(&format!("it is annotated {}", capi::SKIP_REMEDIATION)),
         );
     }
     let brake = view.remediation_brake.holds(settings);
     if let Some(wait) = view.braked(brake.clone(), &member.name(), WHAT) {
         plan.brake = brake;
-        return plan.pending(member, "Braked", wait);
+        return plan.pending(member, Reason::Braked, wait);
     }
     let (Some(vm), Some(uuid), Some(guest)) =
-        (&member.vm, member.bios_uuid, member.sighting.guest().filter(|g| g.host_connected))
+        (&member.vm, member.bios_uuid, member.vm_state.guest().filter(|g| g.host_connected))
     else {
         return plan.pending(
             member,
-            "VMNotSeen",
+            Reason::VMNotSeen,
             untouched("its VM cannot be seen on a connected host"),
         );
     };
@@ -76,7 +79,7 @@ fn remediate(
     if !view.is_connected() {
         let wait = Wait::on(format!("{WHAT}, but cannot see it now"))
             .then("Remediation goes on once the workload API answers");
-        return plan.pending(member, "WaitingForWorkloadAPI", wait);
+        return plan.pending(member, Reason::WaitingForWorkloadAPI, wait);
     }
 
     let restarts = remediation.status.as_ref().and_then(|status| status.retry_count).unwrap_or(0);
@@ -90,11 +93,15 @@ fn remediate(
         .as_ref()
         .filter(|_| !guest.powered_on)
         .map(|time| time.0);
-    if let Some(deadline) =
-        recovery_deadline(view, remediation, off_since).filter(|&deadline| plan.is_before(deadline))
+    if let Some(deadline) = recovery_deadline(view, remediation, off_since)
+        .filter(|&deadline| plan.wait_until(deadline))
     {
         let wait = Wait::on(what).then(format!("It has until {} to recover", clock(deadline)));
-        return plan.pending(member, "WaitingForRecovery", wait.command(member.delete_command()));
+        return plan.pending(
+            member,
+            Reason::WaitingForRecovery,
+            wait.command(member.delete_command()),
+        );
     }
     plan.record(view, Kind::Remediated, uuid, member.name());
     if !guest.powered_on || restarts >= remediation.spec.retry_limit.unwrap_or(DEFAULT_RESTARTS) {
@@ -103,7 +110,7 @@ fn remediate(
     if member.is_control_plane() && another_is_disturbed(view, member, plan) {
         let wait = Wait::on(format!("{WHAT}. Another control plane machine is being remediated"))
             .then("Its turn comes after that");
-        return plan.pending(member, "WaitingForControlPlane", wait);
+        return plan.pending(member, Reason::WaitingForControlPlane, wait);
     }
 
     let mut counted = (**remediation).clone();
@@ -118,7 +125,7 @@ fn remediate(
     plan.repair(
         RepairKind::Remediate,
         restart,
-        Event::warning(&*member.machine, "RestartingGuest", WHAT),
+        Event::new(&*member.machine, Reason::RestartingGuest, WHAT),
     );
 }
 
@@ -149,6 +156,6 @@ fn another_is_disturbed(view: &View, member: &Member, plan: &mut Plan) -> bool {
                 .remediation
                 .as_ref()
                 .and_then(|remediation| recovery_deadline(view, remediation, None));
-            other.is_deleting() || recovering.is_some_and(|deadline| plan.is_before(deadline))
+            other.is_deleting() || recovering.is_some_and(|deadline| plan.wait_until(deadline))
         })
 }

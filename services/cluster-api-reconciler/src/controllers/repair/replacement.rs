@@ -6,20 +6,23 @@ use kube::{
     core::{Selector, SelectorExt},
 };
 use mooring_api::{
-    annotations,
-    capi::{self, Machine, MachineHealthCheck, TriggerIf},
-    v1beta2::Truth,
-    wait::Wait,
+    external::capi::{self, Machine, MachineHealthCheck, TriggerIf},
+    status::{reason::Reason, wait::Wait},
+    stored::annotations,
+    v1beta2::ConditionStatus,
 };
 
 use super::{Act, Member, Plan, View};
-use crate::{settings::RepairKind, world::Event};
+use crate::{
+    rules::replacement::{Objection, objection},
+    runtime::{settings::RepairKind, world::Event},
+};
 
 /// The value of a `remediate-machine` annotation that we set, and so may take back.
 pub const OUR_REQUEST: &str = "mooring";
 
 struct Refusal {
-    reason: &'static str,
+    reason: Reason,
     why: String,
     next: Option<&'static str>,
 }
@@ -48,7 +51,7 @@ pub fn replace(view: &View, member: &Member, kind: RepairKind, what: &str, plan:
             plan.repair(
                 kind,
                 Act::DeleteMachine(machine.clone()),
-                Event::warning(&**machine, "ReplacingMachine", note),
+                Event::new(&**machine, Reason::ReplacingMachine, note),
             );
         }
         Some(check) if annotations::has(&**machine, capi::REMEDIATE_MACHINE) => {
@@ -59,7 +62,7 @@ pub fn replace(view: &View, member: &Member, kind: RepairKind, what: &str, plan:
             let wait = wait
                 .then("Its MachineSet deletes it once its preflight checks pass")
                 .command(member.delete_command());
-            plan.pending(member, "WaitingForHealthCheck", wait);
+            plan.pending(member, Reason::WaitingForHealthCheck, wait);
         }
         Some(check) => {
             let request =
@@ -71,7 +74,7 @@ pub fn replace(view: &View, member: &Member, kind: RepairKind, what: &str, plan:
             plan.repair(
                 kind,
                 Act::AnnotateMachine(machine.clone(), request),
-                Event::warning(&**machine, "ReplacingMachine", note),
+                Event::new(&**machine, Reason::ReplacingMachine, note),
             );
         }
     }
@@ -79,19 +82,17 @@ pub fn replace(view: &View, member: &Member, kind: RepairKind, what: &str, plan:
 
 fn refusal(view: &View, member: &Member, plan: &Plan) -> Option<Refusal> {
     let refuse = |reason, why: &str, next| Some(Refusal { reason, why: why.to_owned(), next });
-    let owner = if member.is_control_plane() { "KubeadmControlPlane" } else { "MachineSet" };
-    if annotations::has(&*member.machine, capi::SKIP_REMEDIATION) {
-        return refuse(
-            "RemediationSkipped",
-            &format!("it is annotated {}", capi::SKIP_REMEDIATION),
-            None,
-        );
-    }
-    if capi::owner(&*member.machine, owner).is_none() {
-        return refuse("NoOwner", &format!("no {owner} owns it and would make another"), None);
-    }
-    if !member.is_control_plane() {
-        return None;
+    match objection(&member.machine) {
+        Some(Objection::Skipped) => {
+            let why = format!("it is annotated {}", capi::SKIP_REMEDIATION);
+            return refuse(Reason::RemediationSkipped, &why, None);
+        }
+        Some(Objection::NoOwner(owner)) => {
+            let why = format!("no {owner} owns it and would make another");
+            return refuse(Reason::NoOwner, &why, None);
+        }
+        None if !member.is_control_plane() => return None,
+        None => {}
     }
 
     let others: Vec<_> = view
@@ -106,13 +107,13 @@ fn refusal(view: &View, member: &Member, plan: &Plan) -> Option<Refusal> {
             "{healthy} of the other {} control plane machines are healthy, and {needed} must be",
             others.len()
         );
-        refuse("QuorumAtRisk", &why, None)
+        refuse(Reason::QuorumAtRisk, &why, None)
     } else if !view.is_connected() {
         let why = "the other members' health cannot be confirmed without the workload API";
-        refuse("WaitingForWorkloadAPI", why, Some("It is replaced once that answers"))
+        refuse(Reason::WaitingForWorkloadAPI, why, Some("It is replaced once that answers"))
     } else if others.iter().any(|other| other.is_deleting()) || plan.disturbs_control_plane() {
         refuse(
-            "WaitingForControlPlane",
+            Reason::WaitingForControlPlane,
             "another control plane machine is being replaced",
             Some("Its turn comes after that"),
         )
@@ -137,13 +138,13 @@ fn outside_trigger(check: &MachineHealthCheck, view: &View) -> Option<Refusal> {
     let selected: Vec<_> =
         view.members.iter().filter(|member| selects(check, &member.machine)).collect();
     let is_unhealthy = |member: &&&Member| {
-        member.sighting.is_gone()
+        member.vm_state.is_gone()
             || member.machine.status.node_ref.is_none()
-            || member.machine.condition_is(Machine::HEALTH_CHECK_SUCCEEDED, Truth::False)
+            || member.machine.condition_is(Machine::HEALTH_CHECK_SUCCEEDED, ConditionStatus::False)
     };
     let (unhealthy, total) = (selected.iter().filter(is_unhealthy).count(), selected.len());
     (!triggers(&check.spec.remediation.trigger_if, unhealthy, total)).then(|| Refusal {
-        reason: "OutsideTriggerIf",
+        reason: Reason::OutsideTriggerIf,
         why: format!("{unhealthy} of {total} machines are unhealthy, which triggerIf of the MachineHealthCheck {} does not allow", check.name_any()),
         next: None,
     })

@@ -4,20 +4,20 @@ use std::sync::Arc;
 
 use kube::ResourceExt;
 use mooring_api::{
-    annotations,
-    capi::{self, Cluster, Machine, MachineHealthCheck},
-    ledger::Ledger,
-    policy::Policy,
-    v1beta2::{Truth, VSphereCluster, VSphereMachine, VSphereRemediation, VSphereVM},
-    wait::{Wait, release_command},
+    external::capi::{self, Cluster, Machine, MachineHealthCheck},
+    status::{
+        reason::Reason,
+        wait::{Wait, release_command},
+    },
+    stored::{annotations, ledger::Ledger, policy::Policy},
+    v1beta2::{ConditionStatus, VSphereCluster, VSphereMachine, VSphereRemediation, VSphereVM},
 };
 use uuid::Uuid;
 
-use super::Partition;
 use crate::{
-    controllers::{brake::Brake, vm::Gone},
-    settings::{RepairKind, Settings},
-    state::{Heartbeat, Node, Reachability, Sighting, WorkloadView},
+    rules::{absence::Gone, brake::Brake, partition::Partition},
+    runtime::settings::{RepairKind, Settings},
+    state::{Heartbeat, Node, Reachability, VmState, WorkloadView},
 };
 
 #[derive(Debug, Clone, Default)]
@@ -35,7 +35,7 @@ pub struct View {
     pub remediation_brake: Brake,
     /// Read only while a control plane machine is in trouble.
     pub external_etcd: bool,
-    pub strays: Vec<Stray>,
+    pub orphan_nodes: Vec<OrphanNode>,
 }
 
 /// A Machine, and what is known of its VM.
@@ -47,7 +47,7 @@ pub struct Member {
     pub ghost: bool,
     pub vm: Option<Arc<VSphereVM>>,
     pub bios_uuid: Option<Uuid>,
-    pub sighting: Sighting,
+    pub vm_state: VmState,
     pub remediation: Option<Arc<VSphereRemediation>>,
     /// Read only for a control plane VM with silent Tools, while the workload API is unreachable.
     pub cpu_percent: Option<i32>,
@@ -57,7 +57,7 @@ pub struct Member {
 
 /// A Node that no Machine or VSphereVM claims.
 #[derive(Debug, Clone)]
-pub struct Stray {
+pub struct OrphanNode {
     pub node: Node,
     pub bios_uuid: Uuid,
     /// Set if its Lease is stale and its VM counts as gone.
@@ -87,15 +87,14 @@ impl View {
     }
 
     /// Why this kind of repair is only reported, if it is.
-    pub fn forbids(
-        &self,
-        repair: RepairKind,
-        settings: &Settings,
-    ) -> Option<(&'static str, String)> {
+    pub fn forbids(&self, repair: RepairKind, settings: &Settings) -> Option<(Reason, String)> {
         if !settings.allows(repair) {
-            Some(("RepairDisabled", format!("--disable-repairs turns off {}", repair.name())))
+            Some((Reason::RepairDisabled, format!("--disable-repairs turns off {}", repair.name())))
         } else if !self.policy.replace {
-            Some(("ReportOnly", format!("the cluster's {} setting is report", annotations::REPAIR)))
+            Some((
+                Reason::ReportOnly,
+                format!("the cluster's {} setting is report", annotations::REPAIR),
+            ))
         } else {
             None
         }
@@ -105,7 +104,7 @@ impl View {
     pub fn braked(&self, why: Option<String>, name: &str, what: &str) -> Option<Wait> {
         let why = why.filter(|_| !self.policy.released.contains(name))?;
         let wait = Wait::on(format!(
-            "{what}. Repair has stopped, since {why}: check that vCenter is seen truly"
+            "{what}. Repair has stopped, since {why}. Check that the vCenter account can still see all the VMs"
         ));
         Some(wait.command(release_command(self.cluster.metadata.namespace.as_deref(), name)))
     }
@@ -133,18 +132,18 @@ impl Member {
     }
 
     pub fn is_running(&self) -> bool {
-        !self.is_deleting() && self.sighting.guest().is_some_and(|guest| guest.powered_on)
+        !self.is_deleting() && self.vm_state.guest().is_some_and(|guest| guest.powered_on)
     }
 
     /// Cluster API's view lags, so the VM must be seen running too.
     pub fn is_healthy(&self) -> bool {
         self.is_running()
             && self.remediation.is_none()
-            && self.machine.condition_is(Machine::READY, Truth::True)
+            && self.machine.condition_is(Machine::READY, ConditionStatus::True)
             && self
                 .machine
                 .condition(Machine::ETCD_MEMBER_HEALTHY)
-                .is_none_or(|etcd| etcd.status == Truth::True)
+                .is_none_or(|etcd| etcd.status == ConditionStatus::True)
     }
 
     pub fn delete_command(&self) -> String {

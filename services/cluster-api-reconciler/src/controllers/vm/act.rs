@@ -2,35 +2,49 @@
 
 use std::time::Duration;
 
-use mooring_api::{capi, finalizers, ledger::Entry, v1beta2::VSphereVM, vm_record};
-use mooring_proto::v1::{ErrorReason, operation::Kind, power_off_virtual_machine_request::Mode};
+use mooring_api::{
+    external::capi,
+    finalizers,
+    status::reason::Reason,
+    stored::{ledger::Entry, vm_record},
+    v1beta2::VSphereVM,
+};
+use mooring_proto::v1::{ErrorReason, power_off_virtual_machine_request::Mode};
 
-use super::{Action, Decision, Memory, Observation, deletion, memberships::Membership};
+use super::{
+    Action, Decision, Observation, State, phases::memberships::Membership, state::History,
+};
 use crate::{
-    context::Context,
-    controllers::{Controller, PassResult, earliest, without_finalizer},
-    state::{Key, Sighting},
-    world::{ApiError, Enrolment, Event, VmChange, World},
+    controllers::vm::state::ChangeKind,
+    runtime::{
+        context::Context,
+        metadata::without_finalizer,
+        queue::ReconcileResult,
+        time::earliest,
+        world::{ApiError, Enrolment, Event, VmChange, World},
+    },
+    state::{Controller, Key, VmState},
 };
 
 pub async fn act(
     context: &Context<impl World>,
+    state: &State,
     mut seen: Observation,
     decision: Decision,
-) -> PassResult {
+) -> ReconcileResult {
     let key = Key::of(&*seen.vm);
-    seen.memory.gone_since = match decision.sighting {
-        Sighting::Missing { since, .. } => Some(since),
+    seen.history.gone_since = match decision.vm_state {
+        VmState::Missing { since, .. } => Some(since),
         _ => None,
     };
-    context.record_sighting(&key, Key::cluster_of(&*seen.vm), decision.sighting.clone());
+    context.record_vm_state(&key, Key::cluster_of(&*seen.vm), decision.vm_state.clone());
     // Until the next status is written, the object still has the condition of a wait that is over.
     match decision.action {
-        None => context.memory.waits.of_vm(&decision.reported),
-        Some(_) => context.memory.waits.end(Controller::Vm, &key),
+        None => context.wait_spans.of_vm(&decision.reported),
+        Some(_) => context.wait_spans.end(Controller::Vm, &key),
     }
     let outcome = perform(context, &mut seen, decision).await;
-    context.memory.vms.lock().insert(key, seen.memory);
+    state.vms.lock().insert(key, seen.history);
     outcome
 }
 
@@ -38,10 +52,10 @@ async fn perform(
     context: &Context<impl World>,
     seen: &mut Observation,
     decision: Decision,
-) -> PassResult {
-    let Decision { action, reported, wait, mut wake_at, events, .. } = decision;
+) -> ReconcileResult {
+    let Decision { action, reported, wait, mut requeue_at, events, .. } = decision;
     let vm = &*seen.vm;
-    // A write to the object brings the next pass, which reports on the new version.
+    // A write to the object brings the next reconcile, which reports on the new version.
     let rewrites = !matches!(action, None | Some(Action::Change(_)));
     match action {
         None | Some(Action::Observe(_)) => {}
@@ -50,11 +64,11 @@ async fn perform(
             if *saved != *vm {
                 context.update(vm, &saved).await?;
             }
-            send(context, &mut seen.memory, VmChange::Clone(request)).await;
-            wake_at = Some(context.now());
+            send(context, &mut seen.history, VmChange::Clone(request)).await;
+            requeue_at = Some(context.now());
         }
         Some(Action::Change(change)) => {
-            if let Some(delay) = send(context, &mut seen.memory, change).await {
+            if let Some(delay) = send(context, &mut seen.history, change).await {
                 return Ok(Some(context.now() + delay));
             }
         }
@@ -64,44 +78,44 @@ async fn perform(
         }
         Some(Action::SaveClaim { old, new }) => context.update(&*old, &new).await?,
         Some(Action::Release(entries)) => release(context, seen, &entries).await?,
-        Some(Action::Retire) => retire(context, vm).await?,
-    }
-    for event in events {
-        if event.reason == deletion::ABANDONED {
+        Some(Action::Abandon(entries)) => {
+            release(context, seen, &entries).await?;
             context.metrics.abandoned_vms.inc();
         }
-        context.publish(event);
+        Some(Action::Retire) => retire(context, vm).await?,
     }
+    events.into_iter().for_each(|event| context.publish(event));
     if rewrites {
-        return Ok(wake_at);
+        return Ok(requeue_at);
     }
-    Ok(earliest(wake_at, context.report(Controller::Vm, vm, &reported, wait).await?))
+    Ok(earliest(requeue_at, context.report(Controller::Vm, vm, &reported, wait).await?))
 }
 
 /// Returns how soon to look again, unless the gateway will tell of what follows.
 async fn send(
     context: &Context<impl World>,
-    memory: &mut Memory,
+    history: &mut History,
     change: VmChange,
 ) -> Option<Duration> {
-    let (kind, soft) = match &change {
-        VmChange::Clone(_) => (Kind::Clone, false),
-        VmChange::Reconfigure(_) => (Kind::Reconfigure, false),
-        VmChange::PowerOn(_) => (Kind::PowerOn, false),
-        VmChange::PowerOff(request) => (Kind::PowerOff, request.mode() == Mode::Soft),
-        VmChange::Reset(_) => (Kind::Reset, false),
-        VmChange::Destroy(_) => (Kind::Destroy, false),
+    let kind = match &change {
+        VmChange::Clone(_) => ChangeKind::Clone,
+        VmChange::Reconfigure(_) => ChangeKind::Reconfigure,
+        VmChange::PowerOn(_) => ChangeKind::PowerOn,
+        VmChange::PowerOff(request) if request.mode() == Mode::Soft => ChangeKind::ShutDown,
+        VmChange::PowerOff(_) => ChangeKind::PowerOff,
+        VmChange::Reset(_) => ChangeKind::Reset,
+        VmChange::Destroy(_) => ChangeKind::Destroy,
         VmChange::Renew(_) | VmChange::Cancel(_) => {
             let problem = context.world.change(change).await.err()?;
             tracing::debug!(%problem, "the operation could not be reached");
-            // Otherwise the operation is gone, or the gateway is; either brings a new pass.
+            // Otherwise the operation is gone, or the gateway is; either brings a new reconcile.
             return problem.retry_after();
         }
     };
-    tracing::info!(change = kind.as_str_name(), soft, "asking the gateway for a change");
+    tracing::info!(change = ?kind, "asking the gateway for a change");
     let refusal = context.world.change(change).await.err();
     let again = refusal.as_ref().map(|_| Duration::ZERO);
-    memory.sent(kind, soft, refusal, context.now());
+    history.sent(kind, refusal, context.now());
     again
 }
 
@@ -112,19 +126,19 @@ async fn join(
     enrolment: Enrolment,
 ) {
     let outcome = context.world.enrol(enrolment).await;
-    let is_news = seen.memory.memberships.note(which.clone(), outcome.clone(), context.now());
+    let is_news = seen.history.memberships.note(which.clone(), outcome.clone(), context.now());
     let Err(problem) = outcome else { return };
     if let Some(cluster) = &seen.family.vsphere_cluster
         && problem.reason() == ErrorReason::ModuleNotFound
     {
         let key = Key::of(&**cluster);
-        context.memory.modules.lock().entry(key.clone()).or_default().verified = false;
-        context.wake(Controller::Modules, key);
+        context.module_health.set_verified(&key, false);
+        context.enqueue(Controller::Modules, key);
     } else if is_news && !matches!(which, Membership::Group(_)) {
         // No condition tells of these, since they hold nothing up.
-        context.publish(Event::warning(
+        context.publish(Event::new(
             &*seen.vm,
-            "PlacementRuleNotApplied",
+            Reason::PlacementRuleNotApplied,
             which.failure(&problem),
         ));
     }
@@ -142,7 +156,7 @@ async fn release(
     for uuid in
         [vm_record::bios_uuid, vm_record::instance_uuid].iter().filter_map(|of| of(&seen.vm))
     {
-        context.memory.finish(uuid, context.now());
+        context.finished_vms.insert(uuid, context.now());
     }
     context.update(&*seen.vm, &without_finalizer(&*seen.vm, finalizers::VM)).await
 }

@@ -3,33 +3,42 @@
 use std::sync::Arc;
 
 use jiff::Timestamp;
-use kube::ResourceExt;
+use kube::{ResourceExt, core::FinalizerExt};
 use mooring_api::{
-    annotations, capi,
-    conditions::{self, HasConditions},
+    external::{capi, ipam::IPAddressClaim},
     finalizers,
-    ipam::IPAddressClaim,
-    ledger::Entry,
+    status::{
+        conditions::{self, HasConditions},
+        reason::Reason,
+        wait::Wait,
+    },
+    stored::{
+        annotations,
+        ledger::Entry,
+        vm_record::{self, Stage, VmRecord},
+    },
     v1beta2::VSphereVM,
-    vm_record::{self, Stage, VmRecord},
-    wait::Wait,
 };
-use mooring_proto::v1::{CloneVirtualMachineRequest, VmIdentity};
+use mooring_proto::v1::{CloneVirtualMachineRequest, DiagnoseVirtualMachineRequest};
 
 use super::{
-    Gone, Observation, Verdict, cloning, deletion, evidence, guest,
-    memberships::Membership,
-    running,
+    Observation, guest,
+    phases::{clone, delete, memberships::Membership, start},
     situation::Situation,
     status,
     step::{Progress, Step},
-    weigh,
 };
 use crate::{
-    controllers::{earliest, has_finalizer, with_finalizer},
-    settings::Settings,
-    state::Sighting,
-    world::{Enrolment, Event, VmChange},
+    controllers::vm::situation::Target,
+    rules::absence::{self, Gone, Verdict, weigh},
+    runtime::{
+        metadata::with_finalizer,
+        settings::Settings,
+        status_debounce::Debounced,
+        time::earliest,
+        world::{Enrolment, Event, VmChange},
+    },
+    state::VmState,
 };
 
 #[derive(Debug, Clone, PartialEq)]
@@ -38,9 +47,9 @@ pub struct Decision {
     /// The object with the status that it should have.
     pub reported: VSphereVM,
     /// Set if that status tells of a wait, which is written only once it has lasted.
-    pub wait: Option<&'static str>,
-    pub sighting: Sighting,
-    pub wake_at: Option<Timestamp>,
+    pub wait: Option<Debounced>,
+    pub vm_state: VmState,
+    pub requeue_at: Option<Timestamp>,
     /// To publish once the action has succeeded.
     pub events: Vec<Event>,
 }
@@ -62,6 +71,8 @@ pub enum Action {
     },
     /// Put the entries in the cluster's ledger, and then remove the finalizer.
     Release(Vec<Entry>),
+    /// The same, though the VM may still exist.
+    Abandon(Vec<Entry>),
     /// Remove the finalizer, and then delete the object: a stand-in is no longer needed.
     Retire,
 }
@@ -71,31 +82,33 @@ pub enum Need {
     /// An uncached read of the object and its family.
     Confirmation,
     Preparation(Box<CloneVirtualMachineRequest>),
-    Diagnosis(VmIdentity),
+    Diagnosis(DiagnoseVirtualMachineRequest),
 }
 
 pub fn decide(seen: &Observation, settings: &Settings, now: Timestamp) -> Decision {
     let stored = seen.record.clone().unwrap_or_default();
     let answer = &seen.finding.answer;
-    let verdict = weigh(answer, &stored, &seen.memory.missing, seen.heartbeat, settings, now);
+    let verdict = weigh(answer, &stored, &seen.history.missing, seen.heartbeat, settings, now);
     let record = learn(seen, &stored, &verdict);
     let situation = Situation { seen, vm: &seen.vm, record, verdict, settings, now };
 
     let mut step = next_step(&situation, &stored);
     if let Verdict::Suspect { until, .. } = situation.verdict {
-        step.wake_at = earliest(step.wake_at, until);
+        step.requeue_at = earliest(step.requeue_at, until);
     }
-    // Without a session, its return brings the next pass.
-    if !seen.session.connection.is_empty() {
-        step.wake_at = earliest(step.wake_at, seen.memory.look_again_at(now));
+    // Without a session, its return brings the next reconcile.
+    if seen.session.is_some() {
+        step.requeue_at = earliest(step.requeue_at, seen.history.look_again_at(now));
     }
     let trouble = guest::trouble(&situation);
     if step.action.is_none() && guest::needs_diagnosis(&situation, trouble.as_ref()) {
-        step.action = Some(Action::Observe(Need::Diagnosis(super::identity(&situation.record))));
+        let Target { parent, identity, .. } = situation.target();
+        let request = DiagnoseVirtualMachineRequest { parent, identity };
+        step.action = Some(Action::Observe(Need::Diagnosis(request)));
     }
     let (reported, wait) = status::describe(&situation, &step, trouble.as_ref());
-    let Step { action, wake_at, events, .. } = step;
-    Decision { action, reported, wait, sighting: situation.sighting(), wake_at, events }
+    let Step { action, requeue_at, events, .. } = step;
+    Decision { action, reported, wait, vm_state: situation.vm_state(), requeue_at, events }
 }
 
 fn next_step(situation: &Situation, stored: &VmRecord) -> Step {
@@ -104,19 +117,19 @@ fn next_step(situation: &Situation, stored: &VmRecord) -> Step {
     if situation.is_paused() || (capi::is_moving(*vm) && !deleting) {
         return situation.hold_back().map(Step::doing).unwrap_or_default();
     }
-    if deleting && !has_finalizer(*vm, finalizers::VM) {
+    if deleting && !vm.has_finalizer(finalizers::VM) {
         return Step::default();
     }
     if seen.superseded {
         return Step::doing(Action::Retire);
     }
-    if !deleting && !has_finalizer(*vm, finalizers::VM) {
+    if !deleting && !vm.has_finalizer(finalizers::VM) {
         return Step::doing(Action::Save(Box::new(with_finalizer(*vm, finalizers::VM))));
     }
-    if let Some(abandoned) = deletion::inherit_abandonment(situation) {
+    if let Some(abandoned) = delete::inherit_abandonment(situation) {
         return Step::doing(Action::Save(abandoned));
     }
-    if deleting && let Some(release) = deletion::release(situation) {
+    if deleting && let Some(release) = delete::release(situation) {
         return release;
     }
     if let Err(error) = &seen.record {
@@ -131,19 +144,21 @@ fn next_step(situation: &Situation, stored: &VmRecord) -> Step {
         return Step::doing(Action::Save(situation.saved(record)));
     }
     if situation.is_tearing_down() {
-        return deletion::tear_down(situation);
+        return delete::tear_down(situation);
     }
     match &situation.verdict {
         Verdict::Present(found, _) if record.stage == Stage::Provisioned => {
-            running::keep(situation, found)
+            start::keep(situation, found)
         }
-        Verdict::Present(found, _) if !deleting => running::start(situation, found),
+        Verdict::Present(found, _) if !deleting => start::start(situation, found),
         Verdict::Gone(gone) if record.stage >= Stage::Cloned || *gone != Gone::Missing => {
             lost(situation, gone)
         }
-        _ if record.stage < Stage::Cloned && !deleting => cloning::clone(situation),
+        _ if record.stage < Stage::Cloned && !deleting => clone::clone(situation),
         Verdict::Suspect { until: None, .. } => in_doubt(situation),
-        Verdict::Blind(cause) if !situation.has_been_ready() => cloning::waiting_for_vcenter(cause),
+        Verdict::VCenterUnavailable(cause) if !situation.has_been_ready() => {
+            clone::waiting_for_vcenter(cause)
+        }
         _ => Step::default(),
     }
 }
@@ -151,7 +166,7 @@ fn next_step(situation: &Situation, stored: &VmRecord) -> Step {
 /// The record, brought up to date with the verdict.
 fn learn(seen: &Observation, stored: &VmRecord, verdict: &Verdict) -> VmRecord {
     let mut record = stored.clone();
-    record.departure = evidence::departure(&seen.finding.answer, verdict, record.departure);
+    record.departure = absence::departure(&seen.finding.answer, verdict, record.departure);
     if annotations::has(&*seen.vm, annotations::STAND_IN)
         && record.seen_by.is_none()
         && (seen.made_here || seen.family.machine.is_some())
@@ -162,20 +177,20 @@ fn learn(seen: &Observation, stored: &VmRecord, verdict: &Verdict) -> VmRecord {
     if record.stage < Stage::Cloned {
         record.stage = Stage::Cloned;
         // Nothing attaches volumes to a machine that has never run.
-        if !running::is_on(found) {
+        if !start::is_on(found) {
             record.own_disks =
                 found.disks.iter().filter(|disk| !disk.foreign).map(|disk| disk.key).collect();
         }
     }
     record.instance_uuid = found.instance_uuid.parse().ok().or(record.instance_uuid);
     record.bios_uuid = Some(found.bios_uuid.clone());
-    record.vcenter = Some(seen.session.vcenter.clone());
+    record.vcenter = seen.session.as_ref().map(|session| session.vcenter.clone());
     record.reference = Some(found.reference.clone());
     record.folder = found.folder.as_ref().map(|folder| folder.reference.clone()).or(record.folder);
     record.host = found.host.as_ref().map(|host| host.reference.clone()).or(record.host);
     // CAPV gives a VM its object's uid, which shows whether this is that object or a copy.
     record.seen_by.get_or_insert_with(|| found.instance_uuid.to_ascii_lowercase());
-    if deletion::is_vouched_for(&seen.vm, &record, &seen.family) {
+    if delete::is_vouched_for(&seen.vm, &record, &seen.family) {
         record.seen_by = seen.vm.uid();
     }
     record
@@ -185,20 +200,19 @@ fn learn(seen: &Observation, stored: &VmRecord, verdict: &Verdict) -> VmRecord {
 fn lost(situation: &Situation, gone: &Gone) -> Step {
     match situation.held_because() {
         Some(_) => in_doubt(situation),
-        None => Step::failed(LOST, Wait::on(gone.describe())),
+        None => Step::failed(Reason::NotFoundByBIOSUUID, Wait::on(gone.describe())),
     }
 }
-
-const LOST: &str = "NotFoundByBIOSUUID";
 
 /// Takes back a report that the VM is lost, which health checks would go on acting on.
 fn in_doubt(situation: &Situation) -> Step {
     let reported = situation
         .vm
         .condition(conditions::VM_PROVISIONED)
-        .is_some_and(|condition| condition.reason == LOST);
-    match reported && situation.has_been_ready() {
-        true => Step::showing(Progress::Provisioned),
-        false => Step::default(),
+        .is_some_and(|condition| condition.has_reason(Reason::NotFoundByBIOSUUID));
+    if reported && situation.has_been_ready() {
+        Step::showing(Progress::Provisioned)
+    } else {
+        Step::default()
     }
 }

@@ -2,28 +2,30 @@
 
 use jiff::Timestamp;
 use mooring_api::{
-    capi,
-    conditions::{self, HasConditions},
-    vm_record::Stage,
+    external::capi,
+    status::{
+        conditions::{self, HasConditions},
+        reason::Reason,
+    },
+    stored::vm_record::Stage,
 };
 use mooring_proto::v1::{
     AddressConflict, Nic, VirtualMachine, address_conflict::Address, operation::Kind,
 };
 
-use super::{Verdict, running, situation::Situation};
-use crate::state::Guest;
-
-pub const TOOLS_SILENT: &str = "ToolsSilent";
-pub const NETWORK_OUTAGE: &str = "NetworkOutage";
+use super::{phases::start, situation::Situation};
+use crate::{
+    rules::{
+        absence::Verdict,
+        guest_network::{Offline, addresses, offline},
+    },
+    state::Guest,
+};
 
 #[derive(Debug, Clone, PartialEq)]
 pub struct Trouble {
-    pub reason: &'static str,
+    pub reason: Reason,
     pub what: String,
-}
-
-pub fn addresses(found: &VirtualMachine) -> Vec<String> {
-    found.nics.iter().flat_map(Nic::usable_addresses).collect()
 }
 
 /// Leaves out the control plane's floating address, which moves between VMs by design.
@@ -41,9 +43,9 @@ fn is_endpoint(situation: &Situation, address: &str) -> bool {
 /// The VM's networks, if its guest is up and reports no address on any. Names such as
 /// "VM Network" repeat, so they are told apart by vCenter and reference.
 pub fn networks_if_offline(found: &VirtualMachine, vcenter: &str) -> Vec<String> {
-    let offline = running::is_on(found) && found.tools_running && addresses(found).is_empty();
+    let is_offline = start::is_on(found) && offline(found) == Some(Offline::NoAddress);
     let id = |nic: &Nic| format!("{vcenter}/{}/{}", nic.network_reference, nic.network_name);
-    found.nics.iter().filter(|_| offline).map(id).collect()
+    found.nics.iter().filter(|_| is_offline).map(id).collect()
 }
 
 pub fn summary(situation: &Situation, found: &VirtualMachine) -> Guest {
@@ -51,13 +53,13 @@ pub fn summary(situation: &Situation, found: &VirtualMachine) -> Guest {
     let is_foreign =
         |key, foreign| foreign || !(record.own_disks.is_empty() || record.own_disks.contains(&key));
     Guest {
-        powered_on: running::is_on(found),
+        powered_on: start::is_on(found),
         host_connected: found.host_connected,
         boot_time: found.boot_time.and_then(|time| Timestamp::from_second(time.seconds).ok()),
         has_foreign_disks: found.disks.iter().any(|disk| is_foreign(disk.key, disk.foreign)),
         restart_failure: situation.failure_of(Kind::Reset).map(ToString::to_string),
         offline_networks: if record.stage == Stage::Provisioned {
-            networks_if_offline(found, &situation.seen.session.vcenter)
+            networks_if_offline(found, &situation.session().vcenter)
         } else {
             vec![]
         },
@@ -67,7 +69,7 @@ pub fn summary(situation: &Situation, found: &VirtualMachine) -> Guest {
 pub fn trouble(situation: &Situation) -> Option<Trouble> {
     let Verdict::Present(found, conflicts) = situation.verdict else { return None };
     if situation.record.stage < Stage::Provisioned
-        || !running::is_on(found)
+        || !start::is_on(found)
         || capi::is_deleting(situation.vm)
     {
         return None;
@@ -76,29 +78,29 @@ pub fn trouble(situation: &Situation) -> Option<Trouble> {
     let (first, now) = (&situation.record.first_addresses, addresses(found));
     if let Some(duplicate) = conflicts.iter().find_map(|conflict| duplicate(situation, conflict)) {
         Some(duplicate)
-    } else if !found.tools_running {
+    } else if offline(found) == Some(Offline::ToolsSilent) {
         trouble(
-            TOOLS_SILENT,
+            Reason::ToolsSilent,
             "VMware Tools has stopped answering, so the guest's addresses are not known".into(),
         )
     } else if now.is_empty() && situation.seen.offline_neighbours > 0 {
         let networks: Vec<_> = found.nics.iter().map(|nic| nic.network_name.as_str()).collect();
         let networks = networks.join(", ");
         trouble(
-            NETWORK_OUTAGE,
+            Reason::NetworkOutage,
             format!(
                 "The guest has no address, and other VMs on {networks} have lost theirs too: DHCP is probably down"
             ),
         )
     } else if now.is_empty() {
         trouble(
-            conditions::ADDRESSES_LOST,
+            Reason::AddressesLost,
             format!("The guest has lost all its addresses; it had {}", first.join(", ")),
         )
     } else if has_changed(first, &now) {
         let (first, now) = (first.join(", "), now.join(", "));
         trouble(
-            "AddressChanged",
+            Reason::AddressChanged,
             format!(
                 "The guest joined with {first} and now has {now}; its certificates may not name that"
             ),
@@ -111,8 +113,8 @@ pub fn trouble(situation: &Situation) -> Option<Trouble> {
 fn duplicate(situation: &Situation, conflict: &AddressConflict) -> Option<Trouble> {
     let (reason, address) = match conflict.address.as_ref()? {
         Address::IpAddress(address) if is_endpoint(situation, address) => return None,
-        Address::IpAddress(address) => ("AddressDuplicated", address),
-        Address::MacAddress(address) => ("MACDuplicated", address),
+        Address::IpAddress(address) => (Reason::AddressDuplicated, address),
+        Address::MacAddress(address) => (Reason::MACDuplicated, address),
     };
     let other = conflict.other_vm.as_ref()?;
     Some(Trouble {
@@ -129,7 +131,7 @@ fn has_changed(first: &[String], now: &[String]) -> bool {
     })
 }
 
-/// Load and alarms are read when the trouble is new, not on every pass.
+/// Load and alarms are read when the trouble is new, not on every reconcile.
 pub fn needs_diagnosis(situation: &Situation, trouble: Option<&Trouble>) -> bool {
     situation.seen.diagnosis.is_none()
         && trouble.is_some_and(|trouble| reported(situation, trouble).is_none())

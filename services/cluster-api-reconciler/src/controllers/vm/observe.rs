@@ -5,23 +5,36 @@ use std::{sync::Arc, time::Duration};
 use jiff::Timestamp;
 use kube::ResourceExt;
 use mooring_api::{
-    annotations,
-    policy::Policy,
+    stored::{
+        annotations,
+        policy::Policy,
+        vm_record::{self, Stage, VmRecord},
+    },
     v1beta2::{VSphereCluster, VSphereVM},
-    vm_record::{self, Stage, VmRecord},
 };
 use mooring_proto::v1::{
-    ClonePlan, CloneVirtualMachineRequest, DiagnoseVirtualMachineRequest,
-    DiagnoseVirtualMachineResponse, ErrorReason, Problem, operation::Kind,
+    ClonePlan, CloneVirtualMachineRequest, DiagnoseVirtualMachineResponse, ErrorReason, Problem,
+    operation::Kind,
 };
 use uuid::Uuid;
 
-use super::{Answer, Finding, Memory, Need, bootstrap::Bootstrap, finding, guest, validation};
+use super::{
+    Need, State, guest, lookup,
+    spec::{bootstrap::Bootstrap, validation},
+    state::History,
+};
 use crate::{
-    context::Context,
-    controllers::{brake::Brake, claims::Claims, cluster, modules},
+    rules::{
+        absence::{Answer, Finding},
+        addresses::Claims,
+        brake::Brake,
+        cluster_modules, vcenter_access,
+    },
+    runtime::{
+        context::Context,
+        world::{Access, ApiError, Session, VmChange, World},
+    },
     state::{Cached, Family, Heartbeat, Key, Zone},
-    world::{Access, ApiError, Session, VmChange, World},
 };
 
 /// Secrets are not watched, so one that is missing or wrong is read again.
@@ -34,7 +47,7 @@ pub struct Observation {
     /// Or why it cannot be read.
     pub record: Result<VmRecord, String>,
     pub family: Family,
-    /// Whether the object and its family were read uncached in this pass.
+    /// Whether the object and its family were read uncached in this reconcile.
     pub confirmed: bool,
     pub policy: Policy,
     pub claims: Claims,
@@ -46,10 +59,11 @@ pub struct Observation {
     pub superseded: bool,
     /// Whether this is a stand-in that this process made, and so not a restored copy of one.
     pub made_here: bool,
-    pub session: Session,
+    /// Unset while the gateway has no usable connection to its vCenter.
+    pub session: Option<Session>,
     /// Unknown if there is no session. No lookup is made before the first clone attempt.
     pub finding: Finding,
-    pub memory: Memory,
+    pub history: History,
     pub heartbeat: Heartbeat,
     /// Why a missing VM must not be reported as lost, if a brake holds.
     pub brake: Option<String>,
@@ -76,30 +90,33 @@ pub struct Obstacle {
     pub is_throttled: bool,
 }
 
-pub async fn observe(context: &Context<impl World>, vm: Arc<VSphereVM>) -> Observation {
+pub async fn observe(
+    context: &Context<impl World>,
+    state: &State,
+    vm: Arc<VSphereVM>,
+) -> Observation {
     let key = Key::of(&*vm);
     let family = context.objects.family_of(&vm);
     let record = VmRecord::of(&vm).map_err(|error| error.to_string());
     let session = session(context, &vm, family.vsphere_cluster.as_deref());
     let finding = match (&session, &record) {
         (Ok(session), Ok(record)) if record.stage > Stage::NotAttempted => {
-            finding::find(context, &vm, record, &family, session).await
+            lookup::find(context, &vm, record, &family, session).await
         }
-        (Ok(_), _) => {
-            Finding::unknown(Problem::new(ErrorReason::VmNotFound, "it was not looked for"))
-        }
+        (Ok(_), _) => Finding::not_looked_up(),
         (Err(problem), _) => Finding::unknown(problem.clone()),
     };
-    let session = session.unwrap_or_default();
+    let session = session.ok();
 
     let remembered =
-        context.memory.vms.lock().get(&key).filter(|memory| memory.uid == vm.metadata.uid).cloned();
-    let mut memory = remembered.unwrap_or_else(|| Memory { uid: vm.uid(), ..Memory::default() });
-    if memory.note(&finding, context.now())
+        state.vms.lock().get(&key).filter(|history| history.uid == vm.metadata.uid).cloned();
+    let mut history = remembered.unwrap_or_else(|| History { uid: vm.uid(), ..History::default() });
+    if history.note(&finding, context.now())
+        && let Some(session) = &session
         && let Some(clone) = finding.operation.as_ref().filter(|op| op.kind() == Kind::Clone)
         && let Some(datastore) = clone.clone_plan.as_ref().and_then(|plan| plan.datastore.as_ref())
     {
-        let full = &context.memory.full_datastores;
+        let full = &state.full_datastores;
         full.note(&session.vcenter, &datastore.reference, clone.problem.as_ref(), context.now());
     }
 
@@ -114,9 +131,9 @@ pub async fn observe(context: &Context<impl World>, vm: Arc<VSphereVM>) -> Obser
             brake =
                 vsphere_cluster.and_then(|c| Brake::on_losses(context, c).holds(&context.settings));
         }
-        Answer::Present(found, _) => {
+        Answer::Present(found, _) if let Some(session) = &session => {
             let offline =
-                context.sightings.offline_on(&guest::networks_if_offline(found, &session.vcenter));
+                context.vm_states.offline_on(&guest::networks_if_offline(found, &session.vcenter));
             offline_neighbours = offline.iter().filter(|&other| *other != key).count();
         }
         _ => {}
@@ -128,18 +145,19 @@ pub async fn observe(context: &Context<impl World>, vm: Arc<VSphereVM>) -> Obser
     Observation {
         claims: Claims::of(&context.objects, &key, Some(&vm)),
         zone: family.machine.as_ref().and_then(|machine| context.objects.zone_of(machine)),
-        module: placed
-            .and_then(|(own, machine)| modules::module_for(&context.settings, own, machine)),
+        module: placed.and_then(|(own, machine)| {
+            cluster_modules::module_for(&context.settings, own, machine)
+        }),
         vm,
         record,
         family,
         confirmed: false,
         policy,
         superseded,
-        made_here: context.memory.stand_ins.lock().contains(&key),
+        made_here: context.stand_ins.contains(&key),
         session,
         finding,
-        memory,
+        history,
         heartbeat,
         brake,
         offline_neighbours,
@@ -158,7 +176,7 @@ fn session(
         let message = "its VSphereCluster, which names the credentials, does not exist";
         return Err(Problem::new(ErrorReason::ConnectionNotFound, message));
     };
-    match cluster::access_to(context, vsphere_cluster, vm) {
+    match vcenter_access::access_to(context, vsphere_cluster, vm) {
         Access::Ready(session) => Ok(session),
         Access::Failing(problem) => Err(problem),
         Access::Pending => {
@@ -167,20 +185,20 @@ fn session(
     }
 }
 
-/// Adds something to the observation that is too costly to gather on every pass.
+/// Adds something to the observation that is too costly to gather on every reconcile.
 pub async fn meet(
     context: &Context<impl World>,
+    state: &State,
     need: Need,
     observation: &mut Observation,
 ) -> Result<(), ApiError> {
     match need {
         Need::Confirmation => confirm(context, observation).await?,
         Need::Preparation(request) => {
-            observation.preparation = Some(prepare(context, &observation.vm, *request).await?);
+            observation.preparation =
+                Some(prepare(context, state, &observation.vm, *request).await?);
         }
-        Need::Diagnosis(identity) => {
-            let parent = observation.session.connection.clone();
-            let request = DiagnoseVirtualMachineRequest { parent, identity: Some(identity) };
+        Need::Diagnosis(request) => {
             observation.diagnosis = Some(context.world.diagnose(request).await);
         }
     }
@@ -207,7 +225,8 @@ async fn confirm(
         (family.machine.as_deref().map(Key::of))
             .or(annotations::get(vm, annotations::MACHINE).map(beside));
     let vsphere_machine = (family.vsphere_machine.as_deref().map(Key::of))
-        .or(mooring_api::capi::owner(vm, "VSphereMachine").map(|owner| beside(&owner.name)));
+        .or(mooring_api::external::capi::owner(vm, "VSphereMachine")
+            .map(|owner| beside(&owner.name)));
     let (fresh, cluster, machine, vsphere_machine) = futures::try_join!(
         read::<VSphereVM>(context, Some(Key::of(vm))),
         read(context, Key::cluster_of(vm)),
@@ -229,6 +248,7 @@ async fn confirm(
 
 async fn prepare(
     context: &Context<impl World>,
+    state: &State,
     vm: &VSphereVM,
     request: CloneVirtualMachineRequest,
 ) -> Result<Result<Preparation, Obstacle>, ApiError> {
@@ -253,8 +273,7 @@ async fn prepare(
         }
     };
     let datastore = plan.datastore.as_ref().map_or("", |datastore| &datastore.reference);
-    if let Err((problem, at)) =
-        context.memory.full_datastores.take_turn(&vcenter, datastore, context.now())
+    if let Err((problem, at)) = state.full_datastores.take_turn(&vcenter, datastore, context.now())
     {
         return obstacle(problem.message, Some(at));
     }

@@ -3,10 +3,10 @@
 use jiff::Timestamp;
 use kube::ResourceExt;
 use mooring_api::{
-    capi,
+    external::capi,
+    status::{reason::Reason, wait::Wait},
+    stored::vm_record::{Stage, VmRecord},
     v1beta2::VSphereVM,
-    vm_record::{Stage, VmRecord},
-    wait::Wait,
 };
 use mooring_proto::v1::{
     Problem, VirtualMachine, VmIdentity,
@@ -14,20 +14,36 @@ use mooring_proto::v1::{
 };
 
 use super::{
-    Action, Gone, Observation, Verdict, deletion, guest,
+    Action, Observation, guest,
+    phases::delete,
+    spec::validation,
     step::{Progress, Step},
-    validation,
 };
-use crate::{settings::Settings, state::Sighting, world::VmChange};
+use crate::{
+    controllers::vm::state::ChangeKind,
+    rules::absence::{self, Gone, Verdict},
+    runtime::{
+        settings::Settings,
+        world::{Session, VmChange},
+    },
+    state::VmState,
+};
 
 pub struct Situation<'a> {
     pub seen: &'a Observation,
     pub vm: &'a VSphereVM,
-    /// With whatever this pass has learnt.
+    /// With whatever this reconcile has learnt.
     pub record: VmRecord,
     pub verdict: Verdict<'a>,
     pub settings: &'a Settings,
     pub now: Timestamp,
+}
+
+/// The fields that every request about the VM has.
+pub struct Target {
+    pub parent: String,
+    pub request_id: String,
+    pub identity: Option<VmIdentity>,
 }
 
 impl Situation<'_> {
@@ -36,7 +52,7 @@ impl Situation<'_> {
     }
 
     pub fn is_tearing_down(&self) -> bool {
-        capi::is_deleting(self.vm) && !deletion::is_kept_for_machine(self)
+        capi::is_deleting(self.vm) && !delete::is_kept_for_machine(self)
     }
 
     /// Why a missing VM is not reported as lost, if it is not. Health checks would act on that.
@@ -75,9 +91,11 @@ impl Situation<'_> {
     /// A wait that only a person can end. In a deletion, it names the way out.
     pub fn blocked(&self, wait: Wait) -> Step {
         match capi::is_deleting(self.vm) {
-            true => Step::failed("DeletionFailed", wait.command(deletion::abandon_command(self))),
+            true => {
+                Step::failed(Reason::DeletionFailed, wait.command(delete::abandon_command(self)))
+            }
             false if self.has_been_ready() => Step::default(),
-            false => Step::failed("NotProvisioned", wait),
+            false => Step::failed(Reason::NotProvisioned, wait),
         }
     }
 
@@ -88,7 +106,8 @@ impl Situation<'_> {
 
     /// Why the latest change of this kind failed, if it did.
     pub fn failure_of(&self, kind: Kind) -> Option<&Problem> {
-        let attempt = self.seen.memory.attempt.as_ref().filter(|attempt| attempt.kind == kind);
+        let attempt =
+            self.seen.history.attempt.as_ref().filter(|attempt| attempt.kind.operation() == kind);
         let failed = self.seen.finding.failed_operation().filter(|op| op.kind() == kind);
         attempt
             .and_then(|attempt| attempt.refusal.as_ref())
@@ -96,21 +115,22 @@ impl Situation<'_> {
     }
 
     /// The step to take instead of a change: another is in flight, or this one is backing off.
-    pub fn delay(&self, kind: Kind, soft: bool, meanwhile: &Progress) -> Option<Step> {
+    pub fn delay(&self, kind: ChangeKind, meanwhile: &Progress) -> Option<Step> {
         if self.seen.finding.active_operation().is_some() {
             return Some(Step::showing(meanwhile.clone()));
         }
-        let retry_at = self.seen.memory.retry_at(kind, soft, self.now)?;
-        let step = match self.failure_of(kind) {
+        let retry_at = self.seen.history.retry_at(kind, self.now)?;
+        let step = match self.failure_of(kind.operation()) {
             Some(_) if self.has_been_ready() && *meanwhile == Progress::Provisioned => {
                 Step::showing(meanwhile.clone())
             }
             Some(problem) if problem.retry_after().is_some() => Step::throttled(&problem.message),
             Some(problem) => {
                 let wait = Wait::on(validation::in_spec_terms(problem));
-                match capi::is_deleting(self.vm) {
-                    true => self.blocked(wait),
-                    false => Step::failed("TaskFailed", wait),
+                if capi::is_deleting(self.vm) {
+                    self.blocked(wait)
+                } else {
+                    Step::failed(Reason::TaskFailed, wait)
                 }
             }
             None => Step::showing(meanwhile.clone()),
@@ -119,18 +139,22 @@ impl Situation<'_> {
     }
 
     /// Sends a change, unless it has to wait.
-    pub fn change(&self, kind: Kind, change: VmChange, meanwhile: Progress) -> Step {
-        self.delay(kind, false, &meanwhile)
+    pub fn change(&self, kind: ChangeKind, change: VmChange, meanwhile: Progress) -> Step {
+        self.delay(kind, &meanwhile)
             .unwrap_or(Step { progress: meanwhile, ..Step::doing(Action::Change(change)) })
     }
 
-    /// The `parent`, `request_id` and `identity` of a change.
-    pub fn target(&self) -> (String, String, Option<VmIdentity>) {
-        (
-            self.seen.session.connection.clone(),
-            self.seen.request_id.to_string(),
-            Some(super::identity(&self.record)),
-        )
+    /// Only an answer from the gateway leads to a change, so there is a session by then.
+    pub fn session(&self) -> &Session {
+        self.seen.session.as_ref().expect("the gateway has answered")
+    }
+
+    pub fn target(&self) -> Target {
+        Target {
+            parent: self.session().connection.clone(),
+            request_id: self.seen.request_id.to_string(),
+            identity: Some(absence::identity(&self.record)),
+        }
     }
 
     pub fn found(&self) -> Option<&VirtualMachine> {
@@ -140,22 +164,22 @@ impl Situation<'_> {
         }
     }
 
-    pub fn sighting(&self) -> Sighting {
+    pub fn vm_state(&self) -> VmState {
         let cloning =
             self.seen.finding.active_operation().is_some_and(|op| op.kind() == Kind::Clone);
         let existed = self.record.stage >= Stage::Cloned;
         match &self.verdict {
-            _ if self.is_paused() || capi::is_moving(self.vm) => Sighting::Unknown,
-            _ if cloning => Sighting::Cloning,
-            Verdict::Present(found, _) => Sighting::Present(guest::summary(self, found)),
-            Verdict::Gone(Gone::Destroyed { .. }) => Sighting::Destroyed,
-            Verdict::Gone(Gone::Missing) if existed => Sighting::Missing {
-                since: self.seen.memory.gone_since.unwrap_or(self.now),
+            _ if self.is_paused() || capi::is_moving(self.vm) => VmState::Unknown,
+            _ if cloning => VmState::Cloning,
+            Verdict::Present(found, _) => VmState::Present(guest::summary(self, found)),
+            Verdict::Gone(Gone::Destroyed { .. }) => VmState::Destroyed,
+            Verdict::Gone(Gone::Missing) if existed => VmState::Missing {
+                since: self.seen.history.gone_since.unwrap_or(self.now),
                 braked: self.seen.brake.is_some(),
                 held: self.held_because().is_some(),
             },
-            Verdict::Suspect { .. } if existed => Sighting::Suspect,
-            _ => Sighting::Unknown,
+            Verdict::Suspect { .. } if existed => VmState::Suspect,
+            _ => VmState::Unknown,
         }
     }
 }

@@ -2,32 +2,42 @@
 
 use kube::ResourceExt;
 use mooring_api::{
-    capi,
-    conditions::{self, Editor, HasConditions},
-    v1beta2::{CloneMode, Deprecated, NetworkStatus, Truth, VSphereVM, VSphereVMStatus},
-    vm_record::Stage,
-    wait::{Wait, release_command},
+    external::capi,
+    status::{
+        conditions::{self, Editor, HasConditions},
+        reason::Reason,
+        wait::{Wait, release_command},
+    },
+    stored::vm_record::Stage,
+    v1beta2::{CloneMode, ConditionStatus, Deprecated, NetworkStatus, VSphereVM, VSphereVMStatus},
 };
 use mooring_proto::v1::VirtualMachine;
 
 use super::{
-    Gone, Verdict, deletion,
     guest::{self, Trouble},
-    hardware, running,
+    phases::{delete, start},
     situation::Situation,
+    spec::hardware,
     step::{Progress, Step},
 };
-use crate::controllers::clock;
+use crate::{
+    rules::{
+        absence::{Gone, Verdict},
+        guest_network,
+    },
+    runtime::{status_debounce::Debounced, time::clock},
+};
 
 /// The object with its new status, and the wait that the status tells of, if that is all its news.
 pub fn describe(
     situation: &Situation,
     step: &Step,
     trouble: Option<&Trouble>,
-) -> (VSphereVM, Option<&'static str>) {
+) -> (VSphereVM, Option<Debounced>) {
     let mut vm = situation.vm.clone();
-    let was_paused =
-        vm.condition(conditions::PAUSED).is_some_and(|paused| paused.status == Truth::True);
+    let was_paused = vm
+        .condition(conditions::PAUSED)
+        .is_some_and(|paused| paused.status == ConditionStatus::True);
     vm.edit_conditions(situation.now).set_paused(situation.is_paused());
     if situation.is_paused() || capi::is_moving(situation.vm) {
         return (vm, None);
@@ -45,13 +55,13 @@ pub fn describe(
             // A restart is timed from the transition, so each trouble gets its own.
             if conditions
                 .get(conditions::GUEST_NETWORK_HEALTHY)
-                .is_some_and(|old| old.reason != trouble.reason)
+                .is_some_and(|old| !old.has_reason(trouble.reason))
             {
                 conditions.remove(conditions::GUEST_NETWORK_HEALTHY);
             }
             conditions.set(
                 conditions::GUEST_NETWORK_HEALTHY,
-                Truth::False,
+                ConditionStatus::False,
                 trouble.reason,
                 guest::message(situation, trouble),
             );
@@ -62,14 +72,32 @@ pub fn describe(
         None => {}
     }
     let wait = match &step.progress {
-        Progress::Unchanged => doubt.or(Some("Unchanged")),
+        Progress::Unchanged => Some(doubt.map_or(Debounced::Details, Debounced::Wait)),
         Progress::Provisioned => {
-            conditions.set(conditions::VM_PROVISIONED, Truth::True, "Provisioned", "");
-            trouble.map(|trouble| trouble.reason)
+            conditions.set(
+                conditions::VM_PROVISIONED,
+                ConditionStatus::True,
+                Reason::Provisioned,
+                "",
+            );
+            trouble.map(|trouble| Debounced::Wait(trouble.reason))
         }
-        Progress::Waiting(reason, wait) | Progress::Failed(reason, wait) => {
-            conditions.set(conditions::VM_PROVISIONED, Truth::False, reason, wait);
-            matches!(step.progress, Progress::Waiting(..)).then_some(*reason)
+        Progress::Waiting(reason, wait) => {
+            conditions.set(conditions::VM_PROVISIONED, ConditionStatus::False, *reason, wait);
+            Some(Debounced::Wait(*reason))
+        }
+        Progress::ShuttingDown(wait) => {
+            conditions.set(
+                conditions::VM_PROVISIONED,
+                ConditionStatus::False,
+                Reason::Deleting,
+                wait,
+            );
+            Some(Debounced::Wait(Reason::Deleting))
+        }
+        Progress::Failed(reason, wait) => {
+            conditions.set(conditions::VM_PROVISIONED, ConditionStatus::False, *reason, wait);
+            None
         }
     };
     conditions.summarize_machine();
@@ -81,19 +109,19 @@ pub fn describe(
 }
 
 /// Says why a VM that existed cannot be located, with no effect on `Ready`. Returns the reason.
-fn describe_location(conditions: &mut Editor, situation: &Situation) -> Option<&'static str> {
+fn describe_location(conditions: &mut Editor, situation: &Situation) -> Option<Reason> {
     let (reason, wait) = match (&situation.verdict, situation.held_because()) {
         _ if situation.record.stage < Stage::Cloned || situation.is_tearing_down() => {
             (None, Wait::default())
         }
-        (Verdict::Blind(_), _) => return None,
+        (Verdict::VCenterUnavailable(_), _) => return None,
         (Verdict::Gone(_), Some(why)) => {
             let what = format!("{}. That is not acted on, because {why}", Gone::Missing.describe());
             (
-                Some("Braked"),
+                Some(Reason::Braked),
                 Wait::on(what).command(release_command(
                     situation.vm.metadata.namespace.as_deref(),
-                    &deletion::machine_name(situation),
+                    &delete::machine_name(situation),
                 )),
             )
         }
@@ -103,10 +131,14 @@ fn describe_location(conditions: &mut Editor, situation: &Situation) -> Option<&
             (Some(*reason), Wait { next, ..Wait::on(why) })
         }
         (Verdict::Unknown { reason, why }, _) => (Some(*reason), Wait::on(why)),
-        (Verdict::Present(..) | Verdict::Gone(_), _) => (None, Wait::default()),
+        (Verdict::Present(..) | Verdict::Gone(_) | Verdict::NotLookedUp, _) => {
+            (None, Wait::default())
+        }
     };
     match reason {
-        Some(reason) => conditions.set(conditions::VM_LOCATED, Truth::Unknown, reason, wait),
+        Some(reason) => {
+            conditions.set(conditions::VM_LOCATED, ConditionStatus::Unknown, reason, wait)
+        }
         None => conditions.remove(conditions::VM_LOCATED),
     }
     reason
@@ -118,14 +150,19 @@ fn describe_pci_devices(conditions: &mut Editor, situation: &Situation) {
     let wanted = hardware::prerequisites(&situation.vm.spec.vm);
     let missing: Vec<_> =
         wanted.missing_pci_devices(&found.pci_devices).iter().map(ToString::to_string).collect();
-    if missing.is_empty() || !running::is_on(found) && !situation.has_been_ready() {
+    if missing.is_empty() || !start::is_on(found) && !situation.has_been_ready() {
         return conditions.remove(conditions::PCI_DEVICES_DETACHED);
     }
     let what = format!(
         "The VM lacks these of spec.pciDevices: {}. Add them in vCenter, or replace the Machine",
         missing.join(", ")
     );
-    conditions.set(conditions::PCI_DEVICES_DETACHED, Truth::False, "NotFound", Wait::on(what));
+    conditions.set(
+        conditions::PCI_DEVICES_DETACHED,
+        ConditionStatus::False,
+        Reason::NotFound,
+        Wait::on(what),
+    );
 }
 
 fn describe_claims(conditions: &mut Editor, situation: &Situation) {
@@ -133,8 +170,10 @@ fn describe_claims(conditions: &mut Editor, situation: &Situation) {
     match claims.apply(&situation.vm.spec.vm.network) {
         _ if claims.slots.is_empty() => conditions.remove(type_),
         _ if capi::is_deleting(situation.vm) => {}
-        Ok(_) => conditions.set(type_, Truth::True, "Fulfilled", ""),
-        Err(shortfall) => conditions.set(type_, Truth::False, shortfall.reason, shortfall.wait),
+        Ok(_) => conditions.set(type_, ConditionStatus::True, Reason::Fulfilled, ""),
+        Err(shortfall) => {
+            conditions.set(type_, ConditionStatus::False, shortfall.reason, shortfall.wait)
+        }
     }
 }
 
@@ -151,31 +190,36 @@ fn describe_deletion(conditions: &mut Editor, situation: &Situation, step: &Step
     if capi::is_deleting(situation.vm) && !situation.is_tearing_down() {
         let what = format!(
             "This object lost its owner, but its Machine {} exists",
-            deletion::machine_name(situation)
+            delete::machine_name(situation)
         );
         let wait = Wait::on(what).then("The VM is destroyed when that Machine is deleted");
-        conditions.set(conditions::VM_KEPT, Truth::True, "MachineExists", wait);
+        conditions.set(conditions::VM_KEPT, ConditionStatus::True, Reason::MachineExists, wait);
     } else if is_ownerless(situation) {
         let what = "It has no Machine and no VSphereMachine, as in a restore that has not ended, so its VM is kept";
         let (namespace, name) =
             (situation.vm.namespace().unwrap_or_default(), situation.vm.name_any());
         let wait =
             Wait::on(what).command(format!("kubectl -n {namespace} delete vspherevm {name}"));
-        conditions.set(conditions::VM_KEPT, Truth::True, "NoOwner", wait);
+        conditions.set(conditions::VM_KEPT, ConditionStatus::True, Reason::NoOwner, wait);
         conditions.remove(conditions::REPAIR_PENDING);
     } else {
         conditions.remove(conditions::VM_KEPT);
     }
     let asked = conditions.get(conditions::GUEST_SOFT_POWER_OFF).is_some();
-    if matches!(&step.progress, Progress::Waiting(_, wait) if wait.what == deletion::ASKED_GUEST) {
+    if let Progress::ShuttingDown(wait) = &step.progress {
         conditions.set(
             conditions::GUEST_SOFT_POWER_OFF,
-            Truth::False,
-            "InProgress",
-            deletion::ASKED_GUEST,
+            ConditionStatus::False,
+            Reason::InProgress,
+            &wait.what,
         );
-    } else if asked && situation.found().is_some_and(|found| !running::is_on(found)) {
-        conditions.set(conditions::GUEST_SOFT_POWER_OFF, Truth::True, "Succeeded", "");
+    } else if asked && situation.found().is_some_and(|found| !start::is_on(found)) {
+        conditions.set(
+            conditions::GUEST_SOFT_POWER_OFF,
+            ConditionStatus::True,
+            Reason::Succeeded,
+            "",
+        );
     }
 }
 
@@ -186,7 +230,7 @@ fn describe_vm(status: &mut VSphereVMStatus, situation: &Situation, step: &Step)
     {
         status.ready = Some(true);
     }
-    if let Some(id) = seen.module.as_ref().filter(|id| seen.memory.memberships.has_module(id)) {
+    if let Some(id) = seen.module.as_ref().filter(|id| seen.history.memberships.has_module(id)) {
         status.module_uuid = Some(id.clone());
     }
     if record.stage >= Stage::Cloned && record.template.is_some() {
@@ -197,12 +241,12 @@ fn describe_vm(status: &mut VSphereVMStatus, situation: &Situation, step: &Step)
             CloneMode::FullClone
         });
     }
-    if !matches!(situation.verdict, Verdict::Blind(_)) {
+    if !matches!(situation.verdict, Verdict::VCenterUnavailable(_)) {
         let task =
             seen.finding.active_operation().map(|operation| operation.task_reference.clone());
         status.task_ref = task.filter(|task| !task.is_empty());
-        let failing = matches!(step.progress, Progress::Failed("TaskFailed", _));
-        status.retry_after = step.wake_at.filter(|_| failing).map(conditions::whole_seconds);
+        let failing = matches!(step.progress, Progress::Failed(Reason::TaskFailed, _));
+        status.retry_after = step.requeue_at.filter(|_| failing).map(conditions::whole_seconds);
     }
     match situation.verdict {
         Verdict::Present(found, _) => describe_found(status, found),
@@ -220,7 +264,7 @@ fn describe_found(status: &mut VSphereVMStatus, found: &VirtualMachine) {
     let name = |text: &String| Some(text.clone()).filter(|text| !text.is_empty());
     status.vm_ref = Some(format!("VirtualMachine:{}", found.reference));
     status.host = found.host.as_ref().and_then(|host| name(&host.name));
-    status.addresses = guest::addresses(found).into_iter().take(LIST_LIMIT).collect();
+    status.addresses = guest_network::addresses(found).into_iter().take(LIST_LIMIT).collect();
     status.network = (found.nics.iter().filter(|nic| !nic.mac_address.is_empty()))
         .map(|nic| NetworkStatus {
             mac_addr: nic.mac_address.clone(),

@@ -1,10 +1,10 @@
 //! What each stage of a VM's life hands back to `decide`.
 
 use jiff::Timestamp;
-use mooring_api::wait::Wait;
+use mooring_api::status::{reason::Reason, wait::Wait};
 
 use super::Action;
-use crate::world::Event;
+use crate::runtime::world::Event;
 
 /// What `VirtualMachineProvisioned` should say.
 #[derive(Debug, Clone, Default, PartialEq)]
@@ -12,8 +12,10 @@ pub enum Progress {
     /// What it said before: there is no positive evidence of a change.
     #[default]
     Unchanged,
-    Waiting(&'static str, Wait),
-    Failed(&'static str, Wait),
+    Waiting(Reason, Wait),
+    Failed(Reason, Wait),
+    /// A deletion waits for the guest, which was asked to shut down.
+    ShuttingDown(Wait),
     Provisioned,
 }
 
@@ -21,7 +23,7 @@ pub enum Progress {
 pub struct Step {
     pub action: Option<Action>,
     pub progress: Progress,
-    pub wake_at: Option<Timestamp>,
+    pub requeue_at: Option<Timestamp>,
     pub events: Vec<Event>,
 }
 
@@ -34,21 +36,21 @@ impl Step {
         Self { progress, ..Self::default() }
     }
 
-    pub fn waiting(reason: &'static str, wait: Wait) -> Self {
+    pub fn waiting(reason: Reason, wait: Wait) -> Self {
         Self::showing(Progress::Waiting(reason, wait))
     }
 
     /// The gateway is at a limit, which is no failure of this machine's.
     pub fn throttled(why: &str) -> Self {
-        Self::waiting("WaitingForVCenter", Wait::on(why).then("It is asked again"))
+        Self::waiting(Reason::WaitingForVCenter, Wait::on(why).then("It is asked again"))
     }
 
-    pub fn failed(reason: &'static str, wait: Wait) -> Self {
+    pub fn failed(reason: Reason, wait: Wait) -> Self {
         Self::showing(Progress::Failed(reason, wait))
     }
 
-    pub fn until(self, wake_at: Option<Timestamp>) -> Self {
-        Self { wake_at, ..self }
+    pub fn until(self, requeue_at: Option<Timestamp>) -> Self {
+        Self { requeue_at, ..self }
     }
 
     pub fn telling(mut self, events: impl IntoIterator<Item = Event>) -> Self {

@@ -4,7 +4,10 @@ use std::time::Duration;
 
 use jiff::Timestamp;
 use mooring_api::{
-    conditions::{FAILURE_DOMAIN_VALIDATED, PLACEMENT_CONSTRAINT_READY},
+    status::{
+        conditions::{FAILURE_DOMAIN_VALIDATED, PLACEMENT_CONSTRAINT_READY},
+        reason::Reason,
+    },
     v1beta2::{DomainTag, DomainType, VSphereDeploymentZone, VSphereFailureDomain},
 };
 use mooring_proto::v1::{
@@ -77,7 +80,7 @@ fn requirement(tag: &DomainTag) -> TagRequirement {
 
 pub struct Failure {
     pub condition: &'static str,
-    pub reason: &'static str,
+    pub reason: Reason,
     pub what: String,
 }
 
@@ -86,18 +89,18 @@ pub fn failure(answer: &CheckPlacementResponse) -> Option<Failure> {
     let (constraint, domain) = (PLACEMENT_CONSTRAINT_READY, FAILURE_DOMAIN_VALIDATED);
     let (condition, reason, field) = match answer.failed_check() {
         Part::ResourcePool => {
-            (constraint, "ResourcePoolNotFound", "placementConstraint.resourcePool")
+            (constraint, Reason::ResourcePoolNotFound, "placementConstraint.resourcePool")
         }
-        Part::Folder => (constraint, "FolderNotFound", "placementConstraint.folder"),
-        Part::PoolOwner => (domain, "ResourcePoolNotFound", "topology.computeCluster"),
-        Part::Datacenter => (domain, "ValidationFailed", "topology.datacenter"),
-        Part::ComputeCluster => (domain, "ComputeClusterNotFound", "topology.computeCluster"),
-        Part::Region => (domain, "RegionMisconfigured", "region"),
-        Part::Zone => (domain, "ZoneMisconfigured", "zone"),
-        Part::Datastore => (domain, "DatastoreNotFound", "topology.datastore"),
-        Part::Networks => (domain, "NetworkNotFound", "topology.networks"),
-        Part::HostRule => (domain, "HostsMisconfigured", "topology.hosts"),
-        Part::Unspecified => (domain, "ValidationFailed", "topology"),
+        Part::Folder => (constraint, Reason::FolderNotFound, "placementConstraint.folder"),
+        Part::PoolOwner => (domain, Reason::ResourcePoolNotFound, "topology.computeCluster"),
+        Part::Datacenter => (domain, Reason::ValidationFailed, "topology.datacenter"),
+        Part::ComputeCluster => (domain, Reason::ComputeClusterNotFound, "topology.computeCluster"),
+        Part::Region => (domain, Reason::RegionMisconfigured, "region"),
+        Part::Zone => (domain, Reason::ZoneMisconfigured, "zone"),
+        Part::Datastore => (domain, Reason::DatastoreNotFound, "topology.datastore"),
+        Part::Networks => (domain, Reason::NetworkNotFound, "topology.networks"),
+        Part::HostRule => (domain, Reason::HostsMisconfigured, "topology.hosts"),
+        Part::Unspecified => (domain, Reason::ValidationFailed, "topology"),
     };
     let whose = if condition == domain { " of the VSphereFailureDomain" } else { "" };
     Some(Failure { condition, reason, what: format!("spec.{field}{whose}: {problem}") })

@@ -3,22 +3,27 @@
 use std::sync::Arc;
 
 use jiff::Timestamp;
+use kube::core::FinalizerExt;
 use mooring_api::{
-    capi,
-    conditions::{
-        self, Editor, FAILURE_DOMAIN_VALIDATED, HasConditions, PLACEMENT_CONSTRAINT_READY,
-        VCENTER_AVAILABLE,
-    },
+    external::capi,
     finalizers,
-    v1beta2::{Deprecated, Truth, VSphereDeploymentZone, VSphereFailureDomain},
-    wait::Wait,
+    status::{
+        conditions::{
+            self, Editor, FAILURE_DOMAIN_VALIDATED, HasConditions, PLACEMENT_CONSTRAINT_READY,
+            VCENTER_AVAILABLE,
+        },
+        reason::Reason,
+        wait::Wait,
+    },
+    v1beta2::{ConditionStatus, Deprecated, VSphereDeploymentZone, VSphereFailureDomain},
 };
 use mooring_proto::v1::{CheckPlacementRequest, CheckPlacementResponse};
 
 use super::{Observation, check};
-use crate::{
-    controllers::{has_finalizer, holding, set_owner, without_finalizer},
+use crate::runtime::{
+    metadata::{set_owner, with_finalizer_and_scope, without_finalizer},
     scope::Scope,
+    status_debounce::Debounced,
     world::Access,
 };
 
@@ -33,8 +38,8 @@ pub enum Action {
     },
     Report {
         reported: Box<VSphereDeploymentZone>,
-        wait: Option<&'static str>,
-        wake_at: Option<Timestamp>,
+        wait: Option<Debounced>,
+        requeue_at: Option<Timestamp>,
     },
 }
 
@@ -48,26 +53,27 @@ pub fn decide(seen: &Observation, scope: &Scope, now: Timestamp) -> Action {
     let mut conditions = reported.edit_conditions(now);
     conditions.set_paused(paused);
     if paused {
-        return Action::Report { reported, wait: None, wake_at: None };
+        return Action::Report { reported, wait: None, requeue_at: None };
     }
     let ready = describe(&mut conditions, seen);
     let status = reported.status.get_or_insert_default();
     // Trouble with vCenter is no evidence against the zone, and must not empty its clusters' lists.
     status.ready = ready.or(status.ready);
     Deprecated::refresh_plain(&mut status.deprecated, &status.conditions);
-    let wait = (seen.access == Some(Access::Pending)).then_some("WaitingForConnection");
-    let wake_at = seen.check.as_ref().and_then(|check| check.expires).filter(|&at| now < at);
-    Action::Report { reported, wait, wake_at }
+    let wait = (seen.access == Some(Access::Pending))
+        .then_some(Debounced::Wait(Reason::WaitingForConnection));
+    let requeue_at = seen.check.as_ref().and_then(|check| check.expires).filter(|&at| now < at);
+    Action::Report { reported, wait, requeue_at }
 }
 
 fn next_action(seen: &Observation, scope: &Scope, now: Timestamp) -> Option<Action> {
     let own = &*seen.zone;
     if capi::is_deleting(own) {
         // The garbage collector then deletes the failure domain, unless another zone owns it.
-        let free = has_finalizer(own, finalizers::ZONE) && seen.machines.is_empty();
+        let free = own.has_finalizer(finalizers::ZONE) && seen.machines.is_empty();
         return free.then(|| Action::Save(Box::new(without_finalizer(own, finalizers::ZONE))));
     }
-    let held = holding(own, finalizers::ZONE, scope);
+    let held = with_finalizer_and_scope(own, finalizers::ZONE, scope);
     if held != *own {
         return Some(Action::Save(Box::new(held)));
     }
@@ -89,7 +95,7 @@ fn describe(conditions: &mut Editor, seen: &Observation) -> Option<bool> {
         let first = seen.machines.first().map(ToString::to_string).unwrap_or_default();
         let wait = Wait::on(format!("Machines are still in this zone, such as {first}"))
             .then("It is offered to no cluster, and goes after the last of them");
-        conditions.set(conditions::READY, Truth::False, "Deleting", wait);
+        conditions.set(conditions::READY, ConditionStatus::False, Reason::Deleting, wait);
         return None;
     }
     let answer = answer(seen);
@@ -97,7 +103,12 @@ fn describe(conditions: &mut Editor, seen: &Observation) -> Option<bool> {
         (None, _) => {
             let name = &seen.zone.spec.failure_domain;
             let what = format!("spec.failureDomain: there is no VSphereFailureDomain {name:?}");
-            conditions.set(FAILURE_DOMAIN_VALIDATED, Truth::False, "ValidationFailed", what);
+            conditions.set(
+                FAILURE_DOMAIN_VALIDATED,
+                ConditionStatus::False,
+                Reason::ValidationFailed,
+                what,
+            );
             // It may be yet to come, and a cluster must not start without its zones meanwhile.
             None
         }
@@ -116,37 +127,40 @@ fn describe(conditions: &mut Editor, seen: &Observation) -> Option<bool> {
 }
 
 /// The gateway's answer, or what `VCenterAvailable` says instead.
-fn answer(seen: &Observation) -> Result<&CheckPlacementResponse, (Truth, &'static str, Wait)> {
+fn answer(seen: &Observation) -> Result<&CheckPlacementResponse, (ConditionStatus, Reason, Wait)> {
     let waiting = |reason, what: &str| {
-        Err((Truth::Unknown, reason, Wait::on(what).then("The zone is checked then")))
+        Err((ConditionStatus::Unknown, reason, Wait::on(what).then("The zone is checked then")))
     };
     match (&seen.access, seen.check.as_ref().map(|check| &check.outcome)) {
         (Some(Access::Ready(_)), Some(Ok(answer))) => Ok(answer),
         (Some(Access::Failing(problem)), _) | (Some(Access::Ready(_)), Some(Err(problem))) => {
-            Err((Truth::False, "VCenterUnreachable", Wait::on(&problem.message)))
+            Err((ConditionStatus::False, Reason::VCenterUnreachable, Wait::on(&problem.message)))
         }
-        (Some(_), _) => waiting("WaitingForConnection", "Waiting for the gateway to log in"),
+        (Some(_), _) => waiting(Reason::WaitingForConnection, "Waiting for the gateway to log in"),
         (None, _) => waiting(
-            "WaitingForCluster",
+            Reason::WaitingForCluster,
             "Waiting for a VSphereCluster with this spec.server, whose login the check can use",
         ),
     }
 }
 
 fn describe_answer(conditions: &mut Editor, answer: &CheckPlacementResponse) -> bool {
-    conditions.set(VCENTER_AVAILABLE, Truth::True, "Available", "");
+    conditions.set(VCENTER_AVAILABLE, ConditionStatus::True, Reason::Available, "");
     let failure = check::failure(answer);
     let warnings = answer.warnings.join(" ");
     let passed = [
-        (PLACEMENT_CONSTRAINT_READY, "Ready", ""),
-        (FAILURE_DOMAIN_VALIDATED, "Validated", &warnings),
+        (PLACEMENT_CONSTRAINT_READY, Reason::Ready, ""),
+        (FAILURE_DOMAIN_VALIDATED, Reason::Validated, &warnings),
     ];
     for (type_, reason, message) in passed {
         match &failure {
-            None => conditions.set(type_, Truth::True, reason, message),
-            Some(failure) if failure.condition == type_ => {
-                conditions.set(type_, Truth::False, failure.reason, Wait::on(&failure.what))
-            }
+            None => conditions.set(type_, ConditionStatus::True, reason, message),
+            Some(failure) if failure.condition == type_ => conditions.set(
+                type_,
+                ConditionStatus::False,
+                failure.reason,
+                Wait::on(&failure.what),
+            ),
             // The check stops at the first fault, so nothing is known of the rest.
             Some(_) => conditions.remove(type_),
         }

@@ -6,19 +6,30 @@ mod decide;
 #[cfg(test)]
 mod tests;
 
-use std::sync::Arc;
+use std::{collections::BTreeMap, sync::Arc};
 
-pub use check::Check;
+use check::Check;
 use decide::{Action, decide};
 use kube::ResourceExt;
 use mooring_api::v1beta2::{VSphereDeploymentZone, VSphereFailureDomain};
+use parking_lot::Mutex;
 
-use super::{Controller, PassResult, cluster};
 use crate::{
-    context::Context,
-    state::{Key, Term},
-    world::{Access, World},
+    rules::{vcenter_access, zones},
+    runtime::{
+        context::Context,
+        queue::ReconcileResult,
+        time::earliest,
+        world::{Access, World},
+    },
+    state::{Controller, IndexKey, Key},
 };
+
+#[derive(Default)]
+pub(super) struct State {
+    /// The latest check of each zone.
+    checks: Mutex<BTreeMap<Key, Check>>,
+}
 
 #[derive(Debug, Clone)]
 struct Observation {
@@ -31,14 +42,18 @@ struct Observation {
     check: Option<Check>,
 }
 
-pub(super) async fn reconcile(context: &Context<impl World>, key: &Key) -> PassResult {
+pub(super) async fn reconcile(
+    context: &Context<impl World>,
+    state: &State,
+    key: &Key,
+) -> ReconcileResult {
     let objects = &context.objects;
     let Some(zone) = objects.zones.get(key) else {
-        context.memory.zone_checks.lock().remove(key);
-        context.memory.patience.forget(Controller::Zone, key);
+        state.checks.lock().remove(key);
+        context.status_debounce.forget(Controller::Zone, key);
         return Ok(None);
     };
-    let mut seen = observe(context, zone);
+    let mut seen = observe(context, state, zone);
     if !context.settings.scope.keeps(&*seen.zone, seen.access.is_some()) {
         return Ok(None);
     }
@@ -48,37 +63,41 @@ pub(super) async fn reconcile(context: &Context<impl World>, key: &Key) -> PassR
             Action::Check(request) => {
                 let outcome = context.world.check_placement(*request.clone()).await;
                 let check = Check::new(*request, outcome, context.now());
-                context.memory.zone_checks.lock().insert(key.clone(), check.clone());
+                state.checks.lock().insert(key.clone(), check.clone());
                 seen.check = Some(check);
             }
             Action::Save(saved) => return context.update(own, &saved).await.map(|()| None),
             Action::SaveDomain { old, new } => {
                 return context.update(&*old, &new).await.map(|()| None);
             }
-            Action::Report { reported, wait, wake_at } => {
+            Action::Report { reported, wait, requeue_at } => {
                 let due = context.report(Controller::Zone, own, &reported, wait).await?;
-                return Ok(super::earliest(due, wake_at));
+                return Ok(earliest(due, requeue_at));
             }
         }
     }
 }
 
-fn observe(context: &Context<impl World>, zone: Arc<VSphereDeploymentZone>) -> Observation {
+fn observe(
+    context: &Context<impl World>,
+    state: &State,
+    zone: Arc<VSphereDeploymentZone>,
+) -> Observation {
     let objects = &context.objects;
     let mut lenders = objects.vsphere_clusters.all();
-    lenders.retain(|lender| cluster::is_on_server_of(&zone, lender));
+    lenders.retain(|lender| zone.is_on_server_of(lender));
     // One that selects the zone has the account that will clone into it.
     let ranked = lenders.iter().map(|lender| {
-        let access = cluster::access(context, lender);
-        let selecting = cluster::selected_zones(objects, lender).is_ok_and(|z| z.contains(&zone));
+        let access = vcenter_access::access(context, lender);
+        let selecting = zones::selected(objects, lender).is_ok_and(|z| z.contains(&zone));
         ((!matches!(access, Access::Ready(_)), !selecting), access)
     });
-    let machines = objects.machines.find(&Term::Zone(zone.name_any()));
+    let machines = objects.machines.find(&IndexKey::Zone(zone.name_any()));
     Observation {
         domain: objects.failure_domains.get(&Key::global(&zone.spec.failure_domain)),
         access: ranked.min_by_key(|&(rank, _)| rank).map(|(_, access)| access),
         machines: machines.iter().map(|machine| Key::of(&**machine)).collect(),
-        check: context.memory.zone_checks.lock().get(&Key::of(&*zone)).cloned(),
+        check: state.checks.lock().get(&Key::of(&*zone)).cloned(),
         zone,
     }
 }

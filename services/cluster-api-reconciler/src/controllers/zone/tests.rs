@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use mooring_api::{
-    conditions::{FAILURE_DOMAIN_VALIDATED, HasConditions},
     finalizers,
+    status::conditions::{FAILURE_DOMAIN_VALIDATED, HasConditions},
     v1beta2::{VSphereDeploymentZone, VSphereFailureDomain},
 };
 use mooring_proto::v1::{
@@ -13,10 +13,13 @@ use mooring_proto::v1::{
 
 use super::{Action, Check, Observation, decide};
 use crate::{
-    controllers::{fixtures::*, set_owner, with_finalizer},
-    settings::Settings,
+    fixtures::*,
+    runtime::{
+        metadata::{set_owner, with_finalizer},
+        settings::Settings,
+        world::{Access, Session},
+    },
     state::Key,
-    world::{Access, Session},
 };
 
 fn observed() -> Observation {
@@ -71,7 +74,7 @@ fn only_a_finding_changes_whether_a_zone_is_ready() {
 fn a_zone_that_passed_is_checked_again_only_when_it_changes() {
     let mut seen = observed();
     checked(&mut seen, Ok(Default::default()));
-    assert!(matches!(next(&seen), Action::Report { wake_at: None, .. }));
+    assert!(matches!(next(&seen), Action::Report { requeue_at: None, .. }));
     edit(&mut seen.domain).spec.topology.datastore = Some("other".into());
     assert!(matches!(next(&seen), Action::Check(_)));
 }

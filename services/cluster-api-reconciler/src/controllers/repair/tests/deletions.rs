@@ -12,21 +12,21 @@ fn blocked(workers: usize) -> View {
 
 fn opted_in(workers: usize) -> View {
     let mut view = blocked(workers);
-    probe(&mut view, Truth::False, 3600);
+    probe(&mut view, ConditionStatus::False, 3600);
     view.policy.release_after = Some(Duration::from_secs(1800));
     view
 }
 
 #[test]
 fn a_deletion_is_released_when_its_vm_is_gone_and_by_default_only_then() {
-    check(
+    check!(
         || blocked(2),
-        &[
+        [
             (|_| {}, "m1 DrainBlocked"),
-            (|view| view.members[1].sighting = Sighting::Suspect, "m1 DrainBlocked"),
+            (|view| view.members[1].vm_state = VmState::Suspect, "m1 DrainBlocked"),
             (
                 |view| {
-                    (view.members[1].sighting, view.policy.replace) = (Sighting::Destroyed, false)
+                    (view.members[1].vm_state, view.policy.replace) = (VmState::Destroyed, false)
                 },
                 "release m1",
             ),
@@ -35,28 +35,28 @@ fn a_deletion_is_released_when_its_vm_is_gone_and_by_default_only_then() {
         ],
     );
     let mut view = blocked(2);
-    view.members[1].sighting = Sighting::Destroyed;
+    view.members[1].vm_state = VmState::Destroyed;
     assert_eq!(outcome_without(RepairKind::ReleaseDeletion, &view), "m1 RepairDisabled");
 }
 
 #[test]
 fn the_opt_in_release_has_limits() {
     assert_eq!(outcome(&opted_in(1)), "m1 DrainBlocked", "the last worker");
-    check(
+    check!(
         || opted_in(9),
-        &[
+        [
             (|_| {}, "release m1"),
-            (|view| probe(view, Truth::False, 1799), "m1 WaitingToRelease"),
-            (|view| probe(view, Truth::True, 3600), "m1 DrainBlocked"),
+            (|view| probe(view, ConditionStatus::False, 1799), "m1 WaitingToRelease"),
+            (|view| probe(view, ConditionStatus::True, 3600), "m1 DrainBlocked"),
             (|view| cut(view, 3600, true), "m1 DrainBlocked"),
             (
                 |view| {
-                    view.members[1].sighting =
-                        Sighting::Present(Guest { has_foreign_disks: true, ..Guest::default() })
+                    view.members[1].vm_state =
+                        VmState::Present(Guest { has_foreign_disks: true, ..Guest::default() })
                 },
                 "m1 DrainBlocked",
             ),
-            (|view| view.members[1].sighting = Sighting::Unknown, "m1 DrainBlocked"),
+            (|view| view.members[1].vm_state = VmState::Unknown, "m1 DrainBlocked"),
             (|view| delete(machine_of(view, 2)), "release m1, m2 DrainBlocked"),
             (|view| delete(machine_of(view, 0)), "release m1, m0 DrainBlocked"),
             (|view| note(view, Kind::Released, 20, 60), "release m1"),

@@ -1,5 +1,14 @@
 //! Tests of repair decisions, with no server.
 
+/// Each case spoils a fresh view, and gives the outcome to expect. A failure quotes the case.
+macro_rules! check {
+    ($view:expr, [$(($spoil:expr, $expected:expr $(,)?)),* $(,)?] $(,)?) => {{$(
+        let (mut view, spoil): (View, fn(&mut View)) = ($view(), $spoil);
+        spoil(&mut view);
+        assert_eq!(outcome(&view), $expected, "after {}", stringify!($spoil));
+    )*}};
+}
+
 mod deletions;
 mod nodes;
 mod replacing;
@@ -9,25 +18,28 @@ use std::sync::Arc;
 
 use kube::ResourceExt;
 use mooring_api::{
-    annotations,
-    capi::{self, Machine},
-    ledger::{Entry, Kind, Ledger},
-    v1beta2::Truth,
-    vm_record::Stage,
+    external::capi::{self, Machine},
+    stored::{
+        annotations,
+        ledger::{Entry, Kind, Ledger},
+        vm_record::Stage,
+    },
+    v1beta2::ConditionStatus,
 };
 use uuid::Uuid;
 
 use super::{Act, Member, Plan, View};
 use crate::{
-    controllers::{brake::Tally, fixtures::*},
-    settings::{RepairKind, Settings},
-    state::{Guest, Node, Outage, Reachability, Sighting, WorkloadView},
+    fixtures::*,
+    rules::brake::Tally,
+    runtime::settings::{RepairKind, Settings},
+    state::{Guest, Node, Outage, Reachability, VmState, WorkloadView},
 };
 
 const MANY: Tally = Tally { failing: 2, total: 5 };
 
-fn running() -> Sighting {
-    Sighting::Present(Guest { powered_on: true, host_connected: true, ..Guest::default() })
+fn running() -> VmState {
+    VmState::Present(Guest { powered_on: true, host_connected: true, ..Guest::default() })
 }
 
 /// Healthy members `m0`, `m1` and so on, of which the first few are the control plane.
@@ -35,7 +47,7 @@ fn healthy(control_plane: usize, workers: usize) -> View {
     let member = |number: usize| {
         let mut machine = machine(&format!("m{number}"));
         machine.status.node_ref = Some(Default::default());
-        machine.status.conditions = vec![capi_condition(Machine::READY, Truth::True)];
+        machine.status.conditions = vec![capi_condition(Machine::READY, ConditionStatus::True)];
         owned_by(
             &mut machine,
             if number < control_plane { "KubeadmControlPlane" } else { "MachineSet" },
@@ -52,7 +64,7 @@ fn healthy(control_plane: usize, workers: usize) -> View {
             vsphere_machine: Some(Arc::new(owner)),
             machine: Arc::new(machine),
             bios_uuid: Some(uuid(number)),
-            sighting: running(),
+            vm_state: running(),
             ..Member::default()
         }
     };
@@ -87,7 +99,7 @@ fn cut(view: &mut View, seconds_ago: u64, refused: bool) {
 }
 
 /// What Cluster API's own probe has said, and since when.
-fn probe(view: &mut View, status: Truth, seconds_ago: u64) {
+fn probe(view: &mut View, status: ConditionStatus, seconds_ago: u64) {
     let mut probe = capi_condition(capi::Cluster::REMOTE_CONNECTION_PROBE, status);
     probe.last_transition_time.0 = ago(seconds_ago);
     Arc::make_mut(&mut view.cluster).status.conditions = vec![probe];
@@ -149,17 +161,6 @@ fn describe(plan: &Plan) -> String {
         .chain(plan.warnings.iter().map(|event| event.reason.clone()))
         .collect::<Vec<_>>()
         .join(", ")
-}
-
-/// Each case spoils a fresh view, and gives the outcome to expect.
-type Case = (fn(&mut View), &'static str);
-
-fn check(view: impl Fn() -> View, cases: &[Case]) {
-    for (number, (spoil, expected)) in cases.iter().enumerate() {
-        let mut view = view();
-        spoil(&mut view);
-        assert_eq!(outcome(&view), *expected, "case {number}");
-    }
 }
 
 #[test]

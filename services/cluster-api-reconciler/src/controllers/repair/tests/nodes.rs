@@ -1,10 +1,10 @@
 use super::*;
-use crate::controllers::{repair::Stray, vm::Gone};
+use crate::{controllers::repair::OrphanNode, rules::absence::Gone};
 
-fn stray(view: &mut View, number: usize, silent_for: Option<u64>, gone: Option<Gone>) {
+fn orphan(view: &mut View, number: usize, silent_for: Option<u64>, gone: Option<Gone>) {
     let node = add_node(view, number, silent_for);
     let suspicious = gone == Some(Gone::Missing);
-    view.strays.push(Stray {
+    view.orphan_nodes.push(OrphanNode {
         node,
         bios_uuid: uuid(number),
         gone,
@@ -19,23 +19,23 @@ fn destroyed() -> Option<Gone> {
 
 #[test]
 fn the_sweep_needs_a_stale_lease_a_gone_vm_and_no_brake() {
-    check(
+    check!(
         || healthy(1, 2),
-        &[
-            (|view| stray(view, 8, Some(30), destroyed()), "delete n8"),
-            (|view| stray(view, 8, None, destroyed()), ""),
-            (|view| stray(view, 8, Some(3600), None), ""),
-            (|view| stray(view, 8, Some(299), Some(Gone::Missing)), ""),
-            (|view| stray(view, 8, Some(300), Some(Gone::Missing)), "delete n8"),
+        [
+            (|view| orphan(view, 8, Some(30), destroyed()), "delete n8"),
+            (|view| orphan(view, 8, None, destroyed()), ""),
+            (|view| orphan(view, 8, Some(3600), None), ""),
+            (|view| orphan(view, 8, Some(299), Some(Gone::Missing)), ""),
+            (|view| orphan(view, 8, Some(300), Some(Gone::Missing)), "delete n8"),
             (
                 |view| {
-                    (8..10).for_each(|number| stray(view, number, Some(300), Some(Gone::Missing)))
+                    (8..10).for_each(|number| orphan(view, number, Some(300), Some(Gone::Missing)))
                 },
                 "Braked, Braked",
             ),
             (
                 |view| {
-                    stray(view, 8, Some(30), destroyed());
+                    orphan(view, 8, Some(30), destroyed());
                     view.policy.replace = false
                 },
                 "ReportOnly",
@@ -47,9 +47,9 @@ fn the_sweep_needs_a_stale_lease_a_gone_vm_and_no_brake() {
 #[test]
 fn a_grace_that_ends_during_the_pass_still_brings_the_next() {
     let mut view = healthy(1, 2);
-    stray(&mut view, 8, Some(30), None);
-    view.strays[0].look_again_at = Some(ago(1));
-    assert_eq!(plan(&view).wake_at, Some(ago(1)));
+    orphan(&mut view, 8, Some(30), None);
+    view.orphan_nodes[0].look_again_at = Some(ago(1));
+    assert_eq!(plan(&view).requeue_at, Some(ago(1)));
 }
 
 #[test]
@@ -58,7 +58,7 @@ fn an_owed_node_goes_at_once_and_the_debt_only_after_it() {
     note(&mut view, Kind::OwedNode, 8, 3600);
     assert_eq!(plan(&view).ledger.len(), 1);
 
-    stray(&mut view, 8, None, None);
+    orphan(&mut view, 8, None, None);
     view.policy.replace = false;
     assert_eq!((outcome(&view).as_str(), plan(&view).ledger.len()), ("delete n8", 0));
     assert_eq!(outcome_without(RepairKind::DeleteNode, &view), "RepairDisabled");
@@ -72,7 +72,7 @@ fn the_node_of_a_vm_that_was_only_missing_is_spared_while_it_lives() {
     for (silent_for, expected) in [(None, ""), (Some(30), "delete n8")] {
         let mut view = healthy(1, 2);
         note(&mut view, Kind::DoubtedNode, 8, 3600);
-        stray(&mut view, 8, silent_for, None);
+        orphan(&mut view, 8, silent_for, None);
         assert_eq!(outcome(&view), expected);
     }
 }

@@ -1,17 +1,17 @@
 use k8s_openapi::apimachinery::pkg::util::intstr::IntOrString;
-use mooring_api::capi::{MachineHealthCheck, TriggerIf};
+use mooring_api::external::capi::{MachineHealthCheck, TriggerIf};
 use proptest::prelude::*;
 
 use super::*;
 use crate::controllers::repair::replacement::triggers;
 
-fn losing(mut view: View, number: usize, sighting: Sighting) -> View {
-    view.members[number].sighting = sighting;
+fn losing(mut view: View, number: usize, vm_state: VmState) -> View {
+    view.members[number].vm_state = vm_state;
     view
 }
 
-fn missing_for(seconds: u64) -> Sighting {
-    Sighting::Missing { since: ago(seconds), braked: false, held: false }
+fn missing_for(seconds: u64) -> VmState {
+    VmState::Missing { since: ago(seconds), braked: false, held: false }
 }
 
 fn add_health_check(view: &mut View, most_unhealthy: i32) {
@@ -23,11 +23,11 @@ fn add_health_check(view: &mut View, most_unhealthy: i32) {
 
 #[test]
 fn a_destroyed_worker_is_replaced_at_once_unless_someone_objects() {
-    let view = || losing(healthy(1, 4), 1, Sighting::Destroyed);
+    let view = || losing(healthy(1, 4), 1, VmState::Destroyed);
     assert_eq!(outcome_without(RepairKind::All, &view()), "m1 RepairDisabled");
-    check(
+    check!(
         view,
-        &[
+        [
             (|_| {}, "delete m1"),
             (|view| view.loss_brake.cluster = MANY, "delete m1"),
             (|view| add_health_check(view, 1), "ask for m1"),
@@ -59,9 +59,9 @@ fn a_destroyed_worker_is_replaced_at_once_unless_someone_objects() {
 
 #[test]
 fn a_missing_worker_waits_for_its_lease_and_the_brake() {
-    check(
+    check!(
         || losing(healthy(1, 4), 1, missing_for(3600)),
-        &[
+        [
             (|view| drop(add_node(view, 1, None)), ""),
             (|view| drop(add_node(view, 1, Some(299))), "m1 WaitingToReplace"),
             (|view| drop(add_node(view, 1, Some(300))), "delete m1"),
@@ -99,14 +99,14 @@ fn a_loss_that_waits_costs_no_writes_and_counts_from_its_repair() {
     let renewed: Vec<_> = plan(&view).ledger.into_values().flatten().collect();
     assert!(renewed[0].contains(&now().to_string()), "{renewed:?}");
     view.policy.replace = false;
-    assert_eq!((plan(&view).ledger.len(), plan(&view).wake_at), (0, None));
+    assert_eq!((plan(&view).ledger.len(), plan(&view).requeue_at), (0, None));
 }
 
 #[test]
 fn our_request_to_a_health_check_is_taken_back_but_nobody_elses() {
-    check(
+    check!(
         || healthy(1, 1),
-        &[
+        [
             (
                 |view| annotations::set(machine_of(view, 1), capi::REMEDIATE_MACHINE, "mooring"),
                 "withdraw m1",
@@ -123,19 +123,18 @@ fn a_ghost_is_deleted_only_once_its_vm_is_gone() {
         (view.members[1].ghost, view.members[1].vsphere_machine) = (true, None);
         view
     };
-    check(
+    check!(
         ghost,
-        &[
+        [
             (|_| {}, "m1 GhostMachine"),
             (
-                |view| (view.members[1].vm, view.members[1].sighting) = (None, Sighting::Unknown),
+                |view| (view.members[1].vm, view.members[1].vm_state) = (None, VmState::Unknown),
                 "create m1-stand-in",
             ),
-            (|view| view.members[1].sighting = Sighting::Destroyed, "delete m1"),
+            (|view| view.members[1].vm_state = VmState::Destroyed, "delete m1"),
             (
                 |view| {
-                    (view.members[1].sighting, view.loss_brake.cluster) =
-                        (Sighting::Destroyed, MANY)
+                    (view.members[1].vm_state, view.loss_brake.cluster) = (VmState::Destroyed, MANY)
                 },
                 "m1 Braked",
             ),
@@ -147,7 +146,7 @@ fn a_ghost_is_deleted_only_once_its_vm_is_gone() {
 fn a_control_plane_keeps_its_quorum() {
     let after = |size, lost: usize, external_etcd| {
         let view = (0..lost)
-            .fold(healthy(size, 0), |view, number| losing(view, number, Sighting::Destroyed));
+            .fold(healthy(size, 0), |view, number| losing(view, number, VmState::Destroyed));
         outcome(&View { external_etcd, ..view })
     };
     assert_eq!(after(1, 1, true), "m0 QuorumAtRisk");
@@ -155,16 +154,16 @@ fn a_control_plane_keeps_its_quorum() {
     assert_eq!(after(3, 2, false), "m0 QuorumAtRisk, m1 QuorumAtRisk");
     assert_eq!(after(3, 2, true), "delete m0, m1 WaitingForControlPlane");
     assert_eq!(after(5, 2, false), "delete m0, m1 WaitingForControlPlane");
-    check(
-        || losing(healthy(3, 0), 0, Sighting::Destroyed),
-        &[
+    check!(
+        || losing(healthy(3, 0), 0, VmState::Destroyed),
+        [
             (|view| cut(view, 1, false), "m0 WaitingForWorkloadAPI"),
             (
                 |view| {
-                    machine_of(view, 1)
-                        .status
-                        .conditions
-                        .push(capi_condition(Machine::ETCD_MEMBER_HEALTHY, Truth::Unknown))
+                    machine_of(view, 1).status.conditions.push(capi_condition(
+                        Machine::ETCD_MEMBER_HEALTHY,
+                        ConditionStatus::Unknown,
+                    ))
                 },
                 "m0 QuorumAtRisk",
             ),
@@ -194,8 +193,8 @@ proptest! {
         let mut view = healthy(states.len(), 0);
         for (number, state) in states.iter().enumerate() {
             match state {
-                0 => view.members[number].sighting = Sighting::Destroyed,
-                1 => view.members[number].sighting = Sighting::Unknown,
+                0 => view.members[number].vm_state = VmState::Destroyed,
+                1 => view.members[number].vm_state = VmState::Unknown,
                 _ => {}
             }
         }

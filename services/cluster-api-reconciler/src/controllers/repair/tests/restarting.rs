@@ -1,44 +1,50 @@
 use mooring_api::{
-    conditions::{self, HasConditions},
+    status::{
+        conditions::{self, HasConditions},
+        reason::Reason,
+    },
     v1beta2::{VSphereRemediation, VSphereRemediationStatus},
 };
 
 use super::*;
 
 fn guest(view: &mut View, number: usize) -> &mut Guest {
-    let Sighting::Present(guest) = &mut view.members[number].sighting else { panic!() };
+    let VmState::Present(guest) = &mut view.members[number].vm_state else { panic!() };
     guest
 }
 
-fn trouble(view: &mut View, number: usize, reason: &str, seconds_ago: u64) {
+fn trouble(view: &mut View, number: usize, reason: Reason, seconds_ago: u64) {
     let mut conditions = edit(&mut view.members[number].vm).edit_conditions(ago(seconds_ago));
     conditions.remove(conditions::GUEST_NETWORK_HEALTHY);
-    conditions.set(conditions::GUEST_NETWORK_HEALTHY, Truth::False, reason, "");
+    conditions.set(conditions::GUEST_NETWORK_HEALTHY, ConditionStatus::False, reason, "");
     guest(view, number).offline_networks = vec!["lan".into()];
 }
 
 fn offline() -> View {
     let mut view = healthy(3, 1);
     cut(&mut view, 3600, false);
-    trouble(&mut view, 0, "AddressesLost", 300);
+    trouble(&mut view, 0, Reason::AddressesLost, 300);
     view
 }
 
 #[test]
 fn an_offline_control_plane_vm_is_restarted_with_every_restraint() {
     assert_eq!(outcome_without(RepairKind::RestartGuest, &offline()), "m0 RepairDisabled");
-    check(
+    check!(
         offline,
-        &[
+        [
             (|_| {}, "restart m0"),
-            (|view| trouble(view, 3, "AddressesLost", 300), "restart m0"),
-            (|view| trouble(view, 1, "AddressesLost", 300), "restart m0, m1 WaitingToRestart"),
-            (|view| trouble(view, 0, "AddressesLost", 299), "m0 WaitingToRestart"),
-            (|view| trouble(view, 0, "NetworkOutage", 300), "m0 NetworkOutage"),
-            (|view| trouble(view, 0, "ToolsSilent", 300), "m0 ToolsSilent"),
+            (|view| trouble(view, 3, Reason::AddressesLost, 300), "restart m0"),
+            (
+                |view| trouble(view, 1, Reason::AddressesLost, 300),
+                "restart m0, m1 WaitingToRestart"
+            ),
+            (|view| trouble(view, 0, Reason::AddressesLost, 299), "m0 WaitingToRestart"),
+            (|view| trouble(view, 0, Reason::NetworkOutage, 300), "m0 NetworkOutage"),
+            (|view| trouble(view, 0, Reason::ToolsSilent, 300), "m0 ToolsSilent"),
             (
                 |view| {
-                    trouble(view, 0, "ToolsSilent", 300);
+                    trouble(view, 0, Reason::ToolsSilent, 300);
                     view.members[0].cpu_percent = Some(99)
                 },
                 "restart m0",
@@ -66,16 +72,16 @@ fn remediate(view: &mut View, number: usize, restarted_ago: Option<u64>) {
 
 #[test]
 fn a_remediation_restarts_first_and_then_replaces() {
-    check(
+    check!(
         || healthy(2, 3),
-        &[
+        [
             (|view| remediate(view, 1, None), "restart m1"),
             (|view| remediate(view, 1, Some(299)), "m1 WaitingForRecovery"),
             (|view| remediate(view, 1, Some(300)), "delete m1"),
             (
                 |view| {
                     remediate(view, 1, Some(900));
-                    probe(view, Truth::True, 299)
+                    probe(view, ConditionStatus::True, 299)
                 },
                 "m1 WaitingForRecovery",
             ),
@@ -110,7 +116,7 @@ fn a_remediation_restarts_first_and_then_replaces() {
             (
                 |view| {
                     remediate(view, 2, Some(300));
-                    view.members[2].sighting = Sighting::Unknown
+                    view.members[2].vm_state = VmState::Unknown
                 },
                 "m2 VMNotSeen",
             ),

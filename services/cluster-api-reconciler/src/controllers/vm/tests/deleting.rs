@@ -1,21 +1,26 @@
 use std::time::Duration;
 
 use mooring_api::{
-    annotations, capi,
-    conditions::{GUEST_SOFT_POWER_OFF, VM_KEPT, VM_PROVISIONED},
-    ledger,
+    external::capi,
+    status::{
+        conditions::{GUEST_SOFT_POWER_OFF, VM_KEPT, VM_PROVISIONED},
+        reason::Reason,
+    },
+    stored::{annotations, ledger},
     v1beta2::{CloneSpec, PowerOffMode},
 };
 
 use super::*;
-use crate::controllers::vm::disks::own_disks;
+use crate::{controllers::vm::state::ChangeKind, rules::disks::own_disks};
 
 fn running() -> Observation {
     deleting(Stage::Provisioned, present(found(PowerState::On)))
 }
 
 fn released_with(seen: &Observation) -> Vec<ledger::Kind> {
-    let Some(Action::Release(entries)) = decide(seen).action else { panic!("not released") };
+    let Some(Action::Release(entries) | Action::Abandon(entries)) = decide(seen).action else {
+        panic!("not released")
+    };
     entries.iter().map(|entry| entry.kind).collect()
 }
 
@@ -54,7 +59,7 @@ fn nothing_of_our_own_blocks_it() {
     object(&mut seen).spec.vm.tag_ids = vec!["unsupported".into()];
     assert_eq!(summary(&decide(&seen)), "power off");
     seen.finding.answer = missing(&[]);
-    seen.memory.note(&seen.finding, ago(30));
+    seen.history.note(&seen.finding, ago(30));
     assert_eq!(summary(&decide(&seen)), "release");
 }
 
@@ -174,8 +179,8 @@ fn the_guests_time_is_not_renewed_by_a_restart() {
         object(&mut seen).spec.vm.power_off_mode = Some(PowerOffMode::TrySoft);
         object(&mut seen).edit_conditions(ago(seconds_ago)).set(
             GUEST_SOFT_POWER_OFF,
-            Truth::False,
-            "InProgress",
+            ConditionStatus::False,
+            Reason::InProgress,
             "",
         );
         let Some(Action::Change(VmChange::PowerOff(request))) = decide(&seen).action else {
@@ -190,9 +195,9 @@ fn the_guests_time_is_not_renewed_by_a_restart() {
 fn switching_to_hard_ends_the_wait_for_the_guest() {
     let mut seen = running();
     seen.finding.operation = operation(Kind::PowerOff, State::Running, None);
-    seen.memory.sent(Kind::PowerOff, true, None, ago(60));
+    seen.history.sent(ChangeKind::ShutDown, None, ago(60));
     assert_eq!(summary(&decide(&seen)), "cancel");
-    seen.memory.sent(Kind::PowerOff, false, None, ago(1));
+    seen.history.sent(ChangeKind::PowerOff, None, ago(1));
     assert_eq!(summary(&decide(&seen)), "nothing");
 }
 
@@ -232,7 +237,7 @@ fn a_stand_in_remembers_that_its_machine_abandoned_the_vm() {
 
 #[test]
 fn a_failed_lookup_is_repeated_unless_an_event_will_tell() {
-    let wake_at = |cause| decide(&deleting(Stage::Provisioned, unknown(cause))).wake_at;
-    assert_eq!(wake_at(ErrorReason::VcenterUnreachable), Some(now() + Duration::from_secs(1)));
-    assert_eq!(wake_at(ErrorReason::VmInaccessible), None);
+    let requeue_at = |cause| decide(&deleting(Stage::Provisioned, unknown(cause))).requeue_at;
+    assert_eq!(requeue_at(ErrorReason::VcenterUnreachable), Some(now() + Duration::from_secs(1)));
+    assert_eq!(requeue_at(ErrorReason::VmInaccessible), None);
 }

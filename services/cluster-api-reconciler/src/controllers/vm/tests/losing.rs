@@ -1,11 +1,11 @@
 use mooring_api::{
-    conditions::{GUEST_NETWORK_HEALTHY, READY, VM_LOCATED},
-    vm_record::Departure,
+    status::conditions::{GUEST_NETWORK_HEALTHY, READY, VM_LOCATED},
+    stored::vm_record::Departure,
 };
 use mooring_proto::v1::{AddressConflict, Destroyed, InventoryObject, address_conflict::Address};
 
 use super::*;
-use crate::state::Sighting;
+use crate::state::VmState;
 
 fn ready_and_located(seen: &mut Observation) -> (String, String) {
     let decision = settle(seen);
@@ -18,10 +18,10 @@ fn a_destroy_counts_at_once_names_who_did_it_and_outlasts_the_gateways_memory() 
     let mut seen = observed(Stage::Provisioned, Answer::Destroyed(destroyed));
     seen.brake = Some("many are missing".into());
     for answer in [seen.finding.answer.clone(), missing(&[Doubt::HostGone])] {
-        (seen.finding.answer, seen.memory, seen.heartbeat) =
+        (seen.finding.answer, seen.history, seen.heartbeat) =
             (answer, Default::default(), Heartbeat::Alive);
         let decision = settle(&mut seen);
-        assert_eq!((decision.wait, &decision.sighting), (None, &Sighting::Destroyed));
+        assert_eq!((decision.wait, &decision.vm_state), (None, &VmState::Destroyed));
         assert!(message(&decision, READY).contains("destroyed in vCenter by alice"));
     }
 }
@@ -29,32 +29,54 @@ fn a_destroy_counts_at_once_names_who_did_it_and_outlasts_the_gateways_memory() 
 #[test]
 fn missing_counts_only_when_nothing_speaks_against_it() {
     type Spoil = fn(&mut Observation);
-    let cases: [(Spoil, &str, &str); 9] = [
-        (|_| {}, "NotReady", ""),
-        (|seen| seen.heartbeat = Heartbeat::Unreadable { since: None }, "NotReady", ""),
-        (|seen| seen.heartbeat = Heartbeat::Alive, "Ready", "NodeStillAlive"),
-        (|seen| seen.finding.answer = missing(&[Doubt::HostGone]), "Ready", "HostRemoved"),
-        (|seen| seen.finding.answer = missing(&[Doubt::Migrated]), "Ready", "Migrated"),
+    let cases: [(&str, Spoil, &str, &str); 9] = [
+        ("nothing speaks against it", |_| {}, "NotReady", ""),
         (
+            "its Lease cannot be read",
+            |seen| seen.heartbeat = Heartbeat::Unreadable { since: None },
+            "NotReady",
+            "",
+        ),
+        ("its Node is alive", |seen| seen.heartbeat = Heartbeat::Alive, "Ready", "NodeStillAlive"),
+        (
+            "its host is gone",
+            |seen| seen.finding.answer = missing(&[Doubt::HostGone]),
+            "Ready",
+            "HostRemoved",
+        ),
+        (
+            "it was migrated",
+            |seen| seen.finding.answer = missing(&[Doubt::Migrated]),
+            "Ready",
+            "Migrated",
+        ),
+        (
+            "an unknown doubt",
             |seen| seen.finding.answer = Answer::Missing(Missing { doubts: vec![99] }),
             "Ready",
             "Doubtful",
         ),
-        (|seen| seen.brake = Some("many are missing".into()), "Ready", "Braked"),
-        (|seen| object(seen).metadata.uid = Some("restored".into()), "Ready", "Braked"),
+        ("a brake holds", |seen| seen.brake = Some("many are missing".into()), "Ready", "Braked"),
         (
+            "the object was restored",
+            |seen| object(seen).metadata.uid = Some("restored".into()),
+            "Ready",
+            "Braked",
+        ),
+        (
+            "the inventory was rebuilt",
             |seen| {
                 seen.finding.inventory_epoch = "rebuilt".into();
-                seen.memory.note(&seen.finding, ago(29));
+                seen.history.note(&seen.finding, ago(29));
             },
             "Ready",
             "WaitingForConfirmation",
         ),
     ];
-    for (number, (spoil, ready, located)) in cases.into_iter().enumerate() {
+    for (case, spoil, ready, located) in cases {
         let mut seen = observed(Stage::Provisioned, missing(&[]));
         spoil(&mut seen);
-        assert_eq!(ready_and_located(&mut seen), (ready.into(), located.into()), "case {number}");
+        assert_eq!(ready_and_located(&mut seen), (ready.into(), located.into()), "{case}");
     }
 }
 

@@ -1,8 +1,8 @@
 //! Tests of the VM controller's decisions, with no server.
 
 mod deleting;
-mod finishing;
 mod losing;
+mod post_boot;
 mod properties;
 mod provisioning;
 mod taking_over;
@@ -10,9 +10,12 @@ mod taking_over;
 use std::sync::Arc;
 
 use mooring_api::{
-    conditions::{self, HasConditions},
-    v1beta2::{Truth, VSphereVM},
-    vm_record::{Stage, VmRecord},
+    status::{
+        conditions::{self, HasConditions},
+        reason::Reason,
+    },
+    stored::vm_record::{Stage, VmRecord},
+    v1beta2::{ConditionStatus, VSphereVM},
 };
 use mooring_proto::v1::{
     Disk, ErrorReason, Missing, Nic, Operation, Problem, VirtualMachine,
@@ -21,12 +24,18 @@ use mooring_proto::v1::{
     virtual_machine::PowerState,
 };
 
-use super::{Action, Answer, Decision, Finding, Need, Observation, metadata};
+use super::{Action, Decision, Need, Observation};
 use crate::{
-    controllers::fixtures::{self, *},
-    settings::Settings,
+    fixtures::{self, *},
+    rules::{
+        absence::{Answer, Finding},
+        clone_spec::network_digest,
+    },
+    runtime::{
+        settings::Settings,
+        world::{Session, VmChange},
+    },
     state::{Family, Heartbeat},
-    world::{Session, VmChange},
 };
 
 fn found(power: PowerState) -> VirtualMachine {
@@ -79,16 +88,16 @@ fn observed(stage: Stage, answer: Answer) -> Observation {
     let owner = vsphere_machine(&machine);
     let mut record = record(stage);
     record.network_digest =
-        (stage == Stage::Provisioned).then(|| metadata::network_digest(&owner.spec.vm.network));
+        (stage == Stage::Provisioned).then(|| network_digest(&owner.spec.vm.network));
     let mut vm = fixtures::vm(&owner, &record);
     if stage == Stage::Provisioned {
         let mut conditions = vm.edit_conditions(ago(3600));
-        conditions.set(conditions::VM_PROVISIONED, Truth::True, "Provisioned", "");
+        conditions.set(conditions::VM_PROVISIONED, ConditionStatus::True, Reason::Provisioned, "");
         conditions.summarize_machine();
     }
     let finding = Finding { answer, operation: None, inventory_epoch: "1".into() };
-    let mut memory = super::Memory::default();
-    memory.note(&finding, ago(3600));
+    let mut history = super::state::History::default();
+    history.note(&finding, ago(3600));
     Observation {
         vm: Arc::new(vm),
         record: Ok(record),
@@ -105,13 +114,13 @@ fn observed(stage: Stage, answer: Answer) -> Observation {
         module: None,
         superseded: false,
         made_here: false,
-        session: Session {
+        session: Some(Session {
             connection: "connections/1".into(),
             vcenter: VCENTER.into(),
             version: "8".into(),
-        },
+        }),
         finding,
-        memory,
+        history,
         heartbeat: Heartbeat::Silent { since: ago(3600) },
         brake: None,
         offline_neighbours: 0,
@@ -169,7 +178,7 @@ fn summary(decision: &Decision) -> &'static str {
         Some(Action::Change(VmChange::Destroy(_))) => "destroy",
         Some(Action::Change(VmChange::Renew(_))) => "renew",
         Some(Action::Change(VmChange::Cancel(_))) => "cancel",
-        Some(Action::Release(_)) => "release",
+        Some(Action::Release(_) | Action::Abandon(_)) => "release",
         Some(Action::Retire) => "retire",
         Some(Action::Join(..)) => "join",
         Some(Action::SaveClaim { .. }) => "save claim",

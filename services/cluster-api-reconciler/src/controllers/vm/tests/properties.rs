@@ -1,6 +1,6 @@
 //! The invariants, over arbitrary observations.
 
-use mooring_api::{annotations, capi, conditions::READY};
+use mooring_api::{external::capi, status::conditions::READY, stored::annotations};
 use proptest::{prelude::*, sample::select};
 
 use super::{provisioning::prepared, *};
@@ -30,11 +30,7 @@ fn any_observation() -> impl Strategy<Value = Observation> {
         |(stage, answer, operation, is_deleting, flags)| {
             let [paused, moving, unconfirmed, ownerless, alive, braked, just_missing] = flags;
             // No lookup is made before the first attempt.
-            let answer = if stage == Stage::NotAttempted {
-                unknown(ErrorReason::VmNotFound)
-            } else {
-                answer
-            };
+            let answer = if stage == Stage::NotAttempted { Answer::NotLookedUp } else { answer };
             let mut seen = prepared(
                 if is_deleting { deleting(stage, answer) } else { observed(stage, answer) },
                 "group-1",
@@ -49,7 +45,7 @@ fn any_observation() -> impl Strategy<Value = Observation> {
             seen.heartbeat = if alive { Heartbeat::Alive } else { seen.heartbeat };
             seen.brake = braked.then(|| "many are missing".into());
             if just_missing {
-                seen.memory.missing = Default::default();
+                seen.history.missing = Default::default();
             }
             seen
         },
@@ -61,7 +57,7 @@ fn counts_as_gone(seen: &Observation) -> bool {
         Answer::Destroyed(_) => true,
         Answer::Missing(missing) => {
             missing.doubts.is_empty()
-                && seen.memory.missing.since().is_some()
+                && seen.history.missing.since().is_some()
                 && seen.heartbeat != Heartbeat::Alive
         }
         _ => false,

@@ -1,9 +1,15 @@
 use k8s_openapi::{ByteString, api::core::v1::Secret};
-use mooring_api::conditions::{READY, VM_PROVISIONED};
+use mooring_api::status::{
+    conditions::{READY, VM_PROVISIONED},
+    reason::Reason,
+};
 use mooring_proto::v1::{ClonePlan, InventoryObject};
 
 use super::*;
-use crate::controllers::vm::{bootstrap::Bootstrap, observe::Preparation};
+use crate::{
+    controllers::vm::{observe::Preparation, spec::bootstrap::Bootstrap, state::ChangeKind},
+    runtime::status_debounce::Debounced,
+};
 
 pub fn prepared(mut seen: Observation, folder: &str) -> Observation {
     let data = [("value".to_owned(), ByteString(b"#cloud-config".into()))].into();
@@ -16,13 +22,13 @@ pub fn prepared(mut seen: Observation, folder: &str) -> Observation {
 }
 
 fn unattempted() -> Observation {
-    observed(Stage::NotAttempted, unknown(ErrorReason::VmNotFound))
+    observed(Stage::NotAttempted, Answer::NotLookedUp)
 }
 
 fn just_missing(stage: Stage) -> Observation {
     let mut seen = observed(stage, missing(&[]));
-    seen.memory.missing = Default::default();
-    seen.memory.note(&seen.finding, ago(1));
+    seen.history.missing = Default::default();
+    seen.history.note(&seen.finding, ago(1));
     seen
 }
 
@@ -74,7 +80,10 @@ fn malformed_hardware_or_tags_are_refused_before_the_clone() {
 fn an_outage_is_explained_at_every_stage_before_the_first_address() {
     for stage in [Stage::NotAttempted, Stage::Attempted, Stage::Cloned] {
         let decision = decide(&observed(stage, unknown(ErrorReason::VcenterUnreachable)));
-        assert_eq!((summary(&decision), decision.wait), ("nothing", Some("WaitingForVCenter")));
+        assert_eq!(
+            (summary(&decision), decision.wait),
+            ("nothing", Some(Debounced::Wait(Reason::WaitingForVCenter)))
+        );
     }
 }
 
@@ -92,8 +101,8 @@ fn a_failed_clone_backs_off_and_does_not_change_folder_in_a_hurry() {
         let mut seen = prepared(just_missing(Stage::Attempted), folder);
         seen.finding.operation =
             operation(Kind::Clone, State::Failed, Some(ErrorReason::DatastoreFull));
-        (0..3).for_each(|_| seen.memory.sent(Kind::Clone, false, None, ago(60)));
-        seen.memory.note(&seen.finding, ago(seconds_ago));
+        (0..3).for_each(|_| seen.history.sent(ChangeKind::Clone, None, ago(60)));
+        seen.history.note(&seen.finding, ago(seconds_ago));
         decide(&seen)
     };
     let backing_off = failed(3, "group-1");
@@ -101,7 +110,7 @@ fn a_failed_clone_backs_off_and_does_not_change_folder_in_a_hurry() {
         (summary(&backing_off), reason(&backing_off, VM_PROVISIONED)),
         ("nothing", "TaskFailed")
     );
-    assert_eq!(backing_off.wake_at, Some(ago(3) + std::time::Duration::from_secs(4)));
+    assert_eq!(backing_off.requeue_at, Some(ago(3) + std::time::Duration::from_secs(4)));
     assert_eq!(summary(&failed(4, "group-1")), "clone");
     assert_eq!(summary(&failed(4, "group-2")), "nothing");
 }
@@ -138,12 +147,15 @@ fn a_link_local_address_is_not_enough_and_no_timer_is_set() {
     let mut vm = found(PowerState::On);
     let mut seen = observed(Stage::Cloned, present(vm.clone()));
     let ready = settle(&mut seen);
-    assert_eq!((reason(&ready, READY), ready.wake_at), ("Ready", None));
+    assert_eq!((reason(&ready, READY), ready.requeue_at), ("Ready", None));
     assert_eq!(ready.reported.status.unwrap().addresses, ["192.0.2.1"]);
 
     vm.nics[0].ip_addresses.pop();
     let waiting = decide(&observed(Stage::Cloned, present(vm)));
-    assert_eq!((waiting.wait, waiting.wake_at), (Some("WaitingForIPAllocation"), None));
+    assert_eq!(
+        (waiting.wait, waiting.requeue_at),
+        (Some(Debounced::Wait(Reason::WaitingForIPAllocation)), None)
+    );
 }
 
 #[test]

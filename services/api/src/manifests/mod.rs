@@ -1,0 +1,4 @@
+//! The manifests that are generated from the types.
+
+pub mod crds;
+pub mod webhooks;

@@ -1,0 +1,68 @@
+//! Mooring's annotations, and how objects' annotations are read.
+
+use kube::{Resource, ResourceExt};
+
+macro_rules! ours {
+    ($name:literal) => {
+        concat!("mooring.infrastructure.cluster.x-k8s.io/", $name)
+    };
+}
+
+// Set by people, on the VSphereCluster. See `policy`.
+pub const REPAIR: &str = ours!("repair");
+pub const POWER_ON: &str = ours!("power-on");
+pub const RELEASE_AFTER: &str = ours!("release-after");
+pub const RELEASE_MACHINES: &str = ours!("release-machines");
+// The same. See `trust`.
+pub const CA_BUNDLE: &str = ours!("ca-bundle");
+pub const THUMBPRINTS: &str = ours!("thumbprints");
+
+/// Set by people on a Machine, VSphereMachine or VSphereVM: deletion leaves the VM as it is.
+pub const ABANDON_VM: &str = ours!("abandon-vm");
+
+// Kept by Mooring on the VSphereCluster.
+/// Present if Mooring was the cluster's first provider.
+pub const CREATED_BY_MOORING: &str = ours!("created-by-mooring");
+/// The `about.instanceUuid` of the cluster's vCenter.
+pub const VCENTER: &str = ours!("vcenter");
+/// The credentials Secret that carries our finalizer.
+pub const CLAIMED_SECRET: &str = ours!("claimed-secret");
+/// The start of each key of the [`crate::stored::ledger`].
+pub const LEDGER_PREFIX: &str = ours!("ledger.");
+
+/// Kept by Mooring on the VSphereMachine: its own uid, from when its Machine was seen to own it.
+pub const OWNED_AS: &str = ours!("owned-as");
+/// Written with that, for people; see [`crate::traces`].
+pub const TRACES: &str = ours!("traces");
+
+// Kept by Mooring on the VSphereVM.
+/// See [`crate::stored::vm_record`].
+pub const VM_RECORD: &str = ours!("vm");
+/// The name of the Machine that the VM is for.
+pub const MACHINE: &str = ours!("machine");
+/// Present on a VSphereVM made to watch over the VM of a Machine that lost its VSphereMachine.
+pub const STAND_IN: &str = ours!("stand-in");
+
+/// Kept by Mooring on an IPAddressClaim: the instance UUID of the VM that has its address.
+pub const CLAIMED_FOR: &str = ours!("claimed-for");
+/// Kept on a zone or an identity: the `--namespace` of the reconciler that looks after it.
+pub const KEPT_FROM: &str = ours!("kept-from");
+
+pub fn get<'a>(object: &'a impl Resource, key: &str) -> Option<&'a str> {
+    object.annotations().get(key).map(|value| value.trim())
+}
+
+/// Whether an annotation that counts by its presence is there.
+pub fn has(object: &impl Resource, key: &str) -> bool {
+    object.annotations().contains_key(key)
+}
+
+pub fn set(object: &mut impl Resource, key: &str, value: impl Into<String>) {
+    object.annotations_mut().insert(key.to_owned(), value.into());
+}
+
+/// Whether the object asks for its VM to be abandoned. Only `false` takes that back: leaving a
+/// VM behind by mistake can be undone, and destroying one cannot.
+pub fn abandons_vm(object: &impl Resource) -> bool {
+    get(object, ABANDON_VM).is_some_and(|value| !value.eq_ignore_ascii_case("false"))
+}

@@ -1,0 +1,156 @@
+//! What has been done to a cluster, and what is owed to it, kept on its VSphereCluster.
+//!
+//! Each entry is an annotation of its own, so that many writers can add entries
+//! at once without conflicts.
+
+use jiff::Timestamp;
+use kube::ResourceExt;
+use serde::{Deserialize, Serialize};
+use uuid::Uuid;
+
+use super::annotations::LEDGER_PREFIX;
+use crate::v1beta2::VSphereCluster;
+
+/// Keeps the ledger well inside the 256 KiB that an object's annotations may take.
+pub const MAX_ENTRIES_OF_A_KIND: usize = 250;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub enum Kind {
+    /// The VM is gone, and its Node must follow.
+    OwedNode,
+    /// The VM was let go as missing. Its Node follows once it shows no sign of life.
+    DoubtedNode,
+    /// The VM was missing, or its Machine a ghost. It counts towards the brake for an hour.
+    Loss,
+    /// A health check had the VM restarted or replaced. It counts towards the brake for an hour.
+    Remediated,
+    /// The Machine was let go undrained, and its successor is not ready yet.
+    Released,
+    /// The VM was restarted during the current outage of the workload API.
+    Restarted,
+    /// The VM was abandoned, and may still exist. It stays until a person removes it.
+    Abandoned,
+}
+
+impl Kind {
+    const ALL: [Self; 7] = [
+        Self::OwedNode,
+        Self::DoubtedNode,
+        Self::Loss,
+        Self::Remediated,
+        Self::Released,
+        Self::Restarted,
+        Self::Abandoned,
+    ];
+
+    fn slug(self) -> &'static str {
+        match self {
+            Self::OwedNode => "owed-node",
+            Self::DoubtedNode => "doubted-node",
+            Self::Loss => "loss",
+            Self::Remediated => "remediated",
+            Self::Released => "released",
+            Self::Restarted => "restarted",
+            Self::Abandoned => "abandoned",
+        }
+    }
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize)]
+pub struct Entry {
+    pub kind: Kind,
+    /// The VM's BIOS UUID or, if that was never learnt, its instance UUID.
+    pub vm: Uuid,
+    /// The Machine's name, or the Node's if it has no Machine.
+    pub name: String,
+    pub time: Timestamp,
+}
+
+#[derive(Serialize, Deserialize)]
+struct Value {
+    name: String,
+    time: Timestamp,
+}
+
+impl Entry {
+    pub fn key(&self) -> String {
+        format!("{LEDGER_PREFIX}{}.{}", self.kind.slug(), self.vm)
+    }
+
+    pub fn value(&self) -> String {
+        let time = crate::status::conditions::whole_seconds(self.time).0;
+        serde_json::to_string(&Value { name: self.name.clone(), time }).expect("plain data")
+    }
+
+    fn parse(key: &str, value: &str) -> Option<Self> {
+        let (slug, vm) = key.strip_prefix(LEDGER_PREFIX)?.split_once('.')?;
+        let kind = Kind::ALL.into_iter().find(|kind| kind.slug() == slug)?;
+        let Value { name, time } = serde_json::from_str(value).ok()?;
+        Some(Self { kind, vm: vm.parse().ok()?, name, time })
+    }
+}
+
+#[derive(Debug, Clone, Default, PartialEq)]
+pub struct Ledger(Vec<Entry>);
+
+impl Ledger {
+    pub fn of(cluster: &VSphereCluster) -> Self {
+        Self(
+            cluster
+                .annotations()
+                .iter()
+                .filter_map(|(key, value)| Entry::parse(key, value))
+                .collect(),
+        )
+    }
+
+    pub fn entries(&self, kind: Kind) -> impl Iterator<Item = &Entry> {
+        self.0.iter().filter(move |entry| entry.kind == kind)
+    }
+
+    pub fn owed_nodes(&self) -> impl Iterator<Item = &Entry> {
+        self.entries(Kind::OwedNode).chain(self.entries(Kind::DoubtedNode))
+    }
+
+    pub fn get(&self, kind: Kind, vm: Uuid) -> Option<&Entry> {
+        self.entries(kind).find(|entry| entry.vm == vm)
+    }
+
+    /// Whether such an entry is not there yet, and there is room for it.
+    pub fn can_add(&self, kind: Kind, vm: Uuid) -> bool {
+        self.get(kind, vm).is_none() && self.entries(kind).count() < MAX_ENTRIES_OF_A_KIND
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::stored::annotations;
+
+    fn entry(kind: Kind, number: u128) -> Entry {
+        let time = "2026-01-02T03:04:05Z".parse().unwrap();
+        Entry { kind, vm: Uuid::from_u128(number), name: "web-1".into(), time }
+    }
+
+    #[test]
+    fn the_stored_form_is_stable() {
+        let entry = entry(Kind::OwedNode, 1);
+        assert_eq!(
+            entry.key(),
+            "mooring.infrastructure.cluster.x-k8s.io/ledger.owed-node.00000000-0000-0000-0000-000000000001"
+        );
+        assert_eq!(entry.value(), r#"{"name":"web-1","time":"2026-01-02T03:04:05Z"}"#);
+    }
+
+    #[test]
+    fn every_kind_reads_back_under_a_legal_key() {
+        for kind in Kind::ALL {
+            let (entry, mut cluster) = (entry(kind, 7), VSphereCluster::default());
+            annotations::set(&mut cluster, &entry.key(), entry.value());
+            assert!(entry.key().split_once('/').unwrap().1.len() <= 63);
+            assert_eq!(Ledger::of(&cluster).get(kind, entry.vm), Some(&entry));
+            assert!(!Ledger::of(&cluster).can_add(kind, entry.vm));
+        }
+    }
+}

@@ -1,0 +1,8 @@
+//! What people and Mooring store on objects. Every later release must read all of it.
+
+pub mod annotations;
+pub mod ledger;
+pub mod policy;
+pub mod secrets;
+pub mod trust;
+pub mod vm_record;

@@ -1,0 +1,191 @@
+//! What Mooring must remember about a VM, as JSON in one annotation of its VSphereVM.
+//!
+//! It is not in the status, which a move or a restore loses, nor in new spec
+//! fields, which CAPV's schemas would prune.
+
+use std::collections::BTreeMap;
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+use serde_with::skip_serializing_none;
+use uuid::Uuid;
+
+use super::annotations;
+use crate::{
+    external::{capi::Machine, capv},
+    v1beta2::VSphereVM,
+};
+
+#[skip_serializing_none]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct VmRecord {
+    pub stage: Stage,
+    /// Chosen and saved before the clone is sent. It is what makes a VM ours.
+    pub instance_uuid: Option<Uuid>,
+    /// In vCenter's spelling.
+    pub bios_uuid: Option<String>,
+    /// The `about.instanceUuid` of the vCenter that the references below belong to.
+    pub vcenter: Option<String>,
+    pub reference: Option<String>,
+    pub folder: Option<String>,
+    pub host: Option<String>,
+    pub template: Option<String>,
+    /// The snapshot under a linked clone.
+    pub snapshot: Option<String>,
+    /// The device keys of the disks that the VM had before it first ran.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub own_disks: Vec<i32>,
+    /// The guest's addresses when it was first seen with any.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub first_addresses: Vec<String>,
+    /// A digest of the `spec.network` that the guest's metadata was last written for.
+    pub network_digest: Option<String>,
+    /// The guestinfo key of bootstrap data that is to be removed once the Node has joined.
+    pub to_wipe: Option<String>,
+    /// The uid of the VSphereVM that last saw the VM, or asked for it. Another
+    /// uid means that the object has been restored or moved since.
+    pub seen_by: Option<String>,
+    pub departure: Option<Departure>,
+    /// Fields of later releases, kept so that a rollback loses nothing.
+    #[serde(flatten)]
+    pub unknown: BTreeMap<String, serde_json::Value>,
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub enum Stage {
+    /// No clone has been sent, so there is no VM to look for.
+    NotAttempted,
+    /// A clone may have been sent. It is the default, since it assumes nothing.
+    #[default]
+    Attempted,
+    /// The VM has been seen, and is never cloned again.
+    Cloned,
+    /// It has run with an address, and is not powered on again unless the cluster asks for that.
+    Provisioned,
+}
+
+/// How the VM was seen to leave the inventory. A gateway forgets that when it restarts.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub enum Departure {
+    Destroyed { user: Option<String>, time: Option<Timestamp> },
+    Unregistered,
+    Migrated,
+}
+
+impl VmRecord {
+    /// The record of a VSphereVM. One that CAPV made has none, and gets what its fields imply.
+    pub fn of(vm: &VSphereVM) -> Result<Self, serde_json::Error> {
+        if let Some(record) = Self::stored(vm)?.filter(|record| !record.is_overtaken(vm)) {
+            return Ok(record);
+        }
+        // CAPV saves the BIOS UUID only once it has powered the VM on.
+        let has_run = vm.spec.bios_uuid.is_some()
+            || vm.status.as_ref().is_some_and(|status| status.ready == Some(true));
+        let stage = match has_run {
+            true if capv::is_booting(vm) => Stage::Cloned,
+            true => Stage::Provisioned,
+            false => Stage::Attempted,
+        };
+        Ok(Self { stage, ..Self::default() })
+    }
+
+    fn stored(vm: &VSphereVM) -> Result<Option<Self>, serde_json::Error> {
+        annotations::get(vm, annotations::VM_RECORD).map(serde_json::from_str).transpose()
+    }
+
+    /// Whether CAPV, after a return to it, may have made the VM that this record still awaits.
+    fn is_overtaken(&self, vm: &VSphereVM) -> bool {
+        capv::came_last(vm)
+            && match self.stage {
+                Stage::NotAttempted => true,
+                Stage::Attempted => vm.spec.bios_uuid.is_some(),
+                Stage::Cloned | Stage::Provisioned => false,
+            }
+    }
+
+    pub fn store(&self, vm: &mut VSphereVM) {
+        let json = serde_json::to_string(self).expect("a record is plain data");
+        annotations::set(vm, annotations::VM_RECORD, json);
+    }
+
+    /// Whether the record arrived with a copy of its object, which has not seen the VM yet.
+    pub fn is_inherited(&self, vm: &VSphereVM) -> bool {
+        self.seen_by.is_some() && self.seen_by != vm.metadata.uid
+    }
+}
+
+/// Whether the record is read from CAPV's conditions, and so must be saved before ours replace them.
+pub fn rests_on_status(vm: &VSphereVM) -> bool {
+    match VmRecord::stored(vm) {
+        Ok(Some(stored)) => stored.is_overtaken(vm),
+        Ok(None) => vm.spec.bios_uuid.is_some() && capv::is_booting(vm),
+        Err(_) => false,
+    }
+}
+
+/// The reference in `status.vmRef`, such as `vm-42`. It is only a hint.
+pub fn reference_in_status(vm: &VSphereVM) -> Option<&str> {
+    vm.status.as_ref()?.vm_ref.as_ref()?.rsplit(':').next()
+}
+
+/// Whether a VM of this name could be the object's own. It never suffices without a UUID.
+pub fn goes_by(name: &str, vm: &VSphereVM, machine: Option<&Machine>) -> bool {
+    let node = machine.and_then(|machine| Some(machine.status.node_ref.as_ref()?.name.as_str()));
+    [vm.metadata.name.as_deref(), annotations::get(vm, annotations::MACHINE), node]
+        .contains(&Some(name))
+}
+
+/// Whether any field of the spec may still change, since the VM is ours to clone and has not been seen.
+pub fn is_mendable(vm: &VSphereVM) -> bool {
+    VmRecord::of(vm)
+        .is_ok_and(|record| record.stage < Stage::Cloned && record.instance_uuid.is_some())
+}
+
+/// The VM's BIOS UUID: the recorded one, or else what the spec claims.
+pub fn bios_uuid(vm: &VSphereVM) -> Option<Uuid> {
+    let recorded = VmRecord::of(vm).ok().and_then(|record| record.bios_uuid);
+    recorded.as_ref().or(vm.spec.bios_uuid.as_ref())?.trim().parse().ok()
+}
+
+/// The VM's instance UUID: the recorded one, or else the object's uid, which CAPV clones with.
+pub fn instance_uuid(vm: &VSphereVM) -> Option<Uuid> {
+    let recorded = VmRecord::of(vm).ok().and_then(|record| record.instance_uuid);
+    recorded.or_else(|| vm.metadata.uid.as_ref()?.parse().ok())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn with_annotation(json: &str) -> VSphereVM {
+        let mut vm = VSphereVM::default();
+        annotations::set(&mut vm, annotations::VM_RECORD, json);
+        vm
+    }
+
+    #[test]
+    fn the_stored_form_is_stable_and_keeps_unknown_fields() {
+        let json = concat!(
+            r#"{"stage":"provisioned","instanceUuid":"107e273e-4d6c-43dd-b26d-8823bcf3be94","#,
+            r#""biosUuid":"7859E8CA-1e52-5286-8f93-d2cf4bbd1a54","vcenter":"v","reference":"vm-1","#,
+            r#""folder":"group-2","host":"host-3","template":"vm-4","snapshot":"snapshot-5","#,
+            r#""ownDisks":[2000],"firstAddresses":["192.0.2.1"],"networkDigest":"ab","seenBy":"u","#,
+            r#""departure":{"destroyed":{"user":"admin","time":"2026-01-02T03:04:05Z"}},"later":[1]}"#,
+        );
+        let record = VmRecord::of(&with_annotation(json)).unwrap();
+        assert_eq!(record.unknown.keys().collect::<Vec<_>>(), ["later"]);
+        let mut stored = VSphereVM::default();
+        record.store(&mut stored);
+        assert_eq!(annotations::get(&stored, annotations::VM_RECORD), Some(json));
+    }
+
+    #[test]
+    fn only_an_explicit_marker_means_not_attempted() {
+        assert_eq!(VmRecord::of(&VSphereVM::default()).unwrap().stage, Stage::Attempted);
+        assert_eq!(VmRecord::of(&with_annotation("{}")).unwrap().stage, Stage::Attempted);
+        assert!(VmRecord::of(&with_annotation("{broken")).is_err());
+    }
+}

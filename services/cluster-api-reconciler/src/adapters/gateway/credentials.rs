@@ -1,0 +1,158 @@
+//! Follows one source of credentials, so that a new password is tried at once. No other Secret
+//! is cached.
+
+use std::{
+    path::{Path, PathBuf},
+    pin::pin,
+    sync::Arc,
+    time::Duration,
+};
+
+use futures::StreamExt;
+use k8s_openapi::api::core::v1::Secret;
+use kube::{
+    Api,
+    runtime::watcher::{self, Event, watcher},
+};
+use mooring_api::stored::secrets;
+use mooring_proto::v1::Credential;
+use parking_lot::Mutex;
+use tokio::{io::AsyncReadExt, sync::mpsc};
+use tokio_util::task::AbortOnDropHandle;
+
+use crate::{
+    adapters::{Signal, reconnect_delays, root_cause},
+    runtime::world::CredentialSource,
+    state::Key,
+};
+
+const FILE_CHECK_INTERVAL: Duration = Duration::from_secs(2);
+const FILE_LIMIT: u64 = 64 * 1024;
+
+#[derive(Clone, PartialEq)]
+enum Contents {
+    Loading,
+    /// Why there are none. It continues the sentence "The Secret ..." or "The file ...".
+    Unavailable(String),
+    Found(Arc<Secret>),
+    File(String),
+}
+
+pub struct CredentialWatch {
+    pub source: CredentialSource,
+    /// Such as "Secret login of spec.identityRef".
+    pub origin: String,
+    contents: Arc<Mutex<Contents>>,
+    _task: AbortOnDropHandle<()>,
+}
+
+impl CredentialWatch {
+    pub fn start(
+        client: kube::Client,
+        default_file: &Path,
+        cluster: Key,
+        source: CredentialSource,
+        signals: mpsc::Sender<Signal>,
+    ) -> Self {
+        let contents = Arc::new(Mutex::new(Contents::Loading));
+        let slot = Slot { cluster, contents: contents.clone(), signals };
+        let (origin, task) = match &source {
+            CredentialSource::Secret(key) => {
+                let is_beside = key.namespace == slot.cluster.namespace;
+                let name = if is_beside { key.name.to_string() } else { key.to_string() };
+                let task = tokio::spawn(follow_secret(client, key.clone(), slot));
+                (format!("Secret {name} of spec.identityRef"), task)
+            }
+            CredentialSource::Default => (
+                format!(
+                    "--credentials-file {}, used for want of spec.identityRef,",
+                    default_file.display()
+                ),
+                tokio::spawn(follow_file(default_file.to_owned(), slot)),
+            ),
+        };
+        Self { source, origin, contents, _task: AbortOnDropHandle::new(task) }
+    }
+
+    pub fn secret(&self) -> Option<Arc<Secret>> {
+        match &*self.contents.lock() {
+            Contents::Found(secret) => Some(secret.clone()),
+            _ => None,
+        }
+    }
+
+    /// Unset while it is loading.
+    pub fn credential(&self) -> Option<Result<Credential, String>> {
+        let login = match &*self.contents.lock() {
+            Contents::Loading => return None,
+            Contents::Unavailable(why) => Err(why.clone()),
+            Contents::Found(secret) => secrets::vcenter_login(secret),
+            Contents::File(text) => secrets::default_login(text),
+        };
+        let login = login.map_err(|why| format!("The {} {why}", self.origin));
+        Some(login.map(|(username, password)| Credential { username, password }))
+    }
+}
+
+struct Slot {
+    cluster: Key,
+    contents: Arc<Mutex<Contents>>,
+    signals: mpsc::Sender<Signal>,
+}
+
+impl Slot {
+    async fn set(&self, new: Contents) {
+        if std::mem::replace(&mut *self.contents.lock(), new.clone()) != new {
+            // The receiver goes only at shutdown.
+            let _ = self.signals.send(Signal::AccessChanged(self.cluster.clone())).await;
+        }
+    }
+}
+
+async fn follow_file(path: PathBuf, slot: Slot) {
+    loop {
+        let read = async {
+            let mut text = String::new();
+            let file = tokio::fs::File::open(&path).await?;
+            file.take(FILE_LIMIT + 1).read_to_string(&mut text).await.map(|_| text)
+        };
+        slot.set(match read.await {
+            Ok(text) if text.len() as u64 <= FILE_LIMIT => Contents::File(text),
+            Ok(_) => Contents::Unavailable(format!("is larger than {FILE_LIMIT} bytes")),
+            Err(error) => Contents::Unavailable(format!("cannot be read: {error}")),
+        })
+        .await;
+        tokio::time::sleep(FILE_CHECK_INTERVAL).await;
+    }
+}
+
+async fn follow_secret(client: kube::Client, key: Key, slot: Slot) {
+    let api = Api::<Secret>::namespaced(client, &key.namespace);
+    let config = watcher::Config::default().fields(&format!("metadata.name={}", key.name));
+    let absent = || Contents::Unavailable("does not exist".into());
+    for delay in reconnect_delays() {
+        let mut events = pin!(watcher(api.clone(), config.clone()));
+        let mut listed = absent();
+        while let Some(event) = events.next().await {
+            match event {
+                Ok(Event::Init) => listed = absent(),
+                Ok(Event::InitApply(secret)) => listed = Contents::Found(Arc::new(secret)),
+                Ok(Event::InitDone) => slot.set(listed.clone()).await,
+                Ok(Event::Apply(secret)) => slot.set(Contents::Found(Arc::new(secret))).await,
+                Ok(Event::Delete(_)) => slot.set(absent()).await,
+                Err(error) => {
+                    // Credentials that were read stay in use through trouble with the API.
+                    if !matches!(*slot.contents.lock(), Contents::Found(_)) {
+                        slot.set(Contents::Unavailable(format!(
+                            "cannot be read: {}",
+                            root_cause(&error)
+                        )))
+                        .await;
+                    }
+                    break;
+                }
+            }
+        }
+        tokio::time::sleep(delay).await;
+    }
+}

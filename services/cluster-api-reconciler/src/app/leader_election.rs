@@ -1,0 +1,145 @@
+//! Leader election on a Lease, by the rules of client-go, with which CAPV holds the same Lease.
+//!
+//! Expiry is judged by how long this process has seen the Lease unchanged, never by
+//! comparing clocks, and a leader that cannot renew stops before anyone else may start.
+
+use std::time::{Duration, Instant};
+
+use jiff::Timestamp;
+use k8s_openapi::{
+    api::coordination::v1::{Lease, LeaseSpec},
+    apimachinery::pkg::apis::meta::v1::MicroTime,
+};
+use kube::{Api, api::PostParams};
+use tokio::time::{sleep, timeout, timeout_at};
+use uuid::Uuid;
+
+use super::flags::ElectionFlags;
+use crate::adapters::root_cause;
+
+pub struct Election<'a> {
+    api: Api<Lease>,
+    flags: &'a ElectionFlags,
+    identity: String,
+    /// The Lease as last read, and since when it has been so.
+    seen: Option<(LeaseSpec, Instant)>,
+    /// When the last successful renewal was begun.
+    renewed: Instant,
+}
+
+impl<'a> Election<'a> {
+    /// `None` if the flags turn election off.
+    pub fn new(client: &kube::Client, flags: &'a ElectionFlags) -> Option<Self> {
+        let namespace = flags.leader_election_namespace.as_deref().filter(|name| !name.is_empty());
+        flags.leader_elect.then(|| Self {
+            api: Api::namespaced(client.clone(), namespace.unwrap_or(client.default_namespace())),
+            identity: format!(
+                "{}_{}",
+                std::env::var("HOSTNAME").unwrap_or("mooring".into()),
+                Uuid::new_v4()
+            ),
+            seen: None,
+            renewed: Instant::now(),
+            flags,
+        })
+    }
+
+    pub async fn win(&mut self) {
+        tracing::info!(
+            lease = self.flags.leader_election_id,
+            identity = self.identity,
+            "waiting to lead"
+        );
+        while timeout(self.flags.leader_elect_renew_deadline, self.try_to_lead()).await
+            != Ok(Some(true))
+        {
+            sleep(self.flags.leader_elect_retry_period).await;
+        }
+        tracing::info!("leading");
+    }
+
+    /// Returns when the Lease is, or may soon be, someone else's.
+    pub async fn hold(&mut self) {
+        loop {
+            let deadline = self.renewed + self.flags.leader_elect_renew_deadline;
+            let renewal = async {
+                sleep(self.flags.leader_elect_retry_period).await;
+                self.try_to_lead().await
+            };
+            if let Err(_) | Ok(Some(false)) = timeout_at(deadline.into(), renewal).await {
+                return;
+            }
+        }
+    }
+
+    /// Lets another replica lead at once.
+    pub async fn resign(self) {
+        let release = async {
+            let mut lease = self.api.get(&self.flags.leader_election_id).await?;
+            if let Some(spec) = lease
+                .spec
+                .as_mut()
+                .filter(|spec| spec.holder_identity.as_ref() == Some(&self.identity))
+            {
+                spec.holder_identity = None;
+                self.api
+                    .replace(&self.flags.leader_election_id, &PostParams::default(), &lease)
+                    .await?;
+            }
+            Ok::<_, kube::Error>(())
+        };
+        if !matches!(timeout(Duration::from_secs(3), release).await, Ok(Ok(()))) {
+            tracing::warn!("the Lease was not given up, and will have to expire");
+        }
+    }
+
+    /// Whether we lead, or `None` if the API could not tell.
+    async fn try_to_lead(&mut self) -> Option<bool> {
+        let begun = Instant::now();
+        let leads = self.take_or_renew().await;
+        let leads = leads
+            .inspect_err(|error| {
+                tracing::warn!(error = root_cause(error), "the Lease cannot be reached")
+            })
+            .ok()?;
+        if leads {
+            self.renewed = begun;
+        }
+        Some(leads)
+    }
+
+    async fn take_or_renew(&mut self) -> kube::Result<bool> {
+        let name = &self.flags.leader_election_id;
+        let existing = self.api.get_opt(name).await?;
+        let mut lease = existing.clone().unwrap_or_default();
+        lease.metadata.name = Some(name.clone());
+        let spec = lease.spec.get_or_insert_default();
+        let now = Some(MicroTime(Timestamp::now()));
+        if spec.holder_identity.as_ref() != Some(&self.identity) {
+            if !self.is_free(spec) {
+                return Ok(false);
+            }
+            spec.holder_identity = Some(self.identity.clone());
+            spec.acquire_time = now.clone();
+            spec.lease_transitions =
+                Some(spec.lease_transitions.map_or(0, |count| count.saturating_add(1)));
+        }
+        spec.renew_time = now;
+        spec.lease_duration_seconds =
+            Some(self.flags.leader_elect_lease_duration.as_secs_f64().ceil() as i32);
+        match existing {
+            Some(_) => self.api.replace(name, &PostParams::default(), &lease).await?,
+            None => self.api.create(&PostParams::default(), &lease).await?,
+        };
+        Ok(true)
+    }
+
+    fn is_free(&mut self, spec: &LeaseSpec) -> bool {
+        self.seen.take_if(|(seen, _)| seen != spec);
+        let (_, since) = self.seen.get_or_insert_with(|| (spec.clone(), Instant::now()));
+        let duration = spec.lease_duration_seconds.and_then(|seconds| u64::try_from(seconds).ok());
+        spec.holder_identity.as_deref().is_none_or(str::is_empty)
+            || since.elapsed()
+                > duration.map_or(self.flags.leader_elect_lease_duration, Duration::from_secs)
+    }
+}

@@ -1,0 +1,10 @@
+//! The service: its flags, its wiring, and the workers that run the controllers.
+
+mod flags;
+mod leader_election;
+mod machine_gauges;
+mod serve;
+mod workers;
+
+pub use flags::Flags;
+pub use serve::serve;

@@ -1,0 +1,169 @@
+//! Wires the service together, runs it while it leads, and stops it cleanly.
+
+use std::{sync::Arc, time::Duration};
+
+use anyhow::Context as _;
+use kube::config::{KubeConfigOptions, Kubeconfig};
+use mooring_telemetry::Diagnostics;
+use tokio::{sync::mpsc, task::JoinSet};
+use tokio_util::sync::CancellationToken;
+use tonic::transport::Channel;
+
+use super::{Flags, leader_election::Election, machine_gauges::MachineGauges, workers};
+use crate::{
+    adapters::{
+        self, Clock, Live, Queue, Signal,
+        gateway::connections::Connections,
+        kubernetes::{events::Publisher, rate_limit::RateLimiter, watch},
+        workload::{monitor::Tools, registry::WorkloadMonitors},
+    },
+    controllers::Controllers,
+    runtime::{context::Context, metrics::Metrics},
+    state::Controller,
+    webhooks,
+};
+
+/// How long reconciles under way get to end. Every step is safe to cut short.
+const DRAIN_TIME: Duration = Duration::from_secs(5);
+
+pub async fn serve(flags: &Flags, shutdown: CancellationToken) -> anyhow::Result<()> {
+    flags.check()?;
+    for gate in &flags.settings.feature_gates.without_effect {
+        tracing::warn!(gate, "this feature gate of CAPV's has no effect");
+    }
+    let (metrics, gauges) = (Metrics::default(), MachineGauges::default());
+    let mut registry = metrics.registry();
+    registry.register_collector(Box::new(gauges.clone()));
+    let diagnostics = Diagnostics::start(&flags.telemetry, registry).await?;
+    // They come first and go last: until they answer, objects stored as v1beta1 cannot be listed.
+    let webhooks = webhooks::Server::start(&flags.webhooks).await?;
+    if flags.webhooks.webhooks_only {
+        diagnostics.set_ready(true);
+        shutdown.cancelled().await;
+    } else {
+        control(flags, metrics, &gauges, &diagnostics, shutdown).await?;
+    }
+    if let Some(webhooks) = webhooks {
+        webhooks.stop().await;
+    }
+    Ok(())
+}
+
+async fn control(
+    flags: &Flags,
+    metrics: Metrics,
+    gauges: &MachineGauges,
+    diagnostics: &Diagnostics,
+    shutdown: CancellationToken,
+) -> anyhow::Result<()> {
+    let client =
+        adapters::client(kube_config(flags).await?).context("the kubeconfig is not usable")?;
+    let gateway = flags.gateway_tls.dialer().await?.channel(&flags.gateway);
+    // A replica that waits for the Lease is ready: it serves the webhooks, and would take over.
+    diagnostics.set_ready(true);
+
+    let Some(mut election) = Election::new(&client, &flags.election) else {
+        return lead(flags, client, gateway, metrics, gauges, shutdown).await;
+    };
+    if shutdown.run_until_cancelled(election.win()).await.is_none() {
+        return Ok(());
+    }
+    tokio::select! {
+        outcome = lead(flags, client, gateway, metrics, gauges, shutdown) => outcome?,
+        () = election.hold() => anyhow::bail!("the leader Lease could not be renewed, so another replica may be acting"),
+    }
+    election.resign().await;
+    Ok(())
+}
+
+async fn kube_config(flags: &Flags) -> anyhow::Result<kube::Config> {
+    // A parser's message may quote the file, and with it a key.
+    let Some(path) = &flags.kubeconfig else {
+        let unusable = "no usable kubeconfig or service account was found; pass --kubeconfig";
+        return kube::Config::infer().await.ok().context(unusable);
+    };
+    let flag = format!("--kubeconfig {}", path.display());
+    std::fs::File::open(path).with_context(|| format!("cannot read {flag}"))?;
+    let file =
+        Kubeconfig::read_from(path).ok().with_context(|| format!("{flag} is not a kubeconfig"))?;
+    let config = kube::Config::from_custom_kubeconfig(file, &KubeConfigOptions::default()).await;
+    config.with_context(|| format!("{flag} is not usable"))
+}
+
+async fn lead(
+    flags: &Flags,
+    client: kube::Client,
+    gateway: Channel,
+    metrics: Metrics,
+    gauges: &MachineGauges,
+    shutdown: CancellationToken,
+) -> anyhow::Result<()> {
+    metrics.leader.set(1);
+    let (signals, news) = mpsc::channel(1024);
+    let (clock, events) = (Clock::start(), Publisher::start(client.clone()));
+    let live = Live {
+        queues: Controller::ALL.iter().map(|&controller| (controller, Queue::default())).collect(),
+        vcenters: Connections::new(
+            gateway,
+            client.clone(),
+            flags.credentials_file.clone(),
+            signals.clone(),
+            shutdown.clone(),
+        ),
+        workloads: WorkloadMonitors::new(Tools {
+            clock,
+            management: client.clone(),
+            events: events.clone(),
+            metrics: metrics.clone(),
+            signals,
+            probe_interval: flags.workload_probe_interval,
+            lease_timeout: flags.settings.node_lease_timeout,
+        }),
+        rate_limiter: RateLimiter::new(flags.kube_api_qps, flags.kube_api_burst),
+        metrics: metrics.clone(),
+        clock,
+        client,
+        events,
+    };
+    let context = Arc::new(Context::new(live, flags.settings.clone(), metrics));
+
+    // These run for ever, so the end of one is a panic, and with it would go our view of the world.
+    let mut essential = JoinSet::new();
+    essential.spawn(dispatch(context.clone(), news));
+    let listed = futures::future::join_all(watch::start_all(&context, &mut essential));
+    // A reconcile of half-filled caches would take objects for gone.
+    let Some(listed) = shutdown.run_until_cancelled(listed).await else { return Ok(()) };
+    anyhow::ensure!(listed.iter().all(Result::is_ok), "a watch ended before its first list");
+    tracing::info!("the caches are filled; starting the controllers");
+    gauges.begin(&context);
+
+    let controllers = Arc::new(Controllers::default());
+    let workers = Controller::ALL.iter().map(|&controller| {
+        let concurrency = flags.concurrency.of(controller);
+        workers::work(context.clone(), controllers.clone(), controller, concurrency, &shutdown)
+    });
+    tokio::select! {
+        _ = futures::future::join_all(workers) => {}
+        () = async { shutdown.cancelled().await; tokio::time::sleep(DRAIN_TIME).await } => {}
+        ended = essential.join_next() => anyhow::bail!("a background task ended: {ended:?}"),
+    }
+    context.world.events.flush().await;
+    Ok(())
+}
+
+async fn dispatch(context: Arc<Context<Live>>, mut news: mpsc::Receiver<Signal>) {
+    while let Some(signal) = news.recv().await {
+        match signal {
+            Signal::AccessChanged(cluster) => context.access_changed(&cluster),
+            Signal::ConnectionChanged(connection) => {
+                for cluster in context.world.vcenters.users_of(connection) {
+                    context.access_changed(&cluster);
+                }
+            }
+            Signal::Gateway(connection, event) => {
+                context.gateway_reported(&context.world.vcenters.users_of(connection), &event)
+            }
+            Signal::WorkloadChanged(cluster) => context.workload_changed(&cluster),
+        }
+    }
+}

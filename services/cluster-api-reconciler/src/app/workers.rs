@@ -1,0 +1,134 @@
+//! Runs a controller's reconciles as they fall due, each with a timeout, a span and metrics.
+
+use std::{
+    panic::AssertUnwindSafe,
+    sync::Arc,
+    time::{Duration, Instant},
+};
+
+use futures::FutureExt;
+use jiff::Timestamp;
+use mooring_telemetry::{DurableTrace, FinishedSpan, LOG_ONLY_TARGET};
+use tokio::task::JoinSet;
+use tokio_util::sync::CancellationToken;
+use tracing::Instrument;
+
+use crate::{
+    adapters::Live,
+    controllers::Controllers,
+    runtime::{context::Context, queue::ReconcileResult, spans, world::ApiError},
+    state::{Controller, Key},
+};
+
+const RECONCILE_TIMEOUT: Duration = Duration::from_secs(120);
+/// A shorter time in the queue is not worth a span.
+const NOTABLE_WAIT: Duration = Duration::from_millis(100);
+const RECOUNT: Duration = Duration::from_millis(100);
+
+/// Runs the controller's reconciles until shutdown, and then waits for those under way.
+pub async fn work(
+    context: Arc<Context<Live>>,
+    controllers: Arc<Controllers>,
+    controller: Controller,
+    concurrency: usize,
+    shutdown: &CancellationToken,
+) {
+    let queue = &context.world.queues[&controller];
+    let depth = context
+        .metrics
+        .queue_depth
+        .get_or_create(&[("controller", controller.name().to_owned())])
+        .clone();
+    let (mut running, mut counted) = (JoinSet::new(), Instant::now());
+    while !shutdown.is_cancelled() {
+        let now = context.now();
+        let next = {
+            let mut schedule = queue.schedule.lock();
+            while running.len() < concurrency
+                && let Some(due) = schedule.next_due()
+                && let Some(key) = schedule.start(now)
+            {
+                running.spawn(reconcile(
+                    context.clone(),
+                    controllers.clone(),
+                    controller,
+                    key,
+                    due,
+                ));
+            }
+            // Counting at every turn would make a long queue quadratic.
+            let is_idle = schedule.next_due().is_none_or(|due| now < due);
+            if is_idle || depth.get() == 0 || counted.elapsed() > RECOUNT {
+                depth.set(schedule.count_due(now) as i64);
+                counted = Instant::now();
+            }
+            schedule.next_due().filter(|_| running.len() < concurrency)
+        };
+        let until_next = next.map(|at| at.duration_since(now).unsigned_abs());
+        tokio::select! {
+            Some(Ok((key, result))) = running.join_next() => queue.schedule.lock().finish(key, &result, context.now()),
+            () = tokio::time::sleep(until_next.unwrap_or_default()), if until_next.is_some() => {}
+            () = queue.changed.notified() => {}
+            () = shutdown.cancelled() => {}
+        }
+    }
+    running.join_all().await;
+}
+
+async fn reconcile(
+    context: Arc<Context<Live>>,
+    controllers: Arc<Controllers>,
+    controller: Controller,
+    key: Key,
+    due: Timestamp,
+) -> (Key, ReconcileResult) {
+    let trace =
+        spans::trace_of(&context.objects, controller, &key).unwrap_or_else(DurableTrace::unsampled);
+    if context.now() > due + NOTABLE_WAIT {
+        let attributes = vec![("mooring.controller", controller.name().to_owned())];
+        trace.add(FinishedSpan {
+            name: "wait in the work queue".to_owned(),
+            start: due.into(),
+            attributes,
+            failure: None,
+        });
+    }
+    let span = tracing::info_span!(
+        target: LOG_ONLY_TARGET,
+        parent: None,
+        "reconcile",
+        controller = controller.name(),
+        object = %key,
+        trace_id = trace.trace_id(),
+    );
+    let started = Instant::now();
+    let reconcile =
+        AssertUnwindSafe(trace.includes(controllers.reconcile(&context, controller, &key)))
+            .catch_unwind();
+    let result =
+        match tokio::time::timeout(RECONCILE_TIMEOUT, reconcile).instrument(span.clone()).await {
+            Ok(Ok(result)) => result,
+            Ok(Err(_)) => Err(ApiError::Failed("the reconcile panicked".into())),
+            Err(_) => Err(ApiError::Failed("the reconcile took too long".into())),
+        };
+    let outcome = match &result {
+        Ok(_) => "ok",
+        Err(ApiError::Stale) => "stale",
+        Err(error) => {
+            tracing::warn!(parent: &span, %error, "the reconcile failed, and will be repeated");
+            "error"
+        }
+    };
+    let label = ("controller", controller.name().to_owned());
+    context
+        .metrics
+        .reconciles
+        .get_or_create(&[label.clone(), ("outcome", outcome.to_owned())])
+        .inc();
+    context
+        .metrics
+        .reconcile_seconds
+        .get_or_create(&[label])
+        .observe(started.elapsed().as_secs_f64());
+    (key, result)
+}

@@ -1,0 +1,73 @@
+//! The zones that a cluster offers Cluster API as failure domains.
+
+use kube::ResourceExt;
+use mooring_api::{
+    external::capi,
+    status::{
+        conditions::{self, Editor},
+        reason::Reason,
+        wait::Wait,
+    },
+    v1beta2::{ConditionStatus, FailureDomain, VSphereCluster, VSphereDeploymentZone},
+};
+
+use crate::rules::zones::Zones;
+
+/// What the contract's list holds.
+const MOST_OFFERED: usize = 100;
+
+pub struct Offer {
+    pub failure_domains: Vec<FailureDomain>,
+    /// Whether it is too early for Cluster API to place the first machine.
+    pub is_pending: bool,
+}
+
+/// Sets `FailureDomainsReady`, and returns what to offer.
+pub fn describe(conditions: &mut Editor, cluster: &VSphereCluster, selected: &Zones) -> Offer {
+    let mut zones = selected.clone().unwrap_or_default();
+    zones.retain(|zone| zone.is_on_server_of(cluster) && !capi::is_deleting(&**zone));
+    let readiness = |zone: &VSphereDeploymentZone| zone.status.as_ref()?.ready;
+    let names = |ready| {
+        let these = zones.iter().filter(|zone| readiness(zone) == ready);
+        these.map(|zone| zone.name_any()).collect::<Vec<_>>().join(", ")
+    };
+    let (unchecked, failed) = (names(None), names(Some(false)));
+    let trouble = if let Err(why) = selected {
+        Some((Reason::NotReady, Wait::on(format!("spec.failureDomainSelector is wrong: {why}"))))
+    } else if !unchecked.is_empty() {
+        let wait = Wait::on(format!("These zones have not been checked yet: {unchecked}"));
+        Some((
+            Reason::WaitingForFailureDomainStatus,
+            wait.then("They are once vCenter answers, and their failure domains exist"),
+        ))
+    } else if !failed.is_empty() {
+        let what = format!("These zones are left out, and their conditions say why: {failed}");
+        Some((Reason::NotReady, Wait::on(what)))
+    } else if zones.is_empty() {
+        let what = "spec.failureDomainSelector selects no zone with this cluster's server";
+        Some((Reason::NotReady, Wait::on(what)))
+    } else if zones.len() > MOST_OFFERED {
+        Some((
+            Reason::NotReady,
+            Wait::on(format!("Only the first {MOST_OFFERED} zones are offered")),
+        ))
+    } else {
+        None
+    };
+    let type_ = conditions::FAILURE_DOMAINS_READY;
+    match trouble {
+        _ if cluster.spec.failure_domain_selector.is_none() => conditions.remove(type_),
+        Some((reason, wait)) => conditions.set(type_, ConditionStatus::False, reason, wait),
+        None => conditions.set(type_, ConditionStatus::True, Reason::Ready, ""),
+    }
+    let usable = zones.iter().filter(|zone| readiness(zone) != Some(false)).take(MOST_OFFERED);
+    let failure_domains = usable.map(|zone| FailureDomain {
+        name: zone.name_any(),
+        control_plane: Some(zone.spec.control_plane.unwrap_or(true)),
+        attributes: Default::default(),
+    });
+    Offer {
+        failure_domains: failure_domains.collect(),
+        is_pending: selected.is_err() || !unchecked.is_empty(),
+    }
+}

@@ -1,0 +1,83 @@
+//! What is done once to a VM that already runs. A lookup shows neither tags nor guestinfo, so
+//! each counts as done when its own operation has succeeded, and is repeated if that is forgotten.
+
+use mooring_api::{status::reason::Reason, stored::vm_record::VmRecord};
+use mooring_proto::v1::{
+    PowerOnVirtualMachineRequest, Prerequisites, ReconfigureVirtualMachineRequest, VirtualMachine,
+    operation::{Kind, State},
+};
+
+use super::clone;
+use crate::{
+    controllers::vm::{
+        Action,
+        situation::{Situation, Target},
+        spec::{bootstrap, hardware},
+        state::ChangeKind,
+        step::{Progress, Step},
+    },
+    runtime::world::{Event, VmChange},
+};
+
+/// These lead the request ids, by which the operations are recognised.
+const TAG: &str = "tag-";
+const WIPE: &str = "wipe-";
+
+fn has_succeeded(situation: &Situation, label: &str) -> bool {
+    let latest = situation.seen.finding.operation.as_ref();
+    latest.is_some_and(|op| op.state() == State::Succeeded && op.request_id.starts_with(label))
+}
+
+/// CAPV tags a VM after it has powered it on, so one taken over in between has none.
+pub fn tag(situation: &Situation, found: &VirtualMachine, meanwhile: Progress) -> Option<Step> {
+    let tag_ids = hardware::prerequisites(&situation.vm.spec.vm).tag_ids;
+    if tag_ids.is_empty()
+        || found.own_mark().is_some()
+        || clone::is_unwanted(situation)
+        || has_succeeded(situation, TAG)
+    {
+        return None;
+    }
+    let Target { parent, request_id, identity } = situation.target();
+    let request = PowerOnVirtualMachineRequest {
+        parent,
+        request_id: format!("{TAG}{request_id}"),
+        identity,
+        prerequisites: Some(Prerequisites { tag_ids, ..Prerequisites::default() }),
+    };
+    Some(situation.change(ChangeKind::PowerOn, VmChange::PowerOn(request), meanwhile))
+}
+
+/// Bootstrap data holds a join token or the cluster's CA keys, and anyone who can read the VM,
+/// or run a program in it, can read that. A guest whose Node has joined has no more use for it.
+pub fn wipe(situation: &Situation, found: &VirtualMachine) -> Option<Step> {
+    let Situation { seen, vm, record, settings, .. } = situation;
+    let key = record.to_wipe.as_deref().filter(|key| bootstrap::is_user_data(key))?;
+    let has_joined = seen.family.machine.as_ref()?.status.node_ref.is_some();
+    if !settings.wipe_bootstrap_data || !has_joined || found.own_mark().is_none() {
+        return None;
+    }
+    if has_succeeded(situation, WIPE) {
+        let wiped = VmRecord { to_wipe: None, ..record.clone() };
+        return Some(Step::doing(Action::Save(situation.saved(&wiped))));
+    }
+    let Target { parent, request_id, identity } = situation.target();
+    let request = ReconfigureVirtualMachineRequest {
+        parent,
+        request_id: format!("{WIPE}{request_id}"),
+        identity,
+        extra_config: bootstrap::removal(key),
+        ..Default::default()
+    };
+    let step = situation.change(
+        ChangeKind::Reconfigure,
+        VmChange::Reconfigure(request),
+        Progress::Provisioned,
+    );
+    // The machine is healthy, so no condition tells of this. Each new attempt does.
+    let failure = situation.failure_of(Kind::Reconfigure).filter(|_| step.action.is_some());
+    Some(step.telling(failure.map(|problem| {
+        let note = format!("The bootstrap data is still in {key}: {problem}");
+        Event::new(*vm, Reason::BootstrapDataNotWiped, note)
+    })))
+}

@@ -1,0 +1,6 @@
+//! Translates a VSphereVM's spec into what the gateway and the guest are given.
+
+pub mod bootstrap;
+pub mod cloud_init;
+pub mod hardware;
+pub mod validation;

@@ -1,0 +1,104 @@
+use mooring_api::{external::capi::Reference, status::conditions::READY, v1beta2::PciDevice};
+use mooring_proto::v1::{Mark, Prerequisites};
+
+use super::*;
+
+fn ours(power: PowerState) -> VirtualMachine {
+    let mark = Mark { owner: "mooring".into(), instance_uuid: INSTANCE.to_string() };
+    VirtualMachine { mark: Some(mark), ..found(power) }
+}
+
+fn joined(vm: VirtualMachine) -> Observation {
+    let mut seen = observed(Stage::Provisioned, present(vm));
+    seen.record.as_mut().unwrap().to_wipe = Some("guestinfo.userdata".into());
+    edit(&mut seen.family.machine).status.node_ref = Some(Reference::default());
+    seen
+}
+
+fn ended(kind: Kind, request_id: &str, failure: Option<ErrorReason>) -> Option<Operation> {
+    let state = if failure.is_some() { State::Failed } else { State::Succeeded };
+    operation(kind, state, failure).map(|op| Operation { request_id: request_id.into(), ..op })
+}
+
+#[test]
+fn a_wipe_counts_only_once_its_own_operation_has_succeeded() {
+    let mut seen = joined(ours(PowerState::On));
+    seen.finding.operation = ended(Kind::Reconfigure, "metadata", None);
+    let Some(Action::Change(VmChange::Reconfigure(request))) = settle(&mut seen).action else {
+        panic!()
+    };
+    let removed: Vec<_> = request.extra_config.iter().map(|(k, v)| format!("{k}={v}")).collect();
+    assert_eq!(removed, ["guestinfo.userdata=", "guestinfo.userdata.encoding="]);
+
+    let denied = Some(ErrorReason::PermissionDenied);
+    seen.finding.operation = ended(Kind::Reconfigure, &request.request_id, denied);
+    let retry = settle(&mut seen);
+    assert_eq!((summary(&retry), reason(&retry, READY)), ("reconfigure", "Ready"));
+    assert_eq!(retry.events[0].reason, "BootstrapDataNotWiped");
+
+    seen.finding.operation = ended(Kind::Reconfigure, &request.request_id, None);
+    settle(&mut seen);
+    seen.finding.operation = None;
+    assert_eq!(summary(&settle(&mut seen)), "nothing");
+}
+
+#[test]
+fn nothing_is_wiped_early_or_unasked_or_from_a_vm_that_another_made() {
+    assert_eq!(summary(&settle(&mut joined(found(PowerState::On)))), "nothing");
+    let mut early = joined(ours(PowerState::On));
+    edit(&mut early.family.machine).status.node_ref = None;
+    assert_eq!(summary(&settle(&mut early)), "nothing");
+
+    let mut due = joined(ours(PowerState::On));
+    assert_eq!(summary(&settle(&mut due)), "reconfigure");
+    let off = Settings { wipe_bootstrap_data: false, ..Settings::default() };
+    assert_eq!(summary(&super::super::decide(&due, &off, now())), "nothing");
+}
+
+/// What a machine with a tag and a policy is powered on with.
+fn sent(seen: &mut Observation) -> (String, Prerequisites) {
+    let spec = &mut object(seen).spec.vm;
+    (spec.tag_ids, spec.storage_policy_name) = (vec!["urn:a".into()], Some("gold".into()));
+    match settle(seen).action {
+        Some(Action::Change(VmChange::PowerOn(request))) => {
+            (request.request_id, request.prerequisites.unwrap_or_default())
+        }
+        other => panic!("{other:?}"),
+    }
+}
+
+#[test]
+fn a_vm_that_capv_left_half_made_gets_what_capv_would_have_given_it() {
+    let configured = |vm: VirtualMachine| {
+        let mut seen = observed(Stage::Cloned, present(vm.clone()));
+        let Some(Action::Change(VmChange::Reconfigure(request))) = settle(&mut seen).action else {
+            panic!()
+        };
+        let metadata_sha256 =
+            mooring_proto::sha256_hex(&request.extra_config["guestinfo.metadata"]);
+        seen.finding.answer = present(VirtualMachine { metadata_sha256, ..vm });
+        sent(&mut seen).1
+    };
+    assert_eq!(configured(found(PowerState::Off)).storage_policy, "gold");
+    assert_eq!(configured(ours(PowerState::Off)).storage_policy, "", "its clone had it");
+
+    let mut running = observed(Stage::Cloned, present(found(PowerState::On)));
+    let (request_id, wanted) = sent(&mut running);
+    assert_eq!(wanted, Prerequisites { tag_ids: vec!["urn:a".into()], ..Default::default() });
+    running.finding.operation = ended(Kind::PowerOn, &request_id, None);
+    assert_eq!(reason(&settle(&mut running), READY), "Ready");
+}
+
+#[test]
+fn a_vm_that_has_run_is_never_given_hardware() {
+    let mut seen = observed(Stage::Provisioned, present(found(PowerState::On)));
+    let spec = &mut object(&mut seen).spec.vm;
+    spec.hardware_version = Some("vmx-21".into());
+    spec.pci_devices = vec![PciDevice { vgpu_profile: Some("t4".into()), ..Default::default() }];
+    let decision = settle(&mut seen);
+    assert_eq!((summary(&decision), reason(&decision, READY)), ("nothing", "Ready"));
+    assert!(message(&decision, conditions::PCI_DEVICES_DETACHED).contains("vGPU t4"));
+
+    (seen.finding.answer, seen.policy.keep_powered_on) = (present(found(PowerState::Off)), true);
+    assert_eq!(sent(&mut seen).1, Prerequisites::default());
+}

@@ -1,0 +1,102 @@
+//! The gateway's answer to a lookup.
+
+use mooring_api::stored::vm_record::VmRecord;
+use mooring_proto::v1::{
+    Absent, AddressConflict, Destroyed, ErrorReason, LookupVirtualMachineRequest, Missing,
+    Operation, Present, Problem, Unknown, VirtualMachine, VmIdentity, absent::Evidence,
+    lookup_virtual_machine_response as wire, operation::State,
+};
+
+use crate::runtime::world::World;
+
+#[derive(Debug, Clone, PartialEq)]
+pub enum Answer {
+    Present(Box<VirtualMachine>, Vec<AddressConflict>),
+    Destroyed(Destroyed),
+    Missing(Missing),
+    Unknown(Problem),
+    Ambiguous(Vec<VirtualMachine>),
+    /// No clone has been sent, so the gateway was not asked.
+    NotLookedUp,
+}
+
+/// An answer that this release does not know is unknown.
+impl From<Option<wire::Answer>> for Answer {
+    fn from(answer: Option<wire::Answer>) -> Self {
+        match answer {
+            Some(wire::Answer::Present(Present { vm: Some(vm), conflicts })) => {
+                Self::Present(Box::new(vm), conflicts)
+            }
+            Some(wire::Answer::Absent(Absent { evidence: Some(evidence) })) => match evidence {
+                Evidence::Destroyed(destroyed) => Self::Destroyed(destroyed),
+                Evidence::Missing(missing) => Self::Missing(missing),
+            },
+            Some(wire::Answer::Unknown(Unknown { cause: Some(cause), .. })) => Self::Unknown(cause),
+            Some(wire::Answer::Ambiguous(ambiguous)) => Self::Ambiguous(ambiguous.candidates),
+            _ => Self::Unknown(Problem::new(
+                ErrorReason::Unspecified,
+                "the gateway's answer was not understood",
+            )),
+        }
+    }
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct Finding {
+    pub answer: Answer,
+    pub operation: Option<Operation>,
+    pub inventory_epoch: String,
+}
+
+impl Finding {
+    pub fn unknown(cause: Problem) -> Self {
+        Self { answer: Answer::Unknown(cause), ..Self::not_looked_up() }
+    }
+
+    pub fn not_looked_up() -> Self {
+        Self { answer: Answer::NotLookedUp, operation: None, inventory_epoch: String::new() }
+    }
+
+    /// Any failure is unknown.
+    pub async fn look_up(world: &impl World, request: LookupVirtualMachineRequest) -> Self {
+        let response = match world.lookup(request).await {
+            Ok(response) => response,
+            Err(problem) => return Self::unknown(problem),
+        };
+
+        Self {
+            answer: response.answer.into(),
+            operation: response.latest_operation,
+            inventory_epoch: response.inventory_epoch,
+        }
+    }
+
+    /// Whether the lookup itself failed. One call can, on a connection that stays up and says nothing.
+    pub fn is_worth_repeating(&self) -> bool {
+        use ErrorReason::*;
+        matches!(&self.answer, Answer::Unknown(cause) if matches!(
+            cause.reason(),
+            Unspecified | GatewayUnavailable | ConnectionNotFound | VcenterUnreachable | VcenterFault
+                | InventoryNotCurrent | PermissionDenied | FolderUnreadable | LimitExceeded
+                | AccessDenied
+        ))
+    }
+
+    pub fn active_operation(&self) -> Option<&Operation> {
+        self.operation.as_ref().filter(|op| matches!(op.state(), State::Queued | State::Running))
+    }
+
+    pub fn failed_operation(&self) -> Option<&Operation> {
+        self.operation.as_ref().filter(|op| op.state() == State::Failed)
+    }
+}
+
+/// How a change names the VM that a record describes.
+pub fn identity(record: &VmRecord) -> VmIdentity {
+    VmIdentity {
+        bios_uuid: record.bios_uuid.clone().unwrap_or_default(),
+        instance_uuid: record.instance_uuid.map(|uuid| uuid.to_string()).unwrap_or_default(),
+        reference: record.reference.clone().unwrap_or_default(),
+        vcenter_instance_uuid: record.vcenter.clone().unwrap_or_default(),
+    }
+}

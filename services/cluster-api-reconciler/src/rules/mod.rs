@@ -1,0 +1,16 @@
+//! The judgements that controllers share with each other, and with `mooring doctor`.
+
+pub mod absence;
+pub mod addresses;
+pub mod adoption;
+pub mod brake;
+pub mod clone_spec;
+pub mod cluster_modules;
+pub mod disks;
+pub mod guest_network;
+pub mod orphan_nodes;
+pub mod partition;
+pub mod replacement;
+pub mod secret_finalizer;
+pub mod vcenter_access;
+pub mod zones;

@@ -1,0 +1,238 @@
+//! Which change enqueues which controller. No controller polls, so a trigger that is missing here
+//! is an object that sticks.
+
+mod machines;
+mod references;
+
+use std::time::Duration;
+
+use kube::{Resource, ResourceExt};
+use mooring_api::{
+    external::capi::Machine,
+    v1beta2::{VSphereCluster, VSphereVM},
+};
+use mooring_proto::v1::watch_virtual_machines_response::Event as GatewayEvent;
+
+use super::{context::Context, world::World};
+use crate::state::{Cache, Cached, Change, Controller, HasCache, IndexKey, Key, VmState};
+
+/// Surroundings change with every clone, and each enqueue of a missing VM costs vCenter calls.
+const SURROUNDINGS_DEBOUNCE: Duration = Duration::from_secs(1);
+
+/// A cached kind, and who must hear of its changes.
+pub trait Triggers: HasCache {
+    fn on_change(context: &Context<impl World>, change: &Change<Self>);
+}
+
+impl<W: World> Context<W> {
+    pub fn changed<K: Triggers>(&self, changes: impl IntoIterator<Item = Change<K>>) {
+        changes.into_iter().for_each(|change| K::on_change(self, &change));
+    }
+
+    /// A cluster's credentials or connection changed, or events may have been missed.
+    pub fn access_changed(&self, vsphere_cluster: &Key) {
+        self.enqueue(Controller::Cluster, vsphere_cluster.clone());
+        if let Some(cluster) = self.cluster_behind(vsphere_cluster) {
+            self.enqueue_all(&self.objects.vms, &cluster, Controller::Vm);
+            self.enqueue(Controller::Repair, cluster);
+        }
+        self.enqueue_orphan_search(vsphere_cluster);
+        if let Some(own) = self.objects.vsphere_clusters.get(vsphere_cluster) {
+            self.enqueue_dependants(&own);
+        }
+    }
+
+    /// The gateway reported something on the connection that these clusters use.
+    pub fn gateway_reported(&self, vsphere_clusters: &[Key], event: &GatewayEvent) {
+        let (uuids, marked) = match event {
+            GatewayEvent::Changed(vm) | GatewayEvent::Removed(vm) => {
+                ([&vm.instance_uuid, &vm.bios_uuid], vm.mark.is_some())
+            }
+            GatewayEvent::Operation(operation) => match &operation.vm {
+                Some(vm) => ([&vm.instance_uuid, &vm.bios_uuid], false),
+                None => return,
+            },
+            GatewayEvent::SurroundingsChanged(_) => {
+                return vsphere_clusters.iter().for_each(|key| self.enqueue_unsettled(key));
+            }
+            GatewayEvent::Connection(_) | GatewayEvent::SnapshotEnd(_) => {
+                return vsphere_clusters.iter().for_each(|key| self.access_changed(key));
+            }
+            GatewayEvent::SnapshotStart(_) => return,
+        };
+        let index_keys = uuids.into_iter().filter_map(|uuid| uuid.parse().ok()).map(IndexKey::Uuid);
+        let vms: Vec<_> =
+            index_keys.flat_map(|index_key| self.objects.vms.find(&index_key)).collect();
+        vms.iter().for_each(|vm| self.enqueue(Controller::Vm, Key::of(&**vm)));
+        if vms.is_empty() {
+            for key in vsphere_clusters {
+                if marked {
+                    self.enqueue_orphan_search(key);
+                }
+                // It may be the VM of a Node that has no Machine.
+                if let (GatewayEvent::Removed(_), Some(cluster)) = (event, self.cluster_behind(key))
+                {
+                    self.enqueue(Controller::Repair, cluster);
+                }
+            }
+        }
+    }
+
+    /// A workload cluster's reachability, Nodes or heartbeats changed.
+    pub fn workload_changed(&self, cluster: &Key) {
+        self.enqueue_cluster_controller(cluster);
+        self.enqueue(Controller::Repair, cluster.clone());
+        for vm in self.objects.vms.find(&IndexKey::Cluster(cluster.clone())) {
+            if self.vm_states.get(&Key::of(&*vm)).is_suspicious() {
+                self.enqueue(Controller::Vm, Key::of(&*vm));
+            }
+        }
+    }
+
+    pub(crate) fn record_vm_state(&self, vm: &Key, cluster: Option<Key>, new: VmState) {
+        let old = self.vm_states.replace(vm, new.clone());
+        if old == new {
+            return;
+        }
+        self.enqueue_claims(vm);
+        if old.offline_networks() != new.offline_networks() {
+            let networks = [old.offline_networks(), new.offline_networks()].concat();
+            self.vm_states
+                .offline_on(&networks)
+                .into_iter()
+                .for_each(|key| self.enqueue(Controller::Vm, key));
+        }
+        if old.is_suspicious() != new.is_suspicious() {
+            // A vCenter's brake holds for every cluster on it.
+            self.objects
+                .clusters
+                .all()
+                .iter()
+                .for_each(|c| self.enqueue(Controller::Repair, Key::of(&**c)));
+        }
+        if let Some(cluster) = cluster {
+            if new.is_gone() && !old.is_gone() {
+                self.world.probe_workload(&cluster);
+            }
+            self.enqueue(Controller::Repair, cluster);
+        }
+    }
+
+    fn enqueue_unsettled(&self, vsphere_cluster: &Key) {
+        let Some(cluster) = self.cluster_behind(vsphere_cluster) else { return };
+        let at = self.now() + SURROUNDINGS_DEBOUNCE;
+        for vm in self.objects.vms.find(&IndexKey::Cluster(cluster)) {
+            let key = Key::of(&*vm);
+            if !matches!(
+                self.vm_states.get(&key),
+                VmState::Present(_) | VmState::Cloning | VmState::Destroyed
+            ) {
+                self.world.enqueue(Controller::Vm, key, at);
+            }
+        }
+    }
+
+    /// The search waits, so that a burst of deletions costs one listing.
+    fn enqueue_orphan_search(&self, vsphere_cluster: &Key) {
+        self.orphan_finders.outdate_searches();
+        let at = self.now() + self.settings.missing_vm_grace;
+        self.world.enqueue(Controller::OrphanVms, vsphere_cluster.clone(), at);
+    }
+
+    /// An object that claimed a VM has gone. Any cluster on that VM's vCenter may be the one to tell.
+    fn enqueue_every_orphan_search(&self) {
+        for vsphere_cluster in self.objects.vsphere_clusters.all() {
+            self.enqueue_orphan_search(&Key::of(&*vsphere_cluster));
+        }
+    }
+
+    /// Enqueues what a cluster lends its login to, or holds back from deletion.
+    fn enqueue_dependants(&self, vsphere_cluster: &VSphereCluster) {
+        for zone in self.objects.zones.all() {
+            if zone.is_on_server_of(vsphere_cluster) {
+                self.enqueue(Controller::Zone, Key::of(&*zone));
+            }
+        }
+        for index_key in vsphere_cluster.index_keys() {
+            if let IndexKey::Identity(name) = index_key {
+                self.enqueue(Controller::Identity, Key::global(name));
+            }
+        }
+        self.enqueue_modules(vsphere_cluster);
+    }
+
+    fn enqueue_modules(&self, vsphere_cluster: &VSphereCluster) {
+        let has_some = !vsphere_cluster.spec.cluster_modules.is_empty();
+        if has_some || self.settings.feature_gates.node_anti_affinity {
+            self.enqueue(Controller::Modules, Key::of(vsphere_cluster));
+        }
+    }
+
+    fn enqueue_modules_of(&self, cluster: &Key) {
+        self.objects.vsphere_cluster_of(cluster).iter().for_each(|own| self.enqueue_modules(own));
+    }
+
+    fn enqueue_claims(&self, vm: &Key) {
+        let has_pools = |vm: &VSphereVM| {
+            vm.spec.vm.network.devices.iter().any(|device| !device.addresses_from_pools.is_empty())
+        };
+        let wants_some = self.objects.vms.get(vm).is_some_and(|vm| has_pools(&vm));
+        if wants_some || self.objects.claims.first(&IndexKey::Vm(vm.clone())).is_some() {
+            self.enqueue(Controller::Claims, vm.clone());
+        }
+    }
+
+    fn cluster_behind(&self, vsphere_cluster: &Key) -> Option<Key> {
+        self.objects.cluster_key_of(&*self.objects.vsphere_clusters.get(vsphere_cluster)?)
+    }
+
+    fn enqueue_cluster_controller(&self, cluster: &Key) {
+        if let Some(vsphere_cluster) = self.objects.vsphere_cluster_of(cluster) {
+            self.enqueue(Controller::Cluster, Key::of(&*vsphere_cluster));
+        }
+    }
+
+    fn enqueue_all<K: Cached>(&self, cache: &Cache<K>, cluster: &Key, controller: Controller) {
+        for object in cache.find(&IndexKey::Cluster(cluster.clone())) {
+            self.enqueue(controller, Key::of(&*object));
+        }
+    }
+
+    fn enqueue_members(&self, cluster: &Key) {
+        self.enqueue_all(&self.objects.vsphere_machines, cluster, Controller::Machine);
+        self.enqueue_all(&self.objects.vms, cluster, Controller::Vm);
+        self.enqueue_modules_of(cluster);
+        // A claim can outlive its VSphereVM, so the claims are gone through too.
+        let vms = self.objects.vms.find(&IndexKey::Cluster(cluster.clone()));
+        vms.iter().for_each(|vm| self.enqueue_claims(&Key::of(&**vm)));
+        for claim in self.objects.claims.find(&IndexKey::Cluster(cluster.clone())) {
+            references::claimant(&*claim, &claim.name_any())
+                .iter()
+                .for_each(|vm| self.enqueue_claims(vm));
+        }
+    }
+
+    /// Enqueues the Machine's VSphereVM, and its stand-in if it has both.
+    fn enqueue_vms_for(&self, machine: &Machine) {
+        let named = self.objects.vms.find(&IndexKey::Machine(Key::of(machine)));
+        for vm in named.into_iter().chain(self.objects.vm_for(machine)) {
+            self.enqueue(Controller::Vm, Key::of(&*vm));
+        }
+    }
+
+    /// A machine or VM changed. A deleting cluster waits for the last of them to go.
+    fn member_changed<K: Cached>(&self, change: &Change<K>) {
+        for cluster in change.sides().filter_map(Key::cluster_of) {
+            if change.affects(|member| member.meta().finalizers.clone()) {
+                self.enqueue_cluster_controller(&cluster);
+            }
+            self.enqueue(Controller::Repair, cluster);
+        }
+    }
+}
+
+/// The metadata that decisions read: not the version, which changes with every write.
+fn meaning<K: Resource>(object: &K) -> impl PartialEq + use<K> {
+    let meta = object.meta().clone();
+    (meta.uid, meta.labels, meta.annotations, meta.owner_references, meta.deletion_timestamp)
+}

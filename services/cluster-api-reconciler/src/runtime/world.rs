@@ -1,0 +1,245 @@
+//! Everything outside the process, as the controllers see it.
+
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    fmt::Debug,
+    sync::Arc,
+};
+
+use jiff::Timestamp;
+use k8s_openapi::api::core::v1::{ObjectReference, Secret};
+use mooring_api::{
+    status::{
+        conditions,
+        reason::{Reason, Severity},
+    },
+    stored::trust::Trust,
+    v1beta2::Condition,
+};
+use mooring_proto::v1::{
+    AddClusterModuleMemberRequest, AddVmGroupMemberRequest, CheckPlacementRequest,
+    CheckPlacementResponse, CloneVirtualMachineRequest, ClusterModule, CreateClusterModuleRequest,
+    DeleteClusterModuleRequest, DestroyVirtualMachineRequest, DiagnoseVirtualMachineRequest,
+    DiagnoseVirtualMachineResponse, ListClusterModulesRequest, ListVirtualMachinesRequest,
+    ListVirtualMachinesResponse, LookupVirtualMachineRequest, LookupVirtualMachineResponse,
+    Operation, PowerOffVirtualMachineRequest, PowerOnVirtualMachineRequest, Problem,
+    ReconfigureVirtualMachineRequest, ResetVirtualMachineRequest,
+};
+use serde::Serialize;
+use uuid::Uuid;
+
+use crate::state::{Controller, Key, Node, Object, WorkloadView};
+
+pub trait World:
+    Process + Management + VCenters + Placements + Workloads + Send + Sync + 'static
+{
+}
+
+impl<W: Process + Management + VCenters + Placements + Workloads + Send + Sync + 'static> World
+    for W
+{
+}
+
+/// Time, randomness and the work queues.
+pub trait Process {
+    /// Never runs backwards.
+    fn now(&self) -> Timestamp;
+    fn new_uuid(&self) -> Uuid;
+    /// Asks for a reconcile no later than the given time. Requests for one key are merged.
+    fn enqueue(&self, controller: Controller, key: Key, at: Timestamp);
+}
+
+/// Annotations to set, or with `None` to remove.
+pub type AnnotationChanges = BTreeMap<String, Option<String>>;
+
+#[derive(Debug, thiserror::Error)]
+pub enum ApiError {
+    /// The object changed, went or came since it was read.
+    #[error("the object has changed since it was read")]
+    Stale,
+    #[error("the namespace is being deleted")]
+    NamespaceTerminating,
+    #[error("{0}")]
+    Failed(String),
+}
+
+pub trait Reply<T, E>: Future<Output = Result<T, E>> + Send {}
+
+impl<T, E, F: Future<Output = Result<T, E>> + Send> Reply<T, E> for F {}
+
+/// The management cluster's API. Unless it says otherwise, a write succeeds only
+/// on the very version of the object that it was decided on.
+pub trait Management {
+    /// An uncached read.
+    fn read<K: Object>(&self, key: &Key) -> impl Reply<Option<K>, ApiError>;
+    fn create<K: Object + Serialize>(&self, object: &K) -> impl Reply<K, ApiError>;
+    /// Writes the differences in metadata and spec.
+    fn update<K: Object + Serialize>(&self, old: &K, new: &K) -> impl Reply<K, ApiError>;
+    /// Writes the differences in status.
+    fn update_status<K: Object + Serialize>(&self, old: &K, new: &K) -> impl Reply<K, ApiError>;
+    /// Succeeds on any version of the object that has the same uid.
+    fn annotate<K: Object>(
+        &self,
+        object: &K,
+        changes: &AnnotationChanges,
+    ) -> impl Reply<K, ApiError>;
+    /// Like [`Self::annotate`].
+    fn label<K: Object>(&self, object: &K, key: &str, value: &str) -> impl Reply<K, ApiError>;
+    /// Returns the object if finalizers keep it.
+    fn delete<K: Object>(&self, object: &K) -> impl Reply<Option<K>, ApiError>;
+    /// Sends an Event in the background.
+    fn publish(&self, event: Event);
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct Event {
+    pub about: ObjectReference,
+    pub warning: bool,
+    pub reason: String,
+    pub note: String,
+}
+
+impl Event {
+    pub fn new(about: &impl Object, reason: Reason, note: impl ToString) -> Self {
+        Self::about(about.object_ref(&()), reason, note)
+    }
+
+    pub fn about(about: ObjectReference, reason: Reason, note: impl ToString) -> Self {
+        let warning = reason.severity() == Severity::Warning;
+        Self { about, warning, reason: reason.to_string(), note: note.to_string() }
+    }
+
+    /// Tells of a condition that is not good. Its reason may be one that CAPV left.
+    pub fn of_condition(about: &impl Object, condition: &Condition) -> Self {
+        Self {
+            about: about.object_ref(&()),
+            warning: !conditions::is_expected(condition),
+            reason: condition.reason.clone(),
+            note: condition.message.clone(),
+        }
+    }
+}
+
+/// How a cluster logs in to its vCenter.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Login {
+    pub server: String,
+    /// Those of the zones that it selects, which its machines may also use.
+    pub zone_servers: BTreeSet<String>,
+    pub trust: Trust,
+    /// Whether a certificate is checked even if nothing is named to check it by.
+    pub must_verify: bool,
+    /// Or why the cluster may use none.
+    pub source: Result<CredentialSource, String>,
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub enum CredentialSource {
+    Secret(Key),
+    /// The reconciler's `--credentials-file`.
+    Default,
+}
+
+/// What a machine adds to its cluster's login.
+#[derive(Debug, Clone, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub struct ConnectionOverride {
+    /// Its zone's, if that is another vCenter than the cluster's.
+    pub server: Option<String>,
+    /// Used for such a server, or if the cluster names nothing to trust.
+    pub thumbprint: Option<String>,
+}
+
+/// How a cluster's way to its vCenter stands.
+#[derive(Debug, Clone, PartialEq)]
+pub enum Access {
+    /// The credentials or the inventory are loading.
+    Pending,
+    Failing(Problem),
+    Ready(Session),
+}
+
+#[derive(Debug, Clone, Default, PartialEq)]
+pub struct Session {
+    /// The gateway's name for the connection.
+    pub connection: String,
+    /// vCenter's `about.instanceUuid`.
+    pub vcenter: String,
+    pub version: String,
+}
+
+/// A request that starts an operation, or bears on one.
+#[derive(Debug, Clone, PartialEq)]
+pub enum VmChange {
+    Clone(Box<CloneVirtualMachineRequest>),
+    Reconfigure(ReconfigureVirtualMachineRequest),
+    PowerOn(PowerOnVirtualMachineRequest),
+    PowerOff(PowerOffVirtualMachineRequest),
+    Reset(ResetVirtualMachineRequest),
+    Destroy(DestroyVirtualMachineRequest),
+    /// Keeps the named operation in the gateway's queue.
+    Renew(String),
+    Cancel(String),
+}
+
+/// The vCenters, through the gateway. Clusters are named by their VSphereCluster's key.
+pub trait VCenters {
+    /// Starts or keeps up the cluster's connection, with the credentials that it names now.
+    fn attach(&self, cluster: &Key, login: Login);
+    /// Gives up the connection, which logs out once no cluster uses it.
+    fn detach(&self, cluster: &Key);
+    /// The cluster's credentials Secret, if it has been seen.
+    fn credentials_secret(&self, cluster: &Key) -> Option<Arc<Secret>>;
+    fn access(&self, cluster: &Key, overrides: &ConnectionOverride) -> Access;
+
+    fn lookup(
+        &self,
+        request: LookupVirtualMachineRequest,
+    ) -> impl Reply<LookupVirtualMachineResponse, Problem>;
+    fn list(
+        &self,
+        request: ListVirtualMachinesRequest,
+    ) -> impl Reply<ListVirtualMachinesResponse, Problem>;
+    fn diagnose(
+        &self,
+        request: DiagnoseVirtualMachineRequest,
+    ) -> impl Reply<DiagnoseVirtualMachineResponse, Problem>;
+    fn change(&self, change: VmChange) -> impl Reply<Operation, Problem>;
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub enum Enrolment {
+    Group(AddVmGroupMemberRequest),
+    Module(AddClusterModuleMemberRequest),
+}
+
+/// What decides which hosts VMs run on: zones, VM groups and cluster modules.
+pub trait Placements {
+    fn check_placement(
+        &self,
+        request: CheckPlacementRequest,
+    ) -> impl Reply<CheckPlacementResponse, Problem>;
+    fn enrol(&self, enrolment: Enrolment) -> impl Reply<(), Problem>;
+    fn create_module(
+        &self,
+        request: CreateClusterModuleRequest,
+    ) -> impl Reply<ClusterModule, Problem>;
+    fn list_modules(
+        &self,
+        request: ListClusterModulesRequest,
+    ) -> impl Reply<Vec<ClusterModule>, Problem>;
+    fn delete_module(&self, request: DeleteClusterModuleRequest) -> impl Reply<(), Problem>;
+}
+
+/// The workload clusters, named by their Cluster's key. Nothing here waits for
+/// one: each has a task of its own, which reports back by enqueueing the controllers.
+pub trait Workloads {
+    fn follow_workload(&self, cluster: &Key);
+    fn forget_workload(&self, cluster: &Key);
+    /// What was last seen, if the cluster is followed.
+    fn workload(&self, cluster: &Key) -> Option<Arc<WorkloadView>>;
+    /// Asks for the next probe to be made now.
+    fn probe_workload(&self, cluster: &Key);
+    /// Asks for the Node with this uid to be deleted, and for the Event once it has been.
+    /// A failure is forgotten: the Node is still there at the next reconcile.
+    fn delete_node(&self, cluster: &Key, node: &Node, event: Event);
+}

@@ -1,0 +1,129 @@
+//! What is wrong with a spec in itself, beyond what its schema checks.
+
+use mooring_api::{
+    naming,
+    v1beta2::{
+        CloneSpec, DomainType, PowerOffMode, VSphereFailureDomainSpec, VSphereMachineSpec,
+        VSphereVM,
+    },
+};
+
+use crate::rules::clone_spec::has_prefix;
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct FieldError {
+    /// Its path below the spec or, with a leading dot, below the object.
+    pub field: String,
+    pub message: String,
+}
+
+impl FieldError {
+    pub fn new(field: impl Into<String>, message: impl Into<String>) -> Self {
+        Self { field: field.into(), message: message.into() }
+    }
+}
+
+pub fn of_machine(spec: &VSphereMachineSpec) -> Vec<FieldError> {
+    let name = naming::vm_name(spec, "machine").err();
+    let mut found = of_clone(&spec.vm);
+    found.extend(name.map(|why| FieldError::new("naming.template", why)));
+    found
+}
+
+pub fn of_template(spec: &VSphereMachineSpec) -> Vec<FieldError> {
+    let mut found = of_machine(spec);
+    if spec.provider_id.is_some() {
+        found
+            .push(FieldError::new("providerID", "belongs to one VM, so a template cannot have it"));
+    }
+    for (index, device) in spec.vm.network.devices.iter().enumerate() {
+        if !device.ip_addrs.is_empty() {
+            let message = "would be the same on every machine; use addressesFromPools or DHCP";
+            found.push(FieldError::new(format!("network.devices[{index}].ipAddrs"), message));
+        }
+    }
+    if let Some(version) = spec.vm.hardware_version.as_ref().filter(|text| !is_vmx(text)) {
+        let message = format!("is {version:?}; write vmx- and a number, such as vmx-21");
+        found.push(FieldError::new("hardwareVersion", message));
+    }
+    found
+}
+
+fn is_vmx(version: &str) -> bool {
+    matches!(
+        version.as_bytes(),
+        [b'v', b'm', b'x', b'-', b'1'..=b'9'] | [b'v', b'm', b'x', b'-', b'1'..=b'9', b'0'..=b'9']
+    )
+}
+
+pub fn of_vm(vm: &VSphereVM) -> Vec<FieldError> {
+    let mut found = of_clone(&vm.spec.vm);
+    let length = vm.metadata.name.as_ref().map_or(0, String::len);
+    if naming::is_windows(vm.spec.vm.os.as_deref()) && length > naming::WINDOWS_LIMIT {
+        let message =
+            format!("has {length} characters, and Windows allows {}", naming::WINDOWS_LIMIT);
+        found.push(FieldError::new(".metadata.name", message));
+    }
+    found
+}
+
+fn of_clone(spec: &CloneSpec) -> Vec<FieldError> {
+    let mut found = vec![];
+    for (index, device) in spec.network.devices.iter().enumerate() {
+        for address in device.ip_addrs.iter().filter(|address| !has_prefix(address)) {
+            let message = format!(
+                "holds {address:?}; write an address and prefix length, such as 192.0.2.10/24"
+            );
+            found.push(FieldError::new(format!("network.devices[{index}].ipAddrs"), message));
+        }
+    }
+    let timeout = "guestSoftPowerOffTimeoutSeconds";
+    match spec.guest_soft_power_off_timeout_seconds {
+        Some(..=0) => found.push(FieldError::new(timeout, "must be above zero")),
+        Some(_) if spec.power_off_mode != Some(PowerOffMode::TrySoft) => {
+            found.push(FieldError::new(timeout, "needs powerOffMode: trySoft"));
+        }
+        _ => {}
+    }
+    for (index, device) in spec.pci_devices.iter().enumerate() {
+        let given = (&device.vgpu_profile, device.device_id, device.vendor_id);
+        if !matches!(given, (Some(_), None, None) | (None, Some(_), Some(_))) {
+            let message = "needs either vGPUProfile, or both deviceId and vendorId";
+            found.push(FieldError::new(format!("pciDevices[{index}]"), message));
+        }
+    }
+    found
+}
+
+pub fn of_failure_domain(spec: &VSphereFailureDomainSpec) -> Vec<FieldError> {
+    let topology = &spec.topology;
+    let (has_hosts, has_cluster) = (topology.hosts.is_some(), topology.compute_cluster.is_some());
+    let tags_cluster = [spec.region.type_, spec.zone.type_].contains(&DomainType::ComputeCluster);
+    let configurations = &topology.network_configurations;
+    let rules = [
+        (has_hosts && !has_cluster, "topology.computeCluster", "is needed with topology.hosts"),
+        (spec.region.type_ == DomainType::HostGroup, "region.type", "cannot be HostGroup"),
+        (
+            spec.zone.type_ == DomainType::HostGroup && !has_hosts,
+            "topology.hosts",
+            "is needed for a zone of type HostGroup",
+        ),
+        (
+            tags_cluster && !has_cluster,
+            "topology.computeCluster",
+            "is needed for a region or zone of type ComputeCluster",
+        ),
+        (
+            !topology.networks.is_empty() && !configurations.is_empty(),
+            "topology.networks",
+            "cannot be set together with topology.networkConfigurations",
+        ),
+        (
+            configurations.iter().any(|configuration| configuration.network_name.is_empty()),
+            "topology.networkConfigurations",
+            "each needs a networkName",
+        ),
+    ];
+    let broken = rules.into_iter().filter(|(broken, ..)| *broken);
+    broken.map(|(_, field, message)| FieldError::new(field, message)).collect()
+}
