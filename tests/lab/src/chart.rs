@@ -23,6 +23,7 @@ pub async fn helm(home: &Path) -> Result<Command> {
 impl Chart {
     pub const NAMESPACE: &str = "mooring-system";
     pub const SOURCE: &str = "charts/mooring";
+    pub(crate) const VALUES: &str = "tests/lab/values.yaml";
 
     /// The rendering with `tests/lab/values.yaml`, which is made once.
     pub async fn of_the_lab() -> Result<&'static Self> {
@@ -41,7 +42,7 @@ impl Chart {
         let home = tempfile::tempdir()?;
         let mut helm = helm(home.path()).await?;
         helm.args(["template", "mooring", Self::SOURCE, "--namespace", Self::NAMESPACE]);
-        Self::parse(&output(helm.arg("--values=tests/lab/values.yaml").args(arguments)).await?)
+        Self::parse(&output(helm.args(["--values", Self::VALUES]).args(arguments)).await?)
     }
 
     pub fn parse(yaml: &str) -> Result<Self> {
@@ -61,9 +62,12 @@ impl Chart {
     pub fn files(&self, kind: &str, name: &str) -> Result<BTreeMap<String, Vec<u8>>> {
         let data: BTreeMap<String, String> =
             serde_json::from_value(self.get(kind, name)?["data"].clone())?;
-        let decode = |(key, value): (String, String)| match kind == kind::SECRET.name {
-            true => Ok((key, STANDARD.decode(value)?)),
-            false => Ok((key, value.into_bytes())),
+        let decode = |(key, value): (String, String)| {
+            if kind == kind::SECRET.name {
+                Ok((key, STANDARD.decode(value)?))
+            } else {
+                Ok((key, value.into_bytes()))
+            }
         };
         data.into_iter().map(decode).collect()
     }

@@ -6,12 +6,10 @@ use serde_json::{Value, json};
 use crate::{
     ClusterEnv, eventually,
     kubernetes::{Kind, Object, Workload, kind},
-    manifest::{CLUSTER_NAME_LABEL, member, merge},
+    manifest::{CLUSTER_NAME_LABEL, CONTROL_PLANE_LABEL, member, merge},
     tools::KUBERNETES_VERSION,
     vcenter::Vm,
 };
-
-const CONTROL_PLANE_LABEL: &str = "cluster.x-k8s.io/control-plane";
 
 /// A Machine, its VSphereMachine, its VSphereVM, its VM and its Node all share one name.
 pub struct Cluster<'a> {

@@ -98,6 +98,10 @@ impl GatewayEnv {
         self.certificates.clone()
     }
 
+    pub(crate) fn gateway_configuration(&self) -> &Path {
+        &self.configuration_file
+    }
+
     /// Where the gateway looks for a file that its configuration names.
     pub fn beside_configuration(&self, name: &str) -> PathBuf {
         self.configuration_file.with_file_name(name)

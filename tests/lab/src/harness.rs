@@ -15,7 +15,7 @@ use futures::FutureExt;
 use libtest_mimic::{Arguments, Completion, Trial};
 use tokio::runtime::{Handle, Runtime};
 
-use crate::{capv_directory, fresh_directory, repository, stop_everything, vcenter::VCenter};
+use crate::{fresh_directory, repository, stop_everything, vcenter::VCenter};
 
 /// Ends a scenario that hangs outside any wait.
 const SCENARIO_LIMIT: Duration = Duration::from_secs(1800);
@@ -106,12 +106,6 @@ impl Scenario {
             play: Box::new(|runtime, directory| runtime.block_on(play(directory, story))),
             prerequisite: || Ok(()),
         }
-    }
-
-    /// Has it reported as ignored unless there is a [`capv_directory`].
-    #[must_use]
-    pub fn needing_capv(self) -> Self {
-        self.needing(|| capv_directory().map(drop))
     }
 
     /// Has it reported as ignored, with the reason, if this fails.

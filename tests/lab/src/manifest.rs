@@ -8,6 +8,7 @@ use serde_json::{Value, json};
 use crate::kubernetes::{Kind, kind::SECRET};
 
 pub(crate) const CLUSTER_NAME_LABEL: &str = "cluster.x-k8s.io/cluster-name";
+pub(crate) const CONTROL_PLANE_LABEL: &str = "cluster.x-k8s.io/control-plane";
 
 pub(crate) fn parse(yaml: &str) -> Result<Vec<Value>> {
     // One at a time, since the parser's size limits are meant for a single document.

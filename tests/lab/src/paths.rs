@@ -3,9 +3,10 @@
 use std::{
     env, fs,
     path::{Path, PathBuf},
+    sync::OnceLock,
 };
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, anyhow, ensure};
 
 /// The checkout's root. Found at run time, since checkouts share one target directory.
 pub fn repository() -> Result<PathBuf> {
@@ -25,8 +26,20 @@ pub(crate) fn cache() -> Result<PathBuf> {
         .context("set MOORING_CACHE or HOME")
 }
 
-/// One of the workspace's programs, from the same build as the running one.
+static PROGRAMS: OnceLock<PathBuf> = OnceLock::new();
+
+/// Has the whole lab run the programs in a directory, such as those of an earlier release.
+pub fn use_programs(directory: PathBuf) -> Result<()> {
+    PROGRAMS.set(directory).map_err(|_| anyhow!("the programs are chosen already"))
+}
+
+/// One of the workspace's programs: by default, from the same build as the running one.
 pub fn product(name: &str) -> Result<PathBuf> {
+    if let Some(directory) = PROGRAMS.get() {
+        let program = directory.join(name);
+        ensure!(program.exists(), "{} is missing", program.display());
+        return Ok(program);
+    }
     let mut directory = env::current_exe()?.canonicalize()?;
     directory.pop();
     if directory.ends_with("deps") {

@@ -47,6 +47,8 @@ const PACKAGED: &[Packaged] = &[
     Packaged { program: "grpcurl", package: "grpcurl", version: "1.9.3", ask: &["-version"] },
     Packaged { program: "jaeger-all-in-one", package: "jaeger-all-in-one", version: "1.31.0", ask: &["version"] },
     Packaged { program: "shellcheck", package: "shellcheck", version: "0.11.0", ask: &["--version"] },
+    Packaged { program: "actionlint", package: "actionlint", version: "1.7.12", ask: &["-version"] },
+    Packaged { program: "cargo-deny", package: "cargo-deny", version: "0.19.0", ask: &["--version"] },
 ];
 
 /// A program built from a Go module of the checkout, whose `go.mod` pins its source.

@@ -84,9 +84,10 @@ pub(super) async fn install(kube: &Kube, pki: &Pki, port: &Port, mut object: Val
         .into_iter()
         .flatten()
         .for_each(redirect);
-    match object["kind"] == CRD.name {
-        true => install_crd(kube, object).await,
-        false => kube.create(&object).await,
+    if object["kind"] == CRD.name {
+        install_crd(kube, object).await
+    } else {
+        kube.create(&object).await
     }
 }
 

@@ -46,6 +46,9 @@ pub const VSPHERE_REMEDIATION_TEMPLATE: Kind =
     Kind::new(INFRASTRUCTURE, "VSphereRemediationTemplate");
 pub const VSPHERE_VM: Kind = Kind::new(INFRASTRUCTURE, "VSphereVM");
 
+/// The namespace of the Leases that Nodes renew.
+pub const NODE_LEASES: &str = "kube-node-lease";
+
 /// What a cluster is made of, Secrets aside.
 pub const OF_A_CLUSTER: [Kind; 12] = [
     CLUSTER,
@@ -82,6 +85,14 @@ impl fmt::Display for Kind {
     }
 }
 
+pub(super) fn plural(kind: &str) -> String {
+    match kind.to_lowercase() {
+        singular if singular.ends_with('s') => format!("{singular}es"),
+        singular if singular.ends_with("ty") => format!("{}ies", &singular[..singular.len() - 1]),
+        singular => format!("{singular}s"),
+    }
+}
+
 /// The URL path of a kind's objects.
 pub(super) fn collection(api_version: &str, kind: &str, namespace: &str) -> String {
     const CLUSTER_SCOPED: [&str; 10] = [
@@ -97,11 +108,7 @@ pub(super) fn collection(api_version: &str, kind: &str, namespace: &str) -> Stri
         "ValidatingWebhookConfiguration",
     ];
     let root = if api_version == "v1" { "api" } else { "apis" };
-    let plural = match kind.to_lowercase() {
-        singular if singular.ends_with('s') => format!("{singular}es"),
-        singular if singular.ends_with("ty") => format!("{}ies", &singular[..singular.len() - 1]),
-        singular => format!("{singular}s"),
-    };
+    let plural = plural(kind);
     if CLUSTER_SCOPED.contains(&kind) {
         format!("/{root}/{api_version}/{plural}")
     } else {

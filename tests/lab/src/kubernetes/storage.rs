@@ -4,7 +4,7 @@ use anyhow::{Context, Result};
 use base64::{Engine, engine::general_purpose::STANDARD};
 use serde_json::{Value, json};
 
-use super::etcd::Etcd;
+use super::{etcd::Etcd, kind::plural};
 use crate::{http::Http, manifest::merge};
 
 pub(super) struct Storage {
@@ -25,9 +25,9 @@ impl Storage {
             let field = |pointer| object.pointer(pointer).and_then(Value::as_str).context(pointer);
             let (group, _) = field("/apiVersion")?.split_once('/').context("no group")?;
             let key = format!(
-                "{}/{group}/{}s/{}/{}",
+                "{}/{group}/{}/{}/{}",
                 self.prefix,
-                field("/kind")?.to_lowercase(),
+                plural(field("/kind")?),
                 field("/metadata/namespace")?,
                 field("/metadata/name")?
             );

@@ -12,6 +12,7 @@ mod resilience;
 mod restore;
 mod support;
 mod takeover;
+mod upgrade;
 
 use std::process::ExitCode;
 
@@ -19,6 +20,7 @@ fn main() -> anyhow::Result<ExitCode> {
     // The longest come first, here and within a subject, so that the run does not end on one alone.
     let subjects = [
         ("resilience", resilience::scenarios()),
+        ("upgrade", upgrade::scenarios()?),
         ("takeover", takeover::scenarios()),
         ("restore", restore::scenarios()),
         ("repair", repair::scenarios()),

@@ -13,7 +13,7 @@ import (
 // capv is the user of another provider. Faults on tasks apply to it, but its calls are not counted.
 const capv = "capv"
 
-// ForeignClone is a VM that another provider makes, and so has no mark.
+// ForeignClone is a VM that the product under test does not make: CAPV's, or an earlier release's.
 type ForeignClone struct {
 	Name string `json:"name"`
 	// Folder is an inventory path.
@@ -21,6 +21,8 @@ type ForeignClone struct {
 	BIOSUUID     string            `json:"uuid"`
 	InstanceUUID string            `json:"instanceUuid"`
 	MAC          string            `json:"mac"`
+	CPUs         int32             `json:"cpus"`
+	MemoryMiB    int64             `json:"memoryMib"`
 	ExtraConfig  map[string]string `json:"extraConfig"`
 	PowerOn      bool              `json:"powerOn"`
 }
@@ -47,7 +49,7 @@ func (v *VCenter) StartClone(ctx context.Context, clone ForeignClone) (string, e
 	if err != nil {
 		return "", err
 	}
-	config := types.VirtualMachineConfigSpec{Uuid: clone.BIOSUUID, InstanceUuid: clone.InstanceUUID}
+	config := types.VirtualMachineConfigSpec{Uuid: clone.BIOSUUID, InstanceUuid: clone.InstanceUUID, NumCPUs: clone.CPUs, MemoryMB: clone.MemoryMiB}
 	if config.DeviceChange, err = replaceNIC(ctx, template, clone.MAC); err != nil {
 		return "", err
 	}

@@ -4,6 +4,7 @@ mod demo;
 mod environment;
 mod order;
 mod progress;
+mod record;
 mod server;
 mod soak;
 
@@ -27,6 +28,8 @@ enum Command {
     Order(Order),
     /// Cause overlapping faults for an hour in a lab of its own, and report what stuck or leaked
     Soak(soak::Options),
+    /// Run a release in a lab of its own, and save what it stores for the upgrade scenarios
+    Record(record::Options),
     /// Fetch or build the outside programs, and print where they are
     Tools {
         /// Which ones [default: all]
@@ -54,6 +57,7 @@ async fn run(command: Command) -> Result<ExitCode> {
         Command::Demo => demo::run().await?,
         Command::Up => return server::launch().await,
         Command::Soak(options) => soak::run(options).await?,
+        Command::Record(options) => record::run(options).await?,
         Command::Serve => server::serve().await?,
         Command::Order(order) => print!("{}", server::send(&order).await?),
         Command::Tools { mut names } => {

@@ -4,22 +4,22 @@ use std::{collections::BTreeMap, fs};
 
 use anyhow::{Context, Result};
 use mooring_lab::{
-    Chart, capv_crds, helm,
+    Chart, capv_crds,
     kubernetes::{BareApi, Kind, Kube, kind},
     output, repository, tools,
 };
 use serde_json::{Value, json};
 use tokio::process::Command;
 
+use crate::support::helm::{
+    HOOKS, INJECT, certificates, create_identity, has_the_current_definitions, run,
+    trusts_the_release,
+};
+
 const DEPLOYMENT: Kind = Kind::new("apps/v1", "Deployment");
 const POD: Kind = Kind::new("v1", "Pod");
-const HOOKS: [Kind; 2] = [
-    Kind::new("admissionregistration.k8s.io/v1", "MutatingWebhookConfiguration"),
-    Kind::new("admissionregistration.k8s.io/v1", "ValidatingWebhookConfiguration"),
-];
 const VMS: &str = "vspherevms.infrastructure.cluster.x-k8s.io";
 const IMAGE: &str = "--set=image.repository=registry.invalid/mooring";
-const INJECT: &str = "cert-manager.io/inject-ca-from";
 
 pub async fn an_upgrade_keeps_certificates_and_an_uninstall_keeps_objects(
     api: &BareApi,
@@ -95,11 +95,7 @@ pub async fn capv_s_definitions_are_adopted_and_handed_back(api: &BareApi) -> Re
     kube.delete(HOOKS[1], hooks).await?;
     run(api, kube, &adopt).await?;
     trusts_the_release(kube).await?;
-    for ours in Chart::of_the_lab().await?.all(kind::CRD.name) {
-        let stored =
-            kube.get(kind::CRD, ours["metadata"]["name"].as_str().context("no name")?).await?;
-        assert!(stored["spec"]["versions"] == ours["spec"]["versions"], "{}", stored.name());
-    }
+    has_the_current_definitions(kube).await?;
     assert_eq!(*kube.get(kind::VSPHERE_CLUSTER_IDENTITY, "kept").await?, identity);
 
     run(api, kube, &["uninstall", "mooring"]).await?;
@@ -116,47 +112,8 @@ pub async fn capv_s_definitions_are_adopted_and_handed_back(api: &BareApi) -> Re
     Ok(())
 }
 
-async fn run(api: &BareApi, kube: &Kube, arguments: &[&str]) -> Result<String> {
-    let mut helm = helm(&api.directory).await?;
-    helm.args(["--kubeconfig", &api.kubeconfig, "--namespace", &kube.namespace]);
-    output(helm.args(arguments)).await
-}
-
-/// No webhook runs here, and this kind needs none.
-async fn create_identity(kube: &Kube) -> Result<Value> {
-    let kind = kind::VSPHERE_CLUSTER_IDENTITY;
-    kube.create(&kind.object("kept", json!({"spec": {"secretName": "login"}}))).await?;
-    Ok((*kube.get(kind, "kept").await?).clone())
-}
-
-async fn certificates(kube: &Kube) -> Result<BTreeMap<String, Value>> {
-    let secrets = kube.select(kind::SECRET, "app.kubernetes.io/name=mooring").await?;
-    Ok(secrets.iter().map(|secret| (secret.name().to_owned(), secret["data"].clone())).collect())
-}
-
 async fn pod_templates(kube: &Kube) -> Result<BTreeMap<String, Value>> {
     let all = kube.list(DEPLOYMENT).await?;
     assert_eq!(all.iter().map(|one| &one["spec"]["replicas"]).collect::<Vec<_>>(), [2, 2]);
     Ok(all.iter().map(|one| (one.name().to_owned(), one["spec"]["template"].clone())).collect())
-}
-
-/// Every webhook leads to this release's reconciler, under the authority of its certificate.
-async fn trusts_the_release(kube: &Kube) -> Result<()> {
-    let secret = kube.get(kind::SECRET, "mooring-reconciler-tls").await?;
-    let mut objects = kube.list(kind::CRD).await?;
-    objects.retain(|crd| !crd.name().starts_with("vsphereremediation"));
-    objects.extend([kube.get(HOOKS[0], "mooring").await?, kube.get(HOOKS[1], "mooring").await?]);
-    assert_eq!(objects.len(), 10);
-    for object in objects {
-        let from = format!("{}/{}", kube.namespace, secret.name());
-        assert_eq!(object["metadata"]["annotations"][INJECT], from, "{}", object.name());
-        let conversion = std::slice::from_ref(&object["spec"]["conversion"]["webhook"]);
-        for hook in object["webhooks"].as_array().map_or(conversion, Vec::as_slice) {
-            let client = &hook["clientConfig"];
-            assert_eq!(client["caBundle"], secret["data"]["ca.crt"], "{}", object.name());
-            assert_eq!(client["service"]["namespace"], kube.namespace);
-            assert_eq!(client["service"]["name"], "mooring-reconciler");
-        }
-    }
-    Ok(())
 }

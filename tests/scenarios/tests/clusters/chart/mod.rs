@@ -5,7 +5,7 @@ mod monitoring;
 mod rights;
 mod values;
 
-use mooring_lab::{Scenario, scenarios, tools};
+use mooring_lab::{Scenario, capv_directory, scenarios, tools};
 
 pub fn scenarios() -> Vec<Scenario> {
     let mut all = scenarios![
@@ -17,7 +17,7 @@ pub fn scenarios() -> Vec<Scenario> {
         values::values_reach_the_objects_as_written,
     ];
     let adoption = scenarios![helm::capv_s_definitions_are_adopted_and_handed_back];
-    all.extend(adoption.into_iter().map(Scenario::needing_capv));
+    all.extend(adoption.into_iter().map(|it| it.needing(|| capv_directory("crds").map(drop))));
     let alerts = scenarios![monitoring::promtool_sees_each_alert_fire];
     all.extend(alerts.into_iter().map(|it| it.needing(|| tools::installed("promtool").map(drop))));
     all

@@ -26,7 +26,11 @@ pub fn scenarios() -> Vec<Scenario> {
         let name = format!("manifests::{source}_{flavor}_reaches_running").replace('-', "_");
         let scenario =
             Scenario::new(&name, async move |env: &ClusterEnv| play(env, source, flavor).await);
-        if source == OURS { scenario } else { scenario.needing_capv() }
+        if source == OURS {
+            scenario
+        } else {
+            scenario.needing(|| capv_directory("manifests").map(drop))
+        }
     };
     all.filter(|case| full || SAMPLE.contains(case)).map(scenario).collect()
 }
@@ -34,7 +38,7 @@ pub fn scenarios() -> Vec<Scenario> {
 fn files(source: &str, flavor: &str) -> Result<Vec<PathBuf>> {
     let directory = match source {
         OURS => repository()?.join("templates"),
-        version => capv_directory()?.join("manifests").join(version),
+        version => capv_directory("manifests")?.join(version),
     };
     let cluster = directory.join(format!("cluster-template-{flavor}.yaml").replace("-default", ""));
     Ok(match flavor {

@@ -2,6 +2,7 @@
 
 pub mod backup;
 pub mod cli;
+pub mod helm;
 pub mod repairs;
 
 use anyhow::{Result, ensure};

@@ -61,7 +61,7 @@ pub async fn doctor_tells_what_mooring_would_do_and_changes_nothing(
     }
     assert!(findings[1]["underReplace"].to_string().contains("is replaced"), "{printed}");
 
-    let capv_s = capv_directory()?.join("crds");
+    let capv_s = capv_directory("crds")?;
     apply(workload, &capv_s).await?;
     workload.restore(objects).await?;
     let upgraded = serde_json::from_str::<Value>(&doctor(" -o json").await?.1)?;

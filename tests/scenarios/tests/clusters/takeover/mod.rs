@@ -4,7 +4,7 @@ mod beside_capv;
 mod switching;
 mod way_back;
 
-use mooring_lab::Scenario;
+use mooring_lab::{Scenario, capv_directory};
 
 pub fn scenarios() -> Vec<Scenario> {
     let all = mooring_lab::scenarios![
@@ -12,5 +12,5 @@ pub fn scenarios() -> Vec<Scenario> {
         switching::what_capv_left_half_done_is_finished,
         beside_capv::doctor_tells_what_mooring_would_do_and_changes_nothing,
     ];
-    all.into_iter().map(Scenario::needing_capv).collect()
+    all.into_iter().map(|it| it.needing(|| capv_directory("installation").map(drop))).collect()
 }

@@ -1,26 +1,22 @@
 //! A cluster as CAPV left it, from `$MOORING_CAPV_DIR/installation`, brought back to life.
 
-use std::{env, fs, path::PathBuf};
+use std::fs;
 
 use anyhow::{Context, Result, ensure};
-use base64::{Engine, engine::general_purpose::STANDARD};
 use serde_json::{Value, json};
 
+use super::{
+    replay::{self, USER_DATA, text},
+    rewrite::{Renames, rename},
+};
 use crate::{
-    Cluster, ClusterEnv, eventually,
+    Cluster, ClusterEnv, capv_directory,
     kubernetes::{Kind, Workload, kind},
     manifest::{self, member, merge},
-    vcenter::{Behaviour, CLUSTER_USER, TEMPLATE},
+    vcenter::{CLUSTER_USER, TEMPLATE},
 };
 
-const CAPV_DIRECTORY: &str = "MOORING_CAPV_DIR";
 const NAME: &str = "demo";
-
-/// The copy of CAPV's CRDs, manifests and installation, which the checkout does not hold.
-pub fn capv_directory() -> Result<PathBuf> {
-    let directory = env::var_os(CAPV_DIRECTORY).filter(|directory| !directory.is_empty());
-    directory.map(PathBuf::from).with_context(|| format!("{CAPV_DIRECTORY} is not set"))
-}
 
 /// What the objects' uids are.
 #[derive(Clone, Copy, PartialEq)]
@@ -43,35 +39,33 @@ impl<'a> Installation<'a> {
     /// Stops the reconciler and starts the workload API. Addresses and the template become the lab's.
     pub async fn prepare(env: &'a ClusterEnv, uids: Uids) -> Result<Self> {
         env.reconciler.stop().await?;
-        let workload =
-            Workload::start(&env.directory, NAME, &env.management, &env.kube, &env.vcenter).await?;
-        let directory = capv_directory()?.join("installation");
+        let workload = replay::start_workload(env, NAME).await?;
+        let directory = capv_directory("installation")?;
         let read = |file| fs::read_to_string(directory.join(file)).context(file);
-        let mut yaml = read("objects.yaml")?;
+        let yaml = read("objects.yaml")?;
         let mut recorded = manifest::parse(&yaml)?;
 
         let port = workload.network.port.number;
         let spec = find(&mut recorded, kind::VSPHERE_CLUSTER, NAME)?["spec"].clone();
         let old_port = &spec["controlPlaneEndpoint"]["port"];
         let template = &find(&mut recorded, kind::VSPHERE_MACHINE_TEMPLATE, NAME)?["spec"];
-        let mut changes = vec![
+        let mut renames = Renames::from([
             (text(&template["template"]["spec"]["template"]), TEMPLATE.to_owned()),
             (text(&spec["server"]), env.vcenter.address.clone()),
             (text(&spec["thumbprint"]), env.vcenter.trust.sha1.clone()),
             (format!("127.0.0.1:{old_port}"), format!("127.0.0.1:{port}")),
             (format!("port: {old_port}"), format!("port: {port}")),
             ("namespace: default".into(), format!("namespace: {}", env.kube.namespace)),
-        ];
-        changes
+        ]);
+        renames
             .extend((recorded.iter().filter(|_| uids == Uids::New)).map(|object| {
                 (text(&object["metadata"]["uid"]), uuid::Uuid::new_v4().to_string())
             }));
-        for (old, new) in changes {
-            ensure!(yaml.contains(&old), "the installation does not mention {old:?}");
-            yaml = yaml.replace(&old, &new);
+        for old in renames.keys() {
+            ensure!(yaml.contains(old), "the installation does not mention {old:?}");
         }
         let vms = serde_json::from_str(&read("vms.json")?)?;
-        Ok(Self { objects: manifest::parse(&yaml)?, workload, env, vms })
+        Ok(Self { objects: manifest::parse(&rename(&yaml, &renames)?)?, workload, env, vms })
     }
 
     pub fn machines(&self) -> Vec<String> {
@@ -89,22 +83,13 @@ impl<'a> Installation<'a> {
     pub async fn start_clone(&mut self, name: &str, changes: Value) -> Result<String> {
         let vm = self.vms.iter().find(|vm| vm["name"] == name).context("no such VM")?;
         let object = find(&mut self.objects, kind::VSPHERE_VM, name)?;
-        // The recorded user data is a blank. This much of kubeadm's leads a guest to its cluster.
-        let mut user_data =
-            format!("#cloud-config\napiServerEndpoint: {}\n", self.workload.network.port);
-        if object["metadata"]["labels"].get("cluster.x-k8s.io/control-plane").is_some() {
-            user_data += "controlPlane: {}\n";
-        }
         let mut clone = json!({"folder": object["spec"]["folder"], "powerOn": true});
         for field in ["name", "uuid", "instanceUuid", "mac", "extraConfig"] {
             clone[field] = vm[field].clone();
         }
-        clone["extraConfig"]["guestinfo.userdata"] = STANDARD.encode(user_data).into();
+        clone["extraConfig"][USER_DATA] = replay::joining_user_data(&self.workload, object).into();
         merge(&mut clone, &changes);
-
-        let leased = Behaviour { address: Some(text(&vm["address"])), ..Behaviour::default() };
-        self.env.vcenter.guests_behave(name, leased).await?;
-        self.env.vcenter.start_foreign_clone(&clone).await
+        replay::start_clone(self.env, &clone, &text(&vm["address"])).await
     }
 
     /// Recreates these machines' VMs, and waits for their Nodes.
@@ -124,13 +109,7 @@ impl<'a> Installation<'a> {
     /// Puts the objects in the management cluster, with the Secrets that the record leaves out.
     pub async fn load(mut self) -> Result<Cluster<'a>> {
         let (env, kube) = (self.env, &self.env.kube);
-        env.management.add_certificates(kube, NAME).await?;
-        // Cluster API's caches do not fill at the same instant, and it would replace what is late.
-        self.edit(kind::CLUSTER, NAME, json!({"spec": {"paused": true}}))?;
-        env.management.restore(&self.objects).await?;
-        for machine in self.machines() {
-            kube.condition(kind::MACHINE, &machine, "Paused", "True").await?;
-        }
+        replay::restore_paused(env, &self.objects).await?;
         let owner = find(&mut self.objects, kind::VSPHERE_CLUSTER, NAME)?;
         let owner = json!({"apiVersion": owner["apiVersion"], "kind": owner["kind"], "name": NAME, "uid": owner["metadata"]["uid"]});
         let credentials = json!({
@@ -143,25 +122,12 @@ impl<'a> Installation<'a> {
         let machine_spec = template["spec"]["template"]["spec"].clone();
         let cluster =
             Cluster { name: NAME.into(), env, workload: Some(self.workload), machine_spec };
-        eventually("the pause to end", async || cluster.set_paused(false).await).await?;
+        replay::resume(&cluster).await?;
         Ok(cluster)
     }
-}
-
-/// CAPV's CRDs. They name no webhook.
-pub fn capv_crds() -> Result<Vec<Value>> {
-    let mut crds = vec![];
-    for file in fs::read_dir(capv_directory()?.join("crds"))? {
-        crds.extend(manifest::parse(&fs::read_to_string(file?.path())?)?);
-    }
-    Ok(crds)
 }
 
 fn find<'o>(objects: &'o mut [Value], kind: Kind, name: &str) -> Result<&'o mut Value> {
     let is_it = |o: &&mut Value| o["kind"] == kind.name && o["metadata"]["name"] == name;
     objects.iter_mut().find(is_it).with_context(|| format!("the installation has no {kind} {name}"))
-}
-
-fn text(value: &Value) -> String {
-    value.as_str().unwrap_or_default().to_owned()
 }
