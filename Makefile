@@ -9,7 +9,7 @@ GO_MODULES := tests/fakes/apiproxy tests/data/naming tests/fakes/vcenter
 SUITES := $(filter-out package,$(basename $(notdir $(wildcard tests/scenarios/tests/*))))
 PROGRAMS := cluster-api-reconciler vcenter-gateway mooring
 
-.PHONY: bench package test-package clients fuzz simulate soak demo lab lab-down test test-full lint unit-tests scenarios build rust go-cache prerequisites
+.PHONY: bench package test-package clients fuzz simulate soak demo lab lab-down check audit test test-full lint go-tests scenarios build rust go-cache prerequisites
 
 demo: build
 	@$(LAB) demo
@@ -20,10 +20,21 @@ lab: build
 lab-down:
 	@if [ -x $(LAB) ]; then $(LAB) down; else echo "The lab is not running."; fi
 
-test: lint unit-tests scenarios
+# `build` comes first, so that Cluster API compiles beside Rust.
+test: build check lint go-tests scenarios
+
+# All that needs neither Go nor a running lab. Of the tools, it fetches only cargo-deny.
+check: rust
+	cargo fmt --all --check
+	cargo clippy --locked --workspace --all-targets --features mooring-fuzz/entry -- -D warnings
+	"$$($(LAB) tools cargo-deny)" --locked check licenses bans sources
+	cargo test --locked --workspace
+
+audit: rust
+	"$$($(LAB) tools cargo-deny)" --locked check advisories
 
 # One build then serves the programs and the tests, whose features differ.
-lint unit-tests scenarios test-package: export BUILD_FLAGS = --all-targets
+check test lint go-tests scenarios test-package: export BUILD_FLAGS = --all-targets
 
 # Scenarios that take a sample take everything when this is set.
 test-full: export MOORING_FULL = 1
@@ -78,20 +89,18 @@ clients: build
 	clients/build "$$($(LAB) tools buf)" "$(MOORING_CACHE)/tools" "$(CARGO_TARGET_DIR)/debug"
 
 lint: build clients
-	cargo fmt --all --check
-	cargo clippy --locked --workspace --all-targets --features mooring-fuzz/entry -- -D warnings
 	@unformatted=$$(gofmt -l $(GO_MODULES)) && [ -z "$$unformatted" ] || { echo "Run gofmt on: $$unformatted"; exit 1; }
 	for module in $(GO_MODULES); do go -C $$module vet ./... || exit; done
 	"$$($(LAB) tools buf)" lint proto
 	"$$($(LAB) tools buf)" breaking proto --against proto/released.binpb
 	"$$($(LAB) tools shellcheck)" .ci/run clients/build packaging/image-files packaging/package templates/generate \
-		tests/bench/peer/start tests/fuzz/instrument
+		tests/bench/peer/start tests/fetch-capv tests/fuzz/instrument
 	"$$($(LAB) tools helm)" lint --strict --quiet charts/mooring --values tests/lab/values.yaml
+	"$$($(LAB) tools actionlint)" -shellcheck "$$($(LAB) tools shellcheck)" .github/workflows/*.yaml
 	templates/generate --check
 
-unit-tests: build
+go-tests: build
 	for module in $(GO_MODULES); do go -C $$module test ./... || exit; done
-	cargo test --locked --workspace
 
 # ONLY=WORD runs the scenarios with that word in their name.
 scenarios: build clients
