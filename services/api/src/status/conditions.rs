@@ -277,7 +277,10 @@ mod tests {
             Reason::PoweredOff,
             "",
         );
-        assert_eq!((list[0].reason.as_str(), list[0].last_transition_time.0), ("B", at(1)));
+        assert_eq!(
+            (list[0].reason.as_str(), list[0].last_transition_time.0),
+            ("PoweredOff", at(1))
+        );
         Editor::new(&mut list, None, at(3)).set(
             VM_PROVISIONED,
             ConditionStatus::True,

@@ -128,7 +128,10 @@ fn each_thing_that_would_change_is_listed() {
         (present(|vm| vm.set_power_state(PowerState::Off)), "PoweredOff"),
         (present(|vm| vm.tools_running = false), "ToolsSilent"),
         (present(|vm| vm.nics[0].ip_addresses = vec!["fe80::1".into()]), "AddressesLost!"),
-        (present(|vm| vm.disks = vec![Disk::default(); 2]), "UnlistedDisks"),
+        (
+            present(|vm| vm.disks = [2000, 2001].map(|key| Disk { key, ..Disk::default() }).into()),
+            "UnlistedDisks",
+        ),
         (Answer::Unknown(Unknown { cause: pending, last_known: None }), "Cloning"),
     ] {
         assert_eq!(found(|case| case.vm_is(vm)), expected);
