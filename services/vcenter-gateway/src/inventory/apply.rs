@@ -93,7 +93,7 @@ impl Inventory {
             (None, _) if self.departure(id).is_some_and(|gone| gone.destruction().is_some()) => {
                 return;
             }
-            (None, _) => Vm::blank(id, now),
+            (None, _) => Vm { uuids: self.last_uuids_at(id), ..Vm::blank(id, now) },
         };
         let new = base.updated(update);
         if old.as_deref() == Some(&new) {

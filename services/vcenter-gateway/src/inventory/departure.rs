@@ -67,6 +67,11 @@ impl Inventory {
         })
     }
 
+    /// A VM that comes back into sight unreadable is still the one that had this reference.
+    pub(super) fn last_uuids_at(&self, id: &str) -> Uuids {
+        self.departure(id).map(|gone| gone.uuids).unwrap_or_default()
+    }
+
     /// Whether some departure can be settled only by hearing that no task has come.
     pub fn awaits_silence(&self) -> bool {
         let mut unsettled = self.departures.values().filter(|gone| gone.fate == Fate::Unsettled);
@@ -202,7 +207,12 @@ impl Inventory {
                     let (appeared, has_run) = (old.appeared, old.has_run || vm.has_run);
                     self.store(Vm { appeared, has_run, uuids, ..Vm::clone(&vm) });
                 }
-                None => self.forget_departures_of(&vm),
+                None => {
+                    if vm.uuids.is_empty() {
+                        self.store(Vm { uuids: self.last_uuids_at(&vm.id), ..Vm::clone(&vm) });
+                    }
+                    self.forget_departures_of(&vm);
+                }
             }
         }
 

@@ -174,7 +174,10 @@ fn learn(seen: &Observation, stored: &VmRecord, verdict: &Verdict) -> VmRecord {
         record.seen_by = seen.vm.uid();
     }
     let Verdict::Present(found, _) = verdict else { return record };
-    if record.stage < Stage::Cloned {
+    // A VSphereVM that was made anew assumes that its VM has run. With no metadata, ours has not.
+    let is_unstarted =
+        found.own_mark().is_some() && found.metadata_sha256.is_empty() && !start::is_on(found);
+    if record.stage < Stage::Cloned || record.instance_uuid.is_none() && is_unstarted {
         record.stage = Stage::Cloned;
         // Nothing attaches volumes to a machine that has never run.
         if !start::is_on(found) {

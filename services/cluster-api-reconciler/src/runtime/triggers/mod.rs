@@ -9,6 +9,7 @@ use std::time::Duration;
 use kube::{Resource, ResourceExt};
 use mooring_api::{
     external::capi::Machine,
+    stored::vm_record::VmRecord,
     v1beta2::{VSphereCluster, VSphereVM},
 };
 use mooring_proto::v1::watch_virtual_machines_response::Event as GatewayEvent;
@@ -45,6 +46,14 @@ impl<W: World> Context<W> {
     /// The gateway reported something on the connection that these clusters use.
     pub fn gateway_reported(&self, vsphere_clusters: &[Key], event: &GatewayEvent) {
         let (uuids, marked) = match event {
+            // vCenter cannot read this VM's UUIDs, so it may be that of any object that has not found its own.
+            GatewayEvent::Changed(vm) | GatewayEvent::Removed(vm) if vm.bios_uuid.is_empty() => {
+                for key in vsphere_clusters {
+                    self.enqueue_by_reference(key, &vm.reference);
+                    self.enqueue_unsettled(key);
+                }
+                return;
+            }
             GatewayEvent::Changed(vm) | GatewayEvent::Removed(vm) => {
                 ([&vm.instance_uuid, &vm.bios_uuid], vm.mark.is_some())
             }
@@ -115,6 +124,16 @@ impl<W: World> Context<W> {
                 self.world.probe_workload(&cluster);
             }
             self.enqueue(Controller::Repair, cluster);
+        }
+    }
+
+    fn enqueue_by_reference(&self, vsphere_cluster: &Key, reference: &str) {
+        let Some(cluster) = self.cluster_behind(vsphere_cluster) else { return };
+        for vm in self.objects.vms.find(&IndexKey::Cluster(cluster)) {
+            if VmRecord::of(&vm).is_ok_and(|record| record.reference.as_deref() == Some(reference))
+            {
+                self.enqueue(Controller::Vm, Key::of(&*vm));
+            }
         }
     }
 
