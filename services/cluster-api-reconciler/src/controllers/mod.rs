@@ -14,7 +14,10 @@ mod zone;
 use std::time::Duration;
 
 use crate::{
-    runtime::{context::Context, queue::ReconcileResult, watch_filter, world::World},
+    runtime::{
+        context::Context, queue::ReconcileResult, resync, time::earliest, watch_filter,
+        world::World,
+    },
     state::{Controller, Key},
 };
 
@@ -47,7 +50,7 @@ impl Controllers {
         if context.objects.blocked_by_undecodable(controller, key) {
             return Ok(Some(context.now() + UNDECODABLE_RETRY));
         }
-        match controller {
+        let requeue_at = match controller {
             Controller::Cluster => cluster::reconcile(context, key).await,
             Controller::Machine => machine::reconcile(context, key).await,
             Controller::Vm => vm::reconcile(context, &self.vm, key).await,
@@ -60,6 +63,8 @@ impl Controllers {
             Controller::Identity => identity::reconcile(context, key).await,
             Controller::Zone => zone::reconcile(context, &self.zone, key).await,
             Controller::Capacity => capacity::reconcile(context, key).await,
-        }
+        }?;
+        let is_waiting = resync::is_waiting(&context.objects, controller, key);
+        Ok(earliest(requeue_at, is_waiting.then(|| context.now() + resync::RESYNC)))
     }
 }

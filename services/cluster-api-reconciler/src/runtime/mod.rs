@@ -5,6 +5,7 @@ pub mod feature_gates;
 pub mod metadata;
 pub mod metrics;
 pub mod queue;
+pub mod resync;
 pub mod scope;
 pub mod settings;
 pub mod spans;

@@ -1,15 +1,20 @@
 //! Drives the reconciler's own schedules from the simulation's clock.
 
 use cluster_api_reconciler::{
-    runtime::queue::{ReconcileResult, Schedule},
+    runtime::{
+        queue::{ReconcileResult, Schedule},
+        resync::RESYNC,
+    },
     state::{Controller, Key},
 };
 
 use super::Work;
 use crate::{
-    event_queue::{Millis, Stimulus, millis, timestamp},
+    event_queue::{MINUTE, Millis, Stimulus, millis, timestamp},
     model::Model,
 };
+
+const QUIET_AFTER: Millis = 2 * MINUTE;
 
 impl Model {
     pub fn enqueue(&mut self, (controller, key): Work, at: Millis) {
@@ -24,6 +29,12 @@ impl Model {
 
     pub(super) fn finish(&mut self, (controller, key): Work, result: &ReconcileResult) {
         let now = timestamp(self.now());
+        let is_quiet = self.now() > self.last_change + QUIET_AFTER;
+        // Most of a run is silence, in which a resync each minute would cost much and show nothing.
+        let result = match result {
+            Ok(Some(at)) if is_quiet && *at == now + RESYNC => &Ok(Some(now + 10 * RESYNC)),
+            other => other,
+        };
         self.edit_schedule(controller, |schedule| schedule.finish(key, result, now));
     }
 

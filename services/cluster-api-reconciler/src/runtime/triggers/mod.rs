@@ -1,5 +1,5 @@
-//! Which change enqueues which controller. No controller polls, so a trigger that is missing here
-//! is an object that sticks.
+//! Which change enqueues which controller. An object that is well is reconciled only when one
+//! of these says so.
 
 mod machines;
 mod references;
