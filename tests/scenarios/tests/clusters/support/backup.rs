@@ -57,7 +57,8 @@ impl Backup {
         Ok(())
     }
 
-    /// Restores everything, owners first, with their new uids in the references to them.
+    /// Restores everything, owners first, with their new uids in the references to them. Clusters
+    /// are paused meanwhile, or a MachineSet would make a Machine before its own is back.
     pub async fn restore_mended(&self, env: &ClusterEnv) -> Result<()> {
         let mut new_uids = BTreeMap::<String, Value>::new();
         let mut waiting: Vec<_> = self.0.iter().collect();
@@ -74,12 +75,21 @@ impl Backup {
                 for owner in owners.into_iter().flatten() {
                     owner["uid"] = new_uids[&owner["uid"].to_string()].clone();
                 }
+                if kind.name == kind::CLUSTER.name {
+                    copy["spec"]["paused"] = json!(true);
+                }
                 env.kube.create(&copy).await?;
                 let created = env.kube.get(*kind, original.name()).await?;
                 let uid = |object: &Object| object["metadata"]["uid"].clone();
                 new_uids.insert(uid(original).to_string(), uid(&created));
             }
             waiting = rest;
+        }
+        for (_, cluster) in self.0.iter().filter(|(kind, _)| kind.name == kind::CLUSTER.name) {
+            let paused = cluster["spec"]["paused"] == true;
+            env.kube
+                .patch(kind::CLUSTER, cluster.name(), json!({"spec": {"paused": paused}}))
+                .await?;
         }
         Ok(())
     }
