@@ -62,8 +62,8 @@ groups:
         expr: sum(increase(mooring_abandoned_vms_total[1h])) > 0
         labels: {severity: warning}
         annotations:
-          summary: A deletion was told to leave its VM behind.
-          description: The VM may still run. Look for it in vCenter.
+          summary: A deletion has left its VM behind.
+          description: The VM may still run. Run mooring left.
 
       - alert: MooringReconcilesFailing
         expr: |

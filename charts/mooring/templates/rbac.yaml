@@ -24,8 +24,11 @@ rules:
     resources: [vsphereclusteridentities, vspheredeploymentzones, vspherefailuredomains]
     verbs: [list, watch, patch]
   - apiGroups: [infrastructure.cluster.x-k8s.io]
-    resources: [vspheremachinetemplates, vsphereremediations]
+    resources: [vspheremachinetemplates]
     verbs: [list, watch]
+  - apiGroups: [infrastructure.cluster.x-k8s.io]
+    resources: [vsphereremediations]
+    verbs: [get, list, watch]
   - apiGroups: [infrastructure.cluster.x-k8s.io]
     resources:
       - vsphereclusteridentities/status
@@ -46,10 +49,16 @@ rules:
     verbs: [get, list, watch, patch, delete]
   - apiGroups: [cluster.x-k8s.io]
     resources: [machinedeployments, machinehealthchecks]
-    verbs: [list, watch]
-  # For the quorum, before a repair.
+    verbs: [get, list, watch]
+  # Before a VM is destroyed, its Machine's owners and their CRDs show who asked for that.
+  - apiGroups: [cluster.x-k8s.io]
+    resources: [machinesets]
+    verbs: [get]
   - apiGroups: [controlplane.cluster.x-k8s.io]
-    resources: [kubeadmcontrolplanes]
+    resources: ["*"]
+    verbs: [get]
+  - apiGroups: [apiextensions.k8s.io]
+    resources: [customresourcedefinitions]
     verbs: [get]
   - apiGroups: [ipam.cluster.x-k8s.io]
     resources: [ipaddressclaims]
@@ -63,10 +72,10 @@ rules:
   - apiGroups: [""]
     resources: [secrets]
     verbs: [get, list, watch, patch]
-  # An identity selects them by label.
+  # An identity selects them by label, and the uid of kube-system names this installation.
   - apiGroups: [""]
     resources: [namespaces]
-    verbs: [list, watch]
+    verbs: [get, list, watch]
   - apiGroups: [""]
     resources: [events]
     verbs: [create]
@@ -100,5 +109,23 @@ kind: RoleBinding
 metadata:
   {{- include "mooring.metadata" (list . "mooring-leader-election") | nindent 2 }}
 roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: mooring-leader-election}
+subjects:
+  - {kind: ServiceAccount, name: mooring-reconciler, namespace: {{ quote .Release.Namespace }}}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  {{- include "mooring.metadata" (list . "mooring-left-records") | nindent 2 }}
+rules:
+  # What a deletion leaves in vCenter is recorded here, where it outlives the cluster's namespace.
+  - apiGroups: [""]
+    resources: [configmaps]
+    verbs: [list, create, delete]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  {{- include "mooring.metadata" (list . "mooring-left-records") | nindent 2 }}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: mooring-left-records}
 subjects:
   - {kind: ServiceAccount, name: mooring-reconciler, namespace: {{ quote .Release.Namespace }}}

@@ -15,9 +15,10 @@ pub fn parse(provider_id: &str) -> Option<Uuid> {
     scheme.eq_ignore_ascii_case(SCHEME).then(|| uuid.parse().ok())?
 }
 
-/// The VM that a Node says that it runs on. Another provider's Node has none.
+/// The VM that a Node runs on, if it runs on one. Some distributions write provider ids of their
+/// own, and a physical server has a system UUID too, so only [`parse`] shows that it is a VM.
 pub fn of_node(provider_id: &str, system_uuid: &str) -> Option<Uuid> {
-    if provider_id.is_empty() { system_uuid.trim().parse().ok() } else { parse(provider_id) }
+    parse(provider_id).or_else(|| system_uuid.trim().parse().ok())
 }
 
 #[cfg(test)]

@@ -61,7 +61,7 @@ fn consequences(family: &Family) -> Vec<String> {
     let mut lines = vec![
         format!("The deletion of {} will finish without destroying its VM{uuid}.", family.name()),
         "If that VM exists, it keeps running, with its disks, volumes and addresses, and nothing manages it.".into(),
-        "Its addresses may be given to another machine. `mooring orphans` lists it if Mooring cloned it.".into(),
+        "Its addresses may be given to another machine. `mooring left` lists it.".into(),
     ];
     if !family.is_deleting() {
         lines.push(

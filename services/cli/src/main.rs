@@ -4,11 +4,13 @@
 //! [`Command`]. They share `gateway` and `kubernetes` for calls, and `output` for printing.
 
 mod abandon;
+mod adopt;
 mod check;
 mod connection;
 mod doctor;
 mod gateway;
 mod kubernetes;
+mod left;
 mod operation;
 mod orphans;
 mod output;
@@ -57,6 +59,10 @@ enum Command {
     Release(release::Release),
     /// Lets a Machine's deletion finish with its VM left as it is.
     Abandon(abandon::Abandon),
+    /// Makes this management cluster the keeper of a Machine's VM, in place of any other.
+    Adopt(adopt::Adopt),
+    /// Lists the VMs, disks and addresses that deletions have left behind.
+    Left(left::ListLeft),
     /// Finds, watches and changes virtual machines.
     #[command(subcommand)]
     Vm(vm::Command),
@@ -87,6 +93,8 @@ async fn main() -> ExitCode {
         Command::Orphans(orphans) => orphans.run(&cli.gateway, cli.output).await,
         Command::Release(release) => release.run(cli.output).await,
         Command::Abandon(abandon) => abandon.run(cli.output).await,
+        Command::Adopt(adopt) => adopt.run(&cli.gateway, cli.output).await,
+        Command::Left(left) => left.run(cli.output).await,
         Command::Vm(command) => command.run(&cli.gateway, cli.output).await,
         Command::Task(command) => command.run(&cli.gateway, cli.output).await,
         Command::Connection(command) => command.run(&cli.gateway, cli.output).await,

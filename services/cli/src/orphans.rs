@@ -4,7 +4,10 @@ use std::{collections::BTreeMap, process::ExitCode};
 
 use anyhow::{Result, bail, ensure};
 use futures::future::join_all;
-use mooring_api::relations::VmOwners;
+use mooring_api::{
+    relations::VmOwners,
+    stored::keeper::{Keeper, Stance},
+};
 use mooring_proto::v1::{
     GetConnectionRequest, GetVirtualMachineRequest, VirtualMachine,
     virtual_machine::{ConnectionState, PowerState},
@@ -38,7 +41,10 @@ enum Action {
     Destroy {
         /// The VM's name, reference or either UUID.
         vm: String,
-
+        /// Destroy it though this management cluster is not its keeper. Give the uid that the refusal
+        /// names, or `none` for a VM that is older than keepers.
+        #[arg(long, value_name = "UID")]
+        keeper: Option<String>,
         #[command(flatten)]
         consent: Consent,
     },
@@ -66,18 +72,20 @@ impl Orphans {
         let (marked, is_complete) = marked_vms(&management, &gateway).await?;
         // Objects are read after VMs. An object is saved before its VM is cloned, so none is missed.
         let fleet = Fleet::read(&management, None).await?.complete()?;
+        let home = management.uid().await?;
         match &self.action {
-            None => self.list(marked, &fleet, format)?,
-            Some(Action::Destroy { vm, consent }) => {
+            None => self.list(marked, &fleet, &home, format)?,
+            Some(Action::Destroy { vm, keeper, consent }) => {
+                let keeper = keeper.as_deref().map_or(home.as_str(), str::trim);
                 let target = only(&marked, vm.trim())?;
-                self.check(&target.vm, &fleet)?;
+                self.check(&target.vm, &fleet, keeper)?;
                 let question = format!("Destroy {}?", target.vm.display_name);
                 consent.obtain(&consequences(target, &fleet, &management), &question)?;
 
                 // The question may have been open for long.
                 let request = GetVirtualMachineRequest { name: target.vm.name.clone() };
                 let now = answer(gateway.virtual_machines().get_virtual_machine(request).await)?;
-                self.check(&now, &Fleet::read(&management, None).await?.complete()?)?;
+                self.check(&now, &Fleet::read(&management, None).await?.complete()?, keeper)?;
                 // If it has been powered on since, it is kept.
                 let force_power_off = false;
                 Target::new(target.vm.clone(), target.vcenter.clone())
@@ -93,13 +101,19 @@ impl Orphans {
         Ok(if is_complete { ExitCode::SUCCESS } else { ExitCode::FAILURE })
     }
 
-    fn list(&self, mut marked: Vec<Marked>, fleet: &Fleet, format: Format) -> Result<()> {
+    fn list(
+        &self,
+        mut marked: Vec<Marked>,
+        fleet: &Fleet,
+        home: &str,
+        format: Format,
+    ) -> Result<()> {
         let owners = owners(fleet);
         marked.retain(|marked| why_no_orphan(&marked.vm, &self.owner, &owners).is_none());
         marked.sort_by(|a, b| a.vm.display_name.cmp(&b.vm.display_name));
         if format == Format::Json {
             let view = |Marked { vcenter, vm }| OrphanView {
-                kept_because: why_kept(&vm),
+                kept_because: why_kept(&vm).or_else(|| why_anothers(&vm, home)),
                 vm: VmView::from(vm),
                 vcenter,
             };
@@ -108,7 +122,9 @@ impl Orphans {
             print_line(&format!("No VM with the mark of {:?} is without an object.", self.owner))?;
         } else {
             let rows = marked.into_iter().map(|Marked { vm, .. }| {
-                let verdict = why_kept(&vm).map_or("yes".to_owned(), |why| format!("no: {why}"));
+                let verdict = why_kept(&vm)
+                    .or_else(|| why_anothers(&vm, home))
+                    .map_or("yes".to_owned(), |why| format!("no: {why}"));
                 [
                     vm.display_name,
                     vm.reference,
@@ -122,8 +138,11 @@ impl Orphans {
         Ok(())
     }
 
-    fn check(&self, vm: &VirtualMachine, fleet: &Fleet) -> Result<()> {
-        match why_no_orphan(vm, &self.owner, &owners(fleet)).or_else(|| why_kept(vm)) {
+    fn check(&self, vm: &VirtualMachine, fleet: &Fleet, keeper: &str) -> Result<()> {
+        match why_no_orphan(vm, &self.owner, &owners(fleet))
+            .or_else(|| why_kept(vm))
+            .or_else(|| why_anothers(vm, keeper))
+        {
             Some(why) => bail!("{} is not destroyed: {why}", vm.display_name),
             None => Ok(()),
         }
@@ -211,6 +230,25 @@ fn why_no_orphan(vm: &VirtualMachine, owner: &str, owners: &VmOwners) -> Option<
         return Some("it is a copy of a VM that Mooring made".into());
     }
     owners.of(bios, instance, &vm.display_name).map(|object| format!("it belongs to {object}"))
+}
+
+/// The owner name does not tell installations apart, since most have the default one.
+fn why_anothers(vm: &VirtualMachine, accepted: &str) -> Option<String> {
+    let (id, what) = match Keeper::among(&vm.labels) {
+        None => (
+            "none".to_owned(),
+            "it has no keeper label, so it may be another installation's".to_owned(),
+        ),
+        Some(Err(_)) => ("unreadable".to_owned(), "its keeper label cannot be read".to_owned()),
+        Some(Ok(Keeper { by, stance: Stance::ContestedBy(other) })) => {
+            ("contested".to_owned(), format!("{} and {} both claim it", by.home, other.home))
+        }
+        Some(Ok(Keeper { by, .. })) => {
+            (by.home.cluster.clone(), format!("its keeper is {}", by.home))
+        }
+    };
+    (!id.eq_ignore_ascii_case(accepted))
+        .then(|| format!("{what}; if no object there needs it, pass --keeper {id}"))
 }
 
 fn why_kept(vm: &VirtualMachine) -> Option<String> {

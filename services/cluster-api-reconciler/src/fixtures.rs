@@ -10,6 +10,7 @@ use mooring_api::{
     finalizers, provider_id,
     stored::{
         annotations,
+        keeper::Home,
         vm_record::{Stage, VmRecord},
     },
     v1beta2::{
@@ -142,4 +143,18 @@ pub fn record(stage: Stage) -> VmRecord {
         first_addresses: from(Stage::Provisioned, "192.0.2.1").into_iter().collect(),
         ..VmRecord::default()
     }
+}
+
+/// Cluster API has taken the Machine past its hooks and its drain.
+pub fn delete_past_hooks(machine: &mut Machine) {
+    delete(machine);
+    let reason = "WaitingForInfrastructureDeletion".into();
+    machine.status.conditions.push(capi::Condition {
+        reason,
+        ..capi_condition(Machine::DELETING, ConditionStatus::True)
+    });
+}
+
+pub fn home() -> Home {
+    Home { cluster: "here".into(), namespace: "ns".into() }
 }

@@ -22,6 +22,7 @@ mod gauges;
 mod grpc;
 pub mod identity;
 pub mod inventory;
+mod labels;
 pub mod locator;
 pub mod lookup;
 pub mod mark;

@@ -11,7 +11,7 @@ use crate::{
     api::Event,
     bench_env::BenchEnv,
     floor::Floor,
-    objects::{add_machine, is_provisioned, release_machine},
+    objects::{add_machine, is_provisioned, pass_hooks, release_machine},
     processes::Amounts,
 };
 
@@ -71,6 +71,7 @@ impl<'a> Batch<'a> {
         let api = &self.env.api;
         try_join_all(self.names().map(|name| self.in_turn(api.delete(kind::MACHINE, name))))
             .await?;
+        try_join_all(self.names().map(|name| self.in_turn(pass_hooks(self.env, name)))).await?;
         let work = try_join_all(self.names().map(async |name| {
             self.in_turn(api.delete(kind::VSPHERE_MACHINE, name)).await?;
             match self.floor {

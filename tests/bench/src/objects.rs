@@ -109,6 +109,24 @@ pub async fn add_machine(env: &BenchEnv, cluster: &str, name: &str) -> Result<[O
     Ok([machine, env.api.create(kind::VSPHERE_MACHINE, &own).await?])
 }
 
+/// Says what Cluster API would once a Machine's hooks and drain are over.
+pub async fn pass_hooks(env: &BenchEnv, name: &str) -> Result<()> {
+    let deleting = json!({
+        "type": "Deleting",
+        "status": "True",
+        "reason": "WaitingForInfrastructureDeletion",
+        "message": "",
+        "lastTransitionTime": "2026-01-01T00:00:00Z",
+    });
+    env.api
+        .patch(
+            kind::MACHINE,
+            &format!("{name}/status"),
+            &json!({"status": {"conditions": [deleting]}}),
+        )
+        .await
+}
+
 /// Lets a deleted Machine go.
 pub async fn release_machine(env: &BenchEnv, name: &str) -> Result<()> {
     env.api.patch(kind::MACHINE, name, &json!({"metadata": {"finalizers": null}})).await

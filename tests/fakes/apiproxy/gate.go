@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"net/http"
 	"net/http/httptest"
+	"path"
 	"strings"
 	"sync"
 )
@@ -18,6 +19,9 @@ type rule struct {
 	AfterWrites int `json:"afterWrites"`
 	// Contend is the end of the names of objects whose finalizers meet a rival writer.
 	Contend string `json:"contend"`
+	// Mute silences every watch but those of the resource in Spare, and nothing else.
+	Mute  bool   `json:"mute"`
+	Spare string `json:"spare"`
 }
 
 // gate passes requests on, or leaves them unanswered as a broken network would.
@@ -47,6 +51,9 @@ func (g *gate) set(r rule) {
 }
 
 func (r rule) shutsOut(request *http.Request) bool {
+	if r.Mute && request.URL.Query().Has("watch") {
+		return path.Base(request.URL.Path) != r.Spare
+	}
 	return r.Cut == "everyone" || r.Cut == "cluster-api" && !strings.HasPrefix(request.UserAgent(), "mooring/")
 }
 

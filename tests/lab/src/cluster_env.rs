@@ -7,8 +7,8 @@ use serde_json::json;
 use tokio::sync::OnceCell;
 
 use crate::{
-    ClusterPlan, Fixture, GatewayEnv, Service, eventually, fresh_directory,
-    kubernetes::{ApiProxy, Kube, Management, kind, reconciler_pod},
+    Chart, ClusterPlan, Fixture, GatewayEnv, Service, eventually, fresh_directory,
+    kubernetes::{ApiProxy, Kube, Management, Object, kind, reconciler_pod},
     paths::{product, write},
     process::output_within,
     tools,
@@ -55,6 +55,29 @@ impl ClusterEnv {
         let management = Arc::new(Management::start(&directory).await?);
         let gateway_env = GatewayEnv::before(Arc::clone(&self.vcenter), &directory);
         Self::around(gateway_env, &directory, management, Some(&self.kube.namespace)).await
+    }
+
+    /// Starts another reconciler and gateway for the same vCenter, in a new namespace of the same
+    /// management cluster.
+    pub async fn in_another_namespace(&self) -> Result<Self> {
+        let directory = fresh_directory(self.directory.join("second"))?;
+        let gateway_env = GatewayEnv::before(Arc::clone(&self.vcenter), &directory);
+        let namespace = format!("{}-2", self.kube.namespace);
+        Self::around(gateway_env, &directory, Arc::clone(&self.management), Some(&namespace)).await
+    }
+
+    /// Mooring's records of what this namespace's deletions have left, each as its kind and name.
+    pub async fn left(&self) -> Result<Vec<String>> {
+        let records = self.kube.in_namespace(Chart::NAMESPACE).list(kind::CONFIG_MAP).await?;
+        let mut own = vec![];
+        for stored in records.iter().filter(|stored| stored.name().starts_with("left-")) {
+            let record: Object = serde_json::from_str(stored.text("/data/record"))?;
+            if record.text("/namespace") == self.kube.namespace {
+                own.push(format!("{} {}", record.text("/kind"), record.text("/name")));
+            }
+        }
+        own.sort();
+        Ok(own)
     }
 
     /// Runs `clusterctl move` for this environment's namespace.

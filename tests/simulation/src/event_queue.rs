@@ -49,13 +49,22 @@ pub enum SimEvent {
     Tick,
     TaskEnds(u64),
     GuestBoots(VmId),
-    QueueLeaseEnds,
+    LeaseEnds,
     /// The gateway's wait for updates ends with none.
     CollectorIdle,
     KindRestored(Kind),
-    ReconcilerStarts,
+    ReconcilerStarts(Side),
     /// It is lost if the reconciler crashes first.
-    Reconciler(Stimulus),
+    Reconciler(Side, Stimulus),
+}
+
+/// Whose reconciler something is for.
+#[derive(Debug, Clone, Copy, Default, PartialEq)]
+pub enum Side {
+    #[default]
+    Production,
+    /// That of a drill in a second management cluster.
+    Elsewhere,
 }
 
 #[derive(Clone)]
@@ -75,6 +84,8 @@ pub enum Stimulus {
 
 #[derive(Clone, Default)]
 pub struct EventQueue {
+    /// The side whose reconciler is running.
+    pub side: Side,
     now: Millis,
     added: u64,
     due: BTreeMap<(Millis, u64), SimEvent>,
@@ -91,7 +102,11 @@ impl EventQueue {
     }
 
     pub fn stimulate(&mut self, delay: Millis, stimulus: Stimulus) {
-        self.after(delay, SimEvent::Reconciler(stimulus));
+        self.stimulate_side(self.side, delay, stimulus);
+    }
+
+    pub fn stimulate_side(&mut self, side: Side, delay: Millis, stimulus: Stimulus) {
+        self.after(delay, SimEvent::Reconciler(side, stimulus));
     }
 
     /// Moves the clock on to the next event, unless that is later than the limit.

@@ -92,6 +92,12 @@ fn configure(model: &mut Model) {
             let most_unhealthy = model.random.pick(&[None, None, Some(1)]);
             let remediates = model.random.percent(50);
             model.create_health_check(site, HealthCheck { most_unhealthy, remediates });
+            let own = model.api.vsphere_clusters.get(&name).unwrap_or_default();
+            let is_repaired = remediates
+                && most_unhealthy.is_none()
+                && !annotations::has(&*own, annotations::REPAIR);
+            model.sites[site].has_false_start =
+                is_repaired && !model.sites[site].initialized && model.random.percent(50);
         }
         let Site { control_plane_size, workers, external_etcd, health_check, .. } =
             model.sites[site];

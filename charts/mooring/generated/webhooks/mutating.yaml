@@ -189,6 +189,8 @@ webhooks:
       has(object.spec) != has(oldObject.spec) || (has(object.spec) && object.spec !=
       oldObject.spec)
     name: concerns-spec
+  - expression: "!(has(object.spec) && has(object.spec.biosUUID) && request.userInfo.username.endsWith(':mooring-reconciler') && authorizer.group('infrastructure.cluster.x-k8s.io').resource('vspherevms').check('patch').allowed())"
+    name: is-not-the-reconciler-watching-a-vm
   matchPolicy: Equivalent
   name: default.vspherevm.infrastructure.cluster.x-k8s.io
   rules:
@@ -202,3 +204,30 @@ webhooks:
     resources:
     - vspherevms
   sideEffects: None
+- admissionReviewVersions:
+  - v1
+  clientConfig:
+    service:
+      name: mooring-reconciler
+      namespace: mooring-system
+      path: /guard-replacement
+      port: 443
+  failurePolicy: Fail
+  matchConditions:
+  - expression: "has(oldObject.metadata.finalizers) && (!has(object.metadata.finalizers) || size(object.metadata.finalizers) == 0) && !('clusterctl.cluster.x-k8s.io/delete-for-move' in (has(object.metadata.annotations) ? object.metadata.annotations : {})) && (has(oldObject.metadata.annotations) ? oldObject.metadata.annotations : {}).exists(key, key.startsWith('mooring.infrastructure.cluster.x-k8s.io/') && !(key in (has(object.metadata.annotations) ? object.metadata.annotations : {})))"
+    name: concerns-it
+  matchPolicy: Equivalent
+  name: replacement.guard.infrastructure.cluster.x-k8s.io
+  rules:
+  - apiGroups:
+    - infrastructure.cluster.x-k8s.io
+    apiVersions:
+    - v1beta2
+    operations:
+    - UPDATE
+    resources:
+    - vsphereclusters
+    - vspheremachines
+    - vspherevms
+  sideEffects: None
+  timeoutSeconds: 5

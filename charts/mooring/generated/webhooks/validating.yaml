@@ -133,6 +133,8 @@ webhooks:
       has(object.spec) != has(oldObject.spec) || (has(object.spec) && object.spec !=
       oldObject.spec)
     name: concerns-spec
+  - expression: "!(has(object.spec) && has(object.spec.biosUUID) && request.userInfo.username.endsWith(':mooring-reconciler') && authorizer.group('infrastructure.cluster.x-k8s.io').resource('vspherevms').check('patch').allowed())"
+    name: is-not-the-reconciler-watching-a-vm
   matchPolicy: Equivalent
   name: validation.vspherevm.infrastructure.cluster.x-k8s.io
   rules:
@@ -146,3 +148,55 @@ webhooks:
     resources:
     - vspherevms
   sideEffects: None
+- admissionReviewVersions:
+  - v1
+  clientConfig:
+    service:
+      name: mooring-reconciler
+      namespace: mooring-system
+      path: /guard-record
+      port: 443
+  failurePolicy: Fail
+  matchConditions:
+  - expression: "('mooring.infrastructure.cluster.x-k8s.io/vm' in (has(object.metadata.annotations) ? object.metadata.annotations : {}) ? !('mooring.infrastructure.cluster.x-k8s.io/vm' in (has(oldObject.metadata.annotations) ? oldObject.metadata.annotations : {}) && (has(oldObject.metadata.annotations) ? oldObject.metadata.annotations : {})['mooring.infrastructure.cluster.x-k8s.io/vm'] == (has(object.metadata.annotations) ? object.metadata.annotations : {})['mooring.infrastructure.cluster.x-k8s.io/vm']) : 'mooring.infrastructure.cluster.x-k8s.io/vm' in (has(oldObject.metadata.annotations) ? oldObject.metadata.annotations : {}) && !('clusterctl.cluster.x-k8s.io/delete-for-move' in (has(object.metadata.annotations) ? object.metadata.annotations : {}))) && !(request.userInfo.username.endsWith(':mooring-reconciler') && authorizer.group('infrastructure.cluster.x-k8s.io').resource('vspherevms').check('patch').allowed())"
+    name: concerns-it
+  matchPolicy: Equivalent
+  name: record.guard.infrastructure.cluster.x-k8s.io
+  rules:
+  - apiGroups:
+    - infrastructure.cluster.x-k8s.io
+    apiVersions:
+    - v1beta2
+    operations:
+    - UPDATE
+    resources:
+    - vspherevms
+  sideEffects: None
+  timeoutSeconds: 5
+- admissionReviewVersions:
+  - v1
+  clientConfig:
+    service:
+      name: mooring-reconciler
+      namespace: mooring-system
+      path: /guard-foreground
+      port: 443
+  failurePolicy: Ignore
+  matchConditions:
+  - expression: >-
+      has(request.options.propagationPolicy) && request.options.propagationPolicy ==
+      'Foreground'
+    name: concerns-it
+  matchPolicy: Equivalent
+  name: foreground.guard.infrastructure.cluster.x-k8s.io
+  rules:
+  - apiGroups:
+    - infrastructure.cluster.x-k8s.io
+    apiVersions:
+    - v1beta2
+    operations:
+    - DELETE
+    resources:
+    - vspheremachines
+  sideEffects: None
+  timeoutSeconds: 5

@@ -35,6 +35,8 @@ pub const EXCLUDE_DRAIN_AND_VOLUME_WAIT: [&str; 2] = [
     "machine.cluster.x-k8s.io/exclude-node-draining",
     "machine.cluster.x-k8s.io/exclude-wait-for-node-volume-detach",
 ];
+/// The reason of `HealthCheckSucceeded` when one of the Machine's own conditions is at fault.
+pub const UNHEALTHY_MACHINE: &str = "UnhealthyMachine";
 pub const CONTROL_PLANE_HOOK: &str =
     "pre-terminate.delete.hook.machine.cluster.x-k8s.io/kcp-cleanup";
 
@@ -77,6 +79,7 @@ macro_rules! kind {
 kind!(Cluster, "cluster.x-k8s.io", "clusters", ClusterSpec, ClusterStatus);
 kind!(Machine, "cluster.x-k8s.io", "machines", MachineSpec, MachineStatus);
 kind!(MachineDeployment, "cluster.x-k8s.io", "machinedeployments", DeploymentSpec, Unread);
+kind!(MachineSet, "cluster.x-k8s.io", "machinesets", Unread, Unread);
 kind!(MachineHealthCheck, "cluster.x-k8s.io", "machinehealthchecks", HealthCheckSpec, Unread);
 kind!(
     KubeadmControlPlane,
@@ -177,14 +180,24 @@ pub struct MachineStatus {
     pub conditions: Vec<Condition>,
 }
 
-/// The reasons of a Machine's `Deleting` condition that Mooring tells apart.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, strum::EnumString)]
+/// The reasons of a Machine's `Deleting` condition, in the order in which they come.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, strum::EnumString)]
 pub enum DeletionPhase {
     WaitingForPreDrainHook,
     DrainingNode,
     WaitingForVolumeDetach,
     WaitingForPreTerminateHook,
     WaitingForInfrastructureDeletion,
+    WaitingForBootstrapDeletion,
+    DeletingNode,
+    DeletionCompleted,
+}
+
+impl DeletionPhase {
+    /// Whether the hooks, the drain and the wait for volumes are over.
+    pub fn is_past_hooks(self) -> bool {
+        self >= Self::WaitingForInfrastructureDeletion
+    }
 }
 
 impl Machine {
@@ -235,13 +248,29 @@ pub struct DeploymentSpec {
 pub struct HealthCheckSpec {
     pub cluster_name: String,
     pub selector: LabelSelector,
+    pub checks: HealthChecks,
     pub remediation: HealthCheckRemediation,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct HealthChecks {
+    pub unhealthy_node_conditions: Vec<UnhealthyCondition>,
+    pub unhealthy_machine_conditions: Vec<UnhealthyCondition>,
+}
+
+#[derive(Debug, Clone, PartialEq, Deserialize)]
+pub struct UnhealthyCondition {
+    #[serde(rename = "type")]
+    pub type_: String,
+    pub status: String,
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct HealthCheckRemediation {
     pub trigger_if: TriggerIf,
+    pub template_ref: Option<Reference>,
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Deserialize)]

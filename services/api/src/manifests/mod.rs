@@ -1,4 +1,5 @@
 //! The manifests that are generated from the types.
 
 pub mod crds;
+pub mod guards;
 pub mod webhooks;

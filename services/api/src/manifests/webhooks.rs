@@ -2,6 +2,7 @@
 
 use serde_json::{Value, json};
 
+use super::guards::Guard;
 use crate::{kind::Kind, v1beta2::GROUP};
 
 pub const CONVERSION_PATH: &str = "/convert";
@@ -13,6 +14,10 @@ pub(crate) const PROVIDER_LABEL: (&str, &str) =
 /// can be changed while every replica is down. A topology's dry run needs its defaults even then.
 const CONCERNS_SPEC: &str = "request.operation == 'CREATE' || (has(request.dryRun) && request.dryRun) \
     || has(object.spec) != has(oldObject.spec) || (has(object.spec) && object.spec != oldObject.spec)";
+
+/// The service account's name alone would not do, since any tenant can make one of that name.
+pub(super) const IS_RECONCILER: &str = "request.userInfo.username.endsWith(':mooring-reconciler') \
+    && authorizer.group('infrastructure.cluster.x-k8s.io').resource('vspherevms').check('patch').allowed()";
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Hook {
@@ -43,13 +48,21 @@ impl Hook {
             Self::Validate => ("Validating", "validation"),
         };
         let webhook = |kind: Kind| {
+            let mut conditions =
+                vec![json!({"name": "concerns-spec", "expression": CONCERNS_SPEC})];
+            if kind == Kind::Vm {
+                // A deletion may need a VSphereVM for a VM that exists, and must not need the webhooks.
+                let expression =
+                    format!("!(has(object.spec) && has(object.spec.biosUUID) && {IS_RECONCILER})");
+                conditions.push(json!({"name": "is-not-the-reconciler-watching-a-vm", "expression": expression}));
+            }
             json!({
                 "name": format!("{prefix}.{}.{GROUP}", kind.name().to_lowercase()),
                 "admissionReviewVersions": ["v1"],
                 "clientConfig": client_config(&self.path(kind)),
                 "failurePolicy": "Fail",
                 "matchPolicy": "Equivalent",
-                "matchConditions": [{"name": "concerns-spec", "expression": CONCERNS_SPEC}],
+                "matchConditions": conditions,
                 "sideEffects": "None",
                 "rules": [{
                     "apiGroups": [GROUP],
@@ -59,6 +72,8 @@ impl Hook {
                 }],
             })
         };
+        let guards =
+            Guard::ALL.into_iter().filter(|guard| guard.hook() == self).map(Guard::webhook);
         let name = title.to_lowercase();
         let configuration = json!({
             "apiVersion": "admissionregistration.k8s.io/v1",
@@ -67,7 +82,7 @@ impl Hook {
                 "name": "mooring",
                 "labels": {PROVIDER_LABEL.0: PROVIDER_LABEL.1},
             },
-            "webhooks": self.kinds().map(webhook).collect::<Vec<_>>(),
+            "webhooks": self.kinds().map(webhook).chain(guards).collect::<Vec<_>>(),
         });
         (format!("{name}.yaml"), configuration)
     }

@@ -52,14 +52,20 @@ reasons! {
     Normal {
         /// vCenter answers, or an identity's Secret can be used.
         Available,
+        /// An empty cluster module was deleted from vCenter.
+        ClusterModuleDeleted,
         /// The VM is gone, and its VSphereVM was let go.
         Deleted,
         /// A Machine's deletion was allowed to skip the drain and the wait for volumes.
         DeletionReleased,
+        /// The VM is being destroyed. The Event gives the evidence.
+        DestroyingVM,
         /// A disk was detached before the VM was destroyed, and its file was kept.
         DiskKept,
         /// Every IPAddressClaim of the VM has an address.
         Fulfilled,
+        /// A copy of an object has written its keeper on the VM.
+        KeeperWritten,
         /// A Node whose VM is gone was deleted.
         NodeDeleted,
         /// The object is not paused.
@@ -72,6 +78,8 @@ reasons! {
         Ready,
         /// A request to a health check was taken back, because the VM no longer counts as gone.
         ReplacementWithdrawn,
+        /// The VM is being shut down or powered off for its deletion. The Event gives the evidence.
+        StoppingVM,
         /// The guest shut down when it was asked to.
         Succeeded,
         /// vCenter has everything that the failure domain names.
@@ -122,10 +130,16 @@ reasons! {
         WaitingForIPAddress,
         /// The VM is on, and its guest has not reported an address yet.
         WaitingForIPAllocation,
+        /// This copy of an object has not been its VM's keeper for long enough to destroy it.
+        WaitingForKeeper,
+        /// The VSphereVM is being deleted, and its Machine's hooks or drain are not over.
+        WaitingForMachine,
         /// CAPV has powered the VM on, and its guest has not reported an address yet.
         WaitingForNetworkAddress,
         /// The object's owner has not taken it yet, or is being deleted.
         WaitingForOwner,
+        /// A health check asks for a remedy, and the VM is still being made or has just booted.
+        WaitingForProvisioning,
         /// The guest was restarted, and has time left to recover.
         WaitingForRecovery,
         /// A network device has no way to get an address. Another controller may give it one.
@@ -152,6 +166,8 @@ reasons! {
         AddressDuplicated,
         /// The guest has lost all its addresses.
         AddressesLost,
+        /// An IPAddressClaim has another address than the one that the guest was given.
+        AddressMismatch,
         /// An IPAddressClaim is held, because the VM that has its address may still run.
         AddressStillInUse,
         /// The VM has had its one restart in this outage of the workload API.
@@ -174,6 +190,8 @@ reasons! {
         ClusterModuleLeft,
         /// vCenter lacks the failure domain's compute cluster.
         ComputeClusterNotFound,
+        /// Two installations hold objects for the VM, and neither changes it until a person chooses.
+        Contested,
         /// The control plane's hook holds a deletion, and needs the workload API.
         ControlPlaneHook,
         /// vCenter lacks the failure domain's datastore.
@@ -184,6 +202,8 @@ reasons! {
         Doubtful,
         /// Cluster API cannot drain the Node, and its VM may still be serving.
         DrainBlocked,
+        /// The first control plane machine has been replaced as often as it may be.
+        FalseStarts,
         /// The cluster has modules, and the feature gate `NodeAntiAffinity` is off.
         FeatureGateOff,
         /// A field of the spec changes nothing for this VM.
@@ -204,6 +224,8 @@ reasons! {
         Inaccessible,
         /// One of Mooring's annotations has a value that cannot be read.
         InvalidAnnotation,
+        /// A copy of this object, elsewhere, asked for the VM and was turned down.
+        KeeperDefended,
         /// vCenter's answer shows neither that the VM exists nor that it is gone.
         LookupInconclusive,
         /// Another VM uses one of the VM's MAC addresses.
@@ -226,8 +248,12 @@ reasons! {
         NodeStillAlive,
         /// A Node has no Machine.
         NodeWithoutMachine,
+        /// No health check that is in force selects the Machine.
+        NoHealthCheck,
         /// The object has no owner that would delete or replace it.
         NoOwner,
+        /// A remediation was asked for, and the Machine now shows nothing that its health check looks for.
+        NoSymptom,
         /// The VM lacks PCI devices that its spec lists.
         NotFound,
         /// The VM is gone.
@@ -254,6 +280,8 @@ reasons! {
         PoweredOff,
         /// Too few of the other control plane machines are healthy.
         QuorumAtRisk,
+        /// The VSphereVM's record cannot be read, so its VM is neither watched nor changed.
+        RecordUnreadable,
         /// The failure domain's region tag is missing or on the wrong object.
         RegionMisconfigured,
         /// The Machine is annotated to skip remediation.
@@ -304,6 +332,8 @@ reasons! {
         VMNotFound,
         /// The VM cannot be seen on a connected host, so it is not remediated.
         VMNotSeen,
+        /// The VM that this object names is not its own.
+        VMRefused,
         /// It is not certain which VM is the machine's.
         VMUncertain,
         /// The API server refused a write that the machine needs.

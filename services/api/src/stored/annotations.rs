@@ -8,6 +8,8 @@ macro_rules! ours {
     };
 }
 
+pub const PREFIX: &str = ours!("");
+
 // Set by people, on the VSphereCluster. See `policy`.
 pub const REPAIR: &str = ours!("repair");
 pub const POWER_ON: &str = ours!("power-on");
@@ -45,8 +47,27 @@ pub const STAND_IN: &str = ours!("stand-in");
 
 /// Kept by Mooring on an IPAddressClaim: the instance UUID of the VM that has its address.
 pub const CLAIMED_FOR: &str = ours!("claimed-for");
+/// Set by Mooring on an IPAddressClaim whose VM was left behind.
+pub const VM_LEFT: &str = ours!("vm-left");
+
 /// Kept on a zone or an identity: the `--namespace` of the reconciler that looks after it.
 pub const KEPT_FROM: &str = ours!("kept-from");
+
+/// Whether Mooring, and not a person, writes this annotation on a VSphereCluster, VSphereMachine
+/// or VSphereVM.
+pub fn is_stored_by_mooring(key: &str) -> bool {
+    let stored = [
+        CREATED_BY_MOORING,
+        VCENTER,
+        CLAIMED_SECRET,
+        OWNED_AS,
+        TRACES,
+        VM_RECORD,
+        MACHINE,
+        STAND_IN,
+    ];
+    stored.contains(&key) || key.starts_with(LEDGER_PREFIX)
+}
 
 pub fn get<'a>(object: &'a impl Resource, key: &str) -> Option<&'a str> {
     object.annotations().get(key).map(|value| value.trim())

@@ -6,6 +6,7 @@
 use jiff::Timestamp;
 use kube::ResourceExt;
 use serde::{Deserialize, Serialize};
+use strum::{Display, EnumString, VariantArray};
 use uuid::Uuid;
 
 use super::annotations::LEDGER_PREFIX;
@@ -13,9 +14,12 @@ use crate::v1beta2::VSphereCluster;
 
 /// Keeps the ledger well inside the 256 KiB that an object's annotations may take.
 pub const MAX_ENTRIES_OF_A_KIND: usize = 250;
+/// In the year 3000, so that a deadline can be added to any entry's time.
+const LATEST: Timestamp = Timestamp::constant(32_503_680_000, 0);
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Display, EnumString, VariantArray)]
 #[serde(rename_all = "camelCase")]
+#[strum(serialize_all = "kebab-case")]
 pub enum Kind {
     /// The VM is gone, and its Node must follow.
     OwedNode,
@@ -31,30 +35,10 @@ pub enum Kind {
     Restarted,
     /// The VM was abandoned, and may still exist. It stays until a person removes it.
     Abandoned,
-}
-
-impl Kind {
-    const ALL: [Self; 7] = [
-        Self::OwedNode,
-        Self::DoubtedNode,
-        Self::Loss,
-        Self::Remediated,
-        Self::Released,
-        Self::Restarted,
-        Self::Abandoned,
-    ];
-
-    fn slug(self) -> &'static str {
-        match self {
-            Self::OwedNode => "owed-node",
-            Self::DoubtedNode => "doubted-node",
-            Self::Loss => "loss",
-            Self::Remediated => "remediated",
-            Self::Released => "released",
-            Self::Restarted => "restarted",
-            Self::Abandoned => "abandoned",
-        }
-    }
+    /// A health check was asked to replace the Machine, and has only so long to do it.
+    Requested,
+    /// The VM was the first of a control plane that never came up, and was replaced.
+    FalseStart,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize)]
@@ -75,7 +59,7 @@ struct Value {
 
 impl Entry {
     pub fn key(&self) -> String {
-        format!("{LEDGER_PREFIX}{}.{}", self.kind.slug(), self.vm)
+        format!("{LEDGER_PREFIX}{}.{}", self.kind, self.vm)
     }
 
     pub fn value(&self) -> String {
@@ -85,9 +69,9 @@ impl Entry {
 
     fn parse(key: &str, value: &str) -> Option<Self> {
         let (slug, vm) = key.strip_prefix(LEDGER_PREFIX)?.split_once('.')?;
-        let kind = Kind::ALL.into_iter().find(|kind| kind.slug() == slug)?;
+        let kind = slug.parse().ok()?;
         let Value { name, time } = serde_json::from_str(value).ok()?;
-        Some(Self { kind, vm: vm.parse().ok()?, name, time })
+        Some(Self { kind, vm: vm.parse().ok()?, name, time: time.min(LATEST) })
     }
 }
 
@@ -103,6 +87,10 @@ impl Ledger {
                 .filter_map(|(key, value)| Entry::parse(key, value))
                 .collect(),
         )
+    }
+
+    pub fn all(&self) -> &[Entry] {
+        &self.0
     }
 
     pub fn entries(&self, kind: Kind) -> impl Iterator<Item = &Entry> {
@@ -145,7 +133,7 @@ mod tests {
 
     #[test]
     fn every_kind_reads_back_under_a_legal_key() {
-        for kind in Kind::ALL {
+        for &kind in Kind::VARIANTS {
             let (entry, mut cluster) = (entry(kind, 7), VSphereCluster::default());
             annotations::set(&mut cluster, &entry.key(), entry.value());
             assert!(entry.key().split_once('/').unwrap().1.len() <= 63);

@@ -1,7 +1,9 @@
 //! What people and Mooring store on objects. Every later release must read all of it.
 
 pub mod annotations;
+pub mod keeper;
 pub mod ledger;
+pub mod left;
 pub mod policy;
 pub mod secrets;
 pub mod trust;

@@ -3,7 +3,7 @@
 //! It is not in the status, which a move or a restore loses, nor in new spec
 //! fields, which CAPV's schemas would prune.
 
-use std::collections::BTreeMap;
+use std::{collections::BTreeMap, ops::Not};
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
@@ -43,13 +43,44 @@ pub struct VmRecord {
     pub network_digest: Option<String>,
     /// The guestinfo key of bootstrap data that is to be removed once the Node has joined.
     pub to_wipe: Option<String>,
-    /// The uid of the VSphereVM that last saw the VM, or asked for it. Another
-    /// uid means that the object has been restored or moved since.
+    /// The uid of the VSphereVM that asked for the VM, or has taken it up. Another uid means that
+    /// the object has been restored or moved since.
     pub seen_by: Option<String>,
+    /// The uid of the VSphereVM whose owners were seen to lead to its Cluster, until `seen_by` has it.
+    pub claimed_by: Option<String>,
+    /// Whether the VM is older than the object, which was restored, moved or made anew.
+    #[serde(skip_serializing_if = "Not::not")]
+    pub copied: bool,
+    /// Set until this copy has been the VM's keeper for long enough.
+    pub bid: Option<Bid>,
+    pub refusal: Option<Refusal>,
+    /// Whether its Node was seen alive while the VM was missing, and not seen to fall silent since.
+    #[serde(skip_serializing_if = "Not::not")]
+    pub seen_alive: bool,
+    /// The task of a clone that was running when the object was deleted.
+    pub clone_task: Option<String>,
     pub departure: Option<Departure>,
     /// Fields of later releases, kept so that a rollback loses nothing.
     #[serde(flatten)]
     pub unknown: BTreeMap<String, serde_json::Value>,
+}
+
+/// A copy's attempt to become the keeper of its VM.
+#[skip_serializing_none]
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Bid {
+    pub time: Timestamp,
+    /// When the VM was first seen to show it.
+    pub stands_since: Option<Timestamp>,
+}
+
+/// The VM is another object's.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Refusal {
+    /// The uid of the VSphereVM that was refused. A copy of it may ask again.
+    pub of: String,
+    pub why: String,
 }
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -109,6 +140,25 @@ impl VmRecord {
     pub fn store(&self, vm: &mut VSphereVM) {
         let json = serde_json::to_string(self).expect("a record is plain data");
         annotations::set(vm, annotations::VM_RECORD, json);
+    }
+
+    /// Whether Mooring has seen this very object in a whole chain of owners, or CAPV cloned for it.
+    pub fn has_claim(&self, vm: &VSphereVM) -> bool {
+        let is_own = |uid: &Option<String>| uid.is_some() && *uid == vm.metadata.uid;
+        is_own(&self.seen_by)
+            || is_own(&self.claimed_by)
+            || is_own(&self.instance_uuid.map(|uuid| uuid.to_string()))
+    }
+
+    /// Whether this very object has taken the VM up.
+    pub fn is_bound(&self, vm: &VSphereVM) -> bool {
+        self.stage >= Stage::Cloned && self.seen_by.is_some() && self.seen_by == vm.metadata.uid
+    }
+
+    /// Why this very object was refused the VM, if it was.
+    pub fn refused(&self, vm: &VSphereVM) -> Option<&str> {
+        let own = self.refusal.as_ref().filter(|it| Some(&it.of) == vm.metadata.uid.as_ref());
+        own.map(|refusal| refusal.why.as_str())
     }
 
     /// Whether the record arrived with a copy of its object, which has not seen the VM yet.

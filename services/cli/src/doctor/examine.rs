@@ -1,11 +1,15 @@
 //! What a cluster as a whole waits for, and its table.
 
-use cluster_api_reconciler::rules::orphan_nodes::{Fate, fate};
+use cluster_api_reconciler::rules::{
+    absence::Gone,
+    orphan_nodes::{Fate, fate},
+};
 use jiff::SignedDuration;
 use k8s_openapi::api::core::v1::Node;
 use kube::ResourceExt;
 use mooring_api::{
     external::capi,
+    provider_id,
     status::{
         conditions::{self, HasConditions},
         reason::Reason,
@@ -177,6 +181,17 @@ fn from_ledger(own: &VSphereCluster, namespace: &str) -> Vec<Finding> {
 fn orphan_node(group: &Group, node: &Node, vm: Option<&Answer>) -> Option<Finding> {
     let (own, uuid) = (group.vsphere_cluster?, bios_uuid(node)?);
     if Ledger::of(own).owed_nodes().any(|owed| bios_uuid::same(owed.vm, uuid)) {
+        return None;
+    }
+    // vCenter misses a physical server too.
+    let names_a_vm = node
+        .spec
+        .as_ref()
+        .and_then(|spec| provider_id::parse(spec.provider_id.as_deref()?))
+        .is_some();
+    let is_known_vm = matches!(vm, Some(Answer::Present(_)))
+        || matches!(Forecast::of(vm, false), Forecast::Gone(Gone::Destroyed { .. }));
+    if !names_a_vm && !is_known_vm {
         return None;
     }
     let (name, policy) = (node.name_any(), Policy::of(own));

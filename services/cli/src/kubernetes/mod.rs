@@ -11,16 +11,17 @@ use std::{
 };
 
 use anyhow::{Context, Result, anyhow};
-pub use fleet::{Family, Fleet, Group};
-use k8s_openapi::NamespaceResourceScope;
+use k8s_openapi::{NamespaceResourceScope, api::core::v1::Namespace};
 use kube::{
     Api, Client, Config, Resource, ResourceExt,
     api::{ApiResource, DynamicObject, ListParams, Patch, PatchParams},
     config::{KubeConfigOptions, Kubeconfig},
 };
-use mooring_api::{v1beta1, v1beta2::GROUP};
+use mooring_api::{stored::keeper, v1beta1, v1beta2::GROUP};
 use serde::de::DeserializeOwned;
 use serde_json::json;
+
+pub use fleet::{Family, Fleet, Group};
 
 const CALL_TIMEOUT: Duration = Duration::from_secs(30);
 const PAGE_SIZE: u32 = 500;
@@ -61,12 +62,16 @@ pub struct Management {
 }
 
 impl KubeFlags {
+    /// The namespace, if one was given.
+    pub fn chosen_namespace(&self) -> Option<&str> {
+        self.namespace.as_deref().map(str::trim).filter(|name| !name.is_empty())
+    }
+
     pub async fn connect(&self) -> Result<Management> {
         let unusable =
             "no usable kubeconfig for the management cluster; set --kubeconfig or KUBECONFIG";
         let config = self.config().await.context(unusable)?;
-        let namespace = self.namespace.as_deref().map(str::trim).filter(|name| !name.is_empty());
-        let namespace = namespace.unwrap_or(&config.default_namespace).to_owned();
+        let namespace = self.chosen_namespace().unwrap_or(&config.default_namespace).to_owned();
         let address = config.cluster_url.to_string();
         Ok(Management { client: config.try_into().context(unusable)?, namespace, address })
     }
@@ -189,6 +194,15 @@ impl Management {
     pub async fn get<K: Object>(&self, namespace: &str, name: &str) -> Result<K> {
         let read = within(CALL_TIMEOUT, self.api(Some(namespace)).get(name)).await;
         read.with_context(|| format!("cannot read the {} {name}", K::kind(&())))
+    }
+
+    /// What tells this management cluster from any other, in a VM's keeper label.
+    pub async fn uid(&self) -> Result<String> {
+        let namespaces = Api::<Namespace>::all(self.client.clone());
+        let read = within(CALL_TIMEOUT, namespaces.get(keeper::SYSTEM_NAMESPACE)).await;
+        let namespace = read
+            .with_context(|| format!("cannot read the namespace {}", keeper::SYSTEM_NAMESPACE))?;
+        Ok(namespace.uid().unwrap_or_default())
     }
 
     /// Sets annotations on this very object, never on a namesake made since it was read.

@@ -1,6 +1,6 @@
 //! The one VM that a command is about, and the changes that can be made to it.
 
-use std::time::Duration;
+use std::{collections::BTreeMap, time::Duration};
 
 use anyhow::{Result, anyhow, bail};
 use mooring_proto::{
@@ -128,6 +128,18 @@ impl Target {
         };
         let started = gateway.virtual_machines().reconfigure_virtual_machine(request).await;
         complete(gateway, &self.doing("Reconfiguring"), started).await
+    }
+
+    pub async fn label(
+        &self,
+        gateway: &Gateway,
+        labels: BTreeMap<String, String>,
+    ) -> Result<Operation> {
+        let (parent, identity) = self.address();
+        let request =
+            ReconfigureVirtualMachineRequest { parent, identity, labels, ..Default::default() };
+        let started = gateway.virtual_machines().reconfigure_virtual_machine(request).await;
+        complete(gateway, &self.doing("Labelling"), started).await
     }
 
     pub async fn power_on(&self, gateway: &Gateway) -> Result<Operation> {

@@ -1,6 +1,6 @@
 //! How a VM is printed. The JSON names are an interface: add to them, and rename none.
 
-use std::io;
+use std::{collections::BTreeMap, io};
 
 use mooring_proto::v1::VirtualMachine;
 use serde::Serialize;
@@ -19,6 +19,7 @@ pub struct VmView {
     template: bool,
     managed_by: String,
     mark: Option<MarkView>,
+    labels: BTreeMap<String, String>,
     folder: String,
     host: String,
     host_connected: bool,
@@ -85,6 +86,7 @@ impl From<VirtualMachine> for VmView {
             mark: vm
                 .mark
                 .map(|mark| MarkView { owner: mark.owner, instance_uuid: mark.instance_uuid }),
+            labels: vm.labels,
             folder: vm.folder.unwrap_or_default().name,
             host: vm.host.unwrap_or_default().name,
             host_connected: vm.host_connected,
@@ -133,6 +135,9 @@ impl VmView {
         line("Booted:", self.boot_time.as_deref().unwrap_or_default())?;
         line("Owner:", self.mark.as_ref().map_or("", |mark| &mark.owner))?;
         line("Managed by:", &self.managed_by)?;
+        for (key, value) in &self.labels {
+            line("Label:", &format!("{key}={value}"))?;
+        }
         for NicView { mac_address, network, connected, ip_addresses } in &self.nics {
             let (remark, addresses) =
                 (unless(*connected, " (not connected)"), ip_addresses.join(" "));

@@ -1,5 +1,6 @@
 //! The real [`World`](crate::runtime::world::World): the Kubernetes API, the gateway and the workload clusters.
 
+mod acts;
 pub mod gateway;
 pub mod kubernetes;
 pub mod workload;

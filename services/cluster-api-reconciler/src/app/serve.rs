@@ -126,6 +126,9 @@ async fn lead(
         events,
     };
     let context = Arc::new(Context::new(live, flags.settings.clone(), metrics));
+    // However this ends, as by the loss of the Lease, the gateway keeps its connections for the next
+    // leader, with what they know of VMs that have left.
+    let _keep_connections = shutdown.clone().drop_guard();
 
     // These run for ever, so the end of one is a panic, and with it would go our view of the world.
     let mut essential = JoinSet::new();

@@ -113,7 +113,7 @@ async fn reconcile(
         };
     let outcome = match &result {
         Ok(_) => "ok",
-        Err(ApiError::Stale) => "stale",
+        Err(error) if error.is_race() => "stale",
         Err(error) => {
             tracing::warn!(parent: &span, %error, "the reconcile failed, and will be repeated");
             "error"

@@ -14,10 +14,8 @@ mod zone;
 use std::time::Duration;
 
 use crate::{
-    runtime::{
-        context::Context, queue::ReconcileResult, resync, time::earliest, watch_filter,
-        world::World,
-    },
+    rules::permit::Acts,
+    runtime::{context::Context, queue::ReconcileResult, resync, time::earliest, watch_filter},
     state::{Controller, Key},
 };
 
@@ -39,7 +37,7 @@ impl Controllers {
     /// The caller never runs two reconciles at once for the same controller and key.
     pub async fn reconcile(
         &self,
-        context: &Context<impl World>,
+        context: &Context<impl Acts>,
         controller: Controller,
         key: &Key,
     ) -> ReconcileResult {

@@ -2,7 +2,6 @@
 
 use std::{net::IpAddr, sync::Arc};
 
-use kube::{ResourceExt, core::FinalizerExt};
 use mooring_api::{
     external::{
         capi,
@@ -89,6 +88,21 @@ impl Claims {
         }
         Ok(network)
     }
+
+    /// A claim whose address is not among those that a running guest has, or first had. A pool that
+    /// stays behind in a move can bind the claim's copy anew.
+    pub fn mismatch(&self, addresses: &[String]) -> Option<Shortfall> {
+        let parse = |text: &str| text.trim().parse::<IpAddr>().ok();
+        let guests: Vec<_> = addresses.iter().filter_map(|text| parse(text)).collect();
+        self.slots.iter().find_map(|slot| {
+        let given = parse(&slot.address.as_ref()?.spec.address)?;
+        let same_family: Vec<_> = guests.iter().filter(|own| own.is_ipv4() == given.is_ipv4()).map(ToString::to_string).collect();
+        (!same_family.is_empty() && !guests.contains(&given)).then(|| {
+            let what = format!("The IPAddressClaim {} has {given}, but the guest has {}. Its pool may give the guest's address to another machine. Reserve that address in the pool, or replace the Machine", slot.name, same_family.join(", "));
+            Shortfall { reason: Reason::AddressMismatch, wait: Wait::on(what) }
+        })
+    })
+    }
 }
 
 fn is_anothers(claim: &IPAddressClaim, vm: &VSphereVM) -> bool {
@@ -165,11 +179,14 @@ pub fn claimed_for(claim: &IPAddressClaim) -> Option<Uuid> {
     annotations::get(claim, annotations::CLAIMED_FOR)?.parse().ok()
 }
 
-/// The claim as it is left when its VM is: still reserved, and a person's to delete.
-pub fn disowned(claim: &IPAddressClaim) -> Option<IPAddressClaim> {
-    (claim.has_finalizer(ADDRESS_CLAIM) || capi::owner(claim, "VSphereVM").is_some()).then(|| {
-        let mut free = without_finalizer(claim, ADDRESS_CLAIM);
-        free.owner_references_mut().retain(|owner| owner.kind != "VSphereVM");
-        free
-    })
+/// The claim as it is left when its VM is: still reserved, and a person's to delete. Its finalizer
+/// stays, so that its deletion is recorded, unless nobody may be left to remove that.
+pub fn disowned(claim: &IPAddressClaim, is_uninstall: bool) -> Option<IPAddressClaim> {
+    let mut left =
+        if is_uninstall { without_finalizer(claim, ADDRESS_CLAIM) } else { claim.clone() };
+    if let Some(owners) = &mut left.metadata.owner_references {
+        owners.retain(|owner| owner.kind != "VSphereVM");
+    }
+    annotations::set(&mut left, annotations::VM_LEFT, "true");
+    (left != *claim).then_some(left)
 }

@@ -6,7 +6,10 @@
 use std::sync::Arc;
 
 use jiff::Timestamp;
-use mooring_api::{status::conditions, v1beta2::Condition};
+use mooring_api::{
+    status::conditions,
+    v1beta2::{Condition, VSphereCluster},
+};
 use serde::Serialize;
 
 use super::{
@@ -17,9 +20,12 @@ use super::{
     triggers::Triggers,
     world::{AnnotationChanges, ApiError, Event, World},
 };
-use crate::state::{
-    Cached, Controller, FinishedVms, Key, ModuleHealth, Object, Objects, OrphanFinders, StandIns,
-    VmStates,
+use crate::{
+    runtime::world::Disposable,
+    state::{
+        Absences, Cached, Controller, FinishedVms, Key, ModuleHealth, Object, Objects,
+        OrphanFinders, StandIns, VmStates,
+    },
 };
 
 pub struct Context<W> {
@@ -28,6 +34,7 @@ pub struct Context<W> {
     pub metrics: Metrics,
     pub objects: Objects,
     pub vm_states: VmStates,
+    pub(crate) absences: Absences,
     pub(crate) finished_vms: FinishedVms,
     pub(crate) stand_ins: StandIns,
     pub(crate) module_health: ModuleHealth,
@@ -45,6 +52,7 @@ impl<W: World> Context<W> {
             metrics,
             objects: Objects::default(),
             vm_states: VmStates::default(),
+            absences: Absences::default(),
             finished_vms: FinishedVms::default(),
             stand_ins: StandIns::default(),
             module_health: ModuleHealth::default(),
@@ -64,6 +72,17 @@ impl<W: World> Context<W> {
 
     pub(crate) async fn read<K: Cached>(&self, key: &Key) -> Result<Option<Arc<K>>, ApiError> {
         Ok(self.world.read::<K>(key).await?.map(|object| Arc::new(object.trimmed())))
+    }
+
+    /// The same, for an object that something may not name.
+    pub(crate) async fn read_if_named<K: Cached>(
+        &self,
+        key: Option<Key>,
+    ) -> Result<Option<Arc<K>>, ApiError> {
+        match key {
+            Some(key) => self.read(&key).await,
+            None => Ok(None),
+        }
     }
 
     pub(crate) async fn create<K: Triggers + Serialize>(&self, object: &K) -> Result<(), ApiError> {
@@ -92,15 +111,23 @@ impl<W: World> Context<W> {
         Ok(())
     }
 
-    pub(crate) async fn annotate<K: Triggers>(
+    pub(crate) async fn annotate(
         &self,
-        object: &K,
+        cluster: &VSphereCluster,
         changes: &AnnotationChanges,
     ) -> Result<(), ApiError> {
         if !changes.is_empty() {
-            self.wrote(self.world.annotate(object, changes).await?);
+            self.wrote(self.world.annotate(cluster, changes).await?);
         }
         Ok(())
+    }
+
+    pub(crate) async fn remove_annotation<K: Triggers>(
+        &self,
+        object: &K,
+        key: &str,
+    ) -> Result<(), ApiError> {
+        self.world.remove_annotation(object, key).await.map(|changed| self.wrote(changed))
     }
 
     pub(crate) async fn label<K: Triggers>(
@@ -112,7 +139,10 @@ impl<W: World> Context<W> {
         self.world.label(object, key, value).await.map(|labelled| self.wrote(labelled))
     }
 
-    pub(crate) async fn delete<K: Triggers>(&self, object: &K) -> Result<(), ApiError> {
+    pub(crate) async fn delete<K: Triggers + Disposable>(
+        &self,
+        object: &K,
+    ) -> Result<(), ApiError> {
         if let Some(deleting) = self.world.delete(object).await? {
             self.wrote(deleting);
         }
@@ -129,7 +159,7 @@ impl<W: World> Context<W> {
         self.world.publish(event);
     }
 
-    fn wrote<K: Triggers>(&self, object: K) {
+    pub(crate) fn wrote<K: Triggers>(&self, object: K) {
         self.changed(K::cache(&self.objects).wrote(object));
     }
 }

@@ -2,6 +2,7 @@
 
 pub mod context;
 pub mod feature_gates;
+mod left_records;
 pub mod metadata;
 pub mod metrics;
 pub mod queue;

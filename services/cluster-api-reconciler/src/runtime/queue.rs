@@ -69,7 +69,7 @@ impl Schedule {
                 self.failures.insert(key.clone(), failures);
                 let retry = Some(now + AFTER_ERROR.after(failures));
                 // A reconcile that writes and then fails enqueues itself, and must not spin on that.
-                if matches!(error, ApiError::Stale) { earliest(asked, retry) } else { retry }
+                if error.is_race() { earliest(asked, retry) } else { retry }
             }
         };
         if let Some(at) = next {

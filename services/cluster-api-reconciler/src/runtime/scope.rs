@@ -23,8 +23,14 @@ pub struct Scope {
     /// Where the Secrets of VSphereClusterIdentities are. The default is the pod's own namespace,
     /// or outside a pod capv-system.
     #[arg(long, value_name = "NAME", env = "POD_NAMESPACE", value_parser = namespace)]
-    #[arg(default_value_t = own_namespace(), hide_default_value = true)]
+    #[arg(default_value_t = own_namespace("capv-system"), hide_default_value = true)]
     pub identity_namespace: String,
+
+    /// Where to record the VMs, disks and addresses that deletions leave behind. The default is the
+    /// pod's own namespace, or outside a pod `default`.
+    #[arg(long, value_name = "NAME", env = "POD_NAMESPACE", value_parser = namespace)]
+    #[arg(default_value_t = own_namespace("default"), hide_default_value = true)]
+    pub records_namespace: String,
 }
 
 impl Scope {
@@ -62,8 +68,8 @@ pub fn filter_label(object: &impl Resource) -> Option<String> {
     object.labels().get(capi::WATCH_FILTER_LABEL).cloned()
 }
 
-fn own_namespace() -> String {
-    std::fs::read_to_string(SERVICE_ACCOUNT_NAMESPACE).unwrap_or_else(|_| "capv-system".into())
+fn own_namespace(outside_a_pod: &str) -> String {
+    std::fs::read_to_string(SERVICE_ACCOUNT_NAMESPACE).unwrap_or_else(|_| outside_a_pod.into())
 }
 
 pub fn namespace(text: &str) -> Result<String, String> {

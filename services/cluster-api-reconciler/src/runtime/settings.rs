@@ -47,9 +47,19 @@ pub struct Settings {
     #[arg(long, value_name = "TIME", default_value = "5m", value_parser = parse_duration)]
     pub restart_guest_after: Duration,
 
-    /// How long after a boot a control plane VM is never restarted for being off the network.
+    /// How long after a boot a VM is not restarted, nor replaced for having no address.
     #[arg(long, value_name = "TIME", default_value = "15m", value_parser = parse_duration)]
     pub guest_boot_grace: Duration,
+
+    /// How long a MachineHealthCheck has to replace a Machine whose VM is gone. After that, Mooring
+    /// deletes the Machine itself.
+    #[arg(long, value_name = "TIME", default_value = "10m", value_parser = parse_duration)]
+    pub health_check_timeout: Duration,
+
+    /// How long a restored or moved object must have been its VM's keeper before it may destroy or
+    /// restart it. Give the same time to all installations that share a vCenter.
+    #[arg(long, value_name = "TIME", default_value = "1m", value_parser = parse_duration)]
+    pub keeper_probation: Duration,
 
     /// Repair stops when more than this share, and more than one, of a cluster's or a vCenter's
     /// machines fail together. 100 turns the brake off.

@@ -82,6 +82,17 @@ pub fn machine_changed(old: &VSphereMachine, new: Option<&VSphereMachine>) {
     }
 }
 
+/// Notes in the current trace on what evidence an act is taken.
+pub fn permitted(act: &str, evidence: &str) {
+    if mooring_telemetry::is_recording() {
+        drop(tracing::info_span!(
+            "permit",
+            otel.name = format!("permit to {act}"),
+            mooring.evidence = evidence
+        ));
+    }
+}
+
 /// Makes a repair as a trace that starts when the trouble was first reported.
 pub async fn repairing<E: ToString>(
     name: &str,

@@ -8,6 +8,11 @@ pub fn earliest(a: Option<Timestamp>, b: Option<Timestamp>) -> Option<Timestamp>
     a.into_iter().chain(b).min()
 }
 
+/// For a time that was stored, and so may be absurd.
+pub fn after(time: Timestamp, duration: Duration) -> Timestamp {
+    time.checked_add(duration).unwrap_or(Timestamp::MAX)
+}
+
 /// A time as conditions show it.
 pub fn clock(time: Timestamp) -> String {
     format!("{time:.0}")

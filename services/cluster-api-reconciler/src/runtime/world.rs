@@ -1,4 +1,4 @@
-//! Everything outside the process, as the controllers see it.
+//! Everything outside the process, as the controllers see it, but for the acts that need a permit.
 
 use std::{
     collections::{BTreeMap, BTreeSet},
@@ -7,28 +7,28 @@ use std::{
 };
 
 use jiff::Timestamp;
-use k8s_openapi::api::core::v1::{ObjectReference, Secret};
+use k8s_openapi::api::core::v1::{ConfigMap, ObjectReference, Secret};
+use kube::api::{ApiResource, ObjectMeta};
 use mooring_api::{
+    external::ipam::IPAddressClaim,
     status::{
         conditions,
         reason::{Reason, Severity},
     },
     stored::trust::Trust,
-    v1beta2::Condition,
+    v1beta2::{Condition, VSphereCluster, VSphereVM},
 };
 use mooring_proto::v1::{
     AddClusterModuleMemberRequest, AddVmGroupMemberRequest, CheckPlacementRequest,
     CheckPlacementResponse, CloneVirtualMachineRequest, ClusterModule, CreateClusterModuleRequest,
-    DeleteClusterModuleRequest, DestroyVirtualMachineRequest, DiagnoseVirtualMachineRequest,
-    DiagnoseVirtualMachineResponse, ListClusterModulesRequest, ListVirtualMachinesRequest,
-    ListVirtualMachinesResponse, LookupVirtualMachineRequest, LookupVirtualMachineResponse,
-    Operation, PowerOffVirtualMachineRequest, PowerOnVirtualMachineRequest, Problem,
-    ReconfigureVirtualMachineRequest, ResetVirtualMachineRequest,
+    DiagnoseVirtualMachineRequest, DiagnoseVirtualMachineResponse, GetVirtualMachineRequest,
+    ListClusterModulesRequest, ListVirtualMachinesRequest, ListVirtualMachinesResponse,
+    LookupVirtualMachineRequest, LookupVirtualMachineResponse, Operation, Problem, VirtualMachine,
 };
 use serde::Serialize;
 use uuid::Uuid;
 
-use crate::state::{Controller, Key, Node, Object, WorkloadView};
+use crate::state::{Controller, Key, Object, WorkloadView};
 
 pub trait World:
     Process + Management + VCenters + Placements + Workloads + Send + Sync + 'static
@@ -54,39 +54,65 @@ pub type AnnotationChanges = BTreeMap<String, Option<String>>;
 
 #[derive(Debug, thiserror::Error)]
 pub enum ApiError {
-    /// The object changed, went or came since it was read.
+    /// The object changed or went since it was read.
     #[error("the object has changed since it was read")]
     Stale,
+    #[error("an object of that name exists already")]
+    Exists,
     #[error("the namespace is being deleted")]
     NamespaceTerminating,
     #[error("{0}")]
     Failed(String),
 }
 
+impl ApiError {
+    /// Losing a race is ordinary, and the next reconcile mends it.
+    pub fn is_race(&self) -> bool {
+        matches!(self, Self::Stale | Self::Exists)
+    }
+}
+
 pub trait Reply<T, E>: Future<Output = Result<T, E>> + Send {}
 
 impl<T, E, F: Future<Output = Result<T, E>> + Send> Reply<T, E> for F {}
+
+/// A kind whose deletion needs no permit, because whatever follows from it does.
+pub trait Disposable: Object {}
+
+impl Disposable for VSphereVM {}
+impl Disposable for IPAddressClaim {}
+impl Disposable for ConfigMap {}
 
 /// The management cluster's API. Unless it says otherwise, a write succeeds only
 /// on the very version of the object that it was decided on.
 pub trait Management {
     /// An uncached read.
     fn read<K: Object>(&self, key: &Key) -> impl Reply<Option<K>, ApiError>;
+    /// An uncached read of a kind that Mooring has no type for.
+    fn read_metadata(
+        &self,
+        kind: &ApiResource,
+        key: &Key,
+    ) -> impl Reply<Option<ObjectMeta>, ApiError>;
+
     fn create<K: Object + Serialize>(&self, object: &K) -> impl Reply<K, ApiError>;
     /// Writes the differences in metadata and spec.
     fn update<K: Object + Serialize>(&self, old: &K, new: &K) -> impl Reply<K, ApiError>;
     /// Writes the differences in status.
     fn update_status<K: Object + Serialize>(&self, old: &K, new: &K) -> impl Reply<K, ApiError>;
     /// Succeeds on any version of the object that has the same uid.
-    fn annotate<K: Object>(
+    fn annotate(
         &self,
-        object: &K,
+        cluster: &VSphereCluster,
         changes: &AnnotationChanges,
-    ) -> impl Reply<K, ApiError>;
+    ) -> impl Reply<VSphereCluster, ApiError>;
+
+    /// Like [`Self::annotate`].
+    fn remove_annotation<K: Object>(&self, object: &K, key: &str) -> impl Reply<K, ApiError>;
     /// Like [`Self::annotate`].
     fn label<K: Object>(&self, object: &K, key: &str, value: &str) -> impl Reply<K, ApiError>;
     /// Returns the object if finalizers keep it.
-    fn delete<K: Object>(&self, object: &K) -> impl Reply<Option<K>, ApiError>;
+    fn delete<K: Disposable>(&self, object: &K) -> impl Reply<Option<K>, ApiError>;
     /// Sends an Event in the background.
     fn publish(&self, event: Event);
 }
@@ -167,17 +193,13 @@ pub struct Session {
     pub version: String,
 }
 
-/// A request that starts an operation, or bears on one.
+/// A request that harms no VM, and so needs no permit.
 #[derive(Debug, Clone, PartialEq)]
-pub enum VmChange {
+pub enum Harmless {
     Clone(Box<CloneVirtualMachineRequest>),
-    Reconfigure(ReconfigureVirtualMachineRequest),
-    PowerOn(PowerOnVirtualMachineRequest),
-    PowerOff(PowerOffVirtualMachineRequest),
-    Reset(ResetVirtualMachineRequest),
-    Destroy(DestroyVirtualMachineRequest),
-    /// Keeps the named operation in the gateway's queue.
-    Renew(String),
+    /// Keeps the named clone in the gateway's queue.
+    RenewClone(String),
+    /// Stops the named operation before its next call to vCenter.
     Cancel(String),
 }
 
@@ -195,6 +217,8 @@ pub trait VCenters {
         &self,
         request: LookupVirtualMachineRequest,
     ) -> impl Reply<LookupVirtualMachineResponse, Problem>;
+    fn get(&self, request: GetVirtualMachineRequest) -> impl Reply<VirtualMachine, Problem>;
+
     fn list(
         &self,
         request: ListVirtualMachinesRequest,
@@ -203,7 +227,7 @@ pub trait VCenters {
         &self,
         request: DiagnoseVirtualMachineRequest,
     ) -> impl Reply<DiagnoseVirtualMachineResponse, Problem>;
-    fn change(&self, change: VmChange) -> impl Reply<Operation, Problem>;
+    fn request(&self, request: Harmless) -> impl Reply<Operation, Problem>;
 }
 
 #[derive(Debug, Clone, PartialEq)]
@@ -227,7 +251,6 @@ pub trait Placements {
         &self,
         request: ListClusterModulesRequest,
     ) -> impl Reply<Vec<ClusterModule>, Problem>;
-    fn delete_module(&self, request: DeleteClusterModuleRequest) -> impl Reply<(), Problem>;
 }
 
 /// The workload clusters, named by their Cluster's key. Nothing here waits for
@@ -239,7 +262,4 @@ pub trait Workloads {
     fn workload(&self, cluster: &Key) -> Option<Arc<WorkloadView>>;
     /// Asks for the next probe to be made now.
     fn probe_workload(&self, cluster: &Key);
-    /// Asks for the Node with this uid to be deleted, and for the Event once it has been.
-    /// A failure is forgotten: the Node is still there at the next reconcile.
-    fn delete_node(&self, cluster: &Key, node: &Node, event: Event);
 }

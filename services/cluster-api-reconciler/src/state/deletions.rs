@@ -33,7 +33,7 @@ impl FinishedVms {
     }
 }
 
-/// The stand-in VSphereVMs that this process made, and which are therefore no restored copies.
+/// The stand-in VSphereVMs that this process made for a Machine whose owners it had just found whole.
 #[derive(Default)]
 pub struct StandIns(Mutex<BTreeSet<Key>>);
 

@@ -3,7 +3,7 @@
 use k8s_openapi::api::core::v1::Namespace;
 use mooring_api::{
     external::{
-        capi::{Cluster, Machine, MachineDeployment, MachineHealthCheck},
+        capi::{self, Cluster, Machine, MachineDeployment, MachineHealthCheck},
         ipam::{self, IPAddress, IPAddressClaim},
     },
     stored::vm_record,
@@ -47,8 +47,12 @@ impl Cached for Machine {
     }
 
     fn trim(&mut self) {
-        let read = [Self::READY, Self::ETCD_MEMBER_HEALTHY, Self::HEALTH_CHECK_SUCCEEDED];
+        let read =
+            [Self::READY, Self::DELETING, Self::ETCD_MEMBER_HEALTHY, Self::HEALTH_CHECK_SUCCEEDED];
         self.status.conditions.retain(|condition| read.contains(&condition.type_.as_str()));
+        if !capi::is_deleting(self) {
+            self.status.conditions.retain(|condition| condition.type_ != Self::DELETING);
+        }
         self.status.conditions.iter_mut().for_each(|condition| condition.message = String::new());
     }
 }

@@ -3,12 +3,27 @@
 use std::{collections::BTreeMap, time::Duration};
 
 use jiff::Timestamp;
+use uuid::Uuid;
 
 use super::Node;
 
-/// By Node uid: the renewal last seen, and when we first saw it. A Node's own clock is never trusted.
+/// A Node's own clock is never trusted, so every time here but a renewal's is by ours.
 #[derive(Clone, Default)]
-pub struct LeaseTracker(BTreeMap<String, (Option<Timestamp>, Timestamp)>);
+pub struct LeaseTracker {
+    /// By Node uid.
+    leases: BTreeMap<String, Lease>,
+}
+
+#[derive(Clone, Copy)]
+struct Lease {
+    bios_uuid: Option<Uuid>,
+    renewal: Option<Timestamp>,
+    /// The first and the latest probe that showed this renewal.
+    first_seen: Timestamp,
+    last_seen: Timestamp,
+    /// The last probe that showed the renewal before it.
+    renewed_after: Option<Timestamp>,
+}
 
 impl LeaseTracker {
     /// Takes in one probe, and returns the Nodes with their `silent_since`.
@@ -19,17 +34,32 @@ impl LeaseTracker {
         probed: Timestamp,
         timeout: Duration,
     ) -> Vec<Node> {
-        let before = std::mem::take(&mut self.0);
+        let before = std::mem::take(&mut self.leases);
         let judge = |node: Node| {
             let renewal = renewals.get(&node.name).copied();
-            let since = before
-                .get(&node.uid)
-                .filter(|(seen, _)| *seen == renewal)
-                .map_or(probed, |&(_, since)| since);
-            self.0.insert(node.uid.clone(), (renewal, since));
+            let lease = match before.get(&node.uid) {
+                Some(&same) if same.renewal == renewal => Lease { last_seen: probed, ..same },
+                earlier => Lease {
+                    bios_uuid: node.bios_uuid,
+                    renewal,
+                    first_seen: probed,
+                    last_seen: probed,
+                    renewed_after: earlier.map(|earlier| earlier.last_seen),
+                },
+            };
+            self.leases.insert(node.uid.clone(), lease);
+            let since = lease.first_seen;
             Node { silent_since: (probed >= since + timeout).then_some(since), ..node }
         };
         nodes.map(judge).collect()
+    }
+
+    /// The last signs of life, for an outage to keep: see [`Outage::renewed_after`](super::Outage).
+    pub fn into_last_signs(self) -> BTreeMap<Uuid, Timestamp> {
+        self.leases
+            .into_values()
+            .filter_map(|lease| lease.bios_uuid.zip(lease.renewed_after))
+            .collect()
     }
 }
 
@@ -42,8 +72,7 @@ mod tests {
         let at = |second| Timestamp::from_second(second).unwrap();
         let mut leases = LeaseTracker::default();
         let mut probe = |now, renewed| {
-            let node =
-                Node { name: "n".into(), uid: "u".into(), bios_uuid: None, silent_since: None };
+            let node = Node { name: "n".into(), uid: "u".into(), ..Node::default() };
             let renewals = [("n".to_owned(), at(renewed))].into();
             leases.judge([node].into_iter(), &renewals, at(now), Duration::from_secs(30))[0]
                 .silent_since

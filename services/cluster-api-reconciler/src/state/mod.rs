@@ -1,5 +1,6 @@
 //! What the process knows, as plain data. Nothing here does I/O.
 
+mod absences;
 mod cache;
 mod controller_id;
 mod deletions;
@@ -14,6 +15,7 @@ mod undecodable;
 mod vm_states;
 mod workload;
 
+pub use absences::Absences;
 pub use cache::{Cache, Cached, Change, IndexKey};
 pub use controller_id::Controller;
 pub use deletions::{FinishedVms, StandIns};
@@ -26,4 +28,4 @@ pub use objects::{Family, HasCache, Objects, Zone, is_owned_by, is_unclaimed_cop
 pub use orphan_finders::OrphanFinders;
 pub use undecodable::Undecodable;
 pub use vm_states::{Guest, VmState, VmStates};
-pub use workload::{Heartbeat, Node, Outage, Reachability, WorkloadView};
+pub use workload::{Heartbeat, Node, NodeCondition, Outage, Reachability, WorkloadView};

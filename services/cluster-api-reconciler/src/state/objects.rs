@@ -2,10 +2,15 @@
 
 use std::sync::Arc;
 
+use kube::{Resource, ResourceExt};
 use mooring_api::{
     external::capi::{self, Cluster, Machine},
     relations::{self, MachineLink, is_stand_in},
-    stored::{annotations, vm_record},
+    stored::{
+        annotations,
+        keeper::{self, Home},
+        vm_record,
+    },
     v1beta2::{
         VSphereCluster, VSphereDeploymentZone, VSphereFailureDomain, VSphereMachine, VSphereVM,
     },
@@ -149,6 +154,12 @@ impl Objects {
             )
         });
         Some(domain.map(|domain| Zone { zone, domain }))
+    }
+
+    /// The installation and namespace that an object is in.
+    pub fn home_of(&self, object: &impl Resource) -> Option<Home> {
+        let cluster = self.namespaces.get(&Key::global(keeper::SYSTEM_NAMESPACE))?.uid()?;
+        Some(Home { cluster, namespace: object.namespace()? })
     }
 
     /// Whether the VSphereVM names no machine, and no Machine has its name or its VM.

@@ -1,7 +1,10 @@
 //! What was last seen of a workload cluster.
 
+use std::collections::BTreeMap;
+
 use jiff::Timestamp;
 use mooring_syntax::bios_uuid;
+use serde::Deserialize;
 use uuid::Uuid;
 
 #[derive(Debug, Clone, Default, PartialEq)]
@@ -26,17 +29,44 @@ pub struct Outage {
     pub cause: String,
     /// Whether our credentials or trust are at fault. The cluster itself may be well.
     pub refused: bool,
+    /// By each Node's BIOS UUID: a time after which it was seen to renew its Lease.
+    pub renewed_after: BTreeMap<Uuid, Timestamp>,
 }
 
-#[derive(Debug, Clone, PartialEq)]
+#[derive(Debug, Clone, Default, PartialEq)]
 pub struct Node {
     pub name: String,
     pub uid: String,
-    /// From its provider id or, if it has none, its `systemUUID`. Unset for another provider's Node.
+    /// From its provider id or, if that names no VM, its `systemUUID`.
     pub bios_uuid: Option<Uuid>,
+    /// Whether its provider id names a vSphere VM. A physical server has a `systemUUID` too.
+    pub is_vsphere: bool,
+    /// Those that are not as on a healthy Node.
+    pub conditions: Vec<NodeCondition>,
     /// When we last saw its Lease change, if that is longer ago than the timeout. It is
     /// by our own clock, and never before the cluster last became reachable.
     pub silent_since: Option<Timestamp>,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Deserialize)]
+#[serde(default)]
+pub struct NodeCondition {
+    #[serde(rename = "type")]
+    pub type_: String,
+    pub status: String,
+    pub message: String,
+}
+
+impl NodeCondition {
+    pub fn is_ordinary(&self) -> bool {
+        match self.type_.as_str() {
+            "Ready" => self.status == "True",
+            "MemoryPressure" | "DiskPressure" | "PIDPressure" | "NetworkUnavailable" => {
+                self.status == "False"
+            }
+            _ => false,
+        }
+    }
 }
 
 /// Whether a VM's Node shows signs of life.
@@ -44,6 +74,8 @@ pub struct Node {
 pub enum Heartbeat {
     /// It does, or has not been watched for long enough to say that it does not.
     Alive,
+    /// The first probe of the cluster has not ended.
+    Unprobed,
     Silent {
         since: Timestamp,
     },
@@ -51,6 +83,8 @@ pub enum Heartbeat {
     /// The cluster is unreachable since then, or has no API yet.
     Unreadable {
         since: Option<Timestamp>,
+        /// Before that, the Node had renewed its Lease after this time.
+        renewed_after: Option<Timestamp>,
     },
 }
 
@@ -63,10 +97,19 @@ impl Node {
 impl Heartbeat {
     pub fn of(workload: Option<&WorkloadView>, bios_uuid: Option<Uuid>) -> Self {
         let Some(bios_uuid) = bios_uuid else { return Self::NoNode };
-        let Some(workload) = workload else { return Self::Unreadable { since: None } };
+        let Some(workload) = workload else {
+            return Self::Unreadable { since: None, renewed_after: None };
+        };
         match &workload.reachability {
-            Reachability::Unprobed => Self::Alive,
-            Reachability::Unreachable(outage) => Self::Unreadable { since: Some(outage.since) },
+            Reachability::Unprobed => Self::Unprobed,
+            Reachability::Unreachable(outage) => {
+                let renewals = bios_uuid::spellings(bios_uuid)
+                    .map(|uuid| outage.renewed_after.get(&uuid).copied());
+                Self::Unreadable {
+                    since: Some(outage.since),
+                    renewed_after: renewals.into_iter().flatten().max(),
+                }
+            }
             Reachability::Reachable => {
                 let nodes = workload.nodes.iter().filter(|node| node.runs_on(bios_uuid));
                 let silences: Option<Vec<_>> = nodes.map(|node| node.silent_since).collect();

@@ -3,12 +3,14 @@
 
 mod defaults;
 mod field_errors;
+mod guards;
 mod review;
 mod server;
 #[cfg(test)]
 mod tests;
 mod validation;
 
+pub use guards::restored;
 use serde_json::Value;
 pub use server::{Server, WebhookFlags};
 

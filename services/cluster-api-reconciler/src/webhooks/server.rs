@@ -15,12 +15,15 @@ use axum::{
     http::{StatusCode, header::CONTENT_TYPE},
     routing::{MethodRouter, post},
 };
-use mooring_api::manifests::webhooks::{CONVERSION_PATH, Hook};
+use mooring_api::manifests::{
+    guards::Guard,
+    webhooks::{CONVERSION_PATH, Hook},
+};
 use mooring_tls::{Acceptor, Files, TlsListener, TlsStream};
 use tokio::{net::TcpListener, task::JoinHandle};
 use tokio_util::sync::CancellationToken;
 
-use super::review;
+use super::{guards, review};
 
 /// Two objects of the largest size that an API server stores.
 const ADMISSION_LIMIT: usize = 8 << 20;
@@ -131,6 +134,10 @@ fn routes() -> Router {
             let admit = move |body: &[u8]| review::admit(hook, kind, body);
             router = router.route(&hook.path(kind), answer(ADMISSION_LIMIT, admit));
         }
+    }
+    for guard in Guard::ALL {
+        let admit = move |body: &[u8]| guards::admit(guard, body);
+        router = router.route(&guard.path(), answer(ADMISSION_LIMIT, admit));
     }
     router
 }

@@ -99,7 +99,8 @@ impl Connection {
         }
     }
 
-    async fn read_task(&self, live: &LiveSession, id: &str) {
+    /// Fails if vCenter neither shows the task, nor says that it is gone or not ours to see.
+    pub async fn read_task(&self, live: &LiveSession, id: &str) -> Result<(), Error> {
         let read = live.session.read(&ObjectRef::new("Task", id), &["info"]).await;
         let read = live.observe(read.and_then(|read| read.map(ObjectUpdate::complete).transpose()));
         self.change_inventory(|inventory| {
@@ -116,5 +117,9 @@ impl Connection {
             inventory.settle_departures(inventory.built_at, &mut effects);
             effects
         });
+        match read {
+            Err(error) if !error.is_not_found() && !error.is_fault("NoPermission") => Err(error),
+            _ => Ok(()),
+        }
     }
 }

@@ -32,6 +32,7 @@ impl Api {
         call: Call<'_>,
         [parent, request_id]: [&str; 2],
         identity: Option<&VmIdentity>,
+        lease: Option<prost_types::Duration>,
         change: Result<VmChange, Problem>,
     ) -> Reply<Operation> {
         let mut audit = call.audit(parent, identity);
@@ -40,6 +41,7 @@ impl Api {
             let connection = call.connection(parent)?;
             let request =
                 operation::Request::new(&call.caller, connection, request_id, &mut audit)?;
+            let request = request.leased_for(optional_duration("lease", lease)?);
             self.operations.change_vm(request, identity, change).await
         };
         Ok(Response::new(start.await.audit_refusal(&audit)?))
@@ -209,8 +211,14 @@ impl VirtualMachineService for Api {
     ) -> Reply<Operation> {
         let (call, request) = self.open(request)?;
         let change = Reconfigure::parse(&request).map(VmChange::Reconfigure);
-        self.change(call, [&request.parent, &request.request_id], request.identity.as_ref(), change)
-            .await
+        self.change(
+            call,
+            [&request.parent, &request.request_id],
+            request.identity.as_ref(),
+            request.lease,
+            change,
+        )
+        .await
     }
 
     async fn power_on_virtual_machine(
@@ -219,8 +227,14 @@ impl VirtualMachineService for Api {
     ) -> Reply<Operation> {
         let (call, request) = self.open(request)?;
         let change = power_on(&request);
-        self.change(call, [&request.parent, &request.request_id], request.identity.as_ref(), change)
-            .await
+        self.change(
+            call,
+            [&request.parent, &request.request_id],
+            request.identity.as_ref(),
+            request.lease,
+            change,
+        )
+        .await
     }
 
     async fn power_off_virtual_machine(
@@ -229,8 +243,14 @@ impl VirtualMachineService for Api {
     ) -> Reply<Operation> {
         let (call, request) = self.open(request)?;
         let change = power_off(&request);
-        self.change(call, [&request.parent, &request.request_id], request.identity.as_ref(), change)
-            .await
+        self.change(
+            call,
+            [&request.parent, &request.request_id],
+            request.identity.as_ref(),
+            request.lease,
+            change,
+        )
+        .await
     }
 
     async fn reset_virtual_machine(
@@ -239,8 +259,14 @@ impl VirtualMachineService for Api {
     ) -> Reply<Operation> {
         let (call, request) = self.open(request)?;
         let change = reset(&request);
-        self.change(call, [&request.parent, &request.request_id], request.identity.as_ref(), change)
-            .await
+        self.change(
+            call,
+            [&request.parent, &request.request_id],
+            request.identity.as_ref(),
+            request.lease,
+            change,
+        )
+        .await
     }
 
     async fn destroy_virtual_machine(
@@ -249,7 +275,13 @@ impl VirtualMachineService for Api {
     ) -> Reply<Operation> {
         let (call, request) = self.open(request)?;
         let change = destroy(&request);
-        self.change(call, [&request.parent, &request.request_id], request.identity.as_ref(), change)
-            .await
+        self.change(
+            call,
+            [&request.parent, &request.request_id],
+            request.identity.as_ref(),
+            request.lease,
+            change,
+        )
+        .await
     }
 }

@@ -9,6 +9,7 @@ pub const EXTRA_CONFIG: &str = "config.extraConfig";
 pub const BIOS_UUID: &str = "config.uuid";
 pub const INSTANCE_UUID: &str = "config.instanceUuid";
 pub(super) const MARK: &str = r#"config.extraConfig["mooring.mark"]"#;
+pub(super) const LABELS: &str = r#"config.extraConfig["mooring.labels"]"#;
 pub(super) const METADATA: &str = r#"config.extraConfig["guestinfo.metadata"]"#;
 
 /// The types in the container view. Each includes its subtypes.
@@ -53,9 +54,9 @@ pub struct Wanted {
 }
 
 impl Wanted {
-    /// Two entries of extraConfig only: the whole of it holds bootstrap secrets, and is large.
+    /// Three entries of extraConfig only: the whole of it holds bootstrap secrets, and is large.
     pub fn keyed() -> Self {
-        Self::with(&[MARK, METADATA])
+        Self::with(&[MARK, LABELS, METADATA])
     }
 
     /// For a server that refuses keyed paths. The rest is dropped on arrival.

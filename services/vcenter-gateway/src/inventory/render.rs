@@ -2,8 +2,9 @@
 
 use std::sync::Arc;
 
-use mooring_proto::v1::{
-    self as api, AddressConflict, InventoryObject, VirtualMachine, address_conflict::Address,
+use mooring_proto::{
+    v1 as api,
+    v1::{AddressConflict, InventoryObject, VirtualMachine, address_conflict::Address},
 };
 use mooring_vsphere::{NicBacking, escape_name};
 
@@ -12,6 +13,7 @@ use super::{
     index::{Key, address_keys},
     vm::Nic,
 };
+use crate::labels;
 
 impl Inventory {
     /// Everything but the resource name, which belongs to the connection.
@@ -35,6 +37,7 @@ impl Inventory {
             template: vm.template,
             managed_by: vm.managed_by.clone(),
             mark: vm.mark.clone(),
+            labels: labels::decode(&vm.labels),
             folder: vm
                 .folder
                 .as_ref()

@@ -118,6 +118,11 @@ impl Task {
         self.ended.is_none()
     }
 
+    /// A vCenter that was reverted to a snapshot or a backup gives out the same ids again.
+    fn is_other_than(&self, queued: Option<SystemTime>) -> bool {
+        self.details.queued.zip(queued).is_some_and(|(own, other)| own != other)
+    }
+
     pub fn render(&self) -> api::Task {
         let (state, progress_percent, fault) = match &self.progress {
             Progress::Unfinished { percent } => (State::Running, *percent, ""),
@@ -180,6 +185,12 @@ impl Inventory {
         target: Option<CloneTarget>,
         now: Instant,
     ) {
+        // The watch may have reported it already, but not as being about something else.
+        if self.task(id).is_some_and(|known| {
+            known.entity.as_deref().is_some_and(|own| own != entity) && !known.watched
+        }) {
+            self.tasks.remove(id);
+        }
         let task = self.task_or_new(id, now);
         (task.kind, task.entity, task.target) = (kind, Some(entity.into()), target);
     }
@@ -200,6 +211,9 @@ impl Inventory {
 
     /// Takes in a task's `info`, from the watch or from a read.
     pub fn record_task(&mut self, id: &str, info: TaskInfo, now: Instant, effects: &mut Effects) {
+        if self.task(id).is_some_and(|known| known.is_other_than(info.queue_time.map(Into::into))) {
+            self.tasks.remove(id);
+        }
         let task = self.task_or_new(id, now);
         task.last_heard = now;
         if task.kind == TaskKind::Other {
@@ -286,6 +300,7 @@ impl Inventory {
     pub(super) fn adopt_tasks(&mut self, earlier: impl Iterator<Item = Task>) {
         for old in earlier {
             match self.tasks.get_mut(&old.id) {
+                Some(task) if task.is_other_than(old.details.queued) => {}
                 Some(task) => {
                     (task.first_seen, task.target) = (old.first_seen, old.target);
                     task.entity = task.entity.take().or(old.entity);

@@ -16,7 +16,7 @@ use mooring_vsphere::{
 use prost_types::Timestamp;
 
 use super::{Id, properties as path};
-use crate::{identity::Uuids, mark};
+use crate::{identity::Uuids, labels, mark};
 
 #[derive(Debug, Clone, PartialEq)]
 pub struct Vm {
@@ -38,6 +38,8 @@ pub struct Vm {
     pub template: bool,
     pub managed_by: String,
     pub mark: Option<Mark>,
+    /// As they are stored, which takes less memory.
+    pub labels: Box<str>,
     pub metadata_sha256: String,
     pub guest_id: String,
     pub hardware_version: String,
@@ -116,6 +118,7 @@ impl Vm {
             template: false,
             managed_by: String::new(),
             mark: None,
+            labels: "".into(),
             metadata_sha256: String::new(),
             guest_id: String::new(),
             hardware_version: String::new(),
@@ -205,11 +208,13 @@ impl Vm {
             "config.hardware.memoryMB" => self.memory_mib = text.parse().unwrap_or(0),
             path::DEVICES => self.set_devices(value),
             path::MARK => self.mark = mark::decode(member("value")),
+            path::LABELS => self.labels = member("value").into(),
             path::METADATA => self.metadata_sha256 = Self::metadata_digest(member("value")),
             path::EXTRA_CONFIG => {
                 let options = value.map_or(&[][..], Element::children);
                 let entry = |key| options.iter().find(|option| option.text_at("key") == Some(key));
                 self.set(path::MARK, entry(mark::KEY));
+                self.set(path::LABELS, entry(labels::KEY));
                 self.set(path::METADATA, entry(Self::METADATA_KEY));
             }
             "runtime.powerState" => self.power = power_state(text),

@@ -8,12 +8,15 @@ use mooring_proto::v1::{
     lookup_virtual_machine_response::Answer,
 };
 
-use super::{Findings, Question, Verdict, judge, judge::unknown};
+use super::{
+    Findings, Question, Verdict,
+    judge::{judge, unknown},
+};
 use crate::{
     connection::{Connection, State},
     identity::Identity,
     inventory::Inventory,
-    problem::not_current,
+    problem::{self, not_current},
 };
 
 /// One round of probes is usual. A renewed session or a moving inventory takes more.
@@ -47,6 +50,16 @@ pub async fn look_up(
     operations: &impl KnownOperations,
     mut question: Question,
 ) -> LookupVirtualMachineResponse {
+    if let Err(cause) = learn_clone_task(connection, &question).await {
+        let state = connection.state();
+        return respond(
+            connection,
+            &state,
+            operations,
+            &question,
+            undecided(&state, &question, cause),
+        );
+    }
     let mut findings = Findings::new();
     let mut probed_epoch = None;
     for _ in 0..MAX_ROUNDS {
@@ -80,6 +93,20 @@ pub async fn look_up(
     let state = connection.state();
     let cause = not_current("the vCenter session or the inventory keeps changing");
     respond(connection, &state, operations, &question, undecided(&state, &question, cause))
+}
+
+/// Brings the task that the caller names into the inventory, which follows it from then on.
+async fn learn_clone_task(connection: &Connection, question: &Question) -> Result<(), Problem> {
+    let Some(id) = &question.clone_task else { return Ok(()) };
+    connection.settle().await;
+    let live = {
+        let state = connection.state();
+        if state.inventory.task(id).is_some() {
+            return Ok(());
+        }
+        state.live_session_for(question.identity.vcenter.as_deref())?.clone()
+    };
+    connection.read_task(&live, id).await.map_err(|error| problem::from_error(&error))
 }
 
 /// Unknown, with what the inventory last held if that was of the right vCenter.

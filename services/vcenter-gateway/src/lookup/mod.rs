@@ -28,6 +28,7 @@ pub struct Question {
     pub folder: String,
     pub last_host: Option<String>,
     pub unresolved_clone: Option<UnresolvedClone>,
+    pub clone_task: Option<String>,
 }
 
 impl Question {
@@ -42,6 +43,7 @@ impl Question {
                 "HostSystem",
                 &request.last_host_reference,
             )?,
+            clone_task: optional_id("pending_clone_task", "Task", &request.pending_clone_task)?,
             unresolved_clone: (!template.is_empty())
                 .then(|| UnresolvedClone { template: template.clone(), known_since: now }),
         })

@@ -6,13 +6,14 @@ use mooring_proto::v1::{
     Allocation, CloneVirtualMachineRequest, DataDisk, NicSpec, Placement, Problem,
     clone_virtual_machine_request::Mode, data_disk::Provisioning, encryption,
 };
-use mooring_vsphere::{self as vsphere, ConfigSpec, is_xml_text};
+use mooring_vsphere as vsphere;
+use mooring_vsphere::{ConfigSpec, is_xml_text};
 use uuid::Uuid;
 
 use super::reconfigure::{check_extra_config, optional_size};
 use crate::{
     identity::{Identity, Uuids, expected_vcenter, optional_uuid},
-    mark,
+    labels, mark,
     problem::invalid,
     request::{check_length, check_text, optional_duration},
 };
@@ -69,6 +70,7 @@ impl CloneRequest {
         check_extra_config(&request.extra_config)?;
         let mut extra_config = request.extra_config;
         extra_config.insert(mark::KEY.to_owned(), mark::encode(instance_uuid, &request.owner));
+        extra_config.insert(labels::KEY.to_owned(), labels::encode(&request.labels)?);
         let encryption = request.encryption.unwrap_or_default();
         check_text("snapshot", &request.snapshot)?;
         check_text("storage_policy", &request.storage_policy)?;

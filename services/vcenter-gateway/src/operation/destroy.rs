@@ -75,6 +75,8 @@ impl Destroy {
 
         let mut found = self.inspect(job, &live).await?;
         if !found.disks_to_keep.is_empty() {
+            // A suspended VM cannot be reconfigured, and the destroy discards its state anyway.
+            cut_power(job, &live, &found.vm).await?;
             detach(job, &live, &found).await?;
             found = self.inspect(job, &live).await?;
         }

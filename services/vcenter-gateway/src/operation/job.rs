@@ -123,9 +123,14 @@ impl Job {
         Ok(attempt().await?)
     }
 
-    /// Runs a wait that cancelling the operation ends.
+    /// Runs a wait that ends when the operation is cancelled, or its lease runs out.
     pub async fn cancellable<T>(&self, wait: impl Future<Output = T>) -> Result<T, Problem> {
-        self.operation.cancelled.run_until_cancelled(wait).await.ok_or_else(cancelled)
+        tokio::select! {
+            biased;
+            () = self.operation.cancelled.cancelled() => Err(cancelled()),
+            result = wait => Ok(result),
+            () = self.operation.neglected_for(self.operation.lease) => Err(expired()),
+        }
     }
 
     /// Waits for a current inventory of the operation's own vCenter to show something.
@@ -235,6 +240,8 @@ impl Job {
     ) -> Result<T, Halt> {
         if self.operation.cancelled.is_cancelled() {
             return Err(cancelled().into());
+        } else if self.operation.has_expired() {
+            return Err(expired().into());
         }
         let touched_before = self.touched.swap(true, Ordering::SeqCst);
         live.observe(call.await).map_err(|error| {
@@ -262,6 +269,10 @@ pub async fn read_all(
 
 fn cancelled() -> Problem {
     Problem::new(ErrorReason::Cancelled, "the operation was cancelled")
+}
+
+fn expired() -> Problem {
+    Problem::new(ErrorReason::Cancelled, "the request expired: nobody renewed its lease")
 }
 
 pub fn refuse_if_protected(name: &str, template: bool, managed_by: &str) -> Result<(), Problem> {

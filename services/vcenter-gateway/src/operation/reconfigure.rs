@@ -1,4 +1,4 @@
-//! Changing a VM's extraConfig, CPUs or memory.
+//! Changing a VM's extraConfig, labels, CPUs or memory.
 
 use std::collections::BTreeMap;
 
@@ -9,7 +9,7 @@ use super::{Halt, Job};
 use crate::{
     connection::LiveSession,
     inventory::{TaskKind, Vm, properties::EXTRA_CONFIG},
-    mark,
+    labels, mark,
     problem::invalid,
 };
 
@@ -36,6 +36,8 @@ pub(super) fn check_extra_config(entries: &BTreeMap<String, String>) -> Result<(
         // ESXi does not tell keys apart by their letter case.
         let complaint = if key.eq_ignore_ascii_case(mark::KEY) {
             "is the ownership mark, which only the gateway writes"
+        } else if key.eq_ignore_ascii_case(labels::KEY) {
+            "holds the labels; set those instead"
         } else if key.is_empty()
             || !is_xml_text(key)
             || key.contains(|c: char| c.is_whitespace() || c == '=')
@@ -54,8 +56,12 @@ pub(super) fn check_extra_config(entries: &BTreeMap<String, String>) -> Result<(
 impl Reconfigure {
     pub fn parse(request: &ReconfigureVirtualMachineRequest) -> Result<Self, Problem> {
         check_extra_config(&request.extra_config)?;
+        let mut extra_config = request.extra_config.clone();
+        if !request.labels.is_empty() {
+            extra_config.insert(labels::KEY.to_owned(), labels::encode(&request.labels)?);
+        }
         Ok(Self {
-            extra_config: request.extra_config.clone(),
+            extra_config,
             cpus: optional_size("cpus", request.cpus)?,
             memory_mib: optional_size("memory_mib", request.memory_mib)?,
         })
@@ -69,6 +75,7 @@ impl Reconfigure {
             self.cpus.is_none_or(|cpus| cpus == vm.cpus)
                 && self.memory_mib.is_none_or(|memory| memory == vm.memory_mib)
                 && metadata.as_ref().is_none_or(|digest| *digest == vm.metadata_sha256)
+                && self.extra_config.get(labels::KEY).is_none_or(|wanted| *wanted == *vm.labels)
         };
         let spec = ConfigSpec {
             extra_config: self.extra_config.clone(),
@@ -101,7 +108,7 @@ impl Reconfigure {
     }
 
     async fn other_entries_are_set(&self, job: &Job, live: &LiveSession) -> Result<bool, Halt> {
-        if self.extra_config.keys().all(|key| key == Vm::METADATA_KEY) {
+        if self.extra_config.keys().all(|key| key == Vm::METADATA_KEY || key == labels::KEY) {
             return Ok(true);
         }
         let read = job.read(live, &job.vm(), &[EXTRA_CONFIG]).await?;

@@ -22,6 +22,8 @@ pub struct Operation {
     pub connection: Arc<Connection>,
     pub(super) subject: Subject,
     pub(super) cancelled: CancellationToken,
+    /// How long it goes on with nobody asking about it.
+    pub(super) lease: Duration,
     status: watch::Sender<api::Operation>,
     interest: watch::Sender<Interest>,
     /// Other connections to the same vCenter whose answers this operation holds up.
@@ -37,7 +39,14 @@ pub(super) struct Subject {
     pub reference: String,
 }
 
-/// What keeps a queue lease alive.
+/// How long a request holds, from when it arrived.
+#[derive(Debug, Clone, Copy)]
+pub struct Lease {
+    pub length: Option<Duration>,
+    pub since: Instant,
+}
+
+/// What keeps a lease alive.
 #[derive(Debug, Clone, Copy)]
 struct Interest {
     waiters: usize,
@@ -64,6 +73,7 @@ impl Operation {
         connection: Arc<Connection>,
         subject: Subject,
         status: api::Operation,
+        lease: Lease,
     ) -> Self {
         let name = format!("{}/operations/{}", connection.name, uuid::Uuid::new_v4().simple());
         let text = |uuid: Option<uuid::Uuid>| uuid.map(|uuid| uuid.to_string()).unwrap_or_default();
@@ -81,8 +91,9 @@ impl Operation {
             connection,
             subject,
             cancelled: CancellationToken::new(),
+            lease: lease.length.unwrap_or(Duration::MAX),
             status: watch::Sender::new(status),
-            interest: watch::Sender::new(Interest { waiters: 0, last_asked: Instant::now() }),
+            interest: watch::Sender::new(Interest { waiters: 0, last_asked: lease.since }),
             onlookers: Mutex::default(),
         }
     }
@@ -103,7 +114,7 @@ impl Operation {
         has_ended(&self.status.borrow())
     }
 
-    /// Returns the status once it has ended, or after `timeout`. The queue lease
+    /// Returns the status once it has ended, or after `timeout`. The lease
     /// is renewed throughout.
     pub async fn wait(&self, timeout: Duration) -> api::Operation {
         self.interest.send_modify(|interest| interest.waiters += 1);
@@ -118,7 +129,7 @@ impl Operation {
         self.status()
     }
 
-    /// Returns the status, and renews the queue lease.
+    /// Returns the status, and renews the lease.
     pub fn get(&self) -> api::Operation {
         self.interest.send_modify(|interest| interest.last_asked = Instant::now());
         self.status()
@@ -126,6 +137,11 @@ impl Operation {
 
     pub fn cancel(&self) {
         self.cancelled.cancel();
+    }
+
+    pub(super) fn has_expired(&self) -> bool {
+        let interest = self.interest.borrow();
+        interest.waiters == 0 && interest.last_asked.elapsed() >= self.lease
     }
 
     /// Ends once nobody has asked about the operation for `lease`.

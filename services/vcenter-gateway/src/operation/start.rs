@@ -1,18 +1,26 @@
 //! From a checked request to a running operation.
 
-use std::{sync::Arc, time::Instant};
+use std::{
+    sync::Arc,
+    time::{Duration, Instant},
+};
 
-use mooring_proto::v1::{
-    self as api, Absent, Problem, VirtualMachine,
-    absent::Evidence,
-    lookup_virtual_machine_response::Answer,
-    operation::{Kind, State},
+use mooring_proto::{
+    v1 as api,
+    v1::{
+        Absent, Problem, VirtualMachine,
+        absent::Evidence,
+        lookup_virtual_machine_response::Answer,
+        operation::{Kind, State},
+    },
 };
 use tracing::Instrument;
 
 use super::{
     CloneRequest, Job, Operation, Operations, VmChange, clone, clone_plan,
-    job::refuse_if_protected, record::Subject, table::Requester,
+    job::refuse_if_protected,
+    record::{Lease, Subject},
+    table::Requester,
 };
 use crate::{
     access::{Audit, Audited, Caller, Ticket},
@@ -28,6 +36,7 @@ pub struct Request<'a> {
     caller: &'a Caller,
     connection: InUse,
     request_id: &'a str,
+    lease: Lease,
     /// Learns which VM is meant.
     audit: &'a mut Audit,
 }
@@ -41,7 +50,13 @@ impl<'a> Request<'a> {
     ) -> Result<Self, Problem> {
         audit.connection.clone_from(&connection.name);
         check_request_id(request_id)?;
-        Ok(Self { caller, connection, request_id, audit })
+        let lease = Lease { length: None, since: Instant::now() };
+        Ok(Self { caller, connection, request_id, lease, audit })
+    }
+
+    #[must_use]
+    pub fn leased_for(self, length: Option<Duration>) -> Self {
+        Self { lease: Lease { length, ..self.lease }, ..self }
     }
 
     fn requester(&self) -> Requester<'_> {
@@ -55,7 +70,7 @@ impl<'a> Request<'a> {
     fn operation(&self, subject: Subject, kind: Kind, status: api::Operation) -> Arc<Operation> {
         let (request_id, client) = (self.request_id.to_owned(), self.caller.name.clone());
         let status = api::Operation { kind: kind.into(), request_id, client, ..status };
-        Arc::new(Operation::new(Arc::clone(&self.connection), subject, status))
+        Arc::new(Operation::new(Arc::clone(&self.connection), subject, status, self.lease))
     }
 
     fn tickets(&self, kind: Kind) -> Result<[Ticket; 2], Problem> {

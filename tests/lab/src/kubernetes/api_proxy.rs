@@ -92,6 +92,13 @@ impl ApiProxy {
         Ok(self.control.get::<State>("/state").await?.contended)
     }
 
+    /// Silences every watch but those of one resource, and lets all other requests through.
+    pub async fn mute_watches(&self, spared: Option<&str>) -> Result<()> {
+        self.control
+            .post("/rule", &json!({"mute": true, "spare": spared.unwrap_or_default()}))
+            .await
+    }
+
     pub async fn heal(&self) -> Result<()> {
         self.control.post("/rule", &json!({})).await
     }

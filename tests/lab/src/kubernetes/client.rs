@@ -94,6 +94,23 @@ impl Kube {
         send(self.request(Method::DELETE, &self.path(kind, name))).await.map(drop)
     }
 
+    /// The same, as `kubectl delete --cascade=foreground` asks.
+    pub async fn delete_in_foreground(&self, kind: Kind, name: &str) -> Result<()> {
+        let options = json!({"propagationPolicy": "Foreground"});
+        send(self.request(Method::DELETE, &self.path(kind, name)).json(&options)).await.map(drop)
+    }
+
+    /// Does what `kubectl replace` does with a manifest of the object's name and spec.
+    pub async fn replace_with_its_spec(&self, kind: Kind, name: &str) -> Result<()> {
+        eventually(&format!("{kind} {name} to be replaced"), async || {
+            let old = self.get(kind, name).await?;
+            let version = json!({"resourceVersion": old["metadata"]["resourceVersion"]});
+            let manifest = kind.object(name, json!({"metadata": version, "spec": old["spec"]}));
+            send(self.request(Method::PUT, &self.path(kind, name)).json(&manifest)).await.map(drop)
+        })
+        .await
+    }
+
     /// Waits for a condition to have a status, and returns it.
     pub async fn condition(
         &self,

@@ -17,6 +17,7 @@ const INFRASTRUCTURE: &str = "infrastructure.cluster.x-k8s.io/v1beta2";
 const IPAM: &str = "ipam.cluster.x-k8s.io/v1beta2";
 
 pub const CRD: Kind = Kind::new("apiextensions.k8s.io/v1", "CustomResourceDefinition");
+pub const CONFIG_MAP: Kind = Kind::new("v1", "ConfigMap");
 pub const EVENT: Kind = Kind::new("v1", "Event");
 pub const LEASE: Kind = Kind::new("coordination.k8s.io/v1", "Lease");
 pub const NAMESPACE: Kind = Kind::new("v1", "Namespace");

@@ -13,7 +13,7 @@ use super::{
     pki::Pki,
     provider::Provider,
 };
-use crate::{manifest, paths::write, process::Process, tools};
+use crate::{Service, manifest, paths::write, process::Process, tools};
 
 pub struct Management {
     /// The path of an administrator's kubeconfig.
@@ -65,6 +65,10 @@ impl Management {
         ]);
         controllers.push(Process::start(directory, "kube-controller-manager", &mut command)?);
         Ok(Self { kubeconfig, controllers, _managers: managers, provider, api_server, etcd, pki })
+    }
+
+    pub(crate) fn webhooks(&self) -> &Service {
+        &self.provider.webhooks
     }
 
     pub fn kube(&self) -> &Kube {

@@ -5,7 +5,7 @@ use std::time::Duration;
 use anyhow::Result;
 use fastrand::Rng;
 
-use super::{WORKERS, survey::Witness};
+use super::{Plan, WORKERS, drill, survey::Witness};
 use crate::{
     Cluster, ClusterEnv,
     kubernetes::{Cut, kind},
@@ -21,10 +21,16 @@ enum SoakFault {
     Scale,
     DeleteMachine,
     DeleteVSphereMachine,
+    DeleteInForeground,
+    ReplaceVSphereCluster,
+    Pause,
+    MuteWatches,
+    StopWebhooks,
+    Drill,
 }
 
 /// Partitions and destroyed VMs are the heart of the matter, so they come up most.
-const DIE: [SoakFault; 12] = {
+const DIE: [SoakFault; 18] = {
     use SoakFault::*;
     [
         CutOrHeal,
@@ -39,6 +45,12 @@ const DIE: [SoakFault; 12] = {
         Scale,
         DeleteMachine,
         DeleteVSphereMachine,
+        DeleteInForeground,
+        ReplaceVSphereCluster,
+        Pause,
+        MuteWatches,
+        StopWebhooks,
+        Drill,
     ]
 };
 
@@ -47,6 +59,9 @@ pub(super) struct FaultInjector<'a> {
     clusters: &'a [Cluster<'a>],
     witness: &'a Witness<'a>,
     dice: Rng,
+    is_alone: bool,
+    /// The namespaces of the drills of this round.
+    drills: Vec<String>,
     /// These two go by the index of the cluster.
     cut: Vec<bool>,
     workers: Vec<usize>,
@@ -57,10 +72,19 @@ impl<'a> FaultInjector<'a> {
         env: &'a ClusterEnv,
         clusters: &'a [Cluster<'a>],
         witness: &'a Witness<'a>,
-        seed: u64,
+        plan: &Plan,
     ) -> Self {
         let (cut, workers) = (vec![false; clusters.len()], vec![WORKERS; clusters.len()]);
-        Self { env, clusters, witness, dice: Rng::with_seed(seed), cut, workers }
+        Self {
+            env,
+            clusters,
+            witness,
+            dice: Rng::with_seed(plan.seed),
+            is_alone: plan.is_alone,
+            drills: vec![],
+            cut,
+            workers,
+        }
     }
 
     pub fn wanted_workers(&self) -> &[usize] {
@@ -91,7 +115,27 @@ impl<'a> FaultInjector<'a> {
         let (env, cluster) = (self.env, &self.clusters[n]);
         let name = cluster.name.clone();
         let victim = self.victim(cluster).await?;
+        let webhooks = env.management.webhooks();
         Ok(Some(match (fault, victim) {
+            (SoakFault::StopWebhooks | SoakFault::Drill, _) if !self.is_alone => return Ok(None),
+            (SoakFault::StopWebhooks | SoakFault::Drill | SoakFault::ReplaceVSphereCluster, _)
+                if !webhooks.is_running() =>
+            {
+                return Ok(None);
+            }
+            (SoakFault::StopWebhooks, _) => {
+                webhooks.stop().await.map(|()| ("stop the webhooks", String::new()))?
+            }
+            (SoakFault::ReplaceVSphereCluster, _) => {
+                env.kube.replace_with_its_spec(kind::VSPHERE_CLUSTER, &name).await?;
+                ("replace the VSphereCluster", name)
+            }
+            (SoakFault::Pause, _) => cluster.set_paused(true).await.map(|()| ("pause", name))?,
+            (SoakFault::MuteWatches, _) => {
+                let spared = self.dice.choice(["vspherevms", "vspheremachines", "machines"]);
+                env.reconciler_network.mute_watches(spared).await?;
+                ("mute the watches", format!("but those of {}", spared.unwrap_or_default()))
+            }
             (SoakFault::CutOrHeal, _) => {
                 let network = &cluster.workload()?.network;
                 self.cut[n] = !self.cut[n];
@@ -126,6 +170,17 @@ impl<'a> FaultInjector<'a> {
                 self.witness.doom(&victim);
                 let destroyed = env.vcenter.govc(&["vm.destroy", &victim]).await;
                 return self.unless_too_late(destroyed.map(drop), "destroy the VM", victim).await;
+            }
+            (SoakFault::DeleteInForeground, Some(victim)) => {
+                let deleted = env.kube.delete_in_foreground(kind::MACHINE, &victim).await;
+                return self.unless_too_late(deleted, "delete in the foreground", victim).await;
+            }
+            (SoakFault::Drill, Some(victim)) => {
+                let namespace = format!("drill-{:x}", self.dice.u32(..));
+                self.drills.push(namespace.clone());
+                let restored =
+                    drill::restore(env, &name, &victim, &namespace, self.dice.bool()).await;
+                return self.unless_too_late(restored, "restore a copy", victim).await;
             }
             (SoakFault::DeleteMachine, Some(victim)) => {
                 let deleted = env.kube.delete(kind::MACHINE, &victim).await;
@@ -169,8 +224,17 @@ impl<'a> FaultInjector<'a> {
     pub async fn mend_all(&mut self) -> Result<()> {
         self.env.vcenter.clear_all().await?;
         self.env.vcenter.guests_behave("*", Behaviour::default()).await?;
+        self.env.reconciler_network.heal().await?;
+        let webhooks = self.env.management.webhooks();
+        if !webhooks.is_running() {
+            webhooks.start().await?;
+        }
         for cluster in self.clusters {
             cluster.workload()?.network.heal().await?;
+            cluster.set_paused(false).await?;
+        }
+        for namespace in self.drills.drain(..) {
+            drill::delete(self.env, &namespace).await?;
         }
         self.cut.fill(false);
         Ok(())

@@ -1,6 +1,7 @@
 //! Weeks of a bad network in an hour: rounds of overlapping faults over several
 //! clusters. After each round everything is mended, and must come right by itself.
 
+mod drill;
 mod faults;
 mod report;
 mod survey;
@@ -43,6 +44,8 @@ pub struct Plan {
     pub spacing: Duration,
     /// Fixes the dice, though not the timing.
     pub seed: u64,
+    /// Whether the management cluster is its own, so that it may stop the webhooks and use other namespaces.
+    pub is_alone: bool,
 }
 
 /// Runs the soak, and fails unless it finds nothing. The report is current whenever this is dropped.
@@ -63,7 +66,7 @@ pub async fn run(
 
     let witness = Witness::new(env, report);
     let rounds = async {
-        let mut injector = FaultInjector::new(env, &clusters, &witness, plan.seed);
+        let mut injector = FaultInjector::new(env, &clusters, &witness, plan);
         let start = Instant::now();
         while start.elapsed() < plan.duration || report.borrow().fault_count() < plan.faults {
             for _ in 0..plan.faults_per_round {

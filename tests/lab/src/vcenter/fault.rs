@@ -32,6 +32,8 @@ pub enum FaultKind {
     TaskFault,
     /// A clone's task runs for a time before the VM appears
     SlowClone,
+    /// An administrator's task runs for a time before it takes effect
+    SlowTask,
     /// A VM runs on, but cannot be seen
     Hide,
     /// vCenter claims to be another one

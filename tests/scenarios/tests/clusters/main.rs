@@ -5,6 +5,7 @@ mod chart;
 mod credentials;
 mod deletion;
 mod operations;
+mod permits;
 mod placement;
 mod provisioning;
 mod repair;
@@ -23,6 +24,7 @@ fn main() -> anyhow::Result<ExitCode> {
         ("upgrade", upgrade::scenarios()?),
         ("takeover", takeover::scenarios()),
         ("restore", restore::scenarios()),
+        ("permits", permits::scenarios()),
         ("repair", repair::scenarios()),
         ("deletion", deletion::scenarios()),
         ("chart", chart::scenarios()),

@@ -11,7 +11,7 @@ use vcenter_gateway::identity::Uuids;
 
 use super::machine_name;
 use crate::{
-    event_queue::{Millis, SECOND},
+    event_queue::{MINUTE, Millis, SECOND},
     journal::{note, require},
     model::{Model, VmId},
 };
@@ -82,7 +82,7 @@ impl Model {
     }
 
     /// A Machine's VSphereVM, and its stand-in.
-    pub(super) fn objects_for(&self, machine: &str) -> Vec<Arc<VSphereVM>> {
+    pub fn objects_for(&self, machine: &str) -> Vec<Arc<VSphereVM>> {
         let names = [machine, &format!("{machine}-stand-in")];
         names.into_iter().filter_map(|name| self.api.vms.get(name)).collect()
     }
@@ -122,7 +122,19 @@ impl Model {
             }
             Some(_) => heard
                 .filter(|since| since + RECONCILE_TIME < now)
-                .map(|_| "its Node was seen renewing its Lease"),
+                .map(|_| "its Node was seen renewing its Lease")
+                .or_else(|| {
+                    let is_alive = self.witness.said_alive.get(&name).is_some_and(|&at| {
+                        self.vcenter[id].is_online()
+                            && self.vcenter[id].guest_changed_at + 2 * MINUTE < at
+                            && self.vcenter[id].unlisted_since < Some(at)
+                    });
+                    let is_blind =
+                        self.vcenter[id].site.is_some_and(|site| !self.mooring_reaches(site));
+                    (is_alive && is_blind).then_some(
+                        "its Node was said to be alive, and has not been seen to fall silent",
+                    )
+                }),
         };
         let why = objection.unwrap_or_default();
         require!(

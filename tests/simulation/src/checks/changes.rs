@@ -7,16 +7,15 @@ use kube::ResourceExt;
 use mooring_api::{
     external::capi::{self, Machine},
     status::conditions::{self, HasConditions},
-    stored::{annotations, vm_record::VmRecord},
+    stored::annotations,
     v1beta2::VSphereVM,
 };
-use mooring_proto::v1::operation::Kind;
 
-use super::{STALENESS, limits::Brake, machine_name};
+use super::limits::Brake;
 use crate::{
-    event_queue::{MINUTE, millis},
+    event_queue::MINUTE,
     journal::{note, require},
-    model::{Model, VmId},
+    model::{Model, id_of, is_drills},
 };
 
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -33,7 +32,8 @@ impl Model {
     /// read is not changed once the pause is there at all.
     pub fn check_pause(&mut self, site: Option<usize>, confirmed: bool, deed: &str) {
         self.check_rest(format_args!("made {deed}"));
-        let (Some(site), reconcile) = (site, self.process.reconcile) else { return };
+        let reconcile = self.process.reconcile;
+        let Some(site) = site.filter(|_| !reconcile.is_drills) else { return };
         let paused = self.sites[site].paused_since.is_some_and(|since| since < reconcile.started);
         let known = confirmed || reconcile.saw_paused & (1 << site) != 0;
         let name = &self.sites[site].name;
@@ -42,7 +42,21 @@ impl Model {
 
     pub fn check_write<K: Object>(&mut self, write: Write, old: &K, new: &K) {
         let (name, kind) = (new.name_any(), K::kind(&()));
-        note!(self, "reconciler: {write:?} {kind} {name}{}", describe(write, old, new));
+        note!(self, "reconciler: {write:?} {kind} {}{}", id_of(new), describe(write, old, new));
+        if is_drills(new) {
+            return;
+        }
+        require!(
+            self,
+            "move",
+            !(self.witness.is_moving
+                && write == Write::Create
+                && self
+                    .sites
+                    .iter()
+                    .any(|site| site.paused_since < Some(self.process.reconcile.started))),
+            "{kind} {name} was made after its cluster had been moved away"
+        );
         self.check_rest(format_args!("wrote {kind} {name}"));
         let (old, new): (&dyn Any, &dyn Any) = (old, new);
         let is_fresh = |vm: &VSphereVM| vm.spec.bios_uuid.is_none();
@@ -80,17 +94,14 @@ impl Model {
         }
     }
 
-    fn wants_remediation(&self, machine: &str) -> bool {
-        let until = self.witness.remediation_asked.get(machine);
-        until.is_some_and(|until| self.now() <= until.saturating_add(STALENESS))
-    }
-
     fn check_replacement(&mut self, machine: &Machine) {
         let name = machine.name_any();
         let told_missing = |id| self.witness.told_missing.contains_key(&id);
         if self.wants_remediation(&name) && self.live_vm(&name).is_some_and(|id| !told_missing(id))
         {
-            self.check_brake(Brake::Remediations, &name);
+            if self.site_of(&name).is_some_and(|site| self.sites[site].initialized) {
+                self.check_brake(Brake::Remediations, &name);
+            }
         } else {
             if let Some(allowed) = self.check_absent(&name, "replaced") {
                 let serving = self.live_vm(&name).is_some_and(|id| {
@@ -116,7 +127,9 @@ impl Model {
                 self.check_brake(Brake::Losses, &name);
             }
         }
-        if machine.is_control_plane() {
+        if machine.is_control_plane()
+            && self.site_of(&name).is_some_and(|site| self.sites[site].initialized)
+        {
             self.check_quorum(&name);
         }
     }
@@ -133,64 +146,16 @@ impl Model {
         }
     }
 
-    /// The finalizer of a deleting VSphereVM goes.
-    fn check_letting_go(&mut self, object: &VSphereVM) {
-        let name = machine_name(&object.name_any()).to_owned();
-        let watched_by_another = self.objects_for(&name).len() > 1
-            || annotations::has(object, annotations::STAND_IN)
-                && self.api.vsphere_machines.has(&name);
-        if watched_by_another || self.witness.forgotten.contains(&name) {
-            return;
-        }
-        let restored = self.witness.restored.contains(&object.uid().unwrap_or_default())
-            && VmRecord::of(object).is_ok_and(|record| record.seen_by != object.uid());
-        let without_its_machine = restored && !self.witness.doomed.contains(&name);
-        let went_together = |machine: &Machine| {
-            let times = (machine.metadata.deletion_timestamp.as_ref())
-                .zip(object.metadata.deletion_timestamp.as_ref());
-            times.is_some_and(|(its, own)| millis(its.0) <= millis(own.0) + MINUTE)
-        };
-        let left_on_purpose = annotations::abandons_vm(object)
-            || without_its_machine
-            || restored && self.api.machines.get(&name).is_none_or(|it| went_together(&it));
-        if left_on_purpose || self.check_absent(&name, "let go").is_some() {
-            self.witness.forgotten.insert(name);
-        }
-    }
-
-    /// The gateway has found the one VM that a change names.
-    pub fn check_change(&mut self, kind: Kind, id: VmId) {
-        let vm = self.vcenter[id].clone();
-        require!(self, "foreign", vm.site.is_some(), "{kind:?} of {}, which is not ours", vm.name);
-        let harms = matches!(kind, Kind::PowerOff | Kind::Destroy | Kind::Reset);
-        self.check_pause(vm.site, harms, "a change in vCenter");
-        if kind == Kind::Reset && self.wants_remediation(&vm.name) {
-            self.journal.count("remediation restart");
-            if vm.is_online() || !vm.is_control_plane() {
-                self.check_brake(Brake::Remediations, &vm.name);
-            }
-        } else if kind == Kind::Reset {
-            let in_trouble = !vm.is_online() || self.now() < vm.guest_changed_at + STALENESS;
-            let justified = vm.is_control_plane() && in_trouble;
-            require!(self, "unasked", justified, "{} was restarted for no reason", vm.name);
-            self.journal.count("control plane restart");
-        } else if harms {
-            let asked = self.witness.doomed.contains(&vm.name);
-            require!(
-                self,
-                "unasked",
-                asked,
-                "{kind:?} of {}, whose Machine nobody deleted",
-                vm.name
-            );
-        }
-    }
-
     pub fn check_node_deletion(&mut self, cluster: &str, uid: &str) {
         let site = self.site_named(cluster).expect("only sites have Clusters");
         self.check_pause(Some(site), true, "a Node's deletion");
         let vm = self.sites[site].nodes.iter().find(|node| node.uid == uid).map(|node| node.vm);
-        if let Some(id) = vm.filter(|&id| self.vcenter[id].exists()) {
+        if let Some(id) = vm.filter(|&id| {
+            self.vcenter[id].exists()
+                && !(self.process.reconcile.is_drills
+                    && self.vcenter[id].unlisted_since.is_some()
+                    && self.vcenter[id].site.is_some())
+        }) {
             self.check_vm_absent(id, "robbed of its Node");
         }
     }

@@ -5,8 +5,11 @@ use std::collections::BTreeSet;
 use kube::ResourceExt;
 use mooring_api::{
     external::capi::{self, Machine},
-    status::conditions::{self, HasConditions},
-    stored::vm_record::VmRecord,
+    status::{
+        conditions::{self, HasConditions},
+        wait::Wait,
+    },
+    stored::{annotations, vm_record::VmRecord},
     v1beta2::{Condition, ConditionStatus},
 };
 
@@ -19,6 +22,9 @@ use crate::{
 impl Model {
     /// Reviews a system at rest. Returns whether a person had to act, so that it is at rest no more.
     pub fn review(&mut self) -> bool {
+        if self.review_drill() {
+            return true;
+        }
         let mut acted = self.review_orphan_vms();
         let mut troubles = vec![];
         for site in 0..self.sites.len() {
@@ -40,6 +46,20 @@ impl Model {
         }
         require!(self, "stuck", acted || troubles.is_empty(), "{}", troubles.join("; "));
         acted
+    }
+
+    /// A drill's deletion ends by itself, or says what a person must do.
+    fn review_drill(&mut self) -> bool {
+        let has_drill = self.has_drill();
+        let vms = self.api.vms.of_drill();
+        let is_explained = vms
+            .iter()
+            .any(|vm| vm.conditions().iter().any(|it| Wait::parse(&it.message).command.is_some()));
+        require!(self, "stuck", !has_drill || is_explained, "the drill's deletion does not end");
+        if has_drill || self.drill.process.running {
+            self.discard_drill();
+        }
+        has_drill
     }
 
     fn machine_names(&self, site: usize) -> BTreeSet<String> {
@@ -98,7 +118,8 @@ impl Model {
             Some(_) => {
                 let size = self.api.machines.of_cluster(&site.name).len();
                 let own = self.api.vsphere_clusters.get(&site.name).unwrap_or_default();
-                let is_well = own.conditions().iter().all(conditions::is_good);
+                let is_well = own.conditions().iter().all(conditions::is_good)
+                    && !annotations::has(&*own, annotations::RELEASE_MACHINES);
                 (size < site.control_plane_size + site.workers || !is_well).then_some("is not well")
             }
         };
@@ -113,7 +134,12 @@ impl Model {
         let orphans: Vec<_> = self.vcenter.ids().filter(is_orphan).collect();
         for &id in &orphans {
             let (name, bios) = (self.vcenter[id].name.clone(), self.vcenter[id].bios.to_string());
-            require!(self, "leak", self.witness.forgotten.contains(&name), "{name} has no object");
+            require!(
+                self,
+                "leak",
+                self.witness.forgotten.contains(&name) || self.is_recorded_as_left(id),
+                "{name} has no object"
+            );
             let reported = self.was_warned(&["OrphanVM"], &bios)
                 || self.api.vsphere_clusters.objects.is_empty();
             require!(self, "leak", reported, "the orphan VM {name} was never reported");
@@ -138,7 +164,8 @@ impl Model {
             let explained = self
                 .was_warned(&["ReportOnly", "Braked"], &format!("Node {} ", node.name))
                 || self.is_in_doubt(node.vm)
-                || self.has_replica(node.vm);
+                || self.has_replica(node.vm)
+                || !node.has_provider_id;
             require!(self, "leak", explained, "the Node {} has no Machine and no VM", node.name);
             note!(self, "person: deletes the Node {}", node.name);
             self.remove_nodes(site, |other| other.uid == node.uid);

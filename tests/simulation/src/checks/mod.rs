@@ -4,6 +4,7 @@ mod absence;
 mod changes;
 mod convergence;
 mod doubts;
+mod intent;
 mod limits;
 mod operator;
 
@@ -30,8 +31,20 @@ pub struct Witness {
     pub forgotten: BTreeSet<String>,
     /// The uids of objects that came from a backup.
     pub restored: BTreeSet<String>,
-    /// Until when a health check wanted the Machine remediated.
-    pub remediation_asked: BTreeMap<String, Millis>,
+    /// Machines whose hooks and drain are over, or were bypassed by a person.
+    pub past_hooks: BTreeSet<String>,
+    /// Machines whose VM a person has abandoned, and when.
+    pub abandoned: BTreeMap<String, Millis>,
+    /// Machines whose VM the reconciler has said that it left.
+    left: BTreeSet<String>,
+    /// Machines for which a health check has asked for a remediation.
+    pub remediation_asked: BTreeSet<String>,
+    /// When the reconciler last said that the Node of a missing VM was alive.
+    said_alive: BTreeMap<String, Millis>,
+    pub is_moving: bool,
+    pub has_lost_a_crd: bool,
+    /// When a fault last struck that can keep the reconciler from its VMs.
+    pub last_outage: Option<Millis>,
     /// Since when every lookup has told this process that the VM is missing.
     pub told_missing: BTreeMap<VmId, Millis>,
     /// What this gateway process has been shown.
@@ -47,12 +60,26 @@ pub struct Witness {
     pub at_rest: bool,
 }
 
+impl Witness {
+    /// What people had asked for is lost with the objects, unless the backup has it.
+    pub fn restore_begins(&mut self) {
+        self.abandoned.clear();
+        self.left.clear();
+        self.said_alive.clear();
+    }
+}
+
 impl Model {
     pub fn hear_event(&mut self, event: Event) {
         let about = event.about.name.as_deref().unwrap_or_default();
         note!(self, "event: {} on {about}: {}", event.reason, event.note.replace('\n', " | "));
         self.journal.count(&event.reason);
         self.check_rest(format_args!("reported {} on {about}", event.reason));
+        let is_followed = self.site_of(about).is_some_and(|site| self.mooring_reaches(site))
+            && self.process.followers.values().any(|it| !it.heard_since.is_empty());
+        if event.reason == "NodeStillAlive" && is_followed && !self.process.reconcile.is_drills {
+            self.witness.said_alive.insert(about.to_owned(), self.now());
+        }
         if event.warning {
             self.witness.warnings.push(event);
         }

@@ -11,12 +11,14 @@ use mooring_api::{
 };
 
 use crate::{
+    event_queue::timestamp,
     journal::{note, require},
     model::Model,
 };
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Remedy {
+    Adopt,
     Release,
     DeleteMachine,
     DeleteObject,
@@ -26,6 +28,15 @@ enum Remedy {
 /// A wait that promises to end by itself needs no remedy.
 fn remedy(type_: &str, wait: &Wait) -> Option<Remedy> {
     match wait.command.as_deref() {
+        _ if wait.to_string().contains("mooring adopt") => Some(Remedy::Adopt),
+        // No command is given for a control plane's last machines, so the person decides.
+        None if wait.next.is_none()
+            && ["VSphereMachine is gone", "could lose etcd"]
+                .iter()
+                .any(|words| wait.what.contains(words)) =>
+        {
+            Some(Remedy::DeleteMachine)
+        }
         Some(command) if command.contains("delete vsphere") => Some(Remedy::DeleteObject),
         _ if type_ == conditions::VM_KEPT => Some(Remedy::DeleteMachine),
         _ if wait.next.is_some() => None,
@@ -65,6 +76,9 @@ impl Model {
         let name = self.sites[site].name.clone();
         note!(self, "person: deletes Cluster {name}");
         self.journal.count("cluster deleted");
+        self.witness
+            .doomed
+            .extend(self.api.machines.of_cluster(&name).iter().map(|machine| machine.name_any()));
         self.delete::<Cluster>(&name);
     }
 
@@ -89,13 +103,16 @@ impl Model {
         let orphaned = objects.iter().any(|object| capi::is_deleting(&**object))
             || !self.api.vsphere_machines.has(name);
         let uncertain = self.vcenter.vm_of(name).is_some_and(|id| {
-            let shares_instance = self.vcenter.vms.iter().filter(|vm| vm.exists());
-            let twins =
-                shares_instance.filter(|vm| vm.instance == self.vcenter[id].instance).count();
-            twins > 1 || self.has_replica(id) || gone && self.is_in_doubt(id)
+            let is_twin = |other| {
+                other != id
+                    && self.vcenter[other].exists()
+                    && self.vcenter[other].instance == self.vcenter[id].instance
+            };
+            self.vcenter.ids().any(is_twin) || self.has_replica(id) || gone && self.is_in_doubt(id)
         });
         let called_for = match remedy {
-            Remedy::Release => gone,
+            Remedy::Adopt => self.drill.has_begun,
+            Remedy::Release => gone || self.witness.remediation_asked.contains(name),
             Remedy::DeleteMachine => gone || orphaned || uncertain,
             Remedy::DeleteObject => !self.api.machines.has(name),
             Remedy::Abandon => uncertain,
@@ -111,14 +128,23 @@ impl Model {
                 self.delete::<VSphereMachine>(name);
                 objects.iter().for_each(|object| self.delete::<VSphereVM>(&object.name_any()));
             }
-            Remedy::Abandon => objects.iter().for_each(|object| {
-                self.edit(object.metadata.name.as_deref().unwrap_or(name), |vm: &mut VSphereVM| {
-                    annotations::set(vm, annotations::ABANDON_VM, "true")
-                });
-            }),
+            Remedy::Abandon => self.abandon(name),
+            Remedy::Adopt => return self.adopt_vm(name),
             Remedy::Release => self.release_from_brake(site, name),
         }
         version != self.api.version
+    }
+
+    /// As `mooring adopt` does.
+    fn adopt_vm(&mut self, machine: &str) -> bool {
+        let Some(id) = self.live_vm(machine) else { return false };
+        let keeper = format!(
+            "Production-{}/default/{:.0} adopts",
+            self.api.installation,
+            timestamp(self.now())
+        );
+        self.change_vm(id, |vm| drop(vm.labels.insert("keeper".into(), keeper)));
+        true
     }
 
     fn release_from_brake(&mut self, site: usize, machine: &str) {

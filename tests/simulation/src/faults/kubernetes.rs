@@ -57,6 +57,7 @@ impl Model {
             }
             (Fault::ObjectDeleted, choice) => {
                 self.witness.doomed.insert(name.into());
+                self.witness.past_hooks.insert(name.into());
                 if choice < 2 {
                     self.delete::<VSphereMachine>(name);
                     "VSphereMachine"
@@ -67,6 +68,7 @@ impl Model {
             }
             (_, 0) => {
                 self.witness.doomed.insert(name.into());
+                self.witness.past_hooks.insert(name.into());
                 self.erase::<Machine>(name);
                 "Machine"
             }

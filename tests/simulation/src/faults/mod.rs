@@ -1,6 +1,7 @@
 //! Which faults a run meets, and when.
 
 mod kubernetes;
+mod people;
 mod services;
 mod vsphere;
 
@@ -47,12 +48,39 @@ pub enum Fault {
     ObjectDeleted,
     FinalizerStripped,
     ClusterDeleted,
+    LongTask,
+    SlowClone,
+    NoCni,
+    PhysicalNode,
+    WebhooksDown,
+    ForegroundDeletion,
+    HookAdded,
+    Abandoned,
+    HealthCheckPaused,
+    HealthCheckEdited,
+    Replaced,
+    Move,
+    DrillInNamespace,
+    DrillElsewhere,
+    CrdDeleted,
 }
 
 use Fault::*;
 
 /// A run draws from one or two of these, so that faults which bear on each other meet often.
-const THEMES: [&[Fault]; 8] = [
+const THEMES: [&[Fault]; 13] = [
+    &[
+        HookAdded,
+        ForegroundDeletion,
+        WebhooksDown,
+        MachineDeleted,
+        FinalizerStripped,
+        ObjectDeleted,
+    ],
+    &[LongTask, MachineDeleted, MachineDeleted, Abandoned, Pause, VmPoweredOff, GatewayCrash],
+    &[NoCni, HealthCheckPaused, HealthCheckEdited, GuestFrozen, VmPoweredOff, SlowClone, Scaling],
+    &[Move, DrillInNamespace, DrillElsewhere, Restore, Pause, MachineDeleted],
+    &[Replaced, CrdDeleted, PhysicalNode, VmHidden, GatewayCrash, Partition, MachineDeleted],
     &[VmVanishes, VmHidden, VmUnregistered, HostRemoved, GatewayCrash, VCenterOutage, Partition],
     &[VmDestroyed, VmVanishes, VmMigrated, HostDisconnected, Replica, VmPoweredOff, MachineDeleted],
     &[Scaling, MachineDeleted, Namesake, FailedTask, GatewayCrash, Pause, LostReply, VmDestroyed],
@@ -94,6 +122,14 @@ pub enum Mend {
     GuestRecovers(VmId),
     Heal(usize),
     Unpause(usize),
+    TaskEnds(VmId),
+    CniInstalled(VmId),
+    PhysicalNodeRemoved(VmId),
+    WebhooksReturn,
+    HooksRemoved,
+    HealthCheckRestored(usize),
+    MoveEnds,
+    DrillEnds,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -144,14 +180,17 @@ impl Model {
     pub fn is_stormy(&self) -> bool {
         self.events.any(|event| {
             use SimEvent::*;
-            matches!(event, Fault | Mend(_) | KindRestored(_) | ReconcilerStarts)
+            matches!(event, Fault | Mend(_) | KindRestored(_) | ReconcilerStarts(_))
         })
     }
 
     pub fn end_storm(&mut self) {
         note!(self, "faults stop");
         self.storm = Storm::default();
-        self.vcenter.next_task_fails = false;
+        (self.vcenter.next_task_fails, self.vcenter.next_clone_is_slow) = (false, false);
+        // A restore may have brought these back.
+        self.remove_hooks();
+        (0..self.sites.len()).for_each(|site| self.restore_health_check(site));
     }
 
     /// A fault that finds nothing to strike is not counted.
@@ -159,12 +198,17 @@ impl Model {
         let line = self.journal.history.as_ref().map(Vec::len);
         let struck = match fault {
             ReconcilerCrash | GatewayCrash | VCenterOutage | LostRequest | LostReply
-            | StalledWatch | FailedTask => self.strike_service(fault),
+            | StalledWatch | FailedTask | SlowClone | WebhooksDown => self.strike_service(fault),
+            ForegroundDeletion | HookAdded | Abandoned | HealthCheckPaused | HealthCheckEdited
+            | Replaced | Move | DrillInNamespace | DrillElsewhere | CrdDeleted => {
+                self.strike_as_person(fault)
+            }
             Partition | Pause | Backup | Restore | Scaling | MachineDeleted | ObjectDeleted
             | FinalizerStripped | ClusterDeleted => self.strike_kubernetes(fault),
             _ => self.strike_vsphere(fault),
         };
         let Some(target) = struck else { return };
+        self.excuse_drill(fault);
         self.journal.count(&format!("{fault:?}"));
         note!(self, "FAULT {fault:?} {target}");
         // The cause is shown before its effects.
@@ -208,6 +252,19 @@ impl Model {
             Mend::GuestRecovers(id) => self.recover_guest(id),
             Mend::Heal(site) => self.sites[site].cut = None,
             Mend::Unpause(site) => self.unpause(site),
+            Mend::TaskEnds(id) => {
+                self.vcenter[id].is_busy = false;
+                self.advance_operations();
+            }
+            Mend::CniInstalled(id) => self.set_cni(id, true),
+            Mend::PhysicalNodeRemoved(id) => {
+                (0..self.sites.len()).for_each(|site| self.remove_nodes(site, |node| node.vm == id))
+            }
+            Mend::WebhooksReturn => self.api.are_webhooks_down = false,
+            Mend::HooksRemoved => self.remove_hooks(),
+            Mend::HealthCheckRestored(site) => self.restore_health_check(site),
+            Mend::MoveEnds => self.end_move(),
+            Mend::DrillEnds => self.end_drill(),
         }
         self.stir();
     }

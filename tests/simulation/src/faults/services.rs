@@ -22,15 +22,23 @@ impl Model {
             }
             Fault::LostRequest => self.storm.loss = Some(Loss::Request),
             Fault::LostReply => self.storm.loss = Some(Loss::Reply),
+            Fault::SlowClone => self.vcenter.next_clone_is_slow = true,
+            Fault::WebhooksDown if !self.api.are_webhooks_down => {
+                self.api.are_webhooks_down = true;
+                self.mend_later(Mend::WebhooksReturn);
+            }
             Fault::FailedTask => self.vcenter.next_task_fails = true,
-            Fault::StalledWatch if self.process.running => return self.stall_a_watch(),
+            Fault::StalledWatch if self.process.running => {
+                let kind = self.random.pick(&Kind::ALL);
+                return self.stall_watch(kind);
+            }
             _ => return None,
         }
         Some(String::new())
     }
 
-    fn stall_a_watch(&mut self) -> Option<String> {
-        let (kind, now) = (self.random.pick(&Kind::ALL), self.now());
+    pub(super) fn stall_watch(&mut self, kind: Kind) -> Option<String> {
+        let now = self.now();
         let until = Some(&mut self.process.stalled_until[kind as usize]).filter(|at| **at < now)?;
         let stall = self.random.span(4 * SECOND, MINUTE);
         *until = now + stall;

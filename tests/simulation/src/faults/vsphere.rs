@@ -1,13 +1,14 @@
 //! What administrators, backup tools and bad luck do to VMs and hosts.
 
 use super::{Fault, Mend};
-use crate::model::{Guest, Host, Model, Vm, VmId, Volume};
+use crate::model::{Guest, Host, Model, Node, Vm, VmId, Volume};
 
 impl Model {
     pub(super) fn strike_vsphere(&mut self, fault: Fault) -> Option<String> {
         match fault {
             Fault::Namesake => self.add_stranger(self.sites[0].next_machine_name(false), false),
             Fault::UnidentifiableStranger => self.add_stranger("broken".into(), true),
+            Fault::PhysicalNode => self.add_physical_node(),
             Fault::FolderHidden if self.vcenter.folder_hidden => None,
             Fault::FolderHidden => {
                 self.set_folder_hidden(true);
@@ -52,6 +53,14 @@ impl Model {
                 self.set_host(vm.host, if removed { Host::Removed } else { Host::Disconnected });
                 self.mend_later(Mend::HostReturns(vm.host));
             }
+            Fault::LongTask if !vm.is_busy => {
+                self.vcenter[id].is_busy = true;
+                self.mend_later(Mend::TaskEnds(id));
+            }
+            Fault::NoCni if vm.has_joined => {
+                self.set_cni(id, false);
+                self.mend_later(Mend::CniInstalled(id));
+            }
             Fault::Replica => self.replicate(&vm),
             Fault::VolumeAttached if vm.has_joined && vm.volume.is_none() => {
                 let volume = Volume { moved: self.random.percent(50), attached_at: now };
@@ -82,6 +91,37 @@ impl Model {
         if self.random.percent(50) {
             self.mend_later(Mend::StrangerRemoved(id));
         }
+    }
+
+    pub(super) fn set_cni(&mut self, id: VmId, is_installed: bool) {
+        let now = self.now();
+        for node in
+            self.sites.iter_mut().flat_map(|site| &mut site.nodes).filter(|node| node.vm == id)
+        {
+            (node.lacks_cni, node.recovered_at) = (!is_installed, now);
+        }
+        self.stir();
+    }
+
+    /// A server that vCenter has never had, whose Node has no provider id and is silent.
+    fn add_physical_node(&mut self) -> Option<String> {
+        let (name, bios_uuid) = (format!("metal{}", self.vcenter.vms.len()), self.random.uuid());
+        let vm = self.add_vm(Vm {
+            name: name.clone(),
+            bios: bios_uuid,
+            unregistered: true,
+            ..Vm::default()
+        });
+        let uid = self.random.uuid().to_string();
+        self.sites[0].nodes.push(Node {
+            name: name.clone(),
+            uid,
+            vm,
+            bios_uuid,
+            ..Node::default()
+        });
+        self.mend_later(Mend::PhysicalNodeRemoved(vm));
+        Some(name)
     }
 
     fn add_stranger(&mut self, name: String, inaccessible: bool) -> Option<String> {

@@ -1,12 +1,12 @@
-//! The management cluster's API server: versions, finalizers, watches and garbage collection.
+//! The management cluster's API server: versions, finalizers and watches.
 
 use std::{any::Any, collections::BTreeMap, sync::Arc};
 
 use cluster_api_reconciler::state::Object;
-use k8s_openapi::apimachinery::pkg::apis::meta::v1::OwnerReference;
-use kube::{Resource, ResourceExt};
+use k8s_openapi::{api::core::v1::ConfigMap, apimachinery::pkg::apis::meta::v1::OwnerReference};
+use kube::{ResourceExt, api::ObjectMeta};
 use mooring_api::{
-    external::capi::{self, Cluster, Machine, MachineHealthCheck},
+    external::capi::{self, Cluster, KubeadmControlPlane, Machine, MachineHealthCheck, MachineSet},
     status::conditions::whole_seconds,
     v1beta2::{VSphereCluster, VSphereMachine, VSphereRemediation, VSphereVM},
 };
@@ -18,10 +18,27 @@ use crate::{
 };
 
 pub const NAMESPACE: &str = "default";
+/// Where the copies of a restore drill are, whichever management cluster that is in.
+pub const DRILL: &str = "drill";
+
+/// How a store knows an object: by its name, unless it is a drill's.
+pub fn id(namespace: &str, name: &str) -> String {
+    if namespace == DRILL { format!("{DRILL}/{name}") } else { name.to_owned() }
+}
+
+pub fn id_of(object: &impl Object) -> String {
+    id(object.meta().namespace.as_deref().unwrap_or_default(), &object.name_any())
+}
+
+pub fn is_drills(object: &impl Object) -> bool {
+    object.meta().namespace.as_deref() == Some(DRILL)
+}
 
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub enum Kind {
     Cluster,
+    ControlPlane,
+    MachineSet,
     Machine,
     HealthCheck,
     VSphereCluster,
@@ -31,8 +48,11 @@ pub enum Kind {
 }
 
 impl Kind {
-    pub const ALL: [Self; 7] = [
+    /// Owners come before what they own.
+    pub const ALL: [Self; 9] = [
         Self::Cluster,
+        Self::ControlPlane,
+        Self::MachineSet,
         Self::Machine,
         Self::HealthCheck,
         Self::VSphereCluster,
@@ -42,12 +62,14 @@ impl Kind {
     ];
 }
 
-/// Calls a generic method with the type that a [`Kind`] names.
+/// Calls a generic method with the type that a [`Kind`] names. With `if watched`, it does nothing
+/// for the kinds that the reconciler has no cache of.
 macro_rules! with_kind {
-    ($kind:expr, $receiver:ident.$method:ident($($argument:expr),*)) => {{
+    (if watched $kind:expr, $receiver:ident.$method:ident($($argument:expr),*)) => {{
         use mooring_api::{external::capi, v1beta2};
         use $crate::model::Kind;
         match $kind {
+            Kind::ControlPlane | Kind::MachineSet => Default::default(),
             Kind::Cluster => $receiver.$method::<capi::Cluster>($($argument),*),
             Kind::Machine => $receiver.$method::<capi::Machine>($($argument),*),
             Kind::HealthCheck => $receiver.$method::<capi::MachineHealthCheck>($($argument),*),
@@ -57,8 +79,15 @@ macro_rules! with_kind {
             Kind::Remediation => $receiver.$method::<v1beta2::VSphereRemediation>($($argument),*),
         }
     }};
+    ($kind:expr, $receiver:ident.$method:ident($($argument:expr),*)) => {{
+        use mooring_api::external::capi::{KubeadmControlPlane, MachineSet};
+        match $kind {
+            $crate::model::Kind::ControlPlane => $receiver.$method::<KubeadmControlPlane>($($argument),*),
+            $crate::model::Kind::MachineSet => $receiver.$method::<MachineSet>($($argument),*),
+            watched => $crate::model::with_kind!(if watched watched, $receiver.$method($($argument),*)),
+        }
+    }};
 }
-
 pub(crate) use with_kind;
 
 #[derive(Clone)]
@@ -70,14 +99,23 @@ pub enum WatchEvent<K> {
 #[derive(Clone, Default)]
 pub struct Store<K> {
     pub objects: BTreeMap<String, Arc<K>>,
-    /// What the reconciler's watch has yet to deliver.
-    pub backlog: Vec<WatchEvent<K>>,
+    /// By [`Side`]: what its reconciler's watch has yet to deliver.
+    pub backlogs: [Vec<WatchEvent<K>>; 2],
 }
 
 #[derive(Clone, Default)]
 pub struct ApiServer {
     pub version: u64,
+    /// Stands for the uid of `kube-system`.
+    pub installation: u64,
+    pub are_webhooks_down: bool,
+    /// Its objects are all being deleted, and no new one can be made.
+    pub deleted_crd: Option<Kind>,
+    /// Mooring's records of what was left, by name.
+    pub left: BTreeMap<String, ConfigMap>,
     pub clusters: Store<Cluster>,
+    pub control_planes: Store<KubeadmControlPlane>,
+    pub machine_sets: Store<MachineSet>,
     pub machines: Store<Machine>,
     pub health_checks: Store<MachineHealthCheck>,
     pub vsphere_clusters: Store<VSphereCluster>,
@@ -87,9 +125,11 @@ pub struct ApiServer {
 }
 
 impl ApiServer {
-    fn locate<K: Object>(&mut self) -> (Kind, &mut Store<K>) {
-        let stores: [&mut dyn Any; 7] = [
+    pub fn locate<K: Object>(&mut self) -> (Kind, &mut Store<K>) {
+        let stores: [&mut dyn Any; 9] = [
             &mut self.clusters,
+            &mut self.control_planes,
+            &mut self.machine_sets,
             &mut self.machines,
             &mut self.health_checks,
             &mut self.vsphere_clusters,
@@ -107,17 +147,29 @@ impl ApiServer {
         self.locate().1
     }
 
-    pub fn has(&self, owner: &OwnerReference) -> bool {
-        let is = |meta: &kube::api::ObjectMeta| meta.uid.as_ref() == Some(&owner.uid);
-        match owner.kind.as_str() {
-            "Cluster" => self.clusters.get(&owner.name).is_some_and(|o| is(o.meta())),
-            "Machine" => self.machines.get(&owner.name).is_some_and(|o| is(o.meta())),
-            "VSphereMachine" => {
-                self.vsphere_machines.get(&owner.name).is_some_and(|o| is(o.meta()))
-            }
-            // MachineSets and control planes are not objects here, and never go first.
-            _ => true,
+    pub fn metadata(&self, kind: &str, id: &str) -> Option<&ObjectMeta> {
+        match kind {
+            "Cluster" => Some(&self.clusters.objects.get(id)?.metadata),
+            "KubeadmControlPlane" => Some(&self.control_planes.objects.get(id)?.metadata),
+            "MachineSet" => Some(&self.machine_sets.objects.get(id)?.metadata),
+            "Machine" => Some(&self.machines.objects.get(id)?.metadata),
+            "VSphereMachine" => Some(&self.vsphere_machines.objects.get(id)?.metadata),
+            other => panic!("no object of the model is owned by a {other}"),
         }
+    }
+
+    /// The very object that a reference of this one names.
+    pub fn owner(&self, of: &ObjectMeta, owner: &OwnerReference) -> Option<&ObjectMeta> {
+        let found = self
+            .metadata(&owner.kind, &id(of.namespace.as_deref().unwrap_or_default(), &owner.name));
+        found.filter(|found| found.uid.as_ref() == Some(&owner.uid))
+    }
+
+    /// Whether every owner reference, from this object upwards, resolves.
+    pub fn has_whole_chain(&self, object: &ObjectMeta) -> bool {
+        let mut owners = object.owner_references.iter().flatten();
+        owners
+            .all(|owner| self.owner(object, owner).is_some_and(|found| self.has_whole_chain(found)))
     }
 }
 
@@ -130,13 +182,19 @@ impl<K: Object> Store<K> {
         self.objects.contains_key(name)
     }
 
+    /// A drill's copies apart.
     pub fn all(&self) -> Vec<Arc<K>> {
-        self.objects.values().cloned().collect()
+        self.objects.values().filter(|object| !is_drills(&***object)).cloned().collect()
+    }
+
+    pub fn of_drill(&self) -> Vec<Arc<K>> {
+        self.objects.values().filter(|object| is_drills(&***object)).cloned().collect()
     }
 
     pub fn of_cluster(&self, cluster: &str) -> Vec<Arc<K>> {
         let belongs = |object: &&Arc<K>| {
-            object.labels().get(capi::CLUSTER_NAME_LABEL).is_some_and(|name| name == cluster)
+            !is_drills(&***object)
+                && object.labels().get(capi::CLUSTER_NAME_LABEL).is_some_and(|name| name == cluster)
         };
         self.objects.values().filter(belongs).cloned().collect()
     }
@@ -145,7 +203,7 @@ impl<K: Object> Store<K> {
 impl Model {
     pub fn create<K: Object>(&mut self, mut object: K) -> Arc<K> {
         let meta = object.meta_mut();
-        meta.namespace = Some(NAMESPACE.into());
+        meta.namespace.get_or_insert(NAMESPACE.into());
         meta.uid = Some(self.random.uuid().to_string());
         meta.creation_timestamp = Some(whole_seconds(timestamp(self.now())));
         meta.deletion_timestamp = None;
@@ -191,43 +249,30 @@ impl Model {
         meta.owner_references.take_if(|list| list.is_empty());
         meta.annotations.take_if(|map| map.is_empty());
         meta.labels.take_if(|map| map.is_empty());
-        let (name, object) = (object.name_any(), Arc::new(object));
+        let (name, side, object) = (id_of(&object), self.watcher_of(&object), Arc::new(object));
         if goes {
             note!(self, "api: {} {name} is gone", K::kind(&()));
         }
         let (kind, store) = self.api.locate::<K>();
-        if goes {
+        let event = if goes {
             store.objects.remove(&name);
-            store.backlog.push(WatchEvent::Deleted(object.clone()));
+            WatchEvent::Deleted(object.clone())
         } else {
             store.objects.insert(name, object.clone());
-            store.backlog.push(WatchEvent::Applied(object.clone()));
+            WatchEvent::Applied(object.clone())
+        };
+        let backlog = &mut store.backlogs[side as usize];
+        if !matches!(kind, Kind::ControlPlane | Kind::MachineSet) {
+            backlog.push(event);
         }
-        if store.backlog.len() == 1 {
-            self.events.stimulate(self.random.span(1, 200), Stimulus::WatchDelivers(kind));
+        if backlog.len() == 1 {
+            self.events.stimulate_side(
+                side,
+                self.random.span(1, 200),
+                Stimulus::WatchDelivers(kind),
+            );
         }
         self.stir();
         object
-    }
-
-    pub(super) fn collect_garbage(&mut self) {
-        self.collect::<VSphereMachine>();
-        self.collect::<VSphereVM>();
-        self.collect::<VSphereRemediation>();
-    }
-
-    fn collect<K: Object>(&mut self) {
-        for object in self.api.store::<K>().all() {
-            let owners = object.owner_references();
-            if owners.is_empty()
-                || capi::is_deleting(&*object)
-                || owners.iter().any(|owner| self.api.has(owner))
-            {
-                continue;
-            }
-            note!(self, "garbage collector: deletes {} {}", K::kind(&()), object.name_any());
-            self.journal.count("garbage collected");
-            self.delete::<K>(&object.name_any());
-        }
     }
 }

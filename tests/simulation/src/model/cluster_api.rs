@@ -5,7 +5,9 @@ use std::sync::Arc;
 use cluster_api_reconciler::state::Object;
 use kube::ResourceExt;
 use mooring_api::{
-    external::capi::{self, Cluster, Condition, Machine, MachineHealthCheck},
+    external::capi::{
+        self, Cluster, Condition, KubeadmControlPlane, Machine, MachineHealthCheck, MachineSet,
+    },
     status::conditions::whole_seconds,
     v1beta2::{ConditionStatus, VSphereCluster, VSphereMachine},
 };
@@ -63,8 +65,12 @@ impl Model {
         if capi::is_deleting(&*cluster) {
             return self.dismantle(&name, if workers.is_empty() { control_plane } else { workers });
         }
-        self.run_control_plane(site, &cluster, &control_plane);
-        self.run_machine_set(site, &workers);
+        if let Some(owner) = self.run_owner::<KubeadmControlPlane>(&cluster, &control_plane) {
+            self.run_control_plane(site, &cluster, &owner, &control_plane);
+        }
+        if let Some(owner) = self.run_owner::<MachineSet>(&cluster, &workers) {
+            self.run_machine_set(site, &owner, &workers);
+        }
         self.run_health_check(site);
     }
 
@@ -96,7 +102,49 @@ impl Model {
         }
     }
 
-    fn run_control_plane(&mut self, site: usize, cluster: &Cluster, machines: &[Arc<Machine>]) {
+    /// What a control plane and a MachineSet do alike. Returns the object, if it is at work.
+    fn run_owner<K: Object + Default>(
+        &mut self,
+        cluster: &Cluster,
+        machines: &[Arc<Machine>],
+    ) -> Option<Arc<K>> {
+        let name = cluster.name_any();
+        let Some(own) = self.api.store::<K>().get(&name) else {
+            // The manifest is applied again.
+            self.create_owner::<K>(cluster);
+            return None;
+        };
+        let is_owned = |machine: &&Arc<Machine>| {
+            machine.owner_references().iter().any(|by| Some(&by.uid) == own.meta().uid.as_ref())
+        };
+        let owned: Vec<_> = machines.iter().filter(is_owned).collect();
+        if capi::is_deleting(&*own) {
+            owned.iter().for_each(|machine| self.delete::<Machine>(&machine.name_any()));
+            if owned.is_empty() {
+                self.erase::<K>(&name);
+            }
+            return None;
+        }
+        for orphan in machines
+            .iter()
+            .filter(|it| it.owner_references().is_empty() && !capi::is_deleting(&***it))
+        {
+            self.adopt(&**orphan, &*own);
+        }
+        // It races the garbage collector for itself, if its Cluster has a new uid.
+        if self.api.has_whole_chain(own.meta()) || self.random.percent(50) {
+            self.adopt(&*own, cluster);
+        }
+        Some(own)
+    }
+
+    fn run_control_plane(
+        &mut self,
+        site: usize,
+        cluster: &Cluster,
+        own: &KubeadmControlPlane,
+        machines: &[Arc<Machine>],
+    ) {
         let connected = self.cluster_api_reaches(site);
         if connected {
             self.drop_etcd_members(site, |name| machines.iter().all(|m| m.name_any() != name));
@@ -110,16 +158,19 @@ impl Model {
             && settled
             && (connected || !self.sites[site].initialized)
         {
-            self.create_machine(site, true);
+            self.create_machine(site, own);
         }
     }
 
-    fn run_machine_set(&mut self, site: usize, machines: &[Arc<Machine>]) {
+    fn run_machine_set(&mut self, site: usize, own: &MachineSet, machines: &[Arc<Machine>]) {
         let wanted = self.sites[site].workers;
-        let staying: Vec<_> = machines.iter().filter(|m| !capi::is_deleting(&***m)).collect();
+        let is_its_own = |machine: &Machine| {
+            !capi::is_deleting(machine) && self.api.has_whole_chain(&machine.metadata)
+        };
+        let staying: Vec<_> = machines.iter().filter(|machine| is_its_own(machine)).collect();
         // A deleting Machine still counts as a replica.
         if machines.len() < wanted {
-            self.create_machine(site, false);
+            self.create_machine(site, own);
         } else if staying.len() > wanted {
             let victim = self.random.pick(&staying).name_any();
             note!(self, "cluster api: scales down by deleting Machine {victim}");
@@ -134,6 +185,8 @@ impl Model {
             self.delete::<VSphereCluster>(cluster);
         } else {
             self.erase::<MachineHealthCheck>(cluster);
+            self.erase::<MachineSet>(cluster);
+            self.erase::<KubeadmControlPlane>(cluster);
             self.erase::<Cluster>(cluster);
         }
     }

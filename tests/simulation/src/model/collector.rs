@@ -1,6 +1,7 @@
 //! vCenter as our account sees it, in the form that the property collector reports.
 
 use mooring_vsphere::{Change, ChangeOp, Element, ObjectRef, ObjectUpdate, UpdateKind};
+use serde_json::json;
 use vcenter_gateway::{inventory::properties, mark};
 
 use super::{
@@ -113,7 +114,12 @@ fn vm_folder(id: &str, name: &str, parent: Element) -> ObjectUpdate {
 
 fn configuration(id: VmId, vm: &Vm) -> Properties {
     let option = |key, value| Element::new("OptionValue").field("key", key).field("value", value);
-    let extra_config = [option(mark::KEY, &vm.mark), option("guestinfo.metadata", &vm.metadata)];
+    let labels = json!(vm.labels).to_string();
+    let extra_config = [
+        option(mark::KEY, &vm.mark),
+        option("mooring.labels", &labels),
+        option("guestinfo.metadata", &vm.metadata),
+    ];
     vec![
         (properties::BIOS_UUID, text(vm.bios)),
         (properties::INSTANCE_UUID, text(vm.instance)),

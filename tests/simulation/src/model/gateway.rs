@@ -9,7 +9,7 @@ use vcenter_gateway::inventory::{Effects, Inventory};
 
 use super::{Model, VCenter, operations::Operation, vcenter::ROOT_FOLDER};
 use crate::{
-    event_queue::{SECOND, SimEvent, Stimulus, instant},
+    event_queue::{SECOND, Side, SimEvent, Stimulus, instant},
     journal::note,
 };
 
@@ -81,7 +81,9 @@ impl Model {
     }
 
     pub fn link_changed(&mut self) {
-        self.events.stimulate(self.random.span(5, 3 * SECOND), Stimulus::Link);
+        for side in self.sides() {
+            self.events.stimulate_side(side, self.random.span(5, 3 * SECOND), Stimulus::Link);
+        }
     }
 
     fn rebuild_inventory(&mut self) {
@@ -149,8 +151,16 @@ impl Model {
     }
 
     pub(super) fn announce(&mut self, event: Event) {
-        if self.gateway.current {
-            self.events.stimulate(self.random.span(1, 100), Stimulus::Gateway(Box::new(event)));
+        for side in self.sides().filter(|_| self.gateway.current) {
+            self.events.stimulate_side(
+                side,
+                self.random.span(1, 100),
+                Stimulus::Gateway(Box::new(event.clone())),
+            );
         }
+    }
+
+    fn sides(&self) -> impl Iterator<Item = Side> + use<> {
+        [Side::Production].into_iter().chain(self.drill.is_elsewhere.then_some(Side::Elsewhere))
     }
 }

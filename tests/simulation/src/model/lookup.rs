@@ -19,7 +19,9 @@ impl Model {
     ) -> Result<LookupVirtualMachineResponse, Problem> {
         let question = Question::parse(request, instant(self.now()))?;
         let (uuids, answer) = (question.identity.uuids, self.answer(&question));
-        self.witness_lookup(uuids, &answer);
+        if !self.process.reconcile.is_drills {
+            self.witness_lookup(uuids, &answer);
+        }
         let epoch = self.gateway.current.then(|| self.gateway.epoch.to_string());
         Ok(LookupVirtualMachineResponse {
             answer: Some(answer),
@@ -35,6 +37,16 @@ impl Model {
         let found = present(Some(self.answer(&identity.clone().into())), &identity)?;
         let id = self.vcenter.vms.iter().position(|vm| vm.reference == found.reference);
         Ok(id.expect("the inventory lists only what vCenter has"))
+    }
+
+    pub fn get_vm(&self, name: &str) -> Result<VirtualMachine, Problem> {
+        self.gateway_trouble()?;
+        let (inventory, reference) =
+            (&self.gateway.inventory, name.rsplit('/').next().unwrap_or_default());
+        inventory
+            .vm(reference)
+            .map(|vm| inventory.render(vm))
+            .ok_or_else(|| Problem::new(ErrorReason::VmNotFound, name))
     }
 
     pub fn marked_vms(&self) -> Result<Vec<VirtualMachine>, Problem> {

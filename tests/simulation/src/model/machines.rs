@@ -16,6 +16,9 @@ use super::{
 };
 use crate::journal::note;
 
+/// Another controller's, which removes it in its own time.
+pub const PRE_DRAIN_HOOK: &str = "pre-drain.delete.hook.machine.cluster.x-k8s.io/other";
+
 impl Model {
     /// A deletion that someone means: the Machine's VM may go.
     pub fn delete_machine(&mut self, name: &str) {
@@ -28,7 +31,8 @@ impl Model {
         let own = self.api.vsphere_machines.get(&name);
         // It races the garbage collector for an object whose owner has a new uid.
         if let Some(own) = &own {
-            let stale = capi::owner(&**own, "Machine").is_some_and(|by| !self.api.has(by));
+            let stale = capi::owner(&**own, "Machine")
+                .is_some_and(|by| self.api.owner(&own.metadata, by).is_none());
             if stale && self.random.percent(50) {
                 self.stir();
             } else {
@@ -57,7 +61,7 @@ impl Model {
         let published = provisioned.and_then(|own| own.spec.provider_id.as_ref());
         let node = self.node_of(site, machine.spec.provider_id.as_ref());
         let own_ready = own.and_then(|own| own.condition(conditions::READY));
-        let ready = node.is_some_and(|node| node.silent_since.is_none())
+        let ready = node.is_some_and(|node| node.silent_since.is_none() && !node.lacks_cni)
             && own_ready.is_some_and(|ready| ready.status == ConditionStatus::True);
 
         if machine.spec.bootstrap.data_secret_name.is_none() && (connected || founder) {
@@ -84,6 +88,18 @@ impl Model {
         self.edit(name, |machine: &mut Machine| machine.status.node_ref = Some(node));
     }
 
+    pub(super) fn set_deletion_phase(&mut self, id: &str, reason: &str) {
+        let now = self.now();
+        self.edit(id, |machine: &mut Machine| {
+            if machine.condition(Machine::DELETING).is_none_or(|deleting| deleting.reason != reason)
+            {
+                let conditions = &mut machine.status.conditions;
+                set_condition(conditions, Machine::DELETING, true, now);
+                conditions.last_mut().expect("it has just been set").reason = reason.into();
+            }
+        });
+    }
+
     fn take_down(
         &mut self,
         site: usize,
@@ -97,12 +113,17 @@ impl Model {
         if machine.status.node_ref.is_none() && self.node_of(site, id).is_some() {
             return self.set_node_ref(&name);
         }
+        if annotations::has(machine, PRE_DRAIN_HOOK) {
+            return self.set_deletion_phase(&name, "WaitingForPreDrainHook");
+        }
         let has_node = machine.status.node_ref.is_some() && !capi::is_deleting(cluster);
         let reached = own.is_some_and(capi::is_deleting);
         if has_node && !connected && !reached && !machine.is_released() {
+            self.set_deletion_phase(&name, "DrainingNode");
             return self.journal.count("drain blocked");
         }
         if annotations::has(machine, capi::CONTROL_PLANE_HOOK) {
+            self.set_deletion_phase(&name, "WaitingForPreTerminateHook");
             if capi::is_deleting(cluster) || self.may_leave_control_plane(site, &name) {
                 self.drop_etcd_members(site, |member| member == name);
                 self.edit(&name, |machine: &mut Machine| {
@@ -110,6 +131,11 @@ impl Model {
                 });
             }
         } else if own.is_some() {
+            self.witness.past_hooks.insert(name.clone());
+            // The reason is written a moment after the deletion.
+            if reached {
+                self.set_deletion_phase(&name, "WaitingForInfrastructureDeletion");
+            }
             self.delete::<VSphereMachine>(&name);
         } else {
             if has_node && connected {

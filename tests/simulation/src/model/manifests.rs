@@ -1,9 +1,8 @@
 //! The objects that a person or Cluster API creates.
 
-use k8s_openapi::{
-    ByteString, api::core::v1::Secret, apimachinery::pkg::apis::meta::v1::OwnerReference,
-};
-use kube::{ResourceExt, api::ObjectMeta};
+use cluster_api_reconciler::state::Object;
+use k8s_openapi::{ByteString, api::core::v1::Secret};
+use kube::{Resource, ResourceExt, api::ObjectMeta};
 use mooring_api::{
     external::capi::{self, Cluster, KubeadmControlPlane, Machine, Reference},
     stored::annotations,
@@ -13,7 +12,7 @@ use mooring_api::{
 };
 use serde_json::json;
 
-use super::{Model, Site};
+use super::{Kind, Model, Site};
 use crate::journal::note;
 
 pub const CORE_FINALIZER: &str = "cluster.x-k8s.io";
@@ -45,19 +44,29 @@ impl Model {
         self.create(own);
     }
 
-    pub(super) fn create_machine(&mut self, site: usize, control_plane: bool) {
+    /// Makes the control plane or the MachineSet, each named as the Cluster is.
+    pub(super) fn create_owner<K: Object + Default>(&mut self, cluster: &Cluster) {
+        let mut owner = K::default();
+        *owner.meta_mut() = metadata(&cluster.name_any(), &cluster.name_any());
+        owner.finalizers_mut().push(CORE_FINALIZER.into());
+        owner.owner_references_mut().extend(cluster.owner_ref(&()));
+        self.create(owner);
+    }
+
+    pub(super) fn create_machine(&mut self, site: usize, owner: &impl Object) {
+        if matches!(self.api.deleted_crd, Some(Kind::Machine | Kind::VSphereMachine)) {
+            return;
+        }
+        let owner = owner.owner_ref(&()).expect("it is stored");
+        let control_plane = owner.kind == "KubeadmControlPlane";
         let name = self.sites[site].next_machine_name(control_plane);
         self.sites[site].machines_made += 1;
         note!(self, "cluster api: creates Machine {name}");
         let cluster = self.sites[site].name.clone();
         let mut machine = Machine { metadata: metadata(&name, &cluster), ..Machine::default() };
-        let (label, owner) = if control_plane {
-            (capi::CONTROL_PLANE_LABEL, "KubeadmControlPlane")
-        } else {
-            (WORKER_LABEL, "MachineSet")
-        };
+        let label = if control_plane { capi::CONTROL_PLANE_LABEL } else { WORKER_LABEL };
         machine.labels_mut().insert(label.into(), String::new());
-        let owner = OwnerReference { kind: owner.into(), ..OwnerReference::default() };
+
         machine.owner_references_mut().push(owner);
         machine.finalizers_mut().push(CORE_FINALIZER.into());
         if control_plane {

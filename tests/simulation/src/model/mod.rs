@@ -1,8 +1,11 @@
 //! Everything outside the reconciler, as plain data that knows the truth.
 
+mod admission;
 mod api_server;
 mod cluster_api;
 mod collector;
+mod drill;
+mod garbage_collector;
 mod gateway;
 mod health_check;
 mod lookup;
@@ -15,12 +18,16 @@ mod vcenter;
 mod workload;
 
 pub(crate) use api_server::with_kind;
-pub use api_server::{ApiServer, Kind, WatchEvent};
+pub use api_server::{ApiServer, DRILL, Kind, WatchEvent, id, id_of, is_drills};
+pub use drill::Drill;
+pub use garbage_collector::FOREGROUND;
 pub use gateway::{Gateway, VCENTER};
 pub use health_check::HealthCheck;
+pub use machines::PRE_DRAIN_HOOK;
+pub use operations::Request;
 pub use restore::Restore;
 pub use vcenter::{Guest, Host, VCenter, Vm, VmId, Volume, host_reference};
-pub use workload::{Cut, Site};
+pub use workload::{Cut, Node, Site};
 
 use crate::{
     checks::Witness,
@@ -44,6 +51,7 @@ pub struct Model {
     pub gateway: Gateway,
     pub sites: Vec<Site>,
     pub restore: Restore,
+    pub drill: Drill,
     pub process: Process,
     pub storm: Storm,
     pub witness: Witness,
@@ -89,6 +97,7 @@ impl Model {
             self.run_kubelets(site);
             self.run_cluster_api(site);
         }
+        self.run_drill();
         self.collect_garbage();
         self.schedule_probes();
         let idle = self.now() - self.last_change;

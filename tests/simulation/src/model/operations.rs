@@ -1,14 +1,15 @@
-//! The gateway's operations: one change at a time for each VM, and a leased queue for clones.
+//! The gateway's operations: one change at a time for each VM, leases, and a queue for clones.
 
 use std::time::Duration;
 
-use cluster_api_reconciler::runtime::world::VmChange;
-use mooring_proto::v1::{
-    self as wire, ClonePlan, CloneVirtualMachineRequest, ErrorReason, InventoryObject, Problem,
-    VmIdentity,
-    operation::{Kind, State},
-    power_off_virtual_machine_request::Mode,
-    watch_virtual_machines_response::Event,
+use mooring_proto::{
+    v1 as wire,
+    v1::{
+        ClonePlan, CloneVirtualMachineRequest, ErrorReason, InventoryObject, Problem, VmIdentity,
+        operation::{Kind, State},
+        power_off_virtual_machine_request::Mode,
+        watch_virtual_machines_response::Event,
+    },
 };
 use vcenter_gateway::{
     identity::Uuids,
@@ -31,9 +32,23 @@ const KEPT_FOR: Millis = 10 * MINUTE;
 const USER_DATA: &str = "guestinfo.userdata";
 
 #[derive(Clone)]
+pub enum Request {
+    Clone(Box<CloneVirtualMachineRequest>),
+    Reconfigure(wire::ReconfigureVirtualMachineRequest),
+    PowerOn(wire::PowerOnVirtualMachineRequest),
+    PowerOff(wire::PowerOffVirtualMachineRequest),
+    Reset(wire::ResetVirtualMachineRequest),
+    Destroy(wire::DestroyVirtualMachineRequest),
+    Renew(String),
+    Cancel(String),
+}
+
+#[derive(Clone)]
 pub struct Operation {
     pub status: wire::Operation,
     pub task: Option<u64>,
+    /// What it sends once someone else's task on the VM has ended.
+    held: Option<Task>,
     subject: Box<Vm>,
     /// It is reported once the inventory is current, and so shows the effect.
     outcome: Option<Result<(), Problem>>,
@@ -51,6 +66,11 @@ impl Operation {
         self.is_active() && self.status.kind() == Kind::Clone
     }
 
+    /// Whether it has yet to call vCenter, so that its lease or a cancellation can still stop it.
+    fn is_waiting(&self) -> bool {
+        self.is_queued() || self.held.is_some()
+    }
+
     fn is_queued(&self) -> bool {
         self.status.state() == State::Queued && self.outcome.is_none()
     }
@@ -58,6 +78,13 @@ impl Operation {
 
 fn object(reference: &str) -> Option<InventoryObject> {
     Some(InventoryObject { name: reference.into(), reference: reference.into() })
+}
+
+/// With none, it outlasts any run.
+fn lease_time(lease: Option<impl TryInto<Duration>>) -> Millis {
+    lease
+        .and_then(|lease| lease.try_into().ok())
+        .map_or(1000 * MINUTE, |lease| lease.as_millis() as Millis)
 }
 
 fn refuse<T>(reason: ErrorReason) -> Result<T, Problem> {
@@ -72,24 +99,26 @@ impl Model {
         })
     }
 
-    pub fn request_change(&mut self, change: VmChange) -> Result<wire::Operation, Problem> {
+    pub fn request_change(&mut self, change: Request) -> Result<wire::Operation, Problem> {
         self.gateway_trouble()?;
         let (kind, request_id, identity) = match &change {
-            VmChange::Clone(request) => return self.request_clone(request),
-            VmChange::Renew(name) => return self.touch_operation(name, false),
-            VmChange::Cancel(name) => return self.touch_operation(name, true),
-            VmChange::Reconfigure(r) => (Kind::Reconfigure, &r.request_id, &r.identity),
-            VmChange::PowerOn(r) => (Kind::PowerOn, &r.request_id, &r.identity),
-            VmChange::PowerOff(r) => (Kind::PowerOff, &r.request_id, &r.identity),
-            VmChange::Reset(r) => (Kind::Reset, &r.request_id, &r.identity),
-            VmChange::Destroy(r) => (Kind::Destroy, &r.request_id, &r.identity),
+            Request::Clone(request) => return self.request_clone(request),
+            Request::Renew(name) => return self.touch_operation(name, false),
+            Request::Cancel(name) => return self.touch_operation(name, true),
+            Request::Reconfigure(r) => (Kind::Reconfigure, &r.request_id, &r.identity),
+            Request::PowerOn(r) => (Kind::PowerOn, &r.request_id, &r.identity),
+            Request::PowerOff(r) => (Kind::PowerOff, &r.request_id, &r.identity),
+            Request::Reset(r) => (Kind::Reset, &r.request_id, &r.identity),
+            Request::Destroy(r) => (Kind::Destroy, &r.request_id, &r.identity),
         };
         let mut remembered = self.gateway.operations.iter();
         if let Some(earlier) = remembered.find(|op| op.status.request_id == *request_id) {
             return Ok(earlier.status.clone());
         }
         let id = self.resolve(identity.clone())?;
-        self.check_change(kind, id);
+        let is_label =
+            matches!(&change, Request::Reconfigure(request) if !request.labels.is_empty());
+        self.check_change(kind, id, is_label);
         let vm = self.vcenter[id].clone();
         match self.latest_operation(Uuids { bios: None, instance: Some(vm.instance) }) {
             Some(op) if op.is_active() && op.status.kind() == kind => return Ok(op.status.clone()),
@@ -97,25 +126,51 @@ impl Model {
             _ => {}
         }
         let task = match &change {
-            VmChange::Reconfigure(request) if request.extra_config.contains_key(USER_DATA) => {
+            Request::Reconfigure(request) if is_label => Task::Label(id, request.labels.clone()),
+            Request::Reconfigure(request) if request.extra_config.contains_key(USER_DATA) => {
                 require!(self, "unasked", vm.has_joined, "{} lost its bootstrap data", vm.name);
                 self.journal.count("bootstrap data wiped");
                 Task::Wipe(id)
             }
-            VmChange::Reconfigure(request) => {
+            Request::Reconfigure(request) => {
                 Task::Reconfigure(id, request.extra_config["guestinfo.metadata"].clone())
             }
-            VmChange::PowerOff(request) if request.mode() == Mode::Soft && !vm.has_tools() => {
+            Request::PowerOff(request) if request.mode() == Mode::Soft && !vm.has_tools() => {
                 return refuse(ErrorReason::GuestUnavailable);
             }
-            VmChange::PowerOff(_) => Task::PowerOff(id),
-            VmChange::Destroy(request) => Task::Destroy(id, request.own_disk_keys.clone()),
-            VmChange::Reset(_) => Task::Reset(id),
+            Request::PowerOff(_) => Task::PowerOff(id),
+            Request::Destroy(request) => Task::Destroy(id, request.own_disk_keys.clone()),
+            Request::Reset(_) => Task::Reset(id),
             _ => Task::PowerOn(id),
         };
+        let lease = lease_time(match &change {
+            Request::PowerOff(request) => request.lease,
+            Request::Reset(request) => request.lease,
+            Request::Destroy(request) => request.lease,
+            _ => None,
+        });
+        let expires = self.now() + lease;
+        if vm.is_busy {
+            note!(self, "gateway: {kind:?} {} waits for another task", vm.name);
+            self.events.after(lease, SimEvent::LeaseEnds);
+        }
+        let admitted = self.admit(kind, request_id, vm, |operation| {
+            (operation.held, operation.lease, operation.expires) = (Some(task), lease, expires)
+        });
+        self.advance_operations();
+        Ok(admitted)
+    }
+
+    fn send_held(&mut self, index: usize) {
+        let is_free = |task: &mut Task| task.vm().is_some_and(|id| !self.vcenter[id].is_busy);
+        let Some(task) = self.gateway.operations[index].held.take_if(is_free) else { return };
+        let (kind, id) =
+            (self.gateway.operations[index].status.kind(), task.vm().expect("it is no clone"));
+        self.check_call(kind, id);
         let task = self.start_task(task);
-        note!(self, "gateway: {kind:?} {} is task-{task}", vm.name);
-        Ok(self.admit(kind, request_id, vm, |operation| operation.task = Some(task)))
+        note!(self, "gateway: {kind:?} {} is task-{task}", self.vcenter[id].name);
+        let operation = &mut self.gateway.operations[index];
+        (operation.task, operation.status.task_reference) = (Some(task), format!("task-{task}"));
     }
 
     fn request_clone(
@@ -129,6 +184,7 @@ impl Model {
             site: self.site_of(&request.display_name),
             instance,
             mark: mark::encode(instance, &request.owner),
+            labels: request.labels.clone(),
             bios: self.random.uuid(),
             holds_bootstrap_data: request.extra_config.contains_key(USER_DATA),
             ..Vm::default()
@@ -151,10 +207,9 @@ impl Model {
         if let Some(earlier) = earlier.filter(|operation| operation.is_active()) {
             return Ok(earlier.status.clone());
         }
-        let lease = request.queue_lease.and_then(|lease| Duration::try_from(lease).ok());
-        let lease = lease.map_or(1000 * MINUTE, |lease| lease.as_millis() as Millis);
+        let lease = lease_time(request.queue_lease);
         let expires = self.now() + lease;
-        self.events.after(lease, SimEvent::QueueLeaseEnds);
+        self.events.after(lease, SimEvent::LeaseEnds);
         let admitted = self.admit(Kind::Clone, &request.request_id, vm, |operation| {
             (operation.lease, operation.expires) = (lease, expires);
             operation.status.clone_plan = Some(plan);
@@ -190,8 +245,15 @@ impl Model {
             ..Default::default()
         };
         let subject = Box::new(subject);
-        let mut operation =
-            Operation { status, task: None, subject, outcome: None, lease: 0, expires: 0 };
+        let mut operation = Operation {
+            status,
+            task: None,
+            held: None,
+            subject,
+            outcome: None,
+            lease: 0,
+            expires: 0,
+        };
         prepare(&mut operation);
         let status = operation.status.clone();
         self.gateway.operations.push(operation);
@@ -206,11 +268,12 @@ impl Model {
             return refuse(ErrorReason::OperationNotFound);
         };
         let status = operation.status.clone();
-        if operation.is_queued() {
+        if operation.is_waiting() {
+            let what = if operation.is_queued() { "clone" } else { "teardown" };
             let lease = if cancel { 0 } else { operation.lease };
             operation.expires = now + lease;
-            self.journal.count(if cancel { "clone cancelled" } else { "clone renewed" });
-            self.events.after(lease, SimEvent::QueueLeaseEnds);
+            self.journal.count(&format!("{what} {}", if cancel { "cancelled" } else { "renewed" }));
+            self.events.after(lease, SimEvent::LeaseEnds);
             self.advance_operations();
         }
         Ok(status)
@@ -228,14 +291,15 @@ impl Model {
         let now = self.now();
         self.gateway.operations.retain(|op| op.is_active() || now < op.expires);
         for operation in &mut self.gateway.operations {
-            if operation.is_queued() && operation.expires <= now {
-                operation.outcome = Some(refuse(ErrorReason::Cancelled));
+            if operation.is_waiting() && operation.expires <= now {
+                (operation.held, operation.outcome) = (None, Some(refuse(ErrorReason::Cancelled)));
             }
         }
         if !self.gateway.current {
             return;
         }
         for index in 0..self.gateway.operations.len() {
+            self.send_held(index);
             self.conclude(index);
         }
         for index in 0..self.gateway.operations.len() {

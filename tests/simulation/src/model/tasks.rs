@@ -1,5 +1,7 @@
 //! vCenter's tasks: those that the gateway starts, and the list of everyone's recent ones.
 
+use std::collections::BTreeMap;
+
 use mooring_proto::v1::{ErrorReason, Problem};
 
 use super::{
@@ -19,6 +21,7 @@ pub enum Task {
     Clone(Box<Vm>),
     Reconfigure(VmId, String),
     Wipe(VmId),
+    Label(VmId, BTreeMap<String, String>),
     PowerOn(VmId),
     PowerOff(VmId),
     Reset(VmId),
@@ -27,10 +30,13 @@ pub enum Task {
 }
 
 impl Task {
-    fn vm(&self) -> Option<VmId> {
+    pub(super) fn vm(&self) -> Option<VmId> {
         match *self {
             Self::Clone(_) => None,
-            Self::Reconfigure(id, _) | Self::Destroy(id, _) | Self::Wipe(id) => Some(id),
+            Self::Reconfigure(id, _)
+            | Self::Destroy(id, _)
+            | Self::Wipe(id)
+            | Self::Label(id, _) => Some(id),
             Self::PowerOn(id) | Self::PowerOff(id) | Self::Reset(id) => Some(id),
         }
     }
@@ -38,7 +44,7 @@ impl Task {
     fn method(&self) -> &'static str {
         match self {
             Self::Clone(_) => "clone",
-            Self::Reconfigure(..) | Self::Wipe(_) => "reconfigure",
+            Self::Reconfigure(..) | Self::Wipe(_) | Self::Label(..) => "reconfigure",
             Self::PowerOn(_) => "powerOn",
             Self::PowerOff(_) => "powerOff",
             Self::Reset(_) => "reset",
@@ -75,9 +81,12 @@ impl Model {
     pub(super) fn start_task(&mut self, task: Task) -> u64 {
         let longest = if matches!(task, Task::Clone(_)) { 120 * SECOND } else { 8 * SECOND };
         let entity = task.vm().map_or(TEMPLATE, |id| &self.vcenter[id].reference).to_owned();
+        let is_slow =
+            matches!(task, Task::Clone(_)) && std::mem::take(&mut self.vcenter.next_clone_is_slow);
         let id = self.list_task(task.method(), entity);
         self.vcenter.tasks.insert(id, task);
-        self.events.after(self.random.span(longest / 64, longest), SimEvent::TaskEnds(id));
+        let time = if is_slow { 20 * MINUTE } else { self.random.span(longest / 64, longest) };
+        self.events.after(time, SimEvent::TaskEnds(id));
         id
     }
 
@@ -148,8 +157,12 @@ impl Model {
         match task {
             Task::Reconfigure(_, metadata) => self.change_vm(id, |vm| vm.metadata = metadata),
             Task::Wipe(_) => self.change_vm(id, |vm| vm.holds_bootstrap_data = false),
+            Task::Label(_, labels) => self.change_vm(id, |vm| vm.labels = labels),
             Task::PowerOn(_) if !vm.is_on() => self.boot(id),
-            Task::Reset(_) if vm.is_on() => self.boot(id),
+            Task::Reset(_) if vm.is_on() => {
+                self.vcenter[id].restarts += 1;
+                self.boot(id)
+            }
             Task::PowerOff(_) => self.change_vm(id, |vm| vm.guest = Guest::Off),
             Task::Destroy(..) if vm.is_on() => {
                 return Err(Problem::new(ErrorReason::VmPoweredOn, "the VM is powered on"));

@@ -66,7 +66,11 @@ pub struct Vm {
     pub instance: Uuid,
     /// As extraConfig has it, or empty.
     pub mark: String,
+    pub labels: BTreeMap<String, String>,
     pub managed_by: String,
+    /// Someone else has a long task on it, which the gateway waits for.
+    pub is_busy: bool,
+    pub restarts: usize,
     pub host: usize,
     pub guest: Guest,
     pub booted_at: Option<Millis>,
@@ -136,6 +140,7 @@ pub struct VCenter {
     pub recent_tasks: BTreeMap<u64, RecentTask>,
     pub unreachable: bool,
     pub next_task_fails: bool,
+    pub next_clone_is_slow: bool,
     pub(super) serial: u64,
 }
 

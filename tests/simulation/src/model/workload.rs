@@ -13,7 +13,7 @@ pub enum Cut {
     Mooring,
 }
 
-#[derive(Debug, Clone, PartialEq)]
+#[derive(Debug, Clone, Default, PartialEq)]
 pub struct Node {
     pub name: String,
     pub uid: String,
@@ -24,6 +24,10 @@ pub struct Node {
     pub has_provider_id: bool,
     /// When it stopped renewing its Lease.
     pub silent_since: Option<Millis>,
+    /// It renews its Lease and is not ready, which no restart mends.
+    pub lacks_cni: bool,
+    /// When it last became healthy.
+    pub recovered_at: Millis,
 }
 
 /// One cluster: what its owners want, and what runs.
@@ -39,6 +43,10 @@ pub struct Site {
     /// Whether its guests report their BIOS UUIDs in the other byte order.
     pub swaps_uuids: bool,
     pub health_check: Option<HealthCheck>,
+    /// Since when its health check has been paused, or has selected nothing.
+    pub unchecked_since: Option<Millis>,
+    /// Whether the guest of its first control plane machine never starts Kubernetes.
+    pub has_false_start: bool,
     pub paused_since: Option<Millis>,
     pub cut: Option<Cut>,
     /// Whether a first control plane machine has ever come up.
@@ -92,13 +100,18 @@ impl Model {
         for node in &mut self.sites[site].nodes {
             let renews = serves && self.vcenter[node.vm].is_online();
             changed |= renews != node.silent_since.is_none() || renews && !node.has_provider_id;
+            if renews && node.silent_since.is_some() {
+                node.recovered_at = now;
+            }
             node.silent_since = node.silent_since.or(Some(now)).filter(|_| !renews);
             node.has_provider_id |= renews;
         }
         for id in self.vcenter.ids() {
             let (vm, cluster) = (&self.vcenter[id], &self.sites[site]);
+            let is_dud = cluster.has_false_start && vm.name.ends_with("-cp0");
             let founds = vm.is_control_plane() && !cluster.initialized;
             if vm.site == Some(site)
+                && !is_dud
                 && vm.is_online()
                 && (serves || founds)
                 && cluster.nodes.iter().all(|node| node.name != vm.name)
@@ -127,8 +140,8 @@ impl Model {
             uid,
             vm: id,
             bios_uuid,
-            has_provider_id: false,
-            silent_since: None,
+            recovered_at: self.events.now(),
+            ..Node::default()
         });
     }
 }

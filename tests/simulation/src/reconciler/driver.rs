@@ -15,14 +15,16 @@ use cluster_api_reconciler::{
     },
     state::{Cache, Cached, Controller, Key},
 };
+use k8s_openapi::api::core::v1::Namespace;
+use kube::api::ObjectMeta;
 use mooring_proto::v1::watch_virtual_machines_response::Event as GatewayEvent;
 use parking_lot::{Mutex, MutexGuard};
 
 use super::{Reconcile, Work, world::Simulated};
 use crate::{
-    event_queue::{Millis, SECOND, SimEvent, Stimulus},
+    event_queue::{Millis, SECOND, Side, SimEvent, Stimulus},
     journal::note,
-    model::{Kind, Model, WatchEvent, with_kind},
+    model::{DRILL, Kind, Model, WatchEvent, is_drills, with_kind},
 };
 
 pub(super) static SETTINGS: LazyLock<Settings> = LazyLock::new(Settings::default);
@@ -31,25 +33,22 @@ type ReconcileFuture = Pin<Box<dyn Future<Output = ReconcileResult>>>;
 
 pub struct Driver {
     model: Arc<Mutex<Model>>,
+    /// By [`Side`].
+    reconcilers: [Option<Reconciler>; 2],
+}
+
+struct Reconciler {
+    model: Arc<Mutex<Model>>,
+    side: Side,
     context: Arc<Context<Simulated>>,
     controllers: Arc<Controllers>,
     running: BTreeMap<Work, (Reconcile, ReconcileFuture)>,
 }
 
-fn fresh_context(model: &Arc<Mutex<Model>>) -> Arc<Context<Simulated>> {
-    Arc::new(Context::new(Simulated(model.clone()), SETTINGS.clone(), Metrics::default()))
-}
-
 impl Driver {
     pub fn new(mut model: Model) -> Self {
-        model.events.after(0, SimEvent::ReconcilerStarts);
-        let model = Arc::new(Mutex::new(model));
-        Self {
-            context: fresh_context(&model),
-            controllers: Arc::default(),
-            model,
-            running: BTreeMap::new(),
-        }
+        model.events.after(0, SimEvent::ReconcilerStarts(Side::Production));
+        Self { model: Arc::new(Mutex::new(model)), reconcilers: [None, None] }
     }
 
     /// The guard must be dropped before the `Context` is used, since that calls the model.
@@ -68,17 +67,25 @@ impl Driver {
             SimEvent::Tick => model.tick(),
             SimEvent::TaskEnds(task) => model.end_task(task),
             SimEvent::GuestBoots(vm) => model.finish_boot(vm),
-            SimEvent::QueueLeaseEnds => model.advance_operations(),
+            SimEvent::LeaseEnds => model.advance_operations(),
             SimEvent::CollectorIdle => model.collector_idle(),
             SimEvent::KindRestored(kind) => model.restore_kind(kind),
-            SimEvent::ReconcilerStarts => {
+            SimEvent::ReconcilerStarts(side) => {
+                model.turn_to(side);
                 drop(model);
-                self.start();
+                self.reconcilers[side as usize] = Some(Reconciler::start(&self.model, side));
+                self.model().turn_to(Side::Production);
             }
-            SimEvent::Reconciler(_) if !model.process.running => {}
-            SimEvent::Reconciler(stimulus) => {
+            SimEvent::Reconciler(side, stimulus) => {
+                model.turn_to(side);
+                let is_running = model.process.running;
                 drop(model);
-                self.react(stimulus);
+                if let Some(reconciler) =
+                    self.reconcilers[side as usize].as_mut().filter(|_| is_running)
+                {
+                    reconciler.react(stimulus);
+                }
+                self.model().turn_to(Side::Production);
             }
         }
         true
@@ -89,7 +96,8 @@ impl Driver {
         fn keys<K: Cached>(cache: &Cache<K>) -> Vec<Key> {
             cache.all().iter().map(|object| Key::of(&**object)).collect()
         }
-        let objects = &self.context.objects;
+        let Some(production) = &self.reconcilers[Side::Production as usize] else { return };
+        let objects = &production.context.objects;
         for &controller in Controller::ALL {
             let keys = match controller {
                 Controller::Cluster | Controller::OrphanVms | Controller::Modules => {
@@ -105,17 +113,34 @@ impl Driver {
             keys.into_iter().for_each(|key| self.model().enqueue((controller, key), 0));
         }
     }
+}
 
-    fn start(&mut self) {
-        self.running.clear();
-        self.context = fresh_context(&self.model);
-        self.controllers = Arc::default();
-        let mut model = self.model();
-        note!(model, "reconciler: starts");
-        model.events.cancel(|event| matches!(event, SimEvent::Reconciler(_)));
+impl Reconciler {
+    fn start(shared: &Arc<Mutex<Model>>, side: Side) -> Self {
+        let context =
+            Arc::new(Context::new(Simulated(shared.clone()), SETTINGS.clone(), Metrics::default()));
+        let mut model = shared.lock();
+        note!(model, "reconciler: starts, for {side:?}");
+        model.events.cancel(|event| matches!(event, SimEvent::Reconciler(its, _) if *its == side));
         model.process = super::Process { running: true, ..Default::default() };
+        let uid = Some(format!("{side:?}-{}", model.api.installation));
         drop(model);
-        Kind::ALL.into_iter().for_each(|kind| with_kind!(kind, self.relist()));
+        let metadata =
+            ObjectMeta { name: Some("kube-system".into()), uid, ..ObjectMeta::default() };
+        context.objects.namespaces.watched(Namespace { metadata, ..Namespace::default() });
+        let new = Self {
+            model: shared.clone(),
+            side,
+            context,
+            controllers: Arc::default(),
+            running: BTreeMap::new(),
+        };
+        Kind::ALL.into_iter().for_each(|kind| with_kind!(if watched kind, new.relist()));
+        new
+    }
+
+    fn model(&self) -> MutexGuard<'_, Model> {
+        self.model.lock()
     }
 
     fn react(&mut self, stimulus: Stimulus) {
@@ -126,7 +151,9 @@ impl Driver {
             },
             Stimulus::ReconcileResumes(work) => {
                 let mut model = self.model();
-                model.spring_traps();
+                if self.side == Side::Production {
+                    model.spring_traps();
+                }
                 let survived = model.process.running;
                 drop(model);
                 if survived {
@@ -138,10 +165,10 @@ impl Driver {
                 let stalled = model.now() < model.process.stalled_until[kind as usize];
                 drop(model);
                 if !stalled {
-                    with_kind!(kind, self.deliver());
+                    with_kind!(if watched kind, self.deliver());
                 }
             }
-            Stimulus::WatchRelists(kind) => with_kind!(kind, self.relist()),
+            Stimulus::WatchRelists(kind) => with_kind!(if watched kind, self.relist()),
             Stimulus::Link => {
                 let mut model = self.model();
                 let access = model.connect();
@@ -170,7 +197,8 @@ impl Driver {
     }
 
     fn deliver<K: Triggers>(&self) {
-        let backlog = std::mem::take(&mut self.model().api.store::<K>().backlog);
+        let backlog =
+            std::mem::take(&mut self.model().api.store::<K>().backlogs[self.side as usize]);
         let cache = K::cache(&self.context.objects);
         for event in backlog {
             self.context.changed(match event {
@@ -183,9 +211,10 @@ impl Driver {
     fn relist<K: Triggers>(&self) {
         let mut model = self.model();
         let store = model.api.store::<K>();
-        store.backlog.clear();
-        let objects =
-            store.objects.values().map(|object| K::clone(object).trimmed().into()).collect();
+        store.backlogs[self.side as usize].clear();
+        let all = Vec::from_iter(store.objects.values().cloned());
+        let watched = all.iter().filter(|object| model.watcher_of(&***object) == self.side);
+        let objects = watched.map(|object| K::clone(object).trimmed().into()).collect();
         drop(model);
         self.context.changed(K::cache(&self.context.objects).listed(objects));
     }
@@ -195,10 +224,14 @@ impl Driver {
 
         model.journal.reconciles += 1;
         let clusters = self.context.objects.clusters.all();
-        let paused = clusters.iter().filter(|cluster| cluster.spec.paused);
+        let paused =
+            clusters.iter().filter(|cluster| cluster.spec.paused && !is_drills(&***cluster));
         let sites = paused.filter_map(|cluster| model.site_named(cluster.metadata.name.as_ref()?));
-        let reconcile =
-            Reconcile { started: model.now(), saw_paused: sites.map(|site| 1 << site).sum() };
+        let reconcile = Reconcile {
+            started: model.now(),
+            saw_paused: sites.map(|site| 1 << site).sum(),
+            is_drills: work.1.namespace == DRILL,
+        };
         drop(model);
         let (context, (controller, key)) = (self.context.clone(), work.clone());
         let controllers = self.controllers.clone();
@@ -222,7 +255,11 @@ impl Driver {
         let (controller, key) = &work;
         match &result {
             Err(error) => note!(model, "reconciler: {controller:?} {} fails: {error}", key.name),
-            Ok(_) if *controller == Controller::Vm && self.context.vm_states.get(key).is_gone() => {
+            Ok(_)
+                if *controller == Controller::Vm
+                    && key.namespace != DRILL
+                    && self.context.vm_states.get(key).is_gone() =>
+            {
                 model.check_absent(&key.name, "counted as gone");
             }
             Ok(_) => {}

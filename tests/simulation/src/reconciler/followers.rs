@@ -4,7 +4,7 @@ use std::{collections::BTreeMap, sync::Arc};
 
 use cluster_api_reconciler::{
     runtime::world::Event,
-    state::{Key, LeaseTracker, Node, Outage, Reachability, WorkloadView},
+    state::{Key, LeaseTracker, Node, NodeCondition, Outage, Reachability, WorkloadView},
 };
 
 use super::driver::SETTINGS;
@@ -48,10 +48,15 @@ impl Model {
             self.delete_requested_nodes(site, &mut follower);
             self.read_leases(site, cluster, &mut follower)
         } else {
+            let renewed_after = std::mem::take(&mut follower.leases).into_last_signs();
             follower =
                 Follower { view: follower.view, probed_at: self.now(), ..Default::default() };
-            let outage =
-                Outage { since: timestamp(self.now()), cause: "no answer".into(), refused: false };
+            let outage = Outage {
+                since: timestamp(self.now()),
+                cause: "no answer".into(),
+                refused: false,
+                renewed_after,
+            };
             let reachability = match &follower.view.reachability {
                 ongoing @ Reachability::Unreachable(_) => ongoing.clone(),
                 _ => Reachability::Unreachable(outage),
@@ -89,6 +94,12 @@ impl Model {
                 name: node.name.clone(),
                 uid: node.uid.clone(),
                 bios_uuid: Some(node.bios_uuid),
+                is_vsphere: node.has_provider_id,
+                conditions: Vec::from_iter(node.lacks_cni.then(|| NodeCondition {
+                    type_: "Ready".into(),
+                    status: "False".into(),
+                    message: "no CNI".into(),
+                })),
                 silent_since: None,
             });
         }

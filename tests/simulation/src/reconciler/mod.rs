@@ -1,5 +1,6 @@
 //! The reconciler's process: the real reconciles, and the model of what the service wraps around them.
 
+mod acts;
 mod driver;
 mod followers;
 mod queue;
@@ -11,13 +12,14 @@ use cluster_api_reconciler::{
     runtime::{queue::Schedule, world::Access},
     state::{Controller, Key},
 };
-pub use driver::Driver;
 
 use crate::{
-    event_queue::{Millis, SECOND, SimEvent},
+    event_queue::{Millis, SECOND, Side, SimEvent},
     journal::note,
     model::{Kind, Model},
 };
+
+pub use driver::Driver;
 
 pub type Work = (Controller, Key);
 
@@ -40,6 +42,8 @@ pub struct Reconcile {
     pub started: Millis,
     /// A bit for each site whose Cluster the cache showed as paused then.
     pub saw_paused: u8,
+    /// Whether its object is a drill's copy.
+    pub is_drills: bool,
 }
 
 impl Model {
@@ -47,7 +51,23 @@ impl Model {
         note!(self, "reconciler: stops");
         self.process = Process::default();
         self.witness.told_missing.clear();
-        self.events.cancel(|h| matches!(h, SimEvent::Reconciler(_) | SimEvent::ReconcilerStarts));
-        self.events.after(self.random.span(100, 200 * SECOND), SimEvent::ReconcilerStarts);
+        self.events.cancel(|h| {
+            matches!(
+                h,
+                SimEvent::Reconciler(Side::Production, _)
+                    | SimEvent::ReconcilerStarts(Side::Production)
+            )
+        });
+        self.events.after(
+            self.random.span(100, 200 * SECOND),
+            SimEvent::ReconcilerStarts(Side::Production),
+        );
+    }
+
+    /// Makes `process` that of this side, so that the rest of the model need not know of sides.
+    fn turn_to(&mut self, side: Side) {
+        if std::mem::replace(&mut self.events.side, side) != side {
+            std::mem::swap(&mut self.process, &mut self.drill.process);
+        }
     }
 }

@@ -7,21 +7,27 @@ use std::{any::Any, future::poll_fn, sync::Arc, task::Poll};
 
 use cluster_api_reconciler::{
     runtime::world::{
-        Access, AnnotationChanges, ApiError, ConnectionOverride, Enrolment, Event, Login,
-        Management, Placements, Process, VCenters, VmChange, Workloads,
+        Access, AnnotationChanges, ApiError, ConnectionOverride, Disposable, Enrolment, Event,
+        Harmless, Login, Management, Placements, Process, VCenters, Workloads,
     },
-    state::{Controller, Key, Node, Object, WorkloadView},
+    state::{Controller, Key, Object, WorkloadView},
 };
 use jiff::Timestamp;
-use k8s_openapi::api::core::v1::Secret;
-use kube::ResourceExt;
-use mooring_api::external::capi::KubeadmControlPlane;
+use k8s_openapi::{
+    api::core::v1::{ConfigMap, Secret},
+    apimachinery::pkg::apis::meta::v1::Time,
+};
+use kube::{
+    ResourceExt,
+    api::{ApiResource, ObjectMeta},
+};
+use mooring_api::{external::capi::KubeadmControlPlane, v1beta2::VSphereCluster};
 use mooring_proto::v1::{
     CheckPlacementRequest, CheckPlacementResponse, ClusterModule, CreateClusterModuleRequest,
-    DeleteClusterModuleRequest, DiagnoseVirtualMachineRequest, DiagnoseVirtualMachineResponse,
-    ErrorReason, ListClusterModulesRequest, ListVirtualMachinesRequest,
+    DiagnoseVirtualMachineRequest, DiagnoseVirtualMachineResponse, ErrorReason,
+    GetVirtualMachineRequest, ListClusterModulesRequest, ListVirtualMachinesRequest,
     ListVirtualMachinesResponse, LookupVirtualMachineRequest, LookupVirtualMachineResponse,
-    Operation, Problem,
+    Operation, Problem, VirtualMachine,
 };
 use parking_lot::Mutex;
 use serde::Serialize;
@@ -32,7 +38,7 @@ use crate::{
     event_queue::{Stimulus, millis, timestamp},
     faults::Loss,
     journal::note,
-    model::{Guest, Model},
+    model::{Guest, Model, Request, id, id_of},
 };
 
 pub struct Simulated(pub Arc<Mutex<Model>>);
@@ -78,28 +84,28 @@ impl Simulated {
     }
 
     /// A write to an object that must still be the one that was read, and with `exact`, that version.
-    async fn write<K: Object>(
+    pub(super) async fn write<K: Object>(
         &self,
         old: &K,
         exact: bool,
-        effect: impl FnOnce(&mut Model, Arc<K>) -> Option<Arc<K>>,
+        effect: impl FnOnce(&mut Model, Arc<K>) -> Result<Option<Arc<K>>, ApiError>,
     ) -> Result<Option<K>, ApiError> {
         let reply = self.call(|model| {
-            let stored = model.api.store::<K>().get(&old.name_any()).filter(|stored| {
+            let stored = model.api.store::<K>().get(&id_of(old)).filter(|stored| {
                 stored.meta().uid == old.meta().uid
                     && (!exact || stored.meta().resource_version == old.meta().resource_version)
             });
             if stored.is_none() {
                 model.journal.count("write conflict");
             }
-            Ok(effect(model, stored.ok_or(ApiError::Stale)?).as_deref().cloned())
+            Ok(effect(model, stored.ok_or(ApiError::Stale)?)?.as_deref().cloned())
         });
         let reply = reply.await;
         give_way().await;
         reply
     }
 
-    async fn replace<K: Object>(
+    pub(super) async fn replace<K: Object>(
         &self,
         old: &K,
         exact: bool,
@@ -109,12 +115,50 @@ impl Simulated {
         let saved = self.write(old, exact, |model, stored| {
             let new = new(&stored);
             if new == *stored {
-                return Some(stored);
+                return Ok(Some(stored));
             }
+            model.admit_write(Some(&*stored), &new)?;
             model.check_write(write, &*stored, &new);
-            Some(model.save(new))
+            Ok(Some(model.save(new)))
         });
         saved.await?.ok_or(ApiError::Stale)
+    }
+
+    pub(super) async fn delete_version<K: Object>(
+        &self,
+        object: &K,
+    ) -> Result<Option<K>, ApiError> {
+        let deleted = self.write(object, true, |model, stored| {
+            model.check_write(Write::Delete, &*stored, &*stored);
+            model.delete::<K>(&id_of(object));
+            Ok(model.api.store::<K>().get(&id_of(object)))
+        });
+        deleted.await
+    }
+
+    /// Sets annotations, or with `None` removes them.
+    pub(super) async fn edit_annotations<K: Object>(
+        &self,
+        object: &K,
+        changes: AnnotationChanges,
+    ) -> Result<K, ApiError> {
+        let annotated = |stored: &K| {
+            let mut new = stored.clone();
+            for (key, value) in changes {
+                match value {
+                    Some(value) => new.annotations_mut().insert(key, value),
+                    None => new.annotations_mut().remove(&key),
+                };
+            }
+            new
+        };
+        self.replace(object, false, Write::Update, annotated).await
+    }
+
+    pub(super) async fn send(&self, request: Request) -> Result<Operation, Problem> {
+        let reply = self.call(|model| model.request_change(request)).await;
+        give_way().await;
+        reply
     }
 }
 
@@ -142,7 +186,8 @@ impl Management for Simulated {
             } else if let Some(owner) = wanted.downcast_mut::<Option<KubeadmControlPlane>>() {
                 *owner = model.control_plane_object(&key.name);
             } else {
-                found = model.api.store::<K>().get(&key.name).as_deref().cloned();
+                found =
+                    model.api.store::<K>().get(&id(&key.namespace, &key.name)).as_deref().cloned();
             }
             Ok(found)
         });
@@ -151,9 +196,15 @@ impl Management for Simulated {
 
     async fn create<K: Object + Serialize>(&self, object: &K) -> Result<K, ApiError> {
         let reply = self.call(|model| {
-            if model.api.store::<K>().has(&object.name_any()) {
-                return Err(ApiError::Stale);
+            if let Some(record) = (object as &dyn Any).downcast_ref::<ConfigMap>() {
+                note!(model, "reconciler: records {}", record.name_any());
+                model.api.left.entry(record.name_any()).or_insert_with(|| record.clone());
+                return Ok(object.clone());
             }
+            if model.api.store::<K>().has(&id_of(object)) {
+                return Err(ApiError::Exists);
+            }
+            model.admit_write(None, object)?;
             model.check_write(Write::Create, object, object);
             Ok(K::clone(&model.create(object.clone())))
         });
@@ -170,22 +221,36 @@ impl Management for Simulated {
         self.replace(old, true, Write::Status, |_| new.clone()).await
     }
 
-    async fn annotate<K: Object>(
+    async fn read_metadata(
         &self,
-        object: &K,
-        changes: &AnnotationChanges,
-    ) -> Result<K, ApiError> {
-        let annotated = |stored: &K| {
-            let mut new = stored.clone();
-            for (key, value) in changes.clone() {
-                match value {
-                    Some(value) => new.annotations_mut().insert(key, value),
-                    None => new.annotations_mut().remove(&key),
-                };
+        kind: &ApiResource,
+        key: &Key,
+    ) -> Result<Option<ObjectMeta>, ApiError> {
+        let read = self.call(|model| {
+            if kind.kind != "CustomResourceDefinition" {
+                return Ok(model.api.metadata(&kind.kind, &id(&key.namespace, &key.name)).cloned());
             }
-            new
-        };
-        self.replace(object, false, Write::Update, annotated).await
+            let deleted = model.api.deleted_crd.map(|kind| format!("{kind:?}s.").to_lowercase());
+            let is_deleted = !model.process.reconcile.is_drills
+                && deleted.is_some_and(|plural| key.name.starts_with(&plural));
+            Ok(Some(ObjectMeta {
+                deletion_timestamp: is_deleted.then(|| Time(timestamp(0))),
+                ..ObjectMeta::default()
+            }))
+        });
+        read.await
+    }
+
+    async fn annotate(
+        &self,
+        cluster: &VSphereCluster,
+        changes: &AnnotationChanges,
+    ) -> Result<VSphereCluster, ApiError> {
+        self.edit_annotations(cluster, changes.clone()).await
+    }
+
+    async fn remove_annotation<K: Object>(&self, object: &K, key: &str) -> Result<K, ApiError> {
+        self.edit_annotations(object, [(key.to_owned(), None)].into()).await
     }
 
     async fn label<K: Object>(&self, object: &K, key: &str, value: &str) -> Result<K, ApiError> {
@@ -197,13 +262,14 @@ impl Management for Simulated {
         self.replace(object, false, Write::Label, labelled).await
     }
 
-    async fn delete<K: Object>(&self, object: &K) -> Result<Option<K>, ApiError> {
-        let deleted = self.write(object, true, |model, stored| {
-            model.check_write(Write::Delete, &*stored, &*stored);
-            model.delete::<K>(&stored.name_any());
-            model.api.store::<K>().get(&stored.name_any())
-        });
-        deleted.await
+    async fn delete<K: Disposable>(&self, object: &K) -> Result<Option<K>, ApiError> {
+        if !(object as &dyn Any).is::<ConfigMap>() {
+            return self.delete_version(object).await;
+        }
+        self.call(|model| {
+            model.api.left.remove(&object.name_any()).map(|_| None).ok_or(ApiError::Stale)
+        })
+        .await
     }
 
     fn publish(&self, event: Event) {
@@ -267,10 +333,17 @@ impl VCenters for Simulated {
         diagnosis.await
     }
 
-    async fn change(&self, change: VmChange) -> Result<Operation, Problem> {
-        let reply = self.call(|model| model.request_change(change)).await;
-        give_way().await;
-        reply
+    async fn get(&self, request: GetVirtualMachineRequest) -> Result<VirtualMachine, Problem> {
+        self.call(|model| model.get_vm(&request.name)).await
+    }
+
+    async fn request(&self, request: Harmless) -> Result<Operation, Problem> {
+        self.send(match request {
+            Harmless::Clone(request) => Request::Clone(request),
+            Harmless::RenewClone(name) => Request::Renew(name),
+            Harmless::Cancel(name) => Request::Cancel(name),
+        })
+        .await
     }
 }
 
@@ -300,10 +373,6 @@ impl Placements for Simulated {
     ) -> Result<Vec<ClusterModule>, Problem> {
         panic!("{request:?}")
     }
-
-    async fn delete_module(&self, request: DeleteClusterModuleRequest) -> Result<(), Problem> {
-        panic!("{request:?}")
-    }
 }
 
 impl Workloads for Simulated {
@@ -328,14 +397,5 @@ impl Workloads for Simulated {
 
     fn probe_workload(&self, cluster: &Key) {
         self.0.lock().events.stimulate(5, Stimulus::Probe(cluster.clone()));
-    }
-
-    fn delete_node(&self, cluster: &Key, node: &Node, event: Event) {
-        let model = &mut *self.0.lock();
-        if let Some(follower) = model.process.followers.get_mut(cluster) {
-            follower.deletions.insert(node.uid.clone(), event);
-            model.events.stimulate(5, Stimulus::Probe(cluster.clone()));
-            model.check_node_deletion(&cluster.name, &node.uid);
-        }
     }
 }

@@ -154,7 +154,7 @@ impl MachineCheck<'_> {
 
     fn replacement(&self) -> &'static str {
         let Some(machine) = self.family.machine else { return "It has no Machine to replace" };
-        match objection(machine) {
+        match objection(machine, self.group.cluster) {
             Some(Objection::Skipped) => {
                 "The Machine is kept, since it is annotated to skip remediation"
             }

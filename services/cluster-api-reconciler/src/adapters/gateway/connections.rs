@@ -10,9 +10,10 @@ use std::{
 use k8s_openapi::api::core::v1::Secret;
 use mooring_proto::v1::{
     CancelOperationRequest, DiagnoseVirtualMachineRequest, DiagnoseVirtualMachineResponse,
-    GetOperationRequest, ListVirtualMachinesRequest, ListVirtualMachinesResponse,
-    LookupVirtualMachineRequest, LookupVirtualMachineResponse, Operation, Problem,
-    RegisterConnectionRequest, operation_service_client::OperationServiceClient,
+    GetOperationRequest, GetVirtualMachineRequest, ListVirtualMachinesRequest,
+    ListVirtualMachinesResponse, LookupVirtualMachineRequest, LookupVirtualMachineResponse,
+    Operation, Problem, RegisterConnectionRequest, VirtualMachine,
+    operation_service_client::OperationServiceClient,
     virtual_machine_service_client::VirtualMachineServiceClient,
 };
 use mooring_telemetry::{GrpcClientTraceLayer, Traced, unrecorded};
@@ -25,7 +26,7 @@ use tower::{ServiceBuilder, timeout::Timeout};
 use super::{connection::GatewayConnection, credentials::CredentialWatch, login::ClusterLogin};
 use crate::{
     adapters::{Live, Signal},
-    runtime::world::{Access, ConnectionOverride, Login, VCenters, VmChange},
+    runtime::world::{Access, ConnectionOverride, Harmless, Login, VCenters},
     state::Key,
 };
 
@@ -95,8 +96,19 @@ impl Connections {
         })
     }
 
-    fn vms(&self) -> VirtualMachineServiceClient<Transport> {
+    pub fn vms(&self) -> VirtualMachineServiceClient<Transport> {
         VirtualMachineServiceClient::new(self.transport.clone())
+    }
+
+    fn operations(&self) -> OperationServiceClient<Transport> {
+        OperationServiceClient::new(self.transport.clone())
+    }
+
+    /// Reading an operation renews its lease.
+    pub async fn renew(&self, name: String) -> Result<Operation, Problem> {
+        Ok(unrecorded(self.operations().get_operation(GetOperationRequest { name }))
+            .await?
+            .into_inner())
     }
 }
 
@@ -173,21 +185,16 @@ impl VCenters for Live {
         Ok(self.vcenters.vms().diagnose_virtual_machine(request).await?.into_inner())
     }
 
-    async fn change(&self, change: VmChange) -> Result<Operation, Problem> {
-        let mut vms = self.vcenters.vms();
-        let mut operations = OperationServiceClient::new(self.vcenters.transport.clone());
-        let response = match change {
-            VmChange::Clone(request) => vms.clone_virtual_machine(*request).await,
-            VmChange::Reconfigure(request) => vms.reconfigure_virtual_machine(request).await,
-            VmChange::PowerOn(request) => vms.power_on_virtual_machine(request).await,
-            VmChange::PowerOff(request) => vms.power_off_virtual_machine(request).await,
-            VmChange::Reset(request) => vms.reset_virtual_machine(request).await,
-            VmChange::Destroy(request) => vms.destroy_virtual_machine(request).await,
-            VmChange::Renew(name) => {
-                unrecorded(operations.get_operation(GetOperationRequest { name })).await
-            }
-            VmChange::Cancel(name) => {
-                operations.cancel_operation(CancelOperationRequest { name }).await
+    async fn get(&self, request: GetVirtualMachineRequest) -> Result<VirtualMachine, Problem> {
+        Ok(unrecorded(self.vcenters.vms().get_virtual_machine(request)).await?.into_inner())
+    }
+
+    async fn request(&self, request: Harmless) -> Result<Operation, Problem> {
+        let response = match request {
+            Harmless::Clone(request) => self.vcenters.vms().clone_virtual_machine(*request).await,
+            Harmless::RenewClone(name) => return self.vcenters.renew(name).await,
+            Harmless::Cancel(name) => {
+                self.vcenters.operations().cancel_operation(CancelOperationRequest { name }).await
             }
         };
         Ok(response?.into_inner())

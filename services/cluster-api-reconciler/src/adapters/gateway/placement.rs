@@ -2,8 +2,7 @@
 
 use mooring_proto::v1::{
     CheckPlacementRequest, CheckPlacementResponse, ClusterModule, CreateClusterModuleRequest,
-    DeleteClusterModuleRequest, ListClusterModulesRequest, Problem,
-    cluster_module_service_client::ClusterModuleServiceClient,
+    ListClusterModulesRequest, Problem, cluster_module_service_client::ClusterModuleServiceClient,
     placement_service_client::PlacementServiceClient,
 };
 
@@ -18,7 +17,7 @@ impl Live {
         PlacementServiceClient::new(self.vcenters.transport.clone())
     }
 
-    fn modules(&self) -> ClusterModuleServiceClient<Transport> {
+    pub(in crate::adapters) fn modules(&self) -> ClusterModuleServiceClient<Transport> {
         ClusterModuleServiceClient::new(self.vcenters.transport.clone())
     }
 }
@@ -54,9 +53,5 @@ impl Placements for Live {
         request: ListClusterModulesRequest,
     ) -> Result<Vec<ClusterModule>, Problem> {
         Ok(self.modules().list_cluster_modules(request).await?.into_inner().cluster_modules)
-    }
-
-    async fn delete_module(&self, request: DeleteClusterModuleRequest) -> Result<(), Problem> {
-        Ok(self.modules().delete_cluster_module(request).await.map(drop)?)
     }
 }

@@ -4,10 +4,10 @@ use std::time::Duration;
 
 use kube::{
     Api, ResourceExt,
-    api::{DeleteParams, Patch, PatchParams, PostParams, Preconditions},
+    api::{ApiResource, DeleteParams, ObjectMeta, Patch, PatchParams, PostParams, Preconditions},
     core::Request,
 };
-use mooring_api::FIELD_MANAGER;
+use mooring_api::{FIELD_MANAGER, v1beta2::VSphereCluster};
 use serde::Serialize;
 use serde_json::{Map, Value, json};
 use tracing::{Instrument, Span, field::Empty};
@@ -15,7 +15,7 @@ use tracing::{Instrument, Span, field::Empty};
 use super::raw_object::{self, RawObject};
 use crate::{
     adapters::{Live, root_cause},
-    runtime::world::{AnnotationChanges, ApiError, Event, Management},
+    runtime::world::{AnnotationChanges, ApiError, Disposable, Event, Management},
     state::{Key, Object},
 };
 
@@ -61,7 +61,7 @@ impl Live {
         let request = self.rate_limited(write.send(api, name));
         request.instrument(span.clone()).await.inspect_err(|error| match error {
             // Losing a race is ordinary, and the next reconcile mends it.
-            ApiError::Stale => {
+            _ if error.is_race() => {
                 span.record("mooring.conflict", true);
             }
             _ => mooring_telemetry::record_failure(&span, "_OTHER", &error.to_string()),
@@ -77,7 +77,18 @@ impl Live {
         self.change(object, write).await?.ok_or(ApiError::Stale)
     }
 
-    async fn patch_metadata<K: Object>(
+    /// Returns the object if finalizers keep it.
+    pub(in crate::adapters) async fn delete_version<K: Object>(
+        &self,
+        object: &K,
+    ) -> Result<Option<K>, ApiError> {
+        let preconditions =
+            Preconditions { uid: object.uid(), resource_version: object.resource_version() };
+        let deleted = self.change(object, Write::Delete(preconditions)).await?;
+        Ok(deleted.filter(|object| !object.finalizers().is_empty()))
+    }
+
+    pub(in crate::adapters) async fn patch_metadata<K: Object>(
         &self,
         object: &K,
         mut metadata: Value,
@@ -145,23 +156,37 @@ impl Management for Live {
         self.save(old, Write::PatchStatus(versioned_patch(old, new)?)).await
     }
 
-    async fn annotate<K: Object>(
+    async fn read_metadata(
         &self,
-        object: &K,
+        kind: &ApiResource,
+        key: &Key,
+    ) -> Result<Option<ObjectMeta>, ApiError> {
+        let api = match key.namespace.as_str() {
+            "" => Api::<RawObject>::all_with(self.client.clone(), kind),
+            namespace => Api::namespaced_with(self.client.clone(), namespace, kind),
+        };
+        let found = Box::pin(self.rate_limited(api.get_metadata_opt(&key.name))).await?;
+        Ok(found.map(|found| found.metadata))
+    }
+
+    async fn annotate(
+        &self,
+        cluster: &VSphereCluster,
         changes: &AnnotationChanges,
-    ) -> Result<K, ApiError> {
-        self.patch_metadata(object, json!({"annotations": changes})).await
+    ) -> Result<VSphereCluster, ApiError> {
+        self.patch_metadata(cluster, json!({"annotations": changes})).await
+    }
+
+    async fn remove_annotation<K: Object>(&self, object: &K, key: &str) -> Result<K, ApiError> {
+        self.patch_metadata(object, json!({"annotations": {key: null}})).await
     }
 
     async fn label<K: Object>(&self, object: &K, key: &str, value: &str) -> Result<K, ApiError> {
         self.patch_metadata(object, json!({"labels": {key: value}})).await
     }
 
-    async fn delete<K: Object>(&self, object: &K) -> Result<Option<K>, ApiError> {
-        let preconditions =
-            Preconditions { uid: object.uid(), resource_version: object.resource_version() };
-        let deleted = self.change(object, Write::Delete(preconditions)).await?;
-        Ok(deleted.filter(|object| !object.finalizers().is_empty()))
+    async fn delete<K: Disposable>(&self, object: &K) -> Result<Option<K>, ApiError> {
+        self.delete_version(object).await
     }
 
     fn publish(&self, event: Event) {
@@ -175,6 +200,7 @@ async fn call<T>(request: impl Future<Output = kube::Result<T>>) -> Result<T, Ap
         Ok(Err(kube::Error::Api(status))) => {
             let mut causes = status.details.iter().flat_map(|details| &details.causes);
             Err(match status.code {
+                409 if status.reason == "AlreadyExists" => ApiError::Exists,
                 404 | 409 => ApiError::Stale,
                 _ if causes.any(|cause| cause.reason == "NamespaceTerminating") => {
                     ApiError::NamespaceTerminating

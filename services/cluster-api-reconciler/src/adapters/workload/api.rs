@@ -18,7 +18,12 @@ use mooring_api::{provider_id, stored::secrets};
 use serde::Deserialize;
 use uuid::Uuid;
 
-use crate::{adapters::root_cause, state::Key};
+use crate::{
+    adapters::root_cause,
+    state::{Key, NodeCondition},
+};
+
+const MESSAGE_LIMIT: usize = 300;
 
 #[derive(Debug)]
 pub struct Failure {
@@ -69,6 +74,7 @@ struct NodeSpec {
 #[serde(default, rename_all = "camelCase")]
 struct NodeStatus {
     node_info: NodeInfo,
+    conditions: Vec<NodeCondition>,
 }
 
 #[derive(Debug, Clone, Default, Deserialize)]
@@ -79,6 +85,20 @@ struct NodeInfo {
 }
 
 impl NodeSummary {
+    pub fn is_vsphere(&self) -> bool {
+        provider_id::parse(&self.spec.provider_id).is_some()
+    }
+
+    /// A Node's own text is clipped, since it is quoted in conditions.
+    pub fn unusual_conditions(&self) -> Vec<NodeCondition> {
+        let unusual = self.status.conditions.iter().filter(|condition| !condition.is_ordinary());
+        let clipped = |it: &NodeCondition| NodeCondition {
+            message: it.message.chars().take(MESSAGE_LIMIT).collect(),
+            ..it.clone()
+        };
+        unusual.map(clipped).collect()
+    }
+
     pub fn bios_uuid(&self) -> Option<Uuid> {
         provider_id::of_node(&self.spec.provider_id, &self.status.node_info.system_uuid)
     }

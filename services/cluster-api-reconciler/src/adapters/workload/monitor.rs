@@ -10,6 +10,7 @@ use tokio::sync::{Notify, mpsc};
 use super::api::{Failure, NodeSummary, WorkloadApi};
 use crate::{
     adapters::{Clock, Signal, kubernetes::events::Publisher},
+    rules::permit::{NodeDeletion, Permit},
     runtime::{metrics::Metrics, settings::RepairKind, world::Event},
     state::{Key, LeaseTracker, Node, Outage, Reachability, WorkloadView},
 };
@@ -32,8 +33,8 @@ pub struct Tools {
 #[derive(Default)]
 pub struct Mailbox {
     pub view: Mutex<Arc<WorkloadView>>,
-    /// Nodes to delete, by uid: the name, and the Event for when it is done.
-    pub deletions: Mutex<BTreeMap<String, (String, Event)>>,
+    /// Nodes to delete, by uid, each with the Event for when it is done.
+    pub deletions: Mutex<BTreeMap<String, (Permit<NodeDeletion>, Event)>>,
     /// Asks for a probe, and the deletions, now.
     pub attention: Notify,
 }
@@ -107,7 +108,11 @@ impl Task {
 
     async fn delete_nodes(&self, api: &WorkloadApi) {
         let wanted = std::mem::take(&mut *self.mailbox.deletions.lock());
-        for (uid, (name, event)) in wanted {
+        for (uid, (permit, event)) in wanted {
+            if permit.has_expired(self.tools.clock.now()) {
+                return self.signal().await;
+            }
+            let name = permit.into_act().node.name;
             match api.delete_node(&name, uid).await {
                 Ok(true) => {
                     tracing::info!(cluster = %self.cluster, "{}", event.note);
@@ -127,12 +132,15 @@ impl Task {
 
     async fn report_outage(&mut self, Failure { cause, refused }: Failure) {
         // Kubelets could not renew either, so silence is counted again from the cluster's return.
-        self.leases = LeaseTracker::default();
+        let mut renewed_after = std::mem::take(&mut self.leases).into_last_signs();
         self.mailbox.deletions.lock().clear();
         let ongoing = matches!(&self.mailbox.view.lock().reachability, Reachability::Unreachable(outage) if outage.refused == refused);
         if !ongoing {
             tracing::warn!(cluster = %self.cluster, cause, "the workload API is unreachable");
-            let outage = Outage { since: self.tools.clock.now(), cause, refused };
+            if let Reachability::Unreachable(before) = &self.mailbox.view.lock().reachability {
+                renewed_after = before.renewed_after.clone();
+            }
+            let outage = Outage { since: self.tools.clock.now(), cause, refused, renewed_after };
             self.publish(WorkloadView {
                 reachability: Reachability::Unreachable(outage),
                 nodes: vec![],
@@ -159,6 +167,8 @@ fn summarize(node: &NodeSummary) -> Node {
         name: node.name_any(),
         uid: node.uid().unwrap_or_default(),
         bios_uuid: node.bios_uuid(),
+        is_vsphere: node.is_vsphere(),
+        conditions: node.unusual_conditions(),
         silent_since: None,
     }
 }

@@ -8,8 +8,9 @@ use tokio_util::task::AbortOnDropHandle;
 use super::monitor::{self, Mailbox, Tools};
 use crate::{
     adapters::{Live, Signal},
+    rules::permit::{NodeDeletion, Permit},
     runtime::world::{Event, Workloads},
-    state::{Key, Node, WorkloadView},
+    state::{Key, WorkloadView},
 };
 
 pub struct WorkloadMonitors {
@@ -25,6 +26,13 @@ struct Monitor {
 impl WorkloadMonitors {
     pub fn new(tools: Tools) -> Self {
         Self { tools: Arc::new(tools), clusters: Mutex::default() }
+    }
+
+    pub fn delete_node(&self, permit: Permit<NodeDeletion>, event: Event) {
+        if let Some(mailbox) = self.mailbox(&permit.act().cluster) {
+            mailbox.deletions.lock().insert(permit.act().node.uid.clone(), (permit, event));
+            mailbox.attention.notify_one();
+        }
     }
 
     fn mailbox(&self, cluster: &Key) -> Option<Arc<Mailbox>> {
@@ -60,12 +68,5 @@ impl Workloads for Live {
 
     fn probe_workload(&self, cluster: &Key) {
         self.workloads.mailbox(cluster).iter().for_each(|mailbox| mailbox.attention.notify_one());
-    }
-
-    fn delete_node(&self, cluster: &Key, node: &Node, event: Event) {
-        if let Some(mailbox) = self.workloads.mailbox(cluster) {
-            mailbox.deletions.lock().insert(node.uid.clone(), (node.name.clone(), event));
-            mailbox.attention.notify_one();
-        }
     }
 }

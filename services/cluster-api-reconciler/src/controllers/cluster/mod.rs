@@ -10,10 +10,13 @@ mod tests;
 
 use std::sync::Arc;
 
-pub use decide::{Action, Decision, decide};
 use k8s_openapi::api::core::v1::Secret;
 use kube::core::FinalizerExt;
-use mooring_api::{external::capi::Cluster, finalizers, v1beta2::VSphereCluster};
+use mooring_api::{
+    external::capi::{self, Cluster},
+    finalizers,
+    v1beta2::VSphereCluster,
+};
 
 use crate::{
     rules::{cluster_modules, secret_finalizer, vcenter_access, zones},
@@ -24,6 +27,8 @@ use crate::{
     },
     state::{Controller, IndexKey, Key, Reachability},
 };
+
+pub use decide::{Action, Decision, decide};
 
 /// Not `Debug`, since it holds the Secret.
 #[derive(Clone)]
@@ -78,7 +83,9 @@ fn observe(
         secret: context.world.credentials_secret(&key),
         has_members: has_vms || index_key.is_some_and(holds_a_machine),
         has_vms,
+        // A cluster that is being deleted is expected to stop answering.
         workload: cluster
+            .filter(|key| objects.clusters.get(key).is_some_and(|it| !capi::is_deleting(&*it)))
             .and_then(|key| context.world.workload(&key))
             .map(|view| view.reachability.clone()),
         zones: zones::selected(objects, &vsphere_cluster),

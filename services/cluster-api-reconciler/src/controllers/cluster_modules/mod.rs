@@ -25,11 +25,15 @@ use mooring_proto::v1::{
 use parking_lot::Mutex;
 
 use crate::{
-    rules::{cluster_modules::MachineGroup, vcenter_access},
+    rules::{
+        cluster_modules::MachineGroup,
+        permit::{Acts, to_delete_module},
+        vcenter_access,
+    },
     runtime::{
         context::Context,
         queue::ReconcileResult,
-        world::{Access, ApiError, Event, World},
+        world::{Access, ApiError, Event},
     },
     state::{Controller, IndexKey, Key},
 };
@@ -72,7 +76,7 @@ struct Observation {
 }
 
 pub(super) async fn reconcile(
-    context: &Context<impl World>,
+    context: &Context<impl Acts>,
     state: &State,
     key: &Key,
 ) -> ReconcileResult {
@@ -104,7 +108,7 @@ pub(super) async fn reconcile(
 }
 
 fn observe(
-    context: &Context<impl World>,
+    context: &Context<impl Acts>,
     state: &State,
     vsphere_cluster: Arc<VSphereCluster>,
 ) -> Observation {
@@ -137,7 +141,7 @@ fn observe(
 }
 
 async fn act(
-    context: &Context<impl World>,
+    context: &Context<impl Acts>,
     seen: &mut Observation,
     action: Action,
 ) -> Result<(), ApiError> {
@@ -177,7 +181,15 @@ async fn act(
         Action::Delete(id) => {
             let deleted = async {
                 let request = DeleteClusterModuleRequest { parent: parent?, module_id: id.clone() };
-                context.world.delete_module(request).await
+                // One that another VSphereCluster lists stays, for that one.
+                let Some(permit) = to_delete_module(&context.objects, own, request) else {
+                    return Ok(());
+                };
+                let note =
+                    format!("The cluster module {id} was deleted, since {}", permit.evidence());
+                context.world.delete_module(permit).await?;
+                context.publish(Event::new(own, Reason::ClusterModuleDeleted, note));
+                Ok::<_, Problem>(())
             };
             if let Err(problem) = deleted.await {
                 let note = format!("The empty cluster module {id} is left in vCenter: {problem}");

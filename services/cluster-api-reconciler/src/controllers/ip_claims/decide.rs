@@ -18,8 +18,12 @@ use mooring_api::{
 
 use super::Observation;
 use crate::{
-    rules::{addresses::Slot, clone_spec::network_digest},
-    runtime::metadata::{set_owner, with_finalizer, without_finalizer},
+    rules::{
+        addresses::Slot,
+        clone_spec::network_digest,
+        permit::{Freeing, Permit, User, to_free_address},
+    },
+    runtime::metadata::{set_owner, with_finalizer},
 };
 
 #[derive(Debug, PartialEq)]
@@ -30,6 +34,8 @@ pub enum Action {
         new: Box<IPAddressClaim>,
     },
     Delete(Arc<IPAddressClaim>),
+    /// Remove the finalizer of a claim that is being deleted.
+    Free(Arc<IPAddressClaim>, Permit<Freeing>),
     /// Ask vCenter for the claim's VM, and decide again.
     LookForVm(Arc<IPAddressClaim>),
     Hold(Arc<IPAddressClaim>, String),
@@ -56,7 +62,9 @@ pub fn decide(seen: &Observation) -> Option<Action> {
         None => wants_new.then(|| Action::Create(Box::new(new_claim(vm, slot)))),
         Some(claim) if slot.is_anothers => is_held_back(claim).then(|| without_vm(seen, claim)),
         Some(claim) if capi::is_deleting(&**claim) => {
-            (is_held_back(claim) && has_never_run).then(|| release(claim))
+            let permit = to_free_address(claim, Some(&User::NeverRan))
+                .filter(|_| is_held_back(claim) && has_never_run)?;
+            Some(Action::Free(claim.clone(), permit))
         }
         Some(claim) if !slot.is_from_its_pool() && has_never_run => {
             Some(Action::Delete(claim.clone()))
@@ -73,16 +81,11 @@ fn is_held_back(claim: &IPAddressClaim) -> bool {
 }
 
 fn without_vm(seen: &Observation, claim: &Arc<IPAddressClaim>) -> Action {
-    match &seen.survival {
-        _ if capi::is_moving(&**claim) || annotations::abandons_vm(&**claim) => release(claim),
-        None => Action::LookForVm(claim.clone()),
-        Some(Some(why)) => Action::Hold(claim.clone(), why.clone()),
-        Some(None) => release(claim),
+    match (to_free_address(claim, seen.user.as_ref()), &seen.user) {
+        (Some(permit), _) => Action::Free(claim.clone(), permit),
+        (None, Some(User::MayRun(why))) => Action::Hold(claim.clone(), why.clone()),
+        (None, _) => Action::LookForVm(claim.clone()),
     }
-}
-
-fn release(claim: &Arc<IPAddressClaim>) -> Action {
-    Action::Save { old: claim.clone(), new: Box::new(without_finalizer(&**claim, ADDRESS_CLAIM)) }
 }
 
 fn new_claim(vm: &VSphereVM, slot: &Slot) -> IPAddressClaim {
@@ -96,6 +99,9 @@ fn new_claim(vm: &VSphereVM, slot: &Slot) -> IPAddressClaim {
 fn adopted(claim: &IPAddressClaim, vm: &VSphereVM) -> IPAddressClaim {
     let mut claim = with_finalizer(claim, ADDRESS_CLAIM);
     set_owner(&mut claim, vm);
+    if let Some(all) = &mut claim.metadata.annotations {
+        all.remove(annotations::VM_LEFT);
+    }
     for key in [capi::CLUSTER_NAME_LABEL, capi::WATCH_FILTER_LABEL] {
         claim.labels_mut().extend(vm.labels().get(key).map(|value| (key.into(), value.clone())));
     }

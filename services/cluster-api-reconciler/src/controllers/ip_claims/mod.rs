@@ -7,13 +7,19 @@ mod decide;
 #[cfg(test)]
 mod tests;
 
-use std::{collections::BTreeMap, sync::Arc, time::Duration};
+use std::{collections::BTreeSet, sync::Arc, time::Duration};
 
 use decide::{Action, decide};
+use kube::ResourceExt;
 use mooring_api::{
     external::{capi::Cluster, ipam::IPAddressClaim},
+    finalizers,
     status::reason::Reason,
-    stored::{annotations, vm_record::VmRecord},
+    stored::{
+        annotations,
+        left::{self, Left},
+        vm_record::VmRecord,
+    },
     v1beta2::VSphereVM,
 };
 use mooring_proto::v1::{LookupVirtualMachineRequest, VmIdentity};
@@ -21,14 +27,16 @@ use parking_lot::Mutex;
 
 use crate::{
     rules::{
-        absence::{Finding, MissingTimer, Verdict, weigh},
+        absence::{Finding, Verdict, weigh},
         addresses::{Claims, claimed_for},
+        permit::{Freeing, Permit, User},
         vcenter_access,
     },
     runtime::{
         context::Context,
+        metadata::without_finalizer,
         queue::ReconcileResult,
-        world::{Access, Event, World},
+        world::{Access, ApiError, Event, World},
     },
     state::{Heartbeat, Key, VmState},
 };
@@ -38,8 +46,8 @@ const HOLD_RETRY: Duration = Duration::from_secs(20);
 
 #[derive(Default)]
 pub(super) struct State {
-    /// By the VSphereVM that the claims are named for.
-    holds: Mutex<BTreeMap<Key, Hold>>,
+    /// The VSphereVMs, gone by now, whose claims are held and have been reported so.
+    held: Mutex<BTreeSet<Key>>,
 }
 
 #[derive(Debug, Clone, Default)]
@@ -48,8 +56,8 @@ struct Observation {
     cluster: Option<Arc<Cluster>>,
     claims: Claims,
     vm_state: VmState,
-    /// Why the VM of a VSphereVM that is gone may yet be running, once that has been asked.
-    survival: Option<Option<String>>,
+    /// What became of the VM of a VSphereVM that is gone, once that has been asked.
+    user: Option<User>,
 }
 
 pub(super) async fn reconcile(
@@ -65,20 +73,18 @@ pub(super) async fn reconcile(
     let mut seen = Observation {
         cluster: cluster.and_then(|key| objects.clusters.get(&key)),
         vm_state: context.vm_states.get(key),
-        survival: None,
+        user: None,
         vm,
         claims,
     };
     loop {
         match decide(&seen) {
             Some(Action::LookForVm(claim)) => {
-                seen.survival = Some(survival(context, state, key, &claim).await);
+                seen.user = Some(find_user(context, &claim).await);
                 continue;
             }
             Some(Action::Hold(claim, why)) => {
-                let mut holds = state.holds.lock();
-                if !std::mem::replace(&mut holds.entry(key.clone()).or_default().is_reported, true)
-                {
+                if state.held.lock().insert(key.clone()) {
                     let note = format!(
                         "Its VSphereVM is gone, but {why}. It is held until the VM is gone, or it has the annotation {}",
                         annotations::ABANDON_VM
@@ -90,31 +96,53 @@ pub(super) async fn reconcile(
             Some(Action::Create(claim)) => context.create(&*claim).await?,
             Some(Action::Save { old, new }) => context.update(&*old, &new).await?,
             Some(Action::Delete(claim)) => context.delete(&*claim).await?,
-            None => drop(state.holds.lock().remove(key)),
+            Some(Action::Free(claim, permit)) => free(context, &claim, permit).await?,
+            None => drop(state.held.lock().remove(key)),
         }
         return Ok(None);
     }
 }
 
-/// What is remembered while a claim is held for a VM that has lost its VSphereVM.
-#[derive(Default)]
-struct Hold {
-    missing: MissingTimer,
-    is_reported: bool,
+async fn free(
+    context: &Context<impl World>,
+    claim: &IPAddressClaim,
+    permit: Permit<Freeing>,
+) -> Result<(), ApiError> {
+    if *permit.act() == Freeing::MaybeInUse {
+        let left = Left {
+            kind: left::Kind::Address,
+            time: context.now(),
+            why: permit.evidence().to_owned(),
+            namespace: claim.namespace().unwrap_or_default(),
+            cluster: Key::cluster_of(claim).map(|key| key.name.into()).unwrap_or_default(),
+            name: claim.name_any(),
+            id: claim.uid().and_then(|uid| uid.parse().ok()).unwrap_or_default(),
+            bios_uuid: None,
+            vcenter: annotations::get(claim, annotations::VCENTER).map(str::to_owned),
+            files: vec![],
+        };
+        context
+            .record_left(&left)
+            .await
+            .or_else(|error| if annotations::abandons_vm(claim) { Ok(()) } else { Err(error) })?;
+    }
+    context.update(claim, &without_finalizer(claim, finalizers::ADDRESS_CLAIM)).await
 }
 
-/// Why the claim's VM may yet be running, if it may.
-async fn survival(
-    context: &Context<impl World>,
-    state: &State,
-    key: &Key,
-    claim: &IPAddressClaim,
-) -> Option<String> {
-    // With no UUID or no credentials, nothing could ever tell.
-    let uuid = claimed_for(claim).filter(|&uuid| !context.finished_vms.contains(uuid))?;
-    let vsphere_cluster = context.objects.vsphere_cluster_of(&Key::cluster_of(claim)?)?;
+async fn find_user(context: &Context<impl World>, claim: &IPAddressClaim) -> User {
+    let Some(uuid) = claimed_for(claim) else {
+        return User::Untraceable("its claim does not say which VM had it");
+    };
+    if context.finished_vms.contains(uuid) {
+        return User::Gone;
+    }
+    let Some(vsphere_cluster) =
+        Key::cluster_of(claim).and_then(|cluster| context.objects.vsphere_cluster_of(&cluster))
+    else {
+        return User::Untraceable("its VSphereCluster, which names the credentials, is gone");
+    };
     let Access::Ready(session) = vcenter_access::access(context, &vsphere_cluster) else {
-        return Some("vCenter cannot be asked whether its VM is".into());
+        return User::MayRun("vCenter cannot be asked whether its VM is".into());
     };
     let identity = VmIdentity {
         instance_uuid: uuid.to_string(),
@@ -128,20 +156,11 @@ async fn survival(
         identity: Some(identity),
         ..Default::default()
     };
-    let (finding, now) = (Finding::look_up(&context.world, request).await, context.now());
-    let mut holds = state.holds.lock();
-    let missing = &mut holds.entry(key.clone()).or_default().missing;
-    missing.note(&finding, now);
-    match weigh(
-        &finding.answer,
-        &VmRecord::default(),
-        missing,
-        Heartbeat::NoNode,
-        &context.settings,
-        now,
-    ) {
-        Verdict::Gone(_) => None,
-        Verdict::Present(vm, _) => Some(format!("the VM {} still exists", vm.display_name)),
-        _ => Some("its VM is not known to be".into()),
+    let finding = Finding::look_up(context, request).await;
+    match weigh(&finding, &VmRecord::default(), Heartbeat::NoNode, &context.settings, context.now())
+    {
+        Verdict::Gone(_) => User::Gone,
+        Verdict::Present(vm, _) => User::MayRun(format!("the VM {} still exists", vm.display_name)),
+        _ => User::MayRun("its VM is not known to be".into()),
     }
 }

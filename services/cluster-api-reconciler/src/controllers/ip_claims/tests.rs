@@ -14,7 +14,10 @@ use mooring_api::{
 use super::{Action, Observation, decide};
 use crate::{
     fixtures::*,
-    rules::addresses::{Claims, Slot, disowned},
+    rules::{
+        addresses::{Claims, Slot, disowned},
+        permit::{Freeing, User},
+    },
     state::VmState,
 };
 
@@ -53,7 +56,7 @@ fn deleted_claim() -> IPAddressClaim {
 }
 
 fn is_release(action: Option<Action>) -> bool {
-    matches!(action, Some(Action::Save { new, .. }) if new.metadata.finalizers.is_none())
+    matches!(action, Some(Action::Free(_, permit)) if *permit.act() == Freeing::Unused)
 }
 
 #[test]
@@ -93,9 +96,9 @@ fn a_claim_is_let_go_only_once_its_vm_is_gone() {
     assert_eq!(decide(&seen), None);
     seen.vm = None;
     assert!(matches!(decide(&seen), Some(Action::LookForVm(_))));
-    seen.survival = Some(Some("it runs".into()));
+    seen.user = Some(User::MayRun("it runs".into()));
     assert!(matches!(decide(&seen), Some(Action::Hold(..))));
-    seen.survival = Some(None);
+    seen.user = Some(User::Gone);
     assert!(is_release(decide(&seen)));
     annotations::set(Arc::make_mut(&mut seen.claims.all[0]), capi::PAUSED, "");
     assert_eq!(decide(&seen), None);
@@ -103,9 +106,17 @@ fn a_claim_is_let_go_only_once_its_vm_is_gone() {
 
 #[test]
 fn a_disowned_claim_is_out_of_the_garbage_collectors_reach() {
-    let free = disowned(&claim()).unwrap();
+    let free = disowned(&claim(), false).unwrap();
     assert_eq!(free.metadata.owner_references, Some(vec![]));
-    assert_eq!(disowned(&free), None);
+    assert_eq!(disowned(&free, false), None);
+    assert_eq!(disowned(&free, true).unwrap().metadata.finalizers, None);
+
+    let (mut deleted, mut seen) = (free, observed(Stage::Provisioned, None));
+    delete(&mut deleted);
+    (seen.vm, seen.claims.all) = (None, vec![Arc::new(deleted)]);
+    assert!(
+        matches!(decide(&seen), Some(Action::Free(_, permit)) if *permit.act() == Freeing::MaybeInUse)
+    );
 }
 
 #[test]

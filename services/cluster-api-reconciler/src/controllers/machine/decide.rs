@@ -12,11 +12,7 @@ use mooring_api::{
         reason::Reason,
         wait::Wait,
     },
-    stored::{
-        annotations,
-        ledger::{Kind, Ledger},
-        vm_record::VmRecord,
-    },
+    stored::{annotations, vm_record::VmRecord},
     traces::Traces,
     v1beta2::{
         AddressType, ConditionStatus, Deprecated, Initialization, MachineAddress, VSphereMachine,
@@ -26,15 +22,16 @@ use mooring_api::{
 
 use super::{Observation, host_label, vm_spec};
 use crate::{
-    runtime::{
-        metadata::{with_finalizer, without_finalizer},
-        status_debounce::Debounced,
-    },
-    state::{is_owned_by, is_unclaimed_copy},
+    rules::permit::{MachineCase, MachineParting, Permit, to_let_machine_go},
+    runtime::{metadata::with_finalizer, status_debounce::Debounced},
+    state::is_owned_by,
 };
 
 /// No watch ties a machine to another's VSphereVM that has its name.
 const NAME_CLASH_RETRY: Duration = Duration::from_secs(30);
+
+/// Nor to the claims of a VSphereVM that has gone. Looking again only reads the caches.
+const CLAIM_RETRY: Duration = Duration::from_secs(1);
 
 const MIRRORED: [&str; 5] = [
     conditions::VM_LOCATED,
@@ -44,7 +41,7 @@ const MIRRORED: [&str; 5] = [
     conditions::DELETION_BLOCKED,
 ];
 
-#[derive(Debug, Clone, PartialEq)]
+#[derive(Debug, PartialEq)]
 pub struct Decision {
     pub action: Option<Action>,
     /// The object with the status that it should have. It is written once no action is left.
@@ -56,12 +53,17 @@ pub struct Decision {
     pub host_label: Option<String>,
 }
 
-#[derive(Debug, Clone, PartialEq)]
+#[derive(Debug, PartialEq)]
 pub enum Action {
     Save(Box<VSphereMachine>),
     CreateVm(Box<VSphereVM>),
-    SaveVm { old: Arc<VSphereVM>, new: Box<VSphereVM> },
+    SaveVm {
+        old: Arc<VSphereVM>,
+        new: Box<VSphereVM>,
+    },
     DeleteVm(Arc<VSphereVM>),
+    /// Record what is left, and then remove the finalizer.
+    Release(Permit<MachineParting>),
 }
 
 /// Why there is no VSphereVM.
@@ -106,7 +108,7 @@ pub fn decide(seen: &Observation, now: Timestamp) -> Decision {
     if is_ownerless(seen) && !paused {
         let (namespace, name) = (own.namespace().unwrap_or_default(), own.name_any());
         let what = Wait::on(
-            "It has no Machine, as in a restore that has not ended, so it is kept with its VM",
+            "It has no Machine, as in a restore that has not ended, so it is kept with its VM. Deleting it destroys the VM if it once had a Machine here, and otherwise leaves it",
         )
         .command(format!("kubectl -n {namespace} delete vspheremachine {name}"));
         reported.edit_conditions(now).set(
@@ -124,11 +126,16 @@ pub fn decide(seen: &Observation, now: Timestamp) -> Decision {
         let status = reported.status.get_or_insert_default();
         Deprecated::refresh(&mut status.deprecated, &status.conditions);
     }
+    let retry = if seen.lingering_claim.is_some() {
+        Some(CLAIM_RETRY)
+    } else {
+        seen.name_taken.then_some(NAME_CLASH_RETRY)
+    };
     Decision {
         action: step.ok().flatten(),
         reported,
         wait: wait.filter(|_| !was_paused).map(Debounced::Wait),
-        requeue_at: seen.name_taken.then(|| now + NAME_CLASH_RETRY),
+        requeue_at: retry.map(|delay| now + delay),
         host_label: new_host_label(seen).filter(|_| !paused),
     }
 }
@@ -175,7 +182,7 @@ fn next_action(seen: &Observation) -> Result<Option<Action>, Obstacle> {
     let save = |object| Ok(Some(Action::Save(Box::new(object))));
     let held = own.has_finalizer(finalizers::MACHINE);
     if capi::is_deleting(own) {
-        return Ok(deletion(seen).filter(|_| held));
+        return if held { deletion(seen) } else { Ok(None) };
     }
     if capi::is_moving(own) {
         return Ok(None);
@@ -209,9 +216,10 @@ fn next_action(seen: &Observation) -> Result<Option<Action>, Obstacle> {
             None => Ok(Some(Action::CreateVm(Box::new(vm_spec::new(seen))))),
         };
     };
-    // The record's UUID has been seen on the VM, which the spec's need not have been.
-    if let (None, Ok(VmRecord { bios_uuid: Some(uuid), .. })) =
-        (&own.spec.provider_id, VmRecord::of(vm))
+    // The record's UUID has been seen on a VM that is ours, which the spec's need not have been.
+    let record =
+        VmRecord::of(vm).ok().filter(|record| record.is_bound(vm) && record.refused(vm).is_none());
+    if let (None, Some(uuid)) = (&own.spec.provider_id, record.and_then(|record| record.bios_uuid))
     {
         let mut published = own.clone();
         published.spec.provider_id = Some(provider_id::format(&uuid));
@@ -225,45 +233,50 @@ fn update_vm(seen: &Observation, vm: &Arc<VSphereVM>) -> Option<Action> {
     (new != **vm).then(|| Action::SaveVm { old: vm.clone(), new: Box::new(new) })
 }
 
-fn deletion(seen: &Observation) -> Option<Action> {
+fn deletion(seen: &Observation) -> Result<Option<Action>, Obstacle> {
     let own = &*seen.vsphere_machine;
-    let release = || Some(Action::Save(Box::new(without_finalizer(own, finalizers::MACHINE))));
-    let machine_is_deleting = seen.machine.as_deref().is_some_and(capi::is_deleting);
-    // The garbage collector deletes a restored object whose owner has another uid, or is not back yet.
-    if capi::is_moving(own) || is_unclaimed_copy(own) && !machine_is_deleting {
-        return release();
-    }
-    match &seen.vm {
-        Some(vm) => update_vm(seen, vm)
-            .or_else(|| (!capi::is_deleting(&**vm)).then(|| Action::DeleteVm(vm.clone()))),
-        // The VSphereVM went without our seeing its VM go. A new one makes sure of that.
-        None if may_leave_vm(seen)
-            && (machine_is_deleting || annotations::has(own, annotations::OWNED_AS)) =>
-        {
-            Some(Action::CreateVm(Box::new(vm_spec::new(seen))))
+    let Some(permit) = to_let_machine_go(&case(seen)) else {
+        return Ok(match &seen.vm {
+            Some(vm) => update_vm(seen, vm)
+                .or_else(|| (!capi::is_deleting(&**vm)).then(|| Action::DeleteVm(vm.clone()))),
+            // The VSphereVM went without our seeing its VM go. A new one makes sure of that.
+            None => Some(Action::CreateVm(Box::new(vm_spec::new(seen)))),
+        });
+    };
+    // Cluster API's contract has a machine outlast its claims.
+    match &seen.lingering_claim {
+        Some(claim) if !capi::is_moving(own) && !annotations::abandons_vm(own) => {
+            let wait = Wait::on(format!(
+                "The VSphereVM is gone, and the IPAddressClaim {claim} is not yet"
+            ));
+            let abandon = format!(
+                "mooring abandon -n {} {}",
+                own.namespace().unwrap_or_default(),
+                own.name_any()
+            );
+            Err(Obstacle {
+                reason: Reason::Deleting,
+                wait: wait
+                    .then("This object goes once the claim's pool has let go of it")
+                    .command(abandon),
+            })
         }
-        None => release(),
+        _ => Ok(Some(Action::Release(permit))),
     }
 }
 
-/// Whether a machine with no VSphereVM may still have a VM that can be, and should be, destroyed.
-///
-/// | Case | Result |
-/// |---|---|
-/// | It never published a provider id | No: it had no VM |
-/// | Its VSphereCluster is gone | No: nothing holds the credentials |
-/// | The VM was abandoned, by annotation or in the ledger | No |
-/// | This process has just finished that VM's deletion | No |
-/// | Another machine's VSphereVM has its name | No: none can be made for it |
-/// | Otherwise | Yes |
-fn may_leave_vm(seen: &Observation) -> bool {
-    let (Some(uuid), Some(cluster)) = (seen.published_uuid(), &seen.vsphere_cluster) else {
-        return false;
-    };
-    let abandoned = annotations::abandons_vm(&*seen.vsphere_machine)
-        || seen.machine.as_deref().is_some_and(annotations::abandons_vm)
-        || Ledger::of(cluster).get(Kind::Abandoned, uuid).is_some();
-    !abandoned && !seen.vm_finished && !seen.name_taken
+pub fn case(seen: &Observation) -> MachineCase<'_> {
+    MachineCase {
+        own: &seen.vsphere_machine,
+        machine: seen.machine.as_deref(),
+        vsphere_cluster: seen.vsphere_cluster.as_deref(),
+        has_vsphere_vm: seen.vm.is_some(),
+        published: seen.published_uuid(),
+        is_finished: seen.vm_finished,
+        obstacle: seen
+            .name_taken
+            .then_some("another machine's VSphereVM has the name that its own would need"),
+    }
 }
 
 fn obstacle(seen: &Observation) -> Option<Obstacle> {

@@ -10,14 +10,20 @@ mod vm_spec;
 
 use std::sync::Arc;
 
+use kube::ResourceExt;
 use mooring_api::{
-    external::capi::{Cluster, Machine},
+    external::capi::{self, Cluster, Machine},
     finalizers, provider_id,
+    stored::{
+        annotations,
+        left::{self, Left},
+    },
     v1beta2::{VSphereCluster, VSphereMachine, VSphereVM},
 };
 use uuid::Uuid;
 
 use crate::{
+    rules::permit::{MachineCase, MachineParting, Permit, to_let_machine_go},
     runtime::{
         context::Context,
         metadata::without_finalizer,
@@ -25,7 +31,7 @@ use crate::{
         time::earliest,
         world::{ApiError, World},
     },
-    state::{Controller, Key, Zone},
+    state::{Controller, IndexKey, Key, Zone},
 };
 
 pub use decide::{Action, Decision, decide};
@@ -43,6 +49,8 @@ pub struct Observation {
     pub name_taken: bool,
     /// Whether this process has finished the deletion of the VM that the provider id names.
     pub vm_finished: bool,
+    /// An IPAddressClaim that goes with its VSphereVM, once that has gone.
+    pub lingering_claim: Option<String>,
     /// For the VM, if a VSphereVM is made now.
     pub instance_uuid: Uuid,
 }
@@ -94,6 +102,15 @@ fn observe(context: &Context<impl World>, vsphere_machine: Arc<VSphereMachine>) 
         };
         seen.vm = namesake.clone().filter(is_ours);
         seen.name_taken = seen.vm.is_none() && namesake.is_some();
+        if namesake.is_none() && capi::is_deleting(&*seen.vsphere_machine) {
+            let claims = objects
+                .claims
+                .find(&IndexKey::Vm(Key::beside(&*seen.vsphere_machine, vm_spec::name(&seen))));
+            seen.lingering_claim = claims
+                .iter()
+                .find(|claim| capi::owner(&***claim, "VSphereVM").is_some())
+                .map(|claim| claim.name_any());
+        }
     }
     seen.vm_finished =
         seen.published_uuid().is_some_and(|uuid| context.finished_vms.contains(uuid));
@@ -118,19 +135,81 @@ async fn act(
         Action::Save(saved) => context.update(own, &saved).await,
         Action::SaveVm { old, new } => context.update(&*old, &new).await,
         Action::DeleteVm(vm) => context.delete(&*vm).await,
-        Action::CreateVm(vm) => match context.create(&*vm).await {
-            // Nothing can be made here any more, so waiting would only hold the namespace up.
-            Err(ApiError::NamespaceTerminating)
-                if mooring_api::external::capi::is_deleting(own) =>
-            {
-                context.update(own, &without_finalizer(own, finalizers::MACHINE)).await
-            }
-            Err(ApiError::Failed(why)) => {
-                context.update_status(own, &decide::refused(own, &why, context.now())).await?;
-                Err(ApiError::Failed(why))
-            }
-            created => created,
-        },
+        Action::Release(permit) => release(context, seen, permit).await,
+        Action::CreateVm(vm) => create_vm(context, seen, &vm).await,
     }
     .map(|()| None)
+}
+
+async fn create_vm(
+    context: &Context<impl World>,
+    seen: &Observation,
+    vm: &VSphereVM,
+) -> Result<(), ApiError> {
+    let own = &*seen.vsphere_machine;
+    confirm(context, seen).await?;
+    match context.create(vm).await {
+        // Nothing can be made here any more, so waiting would only hold the namespace up.
+        Err(ApiError::NamespaceTerminating) if capi::is_deleting(own) => {
+            let case = MachineCase {
+                obstacle: Some("its namespace was deleted while it had no VSphereVM"),
+                ..decide::case(seen)
+            };
+            release(context, seen, to_let_machine_go(&case).ok_or(ApiError::Stale)?).await
+        }
+        Err(ApiError::Failed(why)) => {
+            context.update_status(own, &decide::refused(own, &why, context.now())).await?;
+            Err(ApiError::Failed(why))
+        }
+        created => created,
+    }
+}
+
+/// A cache that has lost the VSphereVM may be ahead of those that would show a pause or a move.
+async fn confirm(context: &Context<impl World>, seen: &Observation) -> Result<(), ApiError> {
+    let own = &*seen.vsphere_machine;
+    let (fresh, cluster) = futures::try_join!(
+        context.read_if_named::<VSphereMachine>(Some(Key::of(own))),
+        context.read_if_named::<Cluster>(
+            seen.cluster.as_deref().map(Key::of).or(Key::cluster_of(own))
+        ),
+    )?;
+    let essence = |it: &VSphereMachine| {
+        (it.uid(), it.spec.provider_id.clone(), capi::is_deleting(it), capi::is_moving(it))
+    };
+    let is_unchanged = fresh.is_some_and(|fresh| {
+        essence(&fresh) == essence(own) && !capi::is_paused(&*fresh, cluster.as_deref())
+    });
+    (is_unchanged && cluster.is_some() == seen.cluster.is_some())
+        .then_some(())
+        .ok_or(ApiError::Stale)
+}
+
+async fn release(
+    context: &Context<impl World>,
+    seen: &Observation,
+    permit: Permit<MachineParting>,
+) -> Result<(), ApiError> {
+    let own = &*seen.vsphere_machine;
+    if let MachineParting::Left(bios_uuid) = *permit.act() {
+        let left = Left {
+            kind: left::Kind::Vm,
+            time: context.now(),
+            why: permit.evidence().to_owned(),
+            namespace: own.namespace().unwrap_or_default(),
+            cluster: Key::cluster_of(own).map(|key| key.name.into()).unwrap_or_default(),
+            name: vm_spec::name(seen),
+            id: bios_uuid,
+            bios_uuid: Some(bios_uuid),
+            vcenter: None,
+            files: vec![],
+        };
+        let is_abandoned = annotations::abandons_vm(own)
+            || seen.machine.as_deref().is_some_and(annotations::abandons_vm);
+        context
+            .record_left(&left)
+            .await
+            .or_else(|error| if is_abandoned { Ok(()) } else { Err(error) })?;
+    }
+    context.update(own, &without_finalizer(own, finalizers::MACHINE)).await
 }

@@ -153,9 +153,7 @@ fn deletion_makes_sure_of_a_vm_whose_object_vanished() {
     delete(Arc::make_mut(&mut seen.vsphere_machine));
     assert_eq!(created(&seen).spec.bios_uuid, Some(BIOS.to_string()));
     seen.vm_finished = true;
-    assert!(
-        matches!(decide(&seen, now()).action, Some(Action::Save(saved)) if saved.finalizers().is_empty())
-    );
+    assert!(matches!(decide(&seen, now()).action, Some(Action::Release(_))));
 }
 
 #[test]
@@ -168,9 +166,7 @@ fn deletion_passes_on_the_power_off_mode_and_obeys_pause_and_move() {
         matches!(decide(&seen, now()).action, Some(Action::SaveVm { new, .. }) if new.spec.vm.power_off_mode == Some(PowerOffMode::Soft))
     );
     annotations::set(Arc::make_mut(&mut seen.vsphere_machine), capi::DELETE_FOR_MOVE, "");
-    assert!(
-        matches!(decide(&seen, now()).action, Some(Action::Save(saved)) if saved.finalizers().is_empty())
-    );
+    assert!(matches!(decide(&seen, now()).action, Some(Action::Release(_))));
     edit(&mut seen.cluster).spec.paused = true;
     assert_eq!(decide(&seen, now()).action, None);
 }
@@ -196,7 +192,7 @@ fn an_abandoned_vm_gets_no_new_object() {
 }
 
 fn lets_go(seen: &Observation) -> bool {
-    matches!(decide(seen, now()).action, Some(Action::Save(saved)) if saved.finalizers().is_empty())
+    matches!(decide(seen, now()).action, Some(Action::Release(_)))
 }
 
 #[test]

@@ -37,14 +37,15 @@ pub fn new(seen: &Observation) -> VSphereVM {
     };
     let mut vm = with_finalizer(&VSphereVM::new(&name(seen), spec), finalizers::VM);
     vm.metadata.namespace = seen.vsphere_machine.namespace();
-    if vm.spec.bios_uuid.is_none() {
-        let record = VmRecord {
+    let record = match vm.spec.bios_uuid {
+        None => VmRecord {
             stage: Stage::NotAttempted,
             instance_uuid: Some(seen.instance_uuid),
             ..VmRecord::default()
-        };
-        record.store(&mut vm);
-    }
+        },
+        Some(_) => VmRecord { stage: Stage::Provisioned, copied: true, ..VmRecord::default() },
+    };
+    record.store(&mut vm);
     let mut vm = updated(seen, &vm);
     // A deletion needs no network, and one from v1beta1 may be more than the schema allows.
     if capi::is_deleting(&*seen.vsphere_machine) {

@@ -1,62 +1,64 @@
 //! Carries out a repair plan. Nothing is decided here.
 
-use std::time::Duration;
+use std::{sync::Arc, time::Duration};
 
 use mooring_api::{
-    external::capi::{self, Cluster},
+    external::capi,
     status::{
         conditions::{self, HasConditions},
         reason::Reason,
         wait::Wait,
     },
-    stored::{annotations, vm_record::VmRecord},
+    stored::annotations,
     v1beta2::{ConditionStatus, VSphereCluster, VSphereVM},
 };
-use mooring_proto::v1::{
-    ErrorReason, Problem, ResetVirtualMachineRequest, reset_virtual_machine_request::Mode,
-};
+use mooring_proto::v1::ErrorReason;
 use serde::Serialize;
 
-use super::{Act, Member, Plan, Repair, State, View, plan::RestartCount};
+use super::{Act, Plan, Repair, State, plan::RestartCount};
 use crate::{
-    rules::{absence, vcenter_access},
+    rules::{
+        permit::{Acts, Permit, VmAct},
+        view::{Member, View},
+    },
     runtime::{
-        context::Context,
-        queue::ReconcileResult,
-        spans,
-        time::earliest,
-        triggers::Triggers,
-        world::{Access, ApiError, VmChange, World},
+        context::Context, queue::ReconcileResult, spans, time::earliest, triggers::Triggers,
+        world::ApiError,
     },
     state::{Controller, Key, VmState},
 };
 
 /// A vCenter's brake depends on other clusters, whose changes do not all enqueue this one.
 const BRAKE_RECHECK: Duration = Duration::from_secs(60);
+const UNCONFIRMED_RETRY: Duration = Duration::from_secs(2);
 
 pub async fn act(
-    context: &Context<impl World>,
+    context: &Context<impl Acts>,
     state: &State,
     view: &View,
-    plan: Plan,
+    mut plan: Plan,
 ) -> ReconcileResult {
     let ours = !annotations::has(&*view.vsphere_cluster, capi::MANAGED_BY);
-    if !plan.repairs.is_empty() {
-        confirm(context, view).await?;
+    // It comes first, since only the version that was decided on may be written.
+    if let Some(pruned) = plan.pruned.as_ref().filter(|_| ours && plan.repairs.is_empty()) {
+        context.update(&*view.vsphere_cluster, pruned).await?;
     }
     if ours {
         context.annotate(&*view.vsphere_cluster, &plan.ledger).await?;
     }
     // One failure must not keep the other machines waiting.
     let mut outcome = Ok(());
-    for repair in &plan.repairs {
+    for repair in std::mem::take(&mut plan.repairs) {
+        let (kind, why, vm) = (repair.kind, repair.event.clone(), subject(view, &repair));
         let work = make(context, view, repair);
-        outcome = outcome.and(match repair.kind {
-            Some(kind) => {
-                spans::repairing(&kind.name(), subject(view, repair), &repair.event, work).await
-            }
+        outcome = outcome.and(match kind {
+            Some(kind) => spans::repairing(&kind.name(), vm.as_deref(), &why, work).await,
             None => work.await,
         });
+    }
+    // The uncached read has brought up something else that must be read so.
+    if plan.to_confirm.is_some() {
+        plan.requeue_by(plan.now + UNCONFIRMED_RETRY);
     }
     for member in &view.members {
         let machine = Key::of(&*member.machine);
@@ -77,76 +79,58 @@ pub async fn act(
         .map(|()| earliest(plan.requeue_at, plan.brake.is_some().then(|| plan.now + BRAKE_RECHECK)))
 }
 
-/// Reads the cluster past the caches: a pause, a setting or a ledger entry may be newer than them.
-async fn confirm(context: &Context<impl World>, view: &View) -> Result<(), ApiError> {
-    let cluster = context.read::<Cluster>(&Key::of(&*view.cluster)).await?;
-    let own = context.read::<VSphereCluster>(&Key::of(&*view.vsphere_cluster)).await?;
-    let unchanged = cluster.zip(own).is_some_and(|(cluster, own)| {
-        !capi::is_paused(&*own, Some(&cluster))
-            && !capi::is_moving(&*cluster)
-            && own.metadata.annotations == view.vsphere_cluster.metadata.annotations
-    });
-    unchanged.then_some(()).ok_or(ApiError::Stale)
-}
-
-fn subject<'a>(view: &'a View, repair: &'a Repair) -> Option<&'a VSphereVM> {
+fn subject(view: &View, repair: &Repair) -> Option<Arc<VSphereVM>> {
     match &repair.act {
-        Act::Restart { vm, .. } => Some(vm),
-        Act::DeleteMachine(machine) | Act::AnnotateMachine(machine, _) => {
-            let is_it = |member: &&Member| member.machine.metadata.uid == machine.metadata.uid;
-            view.members.iter().find(is_it)?.vm.as_deref()
+        Act::Restart { vm, .. } => Some(vm.clone()),
+        Act::Machine(permit) => {
+            let is_it = |member: &&Member| {
+                member.machine.metadata.uid == permit.act().machine().metadata.uid
+            };
+            view.members.iter().find(is_it)?.vm.clone()
         }
-        Act::Adopt { .. } | Act::CreateStandIn(_) | Act::DeleteNode(_) => None,
+        _ => None,
     }
 }
 
-async fn make(context: &Context<impl World>, view: &View, repair: &Repair) -> Result<(), ApiError> {
-    match &repair.act {
-        Act::Adopt { old, new } => context.update(&**old, new).await?,
-        Act::CreateStandIn(vm) => {
-            context.stand_ins.insert(Key::of(&**vm));
-            context.create(&**vm).await?
+async fn make(context: &Context<impl Acts>, view: &View, repair: Repair) -> Result<(), ApiError> {
+    match repair.act {
+        Act::Adopt { old, new } => context.update(&*old, &new).await?,
+        Act::CreateStandIn { vm, has_claim } => {
+            if has_claim {
+                context.stand_ins.insert(Key::of(&*vm));
+            }
+            context.create(&*vm).await?
         }
-        Act::DeleteMachine(machine) => context.delete(&**machine).await?,
-        Act::AnnotateMachine(machine, changes) => context.annotate(&**machine, changes).await?,
-        Act::Restart { vm, request_id, counted } => {
-            restart(context, view, vm, request_id, counted).await?
+        Act::Machine(permit) => {
+            if let Some(changed) = context.world.change_machine(permit).await? {
+                context.wrote(changed);
+            }
         }
-        Act::DeleteNode(node) => {
-            context.world.delete_node(&Key::of(&*view.cluster), node, repair.event.clone());
+        Act::Withdraw(machine) => {
+            context.remove_annotation(&*machine, capi::REMEDIATE_MACHINE).await?
+        }
+        Act::Restart { permit, counted, .. } => restart(context, view, permit, &counted).await?,
+        Act::DeleteNode(permit) => {
+            context.world.delete_node(permit, repair.event);
             return Ok(());
         }
     }
     repair.kind.into_iter().for_each(|kind| context.metrics.count_repair(kind));
-    context.publish(repair.event.clone());
+    context.publish(repair.event);
     Ok(())
 }
 
 /// A restart is counted first, so a crash can lose one but never repeat one.
 async fn restart(
-    context: &Context<impl World>,
+    context: &Context<impl Acts>,
     view: &View,
-    vm: &VSphereVM,
-    request_id: &str,
+    permit: Permit<VmAct>,
     counted: &RestartCount,
 ) -> Result<(), ApiError> {
     if let RestartCount::Remediation { old, new } = counted {
         context.update_status(&**old, &**new).await?;
     }
-    let sent =
-        match (vcenter_access::access_to(context, &view.vsphere_cluster, vm), VmRecord::of(vm)) {
-            (Access::Ready(session), Ok(record)) => {
-                let request = ResetVirtualMachineRequest {
-                    parent: session.connection,
-                    request_id: request_id.to_owned(),
-                    identity: Some(absence::identity(&record)),
-                    mode: Mode::SoftThenHard.into(),
-                };
-                context.world.change(VmChange::Reset(request)).await
-            }
-            _ => Err(Problem::new(ErrorReason::ConnectionNotFound, "vCenter is not available")),
-        };
-    let Err(problem) = sent else { return Ok(()) };
+    let Err(problem) = context.world.change_vm(permit).await else { return Ok(()) };
 
     // Only a refusal shows that nothing was restarted; a lost reply does not.
     match counted {
@@ -166,7 +150,7 @@ async fn restart(
 }
 
 async fn show_notices<K: Triggers + Serialize + HasConditions>(
-    context: &Context<impl World>,
+    context: &Context<impl Acts>,
     object: Option<&K>,
     machine: &Key,
     plan: &Plan,
@@ -193,7 +177,7 @@ async fn show_notices<K: Triggers + Serialize + HasConditions>(
 }
 
 async fn show_cluster_brake(
-    context: &Context<impl World>,
+    context: &Context<impl Acts>,
     old: &VSphereCluster,
     plan: &Plan,
 ) -> Result<(), ApiError> {
@@ -219,7 +203,7 @@ async fn show_cluster_brake(
     context.update_status(old, &new).await
 }
 
-pub fn show_brake(context: &Context<impl World>, state: &State, cluster: &Key, holds: bool) {
+pub fn show_brake(context: &Context<impl Acts>, state: &State, cluster: &Key, holds: bool) {
     let mut braked = state.braked.lock();
     if holds {
         braked.insert(cluster.clone())
@@ -229,7 +213,7 @@ pub fn show_brake(context: &Context<impl World>, state: &State, cluster: &Key, h
     context.metrics.braked_clusters.set(braked.len() as i64);
 }
 
-fn warn_once(context: &Context<impl World>, state: &State, view: &View, plan: &Plan) {
+fn warn_once(context: &Context<impl Acts>, state: &State, view: &View, plan: &Plan) {
     let identify =
         |event: &crate::runtime::world::Event| format!("{:?} {}", event.about.name, event.note);
     let current = plan.warnings.iter().map(identify).collect();
@@ -244,7 +228,7 @@ fn warn_once(context: &Context<impl World>, state: &State, view: &View, plan: &P
         .for_each(|event| context.publish(event.clone()));
 }
 
-fn enqueue_vms_that_misjudge_the_brake(context: &Context<impl World>, view: &View) {
+fn enqueue_vms_that_misjudge_the_brake(context: &Context<impl Acts>, view: &View) {
     let holds = view.loss_brake.holds(&context.settings).is_some();
     for member in &view.members {
         if let (VmState::Missing { braked, .. }, Some(vm)) = (&member.vm_state, &member.vm)

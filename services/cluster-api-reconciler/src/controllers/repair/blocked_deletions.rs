@@ -2,9 +2,8 @@
 //!
 //! A release only adds Cluster API's two exclude annotations. Other controllers' hooks stay.
 
-use kube::ResourceExt;
 use mooring_api::{
-    external::capi::{self, Machine},
+    external::capi::{self, DeletionPhase, Machine},
     status::{
         conditions::DELETION_BLOCKED,
         reason::Reason,
@@ -14,12 +13,15 @@ use mooring_api::{
     v1beta2::ConditionStatus,
 };
 
-use super::{Act, Member, Plan, View};
+use super::{Act, Plan, plan::Repair};
 use crate::{
-    rules::partition::Partition,
+    rules::{
+        partition::Partition,
+        permit::{Denial, Lack, to_skip_drain},
+        view::{Member, View},
+    },
     runtime::{
         settings::{RepairKind, Settings},
-        time::clock,
         world::Event,
     },
 };
@@ -28,13 +30,14 @@ pub fn decide(view: &View, settings: &Settings, plan: &mut Plan) {
     let partition = view.partition();
     // Once Cluster API has come to the VSphereMachine, the drain and the hooks are behind it.
     let waiting = view.members.iter().filter(|member| {
-        let reached = member.vsphere_machine.as_deref().map_or(!member.ghost, capi::is_deleting);
+        let reached = member.machine.deletion_phase().is_some_and(DeletionPhase::is_past_hooks)
+            || member.vsphere_machine.is_none() && !member.ghost;
         member.is_deleting() && !reached && !member.is_untouchable()
     });
     for member in waiting {
         let released = member.machine.is_released();
         if !released && member.vm_state.is_gone() && settings.allows(RepairKind::ReleaseDeletion) {
-            release(member, "Its VM is gone, so there is nothing to drain", plan);
+            release(view, member, "Its VM is gone", settings, plan);
         } else if let Some(partition) = &partition {
             if member.is_control_plane()
                 && annotations::has(&*member.machine, capi::CONTROL_PLANE_HOOK)
@@ -46,7 +49,12 @@ pub fn decide(view: &View, settings: &Settings, plan: &mut Plan) {
                     hook_wait(partition),
                 );
             } else if !released && member.machine.status.node_ref.is_some() {
-                release_running(view, member, partition, settings, plan);
+                let vm = if member.vm_state.is_gone() { "is gone" } else { "may still be serving" };
+                let what = format!(
+                    "Cluster API cannot drain the Node, and the VM {vm}. {}",
+                    partition.what
+                );
+                release(view, member, &what, settings, plan);
             }
         }
     }
@@ -62,16 +70,45 @@ pub fn decide(view: &View, settings: &Settings, plan: &mut Plan) {
     }
 }
 
-fn release(member: &Member, why: &str, plan: &mut Plan) {
-    let excludes =
-        capi::EXCLUDE_DRAIN_AND_VOLUME_WAIT.map(|key| (key.to_owned(), Some("true".to_owned())));
-    let note = format!("{why}. The deletion skips the drain and the wait for volumes");
-    let event = Event::new(&*member.machine, Reason::DeletionReleased, note);
-    plan.repair(
-        RepairKind::ReleaseDeletion,
-        Act::AnnotateMachine(member.machine.clone(), excludes.into()),
-        event,
-    );
+/// `what` says why the deletion waits.
+fn release(view: &View, member: &Member, what: &str, settings: &Settings, plan: &mut Plan) {
+    let may_be_serving = !member.vm_state.is_gone();
+    let is_release = |repair: &Repair| repair.kind == Some(RepairKind::ReleaseDeletion);
+    let outcome = to_skip_drain(view, member, settings, plan.now).and_then(|permit| {
+        if may_be_serving && plan.repairs.iter().any(is_release) {
+            return Err(Lack::new(
+                Reason::DrainBlocked,
+                "another released Machine is still being deleted",
+            )
+            .into());
+        }
+        Ok(permit)
+    });
+    match outcome {
+        Ok(permit) => {
+            if let Some(uuid) = member.bios_uuid.filter(|_| may_be_serving) {
+                plan.record(view, Kind::Released, uuid, member.name());
+            }
+            let note = format!(
+                "The deletion skips the drain and the wait for volumes, since {}",
+                permit.evidence()
+            );
+            plan.repair(
+                RepairKind::ReleaseDeletion,
+                Act::Machine(permit),
+                Event::new(&*member.machine, Reason::DeletionReleased, note),
+            );
+        }
+        Err(Denial::Unconfirmed) => plan.confirm(member),
+        Err(Denial::Lacks(lack)) => {
+            let command =
+                release_command(member.machine.metadata.namespace.as_deref(), &member.name());
+            let wait = plan
+                .explain(&format!("{what}. It is not released unasked"), &lack)
+                .command(command);
+            plan.notice(member, DELETION_BLOCKED, lack.reason, wait);
+        }
+    }
 }
 
 fn hook_wait(partition: &Partition) -> Wait {
@@ -81,102 +118,4 @@ fn hook_wait(partition: &Partition) -> Wait {
         capi::CONTROL_PLANE_HOOK
     );
     Wait::on(what)
-}
-
-/// The VM may be serving, so by default only a person releases it.
-fn release_running(
-    view: &View,
-    member: &Member,
-    partition: &Partition,
-    settings: &Settings,
-    plan: &mut Plan,
-) {
-    let what = format!(
-        "Cluster API cannot drain the Node, and the VM may still be serving. {}",
-        partition.what
-    );
-    let wait = |what: String| {
-        let namespace = member.machine.metadata.namespace.as_deref();
-        Wait::on(what).command(release_command(namespace, &member.name()))
-    };
-    if member.vm_state.is_gone() {
-        let what = "Cluster API cannot drain the Node, and the VM is gone. It is not released, since --disable-repairs turns off release-deletion";
-        return plan.notice(member, DELETION_BLOCKED, Reason::RepairDisabled, wait(what.into()));
-    }
-    let Some(timeout) = view.policy.release_after else {
-        return plan.notice(member, DELETION_BLOCKED, Reason::DrainBlocked, wait(what));
-    };
-    if let Some(why) = objection(view, member, partition, settings, plan) {
-        return plan.notice(
-            member,
-            DELETION_BLOCKED,
-            Reason::DrainBlocked,
-            wait(format!("{what}. It is not released unasked, since {why}")),
-        );
-    }
-    let deleted =
-        member.machine.metadata.deletion_timestamp.as_ref().map_or(plan.now, |time| time.0);
-    let deadline = deleted.max(partition.drains_blocked_since.unwrap_or(plan.now)) + timeout;
-    if plan.wait_until(deadline) {
-        let wait = wait(what).then(format!("It is released at {}", clock(deadline)));
-        return plan.notice(member, DELETION_BLOCKED, Reason::WaitingToRelease, wait);
-    }
-    if let Some(uuid) = member.bios_uuid {
-        plan.record(view, Kind::Released, uuid, member.name());
-        release(
-            member,
-            &format!(
-                "The workload API has been unreachable for longer than {}",
-                annotations::RELEASE_AFTER
-            ),
-            plan,
-        );
-    }
-}
-
-fn objection(
-    view: &View,
-    member: &Member,
-    partition: &Partition,
-    settings: &Settings,
-    plan: &Plan,
-) -> Option<&'static str> {
-    let others = || {
-        view.members
-            .iter()
-            .filter(|other| !other.is_control_plane() && other.name() != member.name())
-    };
-    let is_planned = |other: &Member| {
-        plan.repairs.iter().any(|repair| matches!(&repair.act, Act::AnnotateMachine(m, _) if m.name_any() == other.name()))
-    };
-    let in_progress =
-        |other: &Member| other.is_deleting() && (other.machine.is_released() || is_planned(other));
-    // Successors have no Node yet, and so do not widen the share.
-    let serving = others().filter(|other| other.machine.status.node_ref.is_some()).count() + 1;
-    let released = view
-        .ledger
-        .entries(Kind::Released)
-        .filter(|entry| Some(entry.vm) != member.bios_uuid)
-        .count();
-    let share = ((serving + released) * usize::from(settings.brake_percent) / 100).max(1);
-
-    if !settings.allows(RepairKind::ReleaseDeletion) {
-        Some("--disable-repairs turns off release-deletion")
-    } else if member.is_control_plane() {
-        Some("it is a control plane machine")
-    } else if partition.drains_blocked_since.is_none() {
-        Some("Cluster API has not reported losing the workload API, and may be draining")
-    } else if partition.refused {
-        Some("the API answers and refuses us, which is no partition")
-    } else if member.vm_state.guest().is_none_or(|guest| guest.has_foreign_disks) {
-        Some("it has, or may have, volumes attached")
-    } else if !others().any(|other| other.is_running() && other.machine.status.node_ref.is_some()) {
-        Some("it is the last worker")
-    } else if others().any(in_progress) {
-        Some("another released Machine is still being deleted")
-    } else if released >= share.min(mooring_api::stored::ledger::MAX_ENTRIES_OF_A_KIND) {
-        Some("enough workers have been released whose successors are not ready")
-    } else {
-        None
-    }
 }

@@ -9,22 +9,38 @@ use mooring_api::{
     external::capi,
     finalizers,
     status::{reason::Reason, wait::Wait},
-    stored::{annotations, ledger::Kind},
+    stored::{
+        annotations,
+        ledger::Kind,
+        vm_record::{Stage, VmRecord},
+    },
     v1beta2::{CloneSpec, PowerOffMode, VSphereVM, VSphereVMSpec},
 };
 use uuid::Uuid;
 
-use super::{Act, Member, Plan, Repair, View};
-use crate::runtime::{
-    metadata::{set_owner, with_finalizer},
-    world::Event,
+use super::{Act, Plan, Repair};
+use crate::{
+    rules::view::{Member, View},
+    runtime::{
+        metadata::{set_owner, with_finalizer},
+        world::Event,
+    },
 };
 
 pub fn decide(view: &View, plan: &mut Plan) {
     for ghost in view.members.iter().filter(|member| member.ghost && !member.is_untouchable()) {
+        let is_ownerless =
+            |vm: &VSphereVM| vm.owner_references().is_empty() && !capi::is_deleting(vm);
+        let needs_object = ghost.vm.as_deref().map_or(ghost.bios_uuid.is_some(), is_ownerless);
+        if needs_object && !plan.confirms(ghost) {
+            continue;
+        }
         match (&ghost.vm, ghost.bios_uuid) {
             (None, Some(bios_uuid)) => plan.repairs.push(Repair {
-                act: Act::CreateStandIn(Box::new(stand_in(view, ghost, bios_uuid))),
+                act: Act::CreateStandIn {
+                    vm: Box::new(stand_in(view, ghost, bios_uuid)),
+                    has_claim: ghost.has_whole_chain,
+                },
                 kind: None,
                 event: Event::new(
                     &*ghost.machine,
@@ -33,7 +49,7 @@ pub fn decide(view: &View, plan: &mut Plan) {
                 ),
             }),
             // A restore that strips owners leaves one, which would outlive the Machine.
-            (Some(vm), _) if vm.owner_references().is_empty() && !capi::is_deleting(&**vm) => {
+            (Some(vm), _) if is_ownerless(vm) => {
                 let mut new = Box::new((**vm).clone());
                 set_owner(&mut *new, &*ghost.machine);
                 let note = "Its VSphereMachine is gone; its VSphereVM will go with it";
@@ -50,7 +66,7 @@ pub fn decide(view: &View, plan: &mut Plan) {
                 plan.pending(
                     ghost,
                     Reason::GhostMachine,
-                    Wait::on(what).command(ghost.delete_command()),
+                    Wait { command: view.delete_advice(ghost), ..Wait::on(what) },
                 );
             }
         }
@@ -82,6 +98,7 @@ fn stand_in(view: &View, ghost: &Member, bios_uuid: Uuid) -> VSphereVM {
     if annotations::abandons_vm(machine) || view.ledger.get(Kind::Abandoned, bios_uuid).is_some() {
         annotations::set(&mut vm, annotations::ABANDON_VM, "true");
     }
+    VmRecord { stage: Stage::Provisioned, copied: true, ..VmRecord::default() }.store(&mut vm);
     set_owner(&mut vm, machine);
     vm
 }

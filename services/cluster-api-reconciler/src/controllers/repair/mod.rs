@@ -13,24 +13,25 @@ mod observe;
 mod orphan_nodes;
 
 mod plan;
+mod released_names;
 mod remediation;
 mod replacement;
 #[cfg(test)]
 mod tests;
-mod view;
 
 use std::collections::{BTreeMap, BTreeSet};
 
 use jiff::Timestamp;
 use mooring_api::external::capi;
 use parking_lot::Mutex;
-pub use plan::{Act, Plan, Repair};
-pub use view::{Member, OrphanNode, View};
 
 use crate::{
-    runtime::{context::Context, queue::ReconcileResult, settings::Settings, world::World},
-    state::Key,
+    rules::{permit::Acts, view::View},
+    runtime::{context::Context, queue::ReconcileResult, settings::Settings},
+    state::{IndexKey, Key},
 };
+
+pub use plan::{Act, Plan, Repair};
 
 #[derive(Default)]
 pub(super) struct State {
@@ -41,19 +42,35 @@ pub(super) struct State {
 }
 
 pub(super) async fn reconcile(
-    context: &Context<impl World>,
+    context: &Context<impl Acts>,
     state: &State,
     key: &Key,
 ) -> ReconcileResult {
     let cluster = context.objects.clusters.get(key);
+    // Only a Node's Lease shows that a VM which cannot be found is still running.
+    let has_vms = context.objects.vms.first(&IndexKey::Cluster(key.clone())).is_some();
     let Some((cluster, vsphere_cluster)) = cluster.zip(context.objects.vsphere_cluster_of(key))
     else {
-        context.world.forget_workload(key);
+        if !has_vms {
+            context.world.forget_workload(key);
+        }
         state.clusters.lock().remove(key);
         act::show_brake(context, state, key, false);
         return Ok(None);
     };
-    if cluster.status.initialization.control_plane_initialized && !capi::is_deleting(&*cluster) {
+    // With no control plane provider and no control plane machine, it never counts as initialised.
+    let has_node = || {
+        context
+            .objects
+            .machines
+            .find(&IndexKey::Cluster(key.clone()))
+            .iter()
+            .any(|machine| machine.status.node_ref.is_some())
+    };
+    let has_api = cluster.status.initialization.control_plane_initialized
+        || cluster.spec.control_plane_ref.name.is_empty()
+            && (has_node() || context.world.workload(key).is_some());
+    if has_api && (has_vms || !capi::is_deleting(&*cluster)) {
         context.world.follow_workload(key)
     } else {
         context.world.forget_workload(key)
@@ -64,8 +81,13 @@ pub(super) async fn reconcile(
     {
         return Ok(None);
     }
-    let view = observe::observe(context, state, cluster, vsphere_cluster).await?;
-    let plan = decide(&view, &context.settings, context.now());
+    let mut view = observe::observe(context, state, cluster, vsphere_cluster).await?;
+    let mut plan = decide(&view, &context.settings, context.now());
+    // Nothing is done or counted on the word of the caches alone.
+    if let Some(names) = &plan.to_confirm {
+        view.confirm(context, names).await?;
+        plan = decide(&view, &context.settings, context.now());
+    }
     act::act(context, state, &view, plan).await
 }
 
@@ -79,7 +101,8 @@ pub fn decide(view: &View, settings: &Settings, now: Timestamp) -> Plan {
         guest_network::decide(view, settings, &mut plan);
         remediation::decide(view, settings, &mut plan);
         orphan_nodes::decide(view, settings, &mut plan);
+        released_names::decide(view, &mut plan);
     }
-    plan.expire_losses(view, settings);
+    plan.expire_entries(view, settings);
     plan
 }

@@ -7,7 +7,7 @@ use std::{
 
 use jiff::Timestamp;
 use mooring_api::{
-    external::capi::{self, Cluster, KubeadmControlPlane, Machine},
+    external::capi::{self, Cluster, Machine},
     status::reason::Reason,
     stored::{
         annotations,
@@ -21,12 +21,14 @@ use mooring_proto::v1::{DiagnoseVirtualMachineRequest, LookupVirtualMachineReque
 use mooring_syntax::bios_uuid;
 use uuid::Uuid;
 
-use super::{Member, OrphanNode, State, View, guest_network};
+use super::State;
 use crate::{
     rules::{
-        absence::{self, Answer, Finding, MissingTimer, Verdict},
+        absence::{self, Answer, Finding, Verdict},
         brake::Brake,
-        vcenter_access,
+        permit::network_trouble,
+        quorum, vcenter_access,
+        view::{Member, OrphanNode, View},
     },
     runtime::{
         context::Context,
@@ -48,7 +50,6 @@ pub struct ClusterState {
 struct OrphanLookup {
     finding: Finding,
     at: Timestamp,
-    missing: MissingTimer,
 }
 
 pub async fn observe(
@@ -96,19 +97,14 @@ pub async fn observe(
     if any(|member| member.remediation.is_some()) {
         view.remediation_brake = Brake::on_remediations(context, &view.vsphere_cluster);
     }
-    let control_plane = &view.cluster.spec.control_plane_ref;
-    if control_plane.kind == "KubeadmControlPlane"
-        && any(|m| {
-            m.is_control_plane()
-                && !m.is_deleting()
-                && (m.vm_state.is_gone() || m.remediation.is_some())
-        })
+    let is_in_trouble =
+        |member: &Member| member.ghost || member.vm_state.is_gone() || member.remediation.is_some();
+    if view
+        .members
+        .iter()
+        .any(|member| member.is_control_plane() && !member.is_deleting() && is_in_trouble(member))
     {
-        let found = context
-            .world
-            .read::<KubeadmControlPlane>(&Key::beside(&*view.cluster, &control_plane.name))
-            .await?;
-        view.external_etcd = found.is_some_and(|control_plane| control_plane.has_external_etcd());
+        view.external_etcd = quorum::has_external_etcd(context, &view.cluster).await?;
     }
     Ok(view)
 }
@@ -132,7 +128,6 @@ async fn member(context: &Context<impl World>, machine: Arc<Machine>) -> Result<
         ghost: vsphere_machine.is_none() && !ordinary_end,
         vm_state: vm.as_ref().map(|vm| context.vm_states.get(&Key::of(&**vm))).unwrap_or_default(),
         remediation: objects.remediations.get(&Key::of(&*machine)),
-        cpu_percent: None,
         zone_server: objects
             .zone_of(&machine)
             .and_then(|found| found.ok()?.zone.spec.server.clone()),
@@ -140,6 +135,7 @@ async fn member(context: &Context<impl World>, machine: Arc<Machine>) -> Result<
         vsphere_machine,
         vm,
         bios_uuid,
+        ..Member::default()
     })
 }
 
@@ -148,7 +144,7 @@ async fn cpu_if_silent(
     vsphere_cluster: &VSphereCluster,
     member: &Member,
 ) -> Option<i32> {
-    guest_network::trouble(member).filter(|trouble| trouble.has_reason(Reason::ToolsSilent))?;
+    network_trouble(member).filter(|trouble| trouble.has_reason(Reason::ToolsSilent))?;
     let own = member.vm.as_ref()?;
     let Access::Ready(session) = vcenter_access::access_to(context, vsphere_cluster, own) else {
         return None;
@@ -234,10 +230,8 @@ async fn look_up(
         identity: Some(identity),
         ..Default::default()
     };
-    let finding = Finding::look_up(&context.world, request).await;
-    let mut missing = before.map(|lookup| lookup.missing).unwrap_or_default();
-    missing.note(&finding, now);
-    OrphanLookup { finding, at: now, missing }
+    let finding = Finding::look_up(context, request).await;
+    OrphanLookup { finding, at: now }
 }
 
 fn judge(
@@ -247,12 +241,15 @@ fn judge(
     lookup: &OrphanLookup,
 ) {
     let heartbeat = node.silent_since.map_or(Heartbeat::Alive, |since| Heartbeat::Silent { since });
-    let answer = &lookup.finding.answer;
-    orphan.suspicious = matches!(answer, Answer::Missing(_));
+    let is_missing = matches!(lookup.finding.answer, Answer::Missing(_));
+    // vCenter misses a physical server too.
+    if is_missing && !node.is_vsphere {
+        return;
+    }
+    orphan.suspicious = is_missing;
     match absence::weigh(
-        answer,
+        &lookup.finding,
         &VmRecord::default(),
-        &lookup.missing,
         heartbeat,
         &context.settings,
         context.now(),

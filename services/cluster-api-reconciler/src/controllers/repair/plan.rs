@@ -7,25 +7,36 @@ use std::{
 };
 
 use jiff::Timestamp;
+use kube::ResourceExt;
 use mooring_api::{
-    external::capi::Machine,
-    status::{conditions, reason::Reason, wait::Wait},
-    stored::ledger::{Entry, Kind},
-    v1beta2::{VSphereRemediation, VSphereVM},
+    external::capi::{self, Machine},
+    status::{
+        conditions,
+        reason::Reason,
+        wait::{Wait, release_command},
+    },
+    stored::{
+        annotations,
+        ledger::{Entry, Kind},
+    },
+    v1beta2::{VSphereCluster, VSphereRemediation, VSphereVM},
 };
 use uuid::Uuid;
 
-use super::{Member, View};
 use crate::{
+    rules::{
+        permit::{Denial, Lack, MachineAct, NodeDeletion, Permit, VmAct},
+        view::{Member, View},
+    },
     runtime::{
         settings::{RepairKind, Settings},
         time::earliest,
         world::{AnnotationChanges, Event},
     },
-    state::{Key, Node},
+    state::Key,
 };
 
-#[derive(Debug, Clone, Default, PartialEq)]
+#[derive(Debug, Default, PartialEq)]
 pub struct Plan {
     pub now: Timestamp,
     /// Written before any repair is made, so that a crash can only undercount what was done
@@ -34,6 +45,10 @@ pub struct Plan {
     /// The keys of the ledger's entries that this reconcile has found to hold still.
     current: BTreeSet<String>,
     pub repairs: Vec<Repair>,
+    /// Set if the cluster must be read past the caches first, with these of its Machines.
+    pub to_confirm: Option<BTreeSet<String>>,
+    /// The VSphereCluster with no name in `release-machines` that has served its purpose.
+    pub pruned: Option<Box<VSphereCluster>>,
     /// By Machine and condition type. They are shown on its VSphereVM.
     pub notices: BTreeMap<(Key, &'static str), Notice>,
     /// About things that have no VSphereVM to show a condition on. Each is sent once.
@@ -49,7 +64,7 @@ pub struct Notice {
     pub wait: Wait,
 }
 
-#[derive(Debug, Clone, PartialEq)]
+#[derive(Debug, PartialEq)]
 pub struct Repair {
     pub act: Act,
     /// Unset for bookkeeping, which no switch turns off and no metric counts.
@@ -58,23 +73,27 @@ pub struct Repair {
     pub event: Event,
 }
 
-#[derive(Debug, Clone, PartialEq)]
+#[derive(Debug, PartialEq)]
 pub enum Act {
     /// Make a ghost's Machine the owner of a VSphereVM that has none.
     Adopt {
         old: Arc<VSphereVM>,
         new: Box<VSphereVM>,
     },
-    CreateStandIn(Box<VSphereVM>),
-    DeleteMachine(Arc<Machine>),
-    AnnotateMachine(Arc<Machine>, AnnotationChanges),
+    CreateStandIn {
+        vm: Box<VSphereVM>,
+        /// Whether its Machine's owners were just seen to be whole.
+        has_claim: bool,
+    },
+    Machine(Permit<MachineAct>),
+    /// Take back our request to a health check.
+    Withdraw(Arc<Machine>),
     Restart {
         vm: Arc<VSphereVM>,
-        /// The same for the same restart, so that the gateway can recognise a repeat.
-        request_id: String,
+        permit: Permit<VmAct>,
         counted: RestartCount,
     },
-    DeleteNode(Node),
+    DeleteNode(Permit<NodeDeletion>),
 }
 
 /// Where a restart is counted, which happens before it is made.
@@ -95,6 +114,57 @@ impl Plan {
 
     pub(super) fn repair(&mut self, kind: RepairKind, act: Act, event: Event) {
         self.repairs.push(Repair { act, kind: Some(kind), event });
+    }
+
+    /// Whether the member has been read past the caches. If not, it will be.
+    #[must_use]
+    pub(super) fn confirms(&mut self, member: &Member) -> bool {
+        if member.confirmed.is_none() {
+            self.confirm(member);
+        }
+        member.confirmed.is_some()
+    }
+
+    pub(super) fn confirm(&mut self, member: &Member) {
+        self.to_confirm.get_or_insert_default().insert(member.name());
+    }
+
+    /// Takes in why a repair has no permit. `lead` is the sentence that its cause continues.
+    pub(super) fn denied(
+        &mut self,
+        view: &View,
+        member: &Member,
+        lead: &str,
+        denial: impl Into<Denial>,
+    ) {
+        let Denial::Lacks(lack) = denial.into() else { return self.confirm(member) };
+        let command = match lack.reason {
+            Reason::Braked | Reason::FalseStarts => {
+                Some(release_command(member.machine.metadata.namespace.as_deref(), &member.name()))
+            }
+            Reason::QuorumAtRisk
+            | Reason::NoSymptom
+            | Reason::WaitingForKeeper
+            | Reason::WaitingForProvisioning => None,
+            _ => view.delete_advice(member),
+        };
+        let wait = Wait { command, ..self.explain(lead, &lack) };
+        self.pending(member, lack.reason, wait);
+    }
+
+    pub(super) fn explain(&mut self, lead: &str, lack: &Lack) -> Wait {
+        self.requeue_at = earliest(self.requeue_at, lack.until);
+        let mut what = format!("{lead}, since {}", lack.why);
+        if lack.reason == Reason::Braked {
+            self.brake = Some(lack.why.clone());
+            what.push_str(
+                ". Repair has stopped. Check that the vCenter account can still see all the VMs",
+            );
+        }
+        if lack.reason == Reason::QuorumAtRisk {
+            what.push_str(". Deleting or restarting it could lose etcd's quorum or its data, so mend the control plane first");
+        }
+        Wait { next: lack.next.clone(), ..Wait::on(what) }
     }
 
     pub(super) fn pending(&mut self, member: &Member, reason: Reason, wait: Wait) {
@@ -145,7 +215,7 @@ impl Plan {
     }
 
     /// The entry of a machine that still waits for its repair stays, and is dated anew by that repair.
-    pub(super) fn expire_losses(&mut self, view: &View, settings: &Settings) {
+    pub(super) fn expire_entries(&mut self, view: &View, settings: &Settings) {
         const PRECISION: Duration = Duration::from_secs(10);
         for entry in
             [Kind::Loss, Kind::Remediated].into_iter().flat_map(|kind| view.ledger.entries(kind))
@@ -155,21 +225,47 @@ impl Plan {
                     self.forget([entry]);
                 }
             } else if !self.repairs.is_empty() && entry.time + PRECISION < self.now {
-                let renewed = Entry { time: self.now, ..entry.clone() };
-                self.ledger.insert(renewed.key(), Some(renewed.value()));
+                self.date_anew(entry);
             }
         }
+        let is_waiting = |entry: &Entry| {
+            view.members.iter().any(|member| {
+                member.bios_uuid == Some(entry.vm)
+                    && annotations::has(&*member.machine, capi::REMEDIATE_MACHINE)
+            })
+        };
+        let answered: Vec<_> = view
+            .ledger
+            .entries(Kind::Requested)
+            .filter(|entry| !is_waiting(entry) && !self.current.contains(&entry.key()))
+            .collect();
+        self.forget(answered);
+        if view.cluster.status.initialization.control_plane_initialized {
+            self.forget(view.ledger.entries(Kind::FalseStart));
+        }
+        // Such a time would hold a brake, or a Node's deletion, for good.
+        let ahead: Vec<_> = view
+            .ledger
+            .all()
+            .iter()
+            .filter(|entry| entry.time > self.now + settings.brake_window)
+            .collect();
+        ahead.into_iter().for_each(|entry| self.date_anew(entry));
     }
 
-    /// Whether this reconcile deletes or restarts a control plane machine already.
+    fn date_anew(&mut self, entry: &Entry) {
+        let renewed = Entry { time: self.now, ..entry.clone() };
+        self.ledger.entry(renewed.key()).or_insert(Some(renewed.value()));
+    }
+
+    /// Whether this reconcile replaces or restarts a control plane machine already.
     pub(super) fn disturbs_control_plane(&self) -> bool {
         self.repairs.iter().any(|repair| match &repair.act {
-            Act::DeleteMachine(machine) => machine.is_control_plane(),
-            Act::Restart { vm, .. } => vm
-                .metadata
-                .labels
-                .iter()
-                .any(|l| l.contains_key(mooring_api::external::capi::CONTROL_PLANE_LABEL)),
+            Act::Machine(permit) => {
+                permit.act().machine().is_control_plane()
+                    && repair.kind != Some(RepairKind::ReleaseDeletion)
+            }
+            Act::Restart { vm, .. } => vm.labels().contains_key(capi::CONTROL_PLANE_LABEL),
             _ => false,
         })
     }

@@ -1,25 +1,31 @@
 //! Acts on a health check's VSphereRemediation: restart first, then replace.
 
-use std::{sync::Arc, time::Duration};
+use std::sync::Arc;
 
-use jiff::Timestamp;
 use kube::ResourceExt;
 use mooring_api::{
     external::capi,
-    status::{conditions, reason::Reason, wait::Wait},
-    stored::{annotations, ledger::Kind},
+    status::{conditions, reason::Reason},
+    stored::ledger::Kind,
     v1beta2::VSphereRemediation,
 };
 
-use super::{Act, Member, Plan, View, plan::RestartCount, replacement};
-use crate::runtime::{
-    settings::{RepairKind, Settings},
-    time::clock,
-    world::Event,
+use super::{
+    plan::{Act, Plan, RestartCount},
+    replacement,
+};
+use crate::{
+    rules::{
+        permit::{Ground, Ill, Lack, to_restart},
+        view::{Member, View},
+    },
+    runtime::{
+        settings::{RepairKind, Settings},
+        world::Event,
+    },
 };
 
 const DEFAULT_RESTARTS: i32 = 1;
-const DEFAULT_TIMEOUT: Duration = Duration::from_secs(300);
 const WHAT: &str = "A MachineHealthCheck finds the Machine unhealthy";
 
 pub fn decide(view: &View, settings: &Settings, plan: &mut Plan) {
@@ -34,9 +40,9 @@ pub fn decide(view: &View, settings: &Settings, plan: &mut Plan) {
         let asked = member
             .remediation
             .as_ref()
-            .filter(|&r| !capi::is_deleting(&**r) && !capi::is_paused(&**r, None));
-        if let Some(remediation) = asked {
-            remediate(view, member, remediation, settings, plan);
+            .filter(|&it| !capi::is_deleting(&**it) && !capi::is_paused(&**it, None));
+        if let Some(request) = asked {
+            remediate(view, member, request, settings, plan);
         }
     }
 }
@@ -44,118 +50,84 @@ pub fn decide(view: &View, settings: &Settings, plan: &mut Plan) {
 fn remediate(
     view: &View,
     member: &Member,
-    remediation: &Arc<VSphereRemediation>,
+    request: &Arc<VSphereRemediation>,
     settings: &Settings,
     plan: &mut Plan,
 ) {
-    let untouched = |why: &str| {
-        Wait::on(format!("{WHAT}. Nothing is done, since {why}")).command(member.delete_command())
+    let restarts =
+        request.status.as_ref().and_then(|status| status.retry_count).unwrap_or(0).max(0);
+    let failure = member.vm_state.guest().and_then(|guest| guest.restart_failure.as_ref());
+    let what = match failure {
+        _ if restarts == 0 => WHAT.to_owned(),
+        Some(why) => format!("{WHAT}, after {restarts} restarts, of which the last failed: {why}"),
+        None => format!("{WHAT}, after {restarts} restarts"),
     };
-    if let Some((reason, why)) = view.forbids(RepairKind::Remediate, settings) {
-        return plan.pending(member, reason, untouched(&why));
+    let ill = match Ill::by_health_check(view, member, request, settings, plan.now) {
+        Ok(ill) => ill,
+        Err(lack) => return plan.denied(view, member, &format!("{what}. Nothing is done"), lack),
+    };
+    // No restart makes a guest join that never has.
+    let is_false_start = member.is_control_plane() && view.has_never_come_up();
+    let may_restart = member.is_running()
+        && member.is_provisioned()
+        && !is_false_start
+        && restarts < request.spec.retry_limit.unwrap_or(DEFAULT_RESTARTS);
+    let planned = plan.repairs.len();
+    if may_restart {
+        restart(view, member, request, &ill, restarts, settings, plan);
+    } else {
+        replacement::replace(view, member, &Ground::Ill(ill), &what, settings, plan);
     }
-    if annotations::has(&*member.machine, capi::SKIP_REMEDIATION) {
-        return plan.pending(
-            member,
-            Reason::RemediationSkipped,
-            untouched(&format!("it is annotated {}", capi::SKIP_REMEDIATION)),
+    if let Some(uuid) = member.bios_uuid.filter(|_| plan.repairs.len() > planned) {
+        plan.record(
+            view,
+            if is_false_start { Kind::FalseStart } else { Kind::Remediated },
+            uuid,
+            member.name(),
         );
     }
-    let brake = view.remediation_brake.holds(settings);
-    if let Some(wait) = view.braked(brake.clone(), &member.name(), WHAT) {
-        plan.brake = brake;
-        return plan.pending(member, Reason::Braked, wait);
-    }
-    let (Some(vm), Some(uuid), Some(guest)) =
-        (&member.vm, member.bios_uuid, member.vm_state.guest().filter(|g| g.host_connected))
-    else {
-        return plan.pending(
-            member,
-            Reason::VMNotSeen,
-            untouched("its VM cannot be seen on a connected host"),
-        );
-    };
-    // The health check cannot see a recovery, so its request says nothing of the present.
-    if !view.is_connected() {
-        let wait = Wait::on(format!("{WHAT}, but cannot see it now"))
-            .then("Remediation goes on once the workload API answers");
-        return plan.pending(member, Reason::WaitingForWorkloadAPI, wait);
-    }
+}
 
-    let restarts = remediation.status.as_ref().and_then(|status| status.retry_count).unwrap_or(0);
-    let failure =
-        guest.restart_failure.as_ref().map(|why| format!(", of which the last failed: {why}"));
-    let what = format!("{WHAT}, after {restarts} restarts{}", failure.unwrap_or_default());
-    // A VM that someone powered off is not powered on, but gets the same time to come back.
-    let off_since = remediation
-        .metadata
-        .creation_timestamp
-        .as_ref()
-        .filter(|_| !guest.powered_on)
-        .map(|time| time.0);
-    if let Some(deadline) = recovery_deadline(view, remediation, off_since)
-        .filter(|&deadline| plan.wait_until(deadline))
-    {
-        let wait = Wait::on(what).then(format!("It has until {} to recover", clock(deadline)));
-        return plan.pending(
-            member,
-            Reason::WaitingForRecovery,
-            wait.command(member.delete_command()),
-        );
-    }
-    plan.record(view, Kind::Remediated, uuid, member.name());
-    if !guest.powered_on || restarts >= remediation.spec.retry_limit.unwrap_or(DEFAULT_RESTARTS) {
-        return replacement::replace(view, member, RepairKind::Remediate, &what, plan);
-    }
+fn restart(
+    view: &View,
+    member: &Member,
+    request: &Arc<VSphereRemediation>,
+    ill: &Ill,
+    restarts: i32,
+    settings: &Settings,
+    plan: &mut Plan,
+) {
+    let lead = format!("{WHAT}. It is not restarted");
     if member.is_control_plane() && another_is_disturbed(view, member, plan) {
-        let wait = Wait::on(format!("{WHAT}. Another control plane machine is being remediated"))
-            .then("Its turn comes after that");
-        return plan.pending(member, Reason::WaitingForControlPlane, wait);
+        return plan.denied(view, member, &lead, Lack::another_control_plane_machine());
     }
-
-    let mut counted = (**remediation).clone();
+    // The same for the same restart, so that the gateway can recognise a repeat.
+    let request_id = format!("remediate-{}-{restarts}", request.uid().unwrap_or_default());
+    let permit = match to_restart(view, member, ill, request_id, settings, plan.now) {
+        Ok(permit) => permit,
+        Err(denial) => return plan.denied(view, member, &lead, denial),
+    };
+    let Some(vm) = member.vm.clone() else { return };
+    let mut counted = (**request).clone();
     let status = counted.status.get_or_insert_default();
     status.retry_count = Some(restarts + 1);
     status.last_remediated = Some(conditions::whole_seconds(plan.now));
-    let restart = Act::Restart {
-        vm: vm.clone(),
-        request_id: format!("remediate-{}-{restarts}", remediation.uid().unwrap_or_default()),
-        counted: RestartCount::Remediation { old: remediation.clone(), new: Box::new(counted) },
-    };
-    plan.repair(
-        RepairKind::Remediate,
-        restart,
-        Event::new(&*member.machine, Reason::RestartingGuest, WHAT),
+    let event = Event::new(
+        &*member.machine,
+        Reason::RestartingGuest,
+        format!("The guest is restarted, since {}", permit.evidence()),
     );
-}
-
-/// Time in which the health check could not see the cluster does not count.
-fn recovery_deadline(
-    view: &View,
-    remediation: &VSphereRemediation,
-    otherwise_from: Option<Timestamp>,
-) -> Option<Timestamp> {
-    let restarted = remediation.status.as_ref().and_then(|status| status.last_remediated.as_ref());
-    let from = restarted.map(|time| time.0).or(otherwise_from)?;
-    let probe = view.cluster.condition(capi::Cluster::REMOTE_CONNECTION_PROBE);
-    let seconds = remediation.spec.timeout_seconds.and_then(|seconds| u64::try_from(seconds).ok());
-    Some(
-        probe.map_or(from, |probe| from.max(probe.last_transition_time.0))
-            + seconds.map_or(DEFAULT_TIMEOUT, Duration::from_secs),
-    )
+    let counted = RestartCount::Remediation { old: request.clone(), new: Box::new(counted) };
+    plan.repair(RepairKind::Remediate, Act::Restart { vm, permit, counted }, event);
 }
 
 fn another_is_disturbed(view: &View, member: &Member, plan: &mut Plan) -> bool {
-    let mut others = view
-        .members
-        .iter()
-        .filter(|other| other.is_control_plane() && other.name() != member.name());
     plan.disturbs_control_plane()
-        || others.any(|other| {
+        || view.other_control_plane(member).any(|other| {
             let recovering = other
                 .remediation
                 .as_ref()
-                .and_then(|remediation| recovery_deadline(view, remediation, None));
+                .and_then(|request| Ill::recovery_deadline(view, request, None));
             other.is_deleting() || recovering.is_some_and(|deadline| plan.wait_until(deadline))
         })
 }

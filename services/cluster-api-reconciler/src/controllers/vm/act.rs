@@ -1,33 +1,34 @@
 //! Carries out a decision about a VM. Nothing is decided here.
 
-use std::time::Duration;
-
+use jiff::Timestamp;
 use mooring_api::{
     external::capi,
     finalizers,
     status::reason::Reason,
-    stored::{ledger::Entry, vm_record},
+    stored::vm_record::{self, VmRecord},
     v1beta2::VSphereVM,
 };
-use mooring_proto::v1::{ErrorReason, power_off_virtual_machine_request::Mode};
+use mooring_proto::v1::{ErrorReason, Operation, Problem};
 
 use super::{
-    Action, Decision, Observation, State, phases::memberships::Membership, state::History,
+    Action, Decision, Observation, State, decide::Release, phases::memberships::Membership, status,
 };
 use crate::{
     controllers::vm::state::ChangeKind,
+    rules::permit::{Acts, Parting, is_abandoned},
     runtime::{
         context::Context,
         metadata::without_finalizer,
         queue::ReconcileResult,
+        spans,
         time::earliest,
-        world::{ApiError, Enrolment, Event, VmChange, World},
+        world::{ApiError, Enrolment, Event, Harmless},
     },
     state::{Controller, Key, VmState},
 };
 
 pub async fn act(
-    context: &Context<impl World>,
+    context: &Context<impl Acts>,
     state: &State,
     mut seen: Observation,
     decision: Decision,
@@ -49,78 +50,87 @@ pub async fn act(
 }
 
 async fn perform(
-    context: &Context<impl World>,
+    context: &Context<impl Acts>,
     seen: &mut Observation,
     decision: Decision,
 ) -> ReconcileResult {
     let Decision { action, reported, wait, mut requeue_at, events, .. } = decision;
     let vm = &*seen.vm;
-    // A write to the object brings the next reconcile, which reports on the new version.
-    let rewrites = !matches!(action, None | Some(Action::Change(_)));
+    // A write to the object, or a refusal, brings the next reconcile, which reports on that.
+    let mut is_outdated =
+        !matches!(action, None | Some(Action::Change(..) | Action::Renew(_) | Action::Request(_)));
     match action {
         None | Some(Action::Observe(_)) => {}
-        Some(Action::Save(saved)) => context.update(vm, &saved).await?,
+        Some(Action::Save(saved)) => {
+            forget_left(context, vm, &saved).await;
+            context.update(vm, &saved).await?
+        }
         Some(Action::SaveAndClone(saved, request)) => {
             if *saved != *vm {
                 context.update(vm, &saved).await?;
             }
-            send(context, &mut seen.history, VmChange::Clone(request)).await;
+            tracing::info!(change = ?ChangeKind::Clone, "asking the gateway for a change");
+            let refusal = context.world.request(Harmless::Clone(request)).await.err();
+            seen.history.sent(ChangeKind::Clone, refusal, context.now());
             requeue_at = Some(context.now());
         }
-        Some(Action::Change(change)) => {
-            if let Some(delay) = send(context, &mut seen.history, change).await {
-                return Ok(Some(context.now() + delay));
+        Some(Action::Change(kind, permit)) => {
+            tracing::info!(change = ?kind, evidence = permit.evidence(), "asking the gateway for a change");
+            spans::permitted(permit.act().name(), permit.evidence());
+            let refusal = context.world.change_vm(permit).await.err();
+            if refusal.is_some() {
+                requeue_at = Some(context.now());
+                is_outdated = true;
             }
+            seen.history.sent(kind, refusal, context.now());
+        }
+        Some(Action::Renew(permit)) => {
+            let outcome = context.world.change_vm(permit).await;
+            // Even a call that failed may have arrived.
+            seen.history.renewed(context.now());
+            requeue_at = earliest(requeue_at, retry_at(context, outcome));
+        }
+        Some(Action::Request(request)) => {
+            let outcome = context.world.request(request).await;
+            requeue_at = earliest(requeue_at, retry_at(context, outcome));
         }
         Some(Action::Join(which, enrolment)) => {
             join(context, seen, which, enrolment).await;
             return Ok(Some(context.now()));
         }
         Some(Action::SaveClaim { old, new }) => context.update(&*old, &new).await?,
-        Some(Action::Release(entries)) => release(context, seen, &entries).await?,
-        Some(Action::Abandon(entries)) => {
-            release(context, seen, &entries).await?;
-            context.metrics.abandoned_vms.inc();
-        }
+        Some(Action::Release(parting)) => release(context, seen, parting).await?,
         Some(Action::Retire) => retire(context, vm).await?,
     }
     events.into_iter().for_each(|event| context.publish(event));
-    if rewrites {
+    if is_outdated {
         return Ok(requeue_at);
     }
     Ok(earliest(requeue_at, context.report(Controller::Vm, vm, &reported, wait).await?))
 }
 
-/// Returns how soon to look again, unless the gateway will tell of what follows.
-async fn send(
-    context: &Context<impl World>,
-    history: &mut History,
-    change: VmChange,
-) -> Option<Duration> {
-    let kind = match &change {
-        VmChange::Clone(_) => ChangeKind::Clone,
-        VmChange::Reconfigure(_) => ChangeKind::Reconfigure,
-        VmChange::PowerOn(_) => ChangeKind::PowerOn,
-        VmChange::PowerOff(request) if request.mode() == Mode::Soft => ChangeKind::ShutDown,
-        VmChange::PowerOff(_) => ChangeKind::PowerOff,
-        VmChange::Reset(_) => ChangeKind::Reset,
-        VmChange::Destroy(_) => ChangeKind::Destroy,
-        VmChange::Renew(_) | VmChange::Cancel(_) => {
-            let problem = context.world.change(change).await.err()?;
-            tracing::debug!(%problem, "the operation could not be reached");
-            // Otherwise the operation is gone, or the gateway is; either brings a new reconcile.
-            return problem.retry_after();
+/// An operation that cannot be reached is gone, or the gateway is; either brings a new reconcile.
+fn retry_at(
+    context: &Context<impl Acts>,
+    outcome: Result<Operation, Problem>,
+) -> Option<Timestamp> {
+    let problem = outcome.err()?;
+    tracing::debug!(%problem, "the operation could not be reached");
+    Some(context.now() + problem.retry_after()?)
+}
+
+/// A VM that a copy takes up may have been left by its original.
+async fn forget_left(context: &Context<impl Acts>, old: &VSphereVM, new: &VSphereVM) {
+    let is_bound = |vm| VmRecord::of(vm).is_ok_and(|record| record.copied && record.is_bound(vm));
+    if is_bound(new) && !is_bound(old) {
+        for id in [vm_record::instance_uuid(new), vm_record::bios_uuid(new)].into_iter().flatten() {
+            context.forget_left(id).await;
         }
-    };
-    tracing::info!(change = ?kind, "asking the gateway for a change");
-    let refusal = context.world.change(change).await.err();
-    let again = refusal.as_ref().map(|_| Duration::ZERO);
-    history.sent(kind, refusal, context.now());
-    again
+    }
 }
 
 async fn join(
-    context: &Context<impl World>,
+    context: &Context<impl Acts>,
     seen: &mut Observation,
     which: Membership,
     enrolment: Enrolment,
@@ -145,10 +155,21 @@ async fn join(
 }
 
 async fn release(
-    context: &Context<impl World>,
+    context: &Context<impl Acts>,
     seen: &Observation,
-    entries: &[Entry],
+    Release { permit, left, entries }: Release,
 ) -> Result<(), ApiError> {
+    if let Some(left) = &left
+        && let Err(error) = context.record_left(left).await
+    {
+        if !is_abandoned(&seen.vm, &seen.family) {
+            let reported = status::unrecorded(&seen.vm, &error.to_string(), context.now());
+            context.update_status(&*seen.vm, &reported).await?;
+            return Err(error);
+        }
+        tracing::warn!(%error, "the VM that is left could not be recorded");
+    }
+    spans::permitted("let the VSphereVM go", permit.evidence());
     if let Some(cluster) = &seen.family.vsphere_cluster {
         let changes = entries.iter().map(|entry| (entry.key(), Some(entry.value()))).collect();
         context.annotate(&**cluster, &changes).await?;
@@ -158,10 +179,14 @@ async fn release(
     {
         context.finished_vms.insert(uuid, context.now());
     }
-    context.update(&*seen.vm, &without_finalizer(&*seen.vm, finalizers::VM)).await
+    context.update(&*seen.vm, &without_finalizer(&*seen.vm, finalizers::VM)).await?;
+    if matches!(permit.act(), Parting::Abandoned | Parting::Left(_)) {
+        context.metrics.abandoned_vms.inc();
+    }
+    Ok(())
 }
 
-async fn retire(context: &Context<impl World>, vm: &VSphereVM) -> Result<(), ApiError> {
+async fn retire(context: &Context<impl Acts>, vm: &VSphereVM) -> Result<(), ApiError> {
     let free = without_finalizer(vm, finalizers::VM);
     if free != *vm {
         context.update(vm, &free).await

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use jiff::Timestamp;
-use kube::{ResourceExt, core::FinalizerExt};
+use kube::core::FinalizerExt;
 use mooring_api::{
     external::{capi, ipam::IPAddressClaim},
     finalizers,
@@ -13,8 +13,8 @@ use mooring_api::{
         wait::Wait,
     },
     stored::{
-        annotations,
         ledger::Entry,
+        left::Left,
         vm_record::{self, Stage, VmRecord},
     },
     v1beta2::VSphereVM,
@@ -23,25 +23,31 @@ use mooring_proto::v1::{CloneVirtualMachineRequest, DiagnoseVirtualMachineReques
 
 use super::{
     Observation, guest,
-    phases::{clone, delete, memberships::Membership, start},
+    learn::learn,
+    phases::{clone, delete, keeper, memberships::Membership, parting, start},
     situation::Situation,
+    state::ChangeKind,
     status,
     step::{Progress, Step},
 };
 use crate::{
     controllers::vm::situation::Target,
-    rules::absence::{self, Gone, Verdict, weigh},
+    rules::{
+        absence::{Gone, Verdict, weigh},
+        permit::{Intent, Parting, Permit, Standing, VmAct},
+    },
     runtime::{
         metadata::with_finalizer,
+        resync::RESYNC,
         settings::Settings,
         status_debounce::Debounced,
         time::earliest,
-        world::{Enrolment, Event, VmChange},
+        world::{Enrolment, Event, Harmless},
     },
     state::VmState,
 };
 
-#[derive(Debug, Clone, PartialEq)]
+#[derive(Debug, PartialEq)]
 pub struct Decision {
     pub action: Option<Action>,
     /// The object with the status that it should have.
@@ -54,7 +60,7 @@ pub struct Decision {
     pub events: Vec<Event>,
 }
 
-#[derive(Debug, Clone, PartialEq)]
+#[derive(Debug, PartialEq)]
 pub enum Action {
     /// Find out more, and decide again.
     Observe(Need),
@@ -62,24 +68,33 @@ pub enum Action {
     Save(Box<VSphereVM>),
     /// Save the object, and only then send the clone.
     SaveAndClone(Box<VSphereVM>, Box<CloneVirtualMachineRequest>),
-    Change(VmChange),
+    Change(ChangeKind, Permit<VmAct>),
+    /// Extend the lease of a power-off or a destroy.
+    Renew(Permit<VmAct>),
+    /// Keep a clone in the gateway's queue, or cancel an operation.
+    Request(Harmless),
     Join(Membership, Enrolment),
     /// Write a claim that is to outlive this object.
     SaveClaim {
         old: Arc<IPAddressClaim>,
         new: Box<IPAddressClaim>,
     },
-    /// Put the entries in the cluster's ledger, and then remove the finalizer.
-    Release(Vec<Entry>),
-    /// The same, though the VM may still exist.
-    Abandon(Vec<Entry>),
+    Release(Release),
     /// Remove the finalizer, and then delete the object: a stand-in is no longer needed.
     Retire,
 }
 
+/// Records what is left, puts the entries in the cluster's ledger, and then removes the finalizer.
+#[derive(Debug, PartialEq)]
+pub struct Release {
+    pub permit: Permit<Parting>,
+    pub left: Option<Left>,
+    pub entries: Vec<Entry>,
+}
+
 #[derive(Debug, Clone, PartialEq)]
 pub enum Need {
-    /// An uncached read of the object and its family.
+    /// An uncached read of the object and all that is above it.
     Confirmation,
     Preparation(Box<CloneVirtualMachineRequest>),
     Diagnosis(DiagnoseVirtualMachineRequest),
@@ -87,12 +102,22 @@ pub enum Need {
 
 pub fn decide(seen: &Observation, settings: &Settings, now: Timestamp) -> Decision {
     let stored = seen.record.clone().unwrap_or_default();
-    let answer = &seen.finding.answer;
-    let verdict = weigh(answer, &stored, &seen.history.missing, seen.heartbeat, settings, now);
-    let record = learn(seen, &stored, &verdict);
-    let situation = Situation { seen, vm: &seen.vm, record, verdict, settings, now };
+    let verdict = weigh(&seen.finding, &stored, seen.heartbeat, settings, now);
+    let (record, standing) = learn(seen, &stored, &verdict, settings, now);
+    let lineage = seen.lineage.as_ref().and_then(|lineage| lineage.as_ref().ok());
+    let intent = lineage
+        .filter(|_| capi::is_deleting(&*seen.vm))
+        .map(|lineage| Intent::of(&seen.vm, &record, lineage));
+    let situation =
+        Situation { seen, vm: &seen.vm, record, verdict, standing, intent, settings, now };
 
     let mut step = next_step(&situation, &stored);
+    if let Some(Standing::OnProbation(_, until)) = situation.standing {
+        step.requeue_at = earliest(step.requeue_at, Some(until));
+    } else if keeper::lacks_claim(&situation) && !situation.is_paused() {
+        // Its Machine's owners are not watched.
+        step.requeue_at = earliest(step.requeue_at, Some(now + RESYNC));
+    }
     if let Verdict::Suspect { until, .. } = situation.verdict {
         step.requeue_at = earliest(step.requeue_at, until);
     }
@@ -102,7 +127,7 @@ pub fn decide(seen: &Observation, settings: &Settings, now: Timestamp) -> Decisi
     }
     let trouble = guest::trouble(&situation);
     if step.action.is_none() && guest::needs_diagnosis(&situation, trouble.as_ref()) {
-        let Target { parent, identity, .. } = situation.target();
+        let Target { parent, identity } = situation.target();
         let request = DiagnoseVirtualMachineRequest { parent, identity };
         step.action = Some(Action::Observe(Need::Diagnosis(request)));
     }
@@ -115,7 +140,11 @@ fn next_step(situation: &Situation, stored: &VmRecord) -> Step {
     let Situation { seen, vm, record, .. } = situation;
     let deleting = capi::is_deleting(*vm);
     if situation.is_paused() || (capi::is_moving(*vm) && !deleting) {
-        return situation.hold_back().map(Step::doing).unwrap_or_default();
+        return situation
+            .hold_back()
+            .map(Step::doing)
+            .or_else(|| keeper::defend(situation))
+            .unwrap_or_default();
     }
     if deleting && !vm.has_finalizer(finalizers::VM) {
         return Step::default();
@@ -126,25 +155,37 @@ fn next_step(situation: &Situation, stored: &VmRecord) -> Step {
     if !deleting && !vm.has_finalizer(finalizers::VM) {
         return Step::doing(Action::Save(Box::new(with_finalizer(*vm, finalizers::VM))));
     }
-    if let Some(abandoned) = delete::inherit_abandonment(situation) {
+    if let Some(abandoned) = parting::inherit_abandonment(situation) {
         return Step::doing(Action::Save(abandoned));
     }
-    if deleting && let Some(release) = delete::release(situation) {
+    if deleting && let Some(release) = parting::release(situation) {
         return release;
     }
     if let Err(error) = &seen.record {
-        let what = format!(
-            "The annotation {} cannot be read ({error}); restore it from a backup",
-            annotations::VM_RECORD
-        );
-        return situation.blocked(Wait::on(what));
+        return situation.blocked(status::unreadable_record(situation, error));
+    }
+    let is_newly_refused = record.refused(vm).is_some() && stored.refused(vm).is_none();
+    if seen.lineage.is_none() && (is_newly_refused || keeper::lacks_claim(situation)) {
+        return Step::doing(Action::Observe(Need::Confirmation));
     }
     let misnamed = !deleting && record.bios_uuid.is_some() && record.bios_uuid != vm.spec.bios_uuid;
     if record != stored || misnamed || vm_record::rests_on_status(vm) {
         return Step::doing(Action::Save(situation.saved(record)));
     }
+    if let Some(step) = keeper::settle(situation) {
+        return step;
+    }
     if situation.is_tearing_down() {
         return delete::tear_down(situation);
+    }
+    if let Some(Intent::Kept(reason, _)) = &situation.intent {
+        // What was asked for before is asked for no longer.
+        if let Some(cancel) = situation.hold_back() {
+            return Step::doing(cancel);
+        }
+        if *reason == Reason::WaitingForMachine {
+            return Step::default();
+        }
     }
     match &situation.verdict {
         Verdict::Present(found, _) if record.stage == Stage::Provisioned => {
@@ -161,42 +202,6 @@ fn next_step(situation: &Situation, stored: &VmRecord) -> Step {
         }
         _ => Step::default(),
     }
-}
-
-/// The record, brought up to date with the verdict.
-fn learn(seen: &Observation, stored: &VmRecord, verdict: &Verdict) -> VmRecord {
-    let mut record = stored.clone();
-    record.departure = absence::departure(&seen.finding.answer, verdict, record.departure);
-    if annotations::has(&*seen.vm, annotations::STAND_IN)
-        && record.seen_by.is_none()
-        && (seen.made_here || seen.family.machine.is_some())
-    {
-        record.seen_by = seen.vm.uid();
-    }
-    let Verdict::Present(found, _) = verdict else { return record };
-    // A VSphereVM that was made anew assumes that its VM has run. With no metadata, ours has not.
-    let is_unstarted =
-        found.own_mark().is_some() && found.metadata_sha256.is_empty() && !start::is_on(found);
-    if record.stage < Stage::Cloned || record.instance_uuid.is_none() && is_unstarted {
-        record.stage = Stage::Cloned;
-        // Nothing attaches volumes to a machine that has never run.
-        if !start::is_on(found) {
-            record.own_disks =
-                found.disks.iter().filter(|disk| !disk.foreign).map(|disk| disk.key).collect();
-        }
-    }
-    record.instance_uuid = found.instance_uuid.parse().ok().or(record.instance_uuid);
-    record.bios_uuid = Some(found.bios_uuid.clone());
-    record.vcenter = seen.session.as_ref().map(|session| session.vcenter.clone());
-    record.reference = Some(found.reference.clone());
-    record.folder = found.folder.as_ref().map(|folder| folder.reference.clone()).or(record.folder);
-    record.host = found.host.as_ref().map(|host| host.reference.clone()).or(record.host);
-    // CAPV gives a VM its object's uid, which shows whether this is that object or a copy.
-    record.seen_by.get_or_insert_with(|| found.instance_uuid.to_ascii_lowercase());
-    if delete::is_vouched_for(&seen.vm, &record, &seen.family) {
-        record.seen_by = seen.vm.uid();
-    }
-    record
 }
 
 /// The VM is gone, and is never cloned again under the same Machine.

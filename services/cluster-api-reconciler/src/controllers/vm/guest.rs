@@ -69,6 +69,7 @@ pub fn summary(situation: &Situation, found: &VirtualMachine) -> Guest {
 pub fn trouble(situation: &Situation) -> Option<Trouble> {
     let Verdict::Present(found, conflicts) = situation.verdict else { return None };
     if situation.record.stage < Stage::Provisioned
+        || situation.found().is_none()
         || !start::is_on(found)
         || capi::is_deleting(situation.vm)
     {

@@ -2,10 +2,7 @@
 
 use mooring_api::{
     external::capi,
-    stored::{
-        annotations,
-        vm_record::{self, Stage, VmRecord},
-    },
+    stored::vm_record::{self, Stage, VmRecord},
     v1beta2::VSphereVM,
 };
 use mooring_proto::v1::{
@@ -17,12 +14,13 @@ use crate::{
     rules::{
         absence::{Answer, Finding, identity},
         adoption::{Adopter, Tie},
+        permit::holder_of,
     },
     runtime::{
         context::Context,
         world::{Session, World},
     },
-    state::{Family, IndexKey, Key},
+    state::Family,
 };
 
 pub async fn find(
@@ -31,17 +29,23 @@ pub async fn find(
     record: &VmRecord,
     family: &Family,
     session: &Session,
+    clone_task: Option<&str>,
 ) -> Finding {
     if record
         .vcenter
         .as_ref()
         .is_some_and(|recorded| !recorded.eq_ignore_ascii_case(&session.vcenter))
     {
-        return find_after_migration(&context.world, record, session).await;
+        return find_after_migration(context, record, session).await;
     }
-    let request = request(vm, record, session);
+    let mut request = request(vm, record, session);
+    if !request.pending_clone_template.is_empty() {
+        let in_status = vm.status.as_ref().and_then(|status| status.task_ref.as_deref());
+        let task = clone_task.or(record.clone_task.as_deref()).or(in_status);
+        request.pending_clone_task = task.unwrap_or_default().to_owned();
+    }
     match record.instance_uuid {
-        Some(_) => Finding::look_up(&context.world, request).await,
+        Some(_) => Finding::look_up(context, request).await,
         None => find_unrecorded(context, vm, family, request).await,
     }
 }
@@ -64,6 +68,7 @@ fn request(vm: &VSphereVM, record: &VmRecord, session: &Session) -> LookupVirtua
             String::new()
         },
         last_host_reference: record.host.clone().unwrap_or_default(),
+        pending_clone_task: String::new(),
     }
 }
 
@@ -76,7 +81,11 @@ fn may_be_cloning(vm: &VSphereVM, record: &VmRecord) -> bool {
 
 /// The cluster was pointed at another vCenter on purpose. A VM that is there has
 /// moved, but one that is not may still be in the old one.
-async fn find_after_migration(world: &impl World, record: &VmRecord, session: &Session) -> Finding {
+async fn find_after_migration(
+    context: &Context<impl World>,
+    record: &VmRecord,
+    session: &Session,
+) -> Finding {
     let identity = VmIdentity {
         reference: String::new(),
         vcenter_instance_uuid: session.vcenter.clone(),
@@ -85,12 +94,13 @@ async fn find_after_migration(world: &impl World, record: &VmRecord, session: &S
     let parent = session.connection.clone();
     let request =
         LookupVirtualMachineRequest { parent, identity: Some(identity), ..Default::default() };
-    let mut finding = Finding::look_up(world, request).await;
+    let mut finding = Finding::look_up(context, request).await;
     if matches!(finding.answer, Answer::Destroyed(_) | Answer::Missing(_)) {
         let old = record.vcenter.as_deref().unwrap_or_default();
         let message =
             format!("it was last seen in vCenter {old}, and is not in {}", session.vcenter);
         finding.answer = Answer::Unknown(Problem::new(ErrorReason::VmNotFound, message));
+        finding.missing_since = None;
     }
     finding
 }
@@ -113,7 +123,7 @@ async fn find_unrecorded(
             ..request.identity.clone().unwrap_or_default()
         };
         let request = LookupVirtualMachineRequest { identity: Some(identity), ..request.clone() };
-        Finding::look_up(&context.world, request)
+        Finding::look_up(context, request)
     };
     let (bios_uuid, uid) = (vm_record::bios_uuid(vm), vm_record::instance_uuid(vm));
     if bios_uuid.is_none() {
@@ -136,23 +146,21 @@ async fn find_unrecorded(
         return by_bios;
     }
 
-    let is_claimed = |candidate: &VirtualMachine| {
-        let others = candidate
-            .instance_uuid
-            .parse()
-            .map(|uuid| context.objects.vms.find(&IndexKey::Uuid(uuid)));
-        others.unwrap_or_default().iter().any(|other| {
-            Key::of(&**other) != Key::of(vm) && !annotations::has(&**other, annotations::STAND_IN)
-        })
+    let holder = |candidate: &VirtualMachine| holder_of(&context.objects, vm, candidate);
+    let unclaimed = || candidates.iter().filter(|candidate| holder(candidate).is_none());
+    // A holder in another namespace is this object's original, and the refusal says so.
+    let is_a_neighbours = |candidate: &VirtualMachine| {
+        holder(candidate).is_some_and(|it| it.metadata.namespace == vm.metadata.namespace)
     };
-    let unclaimed = || candidates.iter().filter(|candidate| !is_claimed(candidate));
     let adopter = Adopter {
         vm,
         vsphere_machine: family.vsphere_machine.as_deref(),
         machine: family.machine.as_deref(),
         owner_name: &context.settings.owner_name,
     };
-    if let Some(original) = adopter.own_vm(unclaimed()) {
+    if let Some(original) =
+        adopter.own_vm(candidates.iter().filter(|candidate| !is_a_neighbours(candidate)))
+    {
         return by(bios_uuid, original.instance_uuid.parse().ok()).await;
     }
     // The BIOS UUID is some other VM's. That must not block a deletion, nor get a machine replaced.

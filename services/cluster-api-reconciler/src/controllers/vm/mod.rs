@@ -6,6 +6,7 @@
 mod act;
 mod decide;
 mod guest;
+mod learn;
 mod lookup;
 mod observe;
 mod phases;
@@ -19,15 +20,17 @@ mod tests;
 
 use decide::{Action, Decision, Need, decide};
 use observe::Observation;
-pub(super) use state::State;
 
 use crate::{
-    runtime::{context::Context, queue::ReconcileResult, world::World},
+    rules::permit::Acts,
+    runtime::{context::Context, queue::ReconcileResult},
     state::{Controller, Key, VmState},
 };
 
+pub(super) use state::State;
+
 pub(super) async fn reconcile(
-    context: &Context<impl World>,
+    context: &Context<impl Acts>,
     state: &State,
     key: &Key,
 ) -> ReconcileResult {
@@ -40,7 +43,7 @@ pub(super) async fn reconcile(
         context.record_vm_state(key, None, VmState::Unknown);
         return Ok(None);
     };
-    let mut observation = observe::observe(context, state, vm).await;
+    let mut observation = observe::observe(context, state, vm).await?;
     loop {
         let decision = decide(&observation, &context.settings, context.now());
         match decision.action {

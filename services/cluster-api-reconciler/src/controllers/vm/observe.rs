@@ -3,18 +3,19 @@
 use std::{sync::Arc, time::Duration};
 
 use jiff::Timestamp;
-use kube::ResourceExt;
 use mooring_api::{
+    external::capi,
     stored::{
         annotations,
+        keeper::{self, Home},
         policy::Policy,
         vm_record::{self, Stage, VmRecord},
     },
     v1beta2::{VSphereCluster, VSphereVM},
 };
 use mooring_proto::v1::{
-    ClonePlan, CloneVirtualMachineRequest, DiagnoseVirtualMachineResponse, ErrorReason, Problem,
-    operation::Kind,
+    ClonePlan, CloneVirtualMachineRequest, DiagnoseVirtualMachineResponse, ErrorReason,
+    GetVirtualMachineRequest, Problem, operation::Kind, virtual_machine::PowerState,
 };
 use uuid::Uuid;
 
@@ -28,13 +29,15 @@ use crate::{
         absence::{Answer, Finding},
         addresses::Claims,
         brake::Brake,
-        cluster_modules, vcenter_access,
+        cluster_modules,
+        permit::{Lineage, holder_of},
+        vcenter_access,
     },
     runtime::{
         context::Context,
-        world::{Access, ApiError, Session, VmChange, World},
+        world::{Access, ApiError, Harmless, Session, World},
     },
-    state::{Cached, Family, Heartbeat, Key, Zone},
+    state::{Family, Heartbeat, IndexKey, Key, Zone},
 };
 
 /// Secrets are not watched, so one that is missing or wrong is read again.
@@ -47,8 +50,13 @@ pub struct Observation {
     /// Or why it cannot be read.
     pub record: Result<VmRecord, String>,
     pub family: Family,
-    /// Whether the object and its family were read uncached in this reconcile.
-    pub confirmed: bool,
+    /// The installation and namespace that it is in.
+    pub home: Home,
+    /// Another VSphereVM that has the VM that was found.
+    pub holder: Option<Arc<VSphereVM>>,
+    /// Set once the object and all that is above it have been read uncached in this reconcile, or
+    /// that has failed.
+    pub lineage: Option<Result<Lineage, String>>,
     pub policy: Policy,
     pub claims: Claims,
     /// The zone that its Machine names, if that names one, or what is missing of it.
@@ -57,7 +65,7 @@ pub struct Observation {
     pub module: Option<String>,
     /// Whether this is a stand-in whose Machine has objects of its own again.
     pub superseded: bool,
-    /// Whether this is a stand-in that this process made, and so not a restored copy of one.
+    /// Whether this is a stand-in that this process made, for a Machine whose owners were whole.
     pub made_here: bool,
     /// Unset while the gateway has no usable connection to its vCenter.
     pub session: Option<Session>,
@@ -94,23 +102,32 @@ pub async fn observe(
     context: &Context<impl World>,
     state: &State,
     vm: Arc<VSphereVM>,
-) -> Observation {
+) -> Result<Observation, ApiError> {
     let key = Key::of(&*vm);
+    let unseen = || {
+        ApiError::Failed(format!("the namespace {} has not been seen", keeper::SYSTEM_NAMESPACE))
+    };
+    let home = context.objects.home_of(&*vm).ok_or_else(unseen)?;
+    let remembered =
+        state.vms.lock().get(&key).filter(|history| history.uid == vm.metadata.uid).cloned();
+    let mut history = remembered.unwrap_or_else(|| History::new(&vm, context.now()));
     let family = context.objects.family_of(&vm);
     let record = VmRecord::of(&vm).map_err(|error| error.to_string());
     let session = session(context, &vm, family.vsphere_cluster.as_deref());
     let finding = match (&session, &record) {
         (Ok(session), Ok(record)) if record.stage > Stage::NotAttempted => {
-            lookup::find(context, &vm, record, &family, session).await
+            lookup::find(context, &vm, record, &family, session, history.clone_task.as_deref())
+                .await
         }
         (Ok(_), _) => Finding::not_looked_up(),
-        (Err(problem), _) => Finding::unknown(problem.clone()),
+        (Err(problem), _) => {
+            // With no connection, the VM's return would go unnoticed.
+            let uuids = [vm_record::bios_uuid(&vm), vm_record::instance_uuid(&vm)];
+            uuids.into_iter().flatten().for_each(|uuid| context.absences.forget(uuid));
+            Finding::unknown(problem.clone())
+        }
     };
     let session = session.ok();
-
-    let remembered =
-        state.vms.lock().get(&key).filter(|history| history.uid == vm.metadata.uid).cloned();
-    let mut history = remembered.unwrap_or_else(|| History { uid: vm.uid(), ..History::default() });
     if history.note(&finding, context.now())
         && let Some(session) = &session
         && let Some(clone) = finding.operation.as_ref().filter(|op| op.kind() == Kind::Clone)
@@ -122,6 +139,7 @@ pub async fn observe(
 
     let policy = family.vsphere_cluster.as_deref().map(Policy::of).unwrap_or_default();
     let (mut heartbeat, mut brake, mut offline_neighbours) = (Heartbeat::NoNode, None, 0);
+    let mut holder = None;
     match &finding.answer {
         Answer::Missing(_) => {
             let workload =
@@ -134,6 +152,7 @@ pub async fn observe(
         Answer::Present(found, _) if let Some(session) = &session => {
             let offline =
                 context.vm_states.offline_on(&guest::networks_if_offline(found, &session.vcenter));
+            holder = holder_of(&context.objects, &vm, found);
             offline_neighbours = offline.iter().filter(|&other| *other != key).count();
         }
         _ => {}
@@ -142,7 +161,7 @@ pub async fn observe(
     let superseded = annotations::has(&*vm, annotations::STAND_IN)
         && (family.vsphere_machine.is_some() || own_vm.is_some_and(|own| Key::of(&*own) != key));
     let placed = family.vsphere_cluster.as_ref().zip(family.machine.as_ref());
-    Observation {
+    Ok(Observation {
         claims: Claims::of(&context.objects, &key, Some(&vm)),
         zone: family.machine.as_ref().and_then(|machine| context.objects.zone_of(machine)),
         module: placed.and_then(|(own, machine)| {
@@ -151,7 +170,9 @@ pub async fn observe(
         vm,
         record,
         family,
-        confirmed: false,
+        home,
+        holder,
+        lineage: None,
         policy,
         superseded,
         made_here: context.stand_ins.contains(&key),
@@ -164,7 +185,7 @@ pub async fn observe(
         request_id: context.world.new_uuid(),
         preparation: None,
         diagnosis: None,
-    }
+    })
 }
 
 fn session(
@@ -205,44 +226,25 @@ pub async fn meet(
     Ok(())
 }
 
-/// Reads the family again, past the caches, by the names that the object gives.
-async fn confirm(
-    context: &Context<impl World>,
-    observation: &mut Observation,
-) -> Result<(), ApiError> {
-    async fn read<K: Cached>(
-        context: &Context<impl World>,
-        key: Option<Key>,
-    ) -> Result<Option<Arc<K>>, ApiError> {
-        match key {
-            Some(key) => context.read(&key).await,
-            None => Ok(None),
+async fn confirm(context: &Context<impl World>, seen: &mut Observation) -> Result<(), ApiError> {
+    let lineage = match Lineage::read(context, &seen.vm, &seen.family).await {
+        Ok(lineage) => lineage,
+        // A deletion says why it waits. Anything else is simply tried again.
+        Err(ApiError::Failed(why)) if capi::is_deleting(&*seen.vm) => {
+            seen.lineage = Some(Err(why));
+            return Ok(());
         }
-    }
-    let (vm, family) = (&*observation.vm, &observation.family);
-    let beside = |name: &str| Key::beside(vm, name);
-    let machine =
-        (family.machine.as_deref().map(Key::of))
-            .or(annotations::get(vm, annotations::MACHINE).map(beside));
-    let vsphere_machine = (family.vsphere_machine.as_deref().map(Key::of))
-        .or(mooring_api::external::capi::owner(vm, "VSphereMachine")
-            .map(|owner| beside(&owner.name)));
-    let (fresh, cluster, machine, vsphere_machine) = futures::try_join!(
-        read::<VSphereVM>(context, Some(Key::of(vm))),
-        read(context, Key::cluster_of(vm)),
-        read(context, machine),
-        read(context, vsphere_machine),
-    )?;
-    if fresh.is_none_or(|fresh| fresh.resource_version() != vm.resource_version()) {
-        return Err(ApiError::Stale);
-    }
-    observation.family = Family {
-        vsphere_machine,
-        machine,
-        cluster,
-        vsphere_cluster: family.vsphere_cluster.clone(),
+        Err(error) => return Err(error),
     };
-    observation.confirmed = true;
+    // A refusal is for good, so it must not rest on a holder that has gone.
+    if let Some(holder) = &seen.holder {
+        let fresh = context.read::<VSphereVM>(&Key::of(&**holder)).await?;
+        fresh
+            .filter(|fresh| fresh.metadata.annotations == holder.metadata.annotations)
+            .ok_or(ApiError::Stale)?;
+    }
+    seen.family = lineage.family.clone();
+    seen.lineage = Some(Ok(lineage));
     Ok(())
 }
 
@@ -253,9 +255,9 @@ async fn prepare(
     request: CloneVirtualMachineRequest,
 ) -> Result<Result<Preparation, Obstacle>, ApiError> {
     let obstacle = |why, retry_at| Ok(Err(Obstacle { why, retry_at, is_throttled: false }));
-    let vcenter = request.vcenter_instance_uuid.clone();
+    let (vcenter, connection) = (request.vcenter_instance_uuid.clone(), request.parent.clone());
     let check = CloneVirtualMachineRequest { validate_only: true, ..request };
-    let plan = match context.world.change(VmChange::Clone(Box::new(check))).await {
+    let plan = match context.world.request(Harmless::Clone(Box::new(check))).await {
         Ok(operation) => operation.clone_plan.unwrap_or_default(),
         Err(problem) if let Some(delay) = problem.retry_after() => {
             let retry_at = Some(context.now() + delay);
@@ -272,6 +274,9 @@ async fn prepare(
             );
         }
     };
+    if let Some(why) = unfit_source(context, &connection, &plan).await {
+        return obstacle(format!("spec.template: {why}"), Some(context.now() + PLANNING_RETRY));
+    }
     let datastore = plan.datastore.as_ref().map_or("", |datastore| &datastore.reference);
     if let Err((problem, at)) = state.full_datastores.take_turn(&vcenter, datastore, context.now())
     {
@@ -286,4 +291,29 @@ async fn prepare(
             Some(context.now() + BOOTSTRAP_RETRY),
         ),
     }
+}
+
+/// A machine's disk holds its cluster's keys, so only a template, or a VM that is kept as one, is cloned.
+async fn unfit_source(
+    context: &Context<impl World>,
+    connection: &str,
+    plan: &ClonePlan,
+) -> Option<String> {
+    let reference = plan.template.as_ref().map_or("", |template| &template.reference);
+    let name = format!("{connection}/virtualMachines/{reference}");
+    let source = match context.world.get(GetVirtualMachineRequest { name }).await {
+        Ok(source) => source,
+        Err(problem) => return Some(format!("it cannot be read: {problem}")),
+    };
+    let mut uuids =
+        [&source.instance_uuid, &source.bios_uuid].into_iter().filter_map(|uuid| uuid.parse().ok());
+    let has_object = uuids.any(|uuid| context.objects.vms.first(&IndexKey::Uuid(uuid)).is_some());
+    let has_booted = !source.metadata_sha256.is_empty()
+        && (source.power_state() != PowerState::Off || source.mark.is_some());
+    (!source.template && (has_object || has_booted)).then(|| {
+        format!(
+            "{} is a machine and not a template, and a clone would have its keys. Name a template",
+            source.display_name
+        )
+    })
 }

@@ -4,12 +4,13 @@ use jiff::Timestamp;
 use kube::ResourceExt;
 use mooring_api::{
     external::capi,
+    relations,
     status::{reason::Reason, wait::Wait},
     stored::vm_record::{Stage, VmRecord},
     v1beta2::VSphereVM,
 };
 use mooring_proto::v1::{
-    Problem, VirtualMachine, VmIdentity,
+    ErrorReason, Operation, Problem, VirtualMachine, VmIdentity,
     operation::{Kind, State},
 };
 
@@ -21,10 +22,13 @@ use super::{
 };
 use crate::{
     controllers::vm::state::ChangeKind,
-    rules::absence::{self, Gone, Verdict},
+    rules::{
+        absence::{self, Gone, Verdict},
+        permit::{Intent, Ours, Permit, Standing, VmAct},
+    },
     runtime::{
         settings::Settings,
-        world::{Session, VmChange},
+        world::{Harmless, Session},
     },
     state::VmState,
 };
@@ -35,6 +39,10 @@ pub struct Situation<'a> {
     /// With whatever this reconcile has learnt.
     pub record: VmRecord,
     pub verdict: Verdict<'a>,
+    /// Set if the VM was found.
+    pub standing: Option<Standing>,
+    /// Set once the owners of a deleting object have been read uncached.
+    pub intent: Option<Intent>,
     pub settings: &'a Settings,
     pub now: Timestamp,
 }
@@ -42,7 +50,7 @@ pub struct Situation<'a> {
 /// The fields that every request about the VM has.
 pub struct Target {
     pub parent: String,
-    pub request_id: String,
+
     pub identity: Option<VmIdentity>,
 }
 
@@ -52,7 +60,25 @@ impl Situation<'_> {
     }
 
     pub fn is_tearing_down(&self) -> bool {
-        capi::is_deleting(self.vm) && !delete::is_kept_for_machine(self)
+        capi::is_deleting(self.vm) && !matches!(self.intent, Some(Intent::Kept(..)))
+    }
+
+    /// The right to configure and start the VM, if the object has that.
+    pub fn ours(&self) -> Option<&Ours> {
+        self.standing.as_ref()?.ours()
+    }
+
+    pub fn machine_name(&self) -> String {
+        let noted =
+            || relations::named_machine(self.vm).map_or_else(|| self.vm.name_any(), str::to_owned);
+        self.seen.family.machine.as_ref().map_or_else(noted, |machine| machine.name_any())
+    }
+
+    /// A power-off or a destroy that the gateway has not finished.
+    pub fn teardown_under_way(&self) -> Option<&Operation> {
+        let own =
+            self.seen.finding.active_operation().filter(|_| self.record.refused(self.vm).is_none());
+        own.filter(|op| matches!(op.kind(), Kind::PowerOff | Kind::Destroy))
     }
 
     /// Why a missing VM is not reported as lost, if it is not. Health checks would act on that.
@@ -82,15 +108,21 @@ impl Situation<'_> {
         Box::new(vm)
     }
 
-    /// Takes a clone out of the gateway's queue, if it is still there.
+    /// Takes a clone out of the gateway's queue, or stops a teardown before its next step.
     pub fn hold_back(&self) -> Option<Action> {
-        let queued = self.seen.finding.active_operation().filter(|op| op.state() == State::Queued);
-        queued.map(|op| Action::Change(VmChange::Cancel(op.name.clone())))
+        let queued = self
+            .seen
+            .finding
+            .active_operation()
+            .filter(|op| op.state() == State::Queued && op.kind() == Kind::Clone);
+        let teardown = self.teardown_under_way().filter(|_| capi::is_deleting(self.vm));
+        queued.or(teardown).map(|op| Action::Request(Harmless::Cancel(op.name.clone())))
     }
 
     /// A wait that only a person can end. In a deletion, it names the way out.
     pub fn blocked(&self, wait: Wait) -> Step {
         match capi::is_deleting(self.vm) {
+            true if wait.command.is_some() => Step::failed(Reason::DeletionFailed, wait),
             true => {
                 Step::failed(Reason::DeletionFailed, wait.command(delete::abandon_command(self)))
             }
@@ -124,13 +156,16 @@ impl Situation<'_> {
             Some(_) if self.has_been_ready() && *meanwhile == Progress::Provisioned => {
                 Step::showing(meanwhile.clone())
             }
+            // Its lease ran out, or it was held back and is wanted again.
+            Some(problem) if problem.reason() == ErrorReason::Cancelled && kind.is_leased() => {
+                Step::showing(meanwhile.clone())
+            }
             Some(problem) if problem.retry_after().is_some() => Step::throttled(&problem.message),
             Some(problem) => {
-                let wait = Wait::on(validation::in_spec_terms(problem));
                 if capi::is_deleting(self.vm) {
-                    self.blocked(wait)
+                    self.blocked(delete::explain(self, problem))
                 } else {
-                    Step::failed(Reason::TaskFailed, wait)
+                    Step::failed(Reason::TaskFailed, Wait::on(validation::in_spec_terms(problem)))
                 }
             }
             None => Step::showing(meanwhile.clone()),
@@ -139,9 +174,9 @@ impl Situation<'_> {
     }
 
     /// Sends a change, unless it has to wait.
-    pub fn change(&self, kind: ChangeKind, change: VmChange, meanwhile: Progress) -> Step {
+    pub fn change(&self, kind: ChangeKind, permit: Permit<VmAct>, meanwhile: Progress) -> Step {
         self.delay(kind, &meanwhile)
-            .unwrap_or(Step { progress: meanwhile, ..Step::doing(Action::Change(change)) })
+            .unwrap_or(Step { progress: meanwhile, ..Step::doing(Action::Change(kind, permit)) })
     }
 
     /// Only an answer from the gateway leads to a change, so there is a session by then.
@@ -152,14 +187,15 @@ impl Situation<'_> {
     pub fn target(&self) -> Target {
         Target {
             parent: self.session().connection.clone(),
-            request_id: self.seen.request_id.to_string(),
+
             identity: Some(absence::identity(&self.record)),
         }
     }
 
+    /// The VM, unless it is not there or is not this object's.
     pub fn found(&self) -> Option<&VirtualMachine> {
         match self.verdict {
-            Verdict::Present(found, _) => Some(found),
+            Verdict::Present(found, _) if self.record.refused(self.vm).is_none() => Some(found),
             _ => None,
         }
     }
@@ -170,6 +206,7 @@ impl Situation<'_> {
         let existed = self.record.stage >= Stage::Cloned;
         match &self.verdict {
             _ if self.is_paused() || capi::is_moving(self.vm) => VmState::Unknown,
+            _ if self.record.refused(self.vm).is_some() => VmState::Unknown,
             _ if cloning => VmState::Cloning,
             Verdict::Present(found, _) => VmState::Present(guest::summary(self, found)),
             Verdict::Gone(Gone::Destroyed { .. }) => VmState::Destroyed,

@@ -4,12 +4,14 @@
 use std::{collections::BTreeMap, time::Duration};
 
 use jiff::Timestamp;
+use kube::ResourceExt;
+use mooring_api::{external::capi, v1beta2::VSphereVM};
 use mooring_proto::v1::{ErrorReason, Problem, operation::Kind};
 use parking_lot::Mutex;
 
 use super::phases::memberships::Memberships;
 use crate::{
-    rules::absence::{Finding, MissingTimer},
+    rules::{absence::Finding, permit::LEASE},
     runtime::time::BackOff,
     state::Key,
 };
@@ -31,7 +33,12 @@ pub struct State {
 pub struct History {
     /// The VSphereVM that the rest is about.
     pub uid: Option<String>,
-    pub missing: MissingTimer,
+    /// Until when the gateway may still carry out a power-off or a destroy that was asked for.
+    pub leased_until: Option<Timestamp>,
+    /// When this process last asked for one, or renewed it.
+    pub renewed_at: Option<Timestamp>,
+    /// The task of the clone that was last seen running.
+    pub clone_task: Option<String>,
     /// Since when the VM has counted as gone.
     pub gone_since: Option<Timestamp>,
     pub attempt: Option<Attempt>,
@@ -44,12 +51,13 @@ pub struct History {
 pub enum ChangeKind {
     Clone,
     Reconfigure,
+    /// Write the keeper.
+    Label,
     PowerOn,
     /// Ask the guest to stop.
     ShutDown,
     /// Cut the power.
     PowerOff,
-    Reset,
     Destroy,
 }
 
@@ -58,12 +66,15 @@ impl ChangeKind {
     pub fn operation(self) -> Kind {
         match self {
             Self::Clone => Kind::Clone,
-            Self::Reconfigure => Kind::Reconfigure,
+            Self::Reconfigure | Self::Label => Kind::Reconfigure,
             Self::PowerOn => Kind::PowerOn,
             Self::ShutDown | Self::PowerOff => Kind::PowerOff,
-            Self::Reset => Kind::Reset,
             Self::Destroy => Kind::Destroy,
         }
+    }
+
+    pub fn is_leased(self) -> bool {
+        matches!(self, Self::ShutDown | Self::PowerOff | Self::Destroy)
     }
 }
 
@@ -79,9 +90,29 @@ pub struct Attempt {
 }
 
 impl History {
+    /// The process before this one may have asked for the VM of a deleting object to go.
+    pub fn new(vm: &VSphereVM, now: Timestamp) -> Self {
+        Self {
+            uid: vm.uid(),
+            leased_until: capi::is_deleting(vm).then(|| now + LEASE),
+            ..Self::default()
+        }
+    }
+
     /// Takes in a lookup. Returns whether that shows the latest attempt to have just ended.
     pub fn note(&mut self, finding: &Finding, now: Timestamp) -> bool {
-        self.missing.note(finding, now);
+        let active = finding.active_operation();
+        let task = active.filter(|op| op.kind() == Kind::Clone).map(|op| &op.task_reference);
+        self.clone_task = task.filter(|task| !task.is_empty()).cloned().or(self.clone_task.take());
+        // A request whose reply was lost may still be on its way.
+        let is_unanswered = self
+            .attempt
+            .iter()
+            .flat_map(|it| &it.refusal)
+            .any(|it| it.reason() == ErrorReason::GatewayUnavailable);
+        if finding.is_answered && active.is_none() && !is_unanswered {
+            self.leased_until = None;
+        }
         self.failed_lookups =
             if finding.is_worth_repeating() { self.failed_lookups + 1 } else { 0 };
         self.attempt
@@ -97,10 +128,17 @@ impl History {
     }
 
     pub fn sent(&mut self, kind: ChangeKind, refusal: Option<Problem>, now: Timestamp) {
+        if kind.is_leased() {
+            self.renewed(now);
+        }
         let before = self.attempt.as_ref().filter(|attempt| attempt.kind == kind);
         let count = before.map_or(1, |attempt| attempt.count + 1);
         self.attempt =
             Some(Attempt { kind, count, ended: refusal.is_some().then_some(now), refusal });
+    }
+
+    pub fn renewed(&mut self, now: Timestamp) {
+        (self.leased_until, self.renewed_at) = (Some(now + LEASE), Some(now));
     }
 
     /// When the same change may be asked for again, unless it may now. That holds even

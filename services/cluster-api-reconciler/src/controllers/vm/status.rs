@@ -1,5 +1,6 @@
 //! Turns a situation and its step into the VSphereVM's status.
 
+use jiff::Timestamp;
 use kube::ResourceExt;
 use mooring_api::{
     external::capi,
@@ -8,14 +9,14 @@ use mooring_api::{
         reason::Reason,
         wait::{Wait, release_command},
     },
-    stored::vm_record::Stage,
+    stored::{annotations, vm_record::Stage},
     v1beta2::{CloneMode, ConditionStatus, Deprecated, NetworkStatus, VSphereVM, VSphereVMStatus},
 };
 use mooring_proto::v1::VirtualMachine;
 
 use super::{
     guest::{self, Trouble},
-    phases::{delete, start},
+    phases::{keeper, start},
     situation::Situation,
     spec::hardware,
     step::{Progress, Step},
@@ -24,6 +25,7 @@ use crate::{
     rules::{
         absence::{Gone, Verdict},
         guest_network,
+        permit::Intent,
     },
     runtime::{status_debounce::Debounced, time::clock},
 };
@@ -105,15 +107,56 @@ pub fn describe(
     let status = vm.status.get_or_insert_default();
     describe_vm(status, situation, step);
     Deprecated::refresh(&mut status.deprecated, &status.conditions);
+    let wait = match (&situation.intent, doubt) {
+        (_, Some(Reason::RecordUnreadable | Reason::VMRefused | Reason::Contested)) => None,
+        // Cluster API deletes the VSphereMachine a moment before it says so on the Machine.
+        (Some(Intent::Kept(Reason::WaitingForMachine, _)), _) => {
+            Some(Debounced::Wait(Reason::WaitingForMachine))
+        }
+        _ => wait,
+    };
     (vm, wait.filter(|_| !was_paused))
+}
+
+/// The object with a status that says why what it leaves could not be recorded.
+pub fn unrecorded(vm: &VSphereVM, why: &str, now: Timestamp) -> VSphereVM {
+    let (namespace, name) = (vm.namespace().unwrap_or_default(), vm.name_any());
+    let wait = Wait::on(format!(
+        "This deletion leaves something in vCenter, and that could not be recorded: {why}. The command lets it finish with no record"
+    ));
+    let mut reported = vm.clone();
+    let mut conditions = reported.edit_conditions(now);
+    conditions.set(
+        conditions::VM_PROVISIONED,
+        ConditionStatus::False,
+        Reason::DeletionFailed,
+        wait.command(format!("mooring abandon -n {namespace} {name}")),
+    );
+    conditions.summarize_machine();
+    reported
+}
+
+pub fn unreadable_record(situation: &Situation, error: &str) -> Wait {
+    let (namespace, name) = (situation.vm.namespace().unwrap_or_default(), situation.vm.name_any());
+    let what = format!(
+        "The annotation {} cannot be read ({error}), so the VM is neither watched nor changed. If a later release wrote it, return to that release. Without the annotation, the VM is found again by its BIOS UUID, and the list of its own disks is lost",
+        annotations::VM_RECORD
+    );
+    Wait::on(what).command(format!(
+        "kubectl -n {namespace} annotate vspherevm {name} {}-",
+        annotations::VM_RECORD
+    ))
 }
 
 /// Says why a VM that existed cannot be located, with no effect on `Ready`. Returns the reason.
 fn describe_location(conditions: &mut Editor, situation: &Situation) -> Option<Reason> {
     let (reason, wait) = match (&situation.verdict, situation.held_because()) {
-        _ if situation.record.stage < Stage::Cloned || situation.is_tearing_down() => {
-            (None, Wait::default())
+        _ if situation.is_tearing_down() => (None, Wait::default()),
+        _ if let Err(error) = &situation.seen.record => {
+            (Some(Reason::RecordUnreadable), unreadable_record(situation, error))
         }
+        _ if let Some((reason, wait)) = keeper::doubt(situation) => (Some(reason), wait),
+        _ if situation.record.stage < Stage::Cloned => (None, Wait::default()),
         (Verdict::VCenterUnavailable(_), _) => return None,
         (Verdict::Gone(_), Some(why)) => {
             let what = format!("{}. That is not acted on, because {why}", Gone::Missing.describe());
@@ -121,7 +164,7 @@ fn describe_location(conditions: &mut Editor, situation: &Situation) -> Option<R
                 Some(Reason::Braked),
                 Wait::on(what).command(release_command(
                     situation.vm.metadata.namespace.as_deref(),
-                    &delete::machine_name(situation),
+                    &situation.machine_name(),
                 )),
             )
         }
@@ -167,10 +210,14 @@ fn describe_pci_devices(conditions: &mut Editor, situation: &Situation) {
 
 fn describe_claims(conditions: &mut Editor, situation: &Situation) {
     let (claims, type_) = (&situation.seen.claims, conditions::CLAIMS_FULFILLED);
-    match claims.apply(&situation.vm.spec.vm.network) {
+    let mut addresses = situation.record.first_addresses.clone();
+    addresses.extend(situation.found().map(guest_network::addresses).unwrap_or_default());
+    let mismatch =
+        claims.mismatch(&addresses).filter(|_| situation.record.stage == Stage::Provisioned);
+    match claims.apply(&situation.vm.spec.vm.network).and_then(|_| mismatch.map_or(Ok(()), Err)) {
         _ if claims.slots.is_empty() => conditions.remove(type_),
         _ if capi::is_deleting(situation.vm) => {}
-        Ok(_) => conditions.set(type_, ConditionStatus::True, Reason::Fulfilled, ""),
+        Ok(()) => conditions.set(type_, ConditionStatus::True, Reason::Fulfilled, ""),
         Err(shortfall) => {
             conditions.set(type_, ConditionStatus::False, shortfall.reason, shortfall.wait)
         }
@@ -187,15 +234,10 @@ fn is_ownerless(situation: &Situation) -> bool {
 }
 
 fn describe_deletion(conditions: &mut Editor, situation: &Situation, step: &Step) {
-    if capi::is_deleting(situation.vm) && !situation.is_tearing_down() {
-        let what = format!(
-            "This object lost its owner, but its Machine {} exists",
-            delete::machine_name(situation)
-        );
-        let wait = Wait::on(what).then("The VM is destroyed when that Machine is deleted");
-        conditions.set(conditions::VM_KEPT, ConditionStatus::True, Reason::MachineExists, wait);
+    if let Some(Intent::Kept(reason, wait)) = &situation.intent {
+        conditions.set(conditions::VM_KEPT, ConditionStatus::True, *reason, wait);
     } else if is_ownerless(situation) {
-        let what = "It has no Machine and no VSphereMachine, as in a restore that has not ended, so its VM is kept";
+        let what = "It has no Machine and no VSphereMachine, as in a restore that has not ended, so its VM is kept. Deleting the object destroys the VM if it once had a Machine here, and otherwise leaves it";
         let (namespace, name) =
             (situation.vm.namespace().unwrap_or_default(), situation.vm.name_any());
         let wait =
@@ -249,6 +291,7 @@ fn describe_vm(status: &mut VSphereVMStatus, situation: &Situation, step: &Step)
         status.retry_after = step.requeue_at.filter(|_| failing).map(conditions::whole_seconds);
     }
     match situation.verdict {
+        _ if record.refused(situation.vm).is_some() => {}
         Verdict::Present(found, _) => describe_found(status, found),
         Verdict::Gone(Gone::Destroyed { .. }) => {
             status.addresses.clear();

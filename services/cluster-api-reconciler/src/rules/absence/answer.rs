@@ -1,5 +1,6 @@
 //! The gateway's answer to a lookup.
 
+use jiff::Timestamp;
 use mooring_api::stored::vm_record::VmRecord;
 use mooring_proto::v1::{
     Absent, AddressConflict, Destroyed, ErrorReason, LookupVirtualMachineRequest, Missing,
@@ -7,7 +8,7 @@ use mooring_proto::v1::{
     lookup_virtual_machine_response as wire, operation::State,
 };
 
-use crate::runtime::world::World;
+use crate::runtime::{context::Context, world::World};
 
 #[derive(Debug, Clone, PartialEq)]
 pub enum Answer {
@@ -45,7 +46,10 @@ impl From<Option<wire::Answer>> for Answer {
 pub struct Finding {
     pub answer: Answer,
     pub operation: Option<Operation>,
-    pub inventory_epoch: String,
+    /// Since when every lookup, on one unbroken inventory, has found the VM missing.
+    pub missing_since: Option<Timestamp>,
+    /// Whether the gateway answered, and so `operation` is its latest.
+    pub is_answered: bool,
 }
 
 impl Finding {
@@ -54,21 +58,38 @@ impl Finding {
     }
 
     pub fn not_looked_up() -> Self {
-        Self { answer: Answer::NotLookedUp, operation: None, inventory_epoch: String::new() }
+        Self {
+            answer: Answer::NotLookedUp,
+            operation: None,
+            missing_since: None,
+            is_answered: false,
+        }
     }
 
     /// Any failure is unknown.
-    pub async fn look_up(world: &impl World, request: LookupVirtualMachineRequest) -> Self {
-        let response = match world.lookup(request).await {
-            Ok(response) => response,
-            Err(problem) => return Self::unknown(problem),
+    pub async fn look_up(
+        context: &Context<impl World>,
+        request: LookupVirtualMachineRequest,
+    ) -> Self {
+        let named = request.identity.iter().flat_map(|it| [&it.instance_uuid, &it.bios_uuid]);
+        let uuid = named.filter_map(|uuid| uuid.parse().ok()).next().unwrap_or_default();
+        let (mut finding, epoch) = match context.world.lookup(request).await {
+            Ok(response) => {
+                let (answer, operation) = (response.answer.into(), response.latest_operation);
+                (
+                    Self { answer, operation, missing_since: None, is_answered: true },
+                    response.inventory_epoch,
+                )
+            }
+            Err(problem) => (Self::unknown(problem), String::new()),
         };
-
-        Self {
-            answer: response.answer.into(),
-            operation: response.latest_operation,
-            inventory_epoch: response.inventory_epoch,
+        match finding.answer {
+            Answer::Missing(_) => {
+                finding.missing_since = Some(context.absences.missed(uuid, &epoch, context.now()))
+            }
+            _ => context.absences.forget(uuid),
         }
+        finding
     }
 
     /// Whether the lookup itself failed. One call can, on a connection that stays up and says nothing.

@@ -1,9 +1,9 @@
 //! Whether a VM counts as gone: the gateway's [`Answer`], timed and weighed into a [`Verdict`].
 
 mod answer;
-mod timer;
+
 mod verdict;
 
 pub use answer::{Answer, Finding, identity};
-pub use timer::MissingTimer;
-pub use verdict::{Gone, Verdict, departure, forecast, weigh};
+
+pub use verdict::{Gone, Verdict, departure, forecast, is_seen_alive, weigh};

@@ -9,7 +9,7 @@ use mooring_proto::v1::{
     AddressConflict, ErrorReason, Missing, Problem, VirtualMachine, missing::Doubt,
 };
 
-use super::{Answer, MissingTimer};
+use super::{Answer, Finding};
 use crate::{
     runtime::{settings::Settings, time::clock},
     state::Heartbeat,
@@ -66,18 +66,18 @@ impl Gone {
 /// | Missing | Its host is away, or it was seen to be unregistered or migrated | Suspect |
 /// | Missing | For less than `--missing-vm-grace` | Suspect, until then |
 /// | Missing | Its Node renews its Lease | Suspect |
+/// | Missing | It did so since the VM went missing, and the Lease cannot be read | Suspect |
 /// | Missing | | Gone |
 /// | Ambiguous or unknown | | Never gone |
 pub fn weigh<'a>(
-    answer: &'a Answer,
+    finding: &'a Finding,
     record: &VmRecord,
-    missing: &MissingTimer,
     heartbeat: Heartbeat,
     settings: &Settings,
     now: Timestamp,
 ) -> Verdict<'a> {
-    let counts_at = missing.since().unwrap_or(now) + settings.missing_vm_grace;
-    weigh_until(answer, record, (now < counts_at).then_some(counts_at), heartbeat)
+    let counts_at = finding.missing_since.unwrap_or(now) + settings.missing_vm_grace;
+    weigh_until(&finding.answer, record, (now < counts_at).then_some(counts_at), heartbeat)
 }
 
 /// The verdict that this answer leads to if it lasts, for a VM that has no record.
@@ -111,9 +111,12 @@ fn weigh_until<'a>(
             } else if end_of_grace.is_some() {
                 let why = "The VM cannot be found in vCenter, and nobody was seen to destroy it";
                 suspect(Reason::WaitingForConfirmation, why, end_of_grace)
-            } else if heartbeat == Heartbeat::Alive {
+            } else if matches!(heartbeat, Heartbeat::Alive | Heartbeat::Unprobed) {
                 let why =
                     "The VM cannot be found in vCenter, but its Node is still renewing its Lease";
+                suspect(Reason::NodeStillAlive, why, None)
+            } else if record.seen_alive && matches!(heartbeat, Heartbeat::Unreadable { .. }) {
+                let why = "The VM cannot be found in vCenter. Its Node went on renewing its Lease, which cannot be read now";
                 suspect(Reason::NodeStillAlive, why, None)
             } else {
                 Verdict::Gone(Gone::Missing)
@@ -135,6 +138,26 @@ fn weigh_until<'a>(
             },
             None => Verdict::VCenterUnavailable(cause),
         },
+    }
+}
+
+/// Whether the Node has shown life since its VM went missing. Only a Lease that is seen to fall
+/// silent, or a VM that is found, takes that back.
+pub fn is_seen_alive(
+    finding: &Finding,
+    heartbeat: Heartbeat,
+    known: bool,
+    settings: &Settings,
+    now: Timestamp,
+) -> bool {
+    let Some(missing_since) = finding.missing_since else {
+        return known && !matches!(finding.answer, Answer::Present(..) | Answer::Destroyed(_));
+    };
+    match heartbeat {
+        Heartbeat::Alive => known || now >= missing_since + settings.missing_vm_grace,
+        Heartbeat::Unprobed => known,
+        Heartbeat::Unreadable { renewed_after, .. } => known || renewed_after > Some(missing_since),
+        Heartbeat::Silent { .. } | Heartbeat::NoNode => false,
     }
 }
 

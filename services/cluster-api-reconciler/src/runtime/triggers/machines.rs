@@ -1,7 +1,7 @@
 //! Who hears of changes to a cluster's own objects and its machines'.
 
 use mooring_api::{
-    external::capi::{Cluster, Machine, MachineHealthCheck},
+    external::capi::{Cluster, DeletionPhase, Machine, MachineHealthCheck},
     stored::{annotations, policy::Policy, trust::Trust},
     v1beta2::{VSphereCluster, VSphereMachine, VSphereRemediation, VSphereVM},
 };
@@ -35,7 +35,11 @@ impl Triggers for Cluster {
 impl Triggers for Machine {
     fn on_change(context: &Context<impl World>, change: &Change<Self>) {
         let gates = change.affects(|machine| {
-            (meaning(machine), machine.spec.clone(), machine.status.node_ref.is_some())
+            let progress = (
+                machine.status.node_ref.is_some(),
+                machine.deletion_phase().is_some_and(DeletionPhase::is_past_hooks),
+            );
+            (meaning(machine), machine.spec.clone(), progress)
         });
         if !gates && !change.affects(|machine| machine.status.clone()) {
             return;

@@ -69,7 +69,11 @@ impl<W: World> Context<W> {
             }
             GatewayEvent::SnapshotStart(_) => return,
         };
-        let index_keys = uuids.into_iter().filter_map(|uuid| uuid.parse().ok()).map(IndexKey::Uuid);
+        let uuids = uuids.into_iter().filter_map(|uuid| uuid.parse().ok());
+        if matches!(event, GatewayEvent::Changed(_)) {
+            uuids.clone().for_each(|uuid| self.absences.forget(uuid));
+        }
+        let index_keys = uuids.map(IndexKey::Uuid);
         let vms: Vec<_> =
             index_keys.flat_map(|index_key| self.objects.vms.find(&index_key)).collect();
         vms.iter().for_each(|vm| self.enqueue(Controller::Vm, Key::of(&**vm)));

@@ -26,6 +26,7 @@ const (
 	SOAPFault    Kind = "soap-fault"
 	TaskFault    Kind = "task-fault"
 	SlowClone    Kind = "slow-clone"
+	SlowTask     Kind = "slow-task"
 	Hide         Kind = "hide"
 	InstanceUUID Kind = "instance-uuid"
 	Refuse       Kind = "refuse"
@@ -43,7 +44,7 @@ type Fault struct {
 	// Nth is the first matching call to suffer, from 1; Count is how many do, or 0 for all.
 	Nth   int `json:"nth,omitempty"`
 	Count int `json:"count,omitempty"`
-	// Millis is how long a delay, a slow clone or an outage lasts; 0 means until cleared.
+	// Millis is how long a delay, a slow task or an outage lasts; 0 means until cleared.
 	Millis int `json:"millis,omitempty"`
 	// Name is the vSphere fault type to answer with.
 	Name      string `json:"name,omitempty"`
@@ -80,7 +81,7 @@ func (f *Fault) validate() error {
 		if f.UUID == "" {
 			return fmt.Errorf("%s needs a uuid", f.Kind)
 		}
-	case SlowClone, Refuse, Restart:
+	case SlowClone, SlowTask, Refuse, Restart:
 	default:
 		if !slices.Contains(callKinds, f.Kind) {
 			return fmt.Errorf("unknown kind of fault %q", f.Kind)

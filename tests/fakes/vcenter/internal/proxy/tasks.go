@@ -34,7 +34,11 @@ func (p *Proxy) onTaskStart(ctx *simulator.Context, object types.ManagedObjectRe
 	ctx.Update(task, []types.PropertyChange{{Name: "info.reason", Val: &types.TaskReasonUser{UserName: user}}})
 
 	method, known := taskMethods[strings.ToLower(task.Info.Name)]
-	if !known || user == sim.Admin {
+	if !known {
+		return
+	}
+	if user == sim.Admin {
+		slowDown(ctx, task, p.faults.strike(method, SlowTask))
 		return
 	}
 	entity := *task.Info.Entity
@@ -43,20 +47,25 @@ func (p *Proxy) onTaskStart(ctx *simulator.Context, object types.ManagedObjectRe
 			return nil, fault.methodFault(entity)
 		}
 	}
-	if method != "CloneVM_Task" {
+	if method == "CloneVM_Task" {
+		slowDown(ctx, task, p.faults.strike(method, SlowClone))
+	}
+}
+
+// slowDown makes a task wait before its work, if a fault has struck it.
+func slowDown(ctx *simulator.Context, task *simulator.Task, fault Fault) {
+	if fault.Kind == "" {
 		return
 	}
-	if fault := p.faults.strike(method, SlowClone); fault.Kind != "" {
-		work := task.Execute
-		task.Execute = func(task *simulator.Task) (types.AnyType, types.BaseMethodFault) {
-			whileUnlocked(ctx, entity, func() {
-				select {
-				case <-fault.elapsed():
-				case <-fault.cleared:
-				}
-			})
-			return work(task)
-		}
+	entity, work := *task.Info.Entity, task.Execute
+	task.Execute = func(task *simulator.Task) (types.AnyType, types.BaseMethodFault) {
+		whileUnlocked(ctx, entity, func() {
+			select {
+			case <-fault.elapsed():
+			case <-fault.cleared:
+			}
+		})
+		return work(task)
 	}
 }
 

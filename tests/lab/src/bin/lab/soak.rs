@@ -31,6 +31,7 @@ pub async fn run(options: Options) -> Result<()> {
         faults: options.faults,
         duration: options.duration,
         faults_per_round: 15,
+        is_alone: true,
         spacing: Duration::from_secs(16),
         seed: options.seed.unwrap_or_else(|| fastrand::u64(..)),
     };

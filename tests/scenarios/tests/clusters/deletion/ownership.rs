@@ -1,6 +1,6 @@
 //! A deletion takes the machine's own VM and disks, and nothing that resembles them.
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use mooring_lab::{
     ClusterEnv,
     kubernetes::kind,
@@ -8,7 +8,7 @@ use mooring_lab::{
 };
 use serde_json::json;
 
-use crate::support::{HASTY, OURS, calls_of, changes, govc, provision_all, unlocated};
+use crate::support::{HASTY, calls_of, changes, govc, make_it_capvs, provision_all, unlocated};
 
 pub async fn the_loser_of_a_name_clash_leaves_the_other_vm_alone(env: &ClusterEnv) -> Result<()> {
     env.reconciler.restart_with(&HASTY).await?;
@@ -111,8 +111,9 @@ pub async fn a_volume_outlives_the_node_that_it_is_attached_to(env: &ClusterEnv)
 
     env.kube.delete(kind::CLUSTER, "c").await?;
     let words = ["nightly", "volumes/snapshotted-data.vmdk"];
-    env.kube.complaint(kind::VSPHERE_MACHINE, "snapshotted", "Ready", &words).await?;
-    govc(env, "snapshot.remove -vm snapshotted nightly").await?;
+    let told = env.kube.complaint(kind::VSPHERE_MACHINE, "snapshotted", "Ready", &words).await?;
+    let (_, command) = told.message.split_once("Command: govc ").context(told.message.clone())?;
+    govc(env, command).await?;
     env.nothing_left().await?;
 
     // The simulator deletes a VM's directory whatever is left in it, which vCenter does not. So
@@ -128,11 +129,9 @@ pub async fn a_volume_outlives_the_node_that_it_is_attached_to(env: &ClusterEnv)
         assert!(file.strip_prefix("volumes/").is_none_or(|name| files.contains(name)), "{files}");
     }
     assert_eq!(calls_of(env, "Destroy_Task").await?, 5);
+    assert_eq!(
+        env.left().await?,
+        ["capv", "full", "linked", "moved", "snapshotted"].map(|vm| format!("disks {vm}"))
+    );
     Ok(())
-}
-
-/// CAPV leaves no mark on a VM, and no record of which disks it was made with.
-async fn make_it_capvs(env: &ClusterEnv, name: &str) -> Result<()> {
-    govc(env, &format!("vm.change -vm {name} -e mooring.mark=")).await?;
-    env.kube.annotate(kind::VSPHERE_VM, name, &format!("{OURS}/vm"), None).await
 }

@@ -9,9 +9,8 @@ use mooring_lab::{
 };
 use serde_json::{Value, json};
 
-use crate::support::repairs::reconcile_with;
+use crate::support::{repairs::reconcile_with, set_record};
 
-const RECORD: &str = "mooring.infrastructure.cluster.x-k8s.io/vm";
 const CONFLICT: &str = "-conflict";
 const SIDE_BY_SIDE: usize = 32;
 
@@ -222,7 +221,7 @@ async fn save_references(
     let name = case.name();
     let mut status = json!({"vmRef": reference, "taskRef": task});
     if case.from_capv {
-        env.kube.annotate(kind::VSPHERE_VM, &name, RECORD, None).await?;
+        set_record(env, &name, None).await?;
         // After this, CAPV would never look at either object again.
         let failed = json!({"v1beta1": {"failureReason": "UpdateError", "failureMessage": "gone"}});
         let patch = json!({"status": {"deprecated": failed}});

@@ -1,6 +1,6 @@
 //! Addresses from an IPAM pool.
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use mooring_lab::{
     ClusterEnv,
     kubernetes::{AddressPool, kind},
@@ -8,7 +8,7 @@ use mooring_lab::{
 };
 use serde_json::{Value, json};
 
-use crate::support::backup::force_out;
+use crate::support::{backup::force_out, left};
 
 fn devices(pool: &Value) -> Value {
     json!({"network": {"devices": [{"networkName": NETWORK, "addressesFromPools": [pool]}]}})
@@ -68,8 +68,43 @@ pub async fn an_address_stays_reserved_for_a_vm_that_outlives_its_objects(
     cluster.delete_machine("abandoned").await?;
     env.kube.gone(kind::IP_ADDRESS, "stripped-0-0").await?;
     let claim = env.kube.get(kind::IP_ADDRESS_CLAIM, "abandoned-0-0").await?;
-    for hold in ["deletionTimestamp", "finalizers", "ownerReferences"] {
+    for hold in ["deletionTimestamp", "ownerReferences"] {
         assert_eq!(claim["metadata"][hold], Value::Null, "{hold}");
     }
-    Ok(())
+
+    // Deleting the claim frees the address, and that is recorded.
+    env.kube.delete(kind::IP_ADDRESS_CLAIM, "abandoned-0-0").await?;
+    env.kube.gone(kind::IP_ADDRESS, "abandoned-0-0").await?;
+    left(env, &["address abandoned-0-0", "vm abandoned"]).await
+}
+
+pub async fn a_rebound_claim_is_reported_and_a_machine_outlasts_its_claims(
+    env: &ClusterEnv,
+) -> Result<()> {
+    let _pool = AddressPool::start(&env.kube);
+    let cluster = env.bare_cluster("c").create().await?;
+    cluster.add_machine("m", devices(&AddressPool::reference())).await?;
+    let vm = cluster.provisioned("m").await?;
+
+    // A pool that stayed behind in a move knows nothing of the address that it once gave.
+    let mut other = json!(env.kube.get(kind::IP_ADDRESS, "m-0-0").await?["spec"]);
+    other["address"] = "198.51.100.200".into();
+    env.kube.create(&kind::IP_ADDRESS.object("other", json!({"spec": other}))).await?;
+    let rebound = json!({"status": {"addressRef": {"name": "other"}}});
+    env.kube.patch(kind::IP_ADDRESS_CLAIM, "m-0-0/status", rebound).await?;
+    let mismatch = ("IPAddressClaimsFulfilled", "AddressMismatch");
+    env.kube.reason(kind::VSPHERE_VM, "m", mismatch, &["198.51.100.200", &vm.address]).await?;
+
+    let mut finalizers =
+        json!(env.kube.get(kind::IP_ADDRESS_CLAIM, "m-0-0").await?["metadata"]["finalizers"]);
+    finalizers.as_array_mut().context("no finalizer")?.push("ipam.mooring.test/pool".into());
+    env.kube
+        .patch(kind::IP_ADDRESS_CLAIM, "m-0-0", json!({"metadata": {"finalizers": finalizers}}))
+        .await?;
+    env.kube.delete(kind::MACHINE, "m").await?;
+    env.kube.complaint(kind::VSPHERE_MACHINE, "m", "Ready", &["IPAddressClaim m-0-0"]).await?;
+    env.kube
+        .patch(kind::IP_ADDRESS_CLAIM, "m-0-0", json!({"metadata": {"finalizers": null}}))
+        .await?;
+    env.kube.gone(kind::MACHINE, "m").await
 }

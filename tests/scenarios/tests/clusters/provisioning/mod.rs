@@ -24,6 +24,7 @@ pub fn scenarios() -> Vec<Scenario> {
         clones::a_field_that_has_no_effect_earns_a_warning,
         budget::a_machine_stays_within_its_budget_and_an_idle_one_is_free,
         addresses::a_pool_address_is_held_until_its_vm_is_gone,
+        addresses::a_rebound_claim_is_reported_and_a_machine_outlasts_its_claims,
         addresses::an_address_stays_reserved_for_a_vm_that_outlives_its_objects,
         life_cycle::a_destroyed_vm_is_noticed_and_its_machine_deletes,
         clone_fields::every_field_takes_effect_before_the_first_boot,

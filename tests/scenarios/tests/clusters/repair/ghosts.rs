@@ -1,11 +1,12 @@
 //! A Machine loses its VSphereMachine.
 
-use anyhow::Result;
+use anyhow::{Context, Result, ensure};
 use mooring_lab::{
-    ClusterEnv,
+    ClusterEnv, eventually,
     kubernetes::{Kind, kind},
 };
 use serde_json::json;
+use uuid::Uuid;
 
 use crate::support::repairs::{counted, destroy, exactly, is_kept, reconcile_with, replaced};
 
@@ -46,6 +47,13 @@ pub async fn a_ghost_machine_is_replaced_only_if_its_vm_is_gone(env: &ClusterEnv
     cluster.set("release-machines", Some(&erased)).await?;
     replaced(env, &erased, &["both gone"]).await?;
     env.kube.gone(kind::VSPHERE_VM, &stand_in).await?;
+    eventually("the name to be taken out of release-machines", async || {
+        let settings =
+            env.kube.get(kind::VSPHERE_CLUSTER, "c").await?["metadata"]["annotations"].to_string();
+        ensure!(!settings.contains("release-machines"), "{settings}");
+        Ok(())
+    })
+    .await?;
 
     is_kept(env, &stripped).await?;
     env.vcenter.vm(&stripped).await?;
@@ -59,6 +67,22 @@ pub async fn a_ghost_machines_vm_goes_with_it_though_no_object_named_it(
 ) -> Result<()> {
     let cluster = env.bare_cluster("c").create().await?;
     tokio::try_join!(cluster.provision("ghost"), cluster.provision("bystander"))?;
+
+    // No replica answers the webhooks from here on, and a deletion must not need them.
+    let replica = env.another_reconciler("stopped")?;
+    env.management.require_webhooks(&env.kube.namespace, &replica).await?;
+    eventually("the webhooks to be required", async || {
+        let edit = json!({"spec": {"customVMXKeys": {"edit": Uuid::new_v4()}}});
+        let refusal = env
+            .kube
+            .patch(kind::VSPHERE_MACHINE, "bystander", edit)
+            .await
+            .err()
+            .context("it was admitted")?;
+        ensure!(refusal.to_string().contains("failed calling webhook"), refusal);
+        Ok(())
+    })
+    .await?;
 
     env.reconciler.stop().await?;
     erase(env, kind::VSPHERE_VM, "ghost").await?;

@@ -1,19 +1,19 @@
 //! A Node outlives its Machine.
 
-use std::{convert::Infallible, time::Duration};
-
 use anyhow::{Result, ensure};
 use mooring_lab::{
     Cluster, ClusterEnv, eventually,
-    kubernetes::{Cut, Kube, kind},
+    kubernetes::{Cut, kind},
     vcenter::{self, Fault, FaultKind},
 };
 use serde_json::json;
 use uuid::Uuid;
 
-use crate::support::repairs::{BRAKED_CLUSTERS, counted, destroy, exactly, guest, reconcile_with};
+use crate::support::repairs::{
+    BRAKED_CLUSTERS, add_node, counted, destroy, exactly, guest, keep_renewing, reconcile_with,
+};
 
-/// The five ways in which Cluster API alone leaves a Node behind.
+/// The six ways in which Cluster API alone leaves a Node behind.
 pub async fn a_machine_deleted_as_its_node_joins_leaves_no_node(env: &ClusterEnv) -> Result<()> {
     reconcile_with(env, &[]).await?;
     let cluster = env.cluster("c").create().await?;
@@ -21,6 +21,9 @@ pub async fn a_machine_deleted_as_its_node_joins_leaves_no_node(env: &ClusterEnv
 
     the_machine_is_not_provisioned_yet(env, &cluster, "early").await?;
     the_node_has_no_provider_id_yet(env, &cluster, "nameless").await?;
+    for (name, id) in [("rke2", "rke2://rke2"), ("bare", "vsphere://")] {
+        the_provider_id_names_no_vm(env, &cluster, name, id).await?;
+    }
     the_node_joins_as_its_vm_is_stopped(env, &cluster, "late").await?;
     the_workload_api_is_down(env, &cluster, "unseen").await?;
 
@@ -64,6 +67,20 @@ async fn the_node_has_no_provider_id_yet(
 
     cluster.delete_machine(name).await?;
     mooring_deletes(env, cluster, &node).await
+}
+
+async fn the_provider_id_names_no_vm(
+    env: &ClusterEnv,
+    cluster: &Cluster<'_>,
+    name: &str,
+    id: &str,
+) -> Result<()> {
+    guest(env, name, |guest| guest.hold_provider_id = true).await?;
+    cluster.add_worker(name).await?;
+    joins_unclaimed(env, cluster, name, name).await?;
+    cluster.workload()?.kube.patch(kind::NODE, name, json!({"spec": {"providerID": id}})).await?;
+    cluster.delete_machine(name).await?;
+    mooring_deletes(env, cluster, name).await
 }
 
 async fn the_node_joins_as_its_vm_is_stopped(
@@ -130,7 +147,7 @@ async fn mooring_deletes(env: &ClusterEnv, cluster: &Cluster<'_>, node: &str) ->
 
 pub async fn the_sweep_deletes_only_silent_nodes_whose_vm_is_gone(env: &ClusterEnv) -> Result<()> {
     const HASTY: &str = "--replace-after-stale-lease=1s";
-    const SPARED: [&str; 3] = ["foreign", "living", "renewing"];
+    const SPARED: [&str; 4] = ["foreign", "living", "physical", "renewing"];
     reconcile_with(env, &[HASTY, "--disable-repairs=delete-node"]).await?;
     let cluster = env.cluster("c").create().await?;
     cluster.running(1, 0).await?;
@@ -142,16 +159,17 @@ pub async fn the_sweep_deletes_only_silent_nodes_whose_vm_is_gone(env: &ClusterE
     add_node(workload, "foreign", "aws:///zone/i-1", &absent()).await?;
     add_node(workload, "living", &format!("vsphere://{living}"), &living).await?;
     add_node(workload, "renewing", &format!("vsphere://{}", absent()), "").await?;
-    add_node(workload, "by-provider-id", &format!("vsphere://{}", absent()), "").await?;
-    add_node(workload, "by-system-uuid", "", &absent()).await?;
+    add_node(workload, "physical", "", &absent()).await?;
+    add_node(workload, "gone-a", &format!("vsphere://{}", absent()), "").await?;
+    add_node(workload, "gone-b", &format!("vsphere://{}", absent()), "").await?;
 
     let story = async {
         let spared_for = async |reason| {
-            for node in ["by-provider-id", "by-system-uuid"] {
+            for node in ["gone-a", "gone-b"] {
                 env.kube.event("c", reason, &[node]).await?;
             }
             let nodes = workload.names(kind::NODE).await?;
-            ensure!(nodes.len() == 6, "under {reason}, only {nodes:?} are left");
+            ensure!(nodes.len() == 7, "under {reason}, only {nodes:?} are left");
             Ok(())
         };
         spared_for("RepairDisabled").await?;
@@ -163,10 +181,10 @@ pub async fn the_sweep_deletes_only_silent_nodes_whose_vm_is_gone(env: &ClusterE
         env.reconciler.shows(BRAKED_CLUSTERS, 1).await?;
 
         // A release lifts the brake, and none of the other conditions.
-        let everything = format!("by-provider-id,by-system-uuid,{}", SPARED.join(","));
+        let everything = format!("gone-a,gone-b,{}", SPARED.join(","));
         cluster.set("release-machines", Some(&everything)).await?;
-        mooring_deletes(env, &cluster, "by-provider-id").await?;
-        mooring_deletes(env, &cluster, "by-system-uuid").await?;
+        mooring_deletes(env, &cluster, "gone-a").await?;
+        mooring_deletes(env, &cluster, "gone-b").await?;
         counted(env, "delete-node", 2).await?;
         let left = workload.names(kind::NODE).await?;
         assert_eq!(left[1..], SPARED);
@@ -185,31 +203,4 @@ async fn clone_by_hand(env: &ClusterEnv, name: &str) -> Result<String> {
     let (template, pool) = (vcenter::TEMPLATE, vcenter::RESOURCE_POOL);
     env.vcenter.govc(&["vm.clone", "-on=false", "-vm", template, "-pool", pool, name]).await?;
     Ok(env.vcenter.vm(name).await?.bios_uuid)
-}
-
-async fn add_node(workload: &Kube, name: &str, provider_id: &str, system_uuid: &str) -> Result<()> {
-    let node = json!({
-        "apiVersion": "v1",
-        "kind": "Node",
-        "metadata": {"name": name},
-        "spec": {"providerID": provider_id},
-        "status": {"nodeInfo": {"systemUUID": system_uuid}},
-    });
-    workload.create(&node).await
-}
-
-/// Plays a kubelet whose clock is years slow: it is the change that shows life.
-async fn keep_renewing(workload: &Kube, node: &str) -> Result<Infallible> {
-    let leases = workload.in_namespace("kube-node-lease");
-    let metadata = json!({"name": node});
-    let lease =
-        json!({"apiVersion": kind::LEASE.api_version, "kind": "Lease", "metadata": metadata});
-    leases.create(&lease).await?;
-    let mut renewals = 0;
-    loop {
-        renewals += 1;
-        let time = format!("2001-01-01T00:00:00.{renewals:06}Z");
-        leases.patch(kind::LEASE, node, json!({"spec": {"renewTime": time}})).await?;
-        tokio::time::sleep(Duration::from_secs(2)).await;
-    }
 }

@@ -2,16 +2,16 @@
 
 use anyhow::{Context, Result};
 use mooring_lab::{
-    Cluster, ClusterEnv,
+    ClusterEnv,
     kubernetes::{Cut, kind},
     vcenter::{Behaviour, Fault, FaultKind},
 };
-use serde_json::{Value, json};
+use serde_json::json;
 
 use super::guest_network::HASTY;
 use crate::support::repairs::{
-    BRAKED_CLUSTERS, add_health_check, asked, counted, exactly, guest, held_back, reconcile_with,
-    replaced,
+    BRAKED_CLUSTERS, asked, counted, exactly, guest, held_back, reconcile_with, replaced,
+    restart_first,
 };
 
 pub async fn a_control_plane_that_loses_its_network_while_growing_reaches_three(
@@ -70,7 +70,7 @@ pub async fn a_machine_that_a_restart_does_not_cure_is_replaced_within_limits(
     guest(env, &worker, |guest| guest.hold_node = true).await?;
     held_back(env, &worker, "RepairDisabled", &["remediate"]).await?;
     cluster.set("repair", Some("report")).await?;
-    reconcile_with(env, &[]).await?;
+    reconcile_with(env, &["--guest-boot-grace=1s"]).await?;
     held_back(env, &worker, "ReportOnly", &[]).await?;
     assert_eq!(env.vcenter.guest(&worker).await?.boots, 1);
 
@@ -87,17 +87,9 @@ pub async fn a_machine_that_a_restart_does_not_cure_is_replaced_within_limits(
     env.reconciler.shows(BRAKED_CLUSTERS, 1).await?;
     assert_eq!(env.vcenter.guest(&control_plane).await?.boots, 1);
 
-    // Released, it is restarted; but the only control plane machine is never replaced.
+    // Even released, the only control plane machine is left alone while it answers.
     cluster.set("release-machines", Some(&control_plane)).await?;
-    held_back(env, &control_plane, "QuorumAtRisk", &["after 1 restarts"]).await?;
-    counted(env, "remediate", 3).await
-}
-
-/// Adds a health check that has a machine restarted once, and gives it so long to recover.
-async fn restart_first(cluster: &Cluster<'_>, checks: Value, seconds: u32) -> Result<()> {
-    let (kind, name) = (kind::VSPHERE_REMEDIATION_TEMPLATE, "restart-first");
-    let spec = json!({"retryLimit": 1, "timeoutSeconds": seconds});
-    cluster.add(kind, name, json!({"spec": {"template": {"spec": spec}}})).await?;
-    let template = json!({"apiVersion": kind.api_version, "kind": kind.name, "name": name});
-    add_health_check(cluster, checks, json!({"templateRef": template})).await
+    held_back(env, &control_plane, "QuorumAtRisk", &["the only control plane machine"]).await?;
+    assert_eq!(env.vcenter.guest(&control_plane).await?.boots, 1);
+    Ok(())
 }

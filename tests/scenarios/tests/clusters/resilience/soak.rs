@@ -13,6 +13,7 @@ pub async fn overlapping_faults_leave_nothing_stuck_or_leaked(env: &ClusterEnv) 
         faults_per_round: 6,
         spacing: Duration::from_secs(3),
         seed: 1,
+        is_alone: false,
     };
     let (report, history) = (RefCell::default(), RefCell::new(Vec::new()));
     let outcome =

@@ -10,6 +10,8 @@ use mooring_lab::{
 };
 use serde_json::{Value, json};
 
+use crate::support::{changes_but_labels, vms_but_labels};
+
 const CLONING: (&str, &str) = ("VirtualMachineProvisioned", "WaitingForClone");
 
 pub async fn clusterctl_move_keeps_every_vm_and_address(env: &ClusterEnv) -> Result<()> {
@@ -17,12 +19,13 @@ pub async fn clusterctl_move_keeps_every_vm_and_address(env: &ClusterEnv) -> Res
     let pooled = json!({"spec": {"template": {"spec": {"network": {"devices": [device]}}}}});
     let plan = env.cluster("c").workers(1).patch(kind::VSPHERE_MACHINE_TEMPLATE, pooled);
     let (cluster, target) = tokio::try_join!(plan.create(), env.second_env())?;
+    target.reconciler.restart_with(&["--keeper-probation=5s"]).await?;
     let _pools = [env, &target].map(|env| AddressPool::start(&env.kube));
     cluster.running(1, 1).await?;
     let settled = env.kube.names(kind::MACHINE).await?;
     let identities_before = identities(env, &settled).await?;
     let vms = eventually("the last change to the settled VMs", async || {
-        let vms = env.vcenter.vms().await?;
+        let vms = vms_but_labels(env).await?;
         let has_data = |vm: &Vm| {
             vm.extra_config.get("guestinfo.userdata").is_some_and(|data| !data.is_empty())
         };
@@ -42,7 +45,7 @@ pub async fn clusterctl_move_keeps_every_vm_and_address(env: &ClusterEnv) -> Res
         Ok(reserved)
     })
     .await?;
-    let changes = env.vcenter.changes().await?;
+    let changes = changes_but_labels(env).await?;
 
     // clusterctl refuses a Machine with no Node, so this does what a person in a hurry would.
     // No status is moved, so the target never sees it.
@@ -67,8 +70,8 @@ pub async fn clusterctl_move_keeps_every_vm_and_address(env: &ClusterEnv) -> Res
         })
         .await?;
         target.kube.reason(kind::VSPHERE_VM, &late, CLONING, &[]).await?;
-        assert_eq!(env.vcenter.changes().await?, changes);
-        assert_eq!(env.vcenter.vms().await?, vms);
+        assert_eq!(changes_but_labels(env).await?, changes);
+        assert_eq!(vms_but_labels(env).await?, vms);
 
         env.vcenter.clear(slow).await?;
         cluster.running(1, 2).await?;
@@ -80,13 +83,14 @@ pub async fn clusterctl_move_keeps_every_vm_and_address(env: &ClusterEnv) -> Res
         // Its metadata, its power, and the removal of its bootstrap data.
         let start = ["ReconfigVM_Task", "PowerOnVM_Task", "ReconfigVM_Task"];
         eventually("the late machine's start to be all that changed", async || {
-            let since = env.vcenter.changes().await?.split_off(changes.len());
+            let since = changes_but_labels(env).await?.split_off(changes.len());
             ensure!(since == start.map(|call| (call.into(), late.clone())), "{since:?}");
             Ok(())
         })
         .await?;
 
         cluster.delete().await?;
+        assert_eq!((env.left().await?, target.left().await?), (vec![], vec![]));
         target.nothing_left().await
     };
     let outcome = target.unless_broken(story).await;

@@ -133,8 +133,14 @@ pub async fn pause_everything(env: &ClusterEnv) -> Result<()> {
 
 /// Removes paused objects from the source of a move, the way `clusterctl move` does.
 pub async fn delete_for_move(env: &ClusterEnv) -> Result<()> {
-    let mark = json!({"clusterctl.cluster.x-k8s.io/delete-for-move": ""});
     for (kind, object) in objects(env).await? {
+        // Its one annotation takes the place of all the others.
+        let mut mark = json!({"clusterctl.cluster.x-k8s.io/delete-for-move": ""});
+        for key in
+            object["metadata"]["annotations"].as_object().into_iter().flat_map(|all| all.keys())
+        {
+            mark[key] = Value::Null;
+        }
         env.kube.patch(kind, object.name(), json!({"metadata": {"annotations": mark}})).await?;
     }
     wipe(env).await

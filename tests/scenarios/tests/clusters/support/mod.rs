@@ -10,14 +10,15 @@ use futures::future::try_join_all;
 use mooring_lab::{
     Cluster, ClusterEnv, eventually,
     kubernetes::{Condition, kind},
-    vcenter::Vm,
+    vcenter::{Request, Vm},
 };
 
 pub const OURS: &str = "mooring.infrastructure.cluster.x-k8s.io";
 
 /// With these, whatever Mooring took for lost would be replaced within seconds, and no brake
 /// would hide the mistake. A live Lease still counts as one on a machine that stalls.
-pub const HASTY: [&str; 4] = [
+pub const HASTY: [&str; 5] = [
+    "--guest-boot-grace=1s",
     "--missing-vm-grace=3s",
     "--replace-after-stale-lease=1s",
     "--brake-percent=100",
@@ -61,4 +62,56 @@ pub async fn changes(env: &ClusterEnv) -> Result<Vec<String>> {
 
 pub async fn calls_of(env: &ClusterEnv, method: &str) -> Result<u64> {
     Ok(env.vcenter.calls().await?.get(method).copied().unwrap_or(0))
+}
+
+/// Leaves a VM and its VSphereVM as CAPV does: with no mark, no labels and no record.
+pub async fn make_it_capvs(env: &ClusterEnv, name: &str) -> Result<()> {
+    govc(env, &format!("vm.change -vm {name} -e mooring.mark= -e mooring.labels=")).await?;
+    set_record(env, name, None).await
+}
+
+/// Writes a VSphereVM's record with the reconciler's rights, since nobody else may.
+pub async fn set_record(env: &ClusterEnv, name: &str, record: Option<&str>) -> Result<()> {
+    let kube = env.management.as_reconciler(&env.kube);
+    kube.annotate(kind::VSPHERE_VM, name, &format!("{OURS}/vm"), record).await
+}
+
+/// Each change to this VM that Mooring has asked of vCenter, but for its labels.
+pub async fn changes_to(env: &ClusterEnv, vm: &Vm) -> Result<Vec<String>> {
+    let all = changes_but_labels(env).await?.into_iter();
+    Ok(all.filter(|(_, target)| *target == vm.reference).map(|(method, _)| method).collect())
+}
+
+/// Each change's method and target, leaving out those that write a VM's labels and nothing else.
+pub async fn changes_but_labels(env: &ClusterEnv) -> Result<Vec<(String, String)>> {
+    let only_labels = |request: &Request| {
+        request.method == "ReconfigVM_Task"
+            && request.body.contains("mooring.labels")
+            && request.body.matches("<key").count() == 1
+    };
+    let all = env.vcenter.requests("").await?.into_iter().filter(|request| !only_labels(request));
+    let all = all.map(|request| (request.method, request.target));
+    Ok(all.filter(|(method, _)| method.ends_with("_Task") || method.ends_with("Guest")).collect())
+}
+
+pub async fn vms_but_labels(env: &ClusterEnv) -> Result<Vec<Vm>> {
+    let mut vms = env.vcenter.vms().await?;
+    vms.iter_mut().for_each(|vm| drop(vm.extra_config.remove("mooring.labels")));
+    Ok(vms)
+}
+
+/// Waits until these are the records of what the namespace's deletions have left.
+pub async fn left(env: &ClusterEnv, expected: &[&str]) -> Result<()> {
+    eventually(&format!("the records {expected:?}"), async || {
+        let found = env.left().await?;
+        ensure!(found == expected, "{found:?}");
+        Ok(())
+    })
+    .await
+}
+
+pub async fn is_running(env: &ClusterEnv, name: &str) -> Result<()> {
+    let state = env.vcenter.vm(name).await?.power_state;
+    ensure!(state == "poweredOn", "{name} is {state}");
+    Ok(())
 }

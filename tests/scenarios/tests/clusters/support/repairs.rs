@@ -1,9 +1,11 @@
 //! What the scenarios of repairs and of blocked deletions do and wait for.
 
+use std::{convert::Infallible, time::Duration};
+
 use anyhow::{Result, ensure};
 use mooring_lab::{
     Cluster, ClusterEnv,
-    kubernetes::{Cut, kind},
+    kubernetes::{Cut, Kube, kind},
     vcenter::{Behaviour, Fault},
 };
 use serde_json::{Value, json};
@@ -15,9 +17,13 @@ pub const BRAKED_CLUSTERS: &str = "mooring_braked_clusters";
 /// Another controller's hook, which holds a deletion just before the provider hears of it.
 pub const BACKUP_HOOK: &str = "pre-terminate.delete.hook.machine.cluster.x-k8s.io/backup";
 
-/// Starts the reconciler anew, with short timeouts and these flags.
+/// Starts the reconciler anew with these flags, and with short timeouts unless they say otherwise.
 pub async fn reconcile_with(env: &ClusterEnv, flags: &[&str]) -> Result<()> {
-    env.reconciler.restart_with(&[&SHORT_TIMEOUTS, flags].concat()).await
+    let name = |flag: &str| flag.split('=').next().map(str::to_owned);
+    let usual = SHORT_TIMEOUTS
+        .into_iter()
+        .filter(|usual| flags.iter().all(|flag| name(flag) != name(usual)));
+    env.reconciler.restart_with(&usual.chain(flags.iter().copied()).collect::<Vec<_>>()).await
 }
 
 /// Waits until the reconciler has counted so many repairs of a kind since it started.
@@ -110,4 +116,45 @@ pub async fn asked(env: &ClusterEnv, method: &str, reference: &str) -> Result<us
 /// The names, if there are as many as the story expects.
 pub fn exactly<const N: usize>(names: Vec<String>) -> Result<[String; N]> {
     names.try_into().map_err(|names| anyhow::anyhow!("expected {N} names, but got {names:?}"))
+}
+
+pub async fn add_node(
+    workload: &Kube,
+    name: &str,
+    provider_id: &str,
+    system_uuid: &str,
+) -> Result<()> {
+    let node = json!({
+        "apiVersion": "v1",
+        "kind": "Node",
+        "metadata": {"name": name},
+        "spec": {"providerID": provider_id},
+        "status": {"nodeInfo": {"systemUUID": system_uuid}},
+    });
+    workload.create(&node).await
+}
+
+/// Plays a kubelet whose clock is years slow: it is the change that shows life.
+pub async fn keep_renewing(workload: &Kube, node: &str) -> Result<Infallible> {
+    let leases = workload.in_namespace("kube-node-lease");
+    let metadata = json!({"name": node});
+    let lease =
+        json!({"apiVersion": kind::LEASE.api_version, "kind": "Lease", "metadata": metadata});
+    leases.create(&lease).await?;
+    let mut renewals = 0;
+    loop {
+        renewals += 1;
+        let time = format!("2001-01-01T00:00:00.{renewals:06}Z");
+        leases.patch(kind::LEASE, node, json!({"spec": {"renewTime": time}})).await?;
+        tokio::time::sleep(Duration::from_secs(2)).await;
+    }
+}
+
+/// Adds a health check that has a machine restarted once, and gives it so long to recover.
+pub async fn restart_first(cluster: &Cluster<'_>, checks: Value, seconds: u32) -> Result<()> {
+    let (kind, name) = (kind::VSPHERE_REMEDIATION_TEMPLATE, "restart-first");
+    let spec = json!({"retryLimit": 1, "timeoutSeconds": seconds});
+    cluster.add(kind, name, json!({"spec": {"template": {"spec": spec}}})).await?;
+    let template = json!({"apiVersion": kind.api_version, "kind": kind.name, "name": name});
+    add_health_check(cluster, checks, json!({"templateRef": template})).await
 }

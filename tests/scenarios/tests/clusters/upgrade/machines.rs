@@ -14,8 +14,9 @@ use mooring_lab::{
 use serde_json::{Value, json};
 
 use crate::support::{
-    OURS, calls_of, govc,
+    OURS, calls_of, changes_but_labels, govc,
     repairs::{held_back, is_kept, reconcile_with, replaced},
+    vms_but_labels,
 };
 
 const REPAIR_PENDING: &str = "RepairPending";
@@ -30,6 +31,7 @@ pub async fn carry_on(env: &ClusterEnv, release: &Release) -> Result<()> {
     what_was_due_is_done(env, &loaded).await?;
     nothing_else_changes(env, &loaded, vms).await?;
     assert_eq!(govc(env, "cluster.module.ls").await?, modules);
+    only_vms_under_replace_get_a_keeper(env, &loaded).await?;
     repairs_are_still_held_back(env, release).await?;
     what_was_stored_is_still_known(env, &loaded).await?;
 
@@ -61,15 +63,28 @@ async fn nothing_else_changes(
     let machines: Vec<_> = machines.map(|machine| &machine["metadata"]["uid"]).collect();
     // Longer than the grace for a missing VM, and the wait before its replacement.
     throughout(Duration::from_secs(10), "nothing else changes", async || {
-        let changes = env.vcenter.changes().await?;
+        let changes = changes_but_labels(env).await?;
         ensure!(changes.iter().all(|(_, vm)| *vm == deleted.reference), "{changes:?}");
-        assert_eq!(env.vcenter.vms().await?, vms);
+        assert_eq!(vms_but_labels(env).await?, vms);
         let now = env.kube.list(kind::MACHINE).await?;
         let kept = now.iter().filter(|machine| !machine.is_deleting());
         assert_eq!(kept.map(|machine| &machine["metadata"]["uid"]).collect::<Vec<_>>(), machines);
         Ok(())
     })
     .await
+}
+
+async fn only_vms_under_replace_get_a_keeper(env: &ClusterEnv, loaded: &Loaded<'_>) -> Result<()> {
+    let has_keeper = async |name: &str| {
+        anyhow::Ok(env.vcenter.vm(name).await?.extra_config.contains_key("mooring.labels"))
+    };
+    eventually("a running VM to get its keeper", async || {
+        ensure!(has_keeper("running").await?);
+        Ok(())
+    })
+    .await?;
+    assert!(!has_keeper(&loaded.clusters["reporting"].control_planes().await?[0]).await?);
+    Ok(())
 }
 
 /// The recorded conditions say so already. They are removed, so that the new build has to say it.

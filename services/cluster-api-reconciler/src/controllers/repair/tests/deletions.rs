@@ -1,6 +1,7 @@
 use std::time::Duration;
 
 use super::*;
+use crate::fixtures::delete_past_hooks;
 
 /// `m1` has been deleting, and the cluster cut off, for an hour.
 fn blocked(workers: usize) -> View {
@@ -30,7 +31,8 @@ fn a_deletion_is_released_when_its_vm_is_gone_and_by_default_only_then() {
                 },
                 "release m1",
             ),
-            (|view| delete(edit(&mut view.members[1].vsphere_machine)), ""),
+            (|view| delete_past_hooks(machine_of(view, 1)), ""),
+            (|view| view.members[1].confirmed = None, "m1 DrainBlocked"),
             (|view| view.workload = healthy(0, 0).workload, ""),
         ],
     );
@@ -46,6 +48,12 @@ fn the_opt_in_release_has_limits() {
         || opted_in(9),
         [
             (|_| {}, "release m1"),
+            (|view| view.members[1].confirmed = None, "confirm m1"),
+            (
+                |view| (2..10).for_each(|n| view.members[n].vm_state = VmState::Unknown),
+                "m1 DrainBlocked"
+            ),
+            (|view| view.policy.release_after = None, "m1 DrainBlocked"),
             (|view| probe(view, ConditionStatus::False, 1799), "m1 WaitingToRelease"),
             (|view| probe(view, ConditionStatus::True, 3600), "m1 DrainBlocked"),
             (|view| cut(view, 3600, true), "m1 DrainBlocked"),

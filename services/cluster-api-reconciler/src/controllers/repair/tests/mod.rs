@@ -28,10 +28,14 @@ use mooring_api::{
 };
 use uuid::Uuid;
 
-use super::{Act, Member, Plan, View};
+use super::{Act, Plan};
 use crate::{
     fixtures::*,
-    rules::brake::Tally,
+    rules::{
+        brake::Tally,
+        permit::{MachineAct, Now, Settled},
+        view::{Member, View},
+    },
     runtime::settings::{RepairKind, Settings},
     state::{Guest, Node, Outage, Reachability, VmState, WorkloadView},
 };
@@ -65,6 +69,8 @@ fn healthy(control_plane: usize, workers: usize) -> View {
             machine: Arc::new(machine),
             bios_uuid: Some(uuid(number)),
             vm_state: running(),
+            confirmed: Some(Now::assumed(now())),
+            ours: Some(Settled::assumed()),
             ..Member::default()
         }
     };
@@ -76,6 +82,7 @@ fn healthy(control_plane: usize, workers: usize) -> View {
             reachability: Reachability::Reachable,
             nodes: vec![],
         })),
+        confirmed: Some(Now::assumed(now())),
         ..View::default()
     };
     view.policy.replace = true;
@@ -91,7 +98,12 @@ fn machine_of(view: &mut View, number: usize) -> &mut Machine {
 }
 
 fn cut(view: &mut View, seconds_ago: u64, refused: bool) {
-    let outage = Outage { since: ago(seconds_ago), cause: "no answer".into(), refused };
+    let outage = Outage {
+        since: ago(seconds_ago),
+        cause: "no answer".into(),
+        refused,
+        renewed_after: Default::default(),
+    };
     view.workload = Some(Arc::new(WorkloadView {
         reachability: Reachability::Unreachable(outage),
         nodes: vec![],
@@ -111,6 +123,8 @@ fn add_node(view: &mut View, number: usize, silent_for: Option<u64>) -> Node {
         uid: "u".into(),
         bios_uuid: Some(uuid(number)),
         silent_since: silent_for.map(ago),
+        is_vsphere: true,
+        conditions: vec![],
     };
     edit(&mut view.workload).nodes.push(node.clone());
     node
@@ -143,21 +157,28 @@ fn outcome_without(repair: RepairKind, view: &View) -> String {
 fn describe(plan: &Plan) -> String {
     let acts = plan.repairs.iter().map(|repair| match &repair.act {
         Act::Adopt { new, .. } => format!("adopt {}", new.name_any()),
-        Act::CreateStandIn(vm) => format!("create {}", vm.name_any()),
-        Act::DeleteMachine(machine) => format!("delete {}", machine.name_any()),
-        Act::AnnotateMachine(machine, changes) => match changes.get(capi::REMEDIATE_MACHINE) {
-            Some(Some(_)) => format!("ask for {}", machine.name_any()),
-            Some(None) => format!("withdraw {}", machine.name_any()),
-            None => format!("release {}", machine.name_any()),
+        Act::CreateStandIn { vm, .. } => format!("create {}", vm.name_any()),
+        Act::Machine(permit) => match permit.act() {
+            MachineAct::Delete(machine) => format!("delete {}", machine.name_any()),
+            MachineAct::Annotate(machine, set) if set[0].0 == capi::REMEDIATE_MACHINE => {
+                format!("ask for {}", machine.name_any())
+            }
+            MachineAct::Annotate(machine, _) => format!("release {}", machine.name_any()),
         },
+        Act::Withdraw(machine) => format!("withdraw {}", machine.name_any()),
         Act::Restart { vm, .. } => format!("restart {}", vm.name_any()),
-        Act::DeleteNode(node) => format!("delete {}", node.name),
+        Act::DeleteNode(permit) => format!("delete {}", permit.act().node.name),
     });
     let notices = plan
         .notices
         .iter()
         .map(|((machine, _), notice)| format!("{} {}", machine.name, notice.reason));
+    let unconfirmed = plan
+        .to_confirm
+        .iter()
+        .map(|names| format!("confirm {}", Vec::from_iter(names.iter().cloned()).join(" ")));
     acts.chain(notices)
+        .chain(unconfirmed)
         .chain(plan.warnings.iter().map(|event| event.reason.clone()))
         .collect::<Vec<_>>()
         .join(", ")

@@ -1,5 +1,5 @@
 use super::*;
-use crate::{controllers::repair::OrphanNode, rules::absence::Gone};
+use crate::rules::{absence::Gone, view::OrphanNode};
 
 fn orphan(view: &mut View, number: usize, silent_for: Option<u64>, gone: Option<Gone>) {
     let node = add_node(view, number, silent_for);
@@ -13,6 +13,12 @@ fn orphan(view: &mut View, number: usize, silent_for: Option<u64>, gone: Option<
     });
 }
 
+/// A Node whose provider id names no VM.
+fn physical(view: &mut View, gone: Option<Gone>) {
+    orphan(view, 8, Some(3600), gone);
+    view.orphan_nodes[0].node.is_vsphere = false;
+}
+
 fn destroyed() -> Option<Gone> {
     Some(Gone::Destroyed { user: None, time: None })
 }
@@ -24,6 +30,15 @@ fn the_sweep_needs_a_stale_lease_a_gone_vm_and_no_brake() {
         [
             (|view| orphan(view, 8, Some(30), destroyed()), "delete n8"),
             (|view| orphan(view, 8, None, destroyed()), ""),
+            (
+                |view| {
+                    orphan(view, 8, Some(30), destroyed());
+                    view.confirmed = None
+                },
+                "confirm "
+            ),
+            (|view| physical(view, Some(Gone::Missing)), ""),
+            (|view| physical(view, destroyed()), "delete n8"),
             (|view| orphan(view, 8, Some(3600), None), ""),
             (|view| orphan(view, 8, Some(299), Some(Gone::Missing)), ""),
             (|view| orphan(view, 8, Some(300), Some(Gone::Missing)), "delete n8"),

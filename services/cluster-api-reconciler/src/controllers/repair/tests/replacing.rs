@@ -3,7 +3,7 @@ use mooring_api::external::capi::{MachineHealthCheck, TriggerIf};
 use proptest::prelude::*;
 
 use super::*;
-use crate::controllers::repair::replacement::triggers;
+use crate::rules::health_checks::triggers;
 
 fn losing(mut view: View, number: usize, vm_state: VmState) -> View {
     view.members[number].vm_state = vm_state;
@@ -12,6 +12,13 @@ fn losing(mut view: View, number: usize, vm_state: VmState) -> View {
 
 fn missing_for(seconds: u64) -> VmState {
     VmState::Missing { since: ago(seconds), braked: false, held: false }
+}
+
+/// A health check was asked to replace `m1`.
+fn ask(view: &mut View, seconds_ago: u64) {
+    add_health_check(view, 1);
+    annotations::set(machine_of(view, 1), capi::REMEDIATE_MACHINE, "mooring");
+    note(view, Kind::Requested, 1, seconds_ago);
 }
 
 fn add_health_check(view: &mut View, most_unhealthy: i32) {
@@ -30,7 +37,18 @@ fn a_destroyed_worker_is_replaced_at_once_unless_someone_objects() {
         [
             (|_| {}, "delete m1"),
             (|view| view.loss_brake.cluster = MANY, "delete m1"),
+            (|view| view.members[1].confirmed = None, "confirm m1"),
             (|view| add_health_check(view, 1), "ask for m1"),
+            (|view| ask(view, 599), "m1 WaitingForHealthCheck"),
+            (|view| ask(view, 600), "delete m1"),
+            (
+                |view| {
+                    add_health_check(view, 1);
+                    Arc::make_mut(&mut view.health_checks[0]).spec.remediation.template_ref =
+                        Some(Default::default());
+                },
+                "delete m1",
+            ),
             (
                 |view| {
                     add_health_check(view, 1);
@@ -63,6 +81,12 @@ fn a_missing_worker_waits_for_its_lease_and_the_brake() {
         || losing(healthy(1, 4), 1, missing_for(3600)),
         [
             (|view| drop(add_node(view, 1, None)), ""),
+            (|view| edit(&mut view.workload).reachability = Reachability::Unprobed, ""),
+            (
+                |view| view.members[1].vm_state =
+                    VmState::Missing { since: ago(3600), braked: false, held: true },
+                ""
+            ),
             (|view| drop(add_node(view, 1, Some(299))), "m1 WaitingToReplace"),
             (|view| drop(add_node(view, 1, Some(300))), "delete m1"),
             (|view| cut(view, 899, false), "m1 WaitingToReplace"),
@@ -160,6 +184,14 @@ fn a_control_plane_keeps_its_quorum() {
             (|view| cut(view, 1, false), "m0 WaitingForWorkloadAPI"),
             (
                 |view| {
+                    view.external_etcd = true;
+                    delete(machine_of(view, 1))
+                },
+                "m0 WaitingForControlPlane"
+            ),
+            (|view| delete(edit(&mut view.members[1].vm)), "m0 QuorumAtRisk"),
+            (
+                |view| {
                     machine_of(view, 1).status.conditions.push(capi_condition(
                         Machine::ETCD_MEMBER_HEALTHY,
                         ConditionStatus::Unknown,
@@ -169,6 +201,48 @@ fn a_control_plane_keeps_its_quorum() {
             ),
         ],
     );
+}
+
+#[test]
+fn another_providers_control_plane_is_asked_only_through_its_health_check() {
+    let rke2 = || {
+        let mut view = losing(healthy(3, 0), 1, VmState::Destroyed);
+        Arc::make_mut(&mut view.cluster).spec.control_plane_ref.kind = "RKE2ControlPlane".into();
+        machine_of(&mut view, 1).owner_references_mut()[0].kind = "RKE2ControlPlane".into();
+        view
+    };
+    check!(
+        rke2,
+        [
+            (|_| {}, "m1 NoHealthCheck"),
+            (|view| add_health_check(view, 1), "ask for m1"),
+            (|view| ask(view, 599), "m1 WaitingForHealthCheck"),
+            (|view| ask(view, 600), "m1 NoHealthCheck"),
+            (
+                |view| machine_of(view, 1).owner_references_mut()[0].kind = "Other".into(),
+                "m1 NoOwner"
+            ),
+        ],
+    );
+}
+
+#[test]
+fn a_released_name_goes_once_its_machine_is_gone_or_well() {
+    let mut view = losing(healthy(1, 2), 1, missing_for(1));
+    view.policy.released = ["m1", "m2", "n8", "gone"].map(String::from).into();
+    add_node(&mut view, 8, None);
+    let pruned = plan(&view).pruned.unwrap();
+    assert_eq!(annotations::get(&*pruned, annotations::RELEASE_MACHINES), Some("m1,n8"));
+}
+
+#[test]
+fn a_ledger_entry_from_the_far_future_is_dated_anew() {
+    let mut view = healthy(1, 2);
+    let entry =
+        Entry { kind: Kind::Loss, vm: uuid(8), name: "m8".into(), time: jiff::Timestamp::MAX };
+    annotations::set(Arc::make_mut(&mut view.vsphere_cluster), &entry.key(), entry.value());
+    view.ledger = Ledger::of(&view.vsphere_cluster);
+    assert_eq!(plan(&view).ledger[&entry.key()], Some(Entry { time: now(), ..entry }.value()));
 }
 
 #[test]

@@ -6,7 +6,10 @@ use kube::ResourceExt;
 use mooring_api::{
     external::capi,
     status::{reason::Reason, wait::Wait},
-    stored::vm_record::{self, Stage, VmRecord},
+    stored::{
+        keeper::{Keeper, Stance},
+        vm_record::{self, Stage, VmRecord},
+    },
     v1beta2::CloneMode,
 };
 use mooring_proto::v1::{
@@ -27,7 +30,7 @@ use crate::{
         absence::Verdict,
         clone_spec::{cpus, memory_mib},
     },
-    runtime::world::{Event, VmChange},
+    runtime::world::{Event, Harmless},
 };
 
 pub fn clone(situation: &Situation) -> Step {
@@ -98,7 +101,7 @@ fn follow(situation: &Situation, operation: &Operation, cloning: Progress) -> St
     let wait = Wait::on("The clone is queued behind the gateway's limit on clones")
         .then("It starts when earlier ones end");
     Step {
-        action: Some(Action::Change(VmChange::Renew(operation.name.clone()))),
+        action: Some(Action::Request(Harmless::RenewClone(operation.name.clone()))),
         ..Step::waiting(Reason::WaitingForClone, wait)
             .until(Some(situation.now + situation.settings.clone_queue_lease() / 3))
     }
@@ -175,6 +178,7 @@ fn attempted(situation: &Situation, plan: &ClonePlan, bootstrap: &Bootstrap) -> 
         snapshot: Some(plan.snapshot_reference.clone()).filter(|id| !id.is_empty()),
         to_wipe: bootstrap.disposable_key().map(str::to_owned),
         seen_by: situation.vm.uid(),
+        claimed_by: None,
         ..situation.record.clone()
     }
 }
@@ -243,5 +247,7 @@ fn request(situation: &Situation) -> CloneVirtualMachineRequest {
         nested_virtualization: spec.nested_hv,
         storage_policy: hardware::trimmed(&spec.storage_policy_name),
         encryption: Some(hardware::encryption(spec)),
+        labels: Keeper { by: seen.home.signs(situation.now), stance: Stance::Keeps }
+            .labels(vm, Default::default()),
     }
 }

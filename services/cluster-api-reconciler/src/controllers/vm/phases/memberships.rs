@@ -93,14 +93,15 @@ pub fn before_power_on(situation: &Situation) -> Option<Step> {
 
 /// One more try for the group, whose failure holds nothing up.
 pub fn once_running(situation: &Situation) -> Option<Step> {
-    let group = Membership::GroupStill(vm_group(situation).ok()??);
+    let group =
+        Membership::GroupStill(vm_group(situation).ok()?.filter(|_| situation.ours().is_some())?);
     (!situation.seen.history.memberships.0.contains_key(&group)).then(|| join(situation, group))
 }
 
 /// The step that joins the module, or one that only says when to try again.
 pub fn join_module(situation: &Situation) -> Option<Step> {
     let Situation { seen, vm, now, .. } = situation;
-    let id = seen.module.as_ref()?;
+    let id = seen.module.as_ref().filter(|_| situation.ours().is_some())?;
     if vm.status.as_ref().is_some_and(|status| status.module_uuid.as_ref() == Some(id)) {
         return None;
     }
@@ -119,7 +120,7 @@ fn vm_group(situation: &Situation) -> Result<Option<String>, String> {
 }
 
 fn join(situation: &Situation, which: Membership) -> Step {
-    let Target { parent, identity, .. } = situation.target();
+    let Target { parent, identity } = situation.target();
     let enrolment = match which.clone() {
         Membership::Group(vm_group) | Membership::GroupStill(vm_group) => {
             Enrolment::Group(AddVmGroupMemberRequest { parent, identity, vm_group })

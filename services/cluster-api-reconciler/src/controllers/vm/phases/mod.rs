@@ -2,6 +2,8 @@
 
 pub mod clone;
 pub mod delete;
+pub mod keeper;
 pub mod memberships;
+pub mod parting;
 pub mod post_boot;
 pub mod start;

@@ -11,12 +11,12 @@ use super::clone;
 use crate::{
     controllers::vm::{
         Action,
-        situation::{Situation, Target},
+        situation::Situation,
         spec::{bootstrap, hardware},
         state::ChangeKind,
         step::{Progress, Step},
     },
-    runtime::world::{Event, VmChange},
+    runtime::world::Event,
 };
 
 /// These lead the request ids, by which the operations are recognised.
@@ -38,14 +38,12 @@ pub fn tag(situation: &Situation, found: &VirtualMachine, meanwhile: Progress) -
     {
         return None;
     }
-    let Target { parent, request_id, identity } = situation.target();
     let request = PowerOnVirtualMachineRequest {
-        parent,
-        request_id: format!("{TAG}{request_id}"),
-        identity,
+        request_id: format!("{TAG}{}", situation.seen.request_id),
         prerequisites: Some(Prerequisites { tag_ids, ..Prerequisites::default() }),
+        ..Default::default()
     };
-    Some(situation.change(ChangeKind::PowerOn, VmChange::PowerOn(request), meanwhile))
+    Some(situation.change(ChangeKind::PowerOn, situation.ours()?.to_power_on(request), meanwhile))
 }
 
 /// Bootstrap data holds a join token or the cluster's CA keys, and anyone who can read the VM,
@@ -61,17 +59,14 @@ pub fn wipe(situation: &Situation, found: &VirtualMachine) -> Option<Step> {
         let wiped = VmRecord { to_wipe: None, ..record.clone() };
         return Some(Step::doing(Action::Save(situation.saved(&wiped))));
     }
-    let Target { parent, request_id, identity } = situation.target();
     let request = ReconfigureVirtualMachineRequest {
-        parent,
-        request_id: format!("{WIPE}{request_id}"),
-        identity,
+        request_id: format!("{WIPE}{}", seen.request_id),
         extra_config: bootstrap::removal(key),
         ..Default::default()
     };
     let step = situation.change(
         ChangeKind::Reconfigure,
-        VmChange::Reconfigure(request),
+        situation.ours()?.to_reconfigure(request),
         Progress::Provisioned,
     );
     // The machine is healthy, so no condition tells of this. Each new attempt does.

@@ -16,20 +16,17 @@ use mooring_proto::v1::{
     virtual_machine::PowerState,
 };
 
-use super::{clone, memberships, post_boot};
+use super::{clone, keeper, memberships, post_boot};
 use crate::{
     controllers::vm::{
         Action, guest,
-        situation::{Situation, Target},
+        situation::Situation,
         spec::{bootstrap, cloud_init, hardware, validation},
         state::ChangeKind,
         step::{Progress, Step},
     },
-    rules::{clone_spec::network_digest, guest_network},
-    runtime::{
-        time::earliest,
-        world::{Event, VmChange},
-    },
+    rules::{clone_spec::network_digest, guest_network, permit::Ours},
+    runtime::{time::earliest, world::Event},
 };
 
 pub fn is_on(found: &VirtualMachine) -> bool {
@@ -67,6 +64,13 @@ pub fn start(situation: &Situation, found: &VirtualMachine) -> Step {
     if clone::is_unwanted(situation) {
         return clone::waiting_for_owner();
     }
+    let Some(ours) = situation.ours() else {
+        let what = "The VM is not started until it is known to be this object's";
+        return Step::waiting(
+            Reason::WaitingForKeeper,
+            Wait::on(what).then("That takes a Machine whose owners all exist"),
+        );
+    };
     let starting = Progress::Waiting(
         Reason::PoweringOn,
         Wait::on("The VM is being configured and powered on").then("Its guest boots"),
@@ -80,7 +84,13 @@ pub fn start(situation: &Situation, found: &VirtualMachine) -> Step {
     };
     match metadata_change(situation, found, &network) {
         Err(why) => return Step::failed(Reason::NotProvisioned, Wait::on(why)),
-        Ok(Some(change)) => return situation.change(ChangeKind::Reconfigure, change, starting),
+        Ok(Some(request)) => {
+            return situation.change(
+                ChangeKind::Reconfigure,
+                ours.to_reconfigure(request),
+                starting,
+            );
+        }
         Ok(None) => {}
     }
     // Cluster API can then find, and delete, the Node of a Machine that goes just as it joins.
@@ -90,7 +100,7 @@ pub fn start(situation: &Situation, found: &VirtualMachine) -> Step {
         None => Step::showing(starting),
         Some(uuid) if uuid == record.bios_uuid.as_ref().and_then(|own| own.parse().ok()) => {
             memberships::before_power_on(situation).unwrap_or_else(|| {
-                power_on(situation, Some(prerequisites(situation, found)), starting)
+                power_on(situation, ours, Some(prerequisites(situation, found)), starting)
             })
         }
         Some(_) => {
@@ -107,7 +117,8 @@ pub fn start(situation: &Situation, found: &VirtualMachine) -> Step {
 /// to take its bootstrap data away.
 pub fn keep(situation: &Situation, found: &VirtualMachine) -> Step {
     let Situation { seen, vm, record, .. } = situation;
-    let in_charge = !clone::is_unwanted(situation) && !capi::is_deleting(*vm);
+    let in_charge =
+        situation.ours().filter(|_| !clone::is_unwanted(situation) && !capi::is_deleting(*vm));
     if !is_on(found) {
         let what = format!(
             "The VM is not running, and is left so: a person or a recovery tool may have stopped it. Set {}: always on the VSphereCluster to have such VMs powered on",
@@ -115,8 +126,8 @@ pub fn keep(situation: &Situation, found: &VirtualMachine) -> Step {
         );
         let restarting =
             Wait::on("The VM was found off, and is being powered on").then("Its guest boots");
-        return if seen.policy.keep_powered_on && in_charge {
-            power_on(situation, None, Progress::Waiting(Reason::PoweringOn, restarting))
+        return if let Some(ours) = in_charge.filter(|_| seen.policy.keep_powered_on) {
+            power_on(situation, ours, None, Progress::Waiting(Reason::PoweringOn, restarting))
         } else {
             Step::failed(Reason::PoweredOff, Wait::on(what))
         };
@@ -128,12 +139,16 @@ pub fn keep(situation: &Situation, found: &VirtualMachine) -> Step {
     // A VM that CAPV made keeps its metadata until its spec changes.
     if record.network_digest.is_some() && record.network_digest != updated.network_digest {
         // `IPAddressClaimsFulfilled` says what is lacking.
-        let (true, Ok(network)) = (in_charge, seen.claims.apply(network)) else {
+        let (Some(ours), Ok(network)) = (in_charge, seen.claims.apply(network)) else {
             return Step::showing(Progress::Provisioned);
         };
         match metadata_change(situation, found, &network) {
-            Ok(Some(change)) => {
-                return situation.change(ChangeKind::Reconfigure, change, Progress::Provisioned);
+            Ok(Some(request)) => {
+                return situation.change(
+                    ChangeKind::Reconfigure,
+                    ours.to_reconfigure(request),
+                    Progress::Provisioned,
+                );
             }
             Ok(None) => {}
             Err(why) => {
@@ -146,7 +161,7 @@ pub fn keep(situation: &Situation, found: &VirtualMachine) -> Step {
         updated.first_addresses = guest::own_addresses(situation, guest_network::addresses(found));
     }
     match updated == *record {
-        true if in_charge => chores(situation, found),
+        true if in_charge.is_some() => chores(situation, found),
         true => Step::showing(Progress::Provisioned),
         false => Step::doing(Action::Save(situation.saved(&updated))),
     }
@@ -154,7 +169,9 @@ pub fn keep(situation: &Situation, found: &VirtualMachine) -> Step {
 
 /// Either can fail for good, and must not hold up the other while it backs off.
 fn chores(situation: &Situation, found: &VirtualMachine) -> Step {
-    let wipe = post_boot::wipe(situation, found).unwrap_or_default();
+    let wipe = post_boot::wipe(situation, found)
+        .or_else(|| keeper::label_older_vm(situation, found))
+        .unwrap_or_default();
     // DRS may move a VM that joins a module, so one that CAPV left out of them stays out.
     let had_one = situation.vm.status.as_ref().is_some_and(|status| status.module_uuid.is_some());
     let may_join = had_one || found.own_mark().is_some();
@@ -185,20 +202,13 @@ fn prerequisites(situation: &Situation, found: &VirtualMachine) -> Prerequisites
 
 fn power_on(
     situation: &Situation,
+    ours: &Ours,
     prerequisites: Option<Prerequisites>,
     meanwhile: Progress,
 ) -> Step {
-    let Target { parent, request_id, identity } = situation.target();
-    situation.change(
-        ChangeKind::PowerOn,
-        VmChange::PowerOn(PowerOnVirtualMachineRequest {
-            parent,
-            request_id,
-            identity,
-            prerequisites,
-        }),
-        meanwhile,
-    )
+    let request_id = situation.seen.request_id.to_string();
+    let request = PowerOnVirtualMachineRequest { request_id, prerequisites, ..Default::default() };
+    situation.change(ChangeKind::PowerOn, ours.to_power_on(request), meanwhile)
 }
 
 /// The change that gives the VM the metadata of its spec, unless it has that.
@@ -206,7 +216,7 @@ fn metadata_change(
     situation: &Situation,
     found: &VirtualMachine,
     network: &NetworkSpec,
-) -> Result<Option<VmChange>, String> {
+) -> Result<Option<ReconfigureVirtualMachineRequest>, String> {
     let macs: Vec<_> = found.nics.iter().map(|nic| nic.mac_address.as_str()).collect();
     if macs.len() < network.devices.len() || macs.contains(&"") {
         let with_mac = macs.iter().filter(|mac| !mac.is_empty()).count();
@@ -218,15 +228,9 @@ fn metadata_change(
     validation::network_mistake(network).map_or(Ok(()), Err)?;
 
     let wanted = cloud_init::encoded(&situation.vm.name_any(), network, &macs);
-    let Target { parent, request_id, identity } = situation.target();
+    let request_id = situation.seen.request_id.to_string();
     Ok((mooring_proto::sha256_hex(&wanted) != found.metadata_sha256).then(|| {
         let extra_config = bootstrap::guestinfo(bootstrap::METADATA_KEY, wanted);
-        VmChange::Reconfigure(ReconfigureVirtualMachineRequest {
-            parent,
-            request_id,
-            identity,
-            extra_config,
-            ..Default::default()
-        })
+        ReconfigureVirtualMachineRequest { request_id, extra_config, ..Default::default() }
     }))
 }

@@ -11,14 +11,17 @@ use mooring_api::{
 };
 
 use super::*;
-use crate::{controllers::vm::state::ChangeKind, rules::disks::own_disks};
+use crate::{
+    controllers::vm::{decide::Release, state::ChangeKind},
+    rules::disks::own_disks,
+};
 
 fn running() -> Observation {
     deleting(Stage::Provisioned, present(found(PowerState::On)))
 }
 
 fn released_with(seen: &Observation) -> Vec<ledger::Kind> {
-    let Some(Action::Release(entries) | Action::Abandon(entries)) = decide(seen).action else {
+    let Some(Action::Release(Release { entries, .. })) = decide(seen).action else {
         panic!("not released")
     };
     entries.iter().map(|entry| entry.kind).collect()
@@ -27,8 +30,8 @@ fn released_with(seen: &Observation) -> Vec<ledger::Kind> {
 #[test]
 fn it_powers_off_destroys_and_lets_go_owing_the_node() {
     assert_eq!(summary(&decide(&running())), "power off");
-    let Some(Action::Change(VmChange::Destroy(request))) =
-        decide(&deleting(Stage::Provisioned, present(found(PowerState::Off)))).action
+    let Some(VmAct::Destroy(request)) =
+        change(decide(&deleting(Stage::Provisioned, present(found(PowerState::Off)))))
     else {
         panic!()
     };
@@ -59,7 +62,7 @@ fn nothing_of_our_own_blocks_it() {
     object(&mut seen).spec.vm.tag_ids = vec!["unsupported".into()];
     assert_eq!(summary(&decide(&seen)), "power off");
     seen.finding.answer = missing(&[]);
-    seen.history.note(&seen.finding, ago(30));
+    seen.finding.missing_since = Some(ago(30));
     assert_eq!(summary(&decide(&seen)), "release");
 }
 
@@ -130,8 +133,11 @@ fn a_restored_object_with_no_machine_leaves_its_vm() {
 fn a_restored_object_that_was_collected_with_its_machine_leaves_its_vm() {
     let mut seen = running();
     object(&mut seen).metadata.uid = Some("restored".into());
-    edit(&mut seen.family.vsphere_machine).metadata.uid = Some("restored too".into());
-    delete(edit(&mut seen.family.machine));
+    let mut seen = confirmed(seen);
+    seen.lineage
+        .iter_mut()
+        .flatten()
+        .for_each(|it| it.chain = Some(Chain::Gone("MachineSet s".into())));
     assert_eq!(released_with(&seen), []);
     assert_eq!(decide(&seen).events[0].reason, "VMAbandoned");
 }
@@ -143,6 +149,12 @@ fn an_object_with_no_record_and_no_machine_destroys_only_the_vm_that_has_its_uid
         object(&mut seen).metadata.uid = Some(uid.into());
         seen.record = Ok(VmRecord { stage: Stage::Provisioned, ..VmRecord::default() });
         (seen.family.machine, seen.family.vsphere_machine) = (None, None);
+        let unlabelled = VirtualMachine {
+            labels: Default::default(),
+            metadata_sha256: "some".into(),
+            ..found(PowerState::On)
+        };
+        seen.finding.answer = present(unlabelled);
         summary(&settle(&mut seen))
     };
     assert_eq!((next(&INSTANCE.to_string()), next("restored")), ("power off", "release"));
@@ -183,9 +195,7 @@ fn the_guests_time_is_not_renewed_by_a_restart() {
             Reason::InProgress,
             "",
         );
-        let Some(Action::Change(VmChange::PowerOff(request))) = decide(&seen).action else {
-            panic!()
-        };
+        let Some(VmAct::PowerOff(request)) = change(decide(&seen)) else { panic!() };
         request.guest_timeout.map(|timeout| Duration::try_from(timeout).unwrap().as_secs())
     };
     assert_eq!((asked(100), asked(300)), (Some(200), None));
@@ -240,4 +250,70 @@ fn a_failed_lookup_is_repeated_unless_an_event_will_tell() {
     let requeue_at = |cause| decide(&deleting(Stage::Provisioned, unknown(cause))).requeue_at;
     assert_eq!(requeue_at(ErrorReason::VcenterUnreachable), Some(now() + Duration::from_secs(1)));
     assert_eq!(requeue_at(ErrorReason::VmInaccessible), None);
+}
+
+#[test]
+fn a_teardown_is_renewed_on_a_fresh_read_and_only_while_it_is_asked_for() {
+    let mut seen = deleting(Stage::Provisioned, present(found(PowerState::Off)));
+    seen.finding.operation = operation(Kind::Destroy, State::Running, None);
+    seen.history.sent(ChangeKind::Destroy, None, ago(4));
+    assert_eq!(super::super::decide(&seen, &Settings::default(), now()).action, None);
+    seen.history.renewed(ago(5));
+    assert_eq!(summary(&decide(&seen)), "renew");
+
+    let mut paused = seen.clone();
+    edit(&mut paused.family.cluster).spec.paused = true;
+    assert_eq!(summary(&decide(&paused)), "cancel");
+
+    annotations::set(object(&mut seen), annotations::ABANDON_VM, "true");
+    assert_eq!(summary(&decide(&seen)), "cancel");
+    // With no answer from the gateway, the abandonment is in force once the lease has run out.
+    (seen.finding.answer, seen.finding.operation) =
+        (unknown(ErrorReason::GatewayUnavailable), None);
+    assert_eq!((summary(&decide(&seen)), decide(&seen).requeue_at.is_some()), ("nothing", true));
+    seen.history.renewed(ago(20));
+    assert_eq!(summary(&decide(&seen)), "release");
+}
+
+#[test]
+fn a_suspended_vm_is_powered_off_first() {
+    let seen = deleting(Stage::Provisioned, present(found(PowerState::Suspended)));
+    assert_eq!(summary(&decide(&seen)), "power off");
+}
+
+#[test]
+fn what_is_left_or_only_missing_is_recorded() {
+    let recorded = |seen: &Observation| match decide(seen).action {
+        Some(Action::Release(Release { left, .. })) => {
+            left.map(|left| (left.kind.to_string(), left.id))
+        }
+        other => panic!("{other:?}"),
+    };
+    let mut seen = deleting(Stage::Provisioned, Answer::Destroyed(Default::default()));
+    assert_eq!(recorded(&seen), None);
+    seen.finding.operation =
+        Some(Operation { detached_disk_files: vec!["volume".into()], ..Default::default() });
+    assert_eq!(recorded(&seen), Some(("disks".into(), INSTANCE)));
+    assert_eq!(
+        recorded(&deleting(Stage::Provisioned, missing(&[]))),
+        Some(("missing-vm".into(), INSTANCE))
+    );
+    let mut seen = running();
+    annotations::set(object(&mut seen), annotations::ABANDON_VM, "true");
+    assert_eq!(recorded(&seen), Some(("vm".into(), INSTANCE)));
+}
+
+#[test]
+fn a_snapshot_that_holds_a_volume_is_removed_and_not_abandoned() {
+    let mut seen = deleting(Stage::Provisioned, present(found(PowerState::Off)));
+    let problem = Problem::new(ErrorReason::VcenterFault, "a snapshot holds it")
+        .with("snapshot", "it's $HOME");
+    seen.history.sent(ChangeKind::Destroy, Some(problem), now());
+    let decision = decide(&seen);
+    let command =
+        mooring_api::status::wait::Wait::parse(message(&decision, VM_PROVISIONED)).command.unwrap();
+    assert_eq!(
+        shlex::split(&command).unwrap(),
+        ["govc", "snapshot.remove", "-vm", "VirtualMachine:vm-1", "--", "it's $HOME"]
+    );
 }

@@ -33,7 +33,7 @@ fn missing_counts_only_when_nothing_speaks_against_it() {
         ("nothing speaks against it", |_| {}, "NotReady", ""),
         (
             "its Lease cannot be read",
-            |seen| seen.heartbeat = Heartbeat::Unreadable { since: None },
+            |seen| seen.heartbeat = Heartbeat::Unreadable { since: None, renewed_after: None },
             "NotReady",
             "",
         ),
@@ -64,11 +64,8 @@ fn missing_counts_only_when_nothing_speaks_against_it() {
             "Braked",
         ),
         (
-            "the inventory was rebuilt",
-            |seen| {
-                seen.finding.inventory_epoch = "rebuilt".into();
-                seen.history.note(&seen.finding, ago(29));
-            },
+            "it has only just gone missing",
+            |seen| seen.finding.missing_since = Some(ago(29)),
             "Ready",
             "WaitingForConfirmation",
         ),
@@ -77,6 +74,22 @@ fn missing_counts_only_when_nothing_speaks_against_it() {
         let mut seen = observed(Stage::Provisioned, missing(&[]));
         spoil(&mut seen);
         assert_eq!(ready_and_located(&mut seen), (ready.into(), located.into()), "{case}");
+    }
+}
+
+#[test]
+fn a_sign_of_life_is_remembered_until_the_lease_is_seen_to_fall_silent() {
+    let unreadable = |renewed_after| Heartbeat::Unreadable { since: None, renewed_after };
+    for sign in [Heartbeat::Alive, unreadable(Some(ago(3599)))] {
+        let mut seen = observed(Stage::Provisioned, missing(&[]));
+        for heartbeat in [sign, unreadable(None), Heartbeat::Unprobed, unreadable(None)] {
+            seen.heartbeat = heartbeat;
+            assert_eq!(ready_and_located(&mut seen), ("Ready".into(), "NodeStillAlive".into()));
+        }
+        for heartbeat in [Heartbeat::Silent { since: ago(60) }, unreadable(Some(ago(3601)))] {
+            seen.heartbeat = heartbeat;
+            assert_eq!(ready_and_located(&mut seen), ("NotReady".into(), "".into()));
+        }
     }
 }
 
@@ -170,6 +183,6 @@ fn a_loss_is_taken_back_when_the_node_turns_out_alive_or_a_brake_engages() {
         seen.vm = Arc::new(decide(&seen).reported);
         assert_eq!(reason(&decide(&seen), READY), "NotReady");
         doubt(&mut seen);
-        assert_eq!(reason(&decide(&seen), READY), "Ready");
+        assert_eq!(reason(&settle(&mut seen), READY), "Ready");
     }
 }

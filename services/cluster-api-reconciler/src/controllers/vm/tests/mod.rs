@@ -1,6 +1,7 @@
 //! Tests of the VM controller's decisions, with no server.
 
 mod deleting;
+mod keeping;
 mod losing;
 mod post_boot;
 mod properties;
@@ -24,16 +25,17 @@ use mooring_proto::v1::{
     virtual_machine::PowerState,
 };
 
-use super::{Action, Decision, Need, Observation};
+use super::{Action, Decision, Need, Observation, state::ChangeKind};
 use crate::{
-    fixtures::{self, *},
+    fixtures::{self, delete_past_hooks, home, *},
     rules::{
         absence::{Answer, Finding},
         clone_spec::network_digest,
+        permit::{Chain, Lineage, Now, VmAct},
     },
     runtime::{
         settings::Settings,
-        world::{Session, VmChange},
+        world::{Harmless, Session},
     },
     state::{Family, Heartbeat},
 };
@@ -44,6 +46,8 @@ fn found(power: PowerState) -> VirtualMachine {
         ["fe80::1", "192.0.2.1"].iter().filter(|_| on).map(|ip| ip.to_string()).collect();
     VirtualMachine {
         reference: "vm-1".into(),
+        display_name: "m".into(),
+        labels: [("keeper".into(), home().signs(ago(9000)).to_string())].into(),
         bios_uuid: BIOS.to_string(),
         instance_uuid: INSTANCE.to_string(),
         power_state: power.into(),
@@ -95,7 +99,8 @@ fn observed(stage: Stage, answer: Answer) -> Observation {
         conditions.set(conditions::VM_PROVISIONED, ConditionStatus::True, Reason::Provisioned, "");
         conditions.summarize_machine();
     }
-    let finding = Finding { answer, operation: None, inventory_epoch: "1".into() };
+    let missing_since = matches!(answer, Answer::Missing(_)).then(|| ago(3600));
+    let finding = Finding { answer, operation: None, missing_since, is_answered: true };
     let mut history = super::state::History::default();
     history.note(&finding, ago(3600));
     Observation {
@@ -107,7 +112,9 @@ fn observed(stage: Stage, answer: Answer) -> Observation {
             cluster: Some(Arc::new(cluster())),
             vsphere_cluster: Some(Arc::new(vsphere_cluster())),
         },
-        confirmed: true,
+        home: home(),
+        holder: None,
+        lineage: None,
         policy: Default::default(),
         claims: Default::default(),
         zone: None,
@@ -134,7 +141,7 @@ fn deleting(stage: Stage, answer: Answer) -> Observation {
     let mut seen = observed(stage, answer);
     delete(object(&mut seen));
     delete(edit(&mut seen.family.vsphere_machine));
-    delete(edit(&mut seen.family.machine));
+    delete_past_hooks(edit(&mut seen.family.machine));
     seen
 }
 
@@ -142,8 +149,33 @@ fn object(seen: &mut Observation) -> &mut VSphereVM {
     Arc::make_mut(&mut seen.vm)
 }
 
+/// An uncached read shows what the caches do, and owners that are whole.
 fn decide(seen: &Observation) -> Decision {
-    super::decide(seen, &Settings::default(), now())
+    let decision = super::decide(seen, &Settings::default(), now());
+    if decision.action != Some(Action::Observe(Need::Confirmation)) {
+        return decision;
+    }
+    super::decide(&confirmed(seen.clone()), &Settings::default(), now())
+}
+
+fn confirmed(seen: Observation) -> Observation {
+    let chain = seen.family.machine.as_ref().map(|_| Chain::Whole);
+    let lineage = Lineage {
+        now: Now::assumed(now()),
+        family: seen.family.clone(),
+        chain,
+        deleted_crd: None,
+        quorum: None,
+    };
+    Observation { lineage: Some(Ok(lineage)), ..seen }
+}
+
+/// The change that was decided on.
+fn change(decision: Decision) -> Option<VmAct> {
+    match decision.action {
+        Some(Action::Change(_, permit)) => Some(permit.into_act()),
+        _ => None,
+    }
 }
 
 /// Decides, applying each write to the object, until something else is wanted.
@@ -167,18 +199,20 @@ fn summary(decision: &Decision) -> &'static str {
         Some(Action::Observe(Need::Preparation(_))) => "prepare",
         Some(Action::Observe(Need::Diagnosis(_))) => "diagnose",
         Some(Action::Save(_)) => "save",
-        Some(Action::SaveAndClone(..) | Action::Change(VmChange::Clone(_))) => "clone",
-        Some(Action::Change(VmChange::Reconfigure(_))) => "reconfigure",
-        Some(Action::Change(VmChange::PowerOn(_))) => "power on",
-        Some(Action::Change(VmChange::PowerOff(request))) if request.guest_timeout.is_some() => {
-            "shut down"
-        }
-        Some(Action::Change(VmChange::PowerOff(_))) => "power off",
-        Some(Action::Change(VmChange::Reset(_))) => "reset",
-        Some(Action::Change(VmChange::Destroy(_))) => "destroy",
-        Some(Action::Change(VmChange::Renew(_))) => "renew",
-        Some(Action::Change(VmChange::Cancel(_))) => "cancel",
-        Some(Action::Release(_) | Action::Abandon(_)) => "release",
+        Some(Action::SaveAndClone(..) | Action::Request(Harmless::Clone(_))) => "clone",
+        Some(Action::Change(ChangeKind::Label, _)) => "label",
+        Some(Action::Change(_, permit)) => match permit.act() {
+            VmAct::Reconfigure(_) => "reconfigure",
+            VmAct::PowerOn(_) => "power on",
+            VmAct::PowerOff(request) if request.guest_timeout.is_some() => "shut down",
+            VmAct::PowerOff(_) => "power off",
+            VmAct::Reset(_) => "reset",
+            VmAct::Destroy(_) => "destroy",
+            VmAct::Renew(_) => "renew",
+        },
+        Some(Action::Renew(_) | Action::Request(Harmless::RenewClone(_))) => "renew",
+        Some(Action::Request(Harmless::Cancel(_))) => "cancel",
+        Some(Action::Release(_)) => "release",
         Some(Action::Retire) => "retire",
         Some(Action::Join(..)) => "join",
         Some(Action::SaveClaim { .. }) => "save claim",

@@ -24,9 +24,7 @@ fn ended(kind: Kind, request_id: &str, failure: Option<ErrorReason>) -> Option<O
 fn a_wipe_counts_only_once_its_own_operation_has_succeeded() {
     let mut seen = joined(ours(PowerState::On));
     seen.finding.operation = ended(Kind::Reconfigure, "metadata", None);
-    let Some(Action::Change(VmChange::Reconfigure(request))) = settle(&mut seen).action else {
-        panic!()
-    };
+    let Some(VmAct::Reconfigure(request)) = change(settle(&mut seen)) else { panic!() };
     let removed: Vec<_> = request.extra_config.iter().map(|(k, v)| format!("{k}={v}")).collect();
     assert_eq!(removed, ["guestinfo.userdata=", "guestinfo.userdata.encoding="]);
 
@@ -60,7 +58,7 @@ fn sent(seen: &mut Observation) -> (String, Prerequisites) {
     let spec = &mut object(seen).spec.vm;
     (spec.tag_ids, spec.storage_policy_name) = (vec!["urn:a".into()], Some("gold".into()));
     match settle(seen).action {
-        Some(Action::Change(VmChange::PowerOn(request))) => {
+        Some(Action::Change(_, permit)) if let VmAct::PowerOn(request) = permit.act().clone() => {
             (request.request_id, request.prerequisites.unwrap_or_default())
         }
         other => panic!("{other:?}"),
@@ -71,9 +69,7 @@ fn sent(seen: &mut Observation) -> (String, Prerequisites) {
 fn a_vm_that_capv_left_half_made_gets_what_capv_would_have_given_it() {
     let configured = |vm: VirtualMachine| {
         let mut seen = observed(Stage::Cloned, present(vm.clone()));
-        let Some(Action::Change(VmChange::Reconfigure(request))) = settle(&mut seen).action else {
-            panic!()
-        };
+        let Some(VmAct::Reconfigure(request)) = change(settle(&mut seen)) else { panic!() };
         let metadata_sha256 =
             mooring_proto::sha256_hex(&request.extra_config["guestinfo.metadata"]);
         seen.finding.answer = present(VirtualMachine { metadata_sha256, ..vm });

@@ -28,7 +28,7 @@ fn any_observation() -> impl Strategy<Value = Observation> {
     let flags = proptest::array::uniform7(proptest::bool::weighted(0.25));
     (stages, answers, operations, any::<bool>(), flags).prop_map(
         |(stage, answer, operation, is_deleting, flags)| {
-            let [paused, moving, unconfirmed, ownerless, alive, braked, just_missing] = flags;
+            let [paused, moving, before_hooks, ownerless, alive, braked, just_missing] = flags;
             // No lookup is made before the first attempt.
             let answer = if stage == Stage::NotAttempted { Answer::NotLookedUp } else { answer };
             let mut seen = prepared(
@@ -40,12 +40,14 @@ fn any_observation() -> impl Strategy<Value = Observation> {
             if moving {
                 annotations::set(object(&mut seen), capi::DELETE_FOR_MOVE, "");
             }
-            seen.confirmed = !unconfirmed;
+            if before_hooks {
+                edit(&mut seen.family.machine).status.conditions.clear();
+            }
             seen.family.vsphere_machine.take_if(|_| ownerless);
             seen.heartbeat = if alive { Heartbeat::Alive } else { seen.heartbeat };
             seen.brake = braked.then(|| "many are missing".into());
             if just_missing {
-                seen.history.missing = Default::default();
+                seen.finding.missing_since = seen.finding.missing_since.map(|_| now());
             }
             seen
         },
@@ -57,7 +59,7 @@ fn counts_as_gone(seen: &Observation) -> bool {
         Answer::Destroyed(_) => true,
         Answer::Missing(missing) => {
             missing.doubts.is_empty()
-                && seen.history.missing.since().is_some()
+                && seen.finding.missing_since < Some(now())
                 && seen.heartbeat != Heartbeat::Alive
         }
         _ => false,
@@ -68,9 +70,9 @@ proptest! {
     #![proptest_config(seeded())]
 
     #[test]
-    fn only_a_confirmed_deletion_stops_or_destroys_and_only_a_present_vm(mut seen in any_observation()) {
+    fn only_a_deletion_past_its_hooks_stops_or_destroys_and_only_a_present_vm(mut seen in any_observation()) {
         if ["shut down", "power off", "destroy"].contains(&summary(&settle(&mut seen))) {
-            prop_assert!(capi::is_deleting(&*seen.vm) && seen.confirmed && seen.family.vsphere_machine.is_some());
+            prop_assert!(capi::is_deleting(&*seen.vm) && seen.family.machine.as_ref().unwrap().deletion_phase().is_some());
             prop_assert!(matches!(seen.finding.answer, Answer::Present(..)) && seen.finding.active_operation().is_none());
         }
     }

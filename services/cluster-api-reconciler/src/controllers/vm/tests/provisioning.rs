@@ -27,7 +27,7 @@ fn unattempted() -> Observation {
 
 fn just_missing(stage: Stage) -> Observation {
     let mut seen = observed(stage, missing(&[]));
-    seen.history.missing = Default::default();
+    seen.finding.missing_since = Some(now());
     seen.history.note(&seen.finding, ago(1));
     seen
 }
@@ -129,9 +129,7 @@ fn metadata_and_the_provider_id_come_before_power() {
     let mut vm = found(PowerState::Off);
     let mut seen = observed(Stage::Attempted, present(vm.clone()));
     let provider_id = edit(&mut seen.family.vsphere_machine).spec.provider_id.take();
-    let Some(Action::Change(VmChange::Reconfigure(request))) = settle(&mut seen).action else {
-        panic!()
-    };
+    let Some(VmAct::Reconfigure(request)) = change(settle(&mut seen)) else { panic!() };
     assert_eq!(seen.vm.spec.bios_uuid, Some(BIOS.to_string()));
     assert_eq!(seen.record.as_ref().unwrap().own_disks, [2000]);
 

@@ -55,7 +55,10 @@ fn a_clone_that_capv_may_have_made_since_a_return_is_neither_repeated_nor_leaked
     // What is saved must hold once CAPV's conditions are gone.
     let decision = settle(&mut seen);
     assert_eq!(summary(&decision), "nothing");
-    assert_eq!(VmRecord::of(&decision.reported).unwrap(), VmRecord::default());
+    assert_eq!(
+        VmRecord::of(&decision.reported).unwrap(),
+        VmRecord { claimed_by: Some("uid-of-m".into()), ..VmRecord::default() }
+    );
 
     let mut seen = after_capv(deleting(Stage::NotAttempted, pending()), Reason::WaitingForClone);
     assert_eq!(summary(&settle(&mut seen)), "nothing");

@@ -1,0 +1,75 @@
+//! Brings a VSphereVM's record up to date with what a reconcile has seen.
+
+use jiff::Timestamp;
+use kube::ResourceExt;
+use mooring_api::{
+    external::capi,
+    stored::vm_record::{Stage, VmRecord},
+};
+use mooring_proto::v1::VirtualMachine;
+
+use super::{observe::Observation, phases::start};
+use crate::{
+    rules::{
+        absence::{self, Verdict},
+        permit::{Chain, Standing, Title},
+    },
+    runtime::{settings::Settings, world::Session},
+};
+
+/// Returns the new record and, if the VM was found, what the object may do with it.
+pub fn learn(
+    seen: &Observation,
+    stored: &VmRecord,
+    verdict: &Verdict,
+    settings: &Settings,
+    now: Timestamp,
+) -> (VmRecord, Option<Standing>) {
+    let (vm, mut record) = (&*seen.vm, stored.clone());
+    record.departure = absence::departure(&seen.finding.answer, verdict, record.departure);
+    record.seen_alive =
+        absence::is_seen_alive(&seen.finding, seen.heartbeat, record.seen_alive, settings, now);
+    let is_whole = seen.lineage.iter().flatten().any(|lineage| lineage.chain == Some(Chain::Whole));
+    if (is_whole || seen.made_here) && !record.has_claim(vm) && record.stage > Stage::NotAttempted {
+        record.claimed_by = vm.uid();
+    }
+    // Otherwise the status has it soon enough, and a burst is spared the write.
+    if capi::is_deleting(vm) && record.stage == Stage::Attempted {
+        record.clone_task = seen.history.clone_task.clone().or(record.clone_task);
+    }
+    let (Verdict::Present(found, _), Some(session)) = (verdict, &seen.session) else {
+        return (record, None);
+    };
+    let (machine, holder) = (seen.family.machine.as_deref(), seen.holder.as_deref());
+    let standing = Title { vm, machine, found, session, home: &seen.home, holder }.weigh(
+        &mut record,
+        settings,
+        now,
+    );
+    if !matches!(standing, Standing::Refused(_)) {
+        locate(&mut record, found, session);
+    }
+    (record, Some(standing))
+}
+
+fn locate(record: &mut VmRecord, found: &VirtualMachine, session: &Session) {
+    // A VSphereVM that was made anew assumes that its VM has run. With no metadata, ours has not.
+    let is_unstarted =
+        found.own_mark().is_some() && found.metadata_sha256.is_empty() && !start::is_on(found);
+    if record.stage < Stage::Cloned || record.instance_uuid.is_none() && is_unstarted {
+        record.stage = Stage::Cloned;
+        // Nothing attaches volumes to a machine that has never run.
+        if !start::is_on(found) {
+            record.own_disks =
+                found.disks.iter().filter(|disk| !disk.foreign).map(|disk| disk.key).collect();
+        }
+    }
+    record.instance_uuid = found.instance_uuid.parse().ok().or(record.instance_uuid);
+    record.bios_uuid = Some(found.bios_uuid.clone());
+    record.vcenter = Some(session.vcenter.clone());
+    record.reference = Some(found.reference.clone());
+    record.folder =
+        found.folder.as_ref().map(|folder| folder.reference.clone()).or(record.folder.take());
+    record.host = found.host.as_ref().map(|host| host.reference.clone()).or(record.host.take());
+    record.clone_task = None;
+}

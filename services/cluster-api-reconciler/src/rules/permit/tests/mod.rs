@@ -1,0 +1,6 @@
+//! Each case takes one piece of evidence away from a permit that is granted. The permits of
+//! repairs are tested so with the repair controller.
+
+mod asked;
+mod ours;
+mod parting;
