@@ -35,6 +35,13 @@ impl ListLeft {
     pub async fn run(self, format: Format) -> Result<ExitCode> {
         let management = self.kube.connect().await?;
         let namespace = self.records_namespace.as_deref().map(str::trim);
+        if let Some(name) = namespace
+            && management.lacks_namespace(name).await
+        {
+            anyhow::bail!(
+                "the namespace {name:?} does not exist; name the one that Mooring is installed in"
+            );
+        }
         let stored: Vec<ConfigMap> =
             management.list(namespace, ListParams::default().labels(left::LABEL)).await?;
         let (mut records, mut outcome) = (vec![], ExitCode::SUCCESS);

@@ -200,3 +200,28 @@ webhooks:
     - vspheremachines
   sideEffects: None
   timeoutSeconds: 5
+- admissionReviewVersions:
+  - v1
+  clientConfig:
+    service:
+      name: mooring-reconciler
+      namespace: mooring-system
+      path: /guard-owner
+      port: 443
+  failurePolicy: Fail
+  matchConditions:
+  - expression: "'mooring.infrastructure.cluster.x-k8s.io/owned-as' in (has(oldObject.metadata.annotations) ? oldObject.metadata.annotations : {}) && (has(oldObject.metadata.annotations) ? oldObject.metadata.annotations : {})['mooring.infrastructure.cluster.x-k8s.io/owned-as'] == oldObject.metadata.uid && has(oldObject.metadata.ownerReferences) && has(object.metadata.ownerReferences) && oldObject.metadata.ownerReferences.exists(before, before.kind == 'Machine' && object.metadata.ownerReferences.exists(after, after.kind == 'Machine' && after.name == before.name) && !object.metadata.ownerReferences.exists(after, after.uid == before.uid))"
+    name: concerns-it
+  matchPolicy: Equivalent
+  name: owner.guard.infrastructure.cluster.x-k8s.io
+  rules:
+  - apiGroups:
+    - infrastructure.cluster.x-k8s.io
+    apiVersions:
+    - v1beta2
+    operations:
+    - UPDATE
+    resources:
+    - vspheremachines
+  sideEffects: None
+  timeoutSeconds: 5

@@ -201,6 +201,12 @@ impl DeletionPhase {
 }
 
 impl Machine {
+    /// The uid of the MachineSet or control plane that it belongs to.
+    pub fn owner_uid(&self) -> Option<&str> {
+        let mut owners = self.metadata.owner_references.iter().flatten();
+        Some(&owners.find(|owner| owner.kind != "Cluster")?.uid)
+    }
+
     pub const READY: &str = "Ready";
     pub const DELETING: &str = "Deleting";
     pub const ETCD_MEMBER_HEALTHY: &str = "EtcdMemberHealthy";

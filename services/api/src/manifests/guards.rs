@@ -7,7 +7,7 @@ use super::webhooks::{Hook, IS_RECONCILER, client_config};
 use crate::{
     external::capi::DELETE_FOR_MOVE,
     kind::Kind,
-    stored::annotations::{PREFIX, VM_RECORD},
+    stored::annotations::{OWNED_AS, PREFIX, VM_RECORD},
     v1beta2::GROUP,
 };
 
@@ -19,10 +19,12 @@ pub enum Guard {
     Record,
     /// The garbage collector may not delete a VSphereMachine ahead of its Machine's drain.
     Foreground,
+    /// A VSphereMachine may not be given a stale reference to its Machine.
+    Owner,
 }
 
 impl Guard {
-    pub const ALL: [Self; 3] = [Self::Replacement, Self::Record, Self::Foreground];
+    pub const ALL: [Self; 4] = [Self::Replacement, Self::Record, Self::Foreground, Self::Owner];
 
     pub fn hook(self) -> Hook {
         if self == Self::Replacement { Hook::Mutate } else { Hook::Validate }
@@ -33,6 +35,7 @@ impl Guard {
             Self::Replacement => "replacement",
             Self::Record => "record",
             Self::Foreground => "foreground",
+            Self::Owner => "owner",
         }
     }
 
@@ -44,6 +47,7 @@ impl Guard {
         let (operation, kinds, on_failure) = match self {
             Self::Replacement => ("UPDATE", vec![Kind::Cluster, Kind::Machine, Kind::Vm], "Fail"),
             Self::Record => ("UPDATE", vec![Kind::Vm], "Fail"),
+            Self::Owner => ("UPDATE", vec![Kind::Machine], "Fail"),
             // A webhook that is down must not block a deletion.
             Self::Foreground => ("DELETE", vec![Kind::Machine], "Ignore"),
         };
@@ -82,7 +86,14 @@ impl Guard {
                 "('{VM_RECORD}' in {new} ? !('{VM_RECORD}' in {old} && {old}['{VM_RECORD}'] == {new}['{VM_RECORD}']) \
                  : '{VM_RECORD}' in {old} && !({is_moving})) && !({IS_RECONCILER})"
             ),
-            Self::Foreground => "has(request.options.propagationPolicy) && request.options.propagationPolicy == 'Foreground'".to_owned(),
+            Self::Owner => format!(
+                "'{OWNED_AS}' in {old} && {old}['{OWNED_AS}'] == oldObject.metadata.uid \
+                 && has(oldObject.metadata.ownerReferences) && has(object.metadata.ownerReferences) \
+                 && oldObject.metadata.ownerReferences.exists(before, before.kind == 'Machine' \
+                 && object.metadata.ownerReferences.exists(after, after.kind == 'Machine' && after.name == before.name) \
+                 && !object.metadata.ownerReferences.exists(after, after.uid == before.uid))"
+            ),
+Self::Foreground => "has(request.options.propagationPolicy) && request.options.propagationPolicy == 'Foreground'".to_owned(),
         }
     }
 }

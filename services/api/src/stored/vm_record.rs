@@ -36,6 +36,9 @@ pub struct VmRecord {
     /// The device keys of the disks that the VM had before it first ran.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub own_disks: Vec<i32>,
+    /// The files of the disks that its deletion detaches and keeps, noted before that is asked for.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub kept_disks: Vec<String>,
     /// The guest's addresses when it was first seen with any.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub first_addresses: Vec<String>,
@@ -48,6 +51,10 @@ pub struct VmRecord {
     pub seen_by: Option<String>,
     /// The uid of the VSphereVM whose owners were seen to lead to its Cluster, until `seen_by` has it.
     pub claimed_by: Option<String>,
+    /// The uid of the MachineSet or control plane that its Machine was last seen to belong to.
+    pub machine_owner: Option<String>,
+    /// The uid of the VSphereVM whose Machine was seen being deleted under a stale owner.
+    pub collected: Option<String>,
     /// Whether the VM is older than the object, which was restored, moved or made anew.
     #[serde(skip_serializing_if = "Not::not")]
     pub copied: bool,
@@ -148,6 +155,16 @@ impl VmRecord {
         is_own(&self.seen_by)
             || is_own(&self.claimed_by)
             || is_own(&self.instance_uuid.map(|uuid| uuid.to_string()))
+    }
+
+    /// Whether the garbage collector, and not a person, is taken to have deleted this object's Machine.
+    pub fn was_collected(&self, vm: &VSphereVM) -> bool {
+        self.collected.is_some() && self.collected == vm.metadata.uid
+    }
+
+    /// Whether only the VM can show that CAPV cloned it for this object, and it has not been seen.
+    pub fn may_be_capvs(&self) -> bool {
+        self.instance_uuid.is_none() && !self.copied
     }
 
     /// Whether this very object has taken the VM up.

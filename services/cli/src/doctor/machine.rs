@@ -119,6 +119,9 @@ fn unreported(family: &Family, subject: &str, vm: Option<&Answer>) -> Option<Fin
 }
 
 fn deletion(machine: &Machine, family: &Family, ours: &[Finding], clock: Clock) -> Option<Finding> {
+    if let Some(set) = family.lost_owner {
+        return Some(without_its_owner(machine, set));
+    }
     let condition =
         machine.condition(Machine::DELETING).filter(|c| c.status == ConditionStatus::True);
     let reason = condition.map_or(Reason::Deleting.as_str(), |condition| &condition.reason);
@@ -149,6 +152,19 @@ fn deletion(machine: &Machine, family: &Family, ours: &[Finding], clock: Clock) 
             .since(deleted_at(machine))
             .limited_by(clock),
     )
+}
+
+/// Cluster API reads a Machine's MachineSet before all else, and gives up if there is none.
+fn without_its_owner(machine: &Machine, set: &str) -> Finding {
+    let (namespace, name) = (machine.namespace().unwrap_or_default(), machine.name_any());
+    let what = format!(
+        "Cluster API cannot delete it, since its MachineSet {set} is gone. Without that owner reference the Machine goes, its Node is drained and deleted, and its VM is left for `mooring left` to list"
+    );
+    let command = format!(
+        r#"kubectl -n {namespace} patch machine {name} --type merge -p '{{"metadata":{{"ownerReferences":null}}}}'"#
+    );
+    Finding::new(&title(machine), Source::Doctor, Reason::NoOwner, Wait::on(what).command(command))
+        .since(deleted_at(machine))
 }
 
 fn not_ready(machine: &Machine, clock: Clock) -> Option<Finding> {

@@ -3,7 +3,7 @@
 //! Any of a machine's objects may be gone while the others remain: that is when
 //! someone needs to look.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, HashMap, HashSet};
 
 use anyhow::{Result, bail};
 use kube::{
@@ -12,7 +12,7 @@ use kube::{
     core::{DeserializeGuard, error_boundary::InvalidObject},
 };
 use mooring_api::{
-    external::capi::{self, Cluster, Machine},
+    external::capi::{self, Cluster, Machine, MachineSet},
     provider_id,
     relations::{self, MachineLink},
     stored::vm_record,
@@ -29,6 +29,8 @@ pub struct Fleet {
     pub machines: Vec<Machine>,
     pub vsphere_machines: Vec<VSphereMachine>,
     pub vms: Vec<VSphereVM>,
+    /// Unset if they may not be listed.
+    pub machine_sets: Option<Vec<MachineSet>>,
     /// Each is also in its list above, with its metadata only.
     pub unreadable: Vec<Unreadable>,
 }
@@ -47,6 +49,8 @@ pub struct Family<'a> {
     pub vsphere_machine: Option<&'a VSphereMachine>,
     /// Its own first. A stand-in can be there too, for a moment.
     pub vms: Vec<&'a VSphereVM>,
+    /// The name of the MachineSet that owns its Machine, if that does not exist.
+    pub lost_owner: Option<&'a str>,
 }
 
 /// One cluster's objects.
@@ -112,6 +116,7 @@ impl Fleet {
             machines: salvage(machines, &mut unreadable),
             vsphere_machines: salvage(vsphere_machines, &mut unreadable),
             vms: salvage(vms, &mut unreadable),
+            machine_sets: management.list(namespace, all()).await.ok(),
             unreadable,
         })
     }
@@ -166,6 +171,8 @@ impl Fleet {
         let mut families = Vec::new();
         // Where in `families` each link leads, by namespace.
         let mut linked = HashMap::new();
+        let sets: Option<HashSet<_>> =
+            self.machine_sets.as_ref().map(|sets| sets.iter().map(key).collect());
         for machine in &self.machines {
             let Some(infrastructure) = machine.vsphere_machine_name() else { continue };
             let links = [
@@ -176,7 +183,12 @@ impl Fleet {
             for link in links.into_iter().flatten() {
                 linked.insert((machine.namespace(), link), families.len());
             }
-            families.push(Family { machine: Some(machine), ..Family::default() });
+            let is_lost = |name: &&str| {
+                sets.as_ref().is_some_and(|sets| !sets.contains(&beside(machine, name)))
+            };
+            let lost_owner =
+                capi::owner(machine, "MachineSet").map(|set| set.name.as_str()).filter(is_lost);
+            families.push(Family { machine: Some(machine), lost_owner, ..Family::default() });
         }
         let add = |families: &mut Vec<Family>| {
             families.push(Family::default());

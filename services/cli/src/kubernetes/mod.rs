@@ -205,6 +205,12 @@ impl Management {
         Ok(namespace.uid().unwrap_or_default())
     }
 
+    /// Whether the namespace is known not to exist. Not everyone may read namespaces.
+    pub async fn lacks_namespace(&self, name: &str) -> bool {
+        let namespaces = Api::<Namespace>::all(self.client.clone());
+        within(CALL_TIMEOUT, namespaces.get(name)).await.is_err_and(|error| error.is::<NotFound>())
+    }
+
     /// Sets annotations on this very object, never on a namesake made since it was read.
     pub async fn annotate<K: Object>(
         &self,

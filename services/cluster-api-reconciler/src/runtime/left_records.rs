@@ -9,10 +9,15 @@ use super::{
 };
 
 impl<W: World> Context<W> {
-    /// A record that is there already stays as it is.
+    /// It takes the place of an older record of the same thing.
     pub(crate) async fn record_left(&self, left: &Left) -> Result<(), ApiError> {
         let namespace = &self.settings.scope.records_namespace;
-        match self.world.create(&left.to_config_map(namespace)).await {
+        let record = left.to_config_map(namespace);
+        let mut created = self.world.create(&record).await;
+        if matches!(created, Err(ApiError::Exists)) && self.world.delete(&record).await.is_ok() {
+            created = self.world.create(&record).await;
+        }
+        match created {
             Ok(_) | Err(ApiError::Exists) => Ok(()),
             Err(error) => {
                 let cause = match error {

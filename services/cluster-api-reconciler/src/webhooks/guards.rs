@@ -13,6 +13,8 @@ use mooring_api::{
 };
 use serde_json::{Value, json};
 
+const STALE_OWNER: &str = "this gives the VSphereMachine another uid for its Machine, as an old dump does, and the garbage collector would delete it. Leave metadata.ownerReferences out";
+
 pub fn admit(guard: Guard, body: &[u8]) -> anyhow::Result<String> {
     let request: AdmissionRequest<DynamicObject> =
         serde_json::from_slice::<AdmissionReview<_>>(body)?.try_into()?;
@@ -25,6 +27,7 @@ pub fn admit(guard: Guard, body: &[u8]) -> anyhow::Result<String> {
             return Ok(serde_json::to_string(&allowed.with_patch(patch)?.into_review())?);
         }
         Guard::Record => record_edit(old, new()?),
+        Guard::Owner => Some(STALE_OWNER.to_owned()),
         Guard::Foreground => {
             early_collection(old, request.options.as_ref().map(|options| &options.0))
         }

@@ -7,7 +7,7 @@ use kube::ResourceExt;
 use mooring_api::{
     external::capi::{self, Machine},
     status::conditions::{self, HasConditions},
-    stored::annotations,
+    stored::{annotations, vm_record::VmRecord},
     v1beta2::VSphereVM,
 };
 
@@ -68,7 +68,8 @@ impl Model {
             self.witness.forgotten.insert(name.clone());
         }
         let machines = old.downcast_ref::<Machine>().zip(new.downcast_ref());
-        if write != Write::Status {
+        let vms = old.downcast_ref::<VSphereVM>().zip(new.downcast_ref());
+        if write != Write::Status && !vms.is_some_and(|(old, new)| gives_up_its_right(old, new)) {
             let is_repair = machines.is_some() && write != Write::Label;
             self.check_pause(self.site_of(&name), is_repair, "a write");
         }
@@ -159,6 +160,16 @@ impl Model {
             self.check_vm_absent(id, "robbed of its Node");
         }
     }
+}
+
+/// The one write that a pause allows: a note that the object may not destroy its VM, or may again.
+fn gives_up_its_right(old: &VSphereVM, new: &VSphereVM) -> bool {
+    let rest = |vm| {
+        VmRecord::of(vm).ok().map(|record| VmRecord { collected: None, refusal: None, ..record })
+    };
+    let is_only_the_record =
+        old.finalizers() == new.finalizers() && old.annotations() != new.annotations();
+    is_only_the_record && rest(old) == rest(new)
 }
 
 /// What a write changes, for the history.

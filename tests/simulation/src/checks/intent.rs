@@ -164,12 +164,9 @@ impl Model {
             annotations::abandons_vm(object) || self.witness.abandoned.contains_key(&name);
         if is_left || is_abandoned {
             // Only a Machine that is there, under its owners, shows that its deletion was meant.
-            let is_plain = self
-                .api
-                .machines
-                .get(&name)
-                .is_some_and(|it| self.api.has_whole_chain(&it.metadata))
-                && !self.witness.has_lost_a_crd
+            let is_plain = self.api.machines.get(&name).is_some_and(|it| {
+                !it.owner_references().is_empty() && self.api.has_whole_chain(&it.metadata)
+            }) && !self.witness.has_lost_a_crd
                 && !self.drill.is_excused;
             let was_restored = !self.witness.restored.is_empty();
             let is_first_object = !was_restored

@@ -31,7 +31,7 @@ fn remedy(type_: &str, wait: &Wait) -> Option<Remedy> {
         _ if wait.to_string().contains("mooring adopt") => Some(Remedy::Adopt),
         // No command is given for a control plane's last machines, so the person decides.
         None if wait.next.is_none()
-            && ["VSphereMachine is gone", "could lose etcd"]
+            && ["VSphereMachine is gone", "could lose etcd", "setting is report"]
                 .iter()
                 .any(|words| wait.what.contains(words)) =>
         {

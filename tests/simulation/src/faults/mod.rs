@@ -63,6 +63,7 @@ pub enum Fault {
     DrillInNamespace,
     DrillElsewhere,
     CrdDeleted,
+    StaleOwnerApplied,
 }
 
 use Fault::*;
@@ -79,7 +80,7 @@ const THEMES: [&[Fault]; 13] = [
     ],
     &[LongTask, MachineDeleted, MachineDeleted, Abandoned, Pause, VmPoweredOff, GatewayCrash],
     &[NoCni, HealthCheckPaused, HealthCheckEdited, GuestFrozen, VmPoweredOff, SlowClone, Scaling],
-    &[Move, DrillInNamespace, DrillElsewhere, Restore, Pause, MachineDeleted],
+    &[Move, DrillInNamespace, DrillElsewhere, Restore, Pause, MachineDeleted, StaleOwnerApplied],
     &[Replaced, CrdDeleted, PhysicalNode, VmHidden, GatewayCrash, Partition, MachineDeleted],
     &[VmVanishes, VmHidden, VmUnregistered, HostRemoved, GatewayCrash, VCenterOutage, Partition],
     &[VmDestroyed, VmVanishes, VmMigrated, HostDisconnected, Replica, VmPoweredOff, MachineDeleted],
@@ -130,6 +131,7 @@ pub enum Mend {
     HealthCheckRestored(usize),
     MoveEnds,
     DrillEnds,
+    OwnersRemoved,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -200,9 +202,8 @@ impl Model {
             ReconcilerCrash | GatewayCrash | VCenterOutage | LostRequest | LostReply
             | StalledWatch | FailedTask | SlowClone | WebhooksDown => self.strike_service(fault),
             ForegroundDeletion | HookAdded | Abandoned | HealthCheckPaused | HealthCheckEdited
-            | Replaced | Move | DrillInNamespace | DrillElsewhere | CrdDeleted => {
-                self.strike_as_person(fault)
-            }
+            | Replaced | Move | DrillInNamespace | DrillElsewhere | CrdDeleted
+            | StaleOwnerApplied => self.strike_as_person(fault),
             Partition | Pause | Backup | Restore | Scaling | MachineDeleted | ObjectDeleted
             | FinalizerStripped | ClusterDeleted => self.strike_kubernetes(fault),
             _ => self.strike_vsphere(fault),
@@ -265,6 +266,7 @@ impl Model {
             Mend::HealthCheckRestored(site) => self.restore_health_check(site),
             Mend::MoveEnds => self.end_move(),
             Mend::DrillEnds => self.end_drill(),
+            Mend::OwnersRemoved => self.remove_stale_owners(),
         }
         self.stir();
     }

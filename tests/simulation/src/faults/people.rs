@@ -38,6 +38,14 @@ impl Model {
                 self.witness.doomed.insert(name.clone());
                 self.delete_in_foreground::<Machine>(&name);
             }
+            Fault::StaleOwnerApplied if !capi::is_deleting(&*machine) && !self.has_drill() => {
+                let uid = self.random.uuid().to_string();
+                self.edit(&name, |it: &mut Machine| {
+                    it.owner_references_mut().iter_mut().for_each(|owner| owner.uid = uid.clone())
+                });
+                self.witness.restored.extend(machine.uid());
+                self.mend_later(Mend::OwnersRemoved);
+            }
             Fault::Abandoned => self.abandon(&name),
             Fault::HealthCheckPaused | Fault::HealthCheckEdited => {
                 self.disable_health_check(site, fault == Fault::HealthCheckPaused)?
@@ -75,6 +83,17 @@ impl Model {
             self.edit(&object.name_any(), |it: &mut VSphereVM| {
                 annotations::set(it, annotations::ABANDON_VM, "true")
             });
+        }
+    }
+
+    /// A person tries to save the Machines that the garbage collector has deleted.
+    pub(super) fn remove_stale_owners(&mut self) {
+        for machine in self.api.machines.all() {
+            if capi::is_deleting(&*machine) && !self.api.has_whole_chain(&machine.metadata) {
+                self.edit(&machine.name_any(), |it: &mut Machine| {
+                    it.owner_references_mut().clear()
+                });
+            }
         }
     }
 
@@ -164,8 +183,10 @@ impl Model {
     /// A drill is harmless only while production's reconciler has its objects and can reach its VMs.
     pub(super) fn excuse_drill(&mut self, fault: Fault) {
         use Fault::*;
-        let loses_objects =
-            matches!(fault, FinalizerStripped | Abandoned | CrdDeleted | Restore | Move);
+        let loses_objects = matches!(
+            fault,
+            FinalizerStripped | Abandoned | CrdDeleted | StaleOwnerApplied | Restore | Move
+        );
         let is_outage = !matches!(
             fault,
             Pause

@@ -9,6 +9,7 @@ use mooring_api::{
         self, Cluster, Condition, KubeadmControlPlane, Machine, MachineHealthCheck, MachineSet,
     },
     status::conditions::whole_seconds,
+    stored::vm_record::VmRecord,
     v1beta2::{ConditionStatus, VSphereCluster, VSphereMachine},
 };
 
@@ -118,6 +119,14 @@ impl Model {
             machine.owner_references().iter().any(|by| Some(&by.uid) == own.meta().uid.as_ref())
         };
         let owned: Vec<_> = machines.iter().filter(is_owned).collect();
+        // The real one adopts any that is being deleted, which no provider can tell unless it was watching.
+        let vms = self.api.vms.of_cluster(&name);
+        let was_seen_collected = |machine: &Machine| {
+            vms.iter().any(|vm| {
+                vm.name_any() == machine.name_any()
+                    && VmRecord::of(vm).is_ok_and(|record| record.was_collected(vm))
+            })
+        };
         if capi::is_deleting(&*own) {
             owned.iter().for_each(|machine| self.delete::<Machine>(&machine.name_any()));
             if owned.is_empty() {
@@ -125,10 +134,10 @@ impl Model {
             }
             return None;
         }
-        for orphan in machines
-            .iter()
-            .filter(|it| it.owner_references().is_empty() && !capi::is_deleting(&***it))
-        {
+        for orphan in machines.iter().filter(|it| {
+            it.owner_references().is_empty()
+                && (!capi::is_deleting(&***it) || was_seen_collected(it))
+        }) {
             self.adopt(&**orphan, &*own);
         }
         // It races the garbage collector for itself, if its Cluster has a new uid.

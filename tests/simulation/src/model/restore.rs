@@ -7,7 +7,10 @@ use cluster_api_reconciler::state::Object;
 use kube::ResourceExt;
 use mooring_api::{
     external::capi::{self, Cluster, Machine},
-    stored::vm_record::{Stage, VmRecord},
+    stored::{
+        left::Left,
+        vm_record::{Stage, VmRecord},
+    },
     v1beta2::{VSphereCluster, VSphereMachine, VSphereVM},
 };
 
@@ -112,6 +115,10 @@ impl Model {
             "restore: begins, with owner references {owners:?}, in a new cluster: {is_new_cluster}"
         );
         self.discard_drill();
+        // The records of what was left stay behind.
+        self.witness
+            .forgotten
+            .extend(self.api.left.values().filter_map(|stored| Some(Left::of(stored).ok()?.name)));
         self.crash_reconciler();
         let (version, installation) =
             (self.api.version, self.api.installation + u64::from(is_new_cluster));

@@ -6,7 +6,10 @@ mod way_back;
 use std::time::Duration;
 
 use jiff::Timestamp;
-use mooring_api::{external::capi::PAUSED, stored::annotations};
+use mooring_api::{
+    external::capi::{MachineSet, PAUSED},
+    stored::annotations,
+};
 use mooring_proto::v1::{
     Absent, Destroyed, Missing, Nic, Present, VirtualMachine, absent::Evidence,
     lookup_virtual_machine_response::Answer, virtual_machine::PowerState,
@@ -39,6 +42,7 @@ struct Case {
     machine: Value,
     vsphere_machine: Value,
     vm: Value,
+    machine_sets: Option<Vec<MachineSet>>,
     seen: Observation,
 }
 
@@ -59,6 +63,7 @@ impl Case {
                 "other-name",
                 json!({"template": "t", "network": {"devices": []}, "biosUUID": UUID}),
             ),
+            machine_sets: None,
             seen: Observation::default(),
         };
         case.vsphere_cluster["metadata"]["annotations"] = json!({annotations::REPAIR: "replace"});
@@ -101,6 +106,7 @@ impl Case {
         let case = self;
         let fleet = Fleet {
             unreadable: vec![],
+            machine_sets: case.machine_sets.clone(),
             clusters: parse(&case.cluster),
             vsphere_clusters: parse(&case.vsphere_cluster),
             machines: parse(&case.machine),
@@ -199,6 +205,12 @@ fn cluster_api_s_waits_are_told_too() {
         Case::findings(|case| case.deleting("WaitingForPreTerminateHook", 25)),
         "WaitingForPreTerminateHook!"
     );
+    let ownerless = Case::findings(|case| {
+        case.deleting("WaitingForBootstrapDeletion", 1);
+        case.machine_sets = Some(vec![]);
+        case.machine["metadata"]["ownerReferences"] = json!([{"apiVersion": "cluster.x-k8s.io/v1beta2", "kind": "MachineSet", "name": "s", "uid": "1"}]);
+    });
+    assert!(ownerless.starts_with("NoOwner!kubectl -n ns patch machine m "), "{ownerless}");
     let scheduled = Case::findings(|case| {
         case.deleting("DrainingNode", 25);
         case.vm_says(&[condition("DeletionBlocked", "True", "WaitingToRelease", "a\nNext: b", 25)]);

@@ -33,9 +33,8 @@ const NAME_CLASH_RETRY: Duration = Duration::from_secs(30);
 /// Nor to the claims of a VSphereVM that has gone. Looking again only reads the caches.
 const CLAIM_RETRY: Duration = Duration::from_secs(1);
 
-const MIRRORED: [&str; 5] = [
+const MIRRORED: [&str; 4] = [
     conditions::VM_LOCATED,
-    conditions::VM_KEPT,
     conditions::GUEST_NETWORK_HEALTHY,
     conditions::REPAIR_PENDING,
     conditions::DELETION_BLOCKED,
@@ -118,8 +117,9 @@ pub fn decide(seen: &Observation, now: Timestamp) -> Decision {
             what,
         );
         wait = Some(Reason::NoOwner);
-    } else if seen.vm.is_none() && reported.status.is_some() {
-        reported.edit_conditions(now).remove(conditions::VM_KEPT);
+    } else if !paused && reported.status.is_some() {
+        let theirs = seen.vm.as_deref().map(VSphereVM::conditions).unwrap_or_default();
+        reported.edit_conditions(now).mirror(conditions::VM_KEPT, theirs);
     }
     if reported.status.is_some() {
         reported.edit_conditions(now).summarize_machine();

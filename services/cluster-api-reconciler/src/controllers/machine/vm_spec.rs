@@ -37,7 +37,7 @@ pub fn new(seen: &Observation) -> VSphereVM {
     };
     let mut vm = with_finalizer(&VSphereVM::new(&name(seen), spec), finalizers::VM);
     vm.metadata.namespace = seen.vsphere_machine.namespace();
-    let record = match vm.spec.bios_uuid {
+    let mut record = match vm.spec.bios_uuid {
         None => VmRecord {
             stage: Stage::NotAttempted,
             instance_uuid: Some(seen.instance_uuid),
@@ -45,6 +45,7 @@ pub fn new(seen: &Observation) -> VSphereVM {
         },
         Some(_) => VmRecord { stage: Stage::Provisioned, copied: true, ..VmRecord::default() },
     };
+    record.machine_owner = seen.machine.as_ref().and_then(|it| it.owner_uid()).map(str::to_owned);
     record.store(&mut vm);
     let mut vm = updated(seen, &vm);
     // A deletion needs no network, and one from v1beta1 may be more than the schema allows.

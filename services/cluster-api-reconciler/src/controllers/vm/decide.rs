@@ -114,7 +114,7 @@ pub fn decide(seen: &Observation, settings: &Settings, now: Timestamp) -> Decisi
     let mut step = next_step(&situation, &stored);
     if let Some(Standing::OnProbation(_, until)) = situation.standing {
         step.requeue_at = earliest(step.requeue_at, Some(until));
-    } else if keeper::lacks_claim(&situation) && !situation.is_paused() {
+    } else if keeper::is_claim_in_question(&situation) && !situation.is_paused() {
         // Its Machine's owners are not watched.
         step.requeue_at = earliest(step.requeue_at, Some(now + RESYNC));
     }
@@ -143,6 +143,7 @@ fn next_step(situation: &Situation, stored: &VmRecord) -> Step {
         return situation
             .hold_back()
             .map(Step::doing)
+            .or_else(|| keeper::note_while_paused(situation, stored))
             .or_else(|| keeper::defend(situation))
             .unwrap_or_default();
     }
@@ -165,7 +166,7 @@ fn next_step(situation: &Situation, stored: &VmRecord) -> Step {
         return situation.blocked(status::unreadable_record(situation, error));
     }
     let is_newly_refused = record.refused(vm).is_some() && stored.refused(vm).is_none();
-    if seen.lineage.is_none() && (is_newly_refused || keeper::lacks_claim(situation)) {
+    if seen.lineage.is_none() && (is_newly_refused || keeper::is_claim_in_question(situation)) {
         return Step::doing(Action::Observe(Need::Confirmation));
     }
     let misnamed = !deleting && record.bios_uuid.is_some() && record.bios_uuid != vm.spec.bios_uuid;

@@ -12,7 +12,7 @@ use super::{observe::Observation, phases::start};
 use crate::{
     rules::{
         absence::{self, Verdict},
-        permit::{Chain, Standing, Title},
+        permit::{Standing, Title, claim},
     },
     runtime::{settings::Settings, world::Session},
 };
@@ -29,9 +29,12 @@ pub fn learn(
     record.departure = absence::departure(&seen.finding.answer, verdict, record.departure);
     record.seen_alive =
         absence::is_seen_alive(&seen.finding, seen.heartbeat, record.seen_alive, settings, now);
-    let is_whole = seen.lineage.iter().flatten().any(|lineage| lineage.chain == Some(Chain::Whole));
-    if (is_whole || seen.made_here) && !record.has_claim(vm) && record.stage > Stage::NotAttempted {
+    if seen.made_here && !record.has_claim(vm) {
         record.claimed_by = vm.uid();
+    }
+    if let Some(machine) = &seen.family.machine {
+        let chain = seen.lineage.iter().flatten().find_map(|lineage| lineage.chain.as_ref());
+        claim::review(vm, &mut record, machine, chain);
     }
     // Otherwise the status has it soon enough, and a burst is spared the write.
     if capi::is_deleting(vm) && record.stage == Stage::Attempted {

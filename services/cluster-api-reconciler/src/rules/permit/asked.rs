@@ -43,12 +43,12 @@ pub struct Leaving {
 }
 
 impl Intent {
-    /// The first row that fits applies. A claim is Mooring's note that it once saw this very object
-    /// under a Machine whose owners were whole.
+    /// The first row that fits applies. See [`super::claim`].
     ///
     /// | Its Machine | And | The VM |
     /// |---|---|---|
     /// | Any | The deletion comes from that of a CRD | Is left |
+    /// | Is gone or being deleted | It was seen to be collected | Is left |
     /// | Is gone | There is a claim | Is destroyed |
     /// | Is being deleted | An owner has another uid | Is left |
     /// | Is being deleted | Its owners are whole, or there is a claim | Is destroyed, after hooks and drain |
@@ -59,15 +59,18 @@ impl Intent {
         let leaves = |why: String| Self::Leaves(Leaving { why, is_uninstall: false });
         let asked = |evidence: String| Self::Asked(Asked { evidence, read: lineage.now });
         let unclaimed = |why: String| {
-            if record.instance_uuid.is_none() && !record.copied {
-                Self::Undecided
-            } else {
-                leaves(why)
-            }
+            if record.may_be_capvs() { Self::Undecided } else { leaves(why) }
         };
         if let Some(crd) = &lineage.deleted_crd {
             let why = format!("the CRD {crd} was deleted, and that does not ask for any VM to go");
             return Self::Leaves(Leaving { why, is_uninstall: true });
+        }
+        if record.was_collected(vm)
+            && lineage.family.machine.as_deref().is_none_or(capi::is_deleting)
+        {
+            return leaves(
+                "its Machine was restored with a stale owner, and collected as garbage".into(),
+            );
         }
         let (Some(machine), Some(chain)) = (lineage.family.machine.as_deref(), &lineage.chain)
         else {

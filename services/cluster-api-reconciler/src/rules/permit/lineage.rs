@@ -65,8 +65,10 @@ pub struct Owners {
 
 impl Owners {
     pub async fn of(context: &Context<impl World>, machine: &Machine) -> Result<Self, ApiError> {
-        let mut owners = Self { chain: Chain::Whole, highest_leaving: None };
         let mut references = machine.owner_references().to_vec();
+        // Cluster API gives every Machine an owner, if only its Cluster.
+        let chain = if references.is_empty() { Chain::Gone("owner".into()) } else { Chain::Whole };
+        let mut owners = Self { chain, highest_leaving: None };
         for _ in 0..MOST_LINKS {
             let Some((reference, kind)) =
                 std::iter::from_fn(|| references.pop()).find_map(followed)

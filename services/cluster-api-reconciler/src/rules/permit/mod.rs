@@ -2,7 +2,7 @@
 //!
 //! A guard that lists the cases in which to hold back fails open, since the case that nobody
 //! listed destroys. A [`Permit`] is made only here, from positive evidence, and the methods of
-//! [`Acts`] cannot be called without one. `docs/architecture.md` has the table of what each needs.
+//! [`Acts`] cannot be called without one. `docs/permits.md` has the table of what each needs.
 //!
 //! Nothing outside this module can make one:
 //!
@@ -14,6 +14,7 @@
 
 mod acts;
 mod asked;
+pub mod claim;
 mod ill;
 mod let_go;
 mod lineage;

@@ -67,7 +67,8 @@ pub struct Title<'a> {
     pub holder: Option<&'a VSphereVM>,
 }
 
-/// Another VSphereVM of this management cluster that has taken the VM up.
+/// Another VSphereVM of this management cluster that has taken the VM up. A stand-in gives way in
+/// its own namespace.
 pub fn holder_of(
     objects: &Objects,
     vm: &VSphereVM,
@@ -81,7 +82,7 @@ pub fn holder_of(
     };
     others.into_iter().find(|other| {
         Key::of(&**other) != Key::of(vm)
-            && !relations::is_stand_in(other)
+            && !(relations::is_stand_in(other) && other.namespace() == vm.namespace())
             && !capi::is_moving(&**other)
             && holds(other)
     })

@@ -2,8 +2,8 @@
 
 use std::time::Duration;
 
-use anyhow::Result;
-use mooring_lab::{ClusterEnv, kubernetes::kind, throughout};
+use anyhow::{Result, ensure};
+use mooring_lab::{ClusterEnv, eventually, kubernetes::kind, throughout};
 use serde_json::json;
 
 use crate::support::{
@@ -31,8 +31,15 @@ pub async fn a_dump_with_old_owners_costs_no_vm_and_can_be_taken_up_again(
         .await?;
     env.kube.condition(kind::VSPHERE_CLUSTER, "c", "VCenterAvailable", "True").await?;
     dump.restore(env, &[kind::VSPHERE_MACHINE], Owners::Stripped).await?;
-    dump.restore(env, &[kind::MACHINE_DEPLOYMENT, kind::MACHINE, kind::MACHINE_SET], Owners::Stale)
-        .await?;
+    dump.restore(env, &[kind::MACHINE], Owners::Stale).await?;
+    // Cluster API cannot delete a Machine whose MachineSet is gone, and `doctor` has the way out.
+    eventually("the advice to remove the owner", async || {
+        let report = mooring(env, "doctor", "").await?.printed;
+        ensure!(report.contains(&format!("patch machine {name} --type merge")), report);
+        Ok(())
+    })
+    .await?;
+    remove_owners(env, &name).await?;
     env.kube.gone(kind::MACHINE, &name).await?;
     env.kube.event("c", "VMAbandoned", &[&name, "restored"]).await?;
     dump.restore(env, &[kind::VSPHERE_VM], Owners::Stale).await?;
@@ -87,4 +94,43 @@ pub async fn a_foreground_deletion_waits_for_hooks_and_the_drain(env: &ClusterEn
     env.kube.event(&worker, "DestroyingVM", &["past its hooks", "keeper"]).await?;
     assert!(env.vcenter.vm(&worker).await.is_err());
     workload.gone(kind::NODE, &worker).await
+}
+
+pub async fn an_old_dump_over_live_objects_costs_no_vm(env: &ClusterEnv) -> Result<()> {
+    let cluster = env.bare_cluster("c").create().await?;
+    let [name] = exactly(cluster.deploy(1).await?)?;
+    let with_old_owner = async |kind, name: &str| {
+        let mut owners = env.kube.get(kind, name).await?["metadata"]["ownerReferences"].clone();
+        owners[0]["uid"] = json!("00000000-0000-4000-8000-000000000001");
+        env.kube.patch(kind, name, json!({"metadata": {"ownerReferences": owners}})).await
+    };
+    let refusal =
+        with_old_owner(kind::VSPHERE_MACHINE, &name).await.expect_err("admission refuses it");
+    assert!(format!("{refusal:#}").contains("as an old dump does"), "{refusal:#}");
+
+    // The collector takes the Machine. Once the stale reference is removed, its MachineSet adopts it.
+    env.kube.annotate(kind::MACHINE, &name, HOOK, Some("")).await?;
+    cluster.set_paused(true).await?;
+    env.kube.condition(kind::MACHINE, &name, "Paused", "True").await?;
+    with_old_owner(kind::MACHINE, &name).await?;
+    eventually("the collection to be noted", async || {
+        let vm = env.kube.get(kind::VSPHERE_VM, &name).await?;
+        ensure!(vm["metadata"]["annotations"].to_string().contains("collected"), "it is not");
+        Ok(())
+    })
+    .await?;
+    remove_owners(env, &name).await?;
+    env.kube.annotate(kind::MACHINE, &name, HOOK, None).await?;
+    cluster.set_paused(false).await?;
+    env.kube.gone(kind::MACHINE, &name).await?;
+    left(env, &[&format!("vm {name}")]).await?;
+    is_running(env, &name).await?;
+
+    let mistyped = mooring(env, "left --records-namespace moring", "").await?;
+    assert!(mistyped.status != 0 && mistyped.said.contains("does not exist"), "{mistyped:?}");
+    Ok(())
+}
+
+async fn remove_owners(env: &ClusterEnv, machine: &str) -> Result<()> {
+    env.kube.patch(kind::MACHINE, machine, json!({"metadata": {"ownerReferences": null}})).await
 }

@@ -31,6 +31,7 @@ pub fn scenarios() -> Vec<Scenario> {
         now::an_abandoned_vm_is_not_destroyed_when_a_long_task_ends,
         now::a_move_behind_silent_watches_costs_no_vm,
         meant::a_machine_goes_however_it_is_deleted,
+        asked::an_old_dump_over_live_objects_costs_no_vm,
         ours::a_forged_record_gets_no_vm,
         ours::a_record_that_cannot_be_read_is_reported_at_once,
         ours::a_running_machine_is_no_template,

@@ -156,6 +156,18 @@ fn stop_and_destroy(situation: &Situation, found: &VirtualMachine) -> Step {
     let request_id = seen.request_id.to_string();
     let (permit, reason, what) = if kind == ChangeKind::Destroy {
         let own_disk_keys = own_disks(&situation.record.own_disks, &vm.spec.vm, found);
+        // The operation that detaches them may not be the one that destroys the VM.
+        let mut noted = situation.record.clone();
+        for disk in
+            found.disks.iter().filter(|disk| disk.foreign || !own_disk_keys.contains(&disk.key))
+        {
+            if !noted.kept_disks.contains(&disk.file) {
+                noted.kept_disks.push(disk.file.clone());
+            }
+        }
+        if noted != situation.record {
+            return Step::doing(Action::Save(situation.saved(&noted)));
+        }
         let request =
             DestroyVirtualMachineRequest { request_id, own_disk_keys, ..Default::default() };
         (asked.to_destroy(ours, request, *now), Reason::DestroyingVM, "destroyed")

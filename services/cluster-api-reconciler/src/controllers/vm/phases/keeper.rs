@@ -6,7 +6,7 @@ use mooring_api::{
     status::{reason::Reason, wait::Wait},
     stored::{
         keeper::{self, Keeper, Stance},
-        vm_record::Stage,
+        vm_record::{Stage, VmRecord},
     },
 };
 use mooring_proto::v1::{ReconfigureVirtualMachineRequest, VirtualMachine};
@@ -21,23 +21,43 @@ use crate::{
     },
     rules::{
         absence::Verdict,
-        permit::{Ours, Standing, is_abandoned},
+        permit::{Ours, Standing, claim, is_abandoned},
     },
     runtime::world::Event,
 };
 
 /// Whether the object's owners should be read, to see whether they are whole.
-pub fn lacks_claim(situation: &Situation) -> bool {
+pub fn is_claim_in_question(situation: &Situation) -> bool {
     let Situation { seen, vm, record, verdict, .. } = situation;
     // CAPV's own objects have a claim as soon as their VM is seen, which spares a takeover the reads.
-    let may_be_capvs = record.instance_uuid.is_none()
-        && !record.copied
-        && matches!(verdict, Verdict::VCenterUnavailable(_));
-    seen.family.machine.is_some()
-        && seen.record.is_ok()
-        && record.stage > Stage::NotAttempted
-        && !record.has_claim(vm)
-        && !may_be_capvs
+    let can_wait = record.may_be_capvs() && matches!(verdict, Verdict::VCenterUnavailable(_));
+    let mut machine = seen.family.machine.iter();
+    seen.record.is_ok()
+        && !can_wait
+        && machine.any(|machine| claim::is_in_question(vm, record, machine))
+}
+
+/// A paused object is written only to note that it has lost its right to destroy the VM, since the
+/// evidence of that may be gone by the time that the pause ends.
+pub fn note_while_paused(situation: &Situation, stored: &VmRecord) -> Option<Step> {
+    let Situation { seen, vm, record, .. } = situation;
+    if capi::is_moving(*vm) || seen.record.is_err() {
+        return None;
+    }
+    let mut noted = stored.clone();
+    if record.was_collected(vm) {
+        noted.collected = record.collected.clone();
+    }
+    // A copy may be waiting for its original to go.
+    if stored.is_bound(vm) {
+        noted.refusal = record.refusal.clone();
+    }
+    let is_leaving = seen.family.machine.as_deref().is_some_and(capi::is_deleting);
+    if seen.lineage.is_none() && (noted != *stored || is_leaving && is_claim_in_question(situation))
+    {
+        return Some(Step::doing(Action::Observe(Need::Confirmation)));
+    }
+    (noted != *stored).then(|| Step::doing(Action::Save(situation.saved(&noted))))
 }
 
 /// The step that comes before any other change to the VM, if one does.
@@ -64,7 +84,9 @@ pub fn settle(situation: &Situation) -> Option<Step> {
 pub fn defend(situation: &Situation) -> Option<Step> {
     let Situation { seen, vm, .. } = situation;
     let Some(Standing::MustWrite(ours, keeper)) = &situation.standing else { return None };
-    if keeper.stance == Stance::Bids || capi::is_moving(*vm) || is_abandoned(vm, &seen.family) {
+    let is_giving_up =
+        capi::is_moving(*vm) || capi::is_deleting(*vm) && is_abandoned(vm, &seen.family);
+    if keeper.stance == Stance::Bids || is_giving_up {
         return None;
     }
     let step = write(situation, ours, keeper);
@@ -141,6 +163,12 @@ pub fn doubt(situation: &Situation) -> Option<(Reason, Wait)> {
 
 /// It gives no command, since taking a VM from its keeper is rarely what is wanted.
 fn refused(situation: &Situation, why: &str) -> Wait {
+    if let Verdict::Gone(gone) = &situation.verdict {
+        return Wait::on(format!(
+            "The VM was not this object's, since {why}. {}. Its Machine is not replaced until you delete it",
+            gone.describe()
+        ));
+    }
     Wait::on(format!(
         "The VM is not this object's, since {why}. This object will not change it, and its deletion leaves it. If it should take the VM over, run `{}`",
         adopt_command(situation)

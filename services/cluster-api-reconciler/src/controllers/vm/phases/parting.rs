@@ -1,5 +1,7 @@
 //! Lets a deleting VSphereVM go, with a record of whatever that leaves behind.
 
+use std::collections::BTreeSet;
+
 use kube::ResourceExt;
 use mooring_api::{
     external::capi,
@@ -55,8 +57,9 @@ pub fn release(situation: &Situation) -> Option<Step> {
 
 fn after_its_vm(situation: &Situation, permit: Permit<Parting>, gone: &Gone) -> Step {
     let Situation { seen, vm, record, .. } = situation;
-    let files: Vec<_> =
-        seen.finding.operation.iter().flat_map(|op| op.detached_disk_files.clone()).collect();
+    let detached = seen.finding.operation.iter().flat_map(|op| &op.detached_disk_files);
+    let files =
+        Vec::from_iter(BTreeSet::from_iter(record.kept_disks.iter().chain(detached).cloned()));
     let kept = files.iter().map(|file| {
         Event::new(*vm, Reason::DiskKept, format!("{file} was detached, and not deleted"))
     });
@@ -64,11 +67,14 @@ fn after_its_vm(situation: &Situation, permit: Permit<Parting>, gone: &Gone) -> 
         kept.chain([Event::new(*vm, Reason::Deleted, permit.evidence())]).collect();
     // A VM that was never seen is missing because its clone failed.
     let left = if *gone == Gone::Missing && record.stage >= vm_record::Stage::Cloned {
-        Some(left(
-            situation,
-            left::Kind::MissingVm,
-            "it could not be found, and nobody was seen to destroy it",
-        ))
+        Some(Left {
+            files,
+            ..left(
+                situation,
+                left::Kind::MissingVm,
+                "it could not be found, and nobody was seen to destroy it",
+            )
+        })
     } else {
         let why = "they are not the VM's own, and were detached before it was destroyed";
         (!files.is_empty()).then(|| Left { files, ..left(situation, left::Kind::Disks, why) })
@@ -123,7 +129,9 @@ fn leave_behind(situation: &Situation, permit: Permit<Parting>) -> Step {
         Some(cluster) => Event::new(cluster, Reason::VMAbandoned, note),
         None => Event::new(*vm, Reason::VMAbandoned, note),
     };
-    let left = Some(left(situation, left::Kind::Vm, permit.evidence()));
+    // A VM that another VSphereVM here has is not lost.
+    let is_anothers = seen.holder.is_some() && situation.record.refused(vm).is_some();
+    let left = (!is_anothers).then(|| left(situation, left::Kind::Vm, permit.evidence()));
     Step::doing(Action::Release(Release { permit, left, entries: entry.into_iter().collect() }))
         .telling([event])
 }

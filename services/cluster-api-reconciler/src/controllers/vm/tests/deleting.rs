@@ -317,3 +317,14 @@ fn a_snapshot_that_holds_a_volume_is_removed_and_not_abandoned() {
         ["govc", "snapshot.remove", "-vm", "VirtualMachine:vm-1", "--", "it's $HOME"]
     );
 }
+
+#[test]
+fn a_volume_is_noted_before_the_destroy_and_recorded_whichever_operation_detached_it() {
+    let mut vm = found(PowerState::Off);
+    vm.disks.push(Disk { key: 2001, file: "[store] volume.vmdk".into(), ..Disk::default() });
+    let mut seen = deleting(Stage::Provisioned, present(vm));
+    assert_eq!(summary(&settle(&mut seen)), "destroy");
+    seen.finding.answer = Answer::Destroyed(Default::default());
+    let Some(Action::Release(release)) = settle(&mut seen).action else { panic!() };
+    assert_eq!(release.left.unwrap().files, ["[store] volume.vmdk"]);
+}

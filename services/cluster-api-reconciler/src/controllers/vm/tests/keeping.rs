@@ -1,5 +1,6 @@
 //! What an object does about its VM's keeper. The rule itself is tested with the permits.
 
+use kube::ResourceExt;
 use mooring_api::{
     external::capi,
     status::conditions::{VM_LOCATED, VM_PROVISIONED},
@@ -67,6 +68,10 @@ fn an_original_takes_its_vm_back_even_while_paused_unless_it_is_giving_it_up() {
     let mut seen = observed(Stage::Provisioned, kept_by("there", Stance::Bids, 1));
     edit(&mut seen.family.cluster).spec.paused = true;
     assert_eq!(summary(&decide(&seen)), "label");
+    annotations::set(object(&mut seen), annotations::ABANDON_VM, "");
+    assert_eq!(summary(&decide(&seen)), "label", "an abandonment counts only in a deletion");
+    object(&mut seen).annotations_mut().remove(annotations::ABANDON_VM);
+    delete(object(&mut seen));
     for annotation in [capi::DELETE_FOR_MOVE, annotations::ABANDON_VM] {
         let mut seen = seen.clone();
         annotations::set(object(&mut seen), annotation, "");
@@ -99,4 +104,29 @@ fn a_record_that_cannot_be_read_is_reported_at_once() {
     seen.record = Err("unknown variant".into());
     let decision = decide(&seen);
     assert_eq!((reason(&decision, VM_LOCATED), decision.wait), ("RecordUnreadable", None));
+}
+
+#[test]
+fn a_paused_original_remembers_that_its_vm_was_handed_over() {
+    let mut seen = observed(Stage::Provisioned, kept_by("there", Stance::Adopts, 1));
+    edit(&mut seen.family.cluster).spec.paused = true;
+    settle(&mut seen);
+    seen.finding.answer = kept_by("elsewhere", Stance::Bids, 1);
+    assert_eq!(summary(&settle(&mut seen)), "nothing");
+}
+
+#[test]
+fn a_paused_copy_notes_a_collection_and_no_refusal() {
+    let mut seen = deleting(Stage::Provisioned, kept_by("there", Stance::Keeps, 9000));
+    seen.holder = Some(Arc::new(named("original")));
+    object(&mut seen).metadata.uid = Some("restored".into());
+    edit(&mut seen.family.cluster).spec.paused = true;
+    assert_eq!(summary(&decide(&seen)), "nothing");
+
+    let mut seen = confirmed(seen);
+    seen.lineage.as_mut().unwrap().as_mut().unwrap().chain =
+        Some(Chain::Gone("MachineSet s".into()));
+    settle(&mut seen);
+    let record = seen.record.unwrap();
+    assert!(record.was_collected(&seen.vm) && record.refusal.is_none());
 }

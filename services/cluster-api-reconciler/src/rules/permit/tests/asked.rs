@@ -93,6 +93,14 @@ fn a_machines_deletion_is_meant_if_its_owners_are_whole_or_once_were() {
         &[
             (|_| {}, "asked"),
             (restored, "asked"),
+            (|case| case.record.collected = case.vm.metadata.uid.clone(), "left"),
+            (
+                |case| {
+                    case.record.collected = case.vm.metadata.uid.clone();
+                    lose_machine(case)
+                },
+                "left",
+            ),
             (lose_owner, "asked"),
             (lose_machine, "asked"),
             (

@@ -2,5 +2,6 @@
 //! repairs are tested so with the repair controller.
 
 mod asked;
+mod claim;
 mod ours;
 mod parting;
