@@ -85,9 +85,10 @@ fn selects(check: &MachineHealthCheck, machine: &Machine) -> Option<bool> {
 /// A health check's `triggerIf` holds even when it is we who replace, and when the check is
 /// paused or its selector cannot be read.
 pub fn within_triggers(view: &View, machine: &Machine) -> Result<(), Lack> {
+    let may_have_joined = |member: &Member| member.is_control_plane() || !view.has_never_come_up();
     let is_unhealthy = |member: &&&Member| {
         member.vm_state.is_gone()
-            || member.machine.status.node_ref.is_none()
+            || member.machine.status.node_ref.is_none() && may_have_joined(member)
             || member.machine.condition_is(Machine::HEALTH_CHECK_SUCCEEDED, ConditionStatus::False)
     };
     for check in view.health_checks.iter().filter(|check| selects(check, machine) != Some(false)) {

@@ -217,6 +217,15 @@ impl Member {
         })
     }
 
+    /// Whether it is a worker's ghost with no trace of a VM. A MachineSet whose cache lags can take
+    /// a new Machine's VSphereMachine for an orphan, and delete it.
+    pub fn is_empty_ghost(&self) -> bool {
+        let has_trace = self.vm.is_some()
+            || self.machine.spec.provider_id.is_some()
+            || self.machine.status.node_ref.is_some();
+        self.ghost && !has_trace && !self.is_control_plane()
+    }
+
     pub fn is_provisioned(&self) -> bool {
         self.vm.as_deref().is_some_and(|vm| {
             VmRecord::of(vm).is_ok_and(|record| record.stage == Stage::Provisioned)

@@ -42,8 +42,17 @@ fn waits(object: &(impl Cached + HasConditions)) -> bool {
 fn cluster_waits(objects: &Objects, cluster: &Key) -> bool {
     let members = IndexKey::Cluster(cluster.clone());
     let own = objects.vsphere_cluster_of(cluster);
+    let is_ghost = |machine: &capi::Machine| {
+        machine
+            .vsphere_machine_name()
+            .is_some_and(|name| objects.vsphere_machines.get(&Key::beside(machine, name)).is_none())
+    };
     own.is_some_and(|own| waits(&*own) || Ledger::of(&own).owed_nodes().next().is_some())
         || objects.remediations.first(&members).is_some()
-        || objects.machines.find(&members).iter().any(|machine| capi::is_deleting(&**machine))
+        || objects
+            .machines
+            .find(&members)
+            .iter()
+            .any(|machine| capi::is_deleting(&**machine) || is_ghost(machine))
         || objects.vms.find(&members).iter().any(|vm| waits(&**vm))
 }

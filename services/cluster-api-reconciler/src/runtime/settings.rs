@@ -34,7 +34,8 @@ pub struct Settings {
     #[arg(long, value_name = "TIME", default_value = "30s", value_parser = parse_duration)]
     pub node_lease_timeout: Duration,
 
-    /// How long after its Node's last sign of life a machine whose VM is missing is replaced.
+    /// How long after its Node's last sign of life a machine whose VM is missing is replaced. A
+    /// worker that has lost its VSphereMachine before it had a VM is replaced at this age.
     #[arg(long, value_name = "TIME", default_value = "5m", value_parser = parse_duration)]
     pub replace_after_stale_lease: Duration,
 

@@ -162,6 +162,23 @@ fn a_replay_neither_restarts_a_task_nor_revives_a_vm() {
 }
 
 #[test]
+fn a_task_id_that_a_reverted_vcenter_gives_out_again_is_another_task() {
+    let succeeded = |method: &str, vm: &str, queued: &str| {
+        let info = Element::new("val")
+            .field("descriptionId", format!("VirtualMachine.{method}"))
+            .reference("entity", &mooring_vsphere::ObjectRef::vm(vm))
+            .field("state", "success")
+            .field("queueTime", queued);
+        update(UpdateKind::Enter, "Task:t-1", vec![("info", info)])
+    };
+    let mut world = World::with(&[vm("vm-1", 1, 1), vm("vm-2", 2, 2)]);
+    world.hears(&[succeeded("destroy", "vm-1", "2026-01-01T00:00:00Z")]);
+    world.hears(&[succeeded("powerOn", "vm-2", "2026-01-01T01:00:00Z")]);
+    assert_eq!(world.inventory.task("t-1").unwrap().kind, TaskKind::Other);
+    assert!(world.inventory.vm("vm-1").is_none() && world.inventory.vm("vm-2").is_some());
+}
+
+#[test]
 fn a_task_that_the_watch_does_not_report_is_read() {
     let running = |id| task(id, "clone", "vm-0", "running");
     let mut world = World::with(&["left", "crowded-out", "listed"].map(running));

@@ -117,8 +117,10 @@ impl Operation {
     /// Returns the status once it has ended, or after `timeout`. The lease
     /// is renewed throughout.
     pub async fn wait(&self, timeout: Duration) -> api::Operation {
-        self.interest.send_modify(|interest| interest.waiters += 1);
-        let _waiter = Waiter(&self.interest);
+        let _waiter = (!self.has_expired()).then(|| {
+            self.interest.send_modify(|interest| interest.waiters += 1);
+            Waiter(&self.interest)
+        });
         self.wait_without_renewing(timeout).await
     }
 
@@ -131,7 +133,9 @@ impl Operation {
 
     /// Returns the status, and renews the lease.
     pub fn get(&self) -> api::Operation {
-        self.interest.send_modify(|interest| interest.last_asked = Instant::now());
+        if !self.has_expired() {
+            self.interest.send_modify(|interest| interest.last_asked = Instant::now());
+        }
         self.status()
     }
 
@@ -139,6 +143,7 @@ impl Operation {
         self.cancelled.cancel();
     }
 
+    /// Once it has, nothing renews it.
     pub(super) fn has_expired(&self) -> bool {
         let interest = self.interest.borrow();
         interest.waiters == 0 && interest.last_asked.elapsed() >= self.lease

@@ -51,8 +51,13 @@ pub(super) async fn restore(
     Ok(())
 }
 
-/// The deletion must end by itself.
+/// The deletion must end with no finalizer removed.
 pub(super) async fn delete(env: &ClusterEnv, namespace: &str) -> Result<()> {
+    // As `doctor` advises: Cluster API cannot delete a Machine whose MachineSet does not exist.
+    let copies = env.kube.in_namespace(namespace);
+    for name in copies.names(kind::MACHINE).await? {
+        copies.patch(kind::MACHINE, &name, json!({"metadata": {"ownerReferences": null}})).await?;
+    }
     env.kube.delete(kind::NAMESPACE, namespace).await?;
     env.kube.gone(kind::NAMESPACE, namespace).await
 }

@@ -228,6 +228,14 @@ impl<'a> FaultInjector<'a> {
         let webhooks = self.env.management.webhooks();
         if !webhooks.is_running() {
             webhooks.start().await?;
+            // Cluster API backs off for up to a quarter of an hour from a creation that was refused.
+            for name in self.env.kube.names(kind::MACHINE_SET).await? {
+                let now = format!("{:?}", std::time::SystemTime::now());
+                self.env
+                    .kube
+                    .annotate(kind::MACHINE_SET, &name, "lab.example/woken", Some(&now))
+                    .await?;
+            }
         }
         for cluster in self.clusters {
             cluster.workload()?.network.heal().await?;

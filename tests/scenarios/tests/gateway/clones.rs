@@ -223,3 +223,21 @@ pub async fn a_repeat_succeeds_even_when_the_template_is_gone(env: &GatewayEnv) 
     assert_eq!(count(env, "CloneVM_Task").await?, 1);
     Ok(())
 }
+
+pub async fn labels_are_written_by_a_clone_and_replaced_by_a_reconfiguration(
+    env: &GatewayEnv,
+) -> Result<()> {
+    let client = Client::of(env);
+    let labelled = |key: &str| [(key.to_owned(), "<a \"b\">".to_owned())].into();
+    let id = client
+        .make(&CloneVirtualMachineRequest { labels: labelled("first"), ..clone_of("web-1") })
+        .await?;
+    assert_eq!(client.vm(&id).await?.labels, labelled("first"));
+    let request = ReconfigureVirtualMachineRequest {
+        identity: Some(id.clone()),
+        labels: labelled("second"),
+        ..Default::default()
+    };
+    client.succeeds(client.vms().reconfigure_virtual_machine(request).await).await?;
+    client.await_vm(&id, |vm| vm.labels == labelled("second")).await.map(drop)
+}

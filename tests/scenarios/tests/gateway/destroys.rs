@@ -1,8 +1,10 @@
 //! What a destroy spares.
 
+use std::time::Duration;
+
 use anyhow::{Context, Result};
 use mooring_lab::{
-    GatewayEnv,
+    GatewayEnv, throughout,
     vcenter::{Fault, FaultKind},
 };
 use mooring_proto::v1::*;
@@ -115,5 +117,24 @@ pub async fn the_last_look_before_a_destroy_is_at_vcenter_itself(env: &GatewayEn
         assert!(client.fails(started, reason).await?.changed_nothing);
     }
     assert_eq!(env.vcenter.vm_names().await?, ["a", "b"]);
+    Ok(())
+}
+
+pub async fn a_destroy_that_nobody_renews_expires(env: &GatewayEnv) -> Result<()> {
+    let client = Client::of(env);
+    let id = client.create("web-1").await?;
+    let delay = env.vcenter.inject(Fault::new(FaultKind::Delay).on("RetrievePropertiesEx")).await?;
+    let lease = Duration::from_secs(3);
+    let request = DestroyVirtualMachineRequest {
+        lease: lease.try_into().ok(),
+        ..client.destroy_request(&id)
+    };
+    let started = client.vms().destroy_virtual_machine(request).await;
+    env.vcenter.struck(delay).await?;
+    throughout(lease, "the VM stays", async || env.vcenter.vm("web-1").await.map(drop)).await?;
+    env.vcenter.clear(delay).await?;
+    // The wait for its end comes too late to renew it.
+    assert!(client.fails(started, ErrorReason::Cancelled).await?.changed_nothing);
+    assert_eq!(count(env, "Destroy_Task").await?, 0);
     Ok(())
 }

@@ -73,6 +73,8 @@ fn main() -> anyhow::Result<std::process::ExitCode> {
         destroys::a_disk_that_the_caller_does_not_own_is_detached,
         destroys::nothing_is_destroyed_while_a_volume_cannot_be_detached,
         destroys::templates_and_running_vms_are_not_destroyed,
+        destroys::a_destroy_that_nobody_renews_expires,
+        clones::labels_are_written_by_a_clone_and_replaced_by_a_reconfiguration,
         destroys::the_last_look_before_a_destroy_is_at_vcenter_itself,
         connections::a_bundle_or_either_thumbprint_is_trusted,
         connections::an_untrusted_vcenter_is_sent_nothing,

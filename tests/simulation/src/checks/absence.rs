@@ -103,6 +103,10 @@ impl Model {
         (!self.witness.forgotten.contains(machine) || self.is_claimed(id)).then_some(id)
     }
 
+    pub(super) fn may_count_as_absent(&self, id: VmId) -> bool {
+        self.witness.allowed_absences.get(&id).is_some_and(|allowed| self.now() <= allowed.until)
+    }
+
     pub fn check_absent(&mut self, object: &str, deed: &str) -> Option<AllowedAbsence> {
         let id = self.live_vm(machine_name(object))?;
         self.check_vm_absent(id, deed)

@@ -8,7 +8,7 @@ use mooring_api::{
     external::capi::{self, Machine},
     status::conditions::{self, HasConditions},
     stored::{annotations, vm_record::VmRecord},
-    v1beta2::VSphereVM,
+    v1beta2::{VSphereCluster, VSphereVM},
 };
 
 use super::limits::Brake;
@@ -123,13 +123,16 @@ impl Model {
                 .vcenter
                 .vm_of(&name)
                 .is_some_and(|id| self.witness.told_destroyed.contains(&id));
-            if !seen_destroyed && !self.wants_remediation(&name) {
+            if !seen_destroyed
+                && !self.wants_remediation(&name)
+                && machine.spec.provider_id.is_some()
+            {
                 self.journal.count("missing VM replaced");
                 self.check_brake(Brake::Losses, &name);
             }
         }
         if machine.is_control_plane()
-            && self.site_of(&name).is_some_and(|site| self.sites[site].initialized)
+            && self.witness.seen_initialized.contains(&machine.spec.cluster_name)
         {
             self.check_quorum(&name);
         }
@@ -140,7 +143,7 @@ impl Model {
         let cluster = self.api.vsphere_clusters.get(&machine.spec.cluster_name);
         let opted_in = cluster.is_some_and(|c| annotations::has(&*c, annotations::RELEASE_AFTER));
         match self.live_vm(&name) {
-            Some(id) if opted_in && !self.witness.allowed_absences.contains_key(&id) => {
+            Some(id) if opted_in && !self.may_count_as_absent(id) => {
                 self.check_timed_release(machine, id)
             }
             _ => drop(self.check_absent(&name, "released from its drain")),
@@ -190,6 +193,11 @@ fn describe<K: Object>(write: Write, old: &K, new: &K) -> String {
     {
         let telling = vm.conditions().iter().filter(|c| c.type_ != conditions::READY);
         changes.extend(telling.map(|condition| condition.reason.clone()));
+    }
+    if let Some(own) =
+        (new as &dyn Any).downcast_ref::<VSphereCluster>().filter(|_| write == Write::Status)
+    {
+        changes.extend(own.conditions().iter().map(|condition| condition.reason.clone()));
     }
     changes.iter().map(|change| format!(" {change}")).collect()
 }

@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 use kube::ResourceExt;
 use mooring_api::{
     external::capi::{self, Machine},
+    provider_id,
     status::{
         conditions::{self, HasConditions},
         wait::Wait,
@@ -51,10 +52,12 @@ impl Model {
     /// A drill's deletion ends by itself, or says what a person must do.
     fn review_drill(&mut self) -> bool {
         let has_drill = self.has_drill();
-        let vms = self.api.vms.of_drill();
-        let is_explained = vms
+        let (vms, machines) = (self.api.vms.of_drill(), self.api.vsphere_machines.of_drill());
+        let mut shown = vms
             .iter()
-            .any(|vm| vm.conditions().iter().any(|it| Wait::parse(&it.message).command.is_some()));
+            .flat_map(|vm| vm.conditions())
+            .chain(machines.iter().flat_map(|own| own.conditions()));
+        let is_explained = shown.any(|it| Wait::parse(&it.message).command.is_some());
         require!(self, "stuck", !has_drill || is_explained, "the drill's deletion does not end");
         if has_drill || self.drill.process.running {
             self.discard_drill();
@@ -129,7 +132,13 @@ impl Model {
     /// A VM may outlive its objects only by the rules, and must then be reported.
     fn review_orphan_vms(&mut self) -> bool {
         let is_orphan = |&id: &usize| {
-            self.vcenter[id].site.is_some() && self.vcenter[id].exists() && !self.is_claimed(id)
+            let vm = &self.vcenter[id];
+            let published = self
+                .api
+                .vsphere_machines
+                .get(&vm.name)
+                .and_then(|own| provider_id::parse(own.spec.provider_id.as_ref()?));
+            vm.site.is_some() && vm.exists() && !self.is_claimed(id) && published != Some(vm.bios)
         };
         let orphans: Vec<_> = self.vcenter.ids().filter(is_orphan).collect();
         for &id in &orphans {

@@ -29,8 +29,9 @@ impl Model {
             self.witness.last_shown.insert(id, shown);
         } else if let Some(before) = before {
             let has_task = |method| self.vcenter.has_recent_task(method, &before.reference);
-            before.left_alive =
-                watched && !vm.destroyed_by_task || vm.migrated_away && has_task("relocate");
+            // A destroy that fails as its VM goes may have done its work all the same.
+            before.left_alive = !has_task("destroy")
+                && (watched && !vm.destroyed_by_task || vm.migrated_away && has_task("relocate"));
             before.has_left = true;
         }
     }

@@ -175,6 +175,7 @@ impl Model {
                 && VmRecord::of(object).is_ok_and(|it| it.template.is_some());
             let had_to_go = self.witness.doomed.contains(&name)
                 && (is_plain || is_first_object)
+                && !self.witness.given_stale_owner.contains(&name)
                 && !is_abandoned;
             require!(self, "leak", !had_to_go, "{name} was left, though its deletion was meant");
             self.witness.left.insert(name.clone());

@@ -76,6 +76,7 @@ impl Model {
         told.filter(|&(_, since)| since + STALENESS < self.now()).map(|(&id, _)| id).filter(|id| {
             let vm = &self.vcenter[*id];
             !self.witness.told_destroyed.contains(id)
+                && !self.objects_for(&vm.name).is_empty()
                 && vm.site.is_some_and(|site| self.sites[site].paused_since.is_none())
                 && self.api.machines.get(&vm.name).is_some_and(|m| m.bios_uuid() == Some(vm.bios))
         })

@@ -41,6 +41,12 @@ pub struct Witness {
     pub remediation_asked: BTreeSet<String>,
     /// When the reconciler last said that the Node of a missing VM was alive.
     said_alive: BTreeMap<String, Millis>,
+    /// Machines whose Node was ever said to be alive while their VM was missing.
+    was_alive: BTreeSet<String>,
+    /// Live Machines that were given a stale owner.
+    pub given_stale_owner: BTreeSet<String>,
+    /// Clusters whose control plane Cluster API has ever seen to answer.
+    pub seen_initialized: BTreeSet<String>,
     pub is_moving: bool,
     pub has_lost_a_crd: bool,
     /// When a fault last struck that can keep the reconciler from its VMs.
@@ -79,6 +85,9 @@ impl Model {
             && self.process.followers.values().any(|it| !it.heard_since.is_empty());
         if event.reason == "NodeStillAlive" && is_followed && !self.process.reconcile.is_drills {
             self.witness.said_alive.insert(about.to_owned(), self.now());
+        }
+        if event.reason == "NodeStillAlive" || event.note.contains("renewing its Lease") {
+            self.witness.was_alive.insert(machine_name(about).to_owned());
         }
         if event.warning {
             self.witness.warnings.push(event);

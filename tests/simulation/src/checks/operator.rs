@@ -25,15 +25,23 @@ enum Remedy {
     Abandon,
 }
 
+/// What is said of a machine that only its deletion mends, where Mooring leaves that to the person.
+const WITH_NO_COMMAND: [&str; 6] = [
+    "VSphereMachine is gone",
+    "could lose etcd",
+    "setting is report",
+    "triggerIf",
+    "register it again",
+    "do not single out",
+];
+
 /// A wait that promises to end by itself needs no remedy.
 fn remedy(type_: &str, wait: &Wait) -> Option<Remedy> {
     match wait.command.as_deref() {
         _ if wait.to_string().contains("mooring adopt") => Some(Remedy::Adopt),
-        // No command is given for a control plane's last machines, so the person decides.
+
         None if wait.next.is_none()
-            && ["VSphereMachine is gone", "could lose etcd", "setting is report"]
-                .iter()
-                .any(|words| wait.what.contains(words)) =>
+            && WITH_NO_COMMAND.iter().any(|words| wait.what.contains(words)) =>
         {
             Some(Remedy::DeleteMachine)
         }
@@ -113,10 +121,14 @@ impl Model {
         let called_for = match remedy {
             Remedy::Adopt => self.drill.has_begun,
             Remedy::Release => gone || self.witness.remediation_asked.contains(name),
-            Remedy::DeleteMachine => gone || orphaned || uncertain,
+            Remedy::DeleteMachine => gone || orphaned || uncertain || self.wants_remediation(name),
             Remedy::DeleteObject => !self.api.machines.has(name),
-            Remedy::Abandon => uncertain,
+            Remedy::Abandon => uncertain || self.witness.was_alive.contains(name),
         };
+        // No VSphereVM can be made until the last of the old ones has gone.
+        if !called_for && self.api.deleted_crd.is_some() {
+            return false;
+        }
         require!(self, "stuck", called_for, "{name} asks a person for {remedy:?}, and need not");
         note!(self, "person: follows the advice on {name}: {remedy:?}");
         self.journal.count(&format!("person: {remedy:?}"));

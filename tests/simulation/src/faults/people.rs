@@ -4,7 +4,7 @@
 use kube::ResourceExt;
 use mooring_api::{
     external::capi::{self, Cluster, Machine, MachineHealthCheck},
-    stored::annotations,
+    stored::{annotations, vm_record::VmRecord},
     v1beta2::{ConditionStatus, VSphereMachine, VSphereVM},
 };
 
@@ -43,7 +43,7 @@ impl Model {
                 self.edit(&name, |it: &mut Machine| {
                     it.owner_references_mut().iter_mut().for_each(|owner| owner.uid = uid.clone())
                 });
-                self.witness.restored.extend(machine.uid());
+                self.witness.given_stale_owner.insert(name.clone());
                 self.mend_later(Mend::OwnersRemoved);
             }
             Fault::Abandoned => self.abandon(&name),
@@ -135,13 +135,16 @@ impl Model {
     fn is_fit_to_copy(&self) -> bool {
         let is_fit = |machine: &Machine| {
             let name = machine.name_any();
-            let is_whole = self.api.vms.get(&name).is_some_and(|vm| !capi::is_deleting(&*vm))
-                && self
-                    .api
-                    .vsphere_machines
-                    .get(&name)
-                    .is_some_and(|own| !capi::is_deleting(&*own));
+            let is_whole = self.api.vms.get(&name).is_some_and(|vm| {
+                !capi::is_deleting(&*vm)
+                    && VmRecord::of(&vm).is_ok_and(|record| record.is_bound(&vm))
+            }) && self
+                .api
+                .vsphere_machines
+                .get(&name)
+                .is_some_and(|own| !capi::is_deleting(&*own));
             is_whole
+                && !self.witness.given_stale_owner.contains(&name)
                 && !capi::is_deleting(machine)
                 && machine.condition_is(Machine::READY, ConditionStatus::True)
         };

@@ -93,6 +93,9 @@ impl Model {
         }
         let connected = self.cluster_api_reaches(site);
         status.initialization.control_plane_initialized |= connected;
+        if connected {
+            self.witness.seen_initialized.insert(name.clone());
+        }
         let probe = cluster.condition(Cluster::REMOTE_CONNECTION_PROBE).map(|probe| probe.status);
         if status.initialization.control_plane_initialized && probe != Some(truth(connected)) {
             let type_ = Cluster::REMOTE_CONNECTION_PROBE;

@@ -58,7 +58,10 @@ impl Model {
         let is_off = self.api.health_checks.get(&self.sites[site].name).is_none_or(|it| {
             capi::is_paused(&*it, None) || self.sites[site].unchecked_since.is_some()
         });
-        let Some(check) = self.sites[site].health_check.filter(|_| !is_blind && !is_off) else {
+        let Some(check) = self.sites[site]
+            .health_check
+            .filter(|_| !is_blind && !is_off && self.api.deleted_crd.is_none())
+        else {
             return;
         };
         let mut machines = self.api.machines.of_cluster(&self.sites[site].name);

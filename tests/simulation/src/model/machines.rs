@@ -142,6 +142,10 @@ impl Model {
                 note!(self, "cluster api: deletes Node {name}");
                 self.remove_nodes(site, |node| node.name == name);
             }
+            // With no VSphereMachine to wait for, it may go before any provider has seen its owner.
+            if self.witness.given_stale_owner.contains(&name) {
+                self.witness.doomed.insert(name.clone());
+            }
             self.erase::<Machine>(&name);
         }
     }

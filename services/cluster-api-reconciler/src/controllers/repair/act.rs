@@ -44,7 +44,7 @@ pub async fn act(
         context.update(&*view.vsphere_cluster, pruned).await?;
     }
     if ours {
-        context.annotate(&*view.vsphere_cluster, &plan.ledger).await?;
+        context.annotate(&view.vsphere_cluster, &plan.ledger).await?;
     }
     // One failure must not keep the other machines waiting.
     let mut outcome = Ok(());
@@ -136,7 +136,7 @@ async fn restart(
     match counted {
         _ if problem.reason() == ErrorReason::GatewayUnavailable => {}
         RestartCount::Ledger(key) => {
-            context.annotate(&*view.vsphere_cluster, &[(key.clone(), None)].into()).await?
+            context.annotate(&view.vsphere_cluster, &[(key.clone(), None)].into()).await?
         }
         RestartCount::Remediation { old, .. } => {
             if let Some(current) = context.objects.remediations.get(&Key::of(&**old)) {

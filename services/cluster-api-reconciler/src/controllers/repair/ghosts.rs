@@ -60,7 +60,7 @@ pub fn decide(view: &View, plan: &mut Plan) {
                     event,
                 });
             }
-            _ if ghost.is_deleting() || ghost.vm_state.is_gone() => {}
+            _ if ghost.is_deleting() || ghost.vm_state.is_gone() || ghost.is_empty_ghost() => {}
             _ => {
                 let what = "The Machine's VSphereMachine is gone, and its VM is not known to be. A restore in progress looks the same, so both are kept until the Machine is deleted";
                 plan.pending(

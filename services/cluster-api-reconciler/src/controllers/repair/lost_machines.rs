@@ -37,6 +37,7 @@ pub fn decide(view: &View, settings: &Settings, plan: &mut Plan) {
             count_loss(view, member, plan);
         }
         let what = match (&member.vm_state, member.ghost) {
+            _ if member.is_empty_ghost() => "The Machine's VSphereMachine is gone",
             (_, true) => "The Machine's VSphereMachine and VM are both gone",
             (VmState::Destroyed, _) => "The Machine's VM was destroyed",
             _ => "The Machine's VM is missing",

@@ -160,7 +160,9 @@ async fn release(
     Release { permit, left, entries }: Release,
 ) -> Result<(), ApiError> {
     if let Some(left) = &left
-        && let Err(error) = context.record_left(left).await
+// An abandonment does not wait for its record, so one lost call must not cost that.
+&& context.record_left(left).await.is_err()
+&& let Err(error) = context.record_left(left).await
     {
         if !is_abandoned(&seen.vm, &seen.family) {
             let reported = status::unrecorded(&seen.vm, &error.to_string(), context.now());
@@ -172,7 +174,7 @@ async fn release(
     spans::permitted("let the VSphereVM go", permit.evidence());
     if let Some(cluster) = &seen.family.vsphere_cluster {
         let changes = entries.iter().map(|entry| (entry.key(), Some(entry.value()))).collect();
-        context.annotate(&**cluster, &changes).await?;
+        context.annotate(cluster, &changes).await?;
     }
     for uuid in
         [vm_record::bios_uuid, vm_record::instance_uuid].iter().filter_map(|of| of(&seen.vm))

@@ -140,11 +140,14 @@ pub async fn observe(
     let policy = family.vsphere_cluster.as_deref().map(Policy::of).unwrap_or_default();
     let (mut heartbeat, mut brake, mut offline_neighbours) = (Heartbeat::NoNode, None, 0);
     let mut holder = None;
+    if matches!(finding.answer, Answer::Missing(_))
+        || record.as_ref().is_ok_and(|record| record.seen_alive)
+    {
+        let workload = Key::cluster_of(&*vm).and_then(|cluster| context.world.workload(&cluster));
+        heartbeat = Heartbeat::of(workload.as_deref(), vm_record::bios_uuid(&vm));
+    }
     match &finding.answer {
         Answer::Missing(_) => {
-            let workload =
-                Key::cluster_of(&*vm).and_then(|cluster| context.world.workload(&cluster));
-            heartbeat = Heartbeat::of(workload.as_deref(), vm_record::bios_uuid(&vm));
             let vsphere_cluster = family.vsphere_cluster.as_deref();
             brake =
                 vsphere_cluster.and_then(|c| Brake::on_losses(context, c).holds(&context.settings));

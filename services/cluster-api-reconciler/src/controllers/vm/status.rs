@@ -48,6 +48,11 @@ pub fn describe(
     let mut conditions = vm.edit_conditions(situation.now);
     // The VSphereCluster reports on vCenter. CAPV's copy here would never be brought up to date.
     conditions.remove(conditions::VCENTER_AVAILABLE);
+    // Repair writes these of a Machine, and has none here to take them back for.
+    if situation.seen.family.machine.is_none() {
+        conditions.remove(conditions::DELETION_BLOCKED);
+        conditions.remove(conditions::REPAIR_PENDING);
+    }
     let doubt = describe_location(&mut conditions, situation);
     describe_deletion(&mut conditions, situation, step);
     describe_pci_devices(&mut conditions, situation);
@@ -160,13 +165,14 @@ fn describe_location(conditions: &mut Editor, situation: &Situation) -> Option<R
         (Verdict::VCenterUnavailable(_), _) => return None,
         (Verdict::Gone(_), Some(why)) => {
             let what = format!("{}. That is not acted on, because {why}", Gone::Missing.describe());
-            (
-                Some(Reason::Braked),
-                Wait::on(what).command(release_command(
-                    situation.vm.metadata.namespace.as_deref(),
-                    &situation.machine_name(),
-                )),
-            )
+            let namespace = situation.vm.metadata.namespace.as_deref();
+            let command = situation
+                .seen
+                .family
+                .machine
+                .as_ref()
+                .map(|_| release_command(namespace, &situation.machine_name()));
+            (Some(Reason::Braked), Wait { command, ..Wait::on(what) })
         }
         (Verdict::Suspect { reason, why, until }, _) => {
             let next = until

@@ -151,7 +151,9 @@ pub fn is_seen_alive(
     now: Timestamp,
 ) -> bool {
     let Some(missing_since) = finding.missing_since else {
-        return known && !matches!(finding.answer, Answer::Present(..) | Answer::Destroyed(_));
+        return known
+            && !matches!(finding.answer, Answer::Present(..) | Answer::Destroyed(_))
+            && !matches!(heartbeat, Heartbeat::Silent { .. });
     };
     match heartbeat {
         Heartbeat::Alive => known || now >= missing_since + settings.missing_vm_grace,

@@ -14,7 +14,7 @@ use mooring_api::{
 use mooring_proto::v1::{DestroyVirtualMachineRequest, PowerOffVirtualMachineRequest};
 
 use super::{Chain, Lineage, Now, Permit, Settled, VmAct};
-use crate::state::is_owned_by;
+use crate::state::{Family, is_owned_by};
 
 /// What the deletion of a VSphereVM means for its VM.
 #[derive(Debug, Clone, PartialEq)]
@@ -48,6 +48,7 @@ impl Intent {
     /// | Its Machine | And | The VM |
     /// |---|---|---|
     /// | Any | The deletion comes from that of a CRD | Is left |
+    /// | Is gone | So are the Cluster and the VSphereCluster | Is left |
     /// | Is gone or being deleted | It was seen to be collected | Is left |
     /// | Is gone | There is a claim | Is destroyed |
     /// | Is being deleted | An owner has another uid | Is left |
@@ -64,6 +65,9 @@ impl Intent {
         if let Some(crd) = &lineage.deleted_crd {
             let why = format!("the CRD {crd} was deleted, and that does not ask for any VM to go");
             return Self::Leaves(Leaving { why, is_uninstall: true });
+        }
+        if let Family { machine: None, cluster: None, vsphere_cluster: None, .. } = lineage.family {
+            return leaves("its cluster is gone, and with it the credentials".into());
         }
         if record.was_collected(vm)
             && lineage.family.machine.as_deref().is_none_or(capi::is_deleting)

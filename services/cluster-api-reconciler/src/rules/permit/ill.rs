@@ -58,7 +58,6 @@ impl Ill {
         settings: &Settings,
         now: Timestamp,
     ) -> Result<Self, Lack> {
-        view.allows(RepairKind::Remediate, settings)?;
         if annotations::has(&*member.machine, capi::SKIP_REMEDIATION) {
             return Err(Lack::new(
                 Reason::RemediationSkipped,
@@ -74,7 +73,7 @@ impl Ill {
             return Err(Lack::new(Reason::NoHealthCheck, why)
                 .then("It goes on if a health check that is in force asks"));
         }
-        view.passes(view.remediation_brake, &member.name(), settings)?;
+
         let guest = running_or_stopped(member)?;
         let false_start = member.is_control_plane() && view.has_never_come_up();
         if false_start {
@@ -96,6 +95,9 @@ impl Ill {
             );
             return Err(lack.then("The health check takes its request back"));
         };
+        // Only now, since these come with the advice to replace the Machine by hand.
+        view.allows(RepairKind::Remediate, settings)?;
+        view.passes(view.remediation_brake, &member.name(), settings)?;
         // A VM that someone powered off is not powered on, but gets the same time to come back.
         let off_since =
             request.creation_timestamp().filter(|_| !guest.powered_on).map(|time| time.0);

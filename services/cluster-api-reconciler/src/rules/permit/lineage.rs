@@ -189,15 +189,12 @@ fn causes(family: &Family, above: Option<ApiResource>) -> Vec<ApiResource> {
             vm,
         ];
     };
-    if family.cluster.as_deref().is_some_and(capi::is_deleting) {
-        vec![cluster]
-    } else if capi::is_deleting(own) {
-        vec![above.unwrap_or(machine)]
-    } else if family.vsphere_machine.as_deref().is_none_or(capi::is_deleting) {
-        vec![vsphere_machine]
-    } else {
-        vec![vm]
+    let cluster = family.cluster.as_deref().is_some_and(capi::is_deleting).then_some(cluster);
+    if capi::is_deleting(own) {
+        return vec![cluster.or(above).unwrap_or(machine)];
     }
+    let is_from_above = family.vsphere_machine.as_deref().is_none_or(capi::is_deleting);
+    cluster.into_iter().chain([if is_from_above { vsphere_machine } else { vm }]).collect()
 }
 
 /// A CRD stays, as being deleted, until its last object has gone.

@@ -8,7 +8,7 @@ use crate::{
     rules::view::{Member, View},
     runtime::{
         settings::{RepairKind, Settings},
-        time::clock,
+        time::{after, clock},
     },
     state::{Heartbeat, VmState},
 };
@@ -24,6 +24,9 @@ impl Lost {
         settings: &Settings,
         now: Timestamp,
     ) -> Result<Option<Self>, Lack> {
+        if member.is_empty_ghost() {
+            return Self::never_made(view, member, settings, now).map(Some);
+        }
         let missing_since = match member.vm_state {
             VmState::Destroyed => None,
             VmState::Missing { since, .. } => Some(since),
@@ -66,5 +69,26 @@ impl Lost {
             "its VM has been missing since {}, and {sign}",
             clock(missing_since)
         ))))
+    }
+
+    /// Its deletion can destroy nothing, since no object of it names a VM.
+    fn never_made(
+        view: &View,
+        member: &Member,
+        settings: &Settings,
+        now: Timestamp,
+    ) -> Result<Self, Lack> {
+        view.passes(view.loss_brake, &member.name(), settings)?;
+        view.allows(RepairKind::ReplaceMachine, settings)?;
+        let created =
+            member.machine.metadata.creation_timestamp.as_ref().map_or(now, |time| time.0);
+        let deadline = after(created, settings.replace_after_stale_lease);
+        if now < deadline {
+            let lack = Lack::new(Reason::WaitingToReplace, "a restore in progress looks the same");
+            return Err(lack
+                .then(format!("It is replaced at {}", clock(deadline)))
+                .until(deadline));
+        }
+        Ok(Self("it has no provider id, no Node and no VSphereVM".into()))
     }
 }

@@ -100,6 +100,9 @@ impl Triggers for VSphereMachine {
         if let Some(old) = &change.old {
             spans::machine_changed(old, change.new.as_deref());
         }
+        if change.new.is_none() {
+            context.enqueue_every_orphan_search();
+        }
         let gates = change.affects(|machine| (meaning(machine), machine.spec.provider_id.clone()));
         for vsphere_machine in change.sides() {
             context.enqueue(Controller::Machine, Key::of(vsphere_machine));

@@ -1,6 +1,6 @@
 //! Clusters that kubeadm's control plane provider does not run.
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use mooring_lab::{ClusterEnv, eventually, kubernetes::kind};
 use serde_json::json;
 
@@ -77,6 +77,17 @@ pub async fn leases_are_followed_with_no_control_plane_provider(env: &ClusterEnv
     let workload = &cluster.workload()?.kube;
     add_node(workload, "m", &format!("vsphere://{}", vm.bios_uuid), "").await?;
     let story = async {
+        // Cluster API watches no Nodes here, and finds this one only when its Machine changes.
+        eventually("the Machine to have its Node", async || {
+            let now = format!("{:?}", std::time::SystemTime::now());
+            env.kube.annotate(kind::MACHINE, "m", "lab.example/woken", Some(&now)).await?;
+            ensure!(
+                env.kube.get(kind::MACHINE, "m").await?["status"]["nodeRef"].is_object(),
+                "it has none"
+            );
+            Ok(())
+        })
+        .await?;
         env.kube.condition(kind::VSPHERE_CLUSTER, "c", "WorkloadAPIReachable", "True").await?;
         vanish(env, &["m"]).await?;
         env.kube.delete(kind::CLUSTER, "c").await?;

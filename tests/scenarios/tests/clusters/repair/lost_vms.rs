@@ -51,7 +51,7 @@ pub async fn a_destroyed_worker_is_replaced_with_or_without_a_health_check(
     // Replacing the only control plane machine would not bring the cluster back.
     let [only] = exactly(cluster.control_planes().await?)?;
     destroy(env, &only).await?;
-    held_back(env, &only, "QuorumAtRisk", &["0 of the other 0"]).await?;
+    held_back(env, &only, "QuorumAtRisk", &["the only control plane machine"]).await?;
     assert_eq!(env.vcenter.calls().await?["CloneVM_Task"], 4, "one for each Machine there was");
     Ok(())
 }

@@ -67,6 +67,16 @@ fn the_opt_in_release_has_limits() {
             (|view| view.members[1].vm_state = VmState::Unknown, "m1 DrainBlocked"),
             (|view| delete(machine_of(view, 2)), "release m1, m2 DrainBlocked"),
             (|view| delete(machine_of(view, 0)), "release m1, m0 DrainBlocked"),
+            (
+                |view| {
+                    let released = machine_of(view, 2);
+                    delete_past_hooks(released);
+                    capi::EXCLUDE_DRAIN_AND_VOLUME_WAIT
+                        .iter()
+                        .for_each(|key| annotations::set(released, key, ""))
+                },
+                "m1 DrainBlocked"
+            ),
             (|view| note(view, Kind::Released, 20, 60), "release m1"),
             (
                 |view| (20..22).for_each(|number| note(view, Kind::Released, number, 60)),

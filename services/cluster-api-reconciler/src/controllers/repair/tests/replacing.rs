@@ -167,6 +167,46 @@ fn a_ghost_is_deleted_only_once_its_vm_is_gone() {
 }
 
 #[test]
+fn a_ghost_that_never_had_a_vm_is_replaced_once_no_restore_can_explain_it() {
+    fn created(view: &mut View, seconds_ago: u64) {
+        machine_of(view, 1).metadata.creation_timestamp =
+            Some(mooring_api::status::conditions::whole_seconds(ago(seconds_ago)));
+    }
+    let ghost = || {
+        let mut view = healthy(1, 4);
+        let Member { machine, confirmed, .. } = view.members[1].clone();
+        view.members[1] = Member { machine, confirmed, ghost: true, ..Member::default() };
+        machine_of(&mut view, 1).status = Default::default();
+        created(&mut view, 300);
+        view
+    };
+    check!(
+        ghost,
+        [
+            (|_| {}, "delete m1"),
+            (|view| created(view, 299), "WaitingToReplace"),
+            (|view| view.members[1].confirmed = None, "confirm m1"),
+            (|view| view.policy.replace = false, "ReportOnly"),
+            (|view| view.loss_brake.cluster = MANY, "Braked"),
+            (
+                |view| machine_of(view, 1).spec.provider_id = Some("other://1".into()),
+                "GhostMachine"
+            ),
+            (|view| machine_of(view, 1).status.node_ref = Some(Default::default()), "GhostMachine"),
+            (|view| view.members[1].vm = view.members[2].vm.clone(), "m1 GhostMachine"),
+            (
+                |view| drop(
+                    machine_of(view, 1)
+                        .labels_mut()
+                        .insert(capi::CONTROL_PLANE_LABEL.into(), String::new())
+                ),
+                "GhostMachine"
+            ),
+        ]
+    );
+}
+
+#[test]
 fn a_control_plane_keeps_its_quorum() {
     let after = |size, lost: usize, external_etcd| {
         let view = (0..lost)
@@ -190,6 +230,7 @@ fn a_control_plane_keeps_its_quorum() {
                 "m0 WaitingForControlPlane"
             ),
             (|view| delete(edit(&mut view.members[1].vm)), "m0 QuorumAtRisk"),
+            (|view| machine_of(view, 1).status.conditions.clear(), "m0 QuorumAtRisk"),
             (
                 |view| {
                     machine_of(view, 1).status.conditions.push(capi_condition(

@@ -9,7 +9,7 @@ use mooring_api::{
 };
 
 use super::*;
-use crate::state::NodeCondition;
+use crate::{rules::permit::VmAct, state::NodeCondition};
 
 fn guest(view: &mut View, number: usize) -> &mut Guest {
     let VmState::Present(guest) = &mut view.members[number].vm_state else { panic!() };
@@ -61,6 +61,9 @@ fn an_offline_control_plane_vm_is_restarted_with_every_restraint() {
             (|view| view.members[0].ours = None, "m0 WaitingForKeeper"),
             (|view| set_stage(view, 0, Stage::Cloned), "m0 WaitingForProvisioning"),
             (|view| guest(view, 0).offline_networks.clear(), ""),
+            (|view| guest(view, 0).powered_on = false, ""),
+            (|view| view.members[0].ghost = true, "m0 GhostMachine"),
+            (|view| annotations::set(machine_of(view, 0), capi::PAUSED, ""), ""),
             (|view| cut(view, 3600, true), ""),
             (|view| view.workload = healthy(0, 0).workload, ""),
         ],
@@ -179,6 +182,13 @@ fn a_request_that_merely_lies_there_deletes_nothing() {
             (|_| {}, "delete m0"),
             (|view| answers(view, "False"), "delete m0"),
             (|view| answers(view, "True"), "m0 NoSymptom"),
+            (
+                |view| {
+                    answers(view, "True");
+                    view.policy.replace = false
+                },
+                "m0 NoSymptom"
+            ),
             (|view| annotations::set(health_check(view), capi::PAUSED, ""), "m0 NoHealthCheck"),
             (|view| delete(health_check(view)), "m0 NoHealthCheck"),
             (|view| health_check(view).spec.remediation.template_ref = None, "m0 NoHealthCheck"),
@@ -270,6 +280,10 @@ fn a_first_control_plane_machine_that_never_comes_up_is_replaced_three_times() {
             (|view| (7..10).for_each(|vm| note(view, Kind::FalseStart, vm, 60)), "m0 FalseStarts"),
             (|view| view.cluster = Arc::new(cluster()), "m0 WaitingForWorkloadAPI"),
             (
+                |view| drop(machine_of(view, 0).labels_mut().remove(capi::CONTROL_PLANE_LABEL)),
+                "m0 WaitingForWorkloadAPI"
+            ),
+            (
                 |view| machine_of(view, 0).status.node_ref = Some(Default::default()),
                 "m0 WaitingForWorkloadAPI"
             ),
@@ -284,4 +298,11 @@ fn a_first_control_plane_machine_that_never_comes_up_is_replaced_three_times() {
             ),
         ],
     );
+}
+
+#[test]
+fn a_restart_expires_in_the_gateway() {
+    let Act::Restart { permit, .. } = plan(&offline()).repairs.remove(0).act else { panic!() };
+    let VmAct::Reset(request) = permit.into_act() else { panic!() };
+    assert_eq!(request.lease.unwrap().seconds, 20);
 }

@@ -5,6 +5,7 @@ use std::time::Duration;
 use jiff::Timestamp;
 use kube::ResourceExt;
 use mooring_api::{
+    external::capi,
     status::{
         conditions::{self, HasConditions},
         reason::Reason,
@@ -36,6 +37,7 @@ use crate::{
         time::clock,
         world::{Event, Harmless},
     },
+    state::Heartbeat,
 };
 
 const DEFAULT_GUEST_TIMEOUT: Duration = Duration::from_secs(300);
@@ -98,7 +100,9 @@ pub fn tear_down(situation: &Situation) -> Step {
         Verdict::Suspect { why, until: Some(at), .. } => {
             waiting(why.clone(), format!("It counts as gone at {}", clock(*at)))
         }
-        Verdict::Suspect { why, reason: Reason::NodeStillAlive, .. } => {
+        Verdict::Suspect { why, reason: Reason::NodeStillAlive, .. }
+            if can_fall_silent(situation) =>
+        {
             waiting(why.clone(), "It counts as gone if the Node falls silent".into())
         }
         Verdict::Unknown { why, reason: Reason::WaitingForClone | Reason::WaitingForTask } => {
@@ -118,6 +122,12 @@ pub fn tear_down(situation: &Situation) -> Step {
         action: situation.hold_back().filter(|_| situation.teardown_under_way().is_none()),
         ..step
     }
+}
+
+/// The workload API of a cluster that is being deleted does not come back.
+fn can_fall_silent(Situation { seen, .. }: &Situation) -> bool {
+    !matches!(seen.heartbeat, Heartbeat::Unreadable { .. })
+        || !seen.family.cluster.as_deref().is_some_and(capi::is_deleting)
 }
 
 fn stop_and_destroy(situation: &Situation, found: &VirtualMachine) -> Step {

@@ -57,7 +57,8 @@ fn only_our_own_marker_skips_the_lookup() {
 #[test]
 fn nothing_of_our_own_blocks_it() {
     let mut seen = running();
-    seen.family = Family::default();
+    // Only the credentials are needed.
+    seen.family = Family { vsphere_cluster: seen.family.vsphere_cluster, ..Family::default() };
     seen.brake = Some("many are missing".into());
     object(&mut seen).spec.vm.tag_ids = vec!["unsupported".into()];
     assert_eq!(summary(&decide(&seen)), "power off");

@@ -36,6 +36,7 @@ fn by_hand() -> Case {
     let family = Family {
         vsphere_machine: Some(Arc::new(owner)),
         machine: Some(Arc::new(machine)),
+        cluster: Some(Arc::new(cluster())),
         ..Family::default()
     };
     let lineage = Lineage {
@@ -103,6 +104,13 @@ fn a_machines_deletion_is_meant_if_its_owners_are_whole_or_once_were() {
             ),
             (lose_owner, "asked"),
             (lose_machine, "asked"),
+            (
+                |case| {
+                    lose_machine(case);
+                    case.lineage.family.cluster = None
+                },
+                "left",
+            ),
             (
                 |case| {
                     restored(case);
@@ -195,6 +203,15 @@ fn a_deletion_below_the_machine_is_meant_only_if_nothing_was_collected() {
             ),
             (|case| case.lineage.deleted_crd = Some("vspherevms".into()), "left"),
             (|case| control_plane(case, 2), "asked"),
+            (
+                |case| {
+                    control_plane(case, 1);
+                    case.record.stage = Stage::Cloned;
+                    edit(&mut case.lineage.family.machine).status.node_ref =
+                        Some(Default::default())
+                },
+                "QuorumAtRisk",
+            ),
             (|case| control_plane(case, 1), "QuorumAtRisk"),
             (
                 |case| {
@@ -226,4 +243,7 @@ fn the_permit_and_its_request_expire_with_the_read() {
     assert!(!permit.has_expired(now() + LEASE / 2) && permit.has_expired(now() + LEASE));
     let VmAct::Destroy(request) = permit.into_act() else { panic!() };
     assert_eq!(request.lease.unwrap().seconds, 15);
+    let permit = asked.to_power_off(&Settled::assumed(), Default::default(), now());
+    let VmAct::PowerOff(request) = permit.into_act() else { panic!() };
+    assert_eq!(request.lease.unwrap().seconds, 20);
 }
