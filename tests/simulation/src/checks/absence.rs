@@ -107,6 +107,11 @@ impl Model {
         self.witness.allowed_absences.get(&id).is_some_and(|allowed| self.now() <= allowed.until)
     }
 
+    /// Whether a VM that was missing has been found since.
+    pub(super) fn has_returned(&self, id: VmId) -> bool {
+        self.vcenter[id].is_listed() && !self.witness.told_missing.contains_key(&id)
+    }
+
     pub fn check_absent(&mut self, object: &str, deed: &str) -> Option<AllowedAbsence> {
         let id = self.live_vm(machine_name(object))?;
         self.check_vm_absent(id, deed)
@@ -157,7 +162,9 @@ impl Model {
             vm.site.is_some() && vm.name == new.name && vm.exists()
         });
         for id in twins.collect::<Vec<_>>() {
-            let lost = self.witness.forgotten.contains(&new.name) && !self.is_claimed(id);
+            let is_untraceable = !self.is_claimed(id)
+                || !self.vcenter[id].is_listed() && !self.has_been_recorded(&new.name);
+            let lost = self.witness.forgotten.contains(&new.name) && is_untraceable;
             let unseen = self.witness.allowed_absences.contains_key(&id)
                 && !self.has_been_recorded(&new.name);
             require!(self, "one VM", lost || unseen, "a second VM was cloned for {}", new.name);

@@ -143,7 +143,7 @@ impl Model {
         let cluster = self.api.vsphere_clusters.get(&machine.spec.cluster_name);
         let opted_in = cluster.is_some_and(|c| annotations::has(&*c, annotations::RELEASE_AFTER));
         match self.live_vm(&name) {
-            Some(id) if opted_in && !self.may_count_as_absent(id) => {
+            Some(id) if opted_in && (!self.may_count_as_absent(id) || self.has_returned(id)) => {
                 self.check_timed_release(machine, id)
             }
             _ => drop(self.check_absent(&name, "released from its drain")),

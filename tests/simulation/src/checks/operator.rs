@@ -102,8 +102,12 @@ impl Model {
         let advice = shown.chain(warnings.map(|event| (String::new(), event.note.clone())));
         let deletable = self.api.machines.get(name).is_some_and(|m| !capi::is_deleting(&*m));
         let remedies = advice.filter_map(|(type_, message)| remedy(&type_, &Wait::parse(&message)));
-        let Some(remedy) = remedies.filter(|&r| deletable || r != Remedy::DeleteMachine).min()
-        else {
+        let is_possible = |remedy: &Remedy| match remedy {
+            Remedy::DeleteMachine => deletable,
+            Remedy::Release => self.api.machines.has(name),
+            _ => true,
+        };
+        let Some(remedy) = remedies.filter(is_possible).min() else {
             return false;
         };
 

@@ -56,6 +56,14 @@ impl Model {
             Fault::LongTask if !vm.is_busy => {
                 self.vcenter[id].is_busy = true;
                 self.mend_later(Mend::TaskEnds(id));
+                // A deletion then waits in the gateway, and someone has second thoughts.
+                if self.random.percent(40)
+                    && self.api.machines.has(&vm.name)
+                    && !self.restore.is_under_way()
+                {
+                    self.delete_machine(&vm.name);
+                    self.storm.to_come.push(self.random.pick(&[Fault::Pause, Fault::Abandoned]));
+                }
             }
             Fault::NoCni if vm.has_joined => {
                 self.set_cni(id, false);

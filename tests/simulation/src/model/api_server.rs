@@ -13,7 +13,7 @@ use mooring_api::{
 
 use super::Model;
 use crate::{
-    event_queue::{Stimulus, timestamp},
+    event_queue::{Millis, Stimulus, timestamp},
     journal::note,
 };
 
@@ -111,6 +111,8 @@ pub struct ApiServer {
     pub are_webhooks_down: bool,
     /// Its objects are all being deleted, and no new one can be made.
     pub deleted_crd: Option<Kind>,
+    /// The CRD that was last installed again, and when.
+    pub reinstalled_crd: Option<(Kind, Millis)>,
     /// Mooring's records of what was left, by name.
     pub left: BTreeMap<String, ConfigMap>,
     pub clusters: Store<Cluster>,

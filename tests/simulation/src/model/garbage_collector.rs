@@ -18,7 +18,7 @@ impl Model {
             && with_kind!(kind, self.empty_crd())
         {
             note!(self, "person: installs the CRD of {kind:?} again");
-            self.api.deleted_crd = None;
+            (self.api.deleted_crd, self.api.reinstalled_crd) = (None, Some((kind, self.now())));
             self.stir();
         }
     }

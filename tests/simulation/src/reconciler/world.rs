@@ -38,7 +38,7 @@ use crate::{
     event_queue::{Stimulus, millis, timestamp},
     faults::Loss,
     journal::note,
-    model::{Guest, Model, Request, id, id_of},
+    model::{Guest, Kind, Model, Request, id, id_of},
 };
 
 pub struct Simulated(pub Arc<Mutex<Model>>);
@@ -230,11 +230,18 @@ impl Management for Simulated {
             if kind.kind != "CustomResourceDefinition" {
                 return Ok(model.api.metadata(&kind.kind, &id(&key.namespace, &key.name)).cloned());
             }
-            let deleted = model.api.deleted_crd.map(|kind| format!("{kind:?}s.").to_lowercase());
-            let is_deleted = !model.process.reconcile.is_drills
-                && deleted.is_some_and(|plural| key.name.starts_with(&plural));
+            let is_asked = |kind: &Kind| {
+                !model.process.reconcile.is_drills
+                    && key.name.starts_with(&format!("{kind:?}s.").to_lowercase())
+            };
+            let reinstalled = model.api.reinstalled_crd.filter(|(kind, _)| is_asked(kind));
             Ok(Some(ObjectMeta {
-                deletion_timestamp: is_deleted.then(|| Time(timestamp(0))),
+                creation_timestamp: reinstalled.map(|(_, at)| Time(timestamp(at))),
+                deletion_timestamp: model
+                    .api
+                    .deleted_crd
+                    .filter(is_asked)
+                    .map(|_| Time(timestamp(0))),
                 ..ObjectMeta::default()
             }))
         });

@@ -17,6 +17,7 @@ use super::{phases::start, situation::Situation};
 use crate::{
     rules::{
         absence::Verdict,
+        disks::own_disks,
         guest_network::{Offline, addresses, offline},
     },
     state::Guest,
@@ -50,13 +51,12 @@ pub fn networks_if_offline(found: &VirtualMachine, vcenter: &str) -> Vec<String>
 
 pub fn summary(situation: &Situation, found: &VirtualMachine) -> Guest {
     let record = &situation.record;
-    let is_foreign =
-        |key, foreign| foreign || !(record.own_disks.is_empty() || record.own_disks.contains(&key));
+    let own = own_disks(&record.own_disks, &situation.vm.spec.vm, found);
     Guest {
         powered_on: start::is_on(found),
         host_connected: found.host_connected,
         boot_time: found.boot_time.and_then(|time| Timestamp::from_second(time.seconds).ok()),
-        has_foreign_disks: found.disks.iter().any(|disk| is_foreign(disk.key, disk.foreign)),
+        has_foreign_disks: found.disks.iter().any(|disk| disk.foreign || !own.contains(&disk.key)),
         restart_failure: situation.failure_of(Kind::Reset).map(ToString::to_string),
         offline_networks: if record.stage == Stage::Provisioned {
             networks_if_offline(found, &situation.session().vcenter)

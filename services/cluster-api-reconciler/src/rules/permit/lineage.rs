@@ -4,11 +4,11 @@ use std::sync::Arc;
 
 use k8s_openapi::{
     apiextensions_apiserver::pkg::apis::apiextensions::v1::CustomResourceDefinition,
-    apimachinery::pkg::apis::meta::v1::OwnerReference,
+    apimachinery::pkg::apis::meta::v1::{OwnerReference, Time},
 };
 use kube::{
     ResourceExt,
-    api::{ApiResource, GroupVersionKind},
+    api::{ApiResource, GroupVersionKind, ObjectMeta},
 };
 use mooring_api::{
     external::capi::{self, Cluster, Machine, MachineDeployment, MachineSet},
@@ -124,7 +124,10 @@ impl Lineage {
         let mut lineage = Self { now, chain: None, deleted_crd: None, quorum: None, family };
         if capi::is_deleting(vm) {
             let above = owners.as_ref().and_then(|owners| owners.highest_leaving.clone());
-            lineage.deleted_crd = deleted_crd(context, causes(&lineage.family, above)).await?;
+            // With its Machine gone, the CRD may have gone and come back unseen.
+            let made = vm.creation_timestamp().filter(|_| lineage.family.machine.is_none());
+            lineage.deleted_crd =
+                deleted_crd(context, causes(&lineage.family, above), made).await?;
             lineage.quorum = read_quorum(context, &lineage.family).await?;
         }
         lineage.chain = owners.map(|owners| owners.chain);
@@ -201,12 +204,14 @@ fn causes(family: &Family, above: Option<ApiResource>) -> Vec<ApiResource> {
 async fn deleted_crd(
     context: &Context<impl World>,
     kinds: Vec<ApiResource>,
+    older_than: Option<Time>,
 ) -> Result<Option<String>, ApiError> {
     let definitions = ApiResource::erase::<CustomResourceDefinition>(&());
     for kind in kinds {
         let name = format!("{}.{}", kind.plural, kind.group);
         let found = context.world.read_metadata(&definitions, &Key::global(&name)).await?;
-        if found.is_none_or(|crd| crd.deletion_timestamp.is_some()) {
+        let is_new = |crd: &ObjectMeta| older_than.is_some() && crd.creation_timestamp > older_than;
+        if found.is_none_or(|crd| crd.deletion_timestamp.is_some() || is_new(&crd)) {
             return Ok(Some(name));
         }
     }

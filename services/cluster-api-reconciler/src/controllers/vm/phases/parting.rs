@@ -83,7 +83,7 @@ fn after_its_vm(situation: &Situation, permit: Permit<Parting>, gone: &Gone) -> 
     Step::doing(Action::Release(Release { permit, left, entries })).telling(events)
 }
 
-/// Only what a person asked for goes into the ledger, where it binds later objects for that VM.
+/// An abandonment or a collection goes into the ledger, where it binds later objects for that VM.
 fn leave_behind(situation: &Situation, permit: Permit<Parting>) -> Step {
     let Situation { seen, vm, now, .. } = situation;
     if let Some(until) = seen.history.leased_until.filter(|until| now < until) {
@@ -109,7 +109,7 @@ fn leave_behind(situation: &Situation, permit: Permit<Parting>) -> Step {
     }
     let uuid = vm_record::bios_uuid(vm).or_else(|| vm_record::instance_uuid(vm));
     let entry = uuid
-        .filter(|_| *permit.act() == Parting::Abandoned)
+        .filter(|_| *permit.act() == Parting::Abandoned || situation.record.was_collected(vm))
         .and_then(|uuid| new_entry(situation, ledger::Kind::Abandoned, uuid));
     let is_destroying = situation
         .teardown_under_way()

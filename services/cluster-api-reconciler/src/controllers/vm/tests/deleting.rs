@@ -329,3 +329,19 @@ fn a_volume_is_noted_before_the_destroy_and_recorded_whichever_operation_detache
     let Some(Action::Release(release)) = settle(&mut seen).action else { panic!() };
     assert_eq!(release.left.unwrap().files, ["[store] volume.vmdk"]);
 }
+
+#[test]
+fn a_disk_that_the_spec_does_not_account_for_may_be_a_volume() {
+    let mut vm = found(PowerState::On);
+    vm.disks.push(Disk { key: 2001, ..Disk::default() });
+    let mut seen = observed(Stage::Provisioned, present(vm));
+    seen.record.as_mut().unwrap().own_disks.clear();
+    assert!(decide(&seen).vm_state.guest().unwrap().has_foreign_disks);
+}
+
+#[test]
+fn a_collection_outlasts_the_object_that_saw_it() {
+    let mut seen = running();
+    seen.record.as_mut().unwrap().collected = seen.vm.metadata.uid.clone();
+    assert_eq!(released_with(&seen), [ledger::Kind::Abandoned]);
+}

@@ -33,7 +33,10 @@ struct Stored {
 
 impl ApiServer {
     /// It takes the place of an earlier object of that kind and name.
-    pub fn with<K: Object>(mut self, object: K) -> Self {
+    pub fn with<K: kube::Resource<DynamicType = ()> + Any + Send + Sync>(
+        mut self,
+        object: K,
+    ) -> Self {
         let (kind, meta) = (K::kind(&()).into(), object.meta().clone());
         self.0.insert(0, Stored { kind, meta, object: Box::new(object) });
         self

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use k8s_openapi::apiextensions_apiserver::pkg::apis::apiextensions::v1::CustomResourceDefinition;
 use kube::ResourceExt;
 use mooring_api::{
     external::capi::{self, Machine, MachineHealthCheck},
@@ -114,4 +115,19 @@ async fn a_machine_that_the_cache_lacks_is_found() {
 async fn a_machine_with_no_owner_has_no_whole_chain() {
     let owners = Owners::of(&as_cached().context(), &machine("w")).await.unwrap();
     assert!(matches!(owners.chain, Chain::Gone(_)));
+}
+
+#[tokio::test]
+async fn a_crd_that_is_younger_than_the_object_was_deleted_since() {
+    let made = |seconds_ago| Some(mooring_api::status::conditions::whole_seconds(ago(seconds_ago)));
+    let mut vm = own_vm();
+    delete(&mut vm);
+    vm.metadata.creation_timestamp = made(60);
+    let mut crd: CustomResourceDefinition = named("clusters.cluster.x-k8s.io");
+    for (age, is_deleted) in [(59, true), (60, false)] {
+        crd.metadata.creation_timestamp = made(age);
+        let context = ApiServer::default().with(vm.clone()).with(crd.clone()).context();
+        let lineage = Lineage::read(&context, &vm, &Family::default()).await.unwrap();
+        assert_eq!(lineage.deleted_crd == crd.metadata.name, is_deleted);
+    }
 }
