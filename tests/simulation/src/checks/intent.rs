@@ -16,7 +16,7 @@ use super::{STALENESS, absence::RECONCILE_TIME, limits::Brake, machine_name};
 use crate::{
     event_queue::{MINUTE, Millis, SECOND},
     journal::require,
-    model::{Model, VmId},
+    model::{DRILL, Model, VmId},
 };
 
 const BOOT_GRACE: Millis = 15 * MINUTE;
@@ -193,7 +193,7 @@ impl Model {
         let records = self.api.left.values().filter_map(|stored| Left::of(stored).ok());
         records
             .filter(|left| left.id == vm.instance || left.id == vm.bios)
-            .min_by_key(|left| left.kind.to_string() != "vm")
+            .min_by_key(|left| (left.namespace == DRILL, left.kind.to_string() != "vm"))
     }
 
     /// Whether a VSphereMachine with no VSphereVM has said that it left this VM.

@@ -193,11 +193,15 @@ fn causes(family: &Family, above: Option<ApiResource>) -> Vec<ApiResource> {
         ];
     };
     let cluster = family.cluster.as_deref().is_some_and(capi::is_deleting).then_some(cluster);
-    if capi::is_deleting(own) {
-        return vec![cluster.or(above).unwrap_or(machine)];
-    }
     let is_from_above = family.vsphere_machine.as_deref().is_none_or(capi::is_deleting);
-    cluster.into_iter().chain([if is_from_above { vsphere_machine } else { vm }]).collect()
+    let below = if is_from_above { vsphere_machine } else { vm };
+    if !capi::is_deleting(own) {
+        return cluster.into_iter().chain([below]).collect();
+    }
+    // Until the hooks are past, it is not the Machine that deletes what is below it. Waiting for
+    // them would hold the CRD, and with it the new machines that they may be waiting for.
+    let is_early = !own.deletion_phase().is_some_and(capi::DeletionPhase::is_past_hooks);
+    [cluster.or(above).unwrap_or(machine)].into_iter().chain(is_early.then_some(below)).collect()
 }
 
 /// A CRD stays, as being deleted, until its last object has gone.

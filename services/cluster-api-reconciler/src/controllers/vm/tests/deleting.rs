@@ -139,7 +139,7 @@ fn a_restored_object_that_was_collected_with_its_machine_leaves_its_vm() {
         .iter_mut()
         .flatten()
         .for_each(|it| it.chain = Some(Chain::Gone("MachineSet s".into())));
-    assert_eq!(released_with(&seen), []);
+    assert_eq!(released_with(&seen), [ledger::Kind::Abandoned]);
     assert_eq!(decide(&seen).events[0].reason, "VMAbandoned");
 }
 

@@ -131,3 +131,24 @@ async fn a_crd_that_is_younger_than_the_object_was_deleted_since() {
         assert_eq!(lineage.deleted_crd == crd.metadata.name, is_deleted);
     }
 }
+
+#[tokio::test]
+async fn a_deleted_crd_is_not_held_by_a_machine_that_waits_for_its_hooks() {
+    let mut vm = own_vm();
+    delete(&mut vm);
+    let (mut early, mut late) = (machine("m"), machine("m"));
+    delete(&mut early);
+    delete_past_hooks(&mut late);
+    for (machine, deleted) in
+        [(early, Some("vspherevms.infrastructure.cluster.x-k8s.io")), (late, None)]
+    {
+        let context = ApiServer::default()
+            .with(named::<CustomResourceDefinition>("machines.cluster.x-k8s.io"))
+            .with(vm.clone())
+            .with(vsphere_machine(&machine))
+            .with(machine)
+            .context();
+        let lineage = Lineage::read(&context, &vm, &Family::default()).await.unwrap();
+        assert_eq!(lineage.deleted_crd.as_deref(), deleted);
+    }
+}
