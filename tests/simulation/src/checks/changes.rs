@@ -98,12 +98,18 @@ impl Model {
     fn check_replacement(&mut self, machine: &Machine) {
         let name = machine.name_any();
         let told_missing = |id| self.witness.told_missing.contains_key(&id);
+        // Such a VM has never served its Machine, and never will.
+        let is_left_unstarted = |id| {
+            self.is_recorded_as_left(id)
+                && self.vcenter[id].booted_at.is_none()
+                && machine.spec.provider_id.is_none()
+        };
         if self.wants_remediation(&name) && self.live_vm(&name).is_some_and(|id| !told_missing(id))
         {
             if self.site_of(&name).is_some_and(|site| self.sites[site].initialized) {
                 self.check_brake(Brake::Remediations, &name);
             }
-        } else {
+        } else if !self.live_vm(&name).is_some_and(is_left_unstarted) {
             if let Some(allowed) = self.check_absent(&name, "replaced") {
                 let serving = self.live_vm(&name).is_some_and(|id| {
                     let vm = &self.vcenter[id];
