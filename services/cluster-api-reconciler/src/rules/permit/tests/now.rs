@@ -86,6 +86,12 @@ async fn a_machine_is_read_again_with_its_health_checks_and_its_quorum() {
     assert!(confirmed(ahead(), "a").await.unwrap().members[1].is_untouchable());
 }
 
+fn own_machine() -> Machine {
+    let mut machine = machine("m");
+    machine.spec.infrastructure_ref = serde_json::from_value(serde_json::json!({"apiGroup": mooring_api::v1beta2::GROUP, "kind": "VSphereMachine", "name": "infra"})).unwrap();
+    machine
+}
+
 fn own_vm() -> VSphereVM {
     vm(&vsphere_machine(&machine("m")), &record(Stage::Provisioned))
 }
@@ -103,8 +109,7 @@ async fn a_vsphere_vm_that_has_changed_has_no_lineage() {
 
 #[tokio::test]
 async fn a_machine_that_the_cache_lacks_is_found() {
-    let mut machine = machine("m");
-    machine.spec.infrastructure_ref = serde_json::from_value(serde_json::json!({"apiGroup": mooring_api::v1beta2::GROUP, "kind": "VSphereMachine", "name": "infra"})).unwrap();
+    let machine = own_machine();
     let context =
         ApiServer::default().with(own_vm()).with(vsphere_machine(&machine)).with(machine).context();
     let lineage = Lineage::read(&context, &own_vm(), &Family::default()).await.unwrap();
@@ -136,7 +141,7 @@ async fn a_crd_that_is_younger_than_the_object_was_deleted_since() {
 async fn a_deleted_crd_is_not_held_by_a_machine_that_waits_for_its_hooks() {
     let mut vm = own_vm();
     delete(&mut vm);
-    let (mut early, mut late) = (machine("m"), machine("m"));
+    let (mut early, mut late) = (own_machine(), own_machine());
     delete(&mut early);
     delete_past_hooks(&mut late);
     for (machine, deleted) in
