@@ -164,7 +164,8 @@ impl Model {
         for id in twins.collect::<Vec<_>>() {
             let is_untraceable = !self.is_claimed(id)
                 || !self.vcenter[id].is_listed() && !self.has_been_recorded(&new.name);
-            let lost = self.witness.forgotten.contains(&new.name) && is_untraceable;
+            let lost = (self.witness.forgotten.contains(&new.name) || self.is_recorded_as_left(id))
+                && is_untraceable;
             let unseen = self.witness.allowed_absences.contains_key(&id)
                 && !self.has_been_recorded(&new.name);
             require!(self, "one VM", lost || unseen, "a second VM was cloned for {}", new.name);

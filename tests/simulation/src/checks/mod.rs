@@ -14,7 +14,7 @@ pub use changes::Write;
 use cluster_api_reconciler::runtime::world::Event;
 
 use crate::{
-    event_queue::{Millis, SECOND},
+    event_queue::{MINUTE, Millis, SECOND},
     journal::{note, require},
     model::{Model, VmId},
 };
@@ -62,6 +62,8 @@ pub struct Witness {
     /// Control plane Machines that the reconciler has deleted.
     deleted_control_plane: BTreeSet<String>,
     warnings: Vec<Event>,
+    /// When each Event's text was last heard.
+    said_at: BTreeMap<String, Millis>,
     /// Set while a further reconcile is expected to change nothing.
     pub at_rest: bool,
 }
@@ -80,7 +82,11 @@ impl Model {
         let about = event.about.name.as_deref().unwrap_or_default();
         note!(self, "event: {} on {about}: {}", event.reason, event.note.replace('\n', " | "));
         self.journal.count(&event.reason);
-        self.check_rest(format_args!("reported {} on {about}", event.reason));
+        // The API server keeps an Event for an hour, so a warning that still holds may come again.
+        let said_at = self.witness.said_at.insert(event.note.clone(), self.now());
+        if !event.warning || said_at.is_none_or(|at| self.now() < at + 60 * MINUTE) {
+            self.check_rest(format_args!("reported {} on {about}", event.reason));
+        }
         let is_followed = self.site_of(about).is_some_and(|site| self.mooring_reaches(site))
             && self.process.followers.values().any(|it| !it.heard_since.is_empty());
         if event.reason == "NodeStillAlive" && is_followed && !self.process.reconcile.is_drills {

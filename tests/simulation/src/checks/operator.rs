@@ -94,12 +94,12 @@ impl Model {
     pub(super) fn follow_advice(&mut self, site: usize, name: &str) -> bool {
         let objects = self.objects_for(name);
         let shown = self.complaints(name).into_iter().map(|c| (c.type_, c.message));
-        let warnings = self.witness.warnings.iter().filter(|event| {
+        let latest_warning = self.witness.warnings.iter().rfind(|event| {
             objects.is_empty()
                 && event.about.kind.as_deref() == Some("Machine")
                 && event.about.name.as_deref() == Some(name)
         });
-        let advice = shown.chain(warnings.map(|event| (String::new(), event.note.clone())));
+        let advice = shown.chain(latest_warning.map(|event| (String::new(), event.note.clone())));
         let deletable = self.api.machines.get(name).is_some_and(|m| !capi::is_deleting(&*m));
         let remedies = advice.filter_map(|(type_, message)| remedy(&type_, &Wait::parse(&message)));
         let is_possible = |remedy: &Remedy| match remedy {

@@ -191,9 +191,9 @@ fn enters(object: ObjectRef, properties: Properties) -> ObjectUpdate {
         value: Some(value),
     };
     let changes = properties.into_iter().map(assign).collect();
-    ObjectUpdate { kind: UpdateKind::Enter, object, changes, missing: vec![] }
+    ObjectUpdate { kind: UpdateKind::Enter, object, changes, missing: vec![], memory: None }
 }
 
 fn leaves(object: ObjectRef) -> ObjectUpdate {
-    ObjectUpdate { kind: UpdateKind::Leave, object, changes: vec![], missing: vec![] }
+    ObjectUpdate { kind: UpdateKind::Leave, object, changes: vec![], missing: vec![], memory: None }
 }

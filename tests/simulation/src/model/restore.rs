@@ -73,7 +73,13 @@ impl Model {
         ]);
         for lost in self.api.vms.all() {
             let record = backup.vms.get(&lost.name_any()).and_then(|vm| VmRecord::of(&vm).ok());
-            if record.is_none_or(|record| record.stage == Stage::NotAttempted) {
+            let instance = VmRecord::of(&lost).ok().and_then(|record| record.instance_uuid);
+            let is_of_another_vm = |record: &VmRecord| {
+                record.instance_uuid.zip(instance).is_some_and(|(then, now)| then != now)
+            };
+            if record.is_none_or(|record| {
+                record.stage == Stage::NotAttempted || is_of_another_vm(&record)
+            }) {
                 self.witness.forgotten.insert(lost.name_any());
             }
         }

@@ -191,7 +191,8 @@ impl Title<'_> {
     /// | The object | The label | Standing |
     /// |---|---|---|
     /// | Is bidding | Is ours, and not contested | On probation, and then settled |
-    /// | Is bidding | Refuses this bid, or has replaced it | Refused |
+    /// | Is bidding | Is a recent bid that has replaced this one | Takes the VM back |
+    /// | Is bidding | Refuses this bid, or has replaced it otherwise | Refused |
     /// | Is bidding | Is older than this bid | Writes the bid |
     /// | Any | Is contested | Contested |
     /// | Has the VM | Is ours, or there is none | Settled |
@@ -225,6 +226,8 @@ impl Title<'_> {
             self.ours("the VM has the recorded UUIDs, and this installation is its keeper"),
         );
         let refusal = || Standing::Refused(format!("{} keeps it", by.home));
+        // The rest of the probation is for a refusal to land, and for the clocks to differ.
+        let is_recent = now < after(by.time, settings.keeper_probation * 3 / 4);
         match (&mut record.bid, &stance) {
             (_, Stance::ContestedBy(other)) if is_ours || other.home == *self.home => {
                 let other = if is_ours { &other.home } else { &by.home };
@@ -243,17 +246,17 @@ impl Title<'_> {
             {
                 refusal()
             }
+            (Some(Bid { stands_since: Some(_), .. }), Stance::Bids) if is_recent => {
+                write("this object bid first", us.clone(), Stance::Refuses(by.clone()))
+            }
             (Some(Bid { stands_since: Some(_), .. }), _) => refusal(),
             (Some(_), _) => bid(),
             (None, _) if is_ours => Standing::Settled(Settled(kept)),
-            // The rest of the probation is for this write to land, and for the clocks to differ.
-            (None, Stance::Bids) if now < after(by.time, settings.keeper_probation * 3 / 4) => {
-                write(
-                    "this object had the VM before that bid",
-                    us.clone(),
-                    Stance::Refuses(by.clone()),
-                )
-            }
+            (None, Stance::Bids) if is_recent => write(
+                "this object had the VM before that bid",
+                us.clone(),
+                Stance::Refuses(by.clone()),
+            ),
             (None, Stance::Refuses(other)) if other.home == *self.home => refusal(),
             (None, Stance::Adopts) => refusal(),
             (None, Stance::ContestedBy(_)) => {

@@ -210,9 +210,23 @@ fn a_bid_must_be_seen_to_stand() {
             (
                 |case| {
                     *case = bidder(Some(60));
-                    label(case, there(), 1, Stance::Bids)
+                    label(case, there(), 45, Stance::Bids)
                 },
                 "refused",
+            ),
+            (
+                |case| {
+                    *case = bidder(Some(30));
+                    label(case, there(), 1, Stance::Keeps)
+                },
+                "refused",
+            ),
+            (
+                |case| {
+                    *case = bidder(Some(30));
+                    label(case, there(), 1, Stance::Bids)
+                },
+                "takes back",
             ),
             (|case| *case = bidder(Some(60)), "bids"),
         ],
