@@ -78,10 +78,11 @@ simulate:
 
 # Each target of tests/fuzz runs this long, under libFuzzer. It needs a C++ compiler.
 FUZZ_SECONDS ?= 600
+FUZZ_TARGETS ?= $(notdir $(wildcard tests/fuzz/cases/*))
 fuzz:
 	RUSTC_WORKSPACE_WRAPPER="$(CURDIR)/tests/fuzz/instrument" \
 		cargo build --locked --workspace --bin fuzz --features mooring-fuzz/libfuzzer
-	for target in soap locator uuid; do mkdir -p "$(MOORING_CACHE)/corpus/$$target" && FUZZ_TARGET=$$target \
+	for target in $(FUZZ_TARGETS); do mkdir -p "$(MOORING_CACHE)/corpus/$$target" && FUZZ_TARGET=$$target \
 		"$(CARGO_TARGET_DIR)/debug/fuzz" -max_total_time=$(FUZZ_SECONDS) -timeout=10 \
 		-artifact_prefix=tests/fuzz/cases/$$target/ "$(MOORING_CACHE)/corpus/$$target" tests/fuzz/cases/$$target || exit; done
 

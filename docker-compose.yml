@@ -20,12 +20,19 @@ services:
   gateway:
     <<: *service
     build: *build
-    command: [vcenter-gateway, --govc, --log-format=text, "--listen=${MOORING_GATEWAY:-127.0.0.1:50051}"]
+    command:
+      - vcenter-gateway
+      - --govc
+      - --log-format=text
+      - --listen=${MOORING_GATEWAY:-127.0.0.1:50051}
+      # Of this machine's users, it serves the owner of this file, and the reconciler's if one is named.
+      - --local-user=/etc/docker-compose.yml,${MOORING_UID:-0}
     # Two files, so that the simulator's unchecked certificate never carries over to a real vCenter.
     env_file: packaging/compose/${GOVC_URL:+real-}vcenter.env
     environment:
       OTEL_EXPORTER_OTLP_ENDPOINT: http://127.0.0.1:${MOORING_OTLP_PORT:-4317}
     volumes:
+      - ./docker-compose.yml:/etc/docker-compose.yml:ro
       - ${GOVC_TLS_CA_CERTS:-/dev/null}:/etc/vcenter/ca.pem:ro
       - ${GOVC_TLS_KNOWN_HOSTS:-/dev/null}:/etc/vcenter/known_hosts:ro
 

@@ -96,9 +96,9 @@ spec:
       cluster.x-k8s.io/cluster-name: '${CLUSTER_NAME}'
   checks:
     nodeStartupTimeoutSeconds: 900
+    # Not Ready=False, which a Node also is while it only lacks a CNI.
     unhealthyNodeConditions:
       - {type: Ready, status: Unknown, timeoutSeconds: 300}
-      - {type: Ready, status: 'False', timeoutSeconds: 600}
   remediation:
     templateRef:
       apiVersion: infrastructure.cluster.x-k8s.io/v1beta2
@@ -139,9 +139,9 @@ stringData:
           thumbprint: '${VSPHERE_TLS_THUMBPRINT}'
           insecureFlag: ${CPI_INSECURE:=false}
           user: |2-
-            ${VSPHERE_USERNAME}
+            ${CPI_VSPHERE_USERNAME}
           password: |2-
-            ${VSPHERE_PASSWORD}
+            ${CPI_VSPHERE_PASSWORD}
         vcenter:
           '${VSPHERE_SERVER}':
             server: '${VSPHERE_SERVER}'

@@ -125,9 +125,9 @@ stringData:
           thumbprint: '${VSPHERE_TLS_THUMBPRINT}'
           insecureFlag: ${CPI_INSECURE:=false}
           user: |2-
-            ${VSPHERE_USERNAME}
+            ${CPI_VSPHERE_USERNAME}
           password: |2-
-            ${VSPHERE_PASSWORD}
+            ${CPI_VSPHERE_PASSWORD}
         vcenter:
           '${VSPHERE_SERVER}':
             server: '${VSPHERE_SERVER}'

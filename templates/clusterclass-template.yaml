@@ -174,9 +174,9 @@ spec:
     healthCheck:
       checks:
         nodeStartupTimeoutSeconds: 900
+        # Not Ready=False, which a Node also is while it only lacks a CNI.
         unhealthyNodeConditions:
           - {type: Ready, status: Unknown, timeoutSeconds: 300}
-          - {type: Ready, status: 'False', timeoutSeconds: 600}
       remediation:
         templateRef:
           apiVersion: infrastructure.cluster.x-k8s.io/v1beta2
@@ -198,9 +198,9 @@ spec:
         healthCheck:
           checks:
             nodeStartupTimeoutSeconds: 900
+            # Not Ready=False, which a Node also is while it only lacks a CNI.
             unhealthyNodeConditions:
               - {type: Ready, status: Unknown, timeoutSeconds: 300}
-              - {type: Ready, status: 'False', timeoutSeconds: 600}
           remediation:
             templateRef:
               apiVersion: infrastructure.cluster.x-k8s.io/v1beta2

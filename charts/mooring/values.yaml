@@ -10,9 +10,9 @@ image:
   pullSecrets: []
 
 certificates:
-  # helm: made at install, valid for ten years, and kept by upgrades.
-  # cert-manager: renewed by it. Needed wherever the chart is rendered without a cluster to ask,
-  # as by Argo CD, since each rendering would otherwise make new ones.
+  # helm: made at install, valid for ten years, and kept by upgrades. Where the chart is rendered
+  # with no cluster to ask, as by Argo CD, a pod makes them instead.
+  # cert-manager: made and renewed by it.
   source: helm
 
 # error, warn, info, debug or trace, with overrides by module as in "info,kube=debug".

@@ -2,6 +2,7 @@
 
 use std::{collections::HashMap, error::Error, fmt, time::Duration};
 
+use mooring_syntax::text::clipped;
 use tonic::{Code, Status};
 use tonic_types::{ErrorDetails, StatusExt};
 
@@ -47,6 +48,7 @@ impl ErrorReason {
             | VmInaccessible
             | VmProtected
             | VmPoweredOn
+            | NotEncrypted
             | FolderUnreadable
             | UnidentifiableVm
             | GuestUnavailable
@@ -79,9 +81,9 @@ impl Problem {
     #[must_use]
     pub fn clipped(self) -> Self {
         let values =
-            self.metadata.into_iter().map(|(key, value)| (key, clipped(value, MAX_VALUE_BYTES)));
+            self.metadata.into_iter().map(|(key, value)| (key, clipped(&value, MAX_VALUE_BYTES)));
         Self {
-            message: clipped(self.message, MAX_MESSAGE_BYTES),
+            message: clipped(&self.message, MAX_MESSAGE_BYTES),
             metadata: values.collect(),
             ..self
         }
@@ -91,16 +93,6 @@ impl Problem {
     pub fn retry_after(&self) -> Option<Duration> {
         self.metadata.get(RETRY_AFTER)?.parse().ok().map(Duration::from_millis)
     }
-}
-
-/// Drops the middle, which is where a message quotes an overlong value.
-fn clipped(text: String, max_bytes: usize) -> String {
-    if text.len() <= max_bytes {
-        return text;
-    }
-    let head = text.floor_char_boundary(max_bytes / 2);
-    let tail = text.ceil_char_boundary(text.len() - max_bytes / 2);
-    format!("{}…{}", &text[..head], &text[tail..])
 }
 
 impl fmt::Display for Problem {

@@ -13,6 +13,7 @@ tests:
       - {series: 'mooring_machines{state="not_ready"}', values: 0x10 1x20 0x60}
       - {series: 'mooring_machines{state="provisioning"}', values: 5x90}
       - {series: 'mooring_machines_longest_seconds{state="provisioning"}', values: 600x90}
+      - {series: mooring_stale_caches, values: 0x10 1 0x80}
       - {series: mooring_orphan_vms, values: 1x20 0x70}
       - {series: mooring_abandoned_vms_total, values: 3x90}
       - {series: 'mooring_reconciles_total{controller="vm", outcome="ok"}', values: 0+90x90}
@@ -33,6 +34,7 @@ tests:
       - {series: mooring_braked_clusters, values: 1x90}
       - {series: 'mooring_machines{state="not_ready"}', values: 1x90}
       - {series: 'mooring_machines_longest_seconds{state="deleting"}', values: 0+60x90}
+      - {series: mooring_stale_caches, values: 0x80 1 0 1 0 1 0 1 0 1 0}
       - {series: mooring_orphan_vms, values: 1x90}
       - {series: mooring_abandoned_vms_total, values: 0x60 1x30}
       - {series: 'mooring_reconciles_total{controller="vm", outcome="error"}', values: 0+10x90}
@@ -43,6 +45,7 @@ tests:
         eval_time: 90m
         exp_samples:
           - {labels: '{alertname="MooringNoLeader"}', value: 1}
+          - {labels: '{alertname="MooringCacheStale"}', value: 1}
           - {labels: '{alertname="MooringGatewayDown"}', value: 1}
           - {labels: '{alertname="MooringInventoryStale"}', value: 1}
           - {labels: '{alertname="MooringRepairBraked"}', value: 1}

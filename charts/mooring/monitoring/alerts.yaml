@@ -10,6 +10,15 @@ groups:
           summary: No reconciler leads, so no machine is made, deleted or repaired.
           description: Read the logs of the Deployment mooring-reconciler.
 
+      # A leader in this state gives way, so the metric moves from one replica to the next.
+      - alert: MooringCacheStale
+        expr: max(max_over_time(mooring_stale_caches[3m])) > 0
+        for: 5m
+        labels: {severity: critical}
+        annotations:
+          summary: The leader cannot list or watch some kind of object, so no machine is made, deleted or repaired.
+          description: The command `mooring doctor -A` names the kinds, and the reconciler's log gives the cause.
+
       - alert: MooringGatewayDown
         expr: absent(gateway_operations_in_flight)
         for: 5m

@@ -26,6 +26,18 @@ mooring-client-{{ .name }}:
 {{- end }}
 
 {{/*
+Who makes the certificates: cert-manager, helm, or a pod. With no cluster to ask, as under
+`helm template` or Argo CD, Helm would make new keys at each rendering and print them.
+*/}}
+{{- define "mooring.issuer" -}}
+{{- if not .issuer }}
+  {{- $isBlind := and (eq .Values.certificates.source "helm") (not (lookup "v1" "Namespace" "" "kube-system")) }}
+  {{- $_ := set . "issuer" (ternary "pod" .Values.certificates.source $isBlind) }}
+{{- end }}
+{{- .issuer }}
+{{- end }}
+
+{{/*
 Leaves Helm's authority in .authority, which all templates share: the installed one, or else a new one.
 */}}
 {{- define "mooring.findAuthority" -}}
@@ -51,7 +63,7 @@ Takes the root, a generated CRD or webhook configuration, and its clientConfigs.
   {{- /* Set without cert-manager too: CAPV's value would stay on an adopted CRD, and bring back its authority. */}}
   {{- $from := printf "%s/mooring-reconciler-tls" $root.Release.Namespace }}
   {{- $_ := merge $metadata (dict "annotations" (dict "cert-manager.io/inject-ca-from" $from)) }}
-  {{- if eq $root.Values.certificates.source "helm" }}
+  {{- if eq (include "mooring.issuer" $root) "helm" }}
     {{- include "mooring.findAuthority" $root }}
     {{- $_ := set . "caBundle" (b64enc $root.authority.Cert) }}
   {{- end }}

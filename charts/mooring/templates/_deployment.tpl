@@ -4,6 +4,41 @@
 {{- end }}
 
 {{/*
+What every pod's spec has, up to the settings of its one container. Takes the root, and the values
+that say where it runs.
+*/}}
+{{- define "mooring.pod" -}}
+{{- $root := first . }}
+{{- $image := $root.Values.image -}}
+# A Service named mooring-gateway would add MOORING_GATEWAY_* variables of its own.
+enableServiceLinks: false
+{{- range $key, $value := pick (last .) "priorityClassName" "nodeSelector" "affinity" "tolerations" }}
+{{- if $value }}
+{{ dict $key $value | toYaml }}
+{{- end }}
+{{- end }}
+{{- with $image.pullSecrets }}
+imagePullSecrets:
+  {{- range . }}
+  - name: {{ quote . }}
+  {{- end }}
+{{- end }}
+securityContext:
+  runAsNonRoot: true
+  runAsUser: 65532
+  runAsGroup: 65532
+  seccompProfile: {type: RuntimeDefault}
+containers:
+  - image: {{ printf "%s:%s" $image.repository ($image.tag | default $root.Chart.AppVersion) | quote }}
+    imagePullPolicy: {{ $image.pullPolicy }}
+    securityContext:
+      allowPrivilegeEscalation: false
+      readOnlyRootFilesystem: true
+      capabilities: {drop: [ALL]}
+    terminationMessagePolicy: FallbackToLogsOnError
+{{- end }}
+
+{{/*
 A service's Deployment and disruption budget. Takes the root, "gateway" or "reconciler", and the
 parts that differ: annotations, pod and container.
 */}}
@@ -14,7 +49,6 @@ parts that differ: annotations, pod and container.
 {{- $values := get $root.Values $component }}
 {{- $name := printf "mooring-%s" $component }}
 {{- $selector := include "mooring.selector" $component }}
-{{- $image := $root.Values.image }}
 
 {{- $args := append $own.container.args (printf "--diagnostics-address=%s:8080" (include "mooring.everywhere" $root)) }}
 {{- $args = append $args (printf "--log-level=%s" $root.Values.logLevel) }}
@@ -27,7 +61,8 @@ parts that differ: annotations, pod and container.
   {{- end }}
 {{- end }}
 
-{{- $env := $own.container.env | default list }}
+{{- $limit := dict "resourceFieldRef" (dict "resource" "limits.memory" "divisor" "1") }}
+{{- $env := append ($own.container.env | default list) (dict "name" "MOORING_MEMORY_LIMIT" "valueFrom" $limit) }}
 {{- range $variable, $value := $root.Values.otel }}
   {{- /* toString would write a large number with an exponent. */}}
   {{- $env = append $env (dict "name" $variable "value" (kindIs "string" $value | ternary $value (toJson $value))) }}
@@ -62,24 +97,6 @@ spec:
       {{- end }}
     spec:
       {{- toYaml $own.pod | nindent 6 }}
-      {{- range $key, $value := pick $values "priorityClassName" "nodeSelector" "affinity" "tolerations" }}
-      {{- if $value }}
-      {{- dict $key $value | toYaml | nindent 6 }}
-      {{- end }}
-      {{- end }}
-      {{- with $image.pullSecrets }}
-      imagePullSecrets:
-        {{- range . }}
-        - name: {{ quote . }}
-        {{- end }}
-      {{- end }}
-      # A Service named mooring-gateway would add MOORING_GATEWAY_* variables of its own.
-      enableServiceLinks: false
-      securityContext:
-        runAsNonRoot: true
-        runAsUser: 65532
-        runAsGroup: 65532
-        seccompProfile: {type: RuntimeDefault}
       topologySpreadConstraints:
         - topologyKey: kubernetes.io/hostname
           maxSkew: 1
@@ -87,9 +104,7 @@ spec:
           labelSelector:
             matchLabels:
               {{- $selector | nindent 14 }}
-      containers:
-        - image: {{ printf "%s:%s" $image.repository ($image.tag | default $root.Chart.AppVersion) | quote }}
-          imagePullPolicy: {{ $image.pullPolicy }}
+      {{- include "mooring.pod" (list $root $values) | nindent 6 }}
           {{- omit $own.container "args" "env" "ports" | toYaml | nindent 10 }}
           args:
             {{- concat $args ($values.extraArgs | default list) | toYaml | nindent 12 }}
@@ -114,11 +129,6 @@ spec:
           resources:
             {{- toYaml . | nindent 12 }}
           {{- end }}
-          securityContext:
-            allowPrivilegeEscalation: false
-            readOnlyRootFilesystem: true
-            capabilities: {drop: [ALL]}
-          terminationMessagePolicy: FallbackToLogsOnError
 ---
 apiVersion: policy/v1
 kind: PodDisruptionBudget

@@ -6,7 +6,7 @@ app.kubernetes.io/version: {{ .Chart.AppVersion | quote }}
 cluster.x-k8s.io/provider: infrastructure-vsphere
 {{- end }}
 
-{{/* Takes "gateway" or "reconciler". */}}
+{{/* Takes a component, such as "gateway". */}}
 {{- define "mooring.selector" -}}
 app.kubernetes.io/name: mooring
 app.kubernetes.io/component: {{ . }}

@@ -1,4 +1,4 @@
-{{- if eq .Values.certificates.source "helm" }}
+{{- if eq (include "mooring.issuer" .) "helm" }}
 {{- include "mooring.findAuthority" . }}
 # Kept so that an upgrade can sign for a new client. No pod mounts it.
 apiVersion: v1

@@ -20,6 +20,9 @@ spec:
         - podSelector:
             matchLabels:
               {{- include "mooring.selector" "reconciler" | nindent 14 }}
+        - podSelector:
+            matchLabels:
+              {{- include "mooring.selector" "uninstall-check" | nindent 14 }}
         {{- with .gatewayFrom }}
         {{- toYaml . | nindent 8 }}
         {{- end }}

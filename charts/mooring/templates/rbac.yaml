@@ -118,9 +118,10 @@ metadata:
   {{- include "mooring.metadata" (list . "mooring-left-records") | nindent 2 }}
 rules:
   # What a deletion leaves in vCenter is recorded here, where it outlives the cluster's namespace.
+  # So are the servers that shared credentials may be sent to.
   - apiGroups: [""]
     resources: [configmaps]
-    verbs: [list, create, delete]
+    verbs: [list, watch, create, delete]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: RoleBinding

@@ -49,7 +49,7 @@ pub struct Gateway {
 impl GatewayFlags {
     pub async fn connect(&self) -> Result<Gateway> {
         let endpoint = mooring_proto::endpoint(&self.gateway)?.timeout(CALL_TIMEOUT);
-        let dialer = self.tls.dialer().await?;
+        let dialer = self.tls.dialer(&endpoint).await?;
         let channel = dialer.channel(&endpoint);
         let caller =
             ConnectionServiceClient::new(channel.clone()).get_caller(GetCallerRequest {}).await;

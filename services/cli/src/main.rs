@@ -5,6 +5,7 @@
 
 mod abandon;
 mod adopt;
+mod certificates;
 mod check;
 mod connection;
 mod doctor;
@@ -75,6 +76,8 @@ enum Command {
     /// Verifies login, trust, placement and privileges, and lists what is missing.
     #[command(after_help = "Exit status: 3 if a check failed, else 0; 1 or 2 on an error.")]
     Check(check::Check),
+    /// Makes and renews the chart's certificates. The chart runs it where Helm cannot see the cluster.
+    Certificates(certificates::Certificates),
     /// Runs vcenter-gateway for the vCenter in the GOVC_* variables, until Ctrl-C.
     Gateway {
         /// Further flags of vcenter-gateway, such as --listen.
@@ -99,6 +102,7 @@ async fn main() -> ExitCode {
         Command::Task(command) => command.run(&cli.gateway, cli.output).await,
         Command::Connection(command) => command.run(&cli.gateway, cli.output).await,
         Command::Check(check) => check.run(&cli.gateway, cli.output).await,
+        Command::Certificates(certificates) => certificates.run().await,
         Command::Gateway { flags } => become_gateway(&flags),
         Command::Completions { shell } => print_completions(shell),
     };

@@ -4,7 +4,10 @@ use std::io::{self, Write};
 
 use anyhow::{Result, bail};
 use comfy_table::{Table, presets};
+use mooring_syntax::text::printable_lines;
 use serde::Serialize;
+
+pub use mooring_syntax::text::printable;
 
 #[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
 pub enum Format {
@@ -15,12 +18,12 @@ pub enum Format {
 }
 
 pub fn print_json(value: &impl Serialize) -> io::Result<()> {
-    writeln!(io::stdout(), "{}", serde_json::to_string_pretty(value)?)
+    writeln!(io::stdout(), "{}", printable_lines(&serde_json::to_string_pretty(value)?))
 }
 
 /// For a stream: one object a line.
 pub fn print_json_line(value: &impl Serialize) -> io::Result<()> {
-    writeln!(io::stdout(), "{}", serde_json::to_string(value)?)
+    writeln!(io::stdout(), "{}", printable(&serde_json::to_string(value)?))
 }
 
 /// For a stream, whose columns cannot be measured first.
@@ -55,11 +58,6 @@ pub fn print_table<const N: usize>(
         column.set_padding((0, 3));
     }
     writeln!(io::stdout(), "{}", table.trim_fmt())
-}
-
-/// Names come from vCenter, and must not be able to steer the terminal.
-pub fn printable(text: &str) -> String {
-    text.replace(char::is_control, " ")
 }
 
 /// A protobuf enum's value as people would write it: `POWER_STATE_ON` is `on`.

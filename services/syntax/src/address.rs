@@ -47,8 +47,7 @@ impl Address {
     }
 
     pub fn is_loopback(&self) -> bool {
-        let host = self.host();
-        host == "localhost" || host.parse::<IpAddr>().is_ok_and(|ip| ip.is_loopback())
+        is_loopback(self.host())
     }
 }
 
@@ -84,15 +83,20 @@ impl fmt::Display for Address {
     }
 }
 
-/// Whether two spellings of a vCenter's address mean the same one, in any letter case.
-/// Text that is no address is the same only as itself.
+/// Whether a host, in lower case and with no brackets, is this machine's own.
+pub fn is_loopback(host: &str) -> bool {
+    host == "localhost" || host.parse::<IpAddr>().is_ok_and(|ip| ip.is_loopback())
+}
+
+/// The one spelling of a vCenter's address, in any letter case. Text that is no address stands for itself.
+pub fn canonical_server(text: &str) -> String {
+    let lower = text.trim().to_ascii_lowercase();
+    lower.parse::<Address>().map_or(lower, |address| address.to_string())
+}
+
+/// Whether two spellings of a vCenter's address mean the same one.
 pub fn same_server(a: &str, b: &str) -> bool {
-    let lower = |text: &str| text.trim().to_ascii_lowercase();
-    let (a, b) = (lower(a), lower(b));
-    match (a.parse::<Address>(), b.parse::<Address>()) {
-        (Ok(a), Ok(b)) => a == b,
-        _ => a == b,
-    }
+    canonical_server(a) == canonical_server(b)
 }
 
 #[cfg(test)]

@@ -6,8 +6,11 @@ mod address;
 pub mod bios_uuid;
 mod bom;
 mod duration;
+pub mod pem;
+pub mod text;
+pub mod yaml;
 
-pub use address::{Address, InvalidAddress, same_server};
+pub use address::{Address, InvalidAddress, canonical_server, is_loopback, same_server};
 pub use bom::{BOM, strip_bom, strip_bom_bytes};
 pub use duration::{InvalidDuration, parse_duration};
 

@@ -1,8 +1,12 @@
 //! The HTTP endpoints for metrics and probes.
 
-use std::sync::{
-    Arc,
-    atomic::{AtomicBool, Ordering},
+use std::{
+    io,
+    net::SocketAddr,
+    sync::{
+        Arc,
+        atomic::{AtomicBool, Ordering},
+    },
 };
 
 use anyhow::Context;
@@ -11,11 +15,13 @@ use axum::{
     http::{StatusCode, header::CONTENT_TYPE},
     routing::get,
 };
+use mooring_limits::{Socket, Sockets};
 use prometheus_client::{encoding::text, registry::Registry};
-use tokio::net::TcpListener;
+use tokio::net::{TcpListener, TcpStream};
 
 use crate::TelemetryFlags;
 
+const MAX_CONNECTIONS: usize = 64;
 const OPENMETRICS: &str = "application/openmetrics-text; version=1.0.0; charset=utf-8";
 
 /// Serves `/metrics`, `/healthz` and `/readyz` until the process ends.
@@ -37,6 +43,7 @@ impl Diagnostics {
             let listener = TcpListener::bind(address)
                 .await
                 .with_context(|| format!("cannot listen on {flag} {address}"))?;
+            let listener = Capped { listener, sockets: Sockets::new(MAX_CONNECTIONS) };
             tokio::spawn(axum::serve(listener, routes).into_future());
         }
         Ok(diagnostics)
@@ -67,5 +74,24 @@ impl Diagnostics {
             }
         };
         Router::new().route("/healthz", get(async || "ok\n")).route("/readyz", get(readiness))
+    }
+}
+
+struct Capped {
+    listener: TcpListener,
+    sockets: Sockets,
+}
+
+impl axum::serve::Listener for Capped {
+    type Io = Socket<TcpStream>;
+    type Addr = SocketAddr;
+
+    async fn accept(&mut self) -> (Self::Io, SocketAddr) {
+        let (stream, peer) = mooring_limits::accept(&self.listener).await;
+        (self.sockets.admit(stream), peer)
+    }
+
+    fn local_addr(&self) -> io::Result<SocketAddr> {
+        self.listener.local_addr()
     }
 }

@@ -3,6 +3,8 @@
 use std::process::{self, ExitCode};
 
 use anyhow::Context;
+use mooring_syntax::text::printable;
+use nix::sys::resource::{Resource, getrlimit, setrlimit};
 use tokio::signal::unix::{SignalKind, signal};
 use tokio_util::sync::CancellationToken;
 
@@ -43,6 +45,7 @@ fn try_run(
     flags: &TelemetryFlags,
     service: impl AsyncFnOnce(CancellationToken) -> anyhow::Result<()>,
 ) -> anyhow::Result<()> {
+    raise_file_limit().context("cannot raise the limit on open files")?;
     let runtime = tokio::runtime::Runtime::new().context("cannot start the runtime")?;
     let (tracing, shutdown) = {
         let _inside = runtime.enter();
@@ -53,6 +56,12 @@ fn try_run(
     // A name lookup that hangs must not hold up the exit.
     runtime.shutdown_background();
     outcome
+}
+
+/// The usual soft limit of 1,024 is less than a few hundred clusters need.
+fn raise_file_limit() -> nix::Result<()> {
+    let (_, hard) = getrlimit(Resource::RLIMIT_NOFILE)?;
+    setrlimit(Resource::RLIMIT_NOFILE, hard, hard)
 }
 
 fn cancel_on_signal() -> anyhow::Result<CancellationToken> {
@@ -77,5 +86,5 @@ fn cancel_on_signal() -> anyhow::Result<CancellationToken> {
 }
 
 fn one_line(text: &str) -> String {
-    text.split_whitespace().collect::<Vec<_>>().join(" ")
+    printable(&text.split_whitespace().collect::<Vec<_>>().join(" "))
 }

@@ -2,6 +2,7 @@
 
 use std::{io, time::Duration};
 
+use mooring_syntax::text::printable;
 use opentelemetry::trace::TracerProvider;
 use opentelemetry_sdk::trace::SdkTracerProvider;
 use tracing::{Level, Metadata};
@@ -39,10 +40,10 @@ pub fn install(service_name: &'static str, flags: &TelemetryFlags) -> anyhow::Re
         .with_tracked_inactivity(false)
         .with_filter(filter_fn(is_ours));
 
-    let writer = tracing_subscriber::fmt::layer().with_writer(io::stderr);
+    let writer = tracing_subscriber::fmt::layer().with_writer(|| PrintableLines);
     let logs = match flags.log_format {
         LogFormat::Json => writer.json().flatten_event(true).with_current_span(false).boxed(),
-        LogFormat::Text => writer.with_ansi(io::IsTerminal::is_terminal(&io::stderr())).boxed(),
+        LogFormat::Text => writer.with_ansi(false).boxed(),
     };
     let levels = flags.log_level.clone();
     let logs = logs.with_filter(filter_fn(move |meta| {
@@ -57,6 +58,21 @@ pub fn install(service_name: &'static str, flags: &TelemetryFlags) -> anyhow::Re
 
     tracing_subscriber::registry().with(logs).with(traces).try_init()?;
     Ok(Tracing(provider))
+}
+
+/// Standard error, on which no name from outside can steer a terminal or pose as another line.
+/// Each write is one whole event.
+struct PrintableLines;
+
+impl io::Write for PrintableLines {
+    fn write(&mut self, event: &[u8]) -> io::Result<usize> {
+        let line = printable(String::from_utf8_lossy(event).trim_end()) + "\n";
+        io::stderr().write_all(line.as_bytes()).map(|()| event.len())
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
+    }
 }
 
 fn is_ours(meta: &Metadata<'_>) -> bool {

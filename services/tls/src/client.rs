@@ -2,8 +2,10 @@
 
 use std::{io, path::PathBuf, sync::Arc};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, bail};
+use clap::builder::BoolishValueParser;
 use hyper_util::rt::TokioIo;
+use mooring_syntax::is_loopback;
 use rustls::{ClientConfig, RootCertStore, pki_types::ServerName};
 use tokio::net::TcpStream;
 use tokio_rustls::{TlsConnector, client::TlsStream};
@@ -14,20 +16,31 @@ use crate::files::{Files, Material, Renewable, crypto};
 #[derive(Debug, Clone, clap::Args)]
 pub struct GatewayTlsFlags {
     /// A directory with this client's tls.crt and tls.key, and the ca.crt that the gateway's
-    /// certificate chains to. Without it, the gateway is called in plain text.
+    /// certificate chains to. Without it, only a gateway on loopback is called, in plain text.
     #[arg(long, global = true, value_name = "DIRECTORY", env = "MOORING_GATEWAY_TLS_DIR")]
     #[arg(value_parser = |text: &str| io::Result::Ok(PathBuf::from(text.trim())))]
     gateway_tls_dir: Option<PathBuf>,
+
+    /// Call a gateway beyond loopback with no TLS. Whoever is on the way can then read vCenter's
+    /// passwords and the machines' bootstrap data.
+    #[arg(long, global = true, env = "MOORING_GATEWAY_ALLOW_PLAINTEXT", value_parser = BoolishValueParser::new())]
+    gateway_allow_plaintext: bool,
 }
 
 impl GatewayTlsFlags {
-    pub async fn dialer(&self) -> Result<Dialer> {
+    pub async fn dialer(&self, gateway: &Endpoint) -> Result<Dialer> {
         let directory = self.gateway_tls_dir.as_ref().filter(|path| !path.as_os_str().is_empty());
         match directory {
             Some(directory) => {
                 Dialer::mutual(Files::mutual_in(directory)).await.context("--gateway-tls-dir")
             }
-            None => Ok(Dialer(None)),
+            None if self.gateway_allow_plaintext || is_loopback(host(gateway.uri())) => {
+                Ok(Dialer(None))
+            }
+            None => bail!(
+                "the gateway at {} is beyond loopback, so passwords would cross the network in plain text; pass --gateway-tls-dir, or --gateway-allow-plaintext",
+                host(gateway.uri())
+            ),
         }
     }
 }
@@ -54,6 +67,10 @@ impl Dialer {
     }
 }
 
+fn host(uri: &Uri) -> &str {
+    uri.host().unwrap_or_default().trim_matches(['[', ']'])
+}
+
 fn configure(material: Material) -> Result<ClientConfig> {
     let mut config = ClientConfig::builder_with_provider(crypto())
         .with_safe_default_protocol_versions()?
@@ -67,7 +84,7 @@ pub(crate) async fn connect(
     config: Arc<ClientConfig>,
     uri: &Uri,
 ) -> io::Result<TlsStream<TcpStream>> {
-    let host = uri.host().unwrap_or_default().trim_matches(['[', ']']);
+    let host = host(uri);
     let name = ServerName::try_from(host.to_owned()).map_err(io::Error::other)?;
     let tcp = TcpStream::connect((host, uri.port_u16().unwrap_or(443))).await?;
     tcp.set_nodelay(true)?;

@@ -6,7 +6,6 @@ use std::{
 };
 
 use anyhow::{Context, Result, ensure};
-use mooring_syntax::strip_bom_bytes;
 use parking_lot::Mutex;
 use rustls::{
     RootCertStore,
@@ -46,7 +45,7 @@ impl Files {
         let read = async |file: &PathBuf| {
             let bytes = tokio::fs::read(file).await;
             let bytes = bytes.with_context(|| format!("cannot read {}", file.display()))?;
-            anyhow::Ok(strip_bom_bytes(&bytes).to_vec())
+            anyhow::Ok(mooring_syntax::pem::tidy(&String::from_utf8_lossy(&bytes)).into_bytes())
         };
         let (chain, key) = (read(&self.chain).await?, read(&self.key).await?);
         match &self.authorities {

@@ -5,6 +5,7 @@
 
 mod client;
 mod files;
+pub mod issue;
 mod peer;
 mod server;
 #[cfg(test)]

@@ -15,9 +15,7 @@ use crate::files::{Files, Material, Renewable, crypto};
 const HANDSHAKE_TIMEOUT: Duration = Duration::from_secs(10);
 /// A handshake is cut off once this many have come after it, so that silent clients cannot
 /// take every place.
-const MAX_HANDSHAKES: usize = 512;
-/// After running out of file descriptors, which trying again at once would not mend.
-const ACCEPT_PAUSE: Duration = Duration::from_millis(100);
+const MAX_HANDSHAKES: usize = 256;
 
 pub type TlsStream = tokio_rustls::server::TlsStream<TcpStream>;
 
@@ -73,20 +71,14 @@ impl TlsListener {
     pub async fn accept(&mut self) -> (TlsStream, SocketAddr) {
         loop {
             tokio::select! {
-                accepted = self.tcp.accept() => match accepted {
-                    Ok((stream, peer)) => {
-                        let acceptor = self.acceptor.clone();
-                        let task = async move { (handshake(&acceptor, stream).await, peer) };
-                        self.latest.push_back(self.handshakes.spawn(task));
-                        if self.latest.len() > MAX_HANDSHAKES {
-                            self.latest.pop_front().inspect(AbortHandle::abort);
-                        }
+                (stream, peer) = mooring_limits::accept(&self.tcp) => {
+                    let acceptor = self.acceptor.clone();
+                    let task = async move { (handshake(&acceptor, stream).await, peer) };
+                    self.latest.push_back(self.handshakes.spawn(task));
+                    if self.latest.len() > MAX_HANDSHAKES {
+                        self.latest.pop_front().inspect(AbortHandle::abort);
                     }
-                    Err(error) => {
-                        tracing::warn!(%error, "cannot accept a connection");
-                        tokio::time::sleep(ACCEPT_PAUSE).await;
-                    }
-                },
+                }
                 Some(ended) = self.handshakes.join_next() => match ended {
                     Ok((Ok(stream), peer)) => return (stream, peer),
                     // Other errors are those of probes and port scans, which connect and leave.

@@ -44,7 +44,13 @@ pub fn update(kind: UpdateKind, object: &str, values: Vec<(&str, Element)>) -> O
         value: Some(value),
     };
     let changes = values.into_iter().map(change).collect();
-    ObjectUpdate { kind, object: ObjectRef::new(type_name, id), changes, missing: Vec::new() }
+    ObjectUpdate {
+        kind,
+        object: ObjectRef::new(type_name, id),
+        changes,
+        missing: Vec::new(),
+        memory: None,
+    }
 }
 
 pub fn place(

@@ -5,7 +5,7 @@ use std::{net::SocketAddr, path::PathBuf, time::Duration};
 use mooring_syntax::parse_duration;
 use mooring_telemetry::{TelemetryFlags, listen_address};
 
-use crate::access::Limits;
+use crate::access::{Limits, local_user};
 
 /// Owns every vSphere session, watch and task, and serves them over gRPC.
 #[derive(Debug, clap::Parser)]
@@ -29,9 +29,15 @@ pub struct Flags {
     #[arg(long, value_name = "DIRECTORY")]
     pub tls_dir: Option<PathBuf>,
 
-    /// Serve beyond loopback with no TLS. Whoever reaches the port may then do everything.
+    /// Serve anyone with no TLS, beyond loopback too. Whoever reaches the port may then do everything.
     #[arg(long, conflicts_with = "tls_dir")]
     pub allow_plaintext: bool,
+
+    /// Without TLS, only the user who started the gateway and root are served. This adds others,
+    /// separated by commas: each is a uid, or a file whose owner is meant.
+    #[arg(long, value_name = "USERS", value_delimiter = ',', value_parser = local_user::parse)]
+    #[arg(conflicts_with_all = ["tls_dir", "allow_plaintext"])]
+    pub local_user: Vec<u32>,
 
     #[command(flatten)]
     pub options: Options,

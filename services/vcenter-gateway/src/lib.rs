@@ -74,8 +74,8 @@ pub async fn run(flags: &Flags, shutdown: CancellationToken) -> anyhow::Result<(
         .with_context(|| format!("cannot listen on --listen {}", flags.listen))?;
     let diagnostics = Diagnostics::start(&flags.telemetry, registry).await?;
     tracing::info!(address = %listener.local_addr()?, "serving");
-    if acceptor.is_none() && !flags.listen.ip().is_loopback() {
-        tracing::warn!("listening beyond loopback, with no encryption and no authentication");
+    if flags.allow_plaintext {
+        tracing::warn!("serving anyone, with no encryption and no authentication");
     }
     diagnostics.set_ready(true);
 
@@ -126,7 +126,14 @@ async fn security(flags: &Flags, config: &Config) -> anyhow::Result<(Option<Acce
             config.clients.is_empty(),
             "the configuration lists clients, who cannot be told apart without --tls-dir"
         );
-        return Ok((None, Clients::anonymous(limits)));
+        // Root can read the gateway's memory anyway.
+        let users = flags.local_user.iter().copied().chain([0, nix::unistd::geteuid().as_raw()]);
+        let clients = if flags.allow_plaintext {
+            Clients::everyone(limits)
+        } else {
+            Clients::local(users.collect(), limits)
+        };
+        return Ok((None, clients));
     };
     let acceptor = Acceptor::load(Files::mutual_in(directory)).await.context("--tls-dir")?;
     if config.clients.is_empty() {

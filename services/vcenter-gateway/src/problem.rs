@@ -33,7 +33,11 @@ pub fn from_error(error: &Error) -> Problem {
         Error::Unsendable(_) => {
             return Problem::new(ErrorReason::InvalidArgument, error.to_string());
         }
-        Error::Untrusted(_) => ErrorReason::CertificateUntrusted,
+        Error::Untrusted(untrusted) => {
+            let problem =
+                Problem::new(ErrorReason::CertificateUntrusted, format!("vCenter: {error}"));
+            return problem.with("thumbprint", untrusted.thumbprint.to_string());
+        }
         Error::Unreachable(_) | Error::NoAnswer(_) | Error::Malformed(_) => {
             ErrorReason::VcenterUnreachable
         }

@@ -3,11 +3,14 @@
 use std::time::Duration;
 
 use mooring_proto::v1::Problem;
+use prost::Message;
 
 use crate::problem::invalid;
 
 const DEFAULT_PAGE_SIZE: usize = 100;
 const MAX_PAGE_SIZE: usize = 1000;
+/// A page ends with the item that passes this, well within the 4 MiB that gRPC clients take.
+const FULL_PAGE_BYTES: usize = 1 << 20;
 /// Marks a token as ours, and leaves room for other formats.
 const TOKEN_PREFIX: &str = "after:";
 
@@ -69,15 +72,34 @@ impl<'a> PageRequest<'a> {
     }
 
     /// Takes the page from the items that follow `after`, and makes the next token.
-    pub fn fill<T>(
+    pub fn fill<T: Message>(
         &self,
         rest: impl Iterator<Item = T>,
         key: impl Fn(&T) -> &str,
     ) -> (Vec<T>, String) {
         let mut rest = rest.peekable();
-        let items: Vec<_> = rest.by_ref().take(self.size).collect();
+        let (mut items, mut bytes) = (Vec::new(), 0);
+        while items.len() < self.size
+            && bytes < FULL_PAGE_BYTES
+            && let Some(item) = rest.next()
+        {
+            bytes += item.encoded_len();
+            items.push(item);
+        }
         let last = items.last().filter(|_| rest.peek().is_some());
         let token = last.map(|item| format!("{TOKEN_PREFIX}{}", key(item))).unwrap_or_default();
         (items, token)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_page_of_large_items_ends_early_and_leads_to_the_rest() {
+        let items = (0..1000).map(|number| format!("{number:04}{}", "x".repeat(100_000)));
+        let (page, token) = PageRequest::parse(1000, "").unwrap().fill(items, |item| &item[..4]);
+        assert_eq!((page.len(), &*token), (11, "after:0010"));
     }
 }

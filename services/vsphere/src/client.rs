@@ -5,21 +5,23 @@ use std::{
     time::{Duration, Instant},
 };
 
+use mooring_limits::{Budget, Reservation};
+use parking_lot::Mutex;
 use reqwest::{
     Method, RequestBuilder, Response, StatusCode, Url,
-    header::{CONTENT_TYPE, COOKIE},
+    header::{CONTENT_TYPE, COOKIE, RETRY_AFTER},
     redirect,
 };
 use tokio::sync::Semaphore;
 use tracing::{Instrument, Span, field};
 
-use crate::{Address, Element, Error, Fault, Trust, cookies::SessionCookies};
+use crate::{Address, Element, Error, Trust, cookies::SessionCookies, reply, secrets::Secrets};
 
-const MAX_REPLY_BYTES: usize = 64 << 20;
 /// Larger replies are parsed off the async threads, which other vCenters share.
 const INLINE_PARSE_BYTES: usize = 256 << 10;
 /// vCenter starts to queue at about 640 operations, which all its clients share.
 const MAX_CONCURRENT_CALLS: usize = 64;
+const LONGEST_RETRY_AFTER: Duration = Duration::from_secs(120);
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
 
 /// Joins calls to the application's traces and metrics.
@@ -37,6 +39,10 @@ pub struct Client {
     timeout: Duration,
     observer: Arc<dyn Observer>,
     turns: Arc<Semaphore>,
+    replies: Budget,
+    pub(crate) secrets: Arc<Secrets>,
+    /// Until when vCenter, or a proxy in front of it, has asked to be left alone.
+    retry_at: Arc<Mutex<Option<Instant>>>,
 }
 
 /// Which of vCenter's SOAP services is called.
@@ -59,15 +65,18 @@ pub(crate) struct SoapReply {
     /// The `…Response` element.
     pub body: Element,
     pub cookies: Option<SessionCookies>,
+    /// What the body takes.
+    pub memory: Reservation,
 }
 
 impl Client {
-    /// Makes no call. `timeout` limits each later one.
+    /// Makes no call. `timeout` limits each later one, and `replies` the memory of their answers.
     pub fn new(
         address: Address,
         trust: &Trust,
         timeout: Duration,
         observer: Arc<dyn Observer>,
+        replies: Budget,
     ) -> Result<Self, Error> {
         let tls = trust.client_config().map_err(|error| Error::Unreachable(error.to_string()))?;
         let mut http = reqwest::Client::builder()
@@ -83,7 +92,39 @@ impl Client {
             http = http.no_proxy();
         }
         let turns = Arc::new(Semaphore::new(MAX_CONCURRENT_CALLS));
-        Ok(Self { http: http.build()?, address, timeout, observer, turns })
+        Ok(Self {
+            http: http.build()?,
+            address,
+            timeout,
+            observer,
+            turns,
+            replies,
+            secrets: Arc::default(),
+            retry_at: Arc::default(),
+        })
+    }
+
+    /// How long is left of the pause that the last `Retry-After` asked for. Calls fail meanwhile.
+    pub fn retry_after(&self) -> Duration {
+        self.retry_at
+            .lock()
+            .map_or(Duration::ZERO, |at| at.saturating_duration_since(Instant::now()))
+    }
+
+    /// Returns an empty reservation for the reply's body too.
+    pub(crate) async fn send(
+        &self,
+        request: RequestBuilder,
+    ) -> Result<(Response, Reservation), Error> {
+        let response = request.send().await?;
+        let seconds =
+            response.headers().get(RETRY_AFTER).and_then(|value| value.to_str().ok()?.parse().ok());
+        if let Some(seconds) = seconds.filter(|_| !response.status().is_success()) {
+            *self.retry_at.lock() =
+                Some(Instant::now() + Duration::from_secs(seconds).min(LONGEST_RETRY_AFTER));
+        }
+        let holder = format!("{}:{}", self.address.host(), self.address.port());
+        Ok((response, self.replies.open(&holder)))
     }
 
     pub(crate) async fn call(
@@ -110,6 +151,11 @@ impl Client {
         call: impl Future<Output = Result<T, Error>>,
     ) -> Result<T, Error> {
         let in_turn = async {
+            if !self.retry_after().is_zero() {
+                return Err(Error::Unreachable(
+                    "it has asked for a pause, with Retry-After".into(),
+                ));
+            }
             let turn = tokio::time::timeout(self.timeout, self.turns.acquire()).await;
             let _turn = turn.map_err(|_| {
                 Error::Unreachable(format!("{MAX_CONCURRENT_CALLS} earlier calls are unanswered"))
@@ -178,7 +224,7 @@ impl Client {
         if let Some(cookies) = options.cookies {
             post = post.header(COOKIE, cookies.header());
         }
-        let response = post.send().await?;
+        let (response, mut memory) = self.send(post).await?;
         let status = response.status();
         // SOAP faults come with 500. Anything else is from a proxy in front of vCenter.
         if status.is_redirection() {
@@ -187,54 +233,22 @@ impl Client {
             return Err(Error::NoAnswer(format!("HTTP {status}")));
         }
         let cookies = SessionCookies::set_by(response.headers());
-        let bytes = read_bounded(response).await?;
-        let expected = format!("{}Response", request.name());
-        let body = if bytes.len() <= INLINE_PARSE_BYTES {
-            open_envelope(&bytes, &expected)
-        } else {
-            tokio::task::spawn_blocking(move || open_envelope(&bytes, &expected))
-                .await
-                .map_err(|error| Error::Malformed(error.to_string()))?
+        let bytes = reply::read(response, &mut memory).await?;
+        memory.grow_patiently(reply::xml_weight(&bytes)).await?;
+        let (expected, secrets) = (format!("{}Response", request.name()), self.secrets.clone());
+        let is_small = bytes.len() + secrets.size() <= INLINE_PARSE_BYTES;
+        let open = move || {
+            Ok(SoapReply {
+                body: reply::open_envelope(&bytes, &expected, &secrets)?,
+                cookies,
+                memory,
+            })
         };
-        Ok(SoapReply { body: body?, cookies })
-    }
-}
-
-pub(crate) async fn read_bounded(mut response: Response) -> Result<Vec<u8>, Error> {
-    let mut bytes = Vec::new();
-    while let Some(chunk) = response.chunk().await? {
-        if bytes.len() + chunk.len() > MAX_REPLY_BYTES {
-            return Err(Error::Malformed(format!("it exceeds {} MiB", MAX_REPLY_BYTES >> 20)));
+        if is_small {
+            return open();
         }
-        bytes.extend_from_slice(&chunk);
-    }
-    Ok(bytes)
-}
-
-pub(crate) fn open_envelope(bytes: &[u8], expected: &str) -> Result<Element, Error> {
-    // One guest that reports a badly encoded name must not spoil the whole inventory.
-    let text = String::from_utf8_lossy(bytes);
-    let envelope = Element::parse(&text).map_err(|error| Error::Malformed(error.to_string()))?;
-    let body = envelope.into_children("Body").next().ok_or_else(|| Error::lacking("SOAP body"))?;
-    if let Some(fault) = body.at("Fault") {
-        return Err(Fault::from_soap(fault).into());
-    }
-    body.into_children(expected).next().ok_or_else(|| Error::lacking(expected))
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn only_the_method_s_own_response_is_an_answer() {
-        let open = |xml: &str| open_envelope(xml.as_bytes(), "FindAllByUuidResponse");
-        assert!(open("<Envelope><Body><FindAllByUuidResponse/></Body></Envelope>").is_ok());
-        for other in ["", "<html><body>Sign in</body></html>", "<Envelope><Body/></Envelope>"] {
-            assert!(open(other).unwrap_err().may_have_acted(), "{other}");
-        }
-        let fault =
-            "<Envelope><Body><Fault><faultstring>no</faultstring></Fault></Body></Envelope>";
-        assert!(!open(fault).unwrap_err().may_have_acted());
+        tokio::task::spawn_blocking(open)
+            .await
+            .map_err(|error| Error::Malformed(error.to_string()))?
     }
 }

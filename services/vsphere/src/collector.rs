@@ -1,11 +1,18 @@
 //! The property collector: reading objects once, and following their changes.
 
-use std::time::Duration;
+use std::{sync::Arc, time::Duration};
 
-use crate::{Element, Error, Fault, ObjectRef, Session, client::open_envelope, session::method};
+use mooring_limits::Reservation;
+
+use crate::{
+    Element, Error, Fault, ObjectRef, Session, reply::open_envelope, secrets::Secrets,
+    session::method,
+};
 
 /// Keeps each page of an inventory to a few megabytes.
 const MAX_OBJECT_UPDATES: u32 = 200;
+/// Of one read. vCenter puts 100 objects on a page.
+const MAX_PAGES: usize = 200;
 
 /// The property paths wanted from objects of one type and its subtypes.
 pub type Properties<'a> = (&'a str, &'a [&'a str]);
@@ -45,6 +52,8 @@ pub struct ObjectUpdate {
     pub changes: Vec<Change>,
     /// The paths that could not be read, and why.
     pub missing: Vec<(String, Fault)>,
+    /// What the reply that it came in takes, for as long as any of that is kept.
+    pub memory: Option<Arc<Reservation>>,
 }
 
 /// One page of changes.
@@ -62,6 +71,14 @@ impl ObjectUpdate {
         self.changes.iter().rfind(|change| change.path == path)?.value.as_ref()
     }
 
+    /// About how much memory it takes.
+    pub fn weight(&self) -> usize {
+        let values =
+            self.changes.iter().filter_map(|change| change.value.as_ref()).map(Element::weight);
+        let faults = self.missing.iter().map(|(path, fault)| path.len() + fault.weight());
+        size_of::<Self>() + self.object.id.len() + values.chain(faults).sum::<usize>()
+    }
+
     /// Fails unless every property could be read.
     pub fn complete(self) -> Result<Self, Error> {
         match self.missing.first() {
@@ -71,7 +88,11 @@ impl ObjectUpdate {
     }
 
     /// Reads an `ObjectUpdate` (list `changeSet`) or an `ObjectContent` (list `propSet`).
-    fn parse(element: Element, list: &str) -> Result<Self, Error> {
+    fn parse(
+        element: Element,
+        list: &str,
+        memory: Option<Arc<Reservation>>,
+    ) -> Result<Self, Error> {
         let object = element.reference_at("obj").ok_or_else(|| Error::lacking("object"))?;
         let kind = match element.text_at("kind") {
             None | Some("enter") => UpdateKind::Enter,
@@ -88,7 +109,7 @@ impl ObjectUpdate {
             missing.push((entry.text_at("path").unwrap_or_default().to_owned(), fault));
         }
         let changes = element.into_children(list).map(Change::parse).collect();
-        Ok(Self { kind, object, changes, missing })
+        Ok(Self { kind, object, changes, missing, memory })
     }
 }
 
@@ -107,14 +128,20 @@ impl Change {
 impl UpdateSet {
     /// Reads a whole reply to `WaitForUpdatesEx`, as it comes off the wire.
     pub fn decode(reply: &[u8]) -> Result<Option<Self>, Error> {
-        Self::in_response(open_envelope(reply, "WaitForUpdatesExResponse")?)
+        Self::in_response(
+            open_envelope(reply, "WaitForUpdatesExResponse", &Secrets::default())?,
+            None,
+        )
     }
 
-    fn in_response(response: Element) -> Result<Option<Self>, Error> {
-        response.into_children("returnval").next().map(Self::parse).transpose()
+    fn in_response(
+        response: Element,
+        memory: Option<Arc<Reservation>>,
+    ) -> Result<Option<Self>, Error> {
+        response.into_children("returnval").next().map(|set| Self::parse(set, memory)).transpose()
     }
 
-    fn parse(set: Element) -> Result<Self, Error> {
+    fn parse(set: Element, memory: Option<Arc<Reservation>>) -> Result<Self, Error> {
         let version = set.text_at("version").ok_or_else(|| Error::lacking("version"))?.to_owned();
         let truncated = set.at("truncated").is_some_and(Element::is_true);
         let mut updates = Vec::new();
@@ -124,7 +151,7 @@ impl UpdateSet {
                 return Err(fault_of(entry).into());
             }
             for object in filter.into_children("objectSet") {
-                updates.push(ObjectUpdate::parse(object, "changeSet")?);
+                updates.push(ObjectUpdate::parse(object, "changeSet", memory.clone())?);
             }
         }
         Ok(Self { version, truncated, updates })
@@ -179,15 +206,20 @@ impl Session {
         let mut request =
             method("RetrievePropertiesEx", collector).with(spec).with(Element::new("options"));
         let mut objects = Vec::new();
-        while let Some(page) = self.call(request).await?.into_children("returnval").next() {
+        for _ in 0..MAX_PAGES {
+            let reply = self.call_held(request, Duration::ZERO).await?;
+            let Some(page) = reply.body.into_children("returnval").next() else {
+                return Ok(objects);
+            };
             let token = page.text_at("token").filter(|token| !token.is_empty()).map(str::to_owned);
+            let memory = Arc::new(reply.memory);
             for content in page.into_children("objects") {
-                objects.push(ObjectUpdate::parse(content, "propSet")?);
+                objects.push(ObjectUpdate::parse(content, "propSet", Some(memory.clone()))?);
             }
-            let Some(token) = token else { break };
+            let Some(token) = token else { return Ok(objects) };
             request = method("ContinueRetrievePropertiesEx", collector).field("token", token);
         }
-        Ok(objects)
+        Err(Error::Malformed(format!("it has more than {MAX_PAGES} pages")))
     }
 
     /// Makes a view of every object of these types in the inventory.
@@ -245,7 +277,7 @@ impl Session {
             .optional("version", Some(version).filter(|version| !version.is_empty()))
             .with(options);
         let reply = self.call_held(request, Duration::from_secs(max_wait_seconds.into())).await?;
-        UpdateSet::in_response(reply)
+        UpdateSet::in_response(reply.body, Some(reply.memory.into()))
     }
 }
 
@@ -257,7 +289,7 @@ mod tests {
         let xml = format!(
             "<r><version>7</version><filterSet>{filter}</filterSet><truncated>1</truncated></r>"
         );
-        UpdateSet::parse(Element::parse(&xml).unwrap())
+        UpdateSet::parse(Element::parse(&xml).unwrap(), None)
     }
 
     fn missing(kind: &str) -> String {

@@ -15,6 +15,21 @@ pub enum NicBacking {
     Opaque { id: String, kind: String },
 }
 
+impl NicBacking {
+    /// The length of its texts.
+    pub fn weight(&self) -> usize {
+        match self {
+            Self::Standard { name, network } => {
+                name.len() + network.as_ref().map_or(0, |it| it.kind.len() + it.id.len())
+            }
+            Self::Distributed { switch_uuid, portgroup_key } => {
+                switch_uuid.len() + portgroup_key.len()
+            }
+            Self::Opaque { id, kind } => id.len() + kind.len(),
+        }
+    }
+}
+
 /// What stands behind a PCI device.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum PciBacking {
@@ -30,6 +45,11 @@ pub enum PciBacking {
 }
 
 impl Device {
+    /// About how much memory it takes.
+    pub fn weight(&self) -> usize {
+        self.0.weight()
+    }
+
     /// The devices in a value of `config.hardware.device`.
     pub fn list(array: &Element) -> impl Iterator<Item = Device> {
         array.children().iter().cloned().map(Device)

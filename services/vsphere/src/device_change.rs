@@ -35,6 +35,17 @@ pub struct NewDisk {
 }
 
 impl DeviceChange {
+    /// About how much memory it takes.
+    pub fn weight(&self) -> usize {
+        size_of::<Self>()
+            + match self {
+                Self::Remove(device)
+                | Self::GrowDisk { disk: device, .. }
+                | Self::SetStoragePolicy { disk: device, .. } => device.weight(),
+                Self::AddDisk(_) | Self::AddVmxnet3 { .. } | Self::AddPci(_) => 0,
+            }
+    }
+
     /// `index` is its place in the list, which gives a new device its temporary key.
     pub(crate) fn to_element(&self, index: usize) -> Element {
         let new = |kind| Element::new("device").typed(kind).field("key", -100 - index as i64);

@@ -2,9 +2,14 @@
 
 use std::{error::Error as StdError, io};
 
+use mooring_limits::Exhausted;
+use mooring_syntax::text::{clipped, printable};
 use rustls::CertificateError;
 
 use crate::{Fault, XmlError, trust::Untrusted};
+
+/// A cause can quote the names in a certificate.
+const MAX_CAUSE_BYTES: usize = 600;
 
 /// Why a call has no result. No variant holds request or reply text.
 #[derive(Debug, Clone, thiserror::Error)]
@@ -13,7 +18,7 @@ pub enum Error {
     #[error("the request cannot be sent: {0}")]
     Unsendable(XmlError),
     #[error("its certificate is not trusted: {0}")]
-    Untrusted(String),
+    Untrusted(Untrusted),
     /// No connection was made, so nothing was sent.
     #[error("cannot connect: {0}")]
     Unreachable(String),
@@ -52,6 +57,12 @@ impl Error {
     }
 }
 
+impl From<Exhausted> for Error {
+    fn from(exhausted: Exhausted) -> Self {
+        Self::Malformed(exhausted.to_string())
+    }
+}
+
 impl From<reqwest::Error> for Error {
     fn from(error: reqwest::Error) -> Self {
         let mut cause: &(dyn StdError + 'static) = &error;
@@ -62,9 +73,13 @@ impl From<reqwest::Error> for Error {
             cause.downcast_ref()
             && let Some(untrusted) = other.0.downcast_ref::<Untrusted>()
         {
-            return Self::Untrusted(untrusted.to_string());
+            return Self::Untrusted(untrusted.clone());
         }
-        let text = if error.is_timeout() { "timed out".to_owned() } else { cause.to_string() };
+        let text = if error.is_timeout() {
+            "timed out".to_owned()
+        } else {
+            printable(&clipped(&cause.to_string(), MAX_CAUSE_BYTES))
+        };
         if error.is_connect() { Self::Unreachable(text) } else { Self::NoAnswer(text) }
     }
 }

@@ -2,7 +2,12 @@
 
 use std::fmt;
 
+use mooring_syntax::text::{clipped, printable};
+
 use crate::Element;
+
+const MAX_KIND_BYTES: usize = 100;
+const MAX_MESSAGE_BYTES: usize = 1000;
 
 /// A refusal or failure that vCenter reported.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -22,9 +27,18 @@ impl Fault {
     pub const REST_UNAUTHORIZED: &str = "Unauthorized";
     pub const REST_NOT_FOUND: &str = "NotFound";
 
+    /// About how much memory it takes.
+    pub fn weight(&self) -> usize {
+        self.kind.len() + self.message.len() + self.detail.weight()
+    }
+
     /// A refusal that came in another form than a fault.
     pub(crate) fn plain(kind: &str, message: String) -> Self {
-        Self { kind: kind.to_owned(), message, detail: Box::default() }
+        Self {
+            kind: kind.to_owned(),
+            message: clipped(&message, MAX_MESSAGE_BYTES),
+            detail: Box::default(),
+        }
     }
 
     /// Reads a SOAP `Fault` element.
@@ -49,7 +63,11 @@ impl Fault {
         let mut sentences: Vec<_> = summary.into_iter().chain(further).map(str::trim).collect();
         sentences.retain(|sentence| !sentence.is_empty());
         sentences.dedup();
-        Self { kind: kind.to_owned(), message: sentences.join(" "), detail: Box::new(detail) }
+        let (kind, message) = (
+            printable(&clipped(kind, MAX_KIND_BYTES)),
+            clipped(&sentences.join(" "), MAX_MESSAGE_BYTES),
+        );
+        Self { kind, message, detail: Box::new(detail) }
     }
 }
 

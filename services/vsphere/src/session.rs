@@ -6,8 +6,8 @@ use secrecy::{ExposeSecret, SecretString};
 use tokio::sync::OnceCell;
 
 use crate::{
-    Client, Element, Error, ObjectRef,
-    client::{CallOptions, Service},
+    Client, Concealed, Element, Error, ObjectRef,
+    client::{CallOptions, Service, SoapReply},
     cookies::SessionCookies,
     storage_policy::PolicyService,
 };
@@ -92,6 +92,7 @@ impl Client {
         username: &str,
         password: &SecretString,
     ) -> Result<Session, Error> {
+        let concealed = self.secrets.add_password(password.expose_secret());
         let request = method("Login", &content.session_manager)
             .field("userName", username)
             .field("password", password.expose_secret())
@@ -101,7 +102,16 @@ impl Client {
         let reply = self.call(request, options).await?;
         let cookies = reply.cookies.ok_or_else(|| Error::lacking("session cookie"))?;
         let key = reply.body.text_at("returnval.key").unwrap_or_default().to_owned();
-        Ok(Session { client: self.clone(), content, cookies, key, policy_service: OnceCell::new() })
+        let _concealed =
+            [concealed, self.secrets.add_data(cookies.session_id().map(str::as_bytes))];
+        Ok(Session {
+            client: self.clone(),
+            content,
+            cookies,
+            key,
+            policy_service: OnceCell::new(),
+            _concealed,
+        })
     }
 }
 
@@ -114,11 +124,18 @@ pub struct Session {
     /// How vCenter lists the session. Unlike the cookie, it opens nothing.
     pub(crate) key: String,
     pub(crate) policy_service: OnceCell<PolicyService>,
+    /// The password and the cookie.
+    _concealed: [Concealed; 2],
 }
 
 impl Session {
     pub fn content(&self) -> &ServiceContent {
         &self.content
+    }
+
+    /// Masks these values, whole or in part, in every fault that comes while the result lives.
+    pub fn conceal<'a>(&self, values: impl IntoIterator<Item = &'a [u8]>) -> Concealed {
+        self.client.secrets.add_data(values)
     }
 
     /// Ends the session, with its views and filters. Its tasks run on.
@@ -127,17 +144,17 @@ impl Session {
     }
 
     pub(crate) async fn call(&self, request: Element) -> Result<Element, Error> {
-        self.call_held(request, Duration::ZERO).await
+        Ok(self.call_held(request, Duration::ZERO).await?.body)
     }
 
     pub(crate) async fn call_held(
         &self,
         request: Element,
         held_for: Duration,
-    ) -> Result<Element, Error> {
+    ) -> Result<SoapReply, Error> {
         let service = Service::Vim { api_version: &self.content.api_version };
         let options = CallOptions { service, cookies: Some(&self.cookies), held_for };
-        Ok(self.client.call(request, options).await?.body)
+        self.client.call(request, options).await
     }
 
     pub(crate) async fn call_policy_service(&self, request: Element) -> Result<Element, Error> {

@@ -7,7 +7,10 @@ use std::{
 };
 
 use data_encoding::{HEXUPPER, HEXUPPER_PERMISSIVE};
-use mooring_syntax::strip_bom;
+use mooring_syntax::{
+    pem,
+    text::{clipped, printable},
+};
 use ring::digest;
 use rustls::{
     CertificateError, ClientConfig, DigitallySignedStruct, OtherError, RootCertStore,
@@ -99,7 +102,7 @@ impl Trust {
         thumbprints.sort();
         thumbprints.dedup();
 
-        let pem = strip_bom(ca_bundle.unwrap_or_default());
+        let pem = pem::tidy(ca_bundle.unwrap_or_default());
         let bundle = CertificateDer::pem_slice_iter(pem.as_bytes())
             .collect::<Result<Vec<_>, _>>()
             .map_err(|_| InvalidTrust::Bundle)?;
@@ -162,17 +165,23 @@ impl Trust {
             some => format!("expected thumbprint {}", some.join(" or ")),
         };
         let roots = if self.roots.is_some() { "the CA bundle" } else { "the system's roots" };
-        Untrusted(format!(
+        let cause = printable(&clipped(&chain_error.to_string(), 400));
+        let why = format!(
             "{expected}, and it presented SHA-256 {sha256} (SHA-1 {sha1}), \
-             which fails against {roots}: {chain_error}"
-        ))
+             which fails against {roots}: {cause}"
+        );
+        Untrusted { why, thumbprint: sha256 }
     }
 }
 
-/// Travels through the TLS and HTTP layers to become `Error::Untrusted`.
-#[derive(Debug, thiserror::Error)]
-#[error("{0}")]
-pub(crate) struct Untrusted(String);
+/// A certificate that was refused. It travels through the TLS and HTTP layers.
+#[derive(Debug, Clone, thiserror::Error)]
+#[error("{why}")]
+pub struct Untrusted {
+    why: String,
+    /// Its SHA-256.
+    pub thumbprint: Thumbprint,
+}
 
 impl ServerCertVerifier for Trust {
     fn verify_server_cert(

@@ -22,6 +22,12 @@ type rule struct {
 	// Mute silences every watch but those of the resource in Spare, and nothing else.
 	Mute  bool   `json:"mute"`
 	Spare string `json:"spare"`
+	// Stall is a resource whose lists and watches get no answer.
+	Stall string `json:"stall"`
+	// RetryAfter answers Mooring with 429, and this many seconds to wait.
+	RetryAfter int `json:"retryAfter"`
+	// Flood answers Mooring with a list that never ends.
+	Flood bool `json:"flood"`
 }
 
 // gate passes requests on, or leaves them unanswered as a broken network would.
@@ -37,10 +43,12 @@ type gate struct {
 	tripped bool
 	// contended holds the path of each object that the rival has written to.
 	contended []string
+	// throttled holds the time of each 429, in seconds.
+	throttled []float64
 }
 
 func newGate(next http.Handler) *gate {
-	return &gate{next: next, changed: make(chan struct{}), writes: []string{}, contended: []string{}}
+	return &gate{next: next, changed: make(chan struct{}), writes: []string{}, contended: []string{}, throttled: []float64{}}
 }
 
 // set needs the mutex.
@@ -51,10 +59,17 @@ func (g *gate) set(r rule) {
 }
 
 func (r rule) shutsOut(request *http.Request) bool {
+	if r.Stall != "" {
+		return path.Base(request.URL.Path) == r.Stall
+	}
 	if r.Mute && request.URL.Query().Has("watch") {
 		return path.Base(request.URL.Path) != r.Spare
 	}
-	return r.Cut == "everyone" || r.Cut == "cluster-api" && !strings.HasPrefix(request.UserAgent(), "mooring/")
+	return r.Cut == "everyone" || r.Cut == "cluster-api" && !isMoorings(request)
+}
+
+func isMoorings(r *http.Request) bool {
+	return strings.HasPrefix(r.UserAgent(), "mooring/")
 }
 
 // isWrite leaves out Leases, which are renewed by the clock and so would make counts vary.
@@ -99,6 +114,9 @@ func (g *gate) await(ctx context.Context, r *http.Request, shutOut bool) bool {
 }
 
 func (g *gate) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	if g.misbehave(w, r) {
+		return
+	}
 	g.contend(r)
 	switch admitted, last := g.admit(r); {
 	case last:
@@ -149,7 +167,7 @@ func (g *gate) controls() http.Handler {
 	mux.HandleFunc("GET /state", func(w http.ResponseWriter, _ *http.Request) {
 		g.mutex.Lock()
 		defer g.mutex.Unlock()
-		_ = json.NewEncoder(w).Encode(map[string]any{"writes": g.writes, "tripped": g.tripped, "contended": g.contended})
+		_ = json.NewEncoder(w).Encode(map[string]any{"writes": g.writes, "tripped": g.tripped, "contended": g.contended, "throttled": g.throttled})
 	})
 	return mux
 }

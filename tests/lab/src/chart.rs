@@ -4,6 +4,7 @@ use std::{collections::BTreeMap, path::Path};
 
 use anyhow::{Context, Result, anyhow};
 use base64::{Engine, engine::general_purpose::STANDARD};
+use mooring_tls::issue;
 use serde_json::{Value, json};
 use tokio::{process::Command, sync::OnceCell};
 
@@ -32,6 +33,7 @@ impl Chart {
             let mut chart = Self::render(&[]).await?;
             let password = json!({"data": {"password": STANDARD.encode(GATEWAY_USER.password)}});
             chart.objects.push(kind::SECRET.object("vcenter", password));
+            chart.issue_certificates()?;
             Ok(chart)
         };
         SHARED.get_or_init(render).await.as_ref().map_err(|error| anyhow!("{error:#}"))
@@ -43,6 +45,33 @@ impl Chart {
         let mut helm = helm(home.path()).await?;
         helm.args(["template", "mooring", Self::SOURCE, "--namespace", Self::NAMESPACE]);
         Self::parse(&output(helm.args(["--values", Self::VALUES]).args(arguments)).await?)
+    }
+
+    /// Does the part of the pod `mooring-certificates`, since a rendering holds no key.
+    fn issue_certificates(&mut self) -> Result<()> {
+        let plan: Value =
+            serde_json::from_slice(&self.files("ConfigMap", "mooring-certificates")?["plan.json"])?;
+        let none = issue::Contents::new();
+        let authority = issue::authority("mooring-ca", &none)?.context("no authority")?;
+        let leaves: BTreeMap<String, issue::Subject> =
+            serde_json::from_value(plan["leaves"].clone())?;
+        for (name, subject) in leaves {
+            let files = issue::leaf(&subject, &authority, &none)?.context("no certificate")?;
+            let data: BTreeMap<_, _> =
+                files.iter().map(|(file, text)| (file, STANDARD.encode(text))).collect();
+            self.objects.push(kind::SECRET.object(&name, json!({"data": data})));
+        }
+        for object in &mut self.objects {
+            let hooks = if object.get("webhooks").is_some() {
+                object["webhooks"].as_array_mut().into_iter().flatten().collect()
+            } else {
+                Vec::from_iter(object.pointer_mut("/spec/conversion/webhook"))
+            };
+            for hook in hooks {
+                hook["clientConfig"]["caBundle"] = STANDARD.encode(&authority["tls.crt"]).into();
+            }
+        }
+        Ok(())
     }
 
     pub fn parse(yaml: &str) -> Result<Self> {

@@ -42,6 +42,8 @@ impl<'a> ClusterPlan<'a> {
             ("VSPHERE_TLS_THUMBPRINT", &env.vcenter.trust.sha1),
             ("VSPHERE_USERNAME", CLUSTER_USER.name),
             ("VSPHERE_PASSWORD", CLUSTER_USER.password),
+            ("CPI_VSPHERE_USERNAME", "cloud-provider"),
+            ("CPI_VSPHERE_PASSWORD", "read-only"),
             ("VSPHERE_DATACENTER", vcenter::DATACENTER),
             ("VSPHERE_DATASTORE", vcenter::DATASTORE),
             ("VSPHERE_FOLDER", vcenter::FOLDER),

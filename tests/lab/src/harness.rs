@@ -13,6 +13,7 @@ use std::{
 use anyhow::{Context, Result, anyhow};
 use futures::FutureExt;
 use libtest_mimic::{Arguments, Completion, Trial};
+use nix::sys::resource::{Resource, getrlimit, setrlimit};
 use tokio::runtime::{Handle, Runtime};
 
 use crate::{fresh_directory, repository, stop_everything, vcenter::VCenter};
@@ -179,6 +180,9 @@ pub fn run(scenarios: Vec<Scenario>) -> Result<ExitCode> {
     arguments.test_threads.get_or_insert((3 * thread::available_parallelism()?.get()).min(16));
     // A failed assertion needs its place, not forty frames of executor.
     std::panic::set_hook(Box::new(|panic| eprintln!("{panic}")));
+    // Some scenarios hold a thousand sockets.
+    let (_, most_files) = getrlimit(Resource::RLIMIT_NOFILE)?;
+    setrlimit(Resource::RLIMIT_NOFILE, most_files, most_files)?;
     let runtime = Runtime::new()?;
     let logs = repository()?.join(format!(".lab/scenarios/{}", std::process::id()));
     let trials =

@@ -51,6 +51,9 @@ impl Pod {
                 _ if variable["valueFrom"]["fieldRef"]["fieldPath"] == "metadata.namespace" => {
                     Chart::NAMESPACE.to_owned()
                 }
+                _ if variable["valueFrom"]["resourceFieldRef"]["resource"] == "limits.memory" => {
+                    text(&container["resources"]["limits"]["memory"]).to_owned()
+                }
                 _ => bail!("the lab cannot fill in {variable}"),
             };
             pod.environment.insert(text(&variable["name"]).to_owned(), value);

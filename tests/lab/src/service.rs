@@ -25,9 +25,11 @@ pub struct Service {
     process: Mutex<Option<Process>>,
 }
 
-pub(crate) struct Usage {
+pub struct Usage {
     resident_kib: u32,
-    open_files: usize,
+    /// The most that has ever been resident.
+    pub peak_mib: u32,
+    pub open_files: usize,
 }
 
 impl fmt::Display for Usage {
@@ -137,6 +139,28 @@ impl Service {
         self.process.lock().as_ref().is_some_and(|process| process.check().is_ok())
     }
 
+    /// Where one of its container's ports is, such as `metrics`.
+    pub fn address(&self, port: &str) -> Result<String> {
+        Ok(self.pod.port(port)?.to_string())
+    }
+
+    /// Tries the chart's `readinessProbe` or `livenessProbe`.
+    pub async fn probe(&self, probe: &str) -> Result<()> {
+        self.http.text(&self.pod.probe(probe)?).await.map(drop)
+    }
+
+    /// Waits for a line of its log that holds all these words, and returns it.
+    pub async fn logs(&self, words: &[&str]) -> Result<String> {
+        crate::eventually(&format!("{} to log {words:?}", self.name), async || {
+            let log = self.log()?;
+            log.lines()
+                .find(|line| words.iter().all(|word| line.contains(word)))
+                .map(str::to_owned)
+                .context("no such line")
+        })
+        .await
+    }
+
     /// The text of `/metrics`.
     pub async fn metrics(&self) -> Result<String> {
         self.http.text(&format!("http://{}/metrics", self.pod.port("metrics")?)).await
@@ -164,7 +188,7 @@ impl Service {
         Ok(fs::read_to_string(self.directory.join(format!("{}.log", self.name)))?)
     }
 
-    pub(crate) fn usage(&self) -> Result<Usage> {
+    pub fn usage(&self) -> Result<Usage> {
         let id = self
             .process
             .lock()
@@ -172,10 +196,14 @@ impl Service {
             .and_then(Process::id)
             .context("the service is not running")?;
         let status = fs::read_to_string(format!("/proc/{id}/status"))?;
-        let resident =
-            status.lines().find_map(|line| line.strip_prefix("VmRSS:")?.split_whitespace().next());
+        let kib = |field: &str| {
+            let value =
+                status.lines().find_map(|line| line.strip_prefix(field)?.split_whitespace().next());
+            anyhow::Ok(value.with_context(|| format!("no {field} in /proc"))?.parse::<u32>()?)
+        };
         Ok(Usage {
-            resident_kib: resident.context("no VmRSS in /proc")?.parse()?,
+            resident_kib: kib("VmRSS:")?,
+            peak_mib: kib("VmHWM:")? / 1024,
             open_files: fs::read_dir(format!("/proc/{id}/fd"))?.count(),
         })
     }

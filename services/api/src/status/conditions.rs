@@ -2,6 +2,7 @@
 
 use jiff::Timestamp;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::Time;
+use mooring_syntax::text::printable_lines;
 
 use crate::{
     status::reason::Reason,
@@ -134,7 +135,7 @@ impl<'a> Editor<'a> {
         reason: Reason,
         message: impl ToString,
     ) {
-        self.write(type_, status, reason.as_str(), message.to_string());
+        self.write(type_, status, reason.as_str(), printable_lines(&message.to_string()));
     }
 
     fn write(&mut self, type_: &str, status: ConditionStatus, reason: &str, mut message: String) {

@@ -180,6 +180,8 @@ reasons! {
         Braked,
         /// vCenter's certificate is not checked.
         CertificateNotVerified,
+        /// A cluster that named nothing to trust now trusts the first certificate that was seen.
+        CertificatePinned,
         /// CAPV would never remove the finalizer of this IPAddressClaim.
         ClaimHeld,
         /// CAPV would not recognise the VM that Mooring is cloning.
@@ -324,6 +326,10 @@ reasons! {
         Unregistered,
         /// The failure domain is missing, or vCenter lacks its datacenter.
         ValidationFailed,
+        /// A shared password is not sent to the cluster's vCenter, which is not listed with it.
+        ServerNotListed,
+        /// The leading reconciler cannot list or watch some kind of object, and so does nothing.
+        StaleCache,
         /// vCenter cannot be reached or trusted, or refuses the login.
         VCenterUnreachable,
         /// A deletion left its VM as it was.

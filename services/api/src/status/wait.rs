@@ -2,6 +2,7 @@
 
 use std::fmt;
 
+use mooring_syntax::text::printable;
 use serde::Serialize;
 
 const NEXT: &str = "\nNext: ";
@@ -51,7 +52,7 @@ impl Wait {
 
 /// Keeps text from vCenter or a spec, such as a VM's name, from posing as a command to run.
 fn one_line(text: impl Into<String>) -> String {
-    text.into().replace(['\n', '\r'], " ")
+    printable(&text.into())
 }
 
 impl fmt::Display for Wait {

@@ -18,6 +18,10 @@ pub const RELEASE_MACHINES: &str = ours!("release-machines");
 // The same. See `trust`.
 pub const CA_BUNDLE: &str = ours!("ca-bundle");
 pub const THUMBPRINTS: &str = ours!("thumbprints");
+pub const CERTIFICATE_CHECK: &str = ours!("certificate-check");
+
+/// Set by people on a VSphereClusterIdentity: the vCenters that its password may be sent to.
+pub const SERVERS: &str = ours!("servers");
 
 /// Set by people on a Machine, VSphereMachine or VSphereVM: deletion leaves the VM as it is.
 pub const ABANDON_VM: &str = ours!("abandon-vm");
@@ -27,6 +31,8 @@ pub const ABANDON_VM: &str = ours!("abandon-vm");
 pub const CREATED_BY_MOORING: &str = ours!("created-by-mooring");
 /// The `about.instanceUuid` of the cluster's vCenter.
 pub const VCENTER: &str = ours!("vcenter");
+/// See [`crate::stored::trust::FirstCertificates`].
+pub const FIRST_CERTIFICATES: &str = ours!("first-certificates");
 /// The credentials Secret that carries our finalizer.
 pub const CLAIMED_SECRET: &str = ours!("claimed-secret");
 /// The start of each key of the [`crate::stored::ledger`].
@@ -53,12 +59,16 @@ pub const VM_LEFT: &str = ours!("vm-left");
 /// Kept on a zone or an identity: the `--namespace` of the reconciler that looks after it.
 pub const KEPT_FROM: &str = ours!("kept-from");
 
+/// Kept on the leader's Lease. See [`crate::stored::leader`].
+pub const LEADER: &str = ours!("leader");
+
 /// Whether Mooring, and not a person, writes this annotation on a VSphereCluster, VSphereMachine
 /// or VSphereVM.
 pub fn is_stored_by_mooring(key: &str) -> bool {
     let stored = [
         CREATED_BY_MOORING,
         VCENTER,
+        FIRST_CERTIFICATES,
         CLAIMED_SECRET,
         OWNED_AS,
         TRACES,
@@ -71,6 +81,11 @@ pub fn is_stored_by_mooring(key: &str) -> bool {
 
 pub fn get<'a>(object: &'a impl Resource, key: &str) -> Option<&'a str> {
     object.annotations().get(key).map(|value| value.trim())
+}
+
+/// The entries of a list that people write with commas or white space between them.
+pub fn words(list: &str) -> impl Iterator<Item = &str> {
+    list.split(|c: char| c == ',' || c.is_whitespace()).filter(|word| !word.is_empty())
 }
 
 /// Whether an annotation that counts by its presence is there.

@@ -12,8 +12,11 @@ use uuid::Uuid;
 use super::annotations::LEDGER_PREFIX;
 use crate::v1beta2::VSphereCluster;
 
-/// Keeps the ledger well inside the 256 KiB that an object's annotations may take.
 pub const MAX_ENTRIES_OF_A_KIND: usize = 250;
+/// The key and the time.
+const ENTRY_BYTES: usize = 140;
+/// With the longest name that Kubernetes allows.
+const MAX_ENTRY_BYTES: usize = ENTRY_BYTES + 253;
 /// In the year 3000, so that a deadline can be added to any entry's time.
 const LATEST: Timestamp = Timestamp::constant(32_503_680_000, 0);
 
@@ -39,6 +42,19 @@ pub enum Kind {
     Requested,
     /// The VM was the first of a control plane that never came up, and was replaced.
     FalseStart,
+}
+
+impl Kind {
+    /// The size of the whole ledger past which no such entry is added. An object's annotations may take
+    /// 256 KiB, and the kinds that hold a repair back get the last of that.
+    fn ceiling(self) -> usize {
+        match self {
+            Self::OwedNode | Self::DoubtedNode => 96 << 10,
+            Self::Loss | Self::Requested | Self::Abandoned => 160 << 10,
+            Self::Remediated | Self::Released => 200 << 10,
+            Self::Restarted | Self::FalseStart => 208 << 10,
+        }
+    }
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize)]
@@ -107,7 +123,14 @@ impl Ledger {
 
     /// Whether such an entry is not there yet, and there is room for it.
     pub fn can_add(&self, kind: Kind, vm: Uuid) -> bool {
-        self.get(kind, vm).is_none() && self.entries(kind).count() < MAX_ENTRIES_OF_A_KIND
+        self.get(kind, vm).is_none() && self.room_for(kind) > 0
+    }
+
+    /// How many more entries of a kind fit.
+    pub fn room_for(&self, kind: Kind) -> usize {
+        let bytes: usize = self.0.iter().map(|entry| ENTRY_BYTES + entry.name.len()).sum();
+        let by_size = kind.ceiling().saturating_sub(bytes) / MAX_ENTRY_BYTES;
+        by_size.min(MAX_ENTRIES_OF_A_KIND.saturating_sub(self.entries(kind).count()))
     }
 }
 
@@ -140,5 +163,23 @@ mod tests {
             assert_eq!(Ledger::of(&cluster).get(kind, entry.vm), Some(&entry));
             assert!(!Ledger::of(&cluster).can_add(kind, entry.vm));
         }
+    }
+
+    #[test]
+    fn all_kinds_together_leave_room_for_other_annotations() {
+        let (mut ledger, mut bytes) = (Ledger::default(), 0);
+        for &kind in Kind::VARIANTS {
+            for number in 0..ledger.room_for(kind) {
+                let entry = Entry {
+                    name: "n".repeat(253),
+                    vm: Uuid::from_u128(number as u128),
+                    ..entry(kind, 0)
+                };
+                bytes += entry.key().len() + entry.value().len();
+                ledger.0.push(entry);
+            }
+        }
+        assert!((200 << 10..=208 << 10).contains(&bytes), "{bytes}");
+        assert!(ledger.entries(Kind::Restarted).count() > 10);
     }
 }

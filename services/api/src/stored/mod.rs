@@ -2,6 +2,7 @@
 
 pub mod annotations;
 pub mod keeper;
+pub mod leader;
 pub mod ledger;
 pub mod left;
 pub mod policy;

@@ -13,6 +13,8 @@ pub struct Policy {
     pub replace: bool,
     /// Whether a provisioned VM that is found off is powered on again.
     pub keep_powered_on: bool,
+    /// Whether any certificate is to be accepted from vCenter, where nothing is named to trust.
+    pub skip_certificate_check: bool,
     /// How long a worker's deletion waits for an unreachable workload cluster. For ever if unset.
     pub release_after: Option<Duration>,
     /// Machines and Nodes that are repaired in spite of a brake.
@@ -35,6 +37,9 @@ impl Policy {
             .unwrap_or_else(|| annotations::has(cluster, annotations::CREATED_BY_MOORING));
         let keep_powered_on = choice(annotations::POWER_ON, "always", "once").unwrap_or(false);
 
+        let skip_certificate_check =
+            choice(annotations::CERTIFICATE_CHECK, "skip", "verify").unwrap_or(false);
+
         let key = annotations::RELEASE_AFTER;
         let release_after = annotations::get(cluster, key).and_then(|value| {
             let duration = parse_duration(value).ok();
@@ -46,12 +51,8 @@ impl Policy {
         });
 
         let names = annotations::get(cluster, annotations::RELEASE_MACHINES).unwrap_or_default();
-        let released = names
-            .split(|c: char| c == ',' || c.is_whitespace())
-            .filter(|name| !name.is_empty())
-            .map(str::to_ascii_lowercase)
-            .collect();
-        Self { replace, keep_powered_on, release_after, released, mistakes }
+        let released = annotations::words(names).map(str::to_ascii_lowercase).collect();
+        Self { replace, keep_powered_on, skip_certificate_check, release_after, released, mistakes }
     }
 }
 
@@ -90,11 +91,13 @@ mod tests {
             (REPAIR, " Replace\r\n"),
             (POWER_ON, "ALWAYS"),
             (RELEASE_AFTER, "30M\n"),
+            (annotations::CERTIFICATE_CHECK, " Skip"),
             (RELEASE_MACHINES, "Web-1, web-2\nweb-3,"),
         ];
         let expected = Policy {
             replace: true,
             keep_powered_on: true,
+            skip_certificate_check: true,
             release_after: Some(Duration::from_secs(1800)),
             released: ["web-1", "web-2", "web-3"].map(String::from).into(),
             mistakes: vec![],

@@ -3,7 +3,7 @@
 
 use k8s_openapi::api::core::v1::Secret;
 use kube::config::Kubeconfig;
-use mooring_syntax::strip_bom;
+use mooring_syntax::{strip_bom, yaml};
 
 /// The user name and password for vCenter.
 pub fn vcenter_login(secret: &Secret) -> Result<(String, String), String> {
@@ -18,6 +18,7 @@ pub fn default_login(file: &str) -> Result<(String, String), String> {
         username: Option<String>,
         password: Option<String>,
     }
+    yaml::check_logins_are_quoted(file).map_err(|error| format!("has a mistake on {error}"))?;
     let login: Login = serde_saphyr::from_str(strip_bom(file))
         .map_err(|_| "is not YAML with the keys username and password")?;
     let field =
@@ -62,6 +63,17 @@ fn is_self_contained(file: &Kubeconfig) -> bool {
         })
 }
 
+/// The vCenters that the controller's own file lists under `servers`.
+pub fn default_servers(file: &str) -> Result<Vec<String>, String> {
+    #[derive(serde::Deserialize)]
+    struct Listed {
+        servers: Option<Vec<String>>,
+    }
+    let listed: Listed = serde_saphyr::from_str(strip_bom(file))
+        .map_err(|_| "has servers that are not a list, as in servers: [vcenter.example.com]")?;
+    Ok(listed.servers.unwrap_or_default())
+}
+
 #[cfg(test)]
 mod tests {
     use k8s_openapi::ByteString;
@@ -96,6 +108,13 @@ mod tests {
         assert_eq!(login, Ok(("me".into(), "0123".into())));
         assert_eq!(default_login("username: me"), Err("has no key password".into()));
         assert!(!default_login("password: [hunter2").unwrap_err().contains("hunter2"));
+        assert!(
+            default_login("username: me\npassword: &Pass word")
+                .unwrap_err()
+                .contains("single quotes")
+        );
+        assert_eq!(default_servers("\u{feff}servers:\r\n- a\r\n"), Ok(vec!["a".into()]));
+        assert_eq!(default_servers("username: me"), Ok(vec![]));
     }
 
     #[test]

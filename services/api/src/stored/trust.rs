@@ -2,6 +2,11 @@
 //!
 //! All but `spec.thumbprint` are annotations, which survive a return to CAPV.
 
+use std::collections::BTreeMap;
+
+use mooring_syntax::canonical_server;
+use serde::{Deserialize, Serialize};
+
 use super::annotations;
 use crate::v1beta2::VSphereCluster;
 
@@ -16,7 +21,7 @@ pub struct Trust {
 impl Trust {
     pub fn of(cluster: &VSphereCluster) -> Self {
         let listed = annotations::get(cluster, annotations::THUMBPRINTS).unwrap_or_default();
-        let listed = listed.split(|c: char| c == ',' || c.is_whitespace());
+        let listed = annotations::words(listed);
         let pins = cluster.spec.thumbprint.as_deref().map(str::trim).into_iter().chain(listed);
         Self {
             thumbprints: pins.filter(|pin| !pin.is_empty()).map(str::to_owned).collect(),
@@ -24,8 +29,8 @@ impl Trust {
         }
     }
 
-    /// As with CAPV, a cluster that names nothing to trust accepts any certificate.
-    pub fn checks_nothing(&self) -> bool {
+    /// Only the system's roots vouch for the vCenter of such a cluster.
+    pub fn names_nothing(&self) -> bool {
         *self == Self::default()
     }
 
@@ -39,6 +44,41 @@ impl Trust {
     }
 }
 
+/// What a cluster from before Mooring checked certificates goes on trusting, by server.
+///
+/// It is stored on every cluster at first sight, so that only those servers on which it had VMs by
+/// then ever get a pin.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct FirstCertificates(
+    /// A thumbprint, or none until the server has shown its certificate.
+    pub BTreeMap<String, Option<String>>,
+);
+
+impl FirstCertificates {
+    /// `None` for a cluster that has not been seen. What cannot be read pins nothing.
+    pub fn of(cluster: &VSphereCluster) -> Option<Self> {
+        let stored = annotations::get(cluster, annotations::FIRST_CERTIFICATES)?;
+        Some(serde_json::from_str(stored).unwrap_or_default())
+    }
+
+    pub fn store(&self, cluster: &mut VSphereCluster) {
+        annotations::set(
+            cluster,
+            annotations::FIRST_CERTIFICATES,
+            serde_json::json!(self).to_string(),
+        );
+    }
+
+    pub fn pin(&self, server: &str) -> Option<&str> {
+        self.0.get(&canonical_server(server))?.as_deref()
+    }
+
+    /// The servers that have yet to show their certificate.
+    pub fn awaited(&self) -> impl Iterator<Item = &String> {
+        self.0.iter().filter(|(_, pin)| pin.is_none()).map(|(server, _)| server)
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -48,7 +88,7 @@ mod tests {
         let mut cluster = VSphereCluster::default();
         cluster.spec.thumbprint = Some(" \n".into());
         annotations::set(&mut cluster, annotations::CA_BUNDLE, "\n");
-        assert!(Trust::of(&cluster).and(Some("")).checks_nothing());
+        assert!(Trust::of(&cluster).and(Some("")).names_nothing());
         cluster.spec.thumbprint = Some("AA:BB\n".into());
         annotations::set(&mut cluster, annotations::THUMBPRINTS, "ccdd, EE:FF\r\n0011,");
         assert_eq!(Trust::of(&cluster).thumbprints, ["AA:BB", "ccdd", "EE:FF", "0011"]);

@@ -46,6 +46,12 @@ pub struct VmRecord {
     pub network_digest: Option<String>,
     /// The guestinfo key of bootstrap data that is to be removed once the Node has joined.
     pub to_wipe: Option<String>,
+    /// Whether a cloud-config is then to be cut down to what cloud-init reads at each boot.
+    #[serde(skip_serializing_if = "Not::not")]
+    pub to_trim: bool,
+    /// The same, if it has such keys. Format 1 kept one with `bootcmd` whole, and did not record that.
+    #[serde(skip_serializing_if = "Not::not")]
+    pub may_hold_data: bool,
     /// The uid of the VSphereVM that asked for the VM, or has taken it up. Another uid means that
     /// the object has been restored or moved since.
     pub seen_by: Option<String>,
@@ -117,7 +123,10 @@ impl VmRecord {
     /// The record of a VSphereVM. One that CAPV made has none, and gets what its fields imply.
     pub fn of(vm: &VSphereVM) -> Result<Self, serde_json::Error> {
         if let Some(record) = Self::stored(vm)?.filter(|record| !record.is_overtaken(vm)) {
-            return Ok(record);
+            // Format 1 has no `seenBy`.
+            let is_first_format = record.seen_by.is_none() && record.template.is_some();
+            let may_hold_data = record.may_hold_data || is_first_format && record.to_wipe.is_none();
+            return Ok(Self { may_hold_data, ..record });
         }
         // CAPV saves the BIOS UUID only once it has powered the VM on.
         let has_run = vm.spec.bios_uuid.is_some()

@@ -42,6 +42,7 @@ const FIRST_RECONCILE: SignedDuration = SignedDuration::from_secs(60);
 
 pub fn cluster(group: &Group, seen: &Observation, clock: Clock) -> ClusterReport {
     let mut findings = Vec::from_iter(reconciler(group, seen, clock));
+    findings.extend(stale_caches(seen));
     findings.extend(pause(group));
     findings.extend(group.unreadable.iter().map(|object| {
         let what = format!(
@@ -133,6 +134,15 @@ fn reconciler(group: &Group, seen: &Observation, clock: Clock) -> Option<Finding
         "cluster-api-reconciler"
     };
     Some(Finding::new(subject, Source::Doctor, Reason::NotRunning, wait).since(since))
+}
+
+fn stale_caches(seen: &Observation) -> Option<Finding> {
+    let wait = Wait::on(format!(
+        "The leading reconciler cannot list or watch these kinds: {}. Until it can, nothing is cloned, repaired or deleted. Its log gives the cause",
+        seen.stale_caches.join(", ")
+    ));
+    (seen.leaderless.is_none() && !seen.stale_caches.is_empty())
+        .then(|| Finding::new("cluster-api-reconciler", Source::Doctor, Reason::StaleCache, wait))
 }
 
 fn pause(group: &Group) -> Option<Finding> {

@@ -61,11 +61,15 @@ impl Doctor {
     pub async fn run(self, flags: &GatewayFlags, format: Format) -> Result<ExitCode> {
         let management = self.kube.connect().await?;
         let namespace = (!self.all_namespaces).then_some(management.namespace.as_str());
-        let fleet = Fleet::read(&management, namespace).await?;
+        // With none of our objects, nothing stands in the way of an uninstall, even if Cluster API has gone first.
+        let is_uninstall = self.to_capv && self.all_namespaces && self.cluster.is_none();
+        let is_unused = is_uninstall && management.has_none_of_ours().await?;
+        let fleet =
+            if is_unused { Fleet::default() } else { Fleet::read(&management, namespace).await? };
         let mut groups = fleet.groups();
         groups.retain(|group| self.cluster.as_ref().is_none_or(|name| name.trim() == group.name));
         // Silence would read as health.
-        if groups.is_empty() {
+        if groups.is_empty() && !is_uninstall {
             let which = self.cluster.as_ref().map(|name| format!(" {name:?}")).unwrap_or_default();
             let place = namespace
                 .map_or("any namespace".into(), |name| format!("namespace {name}; try -n or -A"));

@@ -9,7 +9,10 @@ use k8s_openapi::api::{coordination::v1::Lease, core::v1::Node};
 use kube::{ResourceExt, api::ListParams};
 use mooring_api::{
     provider_id,
-    stored::vm_record::{self, Stage, VmRecord},
+    stored::{
+        leader::Leader,
+        vm_record::{self, Stage, VmRecord},
+    },
 };
 use mooring_proto::v1::{
     Connection, LookupVirtualMachineRequest, VmIdentity, absent::Evidence,
@@ -36,6 +39,8 @@ pub struct Observation {
     pub vms: HashMap<Whose, Answer>,
     /// Set if no reconciler leads; inside is when one last did.
     pub leaderless: Option<Option<Timestamp>>,
+    /// The kinds that its reconciler cannot list or watch.
+    pub stale_caches: Vec<String>,
     /// What could not be read, and why.
     pub blind_spots: Vec<String>,
 }
@@ -77,7 +82,12 @@ impl<'a> Observer<'a> {
         seen.vms = vms.map_err(|error| blind.push(format!("VMs: {error:#}"))).unwrap_or_default();
         match &self.leases {
             Ok(leases) if !leases.is_empty() => {
-                seen.leaderless = leaderless(leases, &group.namespace, now)
+                seen.leaderless = leaderless(leases, &group.namespace, now);
+                let leaders = leases
+                    .iter()
+                    .filter_map(Leader::of)
+                    .filter(|it| it.namespace.is_empty() || it.namespace == group.namespace);
+                seen.stale_caches = leaders.flat_map(|leader| leader.stale_caches).collect();
             }
             Ok(_) => blind.push("Whether the reconciler runs: it has no leader's Lease".into()),
             Err(error) => blind.push(format!("Whether the reconciler runs: {error:#}")),

@@ -7,7 +7,13 @@ use k8s_openapi::api::core::v1::{Node, Secret};
 use kube::{Api, Client, Config, ResourceExt, api::ListParams, config::KubeConfigOptions};
 use mooring_api::{
     external::capv,
-    stored::{annotations, secrets, trust},
+    status::conditions::{self, HasConditions},
+    stored::{
+        annotations,
+        policy::Policy,
+        secrets,
+        trust::{self, FirstCertificates},
+    },
     v1beta2::IdentityKind,
 };
 use mooring_proto::v1::{
@@ -97,14 +103,20 @@ impl Group<'_> {
         let (username, password) = secrets::vcenter_login(&secret)
             .map_err(|why| anyhow!("the Secret {} {why}", secret.name_any()))?;
         let mut trust = trust::Trust::of(own);
-        if trust.checks_nothing() {
+        if trust.names_nothing() {
             let mut vms = self.families.iter().filter_map(Family::vm);
             trust = trust.and(vms.find_map(|vm| vm.spec.vm.thumbprint.as_deref()));
         }
+        if trust.names_nothing() {
+            trust = trust.and(FirstCertificates::of(own).unwrap_or_default().pin(&spec.server));
+        }
+        // The condition shows that the reconciler's flags allow it.
+        let is_skipped = Policy::of(own).skip_certificate_check
+            && own.condition(conditions::CERTIFICATE_VERIFIED).is_some();
         let request = RegisterConnectionRequest {
             address: spec.server.clone(),
             trust: Some(Trust {
-                insecure: trust.checks_nothing(),
+                insecure: trust.names_nothing() && is_skipped,
                 thumbprints: trust.thumbprints,
                 ca_bundle: trust.ca_bundle,
             }),

@@ -17,13 +17,17 @@ use kube::{
     api::{ApiResource, DynamicObject, ListParams, Patch, PatchParams},
     config::{KubeConfigOptions, Kubeconfig},
 };
-use mooring_api::{stored::keeper, v1beta1, v1beta2::GROUP};
+use mooring_api::{
+    stored::keeper,
+    v1beta1,
+    v1beta2::{GROUP, VSphereCluster, VSphereMachine, VSphereVM},
+};
 use serde::de::DeserializeOwned;
 use serde_json::json;
 
 pub use fleet::{Family, Fleet, Group};
 
-const CALL_TIMEOUT: Duration = Duration::from_secs(30);
+pub const CALL_TIMEOUT: Duration = Duration::from_secs(30);
 const PAGE_SIZE: u32 = 500;
 
 /// A namespaced kind.
@@ -56,7 +60,7 @@ pub struct KubeFlags {
 }
 
 pub struct Management {
-    client: Client,
+    pub client: Client,
     pub namespace: String,
     pub address: String,
 }
@@ -110,7 +114,7 @@ impl fmt::Display for NotFound {
 }
 
 /// Runs a call with a deadline, and reduces a failure to its cause.
-async fn within<T>(limit: Duration, call: impl Future<Output = kube::Result<T>>) -> Result<T> {
+pub async fn within<T>(limit: Duration, call: impl Future<Output = kube::Result<T>>) -> Result<T> {
     match tokio::time::timeout(limit, call).await {
         Ok(Ok(value)) => Ok(value),
         Ok(Err(kube::Error::Api(status))) if status.code == 404 => {
@@ -149,6 +153,13 @@ impl Management {
             Some(namespace) => Api::namespaced(self.client.clone(), namespace),
             None => Api::all(self.client.clone()),
         }
+    }
+
+    pub async fn has_none_of_ours(&self) -> Result<bool> {
+        let all = ListParams::default;
+        Ok(self.list::<VSphereCluster>(None, all()).await?.is_empty()
+            && self.list::<VSphereMachine>(None, all()).await?.is_empty()
+            && self.list::<VSphereVM>(None, all()).await?.is_empty())
     }
 
     /// With no namespace, lists them all.

@@ -202,6 +202,7 @@ fn extra_config(entries: &[String]) -> Result<BTreeMap<String, String>> {
             Some(file) => {
                 let text = fs::read_to_string(file);
                 let text = text.with_context(|| format!("--set {key}: cannot read the file"))?;
+                ensure!(!strip_bom(&text).trim().is_empty(), "--set {key}: the file is empty");
                 strip_bom(&text).to_owned()
             }
             None => value.to_owned(),

@@ -12,13 +12,17 @@ use crate::{
     runtime::world::{ApiError, Event, Process},
 };
 
+impl Live {
+    /// A reconcile that was under way when a cache broke may have counted on that cache.
+    fn is_void<A>(&self, permit: &Permit<A>) -> bool {
+        permit.has_expired(self.now()) || !self.caches.is_current()
+    }
+}
+
 impl Acts for Live {
     async fn change_vm(&self, permit: Permit<VmAct>) -> Result<Operation, Problem> {
-        if permit.has_expired(self.now()) {
-            return Err(Problem::new(
-                ErrorReason::Cancelled,
-                "its permit expired before it was sent",
-            ));
+        if self.is_void(&permit) {
+            return Err(void());
         }
         let mut vms = self.vcenters.vms();
         let response = match permit.into_act() {
@@ -36,7 +40,7 @@ impl Acts for Live {
         &self,
         permit: Permit<MachineAct>,
     ) -> Result<Option<Machine>, ApiError> {
-        if permit.has_expired(self.now()) {
+        if self.is_void(&permit) {
             return Err(ApiError::Stale);
         }
         match permit.into_act() {
@@ -49,13 +53,22 @@ impl Acts for Live {
     }
 
     fn delete_node(&self, permit: Permit<NodeDeletion>, event: Event) {
-        self.workloads.delete_node(permit, event);
+        if !self.is_void(&permit) {
+            self.workloads.delete_node(permit, event);
+        }
     }
 
     async fn delete_module(
         &self,
         permit: Permit<DeleteClusterModuleRequest>,
     ) -> Result<(), Problem> {
+        if self.is_void(&permit) {
+            return Err(void());
+        }
         Ok(self.modules().delete_cluster_module(permit.into_act()).await.map(drop)?)
     }
+}
+
+fn void() -> Problem {
+    Problem::new(ErrorReason::Cancelled, "its permit expired before it was sent")
 }

@@ -1,14 +1,22 @@
 //! The real [`World`](crate::runtime::world::World): the Kubernetes API, the gateway and the workload clusters.
 
 mod acts;
+mod calls;
+mod follow;
 pub mod gateway;
 pub mod kubernetes;
 pub mod workload;
 
-use std::{collections::BTreeMap, time::Instant};
+use std::{
+    collections::BTreeMap,
+    sync::Arc,
+    time::{Duration, Instant},
+};
 
+use backon::{BackoffBuilder, ExponentialBuilder};
 use jiff::Timestamp;
 use mooring_proto::v1::watch_virtual_machines_response::Event as GatewayEvent;
+use mooring_syntax::text::{clipped, printable};
 use parking_lot::Mutex;
 use tokio::sync::Notify;
 use uuid::Uuid;
@@ -24,6 +32,7 @@ pub struct Live {
     pub clock: Clock,
     pub client: kube::Client,
     pub rate_limiter: kubernetes::rate_limit::RateLimiter,
+    pub caches: Arc<kubernetes::cache_health::CacheHealth>,
     pub metrics: Metrics,
     pub events: kubernetes::events::Publisher,
     pub queues: BTreeMap<Controller, Queue>,
@@ -86,12 +95,21 @@ pub fn client(mut config: kube::Config) -> Result<kube::Client, kube::Error> {
     config.try_into()
 }
 
-/// Delays for reconnecting: soon at first, and never more than a few seconds.
-fn reconnect_delays() -> impl Iterator<Item = std::time::Duration> {
-    use backon::BackoffBuilder;
-    backon::ExponentialBuilder::new()
-        .with_min_delay(std::time::Duration::from_millis(100))
-        .with_max_delay(std::time::Duration::from_secs(3))
+/// Delays for reconnecting to the gateway: soon at first, and never more than a few seconds.
+fn reconnect_delays() -> impl Iterator<Item = Duration> + Send {
+    delays_up_to(Duration::from_secs(3))
+}
+
+/// Delays for listing again, which costs an API server far more.
+fn relist_delays() -> impl Iterator<Item = Duration> + Send {
+    delays_up_to(Duration::from_secs(15))
+}
+
+/// Jitter adds up to as much again.
+fn delays_up_to(longest: Duration) -> impl Iterator<Item = Duration> + Send {
+    ExponentialBuilder::new()
+        .with_min_delay(Duration::from_millis(100))
+        .with_max_delay(longest)
         .without_max_times()
         .with_jitter()
         .build()
@@ -99,5 +117,12 @@ fn reconnect_delays() -> impl Iterator<Item = std::time::Duration> {
 
 /// The root of an error, which is the part that says what happened.
 pub fn root_cause(error: &(dyn std::error::Error + 'static)) -> String {
-    std::iter::successors(Some(error), |error| error.source()).last().unwrap_or(error).to_string()
+    let root = std::iter::successors(Some(error), |error| error.source()).last().unwrap_or(error);
+    quotable(&root.to_string())
+}
+
+/// What a server has said, fit for a message.
+fn quotable(text: &str) -> String {
+    const MAX_BYTES: usize = 1000;
+    printable(&clipped(text, MAX_BYTES))
 }

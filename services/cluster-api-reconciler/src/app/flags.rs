@@ -7,6 +7,7 @@ use std::{
 };
 
 use clap::{ArgAction, Parser, builder::BoolishValueParser};
+use mooring_limits::MemoryLimit;
 use mooring_syntax::parse_duration;
 use mooring_telemetry::TelemetryFlags;
 use mooring_tls::GatewayTlsFlags;
@@ -47,7 +48,7 @@ pub struct Flags {
     pub credentials_file: PathBuf,
 
     /// The most reads and writes a second on the management API, less watches, Events and the
-    /// Lease. With or without it, at most 32 are under way at once.
+    /// Lease. With or without it, at most 32 are under way at once, and one more for each namespace.
     #[arg(long, value_name = "COUNT")]
     pub kube_api_qps: Option<NonZeroU32>,
 
@@ -59,6 +60,9 @@ pub struct Flags {
     /// given half this time, and at least 2 s.
     #[arg(long, value_name = "TIME", default_value = "10s", value_parser = parse_duration)]
     pub workload_probe_interval: Duration,
+
+    #[command(flatten)]
+    pub memory: MemoryLimit,
 
     #[command(flatten)]
     pub concurrency: Concurrency,
@@ -79,7 +83,8 @@ pub struct Flags {
 #[derive(Debug, clap::Args)]
 #[command(next_help_heading = "Concurrency")]
 pub struct Concurrency {
-    /// How many objects each controller works on at once.
+    /// How many objects each controller works on at once, for each vCenter. A cluster that has none
+    /// under way does not wait for another's.
     #[arg(long, value_name = "COUNT", default_value = "32")]
     concurrency: NonZeroUsize,
 
@@ -147,6 +152,11 @@ pub struct ElectionFlags {
     /// How often the Lease is renewed, or tried for.
     #[arg(long, value_name = "TIME", default_value = "2s", value_parser = parse_duration)]
     pub leader_elect_retry_period: Duration,
+
+    /// How long the leader goes on trying to list or watch some kind of object, before it exits so
+    /// that another replica can lead.
+    #[arg(long, value_name = "TIME", default_value = "1m", value_parser = parse_duration)]
+    pub stale_cache_timeout: Duration,
 }
 
 impl Flags {

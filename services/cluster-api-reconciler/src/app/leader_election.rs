@@ -3,24 +3,39 @@
 //! Expiry is judged by how long this process has seen the Lease unchanged, never by
 //! comparing clocks, and a leader that cannot renew stops before anyone else may start.
 
-use std::time::{Duration, Instant};
+use std::{
+    sync::Arc,
+    time::{Duration, Instant},
+};
 
 use jiff::Timestamp;
 use k8s_openapi::{
     api::coordination::v1::{Lease, LeaseSpec},
     apimachinery::pkg::apis::meta::v1::MicroTime,
 };
-use kube::{Api, api::PostParams};
+use kube::{
+    Api,
+    api::{ListParams, PostParams},
+};
+use mooring_api::stored::leader::Leader;
 use tokio::time::{sleep, timeout, timeout_at};
 use uuid::Uuid;
 
-use super::flags::ElectionFlags;
-use crate::adapters::root_cause;
+use super::{flags::ElectionFlags, rivals::Rivals};
+use crate::{
+    adapters::{kubernetes::cache_health::CacheHealth, root_cause},
+    runtime::scope::Scope,
+};
 
 pub struct Election<'a> {
     api: Api<Lease>,
     flags: &'a ElectionFlags,
-    identity: String,
+    /// What we say of ourselves on the Lease.
+    own: Leader,
+    caches: Arc<CacheHealth>,
+    rivals: Rivals,
+    /// The namespace of the Lease that we last yielded to.
+    yielding_to: Option<String>,
     /// The Lease as last read, and since when it has been so.
     seen: Option<(LeaseSpec, Instant)>,
     /// When the last successful renewal was begun.
@@ -29,15 +44,29 @@ pub struct Election<'a> {
 
 impl<'a> Election<'a> {
     /// `None` if the flags turn election off.
-    pub fn new(client: &kube::Client, flags: &'a ElectionFlags) -> Option<Self> {
+    pub fn new(
+        client: &kube::Client,
+        flags: &'a ElectionFlags,
+        scope: &Scope,
+        caches: Arc<CacheHealth>,
+    ) -> Option<Self> {
         let namespace = flags.leader_election_namespace.as_deref().filter(|name| !name.is_empty());
         flags.leader_elect.then(|| Self {
             api: Api::namespaced(client.clone(), namespace.unwrap_or(client.default_namespace())),
-            identity: format!(
-                "{}_{}",
-                std::env::var("HOSTNAME").unwrap_or("mooring".into()),
-                Uuid::new_v4()
-            ),
+            own: Leader {
+                holder: format!(
+                    "{}_{}",
+                    std::env::var("HOSTNAME").unwrap_or("mooring".into()),
+                    Uuid::new_v4()
+                ),
+                namespace: scope.namespace.clone(),
+                watch_filter: scope.watch_filter.clone(),
+                is_outside: std::env::var_os("KUBERNETES_SERVICE_HOST").is_none(),
+                stale_caches: vec![],
+            },
+            caches,
+            rivals: Rivals::default(),
+            yielding_to: None,
             seen: None,
             renewed: Instant::now(),
             flags,
@@ -47,7 +76,7 @@ impl<'a> Election<'a> {
     pub async fn win(&mut self) {
         tracing::info!(
             lease = self.flags.leader_election_id,
-            identity = self.identity,
+            identity = self.own.holder,
             "waiting to lead"
         );
         while timeout(self.flags.leader_elect_renew_deadline, self.try_to_lead()).await
@@ -79,7 +108,7 @@ impl<'a> Election<'a> {
             if let Some(spec) = lease
                 .spec
                 .as_mut()
-                .filter(|spec| spec.holder_identity.as_ref() == Some(&self.identity))
+                .filter(|spec| spec.holder_identity.as_ref() == Some(&self.own.holder))
             {
                 spec.holder_identity = None;
                 self.api
@@ -109,17 +138,20 @@ impl<'a> Election<'a> {
     }
 
     async fn take_or_renew(&mut self) -> kube::Result<bool> {
+        if self.must_yield().await? {
+            return Ok(false);
+        }
         let name = &self.flags.leader_election_id;
         let existing = self.api.get_opt(name).await?;
         let mut lease = existing.clone().unwrap_or_default();
         lease.metadata.name = Some(name.clone());
         let spec = lease.spec.get_or_insert_default();
         let now = Some(MicroTime(Timestamp::now()));
-        if spec.holder_identity.as_ref() != Some(&self.identity) {
+        if spec.holder_identity.as_ref() != Some(&self.own.holder) {
             if !self.is_free(spec) {
                 return Ok(false);
             }
-            spec.holder_identity = Some(self.identity.clone());
+            spec.holder_identity = Some(self.own.holder.clone());
             spec.acquire_time = now.clone();
             spec.lease_transitions =
                 Some(spec.lease_transitions.map_or(0, |count| count.saturating_add(1)));
@@ -127,11 +159,35 @@ impl<'a> Election<'a> {
         spec.renew_time = now;
         spec.lease_duration_seconds =
             Some(self.flags.leader_elect_lease_duration.as_secs_f64().ceil() as i32);
+        self.own.stale_caches = self.caches.stale_kinds();
+        self.own.store(&mut lease);
         match existing {
             Some(_) => self.api.replace(name, &PostParams::default(), &lease).await?,
             None => self.api.create(&PostParams::default(), &lease).await?,
         };
         Ok(true)
+    }
+
+    async fn must_yield(&mut self) -> kube::Result<bool> {
+        if !self.own.is_outside {
+            return Ok(false);
+        }
+        let named = ListParams::default()
+            .fields(&format!("metadata.name={}", self.flags.leader_election_id));
+        let leases = match Api::<Lease>::all(self.api.clone().into_client()).list(&named).await {
+            // An account that is held to one namespace cannot know of others.
+            Err(kube::Error::Api(status)) if status.code == 403 => vec![],
+            listed => listed?.items,
+        };
+        let rival = self.rivals.find(&self.own, self.api.namespace().unwrap_or_default(), &leases);
+        if rival.is_some() && rival != self.yielding_to {
+            tracing::warn!(
+                namespace = rival,
+                "another provider holds this Lease in that namespace, so this reconciler does not lead"
+            );
+        }
+        self.yielding_to = rival;
+        Ok(self.yielding_to.is_some())
     }
 
     fn is_free(&mut self, spec: &LeaseSpec) -> bool {

@@ -3,6 +3,7 @@
 mod flags;
 mod leader_election;
 mod machine_gauges;
+mod rivals;
 mod serve;
 mod workers;
 

@@ -14,7 +14,10 @@ use crate::{
     adapters::{
         self, Clock, Live, Queue, Signal,
         gateway::connections::Connections,
-        kubernetes::{events::Publisher, rate_limit::RateLimiter, watch},
+        kubernetes::{
+            cache_health::CacheHealth, credential_servers, events::Publisher,
+            rate_limit::RateLimiter, watch,
+        },
         workload::{monitor::Tools, registry::WorkloadMonitors},
     },
     controllers::Controllers,
@@ -36,7 +39,9 @@ pub async fn serve(flags: &Flags, shutdown: CancellationToken) -> anyhow::Result
     registry.register_collector(Box::new(gauges.clone()));
     let diagnostics = Diagnostics::start(&flags.telemetry, registry).await?;
     // They come first and go last: until they answer, objects stored as v1beta1 cannot be listed.
-    let webhooks = webhooks::Server::start(&flags.webhooks).await?;
+    let webhooks =
+        webhooks::Server::start(&flags.webhooks, flags.memory.budget("webhook requests", 8))
+            .await?;
     if flags.webhooks.webhooks_only {
         diagnostics.set_ready(true);
         shutdown.cancelled().await;
@@ -58,22 +63,53 @@ async fn control(
 ) -> anyhow::Result<()> {
     let client =
         adapters::client(kube_config(flags).await?).context("the kubeconfig is not usable")?;
-    let gateway = flags.gateway_tls.dialer().await?.channel(&flags.gateway);
+    let gateway = flags.gateway_tls.dialer(&flags.gateway).await?.channel(&flags.gateway);
     // A replica that waits for the Lease is ready: it serves the webhooks, and would take over.
     diagnostics.set_ready(true);
 
-    let Some(mut election) = Election::new(&client, &flags.election) else {
-        return lead(flags, client, gateway, metrics, gauges, shutdown).await;
+    let caches = Arc::new(CacheHealth::default());
+    let election = Election::new(&client, &flags.election, &flags.settings.scope, caches.clone());
+    // With no other replica to give way to, it goes on trying.
+    let patience = election.as_ref().map_or(Duration::MAX, |_| flags.election.stale_cache_timeout);
+    let leading = async {
+        tokio::select! {
+            outcome = lead(flags, client.clone(), gateway, metrics.clone(), gauges, caches.clone(), shutdown.clone()) => outcome,
+            stale = report_stale_caches(&caches, &metrics, diagnostics, patience) => Err(stale),
+        }
     };
+    let Some(mut election) = election else { return leading.await };
     if shutdown.run_until_cancelled(election.win()).await.is_none() {
         return Ok(());
     }
-    tokio::select! {
-        outcome = lead(flags, client, gateway, metrics, gauges, shutdown) => outcome?,
+    let outcome = tokio::select! {
+        outcome = leading => outcome,
         () = election.hold() => anyhow::bail!("the leader Lease could not be renewed, so another replica may be acting"),
-    }
+    };
     election.resign().await;
-    Ok(())
+    outcome
+}
+
+/// Shows stale caches in readiness and in a metric. Returns once they have outlasted `patience`.
+async fn report_stale_caches(
+    caches: &CacheHealth,
+    metrics: &Metrics,
+    diagnostics: &Diagnostics,
+    patience: Duration,
+) -> anyhow::Error {
+    loop {
+        let stale = caches.stale_kinds();
+        metrics.stale_caches.set(stale.len() as i64);
+        diagnostics.set_ready(stale.is_empty());
+        if !stale.is_empty() && caches.broken_for() > patience {
+            return anyhow::anyhow!(
+                "these kinds cannot be listed or watched, so this replica gives way to another: {}",
+                stale.join(", ")
+            );
+        } else if stale.is_empty() {
+            caches.becomes(false).await;
+        }
+        tokio::time::sleep(Duration::from_secs(1)).await;
+    }
 }
 
 async fn kube_config(flags: &Flags) -> anyhow::Result<kube::Config> {
@@ -96,6 +132,7 @@ async fn lead(
     gateway: Channel,
     metrics: Metrics,
     gauges: &MachineGauges,
+    caches: Arc<CacheHealth>,
     shutdown: CancellationToken,
 ) -> anyhow::Result<()> {
     metrics.leader.set(1);
@@ -118,9 +155,11 @@ async fn lead(
             signals,
             probe_interval: flags.workload_probe_interval,
             lease_timeout: flags.settings.node_lease_timeout,
+            budget: flags.memory.budget("workload clusters", 3),
         }),
         rate_limiter: RateLimiter::new(flags.kube_api_qps, flags.kube_api_burst),
         metrics: metrics.clone(),
+        caches,
         clock,
         client,
         events,
@@ -139,6 +178,7 @@ async fn lead(
     anyhow::ensure!(listed.iter().all(Result::is_ok), "a watch ended before its first list");
     tracing::info!("the caches are filled; starting the controllers");
     gauges.begin(&context);
+    essential.spawn(credential_servers::follow(context.clone()));
 
     let controllers = Arc::new(Controllers::default());
     let workers = Controller::ALL.iter().map(|&controller| {

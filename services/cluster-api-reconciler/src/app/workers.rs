@@ -16,14 +16,19 @@ use tracing::Instrument;
 use crate::{
     adapters::Live,
     controllers::Controllers,
-    runtime::{context::Context, queue::ReconcileResult, spans, world::ApiError},
+    runtime::{
+        context::Context,
+        fair_share::{FairShare, Tenant},
+        queue::ReconcileResult,
+        spans,
+        world::ApiError,
+    },
     state::{Controller, Key},
 };
 
 const RECONCILE_TIMEOUT: Duration = Duration::from_secs(120);
 /// A shorter time in the queue is not worth a span.
 const NOTABLE_WAIT: Duration = Duration::from_millis(100);
-const RECOUNT: Duration = Duration::from_millis(100);
 
 /// Runs the controller's reconciles until shutdown, and then waits for those under way.
 pub async fn work(
@@ -39,36 +44,40 @@ pub async fn work(
         .queue_depth
         .get_or_create(&[("controller", controller.name().to_owned())])
         .clone();
-    let (mut running, mut counted) = (JoinSet::new(), Instant::now());
+    let (mut running, mut share) = (JoinSet::new(), FairShare::new(concurrency));
+    let caches = &context.world.caches;
     while !shutdown.is_cancelled() {
         let now = context.now();
+        let mut fallen_due = vec![];
         let next = {
             let mut schedule = queue.schedule.lock();
-            while running.len() < concurrency
-                && let Some(due) = schedule.next_due()
+            while let Some(due) = schedule.next_due()
                 && let Some(key) = schedule.start(now)
             {
-                running.spawn(reconcile(
-                    context.clone(),
-                    controllers.clone(),
-                    controller,
-                    key,
-                    due,
-                ));
+                fallen_due.push((key, due));
             }
-            // Counting at every turn would make a long queue quadratic.
-            let is_idle = schedule.next_due().is_none_or(|due| now < due);
-            if is_idle || depth.get() == 0 || counted.elapsed() > RECOUNT {
-                depth.set(schedule.count_due(now) as i64);
-                counted = Instant::now();
-            }
-            schedule.next_due().filter(|_| running.len() < concurrency)
+            schedule.next_due()
         };
+        for (key, due) in fallen_due {
+            share.push(Tenant::of(&context.objects, controller, &key), key, due);
+        }
+        // A cache that has fallen behind would take objects for gone, or miss a pause.
+        let is_current = caches.is_current();
+        while is_current && let Some((tenant, key, due)) = share.start() {
+            queue.schedule.lock().begin(&key);
+            let reconcile = reconcile(context.clone(), controllers.clone(), controller, key, due);
+            running.spawn(reconcile.map(|ended| (tenant, ended)));
+        }
+        depth.set(share.waiting() as i64);
         let until_next = next.map(|at| at.duration_since(now).unsigned_abs());
         tokio::select! {
-            Some(Ok((key, result))) = running.join_next() => queue.schedule.lock().finish(key, &result, context.now()),
+            Some(Ok((tenant, (key, result)))) = running.join_next() => {
+                share.finish(&tenant);
+                queue.schedule.lock().finish(key, &result, context.now());
+            }
             () = tokio::time::sleep(until_next.unwrap_or_default()), if until_next.is_some() => {}
             () = queue.changed.notified() => {}
+            () = caches.becomes(true), if !is_current => {}
             () = shutdown.cancelled() => {}
         }
     }
@@ -115,7 +124,7 @@ async fn reconcile(
         Ok(_) => "ok",
         Err(error) if error.is_race() => "stale",
         Err(error) => {
-            tracing::warn!(parent: &span, %error, "the reconcile failed, and will be repeated");
+            span.in_scope(|| tracing::warn!(%error, "the reconcile failed, and will be repeated"));
             "error"
         }
     };

@@ -47,7 +47,7 @@ pub fn symptom(view: &View, member: &Member, check: &MachineHealthCheck) -> Opti
     }
     let Some(node) = view.node_of(member) else { return Some("it has no Node".into()) };
     let wanted = &check.spec.checks;
-    let unhealthy = node.conditions.iter().find(|shown| {
+    let unhealthy = node.conditions.iter().filter(|shown| !shown.only_lacks_cni()).find(|shown| {
         wanted
             .unhealthy_node_conditions
             .iter()

@@ -15,6 +15,7 @@ pub mod permit;
 pub mod quorum;
 pub mod replacement;
 pub mod secret_finalizer;
+pub mod shared_credentials;
 pub mod vcenter_access;
 pub mod view;
 pub mod zones;

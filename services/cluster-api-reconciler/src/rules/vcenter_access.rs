@@ -3,22 +3,34 @@
 use std::collections::BTreeSet;
 
 use mooring_api::{
-    stored::{annotations, trust::Trust, vm_record::VmRecord},
-    v1beta2::{IdentityKind, VSphereCluster, VSphereClusterIdentity, VSphereVM},
+    status::{
+        conditions::{self, HasConditions},
+        wait::Wait,
+    },
+    stored::{
+        annotations,
+        policy::Policy,
+        trust::{FirstCertificates, Trust},
+        vm_record::{Stage, VmRecord},
+    },
+    v1beta2::{ConditionStatus, IdentityKind, VSphereCluster, VSphereClusterIdentity, VSphereVM},
 };
 use mooring_proto::v1::{ErrorReason, Problem};
-use mooring_syntax::same_server;
+use mooring_syntax::{canonical_server, same_server};
 
-use super::zones;
+use super::{shared_credentials, zones};
 use crate::{
     runtime::{
         context::Context,
         metadata::selects,
         settings::Settings,
-        world::{Access, ConnectionOverride, CredentialSource, Login, World},
+        world::{Access, ConnectionOverride, CredentialSource, Fallback, Login, World},
     },
-    state::{Key, Objects},
+    state::{IndexKey, Key, Objects},
 };
+
+/// The key, in a problem's metadata, of the command that mends it.
+pub const COMMAND: &str = "command";
 
 pub fn login(objects: &Objects, settings: &Settings, cluster: &VSphereCluster) -> Login {
     let source = match &cluster.spec.identity_ref {
@@ -43,8 +55,52 @@ pub fn login(objects: &Objects, settings: &Settings, cluster: &VSphereCluster) -
         server: cluster.spec.server.clone(),
         zone_servers: zone_servers(objects, cluster),
         trust: Trust::of(cluster),
-        must_verify: settings.require_certificate_check,
+        fallback: fallback(settings, cluster),
         source,
+        binding: shared_credentials::binding(objects, &settings.scope, cluster),
+    }
+}
+
+fn fallback(settings: &Settings, cluster: &VSphereCluster) -> Fallback {
+    if settings.require_certificate_check {
+        Fallback::Verify(FirstCertificates::default())
+    } else if Policy::of(cluster).skip_certificate_check {
+        Fallback::Skip
+    } else {
+        Fallback::Verify(FirstCertificates::of(cluster).unwrap_or_default())
+    }
+}
+
+/// The servers, of those that the cluster may use, on which a clone has been attempted for it.
+pub fn servers_with_vms(objects: &Objects, cluster: &VSphereCluster) -> BTreeSet<String> {
+    let zones: Vec<_> =
+        zone_servers(objects, cluster).iter().map(|it| canonical_server(it)).collect();
+    let vms = objects.cluster_key_of(cluster).map(|key| objects.vms.find(&IndexKey::Cluster(key)));
+    let attempted = vms
+        .iter()
+        .flatten()
+        .filter(|vm| !VmRecord::of(vm).is_ok_and(|it| it.stage == Stage::NotAttempted));
+    // A VM keeps the name that its vCenter had. Only a login since then shows that the cluster's is no new server.
+    let own = canonical_server(&cluster.spec.server);
+    let has_logged_in = cluster.condition(conditions::VCENTER_AVAILABLE).is_some_and(|it| {
+        it.status == ConditionStatus::True && it.observed_generation == cluster.metadata.generation
+    });
+    let mut servers = BTreeSet::new();
+    for named in attempted.map(|vm| vm.spec.vm.server.as_deref().map(canonical_server)) {
+        if has_logged_in || named.as_ref().is_none_or(|named| *named == own) {
+            servers.insert(own.clone());
+        }
+        servers.extend(named.filter(|named| zones.contains(named)));
+    }
+    servers
+}
+
+/// A wait for a login that fails, with the command that mends it if there is one.
+pub fn wait_for(what: impl Into<String>, problem: &Problem) -> Wait {
+    let wait = Wait::on(what);
+    match problem.metadata.get(COMMAND) {
+        Some(command) => wait.command(command),
+        None => wait,
     }
 }
 

@@ -22,6 +22,7 @@ pub struct Metrics {
     pub queue_depth: Family<Labels<1>, Gauge>,
     pub writes: Family<Labels<2>, Counter>,
     pub leader: Gauge,
+    pub stale_caches: Gauge,
     pub braked_clusters: Gauge,
     pub orphan_vms: Gauge,
     pub abandoned_vms: Counter,
@@ -38,6 +39,7 @@ impl Default for Metrics {
             queue_depth: Family::default(),
             writes: Family::default(),
             leader: Gauge::default(),
+            stale_caches: Gauge::default(),
             braked_clusters: Gauge::default(),
             orphan_vms: Gauge::default(),
             abandoned_vms: Counter::default(),
@@ -75,6 +77,11 @@ impl Metrics {
         );
         registry.register("kubernetes_writes", "Writes tried, by kind and verb", metrics.writes);
         registry.register("leader", "Whether this replica runs the controllers", metrics.leader);
+        registry.register(
+            "stale_caches",
+            "Kinds that the leader cannot list or watch",
+            metrics.stale_caches,
+        );
         registry.register("repairs", "Automatic repairs made", metrics.repairs);
         registry.register(
             "braked_clusters",

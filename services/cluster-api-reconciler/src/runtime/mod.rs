@@ -1,6 +1,7 @@
 //! What every reconcile runs on: the outside world, the triggers and queues, and status writes.
 
 pub mod context;
+pub mod fair_share;
 pub mod feature_gates;
 mod left_records;
 pub mod metadata;

@@ -45,10 +45,6 @@ impl Schedule {
         self.due.first().map(|&(at, _)| at)
     }
 
-    pub fn count_due(&self, now: Timestamp) -> usize {
-        self.due.iter().take_while(|(at, _)| *at <= now).count()
-    }
-
     /// Takes the key that has been due longest. It is not given out again before [`Self::finish`].
     pub fn start(&mut self, now: Timestamp) -> Option<Key> {
         if self.next_due()? > now {
@@ -58,6 +54,11 @@ impl Schedule {
         self.times.remove(&key);
         self.running.insert(key.clone(), None);
         Some(key)
+    }
+
+    /// A key that has waited for a worker since [`Self::start`] is reconciled now, which answers all that was asked meanwhile.
+    pub fn begin(&mut self, key: &Key) {
+        self.running.get_mut(key).map(Option::take);
     }
 
     pub fn finish(&mut self, key: Key, result: &ReconcileResult, now: Timestamp) {

@@ -76,8 +76,8 @@ pub struct Settings {
     #[arg(long, value_name = "REPAIRS", value_delimiter = ',', ignore_case = true)]
     pub disable_repairs: Vec<RepairKind>,
 
-    /// Refuse to log in for a cluster that has no thumbprint and no CA bundle, unless the system's
-    /// roots vouch for its vCenter. Without this, its certificate is not checked.
+    /// Trust only what a cluster names, and the system's roots. The annotation
+    /// certificate-check=skip and the pins of first certificates then have no effect.
     #[arg(long, help_heading = "vCenter")]
     pub require_certificate_check: bool,
 

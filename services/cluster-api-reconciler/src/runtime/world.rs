@@ -15,7 +15,7 @@ use mooring_api::{
         conditions,
         reason::{Reason, Severity},
     },
-    stored::trust::Trust,
+    stored::trust::{FirstCertificates, Trust},
     v1beta2::{Condition, VSphereCluster, VSphereVM},
 };
 use mooring_proto::v1::{
@@ -25,6 +25,7 @@ use mooring_proto::v1::{
     ListClusterModulesRequest, ListVirtualMachinesRequest, ListVirtualMachinesResponse,
     LookupVirtualMachineRequest, LookupVirtualMachineResponse, Operation, Problem, VirtualMachine,
 };
+use mooring_syntax::text::{clipped, printable_lines};
 use serde::Serialize;
 use uuid::Uuid;
 
@@ -117,6 +118,8 @@ pub trait Management {
     fn publish(&self, event: Event);
 }
 
+const MAX_NOTE_BYTES: usize = 4096;
+
 #[derive(Debug, Clone, PartialEq)]
 pub struct Event {
     pub about: ObjectReference,
@@ -132,7 +135,12 @@ impl Event {
 
     pub fn about(about: ObjectReference, reason: Reason, note: impl ToString) -> Self {
         let warning = reason.severity() == Severity::Warning;
-        Self { about, warning, reason: reason.to_string(), note: note.to_string() }
+        Self {
+            about,
+            warning,
+            reason: reason.to_string(),
+            note: printable_lines(&clipped(&note.to_string(), MAX_NOTE_BYTES)),
+        }
     }
 
     /// Tells of a condition that is not good. Its reason may be one that CAPV left.
@@ -153,10 +161,32 @@ pub struct Login {
     /// Those of the zones that it selects, which its machines may also use.
     pub zone_servers: BTreeSet<String>,
     pub trust: Trust,
-    /// Whether a certificate is checked even if nothing is named to check it by.
-    pub must_verify: bool,
+    /// What applies where nothing is named to trust.
+    pub fallback: Fallback,
     /// Or why the cluster may use none.
     pub source: Result<CredentialSource, String>,
+    /// Unset for a Secret of the cluster's own, which may go wherever the cluster says.
+    pub binding: Option<Binding>,
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub enum Fallback {
+    /// The system's roots, and these pins.
+    Verify(FirstCertificates),
+    Skip,
+}
+
+/// The servers that a shared credential may be sent to, in their one spelling.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Binding {
+    /// Unset for the default credentials, whose file may list more.
+    pub identity: Option<String>,
+    /// On the identity.
+    pub annotated: BTreeSet<String>,
+    /// In the record, unless that has not been read yet.
+    pub recorded: Option<BTreeSet<String>>,
+    /// Where that record is.
+    pub record: Key,
 }
 
 #[derive(Debug, Clone, PartialEq)]

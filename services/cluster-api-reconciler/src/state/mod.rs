@@ -3,6 +3,7 @@
 mod absences;
 mod cache;
 mod controller_id;
+mod credential_servers;
 mod deletions;
 mod indexes;
 mod key;
@@ -18,6 +19,7 @@ mod workload;
 pub use absences::Absences;
 pub use cache::{Cache, Cached, Change, IndexKey};
 pub use controller_id::Controller;
+pub use credential_servers::CredentialServers;
 pub use deletions::{FinishedVms, StandIns};
 pub use key::Key;
 pub use lease_tracker::LeaseTracker;

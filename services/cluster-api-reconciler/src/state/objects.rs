@@ -17,7 +17,7 @@ use mooring_api::{
 };
 use uuid::Uuid;
 
-use super::{Cache, Cached, IndexKey, Key, Undecodable};
+use super::{Cache, Cached, CredentialServers, IndexKey, Key, Undecodable};
 
 /// Calls the given macro with every cached kind. The caches and their watches both come from this
 /// one list, since a cache that nothing fills would read as "everything is gone".
@@ -55,6 +55,7 @@ macro_rules! declare_caches {
         pub struct Objects {
             $(pub $field: Cache<$kind>,)*
             pub undecodable: Undecodable,
+            pub credential_servers: CredentialServers,
         }
 
         $(impl HasCache for $kind {

@@ -58,6 +58,13 @@ pub struct NodeCondition {
 }
 
 impl NodeCondition {
+    /// Whether the kubelet says that nothing is wrong but the pod network. No restart or new VM brings one.
+    pub fn only_lacks_cni(&self) -> bool {
+        // Several causes come as a list in brackets.
+        (self.type_.as_str(), self.status.as_str()) == ("Ready", "False")
+            && self.message.starts_with("container runtime network not ready")
+    }
+
     pub fn is_ordinary(&self) -> bool {
         match self.type_.as_str() {
             "Ready" => self.status == "True",

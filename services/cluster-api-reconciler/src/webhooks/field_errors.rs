@@ -3,10 +3,12 @@
 use mooring_api::{
     naming,
     v1beta2::{
-        CloneSpec, DomainType, PowerOffMode, VSphereFailureDomainSpec, VSphereMachineSpec,
-        VSphereVM,
+        CloneSpec, DomainType, PowerOffMode, Quantity, VSphereFailureDomainSpec,
+        VSphereMachineSpec, VSphereVM,
     },
 };
+use serde::Deserialize;
+use serde_json::Value;
 
 use crate::rules::clone_spec::has_prefix;
 
@@ -126,4 +128,19 @@ pub fn of_failure_domain(spec: &VSphereFailureDomainSpec) -> Vec<FieldError> {
     ];
     let broken = rules.into_iter().filter(|(broken, ..)| *broken);
     broken.map(|(_, field, message)| FieldError::new(field, message)).collect()
+}
+
+/// CPU is in hertz here, so a count of cores, as a Pod has it, gives a VM that can hardly run.
+pub fn of_cpu_unit(spec: &Value) -> Vec<FieldError> {
+    const MEGAHERTZ: u64 = 1_000_000;
+    let is_tiny = |kind: &&str| {
+        let amount = Quantity::deserialize(&spec["resources"][kind]["cpu"]).ok();
+        amount.and_then(|amount| amount.in_units_of(MEGAHERTZ)) == Some(1)
+    };
+    let message = "is 1 MHz or less. It is in hertz, not cores: write 2G for 2,000 MHz, and give the cores in numCPUs";
+    ["limits", "requests"]
+        .into_iter()
+        .filter(is_tiny)
+        .map(|kind| FieldError::new(format!("resources.{kind}.cpu"), message))
+        .collect()
 }

@@ -1,15 +1,18 @@
 //! The conversion and admission webhooks. They are pure functions of the request, so every
 //! replica answers them, with no cache and no call to anything.
 
+mod conversion;
 mod defaults;
 mod field_errors;
 mod guards;
 mod review;
+mod routes;
 mod server;
 #[cfg(test)]
 mod tests;
 mod validation;
 
+pub use conversion::convert;
 pub use guards::restored;
 use serde_json::Value;
 pub use server::{Server, WebhookFlags};

@@ -4,27 +4,12 @@ use anyhow::Context;
 use kube::core::{
     DynamicObject, Status,
     admission::{AdmissionRequest, AdmissionResponse, AdmissionReview},
-    conversion::{ConversionRequest, ConversionResponse, ConversionReview},
     response::{StatusCause, StatusDetails},
 };
-use mooring_api::{kind::Kind, manifests::webhooks::Hook, v1beta1, v1beta2::GROUP};
+use mooring_api::{kind::Kind, manifests::webhooks::Hook, v1beta2::GROUP};
 use serde_json::json;
 
 use super::{Write, defaults, field_errors::FieldError, validation};
-
-pub fn convert(body: &[u8]) -> anyhow::Result<String> {
-    let mut request =
-        ConversionRequest::from_review(serde_json::from_slice::<ConversionReview>(body)?)?;
-    let objects = std::mem::take(&mut request.objects).into_iter();
-    let converted: Result<_, String> =
-        objects.map(|object| v1beta1::convert(object, &request.desired_api_version)).collect();
-    let response = ConversionResponse::for_request(request);
-    let response = match converted {
-        Ok(objects) => response.success(objects),
-        Err(why) => response.failure(Status::failure(&why, "Invalid")),
-    };
-    Ok(serde_json::to_string(&response.into_review())?)
-}
 
 pub fn admit(hook: Hook, kind: Kind, body: &[u8]) -> anyhow::Result<String> {
     let request: AdmissionRequest<DynamicObject> =

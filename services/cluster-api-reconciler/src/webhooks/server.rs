@@ -8,27 +8,15 @@ use std::{
 };
 
 use anyhow::Context as _;
-use axum::{
-    Router,
-    body::Bytes,
-    extract::DefaultBodyLimit,
-    http::{StatusCode, header::CONTENT_TYPE},
-    routing::{MethodRouter, post},
-};
-use mooring_api::manifests::{
-    guards::Guard,
-    webhooks::{CONVERSION_PATH, Hook},
-};
+use axum::{extract::connect_info::Connected, serve::IncomingStream};
+use mooring_limits::{Budget, Socket, Sockets};
 use mooring_tls::{Acceptor, Files, TlsListener, TlsStream};
 use tokio::{net::TcpListener, task::JoinHandle};
 use tokio_util::sync::CancellationToken;
 
-use super::{guards, review};
+use super::routes::{Peer, routes};
 
-/// Two objects of the largest size that an API server stores.
-const ADMISSION_LIMIT: usize = 8 << 20;
-/// An API server sends a whole list at once.
-const CONVERSION_LIMIT: usize = 128 << 20;
+const MAX_CONNECTIONS: usize = 256;
 const DRAIN_TIME: Duration = Duration::from_secs(2);
 
 #[derive(Debug, clap::Args)]
@@ -69,7 +57,7 @@ pub struct Server {
 
 impl Server {
     /// Returns once the port is open, or with `None` if the flags ask for no webhooks.
-    pub async fn start(flags: &WebhookFlags) -> anyhow::Result<Option<Self>> {
+    pub async fn start(flags: &WebhookFlags, budget: Budget) -> anyhow::Result<Option<Self>> {
         let usual = std::env::temp_dir().join("k8s-webhook-server/serving-certs");
         let directory = flags.webhook_cert_dir.clone().or(usual.exists().then_some(usual));
         let (Ok(port), Some(directory)) = (u16::try_from(flags.webhook_port), directory) else {
@@ -90,8 +78,11 @@ impl Server {
         tracing::info!(address = %listener.local_addr()?, "serving the webhooks");
 
         let stop = CancellationToken::new();
-        let server = axum::serve(Connections(TlsListener::new(listener, acceptor)), routes())
-            .with_graceful_shutdown(stop.clone().cancelled_owned());
+        let connections =
+            Connections(TlsListener::new(listener, acceptor), Sockets::new(MAX_CONNECTIONS));
+        let server =
+            axum::serve(connections, routes(budget).into_make_service_with_connect_info::<Peer>())
+                .with_graceful_shutdown(stop.clone().cancelled_owned());
         Ok(Some(Self { stop, task: tokio::spawn(server.into_future()) }))
     }
 
@@ -103,18 +94,25 @@ impl Server {
     }
 }
 
-struct Connections(TlsListener);
+struct Connections(TlsListener, Sockets);
 
 impl axum::serve::Listener for Connections {
-    type Io = TlsStream;
+    type Io = Socket<TlsStream>;
     type Addr = SocketAddr;
 
-    async fn accept(&mut self) -> (TlsStream, SocketAddr) {
-        self.0.accept().await
+    async fn accept(&mut self) -> (Self::Io, SocketAddr) {
+        let (stream, peer) = self.0.accept().await;
+        (self.1.admit(stream), peer)
     }
 
     fn local_addr(&self) -> io::Result<SocketAddr> {
         self.0.local_addr()
+    }
+}
+
+impl Connected<IncomingStream<'_, Connections>> for Peer {
+    fn connect_info(stream: IncomingStream<'_, Connections>) -> Self {
+        Self(stream.remote_addr().ip())
     }
 }
 
@@ -124,35 +122,4 @@ async fn bind(host: Option<IpAddr>, port: u16) -> io::Result<TcpListener> {
         Err(_) if host.is_none() => TcpListener::bind((Ipv4Addr::UNSPECIFIED, port)).await,
         bound => bound,
     }
-}
-
-fn routes() -> Router {
-    let mut router =
-        Router::new().route(CONVERSION_PATH, answer(CONVERSION_LIMIT, review::convert));
-    for hook in Hook::ALL {
-        for kind in hook.kinds() {
-            let admit = move |body: &[u8]| review::admit(hook, kind, body);
-            router = router.route(&hook.path(kind), answer(ADMISSION_LIMIT, admit));
-        }
-    }
-    for guard in Guard::ALL {
-        let admit = move |body: &[u8]| guards::admit(guard, body);
-        router = router.route(&guard.path(), answer(ADMISSION_LIMIT, admit));
-    }
-    router
-}
-
-fn answer(
-    limit: usize,
-    review: impl Fn(&[u8]) -> anyhow::Result<String> + Copy + Send + Sync + 'static,
-) -> MethodRouter {
-    // A long list takes long enough to delay the renewal of the leader's Lease.
-    let handler = move |body: Bytes| async move {
-        match tokio::task::spawn_blocking(move || review(&body)).await {
-            Ok(Ok(reply)) => Ok(([(CONTENT_TYPE, "application/json")], reply)),
-            Ok(Err(error)) => Err((StatusCode::BAD_REQUEST, format!("not a review: {error}"))),
-            Err(error) => Err((StatusCode::INTERNAL_SERVER_ERROR, error.to_string())),
-        }
-    };
-    post(handler).layer(DefaultBodyLimit::max(limit))
 }

@@ -250,3 +250,24 @@ fn only_a_topologys_dry_run_gives_a_template_its_power_off_mode() {
     assert_eq!(mutated(kind, Some(&plain), &marked, false), None);
     assert_eq!(mutated(kind, Some(&plain), &plain, true), None);
 }
+
+#[test]
+fn a_count_of_cores_is_no_cpu_limit_unless_an_old_template_gave_it() {
+    let with = |kind, cpu: Value| object(kind, json!({"resources": {"limits": {"cpu": cpu}}}));
+    for cpu in [json!(2), json!("2"), json!("500m"), json!("1M")] {
+        for kind in [Kind::Machine, Kind::MachineTemplate] {
+            assert_eq!(
+                refused(kind, None, &with(kind, cpu.clone())),
+                ["resources.limits.cpu"],
+                "{cpu}"
+            );
+        }
+    }
+    let old = with(Kind::Machine, json!(2));
+    let cloned = annotated(old.clone(), "cluster.x-k8s.io/cloned-from-name", "template");
+    for (before, new) in
+        [(None, &with(Kind::Machine, json!("2G"))), (None, &cloned), (Some(&old), &cloned)]
+    {
+        assert_eq!(refused(Kind::Machine, before, new), [""; 0]);
+    }
+}

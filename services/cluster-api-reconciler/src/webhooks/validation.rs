@@ -61,6 +61,13 @@ pub fn judge(kind: Kind, write: &Write) -> Verdict {
     } else {
         verdict.refusals.extend(mistakes)
     }
+    let had = old.as_ref().map(|old| field_errors::of_cpu_unit(&old.spec)).unwrap_or_default();
+    let units = field_errors::of_cpu_unit(&new.spec).into_iter().filter(|it| !had.contains(it));
+    if is_copy(kind, &new, old.is_none()) || old.is_none() && is_derived(&write.object) {
+        verdict.warnings.extend(units)
+    } else {
+        verdict.refusals.extend(units)
+    }
     if let Some(old) = old {
         let changed = changed_fields(&old.spec, &new.spec);
         let frozen = |field: &String| {
@@ -84,6 +91,14 @@ fn is_copy(kind: Kind, new: &Reading, is_creation: bool) -> bool {
         Some(vm) => capi::owner(vm, "VSphereMachine").is_some() || has_vm("biosUUID"),
         None => kind == Kind::Machine && has_vm("providerID"),
     }
+}
+
+/// Whether Cluster API made it from a template, or clusterctl is moving it. Templates from before a
+/// rule must go on giving machines.
+fn is_derived(object: &Value) -> bool {
+    let metadata = &object["metadata"];
+    metadata["annotations"].get("cluster.x-k8s.io/cloned-from-name").is_some()
+        || metadata["ownerReferences"].get(0).is_some()
 }
 
 fn why_frozen(

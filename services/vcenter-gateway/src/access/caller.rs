@@ -1,9 +1,16 @@
 //! One client's rights.
 
-use mooring_proto::v1::{self as api, ErrorReason, Mark, Problem, caller::Role};
+use mooring_limits::Sockets;
+use mooring_proto::{
+    v1 as api,
+    v1::{ErrorReason, Mark, Problem, caller::Role},
+};
 use uuid::Uuid;
 
-use super::{Limits, Quota};
+use super::{ClientQuotas, Limits, Quota};
+
+/// Of one client.
+const MAX_SOCKETS: usize = 256;
 
 /// The configured connections that a client may use.
 #[derive(Debug, Clone, PartialEq)]
@@ -37,10 +44,11 @@ impl Grant {
 pub struct Caller {
     pub name: String,
     grant: Grant,
-    pub calls: Quota,
+    /// Why it has no role, if it has none.
+    pub(super) stranger: Option<String>,
+    pub quotas: ClientQuotas,
     pub watches: Quota,
-    pub clones: Quota,
-    pub changes: Quota,
+    pub sockets: Sockets,
 }
 
 pub fn denied(message: String) -> Problem {
@@ -53,15 +61,13 @@ fn role_name(role: Role) -> String {
 
 impl Caller {
     pub(super) fn new(name: &str, grant: Grant, limits: Limits) -> Self {
-        let operations =
-            || Quota::new("max-operations-per-client", limits.max_operations_per_client);
         Self {
             name: name.to_owned(),
             grant,
-            calls: Quota::new("max-calls-per-client", limits.max_calls_per_client),
+            stranger: None,
+            quotas: ClientQuotas::new(limits),
             watches: Quota::new("max-watches-per-client", limits.max_watches_per_client),
-            clones: operations(),
-            changes: operations(),
+            sockets: Sockets::new(MAX_SOCKETS),
         }
     }
 
@@ -74,9 +80,7 @@ impl Caller {
         let name = &self.name;
         match self.grant.role {
             held if held >= needed => Ok(()),
-            Role::Unspecified => {
-                Err(denied(format!("the gateway's configuration lists no client {name:?}")))
-            }
+            _ if let Some(why) = &self.stranger => Err(denied(why.clone())),
             held => Err(denied(format!(
                 "the gateway gives the client {name:?} the role {}, and this needs {}",
                 role_name(held),

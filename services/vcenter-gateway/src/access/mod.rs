@@ -3,29 +3,48 @@
 mod addresses;
 mod audit;
 mod caller;
+pub mod local_user;
 mod quota;
 
-use std::{collections::HashMap, sync::Arc};
+use std::{
+    collections::{BTreeSet, HashMap},
+    sync::Arc,
+};
+
+use tokio::net::TcpStream;
 
 pub use addresses::AllowedAddresses;
 pub use audit::{Audit, Audited};
 pub use caller::{Caller, Grant, Reach, denied};
-pub use quota::{Limits, Quota, Ticket};
+pub use quota::{Budgets, ClientQuotas, Limits, Quota, Ticket, out_of_memory};
 
 /// The clients that the gateway knows.
-pub enum Clients {
-    /// Without TLS nobody can be told apart, and whoever reaches the port may do everything.
-    Anonymous(Arc<Caller>),
-    Named {
-        known: HashMap<String, Arc<Caller>>,
-        /// Everyone else shares its limits.
-        stranger: Box<Caller>,
-    },
+pub struct Clients {
+    known: Known,
+    /// Everyone else shares its limits.
+    stranger: Caller,
+}
+
+enum Known {
+    /// By the names in their certificates.
+    Named(HashMap<String, Arc<Caller>>),
+    /// Without TLS, on loopback: these users of the machine may do everything.
+    Local(BTreeSet<u32>, Arc<Caller>),
+    /// Whoever reaches the port may.
+    Everyone(Arc<Caller>),
 }
 
 impl Clients {
-    pub fn anonymous(limits: Limits) -> Self {
-        Self::Anonymous(Arc::new(Caller::new("anonymous", Grant::everything(), limits)))
+    fn new(known: Known, limits: Limits) -> Self {
+        Self { known, stranger: Caller::new("", Grant::default(), limits) }
+    }
+
+    pub fn everyone(limits: Limits) -> Self {
+        Self::new(Known::Everyone(anonymous(limits)), limits)
+    }
+
+    pub fn local(users: BTreeSet<u32>, limits: Limits) -> Self {
+        Self::new(Known::Local(users, anonymous(limits)), limits)
     }
 
     pub fn named(grants: impl IntoIterator<Item = (String, Grant)>, limits: Limits) -> Self {
@@ -33,22 +52,29 @@ impl Clients {
             let caller = Arc::new(Caller::new(&name, grant, limits));
             (name, caller)
         });
-        Self::Named {
-            known: callers.collect(),
-            stranger: Box::new(Caller::new("", Grant::default(), limits)),
-        }
+        Self::new(Known::Named(callers.collect()), limits)
     }
 
     /// `name` is from a verified certificate.
-    pub fn identify(&self, name: Option<&str>) -> Arc<Caller> {
-        let name = name.unwrap_or_default();
-        match self {
-            Self::Anonymous(everyone) => everyone.clone(),
-            Self::Named { known, stranger } => known.get(name).cloned().unwrap_or_else(|| {
-                let mut stranger = Caller::clone(stranger);
-                stranger.name = name.to_owned();
-                Arc::new(stranger)
-            }),
-        }
+    pub fn identify(&self, name: Option<&str>, socket: &TcpStream) -> Arc<Caller> {
+        let (name, why) = match &self.known {
+            Known::Everyone(caller) => return caller.clone(),
+            Known::Named(known) => match (name.unwrap_or_default(), name.and_then(|name| known.get(name))) {
+                (_, Some(caller)) => return caller.clone(),
+                (name, None) => (name.to_owned(), format!("the gateway's configuration lists no client {name:?}")),
+            },
+            Known::Local(users, caller) => match local_user::at_other_end(socket) {
+                Some(uid) if users.contains(&uid) => return caller.clone(),
+                Some(uid) => (format!("uid {uid}"), format!("this gateway has no TLS, and so serves only the user who started it; start it with --local-user={uid} to let you do everything too")),
+                None => ("unknown".to_owned(), "this gateway has no TLS, and /proc/net/tcp does not show which user is calling; start it with --tls-dir".to_owned()),
+            },
+        };
+        let mut stranger = self.stranger.clone();
+        (stranger.name, stranger.stranger) = (name, Some(why));
+        Arc::new(stranger)
     }
+}
+
+fn anonymous(limits: Limits) -> Arc<Caller> {
+    Arc::new(Caller::new("anonymous", Grant::everything(), limits))
 }

@@ -6,7 +6,7 @@ pub mod govc;
 use std::{collections::BTreeMap, fs, path::Path};
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
-use mooring_syntax::strip_bom;
+use mooring_syntax::{strip_bom, yaml};
 use mooring_vsphere::Trust;
 use secrecy::SecretString;
 use serde::Deserialize;
@@ -72,6 +72,7 @@ fn parse(
     directory: &Path,
     mut connections: BTreeMap<String, Settings>,
 ) -> Result<Config> {
+    yaml::check_logins_are_quoted(text)?;
     let file: Option<File> = serde_saphyr::from_str(text).map_err(|error| explain(&error))?;
     let file = file.unwrap_or_default();
     for (index, entry) in file.connections.into_iter().enumerate() {

@@ -1,9 +1,14 @@
 //! Gets whole, applicable updates out of the property collector.
 
-use std::{collections::HashSet, time::Instant};
+use std::{
+    collections::HashSet,
+    time::{Duration, Instant},
+};
 
 use mooring_vsphere::{Error, ObjectRef, ObjectUpdate, Session, UpdateKind};
+use tokio::time::sleep_until;
 
+use super::{footprint::Footprint, pacing::Pacing};
 use crate::inventory::{
     Inventory,
     properties::{VIEW_TYPES, Wanted},
@@ -14,6 +19,7 @@ pub(super) struct Collector<'a> {
     session: &'a Session,
     wanted: Wanted,
     version: String,
+    pub pacing: Pacing,
 }
 
 pub(super) struct UpdatePage {
@@ -22,7 +28,11 @@ pub(super) struct UpdatePage {
 }
 
 impl<'a> Collector<'a> {
-    pub async fn load(session: &'a Session) -> Result<(Self, Inventory), Error> {
+    /// `footprint` grows with the inventory.
+    pub async fn load(
+        session: &'a Session,
+        footprint: &mut Footprint,
+    ) -> Result<(Self, Inventory), Error> {
         let view = session.create_view(VIEW_TYPES).await?;
         // Tasks first: a server that keeps this order reports a task before its effect.
         session.watch_recent_tasks().await?;
@@ -35,7 +45,8 @@ impl<'a> Collector<'a> {
             result => result?,
         }
 
-        let mut collector = Self { session, wanted, version: String::new() };
+        let mut collector =
+            Self { session, wanted, version: String::new(), pacing: Pacing::new(Instant::now()) };
         let content = session.content();
         let mut inventory =
             Inventory::new(&content.instance_uuid, &content.root_folder.id, Instant::now());
@@ -43,6 +54,8 @@ impl<'a> Collector<'a> {
             let page = collector.next_page(0, |update| inventory.lacks_subject_of(update)).await?;
             inventory.built_at = Instant::now();
             inventory.apply(&page.updates, inventory.built_at);
+            footprint.update(&inventory, &page.updates)?;
+            collector.pacing.note_page(page.truncated, inventory.object_count())?;
             if collector.version.is_empty() {
                 // Even an empty vCenter has a task manager to report.
                 return Err(Error::Malformed("the property collector reported nothing".into()));
@@ -59,8 +72,20 @@ impl<'a> Collector<'a> {
         max_wait_seconds: u32,
         lacks: impl Fn(&ObjectUpdate) -> bool,
     ) -> Result<UpdatePage, Error> {
-        let Some(mut set) = self.session.wait_for_updates(&self.version, max_wait_seconds).await?
-        else {
+        let turn = self.pacing.turn(Instant::now());
+        if turn > Instant::now() {
+            sleep_until(turn.into()).await;
+        }
+        let set = self.session.wait_for_updates(&self.version, max_wait_seconds).await?;
+        let is_empty = set.as_ref().is_none_or(|set| set.updates.is_empty() && !set.truncated);
+        let is_early = turn.elapsed() < Duration::from_secs(max_wait_seconds.into()) / 2;
+        if self.pacing.note_answer(is_empty && is_early, Instant::now()) {
+            tracing::warn!(
+                vcenter = self.session.content().instance_uuid,
+                "vCenter answers at once that it has no news, so it is asked less often, and changes are noticed later"
+            );
+        }
+        let Some(mut set) = set else {
             return Ok(UpdatePage { updates: Vec::new(), truncated: false });
         };
         self.version = set.version;
@@ -87,6 +112,7 @@ impl<'a> Collector<'a> {
                 object: object.clone(),
                 changes: Vec::new(),
                 missing: Vec::new(),
+                memory: None,
             }),
         }
     }

@@ -1,8 +1,19 @@
 //! The latest events of a connection, which each watcher reads at its own pace.
 
-use std::{collections::VecDeque, fmt, sync::Arc};
+use std::{
+    collections::VecDeque,
+    fmt,
+    sync::Arc,
+    time::{Duration, Instant},
+};
 
+use mooring_limits::Reservation;
 use mooring_proto::v1::watch_virtual_machines_response::Event;
+
+/// Enough for a watcher that keeps up, whatever other connections take.
+const FREE_BYTES: usize = 32 << 10;
+/// A connection that has gone quiet gives its memory back.
+const KEEP: Duration = Duration::from_secs(600);
 
 pub struct Journal {
     /// A watcher that falls further behind starts again from a snapshot, so a slow one
@@ -11,7 +22,16 @@ pub struct Journal {
     epoch: Arc<str>,
     /// The position of the first event kept.
     start: u64,
-    events: VecDeque<Event>,
+    events: VecDeque<Kept>,
+    /// What they take. The first [`FREE_BYTES`] of that are not in `memory`.
+    bytes: usize,
+    memory: Reservation,
+}
+
+struct Kept {
+    event: Event,
+    bytes: usize,
+    since: Instant,
 }
 
 /// A place in one journal. As text, it is a resume token.
@@ -22,21 +42,46 @@ pub struct Cursor {
 }
 
 impl Journal {
-    pub(super) fn new(capacity: usize) -> Self {
-        Self { capacity, epoch: Arc::default(), start: 0, events: VecDeque::new() }
+    pub(super) fn new(capacity: usize, memory: Reservation) -> Self {
+        Self {
+            capacity,
+            epoch: Arc::default(),
+            start: 0,
+            events: VecDeque::new(),
+            bytes: 0,
+            memory,
+        }
     }
 
     /// Starts afresh for a rebuilt inventory, which voids every cursor.
     pub(super) fn restart(&mut self, epoch: Arc<str>) {
-        *self = Self { epoch, ..Self::new(self.capacity) };
+        (self.epoch, self.start, self.events, self.bytes) = (epoch, 0, VecDeque::new(), 0);
+        self.trim();
     }
 
     pub(super) fn push(&mut self, event: Event) {
-        if self.events.len() == self.capacity {
-            self.events.pop_front();
+        let bytes = size_of::<Kept>() + 3 * event.encoded_len();
+        self.events.push_back(Kept { event, bytes, since: Instant::now() });
+        self.bytes += bytes;
+        self.trim();
+    }
+
+    /// Drops the oldest events, until the rest are within every limit.
+    pub(super) fn trim(&mut self) {
+        loop {
+            let fits = self.memory.resize(self.bytes.saturating_sub(FREE_BYTES)).is_ok()
+                && self.events.len() <= self.capacity;
+            let Some(oldest) =
+                self.events.pop_front_if(|oldest| !fits || oldest.since.elapsed() > KEEP)
+            else {
+                break;
+            };
+            self.bytes -= oldest.bytes;
             self.start += 1;
         }
-        self.events.push_back(event);
+        if self.events.len() < self.events.capacity() / 4 {
+            self.events.shrink_to_fit();
+        }
     }
 
     pub fn end(&self) -> Cursor {
@@ -54,7 +99,7 @@ impl Journal {
         (cursor.epoch == self.epoch && skip <= self.events.len()).then(|| {
             let cursors =
                 (first + 1..).map(|position| Cursor { epoch: self.epoch.clone(), position });
-            self.events.range(skip..).zip(cursors)
+            self.events.range(skip..).map(|kept| &kept.event).zip(cursors)
         })
     }
 }
@@ -74,12 +119,14 @@ impl fmt::Display for Cursor {
 
 #[cfg(test)]
 mod tests {
+    use mooring_limits::Budget;
+
     use super::*;
 
     #[test]
     fn a_cursor_works_until_its_events_are_dropped_or_the_inventory_is_rebuilt() {
         const CAPACITY: usize = 16;
-        let mut journal = Journal::new(CAPACITY);
+        let mut journal = Journal::new(CAPACITY, Budget::new("events", 0).open("a"));
         let event = || Event::SurroundingsChanged(Default::default());
         journal.restart("one".into());
         let cursor = Cursor::parse(&journal.end().to_string()).unwrap();
@@ -92,5 +139,16 @@ mod tests {
 
         journal.restart("two".into());
         assert!(journal.since(&cursor).is_none());
+    }
+
+    #[test]
+    fn large_events_are_dropped_sooner() {
+        let mut journal = Journal::new(4096, Budget::new("events", 1 << 20).open("a"));
+        let vm = mooring_proto::v1::VirtualMachine {
+            display_name: "x".repeat(10_000),
+            ..Default::default()
+        };
+        (0..4096).for_each(|_| journal.push(Event::Changed(vm.clone())));
+        assert!((10..100).contains(&journal.events.len()), "{}", journal.events.len());
     }
 }

@@ -4,12 +4,15 @@
 //! another. Everyone else reads its [`State`], and waits for that to change.
 
 mod collector;
+mod footprint;
 mod journal;
 mod login;
+mod pacing;
 mod registry;
 mod rereads;
 mod rest;
 mod settings;
+mod snapshot_devices;
 mod state;
 mod supervisor;
 mod watch;
@@ -21,22 +24,26 @@ use std::{
     time::{Duration, Instant},
 };
 
-pub use journal::Cursor;
-use mooring_proto::v1::{self as api, Problem, watch_virtual_machines_response::Event};
+use mooring_proto::{
+    v1 as api,
+    v1::{Problem, watch_virtual_machines_response::Event},
+};
 use mooring_vsphere::Client;
 use parking_lot::{Mutex, RwLock, RwLockReadGuard};
-pub use registry::Connections;
-pub use rest::RestLogin;
-pub use settings::{InvalidSetting, Settings};
-pub use state::{LiveSession, State};
 use tokio::sync::watch as signal;
 use tokio_util::task::TaskTracker;
 
 use crate::{
-    access::{Caller, Limits, Quota, Ticket},
+    access::{Budgets, Caller, ClientQuotas, Limits, Quota, Ticket},
     identity::Uuids,
     inventory::{Effects, Inventory},
 };
+
+pub use journal::Cursor;
+pub use registry::Connections;
+pub use rest::RestLogin;
+pub use settings::{InvalidSetting, Settings};
+pub use state::{LiveSession, State};
 
 /// How long a call waits for a login and an inventory that are under way.
 const CONNECTING_TIMEOUT: Duration = Duration::from_secs(10);
@@ -49,6 +56,9 @@ pub struct Connection {
     pub name: String,
     /// The one client that may use it, unless it is from the configuration.
     pub registrant: Option<String>,
+    /// What its registrant has in flight on it.
+    registrants_quotas: Option<ClientQuotas>,
+    pub budgets: Budgets,
     calls: Quota,
     pub clones: Quota,
     pub changes: Quota,
@@ -63,6 +73,14 @@ pub struct Connection {
     usage: signal::Sender<Usage>,
     /// When each VM with an unresolved clone was first and last asked about.
     questions: Mutex<HashMap<Uuids, (Instant, Instant)>>,
+}
+
+/// What the gateway gives each of its connections.
+struct Shared {
+    limits: Limits,
+    budgets: Budgets,
+    refusals: Arc<login::Refusals>,
+    chores: TaskTracker,
 }
 
 #[derive(Debug, Clone, Copy)]
@@ -86,18 +104,19 @@ impl Connection {
     fn new(
         name: String,
         registrant: Option<String>,
-        limits: Limits,
         settings: Settings,
         client: Client,
-        refusals: Arc<login::Refusals>,
-        chores: TaskTracker,
+        Shared { limits, budgets, refusals, chores }: Shared,
     ) -> Self {
         let usage = Usage { users: 0, operations: 0, last_used: Instant::now(), deleted: false };
         let operations =
             || Quota::new("max-operations-per-connection", limits.max_operations_per_connection);
         Self {
+            state: RwLock::new(State::new(&name, &budgets, limits.max_watch_backlog as usize)),
+            registrants_quotas: registrant.is_some().then(|| ClientQuotas::new(limits)),
             name,
             registrant,
+            budgets,
             calls: Quota::new("max-calls-per-connection", limits.max_calls_per_connection),
             clones: operations(),
             changes: operations(),
@@ -106,7 +125,7 @@ impl Connection {
             refusals,
             chores,
             rest_login: Default::default(),
-            state: RwLock::new(State::new(limits.max_watch_backlog as usize)),
+
             changed: signal::Sender::new(()),
             usage: signal::Sender::new(usage),
             questions: Mutex::default(),
@@ -142,6 +161,11 @@ impl Connection {
 
     pub fn is_open_to(&self, caller: &Caller) -> bool {
         caller.may_use(&self.name, self.registrant.as_deref())
+    }
+
+    /// The limits that count for what this client asks of this connection.
+    pub fn quotas_of<'a>(&'a self, caller: &'a Caller) -> &'a ClientQuotas {
+        self.registrants_quotas.as_ref().unwrap_or(&caller.quotas)
     }
 
     pub fn is_deleted(&self) -> bool {

@@ -7,9 +7,9 @@ use mooring_vsphere::Client;
 use parking_lot::RwLock;
 use tokio_util::{sync::CancellationToken, task::TaskTracker};
 
-use super::{Connection, InUse, Settings, login::Refusals, supervisor::Supervisor};
+use super::{Connection, InUse, Settings, Shared, login::Refusals, supervisor::Supervisor};
 use crate::{
-    access::{Caller, Quota},
+    access::{Budgets, Caller, Quota},
     flags::Options,
     metrics::Metrics,
     problem,
@@ -21,6 +21,7 @@ const FORGET_UNUSED: Duration = Duration::from_secs(3600);
 
 pub struct Connections {
     entries: RwLock<BTreeMap<String, Entry>>,
+    pub budgets: Budgets,
     options: Options,
     metrics: Arc<Metrics>,
     refusals: Arc<Refusals>,
@@ -37,6 +38,7 @@ impl Connections {
     pub fn new(options: Options, metrics: Arc<Metrics>) -> Self {
         Self {
             entries: RwLock::default(),
+            budgets: Budgets::new(options.limits.memory),
             options,
             metrics,
             refusals: Arc::new(Refusals::new(options.login_retry_interval)),
@@ -113,18 +115,22 @@ impl Connections {
         settings: Settings,
     ) -> Result<Entry, Problem> {
         let (address, timeout) = (settings.address.clone(), self.options.vcenter_timeout);
-        let client = Client::new(address, &settings.trust, timeout, self.metrics.clone())
-            .map_err(|error| problem::from_error(&error))?;
-        let (refusals, chores) = (self.refusals.clone(), self.chores.clone());
-        let connection = Arc::new(Connection::new(
-            name.to_owned(),
-            registrant,
-            self.options.limits,
-            settings,
-            client,
-            refusals,
-            chores,
-        ));
+        let client = Client::new(
+            address,
+            &settings.trust,
+            timeout,
+            self.metrics.clone(),
+            self.budgets.replies.clone(),
+        )
+        .map_err(|error| problem::from_error(&error))?;
+        let shared = Shared {
+            limits: self.options.limits,
+            budgets: self.budgets.clone(),
+            refusals: self.refusals.clone(),
+            chores: self.chores.clone(),
+        };
+        let connection =
+            Arc::new(Connection::new(name.to_owned(), registrant, settings, client, shared));
         let stop = self.stop.child_token();
         let supervisor = Supervisor {
             connection: connection.clone(),

@@ -1,19 +1,19 @@
 //! Where a connection stands.
 
 use std::{
-    collections::HashMap,
     sync::Arc,
     time::{Duration, Instant},
 };
 
+use mooring_limits::Reservation;
 use mooring_proto::v1::{Problem, connection};
-use mooring_vsphere::{Device, Error, ObjectRef, Session};
-use parking_lot::Mutex;
+use mooring_vsphere::{Error, Session};
 use tokio_util::sync::CancellationToken;
 use uuid::Uuid;
 
-use super::journal::Journal;
+use super::{footprint::Footprint, journal::Journal, snapshot_devices::SnapshotDevices};
 use crate::{
+    access::Budgets,
     inventory::Inventory,
     problem::{not_current, wrong_vcenter},
 };
@@ -24,6 +24,7 @@ pub struct State {
     pub vcenter: About,
     /// Current only while there is a [`LiveSession`]. It is kept through breaks for what it remembers.
     pub inventory: Inventory,
+    pub(super) footprint: Footprint,
     pub journal: Journal,
     pub logged_in: bool,
     /// When vCenter last confirmed the inventory, or else when the connection came into use.
@@ -48,15 +49,19 @@ pub(super) enum Phase {
 pub struct LiveSession {
     pub session: Arc<Session>,
     pub epoch: Arc<str>,
-    /// The devices of the snapshots that clones link to. A snapshot never changes.
-    pub snapshot_devices: Arc<Mutex<HashMap<ObjectRef, Vec<Device>>>>,
+    pub snapshot_devices: Arc<SnapshotDevices>,
     pub(super) broken: CancellationToken,
 }
 
 impl LiveSession {
-    pub(super) fn new(session: Arc<Session>) -> Self {
+    pub(super) fn new(session: Arc<Session>, memory: Reservation) -> Self {
         let epoch = Uuid::new_v4().simple().to_string().into();
-        Self { session, epoch, snapshot_devices: Arc::default(), broken: CancellationToken::new() }
+        Self {
+            session,
+            epoch,
+            snapshot_devices: SnapshotDevices::new(memory).into(),
+            broken: CancellationToken::new(),
+        }
     }
 
     /// Passes a call's result on. If the session has expired, however many callers
@@ -75,15 +80,22 @@ impl LiveSession {
 }
 
 impl State {
-    pub(super) fn new(watch_backlog: usize) -> Self {
+    pub(super) fn new(connection: &str, budgets: &Budgets, watch_backlog: usize) -> Self {
         Self {
             phase: Phase::Idle,
             vcenter: About::default(),
             inventory: Inventory::new("", "", Instant::now()),
-            journal: Journal::new(watch_backlog),
+            footprint: Footprint::new(budgets.inventories.open(connection)),
+            journal: Journal::new(watch_backlog, budgets.events.open(connection)),
             logged_in: false,
             confirmed_at: Instant::now(),
         }
+    }
+
+    /// What it remembered of VMs that have left is lost, as in a restart. It must not be current.
+    pub(super) fn forget_inventory(&mut self) {
+        self.inventory = Inventory::new("", "", Instant::now());
+        let _shrinks = self.footprint.weigh(&self.inventory);
     }
 
     pub fn live_session(&self) -> Option<&LiveSession> {

@@ -11,7 +11,7 @@ use mooring_proto::v1::{ErrorReason, Problem};
 use tokio::time::{sleep, timeout_at};
 use tokio_util::sync::CancellationToken;
 
-use super::{Connection, state::Phase};
+use super::{Connection, State, state::Phase};
 use crate::flags::Options;
 
 /// Jitter adds up to as much again.
@@ -25,6 +25,7 @@ const SLOW_BACKOFF: ExponentialBuilder =
     BACKOFF.with_min_delay(Duration::from_millis(500)).with_max_delay(Duration::from_secs(30));
 /// An inventory that stayed current this long ends the back-off.
 const STABLE: Duration = Duration::from_secs(10);
+const SMALL_INVENTORY: usize = 1 << 20;
 
 pub(super) struct Supervisor {
     pub connection: Arc<Connection>,
@@ -88,10 +89,14 @@ impl Supervisor {
             self.enter(phase);
             tokio::select! {
                 _ = &mut unwanted => break,
-                () = sleep(delay.unwrap_or(STABLE)) => {}
+                () = sleep(delay.unwrap_or(STABLE).max(connection.client.retry_after())) => {}
             }
         }
         self.enter(Phase::Idle);
+        // After a rotation of the password, its successor needs the room.
+        if connection.is_deleted() && connection.state().footprint.bytes() > SMALL_INVENTORY {
+            connection.change_state(State::forget_inventory);
+        }
         connection.log_out(&mut held).await;
     }
 

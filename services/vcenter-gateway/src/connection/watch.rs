@@ -7,10 +7,17 @@ use std::{
 };
 
 use futures::future::{join_all, try_join};
+use mooring_limits::Exhausted;
 use mooring_vsphere::{Error, ObjectRef, ObjectUpdate, Session, UpdateKind};
 use tokio::time::sleep;
 
-use super::{Connection, LiveSession, collector::Collector, rereads::Rereads, state::Phase};
+use super::{
+    Connection, LiveSession,
+    collector::{Collector, UpdatePage},
+    footprint::Footprint,
+    rereads::Rereads,
+    state::Phase,
+};
 use crate::inventory::Effects;
 
 /// In a burst, a short rest between waits lets one reply carry many changes.
@@ -21,11 +28,12 @@ const TASK_READ_TICK: Duration = Duration::from_millis(250);
 impl Connection {
     /// Returns why the inventory stopped being current, or never became so.
     pub(super) async fn watch(&self, session: Arc<Session>, heartbeat: Duration) -> Error {
-        let (collector, mut inventory) = match Collector::load(&session).await {
+        let mut footprint = Footprint::new(self.budgets.inventories.open(&self.name));
+        let (collector, mut inventory) = match Collector::load(&session, &mut footprint).await {
             Ok(loaded) => loaded,
             Err(error) => return error,
         };
-        let live = LiveSession::new(session.clone());
+        let live = LiveSession::new(session.clone(), self.budgets.inventories.open(&self.name));
         let _broken_on_return = live.broken.clone().drop_guard();
         tracing::info!(
             connection = self.name,
@@ -34,7 +42,7 @@ impl Connection {
         );
         self.change_state(|state| {
             inventory.succeed(&state.inventory, Instant::now());
-            state.inventory = inventory;
+            (state.inventory, state.footprint) = (inventory, footprint);
             state.confirmed_at = Instant::now();
             state.journal.restart(live.epoch.clone());
             state.phase = Phase::Ready(live.clone());
@@ -78,14 +86,31 @@ impl Connection {
                 }
                 effects
             });
-            if !page.truncated {
-                self.state.write().confirmed_at = Instant::now();
-            }
+            let known_objects = self.account_for(&page)?;
+            collector.pacing.note_page(page.truncated, known_objects)?;
             let operations = self.usage.borrow().operations;
+            if !page.truncated && operations == 0 {
+                collector.pacing.note_idle_news(&page.updates, Instant::now());
+            }
             if !page.truncated && operations > 1 {
                 sleep(REST_PER_OPERATION.saturating_mul(operations as u32).min(LONGEST_REST)).await;
             }
         }
+    }
+
+    /// Takes in a page that has been applied, and returns how many objects are known.
+    fn account_for(&self, page: &UpdatePage) -> Result<usize, Exhausted> {
+        let state = &mut *self.state.write();
+        if let Err(exhausted) = state.footprint.update(&state.inventory, &page.updates) {
+            state.phase = Phase::Connecting;
+            state.forget_inventory();
+            return Err(exhausted);
+        }
+        state.journal.trim();
+        if !page.truncated {
+            state.confirmed_at = Instant::now();
+        }
+        Ok(state.inventory.object_count())
     }
 
     /// `recentTask` can omit a task, or drop one that is still running.

@@ -8,23 +8,24 @@ use std::{
     time::{Duration, SystemTime},
 };
 
-use futures::stream::{self, BoxStream, StreamExt, TryStreamExt};
+use futures::stream::{self, BoxStream, StreamExt};
+use mooring_limits::Socket;
 use mooring_tls::{Acceptor, Peer, TlsListener};
 use tokio::{
     io::{AsyncRead, AsyncWrite, ReadBuf},
     net::TcpListener,
     time::{Sleep, sleep},
 };
-use tonic::transport::server::{Connected, TcpIncoming};
+use tonic::transport::server::Connected;
 
 use crate::access::{Caller, Clients};
 
-trait Socket: AsyncRead + AsyncWrite + Send + Unpin {}
-impl<T: AsyncRead + AsyncWrite + Send + Unpin> Socket for T {}
+trait Io: AsyncRead + AsyncWrite + Send + Unpin {}
+impl<T: AsyncRead + AsyncWrite + Send + Unpin> Io for T {}
 
 /// It ends when its certificate expires, so that the client comes back with a renewed one or not at all.
 pub struct Accepted {
-    socket: Box<dyn Socket>,
+    socket: Socket<Box<dyn Io>>,
     caller: Arc<Caller>,
     expiry: Pin<Box<Sleep>>,
 }
@@ -32,16 +33,16 @@ pub struct Accepted {
 pub type Incoming = BoxStream<'static, io::Result<Accepted>>;
 
 pub fn accept(listener: TcpListener, acceptor: Option<Acceptor>, clients: Clients) -> Incoming {
-    let accepted = move |socket: Box<dyn Socket>, peer: Option<Peer>| {
-        let caller = clients.identify(peer.as_ref().map(|peer| peer.name.as_str()));
-        let left = peer.map_or(Duration::MAX, |peer| {
-            peer.expires.duration_since(SystemTime::now()).unwrap_or_default()
-        });
-        Accepted { socket, caller, expiry: Box::pin(sleep(left)) }
-    };
     let Some(acceptor) = acceptor else {
-        let plain = TcpIncoming::from(listener).with_nodelay(Some(true));
-        return plain.map_ok(move |socket| accepted(Box::new(socket), None)).boxed();
+        let plain = stream::unfold(listener, |listener| async {
+            Some((mooring_limits::accept(&listener).await.0, listener))
+        });
+        return plain
+            .map(move |socket| {
+                socket.set_nodelay(true)?;
+                Ok(Accepted::new(clients.identify(None, &socket), Box::new(socket), Duration::MAX))
+            })
+            .boxed();
     };
     let secured = stream::unfold(TlsListener::new(listener, acceptor), |mut listener| async {
         Some((listener.accept().await.0, listener))
@@ -49,9 +50,20 @@ pub fn accept(listener: TcpListener, acceptor: Option<Acceptor>, clients: Client
     secured
         .map(move |socket| {
             let peer = Peer::of(&socket);
-            Ok(accepted(Box::new(socket), peer))
+            let caller =
+                clients.identify(peer.as_ref().map(|peer| peer.name.as_str()), socket.get_ref().0);
+            let left = peer.map_or(Duration::MAX, |peer| {
+                peer.expires.duration_since(SystemTime::now()).unwrap_or_default()
+            });
+            Ok(Accepted::new(caller, Box::new(socket), left))
         })
         .boxed()
+}
+
+impl Accepted {
+    fn new(caller: Arc<Caller>, socket: Box<dyn Io>, lifetime: Duration) -> Self {
+        Self { socket: caller.sockets.admit(socket), caller, expiry: Box::pin(sleep(lifetime)) }
+    }
 }
 
 impl Connected for Accepted {

@@ -37,7 +37,10 @@ impl ConnectionService for Api {
             Ok(connection)
         };
         let connection = register.await.audit(&audit)?;
-        connection.settle().await;
+        // Past its limit, the answer only lacks the outcome of the login.
+        if call.count_against(&connection).is_ok() {
+            connection.settle().await;
+        }
         Ok(Response::new(connection.describe(&connection.state())))
     }
 
@@ -56,7 +59,7 @@ impl ConnectionService for Api {
         let all = self.connections.open_to(&call.caller).into_iter();
         let rest = all.filter(|c| *c.name > *page.after).map(|c| c.describe(&c.state()));
         let (connections, next_page_token) = page.fill(rest, |c| &c.name);
-        Ok(Response::new(ListConnectionsResponse { connections, next_page_token }))
+        call.page(ListConnectionsResponse { connections, next_page_token })
     }
 
     async fn delete_connection(&self, request: Request<DeleteConnectionRequest>) -> Reply<()> {

@@ -77,14 +77,17 @@ pub async fn serve(
             .register_encoded_file_descriptor_set(FILE_DESCRIPTOR_SET)
             .register_encoded_file_descriptor_set(tonic_health::pb::FILE_DESCRIPTOR_SET)
     };
-    let shutdown = api.shutdown.clone();
+    let (shutdown, budget) = (api.shutdown.clone(), api.connections.budgets.requests.clone());
     Server::builder()
         .http2_keepalive_interval(Some(KEEPALIVE))
         .max_concurrent_streams(MAX_STREAMS)
         .layer(GrpcServerTraceLayer { is_quiet: |path| path.ends_with("/LookupVirtualMachine") })
         .layer(layers::measure(metrics))
         .layer(layers::deadline(options.request_timeout, shutdown.clone()))
-        .layer(tower::layer::layer_fn(admission::Admission))
+        .layer(tower::layer::layer_fn(move |inner| admission::Admission {
+            inner,
+            budget: budget.clone(),
+        }))
         .add_service(health_service)
         .add_service(reflection().build_v1()?)
         .add_service(reflection().build_v1alpha()?)

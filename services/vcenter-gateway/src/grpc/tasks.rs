@@ -29,7 +29,7 @@ impl TaskService for Api {
                 page.fill(rest.map(|task| task.render()), |task| &task.reference);
             Ok(ListTasksResponse { tasks, next_page_token })
         });
-        Ok(Response::new(listed.await?))
+        call.page(listed.await?)
     }
 
     async fn watch_tasks(

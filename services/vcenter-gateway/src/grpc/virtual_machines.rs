@@ -85,6 +85,7 @@ fn reset(request: &ResetVirtualMachineRequest) -> Result<VmChange, Problem> {
 }
 
 fn destroy(request: &DestroyVirtualMachineRequest) -> Result<VmChange, Problem> {
+    check_length("own_disk_keys", &request.own_disk_keys)?;
     let own_disk_keys = request.own_disk_keys.clone();
     Ok(VmChange::Destroy(Destroy { force_power_off: request.force_power_off, own_disk_keys }))
 }
@@ -115,7 +116,7 @@ impl VirtualMachineService for Api {
                 format!("{name:?} is not of the form connections/ID/virtualMachines/REFERENCE"),
             )
         })?;
-        let connection = self.connections.get(&call.caller, "name", parent)?.acquire_for_call()?;
+        let connection = call.connection_in("name", parent)?;
         let found = connection.with_inventory(None, |inventory, _| {
             let vm = inventory.vm(reference).map(|vm| render(&connection, inventory, vm));
             vm.ok_or_else(|| {
@@ -153,12 +154,11 @@ impl VirtualMachineService for Api {
             let rest = inventory
                 .vms_after(page.after)
                 .filter(|vm| !request.marked_only || vm.mark.is_some());
-            let (vms, next_page_token) = page.fill(rest, |vm| &vm.id);
-            let virtual_machines =
-                vms.iter().map(|vm| render(&connection, inventory, vm)).collect();
+            let (virtual_machines, next_page_token) =
+                page.fill(rest.map(|vm| render(&connection, inventory, vm)), |vm| &vm.reference);
             Ok(ListVirtualMachinesResponse { virtual_machines, next_page_token })
         });
-        Ok(Response::new(listed.await?))
+        call.page(listed.await?)
     }
 
     async fn watch_virtual_machines(

@@ -34,6 +34,7 @@ pub struct Departure {
     pub folder: Option<Id>,
     pub host: Option<Id>,
     pub fate: Fate,
+    pub was_copy: bool,
     left_at: Instant,
     /// When it appeared, if it never ran: it may be what a failed clone took away again.
     unborn_since: Option<Instant>,
@@ -90,6 +91,7 @@ impl Inventory {
             folder: vm.folder.clone(),
             host: vm.host.clone(),
             fate: Fate::Unsettled,
+            was_copy: vm.is_copy(),
             left_at: now,
             unborn_since: (!vm.has_run).then_some(vm.appeared),
             witnessed,

@@ -14,6 +14,7 @@ mod task;
 #[cfg(test)]
 mod tests;
 mod vm;
+mod weight;
 
 use std::{
     collections::{BTreeMap, BTreeSet},

@@ -86,7 +86,7 @@ pub struct Place {
     pub name: String,
     pub parent: Option<Id>,
     /// The values of the kind's own paths. There are few, so a list will do.
-    details: Vec<(&'static str, String)>,
+    pub(super) details: Vec<(&'static str, String)>,
 }
 
 impl Place {

@@ -10,6 +10,7 @@ use mooring_proto::{
         virtual_machine::{ConnectionState, PowerState},
     },
 };
+use mooring_syntax::text::clipped;
 use mooring_vsphere::{
     ChangeOp, Device, Element, NicBacking, ObjectUpdate, PciBacking, unescape_name,
 };
@@ -17,6 +18,11 @@ use prost_types::Timestamp;
 
 use super::{Id, properties as path};
 use crate::{identity::Uuids, labels, mark};
+
+/// A guest can report whatever it likes.
+const MAX_GUEST_ADDRESSES: usize = 256;
+const MAX_MAC_BYTES: usize = 64;
+const MAX_OPTION_BYTES: usize = 4096;
 
 #[derive(Debug, Clone, PartialEq)]
 pub struct Vm {
@@ -207,8 +213,8 @@ impl Vm {
             "config.hardware.numCPU" => self.cpus = text.parse().unwrap_or(0),
             "config.hardware.memoryMB" => self.memory_mib = text.parse().unwrap_or(0),
             path::DEVICES => self.set_devices(value),
-            path::MARK => self.mark = mark::decode(member("value")),
-            path::LABELS => self.labels = member("value").into(),
+            path::MARK => self.mark = mark::decode(&clipped(member("value"), MAX_OPTION_BYTES)),
+            path::LABELS => self.labels = clipped(member("value"), MAX_OPTION_BYTES).into(),
             path::METADATA => self.metadata_sha256 = Self::metadata_digest(member("value")),
             path::EXTRA_CONFIG => {
                 let options = value.map_or(&[][..], Element::children);
@@ -277,13 +283,16 @@ fn connection_state(text: &str) -> ConnectionState {
 fn guest_addresses(nics: &Element) -> Vec<(String, IpAddr)> {
     let mut all = Vec::new();
     for nic in nics.children() {
-        let mac = nic.text_at("macAddress").unwrap_or_default().to_ascii_lowercase();
+        let mac = clipped(nic.text_at("macAddress").unwrap_or_default(), MAX_MAC_BYTES)
+            .to_ascii_lowercase();
         let configured = nic.at("ipConfig").into_iter().flat_map(|c| c.children_named("ipAddress"));
         let configured = configured.filter_map(|entry| entry.text_at("ipAddress"));
         for text in configured.chain(nic.children_named("ipAddress").map(Element::text)) {
             let without_zone = text.split('%').next().unwrap_or(text);
             let entry = without_zone.parse().ok().map(|ip| (mac.clone(), ip));
-            all.extend(entry.filter(|entry| !all.contains(entry)));
+            all.extend(
+                entry.filter(|entry| all.len() < MAX_GUEST_ADDRESSES && !all.contains(entry)),
+            );
         }
     }
     all

@@ -122,11 +122,16 @@ fn from_inventory(inventory: &Inventory, question: &Question) -> Option<Answer> 
     if rivals.is_empty() { None } else { Some(ambiguous(inventory, &rivals)) }
 }
 
-/// With no reference to tell them apart, every departed match must have been destroyed.
+/// With no reference to tell them apart, every departed match must have been destroyed. By
+/// BIOS UUID alone, the end of a marked copy says nothing of the original.
 fn all_destroyed<'a>(inventory: &'a Inventory, identity: &Identity) -> Option<&'a Destroyed> {
-    let evidence: Option<Vec<_>> =
-        inventory.departures_of(identity).map(|gone| gone.destruction()).collect();
-    evidence?.into_iter().max_by_key(|proof| proof.time.map(|time| (time.seconds, time.nanos)))
+    let departures = inventory.departures_of(identity);
+    let ends: Option<Vec<_>> =
+        departures.map(|gone| Some((gone.was_copy, gone.destruction()?))).collect();
+    let is_exact = identity.uuids.instance.is_some() || identity.uuids.is_empty();
+    let evidence =
+        ends?.into_iter().filter_map(|(was_copy, proof)| (is_exact || !was_copy).then_some(proof));
+    evidence.max_by_key(|proof| proof.time.map(|time| (time.seconds, time.nanos)))
 }
 
 fn pending_clone_of<'a>(

@@ -14,6 +14,7 @@ use uuid::Uuid;
 use super::{
     Halt, Job,
     clone_plan::Plan,
+    extra_config,
     job::refuse_if_protected,
     tasks::{EFFECT_TIMEOUT, Expected, LOST_REPLY_TIMEOUT, stale},
 };
@@ -117,6 +118,7 @@ pub(super) async fn attempt(
     };
     let expected =
         Expected { kind: TaskKind::Clone, entity: &plan.template.id, target: Some(target) };
+    let _concealed = extra_config::conceal(&live.session, &spec.config.extra_config);
     job.connection.forget_questions_about(job.operation.subject.uuids);
     match job.run_task(&live, expected, live.session.clone_vm(&plan.template, &spec)).await {
         Ok(()) => match job.until(EFFECT_TIMEOUT, |now| usable(now, instance)).await {
@@ -134,7 +136,7 @@ pub(super) async fn attempt(
             if existing(&job.connection.state().inventory, instance) != Ok(None) {
                 job.note_touched();
             }
-            Err(name_the_datastore(halt.without(spec.config.extra_config.values()), plan))
+            Err(name_the_datastore(halt, plan))
         }
     }
 }

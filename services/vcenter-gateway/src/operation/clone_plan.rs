@@ -13,6 +13,7 @@ use super::{
     CloneRequest, Halt,
     clone::name_holder,
     clone_disks::{add_disks, grow_disks, total_bytes},
+    extra_config,
     job::read_all,
     storage::{Allowed, Reservations, SpaceRequest, policy_id},
 };
@@ -30,6 +31,15 @@ pub(super) struct Plan {
     pub spec: CloneSpec,
     pub key_provider: Option<String>,
     pub summary: ClonePlan,
+}
+
+impl Plan {
+    /// About how much memory it takes while it waits in the queue.
+    pub fn weight(&self) -> usize {
+        let config = &self.spec.config;
+        extra_config::weight(&config.extra_config)
+            + config.device_changes.iter().map(DeviceChange::weight).sum::<usize>()
+    }
 }
 
 /// The part of a plan that needs no call.
@@ -161,7 +171,7 @@ async fn complete(
     let warnings = &mut summary.warnings;
     let read = read_all(live, &template, &[DEVICES, "snapshot"]).await?;
     let snapshots = read.value("snapshot").map(Snapshots::from).unwrap_or_default();
-    let linked_to = choose_snapshot(request.mode, &request.snapshot, &snapshots, warnings);
+    let linked_to = choose_snapshot(request.mode, &request.snapshot, &snapshots, warnings)?;
     let devices = match &linked_to {
         // A linked clone has the devices that the template had then, not now.
         Some(snapshot) => devices_of_snapshot(live, snapshot).await?,
@@ -231,12 +241,12 @@ async fn devices_of_snapshot(
     live: &LiveSession,
     snapshot: &ObjectRef,
 ) -> Result<Vec<Device>, Halt> {
-    if let Some(known) = live.snapshot_devices.lock().get(snapshot) {
-        return Ok(known.clone());
+    if let Some(known) = live.snapshot_devices.get(snapshot) {
+        return Ok(known);
     }
     let read = read_all(live, snapshot, &[DEVICES]).await?;
     let devices: Vec<_> = read.value(DEVICES).into_iter().flat_map(Device::list).collect();
-    live.snapshot_devices.lock().insert(snapshot.clone(), devices.clone());
+    live.snapshot_devices.remember(snapshot, &devices);
     Ok(devices)
 }
 
@@ -245,25 +255,34 @@ fn choose_snapshot(
     wanted: &str,
     snapshots: &Snapshots,
     warnings: &mut Vec<String>,
-) -> Option<ObjectRef> {
+) -> Result<Option<ObjectRef>, Problem> {
     // A path or an id beats a name, or a root snapshot with a namesake could not be chosen.
     let exact = snapshots.all.iter().filter(|s| s.path == wanted || s.reference.id == wanted);
     let mut found: Vec<_> = exact.collect();
     if found.is_empty() {
         found.extend(snapshots.all.iter().filter(|snapshot| snapshot.name == wanted));
     }
+    // A full clone in its place would have the template's contents of today.
+    let refuse = |message: String| {
+        Err(Problem::new(ErrorReason::TemplateMismatch, message)
+            .with("field", "snapshot")
+            .with("value", wanted))
+    };
     warnings.push(match (mode, wanted, found.as_slice()) {
-        (Mode::Full, "", _) => return None,
-        (Mode::Full, ..) => format!("The snapshot {wanted:?} is not used by a full clone."),
-        (Mode::Linked, "", _) if snapshots.current.is_none() => {
-            "The template has no snapshot to link to, so this is a full clone.".to_owned()
-        }
-        (_, "", _) => return snapshots.current.clone(),
-        (_, _, [one]) => return Some(one.reference.clone()),
-        (_, _, []) => format!("The template has no snapshot {wanted:?}, so this is a full clone."),
-        _ => format!("The template has several snapshots {wanted:?}, so this is a full clone."),
-    });
-    None
+(Mode::Full, "", _) => return Ok(None),
+(Mode::Full, ..) => format!("The snapshot {wanted:?} is not used by a full clone."),
+(Mode::Linked, "", _) if snapshots.current.is_none() => {
+"The template has no snapshot to link to, so this is a full clone.".to_owned()
+}
+(_, "", _) => return Ok(snapshots.current.clone()),
+(_, _, [one]) => return Ok(Some(one.reference.clone())),
+(_, _, []) => return refuse(format!("the template has no snapshot {wanted:?}. Name another, or take it with `govc snapshot.create -vm TEMPLATE NAME`")),
+(_, _, several) => {
+let ids: Vec<_> = several.iter().map(|snapshot| snapshot.reference.id.as_str()).collect();
+return refuse(format!("the template has several snapshots {wanted:?}. Name one of {}, or remove the others with `govc snapshot.remove -vm TEMPLATE ID`", ids.join(", ")));
+}
+});
+    Ok(None)
 }
 
 #[cfg(test)]
@@ -294,13 +313,11 @@ mod tests {
             (Mode::Linked, "c", &some, Some("s-4"), None),
             (Mode::Linked, "a/b/b", &some, Some("s-3"), None),
             (Mode::Linked, "s-1", &some, Some("s-1"), None),
-            (Mode::Linked, "b", &some, None, Some("several")),
-            (Mode::Unspecified, "z", &some, None, Some("no snapshot \"z\"")),
             (Mode::Full, "", &some, None, None),
             (Mode::Full, "c", &some, None, Some("not used")),
         ] {
             let mut warnings = Vec::new();
-            let found = choose_snapshot(mode, wanted, snapshots, &mut warnings);
+            let found = choose_snapshot(mode, wanted, snapshots, &mut warnings).unwrap();
             assert_eq!(
                 found.as_ref().map(|found| &*found.id),
                 chosen,
@@ -309,6 +326,11 @@ mod tests {
             );
             assert_eq!(warnings.len(), usize::from(warning.is_some()), "{warnings:?}");
             assert!(warning.is_none_or(|part| warnings[0].contains(part)), "{warnings:?}");
+        }
+        for (wanted, why) in [("b", "one of s-2, s-3"), ("z", "no snapshot \"z\"")] {
+            let problem =
+                choose_snapshot(Mode::Unspecified, wanted, &some, &mut Vec::new()).unwrap_err();
+            assert!(problem.message.contains(why), "{problem}");
         }
     }
 }

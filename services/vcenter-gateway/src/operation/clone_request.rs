@@ -10,7 +10,7 @@ use mooring_vsphere as vsphere;
 use mooring_vsphere::{ConfigSpec, is_xml_text};
 use uuid::Uuid;
 
-use super::reconfigure::{check_extra_config, optional_size};
+use super::{extra_config, reconfigure::optional_size};
 use crate::{
     identity::{Identity, Uuids, expected_vcenter, optional_uuid},
     labels, mark,
@@ -67,7 +67,7 @@ impl CloneRequest {
         }
         optional_size("cores_per_socket", request.cores_per_socket.unwrap_or(0))?;
 
-        check_extra_config(&request.extra_config)?;
+        extra_config::check(&request.extra_config)?;
         let mut extra_config = request.extra_config;
         extra_config.insert(mark::KEY.to_owned(), mark::encode(instance_uuid, &request.owner));
         extra_config.insert(labels::KEY.to_owned(), labels::encode(&request.labels)?);

@@ -69,20 +69,6 @@ impl From<Halt> for Problem {
     }
 }
 
-impl Halt {
-    /// Keeps values that were sent out of a fault that quotes them.
-    pub fn without<'a>(mut self, secrets: impl IntoIterator<Item = &'a String>) -> Self {
-        // Shorter values, such as "base64", are no secrets, and would garble the message.
-        const SHORTEST_SECRET: usize = 8;
-        if let Self::Fault(fault) = &mut self {
-            for secret in secrets.into_iter().filter(|secret| secret.len() >= SHORTEST_SECRET) {
-                fault.message = fault.message.replace(secret, "[value]");
-            }
-        }
-        self
-    }
-}
-
 pub struct Job {
     pub operation: Arc<Operation>,
     pub connection: InUse,

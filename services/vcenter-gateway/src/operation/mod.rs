@@ -9,6 +9,7 @@ mod clone_disks;
 mod clone_plan;
 mod clone_request;
 mod destroy;
+mod extra_config;
 mod job;
 mod power;
 mod prerequisites;

@@ -2,7 +2,10 @@
 
 use mooring_proto::{
     hardware_version_number,
-    v1::{PciDevice, Prerequisites, Problem, pci_device::Kind, virtual_machine::PowerState},
+    v1::{
+        ErrorReason, PciDevice, Prerequisites, Problem, pci_device::Kind,
+        virtual_machine::PowerState,
+    },
 };
 use mooring_vsphere::{ConfigSpec, Device, DeviceChange, PciBacking};
 
@@ -24,6 +27,9 @@ pub(super) async fn meet(job: &Job, wanted: &Prerequisites) -> Result<(), Halt> 
         set_policy(job, &live, &vm, &wanted.storage_policy)
             .await
             .map_err(about("storage_policy"))?;
+        if wanted.encrypted {
+            check_encrypted(job, &live).await?;
+        }
     }
     attach_tags(job, &live, &wanted.tag_ids).await.map_err(about("tag_ids"))
 }
@@ -98,6 +104,19 @@ async fn set_policy(job: &Job, live: &LiveSession, vm: &Vm, name: &str) -> Resul
         ..ConfigSpec::default()
     };
     job.run_vm_task(live, TaskKind::Other, live.session.reconfigure(&target, &spec)).await
+}
+
+/// A clone can succeed and leave the VM unencrypted, as under a policy that does not encrypt.
+async fn check_encrypted(job: &Job, live: &LiveSession) -> Result<(), Halt> {
+    const KEY: &str = "config.keyId";
+    let read = job.read(live, &job.vm(), &[KEY]).await?;
+    if read.value(KEY).and_then(|key| key.text_at("keyId")).is_some_and(|id| !id.is_empty()) {
+        return Ok(());
+    }
+    let message = "the VM is not encrypted, so it stays off. Encrypt it in vCenter, or check the key provider and the storage policy and replace it";
+    Err(Problem::new(ErrorReason::NotEncrypted, message)
+        .with("field", "prerequisites.encrypted")
+        .into())
 }
 
 async fn attach_tags(job: &Job, live: &LiveSession, ids: &[String]) -> Result<(), Halt> {

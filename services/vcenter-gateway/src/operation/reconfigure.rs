@@ -3,13 +3,13 @@
 use std::collections::BTreeMap;
 
 use mooring_proto::v1::{Problem, ReconfigureVirtualMachineRequest};
-use mooring_vsphere::{ConfigSpec, Element, is_xml_text};
+use mooring_vsphere::{ConfigSpec, Element};
 
-use super::{Halt, Job};
+use super::{Halt, Job, extra_config};
 use crate::{
     connection::LiveSession,
     inventory::{TaskKind, Vm, properties::EXTRA_CONFIG},
-    labels, mark,
+    labels,
     problem::invalid,
 };
 
@@ -31,31 +31,9 @@ pub(super) fn optional_size<T: Default + PartialOrd>(
     Ok(Some(size).filter(|size| *size != T::default()))
 }
 
-pub(super) fn check_extra_config(entries: &BTreeMap<String, String>) -> Result<(), Problem> {
-    for (key, value) in entries {
-        // ESXi does not tell keys apart by their letter case.
-        let complaint = if key.eq_ignore_ascii_case(mark::KEY) {
-            "is the ownership mark, which only the gateway writes"
-        } else if key.eq_ignore_ascii_case(labels::KEY) {
-            "holds the labels; set those instead"
-        } else if key.is_empty()
-            || !is_xml_text(key)
-            || key.contains(|c: char| c.is_whitespace() || c == '=')
-        {
-            "is not a usable key"
-        } else if !is_xml_text(value) {
-            "has a value with a control character; encode it in base64"
-        } else {
-            continue;
-        };
-        return Err(invalid("extra_config", format!("{key:?} {complaint}")));
-    }
-    Ok(())
-}
-
 impl Reconfigure {
     pub fn parse(request: &ReconfigureVirtualMachineRequest) -> Result<Self, Problem> {
-        check_extra_config(&request.extra_config)?;
+        extra_config::check(&request.extra_config)?;
         let mut extra_config = request.extra_config.clone();
         if !request.labels.is_empty() {
             extra_config.insert(labels::KEY.to_owned(), labels::encode(&request.labels)?);
@@ -65,6 +43,10 @@ impl Reconfigure {
             cpus: optional_size("cpus", request.cpus)?,
             memory_mib: optional_size("memory_mib", request.memory_mib)?,
         })
+    }
+
+    pub(super) fn weight(&self) -> usize {
+        extra_config::weight(&self.extra_config)
     }
 
     pub(super) async fn attempt(&self, job: &Job) -> Result<(), Halt> {
@@ -85,7 +67,8 @@ impl Reconfigure {
         };
         let target = job.vm();
         let start = live.session.reconfigure(&target, &spec);
-        let result = if !shows(&vm) {
+        let _concealed = extra_config::conceal(&live.session, &self.extra_config);
+        if !shows(&vm) {
             job.change(&live, start, shows).await
         } else if self.other_entries_are_set(job, &live).await? {
             Ok(())
@@ -95,8 +78,7 @@ impl Reconfigure {
                 Err(Halt::OutcomeUnknown(why)) => self.find_out_by_reading(job, why).await,
                 result => result,
             }
-        };
-        result.map_err(|halt| halt.without(self.extra_config.values()))
+        }
     }
 
     async fn find_out_by_reading(&self, job: &Job, why: String) -> Result<(), Halt> {

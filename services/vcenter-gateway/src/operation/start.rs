@@ -5,6 +5,7 @@ use std::{
     time::{Duration, Instant},
 };
 
+use mooring_limits::Reservation;
 use mooring_proto::{
     v1 as api,
     v1::{
@@ -17,13 +18,14 @@ use mooring_proto::{
 use tracing::Instrument;
 
 use super::{
-    CloneRequest, Job, Operation, Operations, VmChange, clone, clone_plan,
+    CloneRequest, Job, Operation, Operations, VmChange, clone,
+    clone_plan::{self, Plan},
     job::refuse_if_protected,
     record::{Lease, Subject},
     table::Requester,
 };
 use crate::{
-    access::{Audit, Audited, Caller, Ticket},
+    access::{Audit, Audited, Caller, Ticket, out_of_memory},
     connection::{Connection, InUse},
     identity::{Identity, Uuids},
     lookup::{look_up, present},
@@ -39,6 +41,12 @@ pub struct Request<'a> {
     lease: Lease,
     /// Learns which VM is meant.
     audit: &'a mut Audit,
+}
+
+/// What an operation holds of the gateway's limits, until it ends.
+struct Places {
+    _tickets: [Ticket; 2],
+    memory: Reservation,
 }
 
 impl<'a> Request<'a> {
@@ -73,11 +81,13 @@ impl<'a> Request<'a> {
         Arc::new(Operation::new(Arc::clone(&self.connection), subject, status, self.lease))
     }
 
-    fn tickets(&self, kind: Kind) -> Result<[Ticket; 2], Problem> {
-        Ok(match kind {
-            Kind::Clone => [self.caller.clones.take()?, self.connection.clones.take()?],
-            _ => [self.caller.changes.take()?, self.connection.changes.take()?],
-        })
+    fn places(&self, kind: Kind) -> Result<Places, Problem> {
+        let (connection, client) = (&self.connection, self.connection.quotas_of(self.caller));
+        let tickets = match kind {
+            Kind::Clone => [client.clones.take()?, connection.clones.take()?],
+            _ => [client.changes.take()?, connection.changes.take()?],
+        };
+        Ok(Places { _tickets: tickets, memory: connection.budgets.requests.open(&connection.name) })
     }
 }
 
@@ -95,7 +105,10 @@ impl Operations {
         if let Some(earlier) = self.repeated(request.requester(), &identity, Some(&change))? {
             return Ok(earlier.get());
         }
-        let tickets = request.tickets(change.kind())?;
+        let mut places = request.places(change.kind())?;
+        if let VmChange::Reconfigure(change) = &change {
+            places.memory.grow(change.weight()).map_err(out_of_memory)?;
+        }
         let response = look_up(connection, self.as_ref(), identity.clone().into()).await;
         let vcenter = response.vcenter_instance_uuid;
         let (subject, is_gone) = match (response.answer, &change) {
@@ -125,7 +138,7 @@ impl Operations {
         if let Some(earlier) = self.admit(&operation, Some(&change))? {
             return Ok(earlier.get());
         }
-        Ok(self.launch(operation, tickets, request.audit.clone(), |job| async move {
+        Ok(self.launch(operation, places, request.audit.clone(), |job| async move {
             if is_gone { Ok(()) } else { job.persist(|| change.attempt(&job)).await }
         }))
     }
@@ -143,7 +156,7 @@ impl Operations {
         {
             return Ok(earlier.get());
         }
-        let tickets = request.tickets(Kind::Clone)?;
+        let mut places = request.places(Kind::Clone)?;
         let (vcenter, exists) = connection
             .with_inventory(identity.vcenter.as_deref(), |inventory, _| {
                 let made = clone::existing(inventory, clone.instance_uuid)?;
@@ -170,6 +183,7 @@ impl Operations {
             return Ok(api::Operation { name: String::new(), ..status });
         }
 
+        places.memory.grow(plan.as_ref().map_or(0, Plan::weight)).map_err(out_of_memory)?;
         let slots = self.clone_slots(&subject.vcenter);
         let slot = slots.clone().try_acquire_owned().ok();
         let must_queue = slot.is_none() && !exists;
@@ -180,7 +194,7 @@ impl Operations {
             return Ok(earlier.get());
         }
         let (instance_uuid, lease) = (clone.instance_uuid, clone.queue_lease);
-        Ok(self.launch(operation, tickets, request.audit.clone(), |job| async move {
+        Ok(self.launch(operation, places, request.audit.clone(), |job| async move {
             let _slot = if must_queue { clone::queue(&job, slots, lease).await? } else { slot };
             job.persist(|| clone::attempt(&job, instance_uuid, plan.as_ref(), lease)).await
         }))
@@ -190,7 +204,7 @@ impl Operations {
     fn launch<Work>(
         self: &Arc<Self>,
         operation: Arc<Operation>,
-        tickets: [Ticket; 2],
+        places: Places,
         mut audit: Audit,
         work: impl FnOnce(Arc<Job>) -> Work,
     ) -> api::Operation
@@ -229,7 +243,7 @@ impl Operations {
             }
             audit.vm = operation.status().vm.unwrap_or_default();
             let result = result.audit(&audit);
-            drop(tickets);
+            drop(places);
             operations.metrics.operation_ended(&kind, result.as_ref().err(), started.elapsed());
             operation.end(result, job.has_touched());
             operations.retire(&operation);

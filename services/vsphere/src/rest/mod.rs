@@ -7,14 +7,17 @@ mod tags;
 
 use std::sync::atomic::{AtomicBool, Ordering};
 
-pub use modules::Module;
+use mooring_limits::json_weight;
+use mooring_syntax::text::{clipped, printable};
 use reqwest::{Method, RequestBuilder, StatusCode, Url, header::HeaderValue};
 use secrecy::{ExposeSecret, SecretString};
 use serde::de::{DeserializeOwned, IgnoredAny};
 use serde_json::Value;
-pub use tags::Tag;
 
-use crate::{Client, Error, Fault, client::read_bounded};
+use crate::{Client, Error, Fault, reply, secrets::Secrets};
+
+pub use modules::Module;
+pub use tags::Tag;
 
 const SESSION: &str = "com/vmware/cis/session";
 const SESSION_HEADER: &str = "vmware-api-session-id";
@@ -38,7 +41,8 @@ impl Client {
             .basic_auth(username, Some(password.expose_secret()))
             // vCenter asks for this header as a guard against requests forged by a browser.
             .header("vmware-use-header-authn", "true");
-        let token: String = self.observed("Session.create", exchange(request)).await?;
+        let _concealed = self.secrets.add_password(password.expose_secret());
+        let token: String = self.observed("Session.create", exchange(self, request)).await?;
         let mut token = HeaderValue::from_str(&token).map_err(|_| Error::lacking("session id"))?;
         token.set_sensitive(true);
         Ok(RestSession { client: self.clone(), token, expired: AtomicBool::new(false) })
@@ -81,7 +85,7 @@ impl RestSession {
         request: RequestBuilder,
     ) -> Result<T, Error> {
         let request = request.header(SESSION_HEADER, &self.token);
-        let result = self.client.observed(name, exchange(request)).await;
+        let result = self.client.observed(name, exchange(&self.client, request)).await;
         if result.as_ref().is_err_and(|error| error.is_fault(Fault::REST_UNAUTHENTICATED)) {
             self.expired.store(true, Ordering::Relaxed);
         }
@@ -89,13 +93,22 @@ impl RestSession {
     }
 }
 
-async fn exchange<T: DeserializeOwned>(request: RequestBuilder) -> Result<T, Error> {
-    let response = request.send().await?;
+async fn exchange<T: DeserializeOwned>(
+    client: &Client,
+    request: RequestBuilder,
+) -> Result<T, Error> {
+    let (response, mut memory) = client.send(request).await?;
     let status = response.status();
-    open(status, &read_bounded(response).await?)
+    let body = reply::read(response, &mut memory).await?;
+    memory.grow_patiently(json_weight(&body)).await?;
+    open(status, &body, &client.secrets)
 }
 
-fn open<T: DeserializeOwned>(status: StatusCode, body: &[u8]) -> Result<T, Error> {
+fn open<T: DeserializeOwned>(
+    status: StatusCode,
+    body: &[u8],
+    secrets: &Secrets,
+) -> Result<T, Error> {
     let mut reply: Value = serde_json::from_slice(body).unwrap_or_default();
     let value = reply.get_mut("value").map(Value::take).unwrap_or_default();
     let kind = match status {
@@ -109,7 +122,8 @@ fn open<T: DeserializeOwned>(status: StatusCode, body: &[u8]) -> Result<T, Error
         _ if status.is_client_error() => "InvalidRequest",
         _ => return Err(Error::NoAnswer(format!("HTTP {status}"))),
     };
-    Err(Fault::plain(kind, sentences(&value["messages"])).into())
+    let said = secrets.mask(&[&clipped(&sentences(&value["messages"]), 4096)]).concat();
+    Err(Fault::plain(kind, printable(&said)).into())
 }
 
 /// The text of a list of localizable messages.
@@ -123,7 +137,7 @@ mod tests {
     use super::*;
 
     fn read(status: u16, body: &str) -> Result<Vec<String>, Error> {
-        open(StatusCode::from_u16(status).unwrap(), body.as_bytes())
+        open(StatusCode::from_u16(status).unwrap(), body.as_bytes(), &Secrets::default())
     }
 
     #[test]

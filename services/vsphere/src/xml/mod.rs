@@ -1,6 +1,7 @@
 //! The part of XML that vSphere uses: nested elements, text, and two attributes.
 
 mod parse;
+mod scrub;
 #[cfg(test)]
 mod tests;
 mod write;

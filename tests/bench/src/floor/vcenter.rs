@@ -185,8 +185,13 @@ pub async fn list_vms(lab: &lab::VCenter) -> Result<()> {
 
 async fn log_in(lab: &lab::VCenter) -> Result<Session> {
     let trust = Trust::new(Some(&lab.trust.ca), &[], false)?;
-    let client =
-        Client::new(lab.address.parse()?, &trust, Duration::from_secs(60), Arc::new(Unobserved))?;
+    let client = Client::new(
+        lab.address.parse()?,
+        &trust,
+        Duration::from_secs(60),
+        Arc::new(Unobserved),
+        mooring_vsphere::Budget::new("replies", usize::MAX),
+    )?;
     let content = client.service_content().await?;
     Ok(client.login(content, CLUSTER_USER.name, &CLUSTER_USER.password.into()).await?)
 }

@@ -7,7 +7,7 @@ use std::sync::LazyLock;
 static TARGET: LazyLock<mooring_fuzz::Target> = LazyLock::new(|| {
     let wanted = std::env::var("FUZZ_TARGET").unwrap_or_default();
     let found = mooring_fuzz::TARGETS.into_iter().find(|(name, _)| *name == wanted);
-    found.expect("FUZZ_TARGET is soap, locator or uuid").1
+    found.expect("FUZZ_TARGET names a directory of tests/fuzz/cases").1
 });
 
 libfuzzer_sys::fuzz_target!(|input: &[u8]| TARGET(input));

@@ -32,6 +32,7 @@ struct State {
     writes: Vec<String>,
     tripped: bool,
     contended: Vec<String>,
+    throttled: Vec<f64>,
 }
 
 impl ApiProxy {
@@ -97,6 +98,26 @@ impl ApiProxy {
         self.control
             .post("/rule", &json!({"mute": true, "spare": spared.unwrap_or_default()}))
             .await
+    }
+
+    /// Leaves every list and watch of one resource unanswered.
+    pub async fn stall(&self, resource: &str) -> Result<()> {
+        self.control.post("/rule", &json!({"stall": resource})).await
+    }
+
+    /// Answers each of Mooring's requests with 429, and asks it to wait this long.
+    pub async fn throttle(&self, seconds: u32) -> Result<()> {
+        self.control.post("/rule", &json!({"retryAfter": seconds})).await
+    }
+
+    /// When each request was throttled, in seconds of the proxy's clock.
+    pub async fn throttled(&self) -> Result<Vec<f64>> {
+        Ok(self.control.get::<State>("/state").await?.throttled)
+    }
+
+    /// Answers each of Mooring's requests with a list that never ends.
+    pub async fn flood(&self) -> Result<()> {
+        self.control.post("/rule", &json!({"flood": true})).await
     }
 
     pub async fn heal(&self) -> Result<()> {

@@ -20,7 +20,11 @@ impl Fixture for BareApi {
     async fn set_up(directory: &Path) -> Result<Self> {
         let (pki, etcd) = (Pki::create(directory)?, Etcd::start(directory).await?);
         // A webhook is then sought among its Service's endpoints, so no cluster address is dialled.
-        let flags = ["--watch-cache=false", "--enable-aggregator-routing"];
+        let flags = [
+            "--watch-cache=false",
+            "--enable-aggregator-routing",
+            "--runtime-config=batch/v1=true",
+        ];
         let api_server = ApiServer::start(directory, "kube-apiserver", &etcd, &pki, &flags).await?;
         let kubeconfig =
             write(directory, "kubeconfig", pki.kubeconfig(&api_server.port.to_string()))?;

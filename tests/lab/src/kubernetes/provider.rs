@@ -12,7 +12,7 @@ use super::{
     cluster_api::establish,
     kind::{self, CRD},
 };
-use crate::{Chart, Service, eventually, pod::Pod};
+use crate::{Chart, Service, eventually, http, pod::Pod};
 
 /// Admission passes over an object with this label, as over one stored before the webhooks came.
 pub const UNCHECKED_LABEL: &str = "lab/unchecked";
@@ -101,6 +101,22 @@ impl Management {
             _ => Ok(()),
         })
         .await
+    }
+}
+
+impl Service {
+    /// Sends a ConversionReview to a reconciler's webhook, and returns the answer.
+    pub async fn convert(&self, review: impl Into<reqwest::Body>) -> Result<String> {
+        let files = Chart::of_the_lab().await?.files("Secret", "mooring-reconciler-tls")?;
+        let (host, port) =
+            (format!("{RECONCILER}.{}.svc", Chart::NAMESPACE), self.pod.port("webhooks")?);
+        let client = reqwest::Client::builder()
+            .no_proxy()
+            .tls_certs_only([reqwest::Certificate::from_pem(&files["ca.crt"])?])
+            .resolve(&host, port.to_string().parse()?)
+            .build()?;
+        http::send(client.post(format!("https://{host}:{}/convert", port.number)).body(review))
+            .await
     }
 }
 

@@ -37,6 +37,26 @@ impl Storage {
             Ok(json!({"requestPut": {"key": key, "value": value}}))
         };
         let puts = objects.iter().map(put).collect::<Result<Vec<_>>>()?;
+        self.backdate_definitions().await?;
         self.etcd.post::<Value>("/v3/kv/txn", &json!({"success": puts})).await.map(drop)
+    }
+
+    /// In a snapshot, no CRD is younger than the objects.
+    async fn backdate_definitions(&self) -> Result<()> {
+        const LONG_AGO: &str = "2020-01-01T00:00:00Z";
+        let folder = format!("{}/apiextensions.k8s.io/customresourcedefinitions", self.prefix);
+        let [key, end] = ["/", "0"].map(|last| STANDARD.encode(format!("{folder}{last}")));
+        let found: Value =
+            self.etcd.post("/v3/kv/range", &json!({"key": key, "range_end": end})).await?;
+        for entry in found["kvs"].as_array().context("no CRD is stored")? {
+            let stored = STANDARD.decode(entry["value"].as_str().context("no value")?)?;
+            let mut crd: Value = serde_json::from_slice(&stored)?;
+            if crd["metadata"]["creationTimestamp"] != LONG_AGO {
+                crd["metadata"]["creationTimestamp"] = LONG_AGO.into();
+                let put = json!({"key": entry["key"], "value": STANDARD.encode(crd.to_string())});
+                self.etcd.post::<Value>("/v3/kv/put", &put).await?;
+            }
+        }
+        Ok(())
     }
 }

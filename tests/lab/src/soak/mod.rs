@@ -20,8 +20,9 @@ use crate::{Cluster, ClusterEnv, Fixture, within};
 
 const WORKERS: usize = 3;
 
-/// Cluster API's back-off after a partition can be as long as the partition was.
-const RECOVERY_LIMIT: Duration = Duration::from_secs(420);
+/// After a partition of about a minute, Cluster API leaves `RemoteConnectionProbe` false until its
+/// resync, which comes every ten minutes.
+const RECOVERY_LIMIT: Duration = Duration::from_secs(720);
 
 const RECONCILER_ARGUMENTS: &[&str] = &[
     "--missing-vm-grace=10s",

@@ -42,6 +42,12 @@ pub enum FaultKind {
     Refuse,
     /// As refuse, and every session ends
     Restart,
+    /// A wait for updates is answered at once, with none
+    NoNews,
+    /// A wait for updates gets 200 more VMs, and the promise of another page
+    EndlessPages,
+    /// The call gets 60 MiB of a reply that never ends
+    StallReply,
 }
 
 /// Where a VM can be hidden.
@@ -75,7 +81,7 @@ pub struct Fault {
     /// The vSphere fault type, such as NoDiskSpace
     #[arg(long)]
     name: Option<String>,
-    /// The text of a task's fault
+    /// The text of the fault. In a SOAP fault's, {request} stands for the request
     #[arg(long)]
     message: Option<String>,
     /// The privilege that a NoPermission names

@@ -4,6 +4,7 @@ mod admission;
 mod chart;
 mod credentials;
 mod deletion;
+mod isolation;
 mod operations;
 mod permits;
 mod placement;
@@ -27,6 +28,7 @@ fn main() -> anyhow::Result<ExitCode> {
         ("permits", permits::scenarios()),
         ("repair", repair::scenarios()),
         ("deletion", deletion::scenarios()),
+        ("isolation", isolation::scenarios()),
         ("chart", chart::scenarios()),
         ("provisioning", provisioning::scenarios()),
         ("operations", operations::scenarios()),

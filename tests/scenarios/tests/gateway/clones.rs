@@ -146,10 +146,10 @@ pub async fn a_linked_clone_names_its_snapshot_and_warns_of_what_it_ignores(
     assert_eq!(spec["snapshot"]["value"], plan.snapshot_reference);
     assert_eq!(env.vcenter.vm("a").await?.disks_gib, [20]);
 
-    let plan =
-        client.succeeds(client.start_clone(&linked("b", "typo")).await).await?.clone_plan.unwrap();
-    assert!(plan.snapshot_reference.is_empty() && plan.warnings[0].contains("typo"), "{plan:?}");
-    assert_eq!(env.vcenter.vm("b").await?.disks_gib, [25]);
+    let problem =
+        refused(client.start_clone(&linked("b", "typo")).await, ErrorReason::TemplateMismatch);
+    assert!(problem.message.contains("no snapshot \"typo\""), "{problem}");
+    assert_eq!(env.vcenter.vm_names().await?, ["a"]);
     Ok(())
 }
 

@@ -25,8 +25,10 @@ async fn json_of(env: &GatewayEnv, command: &str) -> Result<Value> {
 }
 
 pub async fn a_vm_is_cloned_powered_and_destroyed(env: &GatewayEnv) -> Result<()> {
-    fs::write(env.directory.join("note"), "from a file")?;
     let clone = "vm clone web-1 --template node-template --folder kubernetes --cpus 3 --disk-gib 30 --set note=@note --power-on";
+    fs::write(env.directory.join("note"), "\u{feff}\r\n")?;
+    assert!(mooring(env, clone).await?.2.contains("the file is empty"));
+    fs::write(env.directory.join("note"), "from a file")?;
     let made = json_of(env, clone).await?;
     let vm = env.vcenter.vm("web-1").await?;
     assert_eq!(

@@ -210,3 +210,29 @@ pub async fn names_and_values_in_any_script_survive(env: &GatewayEnv) -> Result<
     assert_eq!(sent.arguments["name"], escaped, "{}", sent.arguments);
     Ok(())
 }
+
+pub async fn queued_requests_are_bounded_in_sum(env: &GatewayEnv) -> Result<()> {
+    env.gateway.restart_with(&["--max-concurrent-clones=1", "--memory-limit=256Mi"]).await?;
+    let client = Client::of(env);
+    let vm = client.create("old").await?;
+    env.vcenter.inject(Fault::new(FaultKind::SlowClone)).await?;
+    let start = async |number: usize| {
+        let extra_config = [("note".to_owned(), "x ".repeat(1 << 19))].into();
+        client
+            .start_clone(&CloneVirtualMachineRequest {
+                extra_config,
+                ..clone_of(&format!("web-{number}"))
+            })
+            .await
+    };
+    let mut queued = 0;
+    let refusal = loop {
+        match start(queued).await {
+            Ok(_) if queued < 32 => queued += 1,
+            last => break last,
+        }
+    };
+    exhausted(refusal, "memory-limit");
+    assert!(queued > 2, "{queued}");
+    client.succeeds(client.destroy(&vm).await).await.map(drop)
+}

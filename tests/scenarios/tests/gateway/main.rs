@@ -5,6 +5,7 @@ mod clones;
 mod commands;
 mod connections;
 mod destroys;
+mod hostile;
 mod languages;
 mod life_cycle;
 mod limits;
@@ -12,6 +13,7 @@ mod lookups;
 mod modules;
 mod operations;
 mod placement;
+mod plain_text;
 mod power;
 mod prerequisites;
 mod programs;
@@ -21,7 +23,13 @@ mod storage;
 mod watches;
 
 fn main() -> anyhow::Result<std::process::ExitCode> {
-    mooring_lab::run(mooring_lab::scenarios![
+    let mut all = mooring_lab::scenarios![
+        hostile::replies_that_stall_are_bounded_in_sum_and_spare_another_vcenter,
+        hostile::pages_without_end_are_cut_off,
+        hostile::a_vcenter_that_never_pauses_is_paced,
+        hostile::a_vcenter_that_asks_for_a_pause_gets_it,
+        hostile::a_fault_is_masked_and_clipped,
+        hostile::a_name_cannot_steer_a_terminal,
         life_cycle::each_step_shows_as_soon_as_it_has_succeeded,
         life_cycle::new_metadata_shows_even_if_the_watch_does_not_report_it,
         life_cycle::what_is_done_already_is_not_done_again,
@@ -112,6 +120,7 @@ fn main() -> anyhow::Result<std::process::ExitCode> {
         limits::clones_at_their_limit_keep_no_destroy_out,
         limits::watches_and_registrations_are_limited_and_can_be_given_back,
         limits::a_watcher_that_stops_reading_starts_over_and_delays_nobody,
+        limits::queued_requests_are_bounded_in_sum,
         limits::input_past_a_stated_limit_is_refused,
         limits::names_and_values_in_any_script_survive,
         replicas::killing_the_one_in_use_amid_fifty_clones_yields_fifty_vms,
@@ -123,5 +132,10 @@ fn main() -> anyhow::Result<std::process::ExitCode> {
         commands::bash_completes_a_command,
         languages::python_looks_up_watches_and_clones,
         languages::go_looks_up_watches_and_clones,
-    ])
+        plain_text::a_client_sends_plain_text_beyond_loopback_only_if_told_to,
+    ];
+    let as_root =
+        mooring_lab::scenarios![plain_text::another_local_user_can_do_nothing_until_named];
+    all.extend(as_root.into_iter().map(|it| it.needing(plain_text::can_be_another_user)));
+    mooring_lab::run(all)
 }

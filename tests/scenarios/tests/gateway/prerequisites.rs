@@ -31,7 +31,7 @@ async fn wanted(env: &GatewayEnv) -> Result<Prerequisites> {
         hardware_version: "vmx-19".into(),
         pci_devices: kinds.map(|kind| PciDevice { kind: Some(kind) }).into(),
         tag_ids: vec![tag.trim().to_owned()],
-        storage_policy: String::new(),
+        ..Prerequisites::default()
     })
 }
 

@@ -57,6 +57,10 @@ pub async fn a_bad_flag_or_file_gives_one_line(env: &GatewayEnv) -> Result<()> {
         env.directory.join("bad.yaml"),
         "connections:\n- {name: a, password: hunter2, pasword: b}\n",
     )?;
+    fs::write(
+        env.directory.join("anchor.yaml"),
+        "connections:\n- name: a\n  password: &hunter2 b\n",
+    )?;
     fs::write(env.directory.join("clients.yaml"), "clients: [{name: a, role: register}]")?;
     let in_use = format!("--listen={}", env.gateway_address());
     for (argument, expected) in [
@@ -65,6 +69,8 @@ pub async fn a_bad_flag_or_file_gives_one_line(env: &GatewayEnv) -> Result<()> {
         ("--listen=nonsense", "HOST:PORT"),
         ("--config=absent.yaml", "cannot read absent.yaml"),
         ("--config=bad.yaml", "bad.yaml: line 2"),
+        ("--config=anchor.yaml", "put the password in single quotes"),
+        ("--memory-limit=lots", "such as 512Mi"),
         ("--listen=:0", "beyond loopback; pass --tls-dir"),
         ("--config=clients.yaml", "cannot be told apart without --tls-dir"),
         ("--tls-dir=absent", "--tls-dir: cannot read absent/tls.crt"),
@@ -82,7 +88,8 @@ pub async fn the_password_and_the_bundle_can_come_from_files(env: &GatewayEnv) -
     let settings = connection.as_object_mut().unwrap();
     let password = settings.remove("password").unwrap();
     fs::write(env.beside_configuration("password"), format!("{}\r\n", password.as_str().unwrap()))?;
-    fs::write(env.beside_configuration("ca.pem"), env.vcenter.trust.ca.replace('\n', "\r\n"))?;
+    let joined = env.authority.pem().trim_end().to_owned() + &env.vcenter.trust.ca;
+    fs::write(env.beside_configuration("ca.pem"), joined.replace('\n', "\r\n"))?;
     settings.remove("thumbprints");
     settings
         .extend([("passwordFile".into(), "password".into()), ("caFile".into(), "ca.pem".into())]);

@@ -12,7 +12,7 @@ use serde_json::json;
 
 use crate::{VERSION, dist};
 
-const VARIABLES: [(&str, &str); 19] = [
+const VARIABLES: [(&str, &str); 21] = [
     ("MOORING_IMAGE_REPOSITORY", "registry.invalid/mooring"),
     ("CLUSTER_CLASS_NAME", "template"),
     ("CONTROL_PLANE_ENDPOINT_IP", "192.0.2.10"),
@@ -26,6 +26,8 @@ const VARIABLES: [(&str, &str); 19] = [
     ("VSPHERE_FOLDER", ""),
     ("VSPHERE_NETWORK", "VM Network"),
     ("VSPHERE_PASSWORD", "password"),
+    ("CPI_VSPHERE_USERNAME", "reader"),
+    ("CPI_VSPHERE_PASSWORD", "another"),
     ("VSPHERE_RESOURCE_POOL", ""),
     ("VSPHERE_SERVER", "vcenter.invalid"),
     ("VSPHERE_STORAGE_POLICY", ""),

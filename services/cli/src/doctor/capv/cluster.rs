@@ -50,10 +50,10 @@ pub fn findings(
 }
 
 fn certificate(group: &Group, own: &VSphereCluster) -> Option<Finding> {
-    if Trust::of(own).checks_nothing() {
+    if Trust::of(own).names_nothing() {
         let what = "spec.thumbprint is not set, so vCenter's certificate is not checked";
         return Some(Finding::note(&title(own), Reason::CertificateNotVerified, what).after_switch(
-            "It connects too and warns in a condition, unless it runs with --require-certificate-check",
+            "It pins the first certificate that it sees if the cluster has VMs, and otherwise trusts only the system's roots",
         ));
     }
     let machines = group.families.iter().filter_map(|family| family.vsphere_machine);

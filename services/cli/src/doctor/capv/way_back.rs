@@ -179,7 +179,7 @@ fn stranded_claims(group: &Group, claims: &[IPAddressClaim]) -> Vec<Finding> {
 fn certificate(group: &Group, own: &VSphereCluster) -> Vec<Finding> {
     let (subject, mut findings) = (title(own), vec![]);
     match own.spec.thumbprint.as_deref() {
-        None if !Trust::of(own).checks_nothing() => findings.push(obstacle(
+        None if !Trust::of(own).names_nothing() => findings.push(obstacle(
             &subject,
             Reason::CertificateNotVerified,
             "CAPV reads neither the CA bundle nor the list of pins, and would accept any certificate. Set spec.thumbprint",

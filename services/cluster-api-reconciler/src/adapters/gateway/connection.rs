@@ -1,8 +1,11 @@
 //! One connection on the gateway: keeps it registered, and relays its watch.
 
-use std::sync::{
-    Arc,
-    atomic::{AtomicU64, Ordering},
+use std::{
+    collections::BTreeMap,
+    sync::{
+        Arc,
+        atomic::{AtomicU64, Ordering},
+    },
 };
 
 use mooring_proto::v1::{
@@ -22,6 +25,9 @@ use crate::{
     runtime::world::{Access, Session},
 };
 
+/// The gateway's name for each connection, by its id. Settings that differ only in spelling get one name.
+pub type NamesInUse = Mutex<BTreeMap<u64, String>>;
+
 /// Dropping it gives the connection up, which logs it out.
 pub struct GatewayConnection {
     pub id: u64,
@@ -34,6 +40,7 @@ impl GatewayConnection {
     pub fn start(
         transport: Transport,
         settings: RegisterConnectionRequest,
+        names: Arc<NamesInUse>,
         signals: mpsc::Sender<Signal>,
         shutdown: CancellationToken,
     ) -> Self {
@@ -46,9 +53,10 @@ impl GatewayConnection {
             settings: settings.clone(),
             access: access.clone(),
             signals,
-            name: None,
+            names,
+            unused: unused.clone(),
         };
-        tokio::spawn(relay.run(unused.clone(), shutdown));
+        tokio::spawn(relay.run(shutdown));
         Self { id, settings, access, _unused: unused.drop_guard() }
     }
 
@@ -63,14 +71,19 @@ struct Relay {
     settings: RegisterConnectionRequest,
     access: Arc<Mutex<Access>>,
     signals: mpsc::Sender<Signal>,
-    name: Option<String>,
+    names: Arc<NamesInUse>,
+    unused: CancellationToken,
 }
 
 impl Relay {
-    async fn run(mut self, unused: CancellationToken, shutdown: CancellationToken) {
-        unused.run_until_cancelled(self.keep_up()).await;
+    async fn run(self, shutdown: CancellationToken) {
+        self.keep_up().await;
+        let name = {
+            let mut names = self.names.lock();
+            names.remove(&self.id).filter(|name| !names.values().any(|other| other == name))
+        };
         // At shutdown the connection stays for the next leader, with what it knows of destroyed VMs.
-        if let Some(name) = self.name.filter(|_| !shutdown.is_cancelled())
+        if let Some(name) = name.filter(|_| !shutdown.is_cancelled())
             && let Err(status) = ConnectionServiceClient::new(self.transport)
                 .delete_connection(DeleteConnectionRequest { name })
                 .await
@@ -82,24 +95,36 @@ impl Relay {
         }
     }
 
-    async fn keep_up(&mut self) {
+    /// Returns once the connection is unused.
+    async fn keep_up(&self) {
         let mut delays = reconnect_delays();
-        loop {
-            let Err(problem) = self.follow().await;
+        while !self.unused.is_cancelled() {
+            // Never cut short: a connection whose name is not known could not be logged out.
+            let problem = match self.register().await {
+                Ok(name) => match self.unused.run_until_cancelled(self.follow(name)).await {
+                    Some(Err(problem)) => problem,
+                    None => return,
+                },
+                Err(problem) => problem,
+            };
             if matches!(*self.access.lock(), Access::Ready(_)) {
                 delays = reconnect_delays();
             }
+            let delay = delays.next().max(problem.retry_after()).unwrap_or_default();
             self.set(Access::Failing(problem)).await;
-            tokio::time::sleep(delays.next().unwrap_or_default()).await;
+            self.unused.run_until_cancelled(tokio::time::sleep(delay)).await;
         }
     }
 
-    /// Each new stream starts with a snapshot, whose end enqueues every VM, so none is resumed.
-    async fn follow(&mut self) -> Result<std::convert::Infallible, Problem> {
+    async fn register(&self) -> Result<String, Problem> {
         let mut connections = ConnectionServiceClient::new(self.transport.clone());
-        let parent =
-            connections.register_connection(self.settings.clone()).await?.into_inner().name;
-        self.name = Some(parent.clone());
+        let name = connections.register_connection(self.settings.clone()).await?.into_inner().name;
+        self.names.lock().insert(self.id, name.clone());
+        Ok(name)
+    }
+
+    /// Each new stream starts with a snapshot, whose end enqueues every VM, so none is resumed.
+    async fn follow(&self, parent: String) -> Result<std::convert::Infallible, Problem> {
         let request =
             WatchVirtualMachinesRequest { parent, skip_snapshot_vms: true, ..Default::default() };
         let mut vms = VirtualMachineServiceClient::new(self.transport.clone());

@@ -23,7 +23,11 @@ use tokio_util::sync::CancellationToken;
 use tonic::transport::Channel;
 use tower::{ServiceBuilder, timeout::Timeout};
 
-use super::{connection::GatewayConnection, credentials::CredentialWatch, login::ClusterLogin};
+use super::{
+    connection::{GatewayConnection, NamesInUse},
+    credentials::CredentialWatch,
+    login::ClusterLogin,
+};
 use crate::{
     adapters::{Live, Signal},
     runtime::world::{Access, ConnectionOverride, Harmless, Login, VCenters},
@@ -44,6 +48,7 @@ pub struct Connections {
     attached: Mutex<BTreeMap<Key, ClusterLogin>>,
     /// Clusters with equal settings share a connection, and so a login.
     shared: Mutex<Vec<Weak<GatewayConnection>>>,
+    names: Arc<NamesInUse>,
 }
 
 impl Connections {
@@ -66,6 +71,7 @@ impl Connections {
             shutdown,
             attached: Mutex::default(),
             shared: Mutex::default(),
+            names: Arc::default(),
         }
     }
 
@@ -88,6 +94,7 @@ impl Connections {
             let connection = Arc::new(GatewayConnection::start(
                 self.transport.clone(),
                 settings,
+                self.names.clone(),
                 self.signals.clone(),
                 self.shutdown.clone(),
             ));
@@ -159,7 +166,9 @@ impl VCenters for Live {
         };
         cluster_login.connections.insert(cluster_login.needed(overrides), connection.clone());
         match connection.access() {
-            Access::Failing(problem) => Access::Failing(cluster_login.in_spec_terms(problem)),
+            Access::Failing(problem) => {
+                Access::Failing(cluster_login.in_spec_terms(cluster, problem))
+            }
             access => access,
         }
     }

@@ -10,10 +10,6 @@ use std::{
 
 use futures::StreamExt;
 use k8s_openapi::api::core::v1::Secret;
-use kube::{
-    Api,
-    runtime::watcher::{self, Event, watcher},
-};
 use mooring_api::stored::secrets;
 use mooring_proto::v1::Credential;
 use parking_lot::Mutex;
@@ -21,7 +17,7 @@ use tokio::{io::AsyncReadExt, sync::mpsc};
 use tokio_util::task::AbortOnDropHandle;
 
 use crate::{
-    adapters::{Signal, reconnect_delays, root_cause},
+    adapters::{Signal, follow::follow_one},
     runtime::world::CredentialSource,
     state::Key,
 };
@@ -81,6 +77,16 @@ impl CredentialWatch {
         }
     }
 
+    /// The servers that the file lists with its password.
+    pub fn servers(&self) -> Result<Vec<String>, String> {
+        match &*self.contents.lock() {
+            Contents::File(text) => {
+                secrets::default_servers(text).map_err(|why| format!("The {} {why}", self.origin))
+            }
+            _ => Ok(vec![]),
+        }
+    }
+
     /// Unset while it is loading.
     pub fn credential(&self) -> Option<Result<Credential, String>> {
         let login = match &*self.contents.lock() {
@@ -127,32 +133,15 @@ async fn follow_file(path: PathBuf, slot: Slot) {
 }
 
 async fn follow_secret(client: kube::Client, key: Key, slot: Slot) {
-    let api = Api::<Secret>::namespaced(client, &key.namespace);
-    let config = watcher::Config::default().fields(&format!("metadata.name={}", key.name));
-    let absent = || Contents::Unavailable("does not exist".into());
-    for delay in reconnect_delays() {
-        let mut events = pin!(watcher(api.clone(), config.clone()));
-        let mut listed = absent();
-        while let Some(event) = events.next().await {
-            match event {
-                Ok(Event::Init) => listed = absent(),
-                Ok(Event::InitApply(secret)) => listed = Contents::Found(Arc::new(secret)),
-                Ok(Event::InitDone) => slot.set(listed.clone()).await,
-                Ok(Event::Apply(secret)) => slot.set(Contents::Found(Arc::new(secret))).await,
-                Ok(Event::Delete(_)) => slot.set(absent()).await,
-                Err(error) => {
-                    // Credentials that were read stay in use through trouble with the API.
-                    if !matches!(*slot.contents.lock(), Contents::Found(_)) {
-                        slot.set(Contents::Unavailable(format!(
-                            "cannot be read: {}",
-                            root_cause(&error)
-                        )))
-                        .await;
-                    }
-                    break;
-                }
-            }
-        }
-        tokio::time::sleep(delay).await;
+    let mut versions = pin!(follow_one::<Secret>(client, &key));
+    while let Some(version) = versions.next().await {
+        slot.set(match version {
+            Ok(Some(secret)) => Contents::Found(Arc::new(secret)),
+            Ok(None) => Contents::Unavailable("does not exist".into()),
+            // Credentials that were read stay in use through trouble with the API.
+            Err(_) if matches!(*slot.contents.lock(), Contents::Found(_)) => continue,
+            Err(failure) => Contents::Unavailable(format!("cannot be read: {}", failure.cause)),
+        })
+        .await;
     }
 }

@@ -14,7 +14,7 @@ use tracing::{Instrument, Span, field::Empty};
 
 use super::raw_object::{self, RawObject};
 use crate::{
-    adapters::{Live, root_cause},
+    adapters::{Live, quotable, root_cause},
     runtime::world::{AnnotationChanges, ApiError, Disposable, Event, Management},
     state::{Key, Object},
 };
@@ -28,9 +28,10 @@ impl Live {
 
     async fn rate_limited<T>(
         &self,
+        namespace: &str,
         request: impl Future<Output = kube::Result<T>>,
     ) -> Result<T, ApiError> {
-        let _under_way = self.rate_limiter.acquire().await;
+        let _under_way = self.rate_limiter.acquire(namespace).await;
         call(request).await
     }
 
@@ -58,7 +59,8 @@ impl Live {
         } else {
             Span::none()
         };
-        let request = self.rate_limited(write.send(api, name));
+        let namespace = api.namespace().unwrap_or_default().to_owned();
+        let request = self.rate_limited(&namespace, write.send(api, name));
         request.instrument(span.clone()).await.inspect_err(|error| match error {
             // Losing a race is ordinary, and the next reconcile mends it.
             _ if error.is_race() => {
@@ -141,7 +143,7 @@ impl Write {
 impl Management for Live {
     async fn read<K: Object>(&self, key: &Key) -> Result<Option<K>, ApiError> {
         let api = raw_object::api::<K>(&self.client, &key.namespace);
-        decoded(Box::pin(self.rate_limited(api.get_opt(&key.name))).await?)
+        decoded(Box::pin(self.rate_limited(&key.namespace, api.get_opt(&key.name))).await?)
     }
 
     async fn create<K: Object + Serialize>(&self, object: &K) -> Result<K, ApiError> {
@@ -165,7 +167,8 @@ impl Management for Live {
             "" => Api::<RawObject>::all_with(self.client.clone(), kind),
             namespace => Api::namespaced_with(self.client.clone(), namespace, kind),
         };
-        let found = Box::pin(self.rate_limited(api.get_metadata_opt(&key.name))).await?;
+        let found =
+            Box::pin(self.rate_limited(&key.namespace, api.get_metadata_opt(&key.name))).await?;
         Ok(found.map(|found| found.metadata))
     }
 
@@ -205,7 +208,7 @@ async fn call<T>(request: impl Future<Output = kube::Result<T>>) -> Result<T, Ap
                 _ if causes.any(|cause| cause.reason == "NamespaceTerminating") => {
                     ApiError::NamespaceTerminating
                 }
-                _ => ApiError::Failed(status.message),
+                _ => ApiError::Failed(quotable(&status.message)),
             })
         }
         Ok(Err(error)) => {

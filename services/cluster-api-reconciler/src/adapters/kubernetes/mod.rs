@@ -1,6 +1,8 @@
 //! The management cluster's API.
 
+pub mod cache_health;
 mod client;
+pub mod credential_servers;
 pub mod events;
 pub mod rate_limit;
 mod raw_object;

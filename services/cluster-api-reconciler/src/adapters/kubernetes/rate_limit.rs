@@ -1,23 +1,27 @@
 //! Holds calls on the management API to `--kube-api-qps`, and to a few at a time.
 
-use std::{num::NonZeroU32, time::Duration};
+use std::{
+    collections::HashMap,
+    num::NonZeroU32,
+    sync::{Arc, Weak},
+    time::Duration,
+};
 
+use mooring_limits::Pace;
 use parking_lot::Mutex;
 use tokio::{
-    sync::{Semaphore, SemaphorePermit},
-    time::{Instant, sleep},
+    sync::{OwnedSemaphorePermit, Semaphore},
+    time::{Instant, sleep_until},
 };
 
 /// Each call under way needs a TLS connection of its own, and more make no API server faster.
 const MAX_UNDER_WAY: usize = 32;
 
 pub struct RateLimiter {
-    interval: Duration,
-    /// How far ahead of the rate a burst may get.
-    allowance: Duration,
-    /// When the calls so far would have ended at the rate.
-    booked_until: Mutex<Instant>,
-    under_way: Semaphore,
+    pace: Mutex<Pace<Instant>>,
+    shared: Arc<Semaphore>,
+    /// One more place for each namespace: a tenant's webhook can hold up all the shared ones.
+    reserved: Mutex<HashMap<String, Weak<Semaphore>>>,
 }
 
 impl RateLimiter {
@@ -25,40 +29,48 @@ impl RateLimiter {
         let interval =
             per_second.map_or(Duration::ZERO, |rate| Duration::from_secs(1) / rate.get());
         Self {
-            interval,
-            allowance: interval * burst.get(),
-            booked_until: Instant::now().into(),
-            under_way: Semaphore::new(MAX_UNDER_WAY),
+            pace: Pace::new(burst.get(), interval).into(),
+            shared: Semaphore::new(MAX_UNDER_WAY).into(),
+            reserved: Mutex::default(),
         }
     }
 
     /// The call counts as under way while the result is held.
-    pub async fn acquire(&self) -> SemaphorePermit<'_> {
-        let delay = self.book(Instant::now());
-        if !delay.is_zero() {
-            sleep(delay).await;
+    pub async fn acquire(&self, namespace: &str) -> OwnedSemaphorePermit {
+        let turn = self.pace.lock().book(Instant::now());
+        if turn > Instant::now() {
+            sleep_until(turn).await;
         }
-        self.under_way.acquire().await.expect("it is never closed")
+        let place = tokio::select! {
+            biased;
+            place = self.shared.clone().acquire_owned() => place,
+            place = async { self.reserved_for(namespace).acquire_owned().await } => place,
+        };
+        place.expect("they are never closed")
     }
 
-    fn book(&self, now: Instant) -> Duration {
-        let mut until = self.booked_until.lock();
-        *until = now.max(*until) + self.interval;
-        (*until - now).saturating_sub(self.allowance)
+    fn reserved_for(&self, namespace: &str) -> Arc<Semaphore> {
+        let mut reserved = self.reserved.lock();
+        reserved.get(namespace).and_then(Weak::upgrade).unwrap_or_else(|| {
+            let place = Arc::new(Semaphore::new(1));
+            reserved.retain(|_, place| place.strong_count() > 0);
+            reserved.insert(namespace.to_owned(), Arc::downgrade(&place));
+            place
+        })
     }
 }
 
 #[cfg(test)]
 mod tests {
+    use futures::FutureExt;
+
     use super::*;
 
-    #[test]
-    fn a_burst_goes_at_once_and_the_rest_at_the_rate() {
-        let delays = |rate| {
-            let rate_limiter = RateLimiter::new(NonZeroU32::new(rate), NonZeroU32::new(2).unwrap());
-            let later = Instant::now() + Duration::from_secs(60);
-            [(); 4].map(|()| rate_limiter.book(later).as_millis())
-        };
-        assert_eq!((delays(10), delays(0)), ([0, 0, 100, 200], [0; 4]));
+    #[tokio::test]
+    async fn calls_that_hang_in_one_namespace_hold_up_no_other() {
+        let limiter = RateLimiter::new(None, NonZeroU32::MIN);
+        let hung: Vec<_> = std::iter::from_fn(|| limiter.acquire("a").now_or_never()).collect();
+        assert_eq!(hung.len(), MAX_UNDER_WAY + 1);
+        assert!(limiter.acquire("b").now_or_never().is_some());
     }
 }

@@ -1,25 +1,24 @@
 //! Keeps one kind's cache filled.
 
-use std::sync::Arc;
+use std::{sync::Arc, time::Instant};
 
 use futures::{StreamExt, stream::BoxStream};
-use kube::{
-    Api, Resource,
-    core::ApiResource,
-    runtime::watcher::{self, Event as Watched, watcher},
-};
+use http::StatusCode;
+use kube::{Resource, core::ApiResource};
 use mooring_api::status::reason::Reason;
 use tokio::{sync::oneshot, task::JoinSet};
 
 use super::raw_object::{self, RawObject};
 use crate::{
-    adapters::{Live, reconnect_delays, root_cause},
+    adapters::{
+        Live,
+        calls::{Failure, Server},
+        follow::{News, follow},
+        relist_delays, root_cause,
+    },
     runtime::{context::Context, triggers::Triggers, world::Event},
     state::{Key, cached_kinds},
 };
-
-/// The memory that a page takes stays with the process.
-const PAGE_SIZE: u32 = 100;
 
 /// Starts every cached kind's watch. Each result resolves once that cache holds a complete list.
 pub fn start_all(
@@ -40,38 +39,42 @@ fn start<K: Triggers>(
 ) -> oneshot::Receiver<()> {
     let api = raw_object::api::<K>(&context.world.client, &context.settings.scope.namespace);
     let (listed, receiver) = oneshot::channel();
-    tasks.spawn(run::<K>(context.clone(), api, Some(listed)));
+    tasks.spawn(run::<K>(context.clone(), api.resource_url().to_owned(), Some(listed)));
     receiver
 }
 
 async fn run<K: Triggers>(
     context: Arc<Context<Live>>,
-    api: Api<RawObject>,
-
+    path: String,
     mut listed: Option<oneshot::Sender<()>>,
 ) {
     let (cache, kind) = (K::cache(&context.objects), K::kind(&()).into_owned());
-    let mut delays = reconnect_delays();
-    // Any error starts a fresh list: after a restore of etcd, our version would never come.
+    let (health, mut confirmed) = (&context.world.caches, Instant::now());
+    let mut delays = relist_delays();
     loop {
-        let mut events = follow(api.clone());
+        let mut news = follow_raw(&context.world, &path);
         let (mut list, mut unread) = (vec![], vec![]);
-        let error = loop {
-            match events.next().await {
-                Some(Ok(Watched::Init)) => (list, unread) = Default::default(),
-                Some(Ok(Watched::InitApply(object))) => match readable::<K>(&context, &object) {
-                    Ok(object) => list.push(Arc::new(object.trimmed())),
-                    Err(key) => unread.push(key),
-                },
-                Some(Ok(Watched::InitDone)) => {
+        let failure = loop {
+            match news.next().await {
+                Some(Ok(News::Page(page))) => {
+                    for object in page {
+                        match readable::<K>(&context, &object) {
+                            Ok(object) => list.push(Arc::new(object.trimmed())),
+                            Err(key) => unread.push(key),
+                        }
+                    }
+                    continue;
+                }
+                Some(Ok(News::Listed)) => {
                     list.extend(unread.iter().filter_map(|key| cache.get(key)));
                     let changes = cache.listed(std::mem::take(&mut list));
                     context.objects.undecodable.retain(&kind, &unread);
                     context.changed(changes);
+                    health.listed(&kind);
                     listed.take().map(|listed| listed.send(()));
                 }
-                Some(Ok(Watched::Apply(object))) => {
-                    delays = reconnect_delays();
+                Some(Ok(News::Changed(object))) => {
+                    delays = relist_delays();
                     if let Ok(object) = readable::<K>(&context, &object) {
                         let key = Key::of(&object);
                         let change = cache.watched(object);
@@ -79,28 +82,37 @@ async fn run<K: Triggers>(
                         context.changed(change);
                     }
                 }
-                Some(Ok(Watched::Delete(object))) => {
+                Some(Ok(News::Deleted(object))) => {
                     let change = cache.watched_deletion(&object);
                     context.objects.undecodable.set(&kind, Key::of(&object), None);
                     context.changed(change);
                 }
-                Some(Err(error)) => break error,
+                Some(Ok(News::Alive)) => delays = relist_delays(),
+                Some(Err(failure)) => break failure,
                 None => return,
             }
+            confirmed = Instant::now();
         };
-        let undefined = matches!(&error, watcher::Error::InitialListFailed(kube::Error::Api(status)) if status.code == 404);
-        if undefined && K::IS_OPTIONAL {
+        if K::IS_OPTIONAL && failure.code == Some(StatusCode::NOT_FOUND) {
             context.changed(cache.listed(vec![]));
+            health.listed(&kind);
+            confirmed = Instant::now();
             listed.take().map(|listed| listed.send(()));
         } else {
-            tracing::warn!(kind, error = root_cause(&error), "the watch broke; listing again");
+            health.broke(&kind, confirmed, failure.code != Some(StatusCode::NOT_FOUND));
+            tracing::warn!(
+                kind,
+                error = failure.cause,
+                "the watch broke, and nothing is reconciled until this kind has been listed again"
+            );
         }
-        tokio::time::sleep(delays.next().unwrap_or_default()).await;
+        tokio::time::sleep(delays.next().max(failure.retry_after).unwrap_or_default()).await;
     }
 }
 
-fn follow(api: Api<RawObject>) -> BoxStream<'static, watcher::Result<Watched<RawObject>>> {
-    watcher(api, watcher::Config::default().page_size(PAGE_SIZE)).boxed()
+/// One copy of the code serves every kind.
+fn follow_raw(world: &Live, path: &str) -> BoxStream<'static, Result<News<RawObject>, Failure>> {
+    follow(Server::management(world.client.clone()), path, None).boxed()
 }
 
 /// One undecodable object must not stop the watch for all the others, nor pass for absent.
@@ -108,8 +120,7 @@ fn readable<K: Triggers>(context: &Context<Live>, object: &RawObject) -> Result<
     object.decode().map_err(|error| {
         let (key, about) = (Key::of(object), object.object_ref(&ApiResource::erase::<K>(&())));
         let note = format!(
-            "Mooring cannot read this object, and leaves it and what depends on it alone until it is mended: {error}"
-        );
+            "Mooring cannot read this object, and leaves it and what depends on it alone until it is mended: {}", root_cause(&error));
         context.objects.undecodable.set(&K::kind(&()), key.clone(), Some(object.whole_metadata()));
         context.publish(Event::about(about, Reason::Unreadable, note));
         key

@@ -1,58 +1,36 @@
 //! Calls to one workload cluster's API. Each has a deadline.
 
-use std::{borrow::Cow, collections::BTreeMap, error::Error, io, time::Duration};
+use std::{borrow::Cow, collections::BTreeMap, time::Duration};
 
-use futures::{Stream, StreamExt};
+use futures::Stream;
 use jiff::Timestamp;
 use k8s_openapi::{
     ClusterResourceScope,
     api::{coordination::v1::Lease, core::v1::Secret},
 };
 use kube::{
-    Api, Resource, ResourceExt,
-    api::{DeleteParams, ListParams, ObjectMeta, Preconditions},
+    Resource,
+    api::{DeleteParams, GetParams, ListParams, ObjectMeta, Preconditions},
     config::KubeConfigOptions,
-    runtime::watcher::{self, watcher},
+    core::{ObjectList, Request},
 };
 use mooring_api::{provider_id, stored::secrets};
-use serde::Deserialize;
+use mooring_limits::Budget;
+use mooring_syntax::text::{clipped, printable};
+use serde::{Deserialize, de::IgnoredAny};
 use uuid::Uuid;
 
 use crate::{
-    adapters::root_cause,
+    adapters::{
+        calls::{Failure, Server},
+        follow::{News, follow},
+    },
     state::{Key, NodeCondition},
 };
 
-const MESSAGE_LIMIT: usize = 300;
-
-#[derive(Debug)]
-pub struct Failure {
-    pub cause: String,
-    /// Whether our credentials or trust are at fault, and not the network.
-    pub refused: bool,
-}
-
-impl Failure {
-    fn unusable(cause: String) -> Self {
-        Self { cause, refused: true }
-    }
-
-    fn of(error: &(dyn Error + 'static)) -> Self {
-        // An I/O error hides the one that it wraps from `source`.
-        fn deeper<'a>(error: &&'a (dyn Error + 'static)) -> Option<&'a (dyn Error + 'static)> {
-            match error.downcast_ref::<io::Error>() {
-                Some(io) => io.get_ref().map(|inner| inner as _),
-                None => (*error).source(),
-            }
-        }
-        let refused = std::iter::successors(Some(error), deeper).any(|cause| {
-            let status = cause.downcast_ref::<Box<kube::core::Status>>();
-            cause.is::<rustls::Error>()
-                || status.is_some_and(|status| [401, 403].contains(&status.code))
-        });
-        Self { cause: root_cause(error), refused }
-    }
-}
+/// A Node's text is its kubelet's, and is quoted in conditions.
+const MAX_TEXT_BYTES: usize = 300;
+const MAX_CONDITIONS: usize = 16;
 
 /// The few fields of a Node that are read.
 #[derive(Debug, Clone, Default, Deserialize)]
@@ -89,19 +67,31 @@ impl NodeSummary {
         provider_id::parse(&self.spec.provider_id).is_some()
     }
 
-    /// A Node's own text is clipped, since it is quoted in conditions.
+    pub fn name(&self) -> String {
+        node_text(self.metadata.name.as_deref().unwrap_or_default())
+    }
+
+    pub fn uid(&self) -> String {
+        node_text(self.metadata.uid.as_deref().unwrap_or_default())
+    }
+
     pub fn unusual_conditions(&self) -> Vec<NodeCondition> {
         let unusual = self.status.conditions.iter().filter(|condition| !condition.is_ordinary());
         let clipped = |it: &NodeCondition| NodeCondition {
-            message: it.message.chars().take(MESSAGE_LIMIT).collect(),
-            ..it.clone()
+            type_: node_text(&it.type_),
+            status: node_text(&it.status),
+            message: node_text(&it.message),
         };
-        unusual.map(clipped).collect()
+        unusual.take(MAX_CONDITIONS).map(clipped).collect()
     }
 
     pub fn bios_uuid(&self) -> Option<Uuid> {
         provider_id::of_node(&self.spec.provider_id, &self.status.node_info.system_uuid)
     }
+}
+
+fn node_text(text: &str) -> String {
+    printable(&clipped(text, MAX_TEXT_BYTES))
 }
 
 impl Resource for NodeSummary {
@@ -128,10 +118,7 @@ impl Resource for NodeSummary {
     }
 }
 
-pub struct WorkloadApi {
-    client: kube::Client,
-    timeout: Duration,
-}
+pub struct WorkloadApi(Server);
 
 impl WorkloadApi {
     /// Reads the kubeconfig that Cluster API itself uses.
@@ -139,11 +126,14 @@ impl WorkloadApi {
         management: &kube::Client,
         cluster: &Key,
         timeout: Duration,
+        replies: &Budget,
     ) -> Result<Self, Failure> {
         let name = format!("{}-kubeconfig", cluster.name);
         let unusable = |why: &str| Failure::unusable(format!("the Secret {name} {why}"));
-        let api = Api::<Secret>::namespaced(management.clone(), &cluster.namespace);
-        let secret = within(timeout, api.get(&name))
+        let read = Request::new(Secret::url_path(&(), Some(&cluster.namespace)))
+            .get(&name, &GetParams::default())?;
+        let secret = Server { timeout, ..Server::management(management.clone()) }
+            .call(read)
             .await
             .map_err(|e| unusable(&format!("cannot be read: {}", e.cause)))?;
         let file = secrets::workload_kubeconfig(&secret).map_err(|why| unusable(&why))?;
@@ -153,23 +143,25 @@ impl WorkloadApi {
             config.default_retry = false;
             crate::adapters::client(config).ok()
         });
-        Ok(Self { client: client.ok_or_else(|| unusable("holds no usable kubeconfig"))?, timeout })
+        let client = client.ok_or_else(|| unusable("holds no usable kubeconfig"))?;
+        Ok(Self(Server { client, timeout, bound: Some((replies.clone(), cluster.to_string())) }))
     }
 
-    pub fn watch_nodes(
-        &self,
-    ) -> impl Stream<Item = Result<watcher::Event<NodeSummary>, Failure>> + use<> {
-        watcher(Api::all(self.client.clone()), watcher::Config::default())
-            .map(|event| event.map_err(|e| Failure::of(&e)))
+    pub fn follow_nodes(&self) -> impl Stream<Item = Result<News<NodeSummary>, Failure>> + use<> {
+        // A large cluster's Nodes take longer to list than a probe may.
+        let server =
+            Server { timeout: self.0.timeout.max(Duration::from_secs(30)), ..self.0.clone() };
+        follow(server, &NodeSummary::url_path(&(), None), None)
     }
 
     /// Each Node's latest renewal, by its name. This is also the probe.
     pub async fn renewals(&self) -> Result<BTreeMap<String, Timestamp>, Failure> {
-        let leases = Api::<Lease>::namespaced(self.client.clone(), "kube-node-lease");
-        let list = within(self.timeout, leases.list(&ListParams::default())).await?;
-        Ok(list
+        let list = Request::new(Lease::url_path(&(), Some("kube-node-lease")))
+            .list(&ListParams::default())?;
+        let leases: ObjectList<Lease> = self.0.call(list).await?;
+        Ok(leases
             .into_iter()
-            .filter_map(|lease| Some((lease.name_any(), lease.spec?.renew_time?.0)))
+            .filter_map(|lease| Some((node_text(&lease.metadata.name?), lease.spec?.renew_time?.0)))
             .collect())
     }
 
@@ -177,40 +169,19 @@ impl WorkloadApi {
     pub async fn delete_node(&self, name: &str, uid: String) -> Result<bool, Failure> {
         let params = DeleteParams::default()
             .preconditions(Preconditions { uid: Some(uid), resource_version: None });
-        let request = async {
-            match Api::<NodeSummary>::all(self.client.clone()).delete(name, &params).await {
-                Err(kube::Error::Api(status)) if [404, 409].contains(&status.code) => Ok(false),
-                deleted => deleted.map(|_| true),
+        match self
+            .0
+            .call::<IgnoredAny>(
+                Request::new(NodeSummary::url_path(&(), None)).delete(name, &params)?,
+            )
+            .await
+        {
+            Err(failure)
+                if failure.code.is_some_and(|code| [404, 409].contains(&code.as_u16())) =>
+            {
+                Ok(false)
             }
-        };
-        within(self.timeout, request).await
-    }
-}
-
-async fn within<T>(
-    timeout: Duration,
-    request: impl Future<Output = kube::Result<T>>,
-) -> Result<T, Failure> {
-    match tokio::time::timeout(timeout, request).await {
-        Ok(result) => result.map_err(|error| Failure::of(&error)),
-        Err(_) => Err(Failure { cause: "no answer in time".into(), refused: false }),
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_refusal_is_told_from_a_partition() {
-        let api = |code| {
-            kube::Error::Api(kube::core::Status::failure("no", "Reason").with_code(code).boxed())
-        };
-        let service = |error: io::Error| kube::Error::Service(Box::new(io::Error::other(error)));
-        let untrusted = rustls::Error::InvalidCertificate(rustls::CertificateError::UnknownIssuer);
-        assert!(Failure::of(&api(401)).refused && Failure::of(&api(403)).refused);
-        assert!(Failure::of(&service(io::Error::other(untrusted))).refused);
-        assert!(!Failure::of(&api(503)).refused);
-        assert!(!Failure::of(&service(io::ErrorKind::ConnectionRefused.into())).refused);
+            deleted => deleted.map(|_| true),
+        }
     }
 }

@@ -8,11 +8,11 @@ use kube::{ResourceExt, core::FinalizerExt};
 use mooring_api::{
     external::capi,
     finalizers,
-    stored::annotations,
+    stored::{annotations, trust::FirstCertificates},
     v1beta2::{IdentityKind, VSphereCluster},
 };
 
-use super::{Observation, status};
+use super::{Observation, first_certificates, status};
 use crate::{
     rules::secret_finalizer,
     runtime::{
@@ -57,6 +57,12 @@ pub fn decide(seen: &Observation, now: Timestamp) -> Decision {
     }
     let paused = capi::is_paused(own, seen.cluster.as_deref());
     let action = match capi::is_deleting(own) {
+        // Even a paused cluster needs its login, to defend its VMs.
+        _ if let Some(first) = first_certificates::update(seen) => {
+            let mut saved = Box::new(own.clone());
+            first.store(&mut saved);
+            Some(Action::Save(saved))
+        }
         _ if paused => None,
         true => deletion(seen),
         false if capi::is_moving(own) || capi::owner(own, "Cluster").is_none() => None,
@@ -83,6 +89,9 @@ fn upkeep(seen: &Observation) -> Option<Action> {
         if !seen.has_vms {
             annotations::set(&mut saved, annotations::CREATED_BY_MOORING, "true");
         }
+    }
+    if FirstCertificates::of(own).is_none() {
+        FirstCertificates::default().store(&mut saved);
     }
     // A cluster with no VM has nothing to lose by following its address to another vCenter.
     if let Access::Ready(session) = &seen.access

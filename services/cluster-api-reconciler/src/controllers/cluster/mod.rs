@@ -4,17 +4,20 @@
 mod decide;
 mod failure_domains;
 
+mod first_certificates;
 mod status;
 #[cfg(test)]
 mod tests;
 
-use std::sync::Arc;
+use std::{collections::BTreeMap, sync::Arc};
 
+use first_certificates::FirstSight;
 use k8s_openapi::api::core::v1::Secret;
 use kube::core::FinalizerExt;
 use mooring_api::{
     external::capi::{self, Cluster},
     finalizers,
+    status::reason::Reason,
     v1beta2::VSphereCluster,
 };
 
@@ -23,7 +26,7 @@ use crate::{
     runtime::{
         context::Context,
         queue::ReconcileResult,
-        world::{Access, ConnectionOverride, World},
+        world::{Access, ConnectionOverride, Event, Fallback, Login, World},
     },
     state::{Controller, IndexKey, Key, Reachability},
 };
@@ -47,6 +50,8 @@ pub struct Observation {
     pub modules: Option<Option<String>>,
     /// Whether any certificate is accepted from its vCenter.
     pub unverified: bool,
+    /// The servers whose first certificate is yet to be pinned.
+    pub unpinned: BTreeMap<String, FirstSight>,
 }
 
 pub(super) async fn reconcile(context: &Context<impl World>, key: &Key) -> ReconcileResult {
@@ -56,9 +61,8 @@ pub(super) async fn reconcile(context: &Context<impl World>, key: &Key) -> Recon
         return Ok(None);
     };
     let login = vcenter_access::login(&context.objects, &context.settings, &vsphere_cluster);
-    let unverified = login.trust.checks_nothing() && !login.must_verify;
-    context.world.attach(key, login);
-    let seen = observe(context, vsphere_cluster, unverified);
+    context.world.attach(key, login.clone());
+    let seen = observe(context, vsphere_cluster, &login);
     let decision = decide(&seen, context.now());
     act(context, &seen, decision).await
 }
@@ -66,7 +70,7 @@ pub(super) async fn reconcile(context: &Context<impl World>, key: &Key) -> Recon
 fn observe(
     context: &Context<impl World>,
     vsphere_cluster: Arc<VSphereCluster>,
-    unverified: bool,
+    login: &Login,
 ) -> Observation {
     let (objects, key) = (&context.objects, Key::of(&*vsphere_cluster));
     let cluster = objects.cluster_key_of(&vsphere_cluster);
@@ -91,7 +95,8 @@ fn observe(
         zones: zones::selected(objects, &vsphere_cluster),
         modules: cluster_modules::is_wanted(&context.settings, &vsphere_cluster)
             .then(|| context.module_health.trouble(&key)),
-        unverified,
+        unverified: login.trust.names_nothing() && login.fallback == Fallback::Skip,
+        unpinned: first_certificates::observe(context, &vsphere_cluster, login),
         vsphere_cluster,
     }
 }
@@ -108,7 +113,12 @@ async fn act(
                 .report(Controller::Cluster, own, &decision.reported, decision.wait)
                 .await;
         }
-        Some(Action::Save(saved)) => context.update(own, &saved).await?,
+        Some(Action::Save(saved)) => {
+            context.update(own, &saved).await?;
+            for note in first_certificates::news(own, &saved) {
+                context.publish(Event::new(own, Reason::CertificatePinned, note));
+            }
+        }
         Some(Action::ClaimSecret { old, new }) => drop(context.world.update(&*old, &new).await?),
         Some(Action::ReleaseSecretAndSave { secret, saved }) => {
             secret_finalizer::release(context, own, &Key::beside(own, secret)).await?;

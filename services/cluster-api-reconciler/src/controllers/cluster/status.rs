@@ -17,7 +17,11 @@ use mooring_api::{
 
 use super::{Observation, failure_domains};
 use crate::{
-    rules::{partition::Partition, vcenter_access::pinned},
+    rules::{
+        partition::Partition,
+        shared_credentials,
+        vcenter_access::{pinned, wait_for},
+    },
     runtime::{status_debounce::Debounced, world::Access},
     state::Reachability,
 };
@@ -92,12 +96,15 @@ pub fn describe(
 fn describe_access(conditions: &mut Editor, access: &Access) {
     let (status, reason, message) = match access {
         Access::Ready(_) => (ConditionStatus::True, Reason::Available, String::new()),
-        // CAPV's one reason, which alerts may match, covers credentials and trust too.
-        Access::Failing(problem) => (
-            ConditionStatus::False,
-            Reason::VCenterUnreachable,
-            Wait::on(&problem.message).to_string(),
-        ),
+        Access::Failing(problem) => {
+            // CAPV's one reason, which alerts may match, covers a wrong password or certificate too.
+            let reason = if shared_credentials::is_refusal(problem) {
+                Reason::ServerNotListed
+            } else {
+                Reason::VCenterUnreachable
+            };
+            (ConditionStatus::False, reason, wait_for(&problem.message, problem).to_string())
+        }
         Access::Pending => {
             let wait = Wait::on("The gateway is logging in and loading the inventory")
                 .then("VM work goes on when that is done");
@@ -128,8 +135,8 @@ fn describe_settings(conditions: &mut Editor, seen: &Observation) {
     let own = &*seen.vsphere_cluster;
     if seen.unverified {
         let what = format!(
-            "The credentials are sent without checking vCenter's certificate. Set spec.thumbprint, or the annotation {}",
-            annotations::CA_BUNDLE
+            "The credentials are sent without checking vCenter's certificate, since the annotation {} is skip. Set spec.thumbprint, and remove that",
+            annotations::CERTIFICATE_CHECK
         );
         let wait = Wait::on(what).then("The cluster works meanwhile");
         conditions.set(
@@ -141,7 +148,11 @@ fn describe_settings(conditions: &mut Editor, seen: &Observation) {
     } else {
         conditions.remove(conditions::CERTIFICATE_VERIFIED);
     }
-    match Policy::of(own).mistakes.join("; ") {
+    let Policy { mut mistakes, skip_certificate_check, .. } = Policy::of(own);
+    if skip_certificate_check && !seen.unverified {
+        mistakes.push(format!("annotation {} has no effect, since the cluster names what to trust or the reconciler runs with --require-certificate-check", annotations::CERTIFICATE_CHECK));
+    }
+    match mistakes.join("; ") {
         mistakes if mistakes.is_empty() => conditions.remove(conditions::SETTINGS_VALID),
         mistakes => conditions.set(
             conditions::SETTINGS_VALID,

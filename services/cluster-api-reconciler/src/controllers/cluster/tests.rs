@@ -9,12 +9,12 @@ use mooring_api::{
     status::conditions::{
         FAILURE_DOMAINS_READY, HasConditions, READY, VCENTER_AVAILABLE, WORKLOAD_API_REACHABLE,
     },
-    stored::{annotations, policy::Policy},
+    stored::{annotations, policy::Policy, trust::FirstCertificates},
     v1beta2::{ConditionStatus, IdentityKind, IdentityRef, VSphereCluster, VSphereDeploymentZone},
 };
 use mooring_proto::v1::{ErrorReason, Problem};
 
-use super::{Action, Observation, decide};
+use super::{Action, FirstSight, Observation, decide};
 use crate::{
     fixtures::*,
     rules::secret_finalizer,
@@ -39,6 +39,7 @@ fn observed(access: Access, has_vms: bool) -> Observation {
         zones: Ok(vec![]),
         modules: None,
         unverified: false,
+        unpinned: Default::default(),
     }
 }
 
@@ -75,7 +76,8 @@ fn another_vcenter_is_followed_only_by_a_cluster_with_no_vms() {
         annotations::get(&saved(&observed(answering("other"), false)), annotations::VCENTER),
         Some("other")
     );
-    let seen = observed(answering("other"), true);
+    let mut seen = observed(answering("other"), true);
+    FirstCertificates::default().store(own(&mut seen));
     assert_eq!(
         (decide(&seen, now()).action, truths(&seen, VCENTER_AVAILABLE)),
         (None, [ConditionStatus::True, ConditionStatus::False])
@@ -170,4 +172,25 @@ fn the_first_machine_waits_for_an_unchecked_zone_but_not_for_a_failed_one() {
     assert_eq!(offered(None), (2, [ConditionStatus::False, ConditionStatus::False]));
     assert_eq!(offered(Some(false)), (1, [ConditionStatus::True, ConditionStatus::False]));
     assert_eq!(offered(Some(true)), (2, [ConditionStatus::True, ConditionStatus::True]));
+}
+
+#[test]
+fn a_first_certificate_is_pinned_once_and_only_where_one_is_awaited() {
+    let stored = |seen: &Observation| FirstCertificates::of(&saved(seen)).unwrap().0;
+    let mut seen = observed(Access::Pending, true);
+    assert_eq!(stored(&seen), [].into(), "a new cluster pins nothing");
+
+    let server = |name: &str| format!("https://{name}/sdk");
+    seen.unpinned = [
+        (server("a"), FirstSight::Pin("AA".into())),
+        (server("b"), FirstSight::Awaited),
+        (server("c"), FirstSight::Trusted),
+    ]
+    .into();
+    assert_eq!(stored(&seen), [(server("a"), Some("AA".into())), (server("b"), None)].into());
+
+    *own(&mut seen) = saved(&seen);
+    seen.unpinned = [(server("b"), FirstSight::Trusted)].into();
+    delete(own(&mut seen));
+    assert_eq!(stored(&seen), [(server("a"), Some("AA".into()))].into());
 }

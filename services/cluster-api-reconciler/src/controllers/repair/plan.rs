@@ -203,7 +203,8 @@ impl Plan {
     /// Returns the entry's key. An entry that is there already keeps its time.
     pub(super) fn record(&mut self, view: &View, kind: Kind, vm: Uuid, name: String) -> String {
         let entry = Entry { kind, vm, name, time: self.now };
-        if view.ledger.can_add(kind, vm) {
+        let added = self.ledger.values().flatten().count();
+        if view.ledger.get(kind, vm).is_none() && added < view.ledger.room_for(kind) {
             self.ledger.insert(entry.key(), Some(entry.value()));
         }
         self.current.insert(entry.key());

@@ -98,6 +98,7 @@ pub enum Need {
     Confirmation,
     Preparation(Box<CloneVirtualMachineRequest>),
     Diagnosis(DiagnoseVirtualMachineRequest),
+    Bootstrap,
 }
 
 pub fn decide(seen: &Observation, settings: &Settings, now: Timestamp) -> Decision {

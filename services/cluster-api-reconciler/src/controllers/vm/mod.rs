@@ -14,6 +14,7 @@ mod situation;
 mod spec;
 mod state;
 mod status;
+mod steady_guest;
 mod step;
 #[cfg(test)]
 mod tests;

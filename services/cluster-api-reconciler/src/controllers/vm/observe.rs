@@ -23,6 +23,7 @@ use super::{
     Need, State, guest, lookup,
     spec::{bootstrap::Bootstrap, validation},
     state::History,
+    steady_guest::SteadyGuest,
 };
 use crate::{
     rules::{
@@ -80,6 +81,8 @@ pub struct Observation {
     /// For the request id of whatever change is decided on.
     pub request_id: Uuid,
     pub preparation: Option<Result<Preparation, Obstacle>>,
+    /// Read again, for the part of it that is to stay on a running VM.
+    pub bootstrap: Option<Result<Bootstrap, String>>,
     pub diagnosis: Option<Result<DiagnoseVirtualMachineResponse, Problem>>,
 }
 
@@ -114,7 +117,7 @@ pub async fn observe(
     let family = context.objects.family_of(&vm);
     let record = VmRecord::of(&vm).map_err(|error| error.to_string());
     let session = session(context, &vm, family.vsphere_cluster.as_deref());
-    let finding = match (&session, &record) {
+    let mut finding = match (&session, &record) {
         (Ok(session), Ok(record)) if record.stage > Stage::NotAttempted => {
             lookup::find(context, &vm, record, &family, session, history.clone_task.as_deref())
                 .await
@@ -128,6 +131,16 @@ pub async fn observe(
         }
     };
     let session = session.ok();
+    let is_provisioned = record.as_ref().is_ok_and(|record| record.stage == Stage::Provisioned);
+    match &mut finding.answer {
+        Answer::Present(found, conflicts)
+            if is_provisioned && found.power_state() == PowerState::On =>
+        {
+            let guest = history.guest.get_or_insert_with(|| SteadyGuest::new(found, conflicts));
+            guest.steady(found, conflicts, context.now());
+        }
+        _ => history.guest = None,
+    }
     if history.note(&finding, context.now())
         && let Some(session) = &session
         && let Some(clone) = finding.operation.as_ref().filter(|op| op.kind() == Kind::Clone)
@@ -187,6 +200,7 @@ pub async fn observe(
         offline_neighbours,
         request_id: context.world.new_uuid(),
         preparation: None,
+        bootstrap: None,
         diagnosis: None,
     })
 }
@@ -223,7 +237,16 @@ pub async fn meet(
                 Some(prepare(context, state, &observation.vm, *request).await?);
         }
         Need::Diagnosis(request) => {
-            observation.diagnosis = Some(context.world.diagnose(request).await);
+            let guest = observation.history.guest.as_mut();
+            let diagnosis = match guest.as_ref().and_then(|guest| guest.diagnosis.clone()) {
+                Some(known) => *known,
+                None => context.world.diagnose(request).await,
+            };
+            guest.into_iter().for_each(|guest| guest.diagnosis = Some(diagnosis.clone().into()));
+            observation.diagnosis = Some(diagnosis);
+        }
+        Need::Bootstrap => {
+            observation.bootstrap = Some(read_bootstrap(context, &observation.vm).await?);
         }
     }
     Ok(())
@@ -285,15 +308,20 @@ async fn prepare(
     {
         return obstacle(problem.message, Some(at));
     }
+    match read_bootstrap(context, vm).await? {
+        Ok(bootstrap) => Ok(Ok(Preparation { plan, bootstrap })),
+        Err(why) => obstacle(why, Some(context.now() + BOOTSTRAP_RETRY)),
+    }
+}
+
+async fn read_bootstrap(
+    context: &Context<impl World>,
+    vm: &VSphereVM,
+) -> Result<Result<Bootstrap, String>, ApiError> {
     let name = vm.spec.bootstrap_ref.as_ref().map_or("", |secret| &secret.name);
     let secret = context.world.read(&Key::beside(vm, name)).await?;
-    match Bootstrap::from_secret(secret.as_ref()) {
-        Ok(bootstrap) => Ok(Ok(Preparation { plan, bootstrap })),
-        Err(why) => obstacle(
-            format!("The bootstrap Secret {name} {why}"),
-            Some(context.now() + BOOTSTRAP_RETRY),
-        ),
-    }
+    Ok(Bootstrap::from_secret(secret.as_ref())
+        .map_err(|why| format!("The bootstrap Secret {name} {why}")))
 }
 
 /// A machine's disk holds its cluster's keys, so only a template, or a VM that is kept as one, is cloned.

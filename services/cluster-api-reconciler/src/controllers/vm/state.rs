@@ -9,10 +9,10 @@ use mooring_api::{external::capi, v1beta2::VSphereVM};
 use mooring_proto::v1::{ErrorReason, Problem, operation::Kind};
 use parking_lot::Mutex;
 
-use super::phases::memberships::Memberships;
+use super::{phases::memberships::Memberships, steady_guest::SteadyGuest};
 use crate::{
     rules::{absence::Finding, permit::LEASE},
-    runtime::time::BackOff,
+    runtime::time::{BackOff, earliest},
     state::Key,
 };
 
@@ -43,6 +43,8 @@ pub struct History {
     pub gone_since: Option<Timestamp>,
     pub attempt: Option<Attempt>,
     pub memberships: Memberships,
+    /// Set while a provisioned VM runs.
+    pub guest: Option<SteadyGuest>,
     /// Lookups in a row that failed in a way whose end no event may tell of.
     pub(super) failed_lookups: u32,
 }
@@ -124,7 +126,8 @@ impl History {
     }
 
     pub fn look_again_at(&self, now: Timestamp) -> Option<Timestamp> {
-        (self.failed_lookups > 0).then(|| now + RETRY.after(self.failed_lookups))
+        let retry = (self.failed_lookups > 0).then(|| now + RETRY.after(self.failed_lookups));
+        earliest(retry, self.guest.as_ref().and_then(|guest| guest.held_until))
     }
 
     pub fn sent(&mut self, kind: ChangeKind, refusal: Option<Problem>, now: Timestamp) {

@@ -279,6 +279,17 @@ fn a_bios_uuid_alone_does_not_select_a_marked_copy() {
 }
 
 #[test]
+fn the_end_of_a_marked_copy_says_nothing_of_the_original() {
+    let mark = xml(&format!("<val><value>{}</value></val>", crate::mark::encode(uuid(2), "me")));
+    let marked = modify("vm-7", vec![(r#"config.extraConfig["mooring.mark"]"#, mark)]);
+    for (instance, expected) in [(9, "missing []"), (2, "destroyed")] {
+        let mut world = World::with(&[vm("vm-7", 1, instance), marked.clone()]);
+        world.hears(&[task("t", "destroy", "vm-7", "success")]);
+        assert_eq!(answer_with(&world, &by_bios_alone(), nothing_there), expected);
+    }
+}
+
+#[test]
 fn a_break_in_the_watch_erases_no_doubt() {
     let mut world = World::with(&[ours()]);
     world.rebuilds("vcenter", &[task("t", "relocate", "vm-1", "success")]);

@@ -31,9 +31,12 @@ const (
 	InstanceUUID Kind = "instance-uuid"
 	Refuse       Kind = "refuse"
 	Restart      Kind = "restart"
+	NoNews       Kind = "no-news"
+	EndlessPages Kind = "endless-pages"
+	StallReply   Kind = "stall-reply"
 )
 
-var callKinds = []Kind{Delay, Hang, Unavailable, Redirect, Reset, DropRequest, LoseReply, HoldReply, SOAPFault}
+var callKinds = []Kind{Delay, Hang, Unavailable, Redirect, Reset, DropRequest, LoseReply, HoldReply, SOAPFault, NoNews, EndlessPages, StallReply}
 
 // Fault is one rule of misbehaviour.
 type Fault struct {
@@ -45,9 +48,11 @@ type Fault struct {
 	Nth   int `json:"nth,omitempty"`
 	Count int `json:"count,omitempty"`
 	// Millis is how long a delay, a slow task or an outage lasts; 0 means until cleared.
+	// For Unavailable, it is the Retry-After.
 	Millis int `json:"millis,omitempty"`
 	// Name is the vSphere fault type to answer with.
-	Name      string `json:"name,omitempty"`
+	Name string `json:"name,omitempty"`
+	// In a SOAP fault's Message, "{request}" stands for the request.
 	Message   string `json:"message,omitempty"`
 	Privilege string `json:"privilege,omitempty"`
 	// VM is the name of the VM to hide, and From is where: searches, reads, updates.

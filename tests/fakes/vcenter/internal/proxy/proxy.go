@@ -15,6 +15,8 @@ import (
 	"net/http/httptest"
 	"runtime/debug"
 	"slices"
+	"strconv"
+	"strings"
 	"sync"
 	"time"
 
@@ -158,12 +160,19 @@ func (p *Proxy) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	case DropRequest:
 		panic(http.ErrAbortHandler)
 	case Unavailable:
+		if fault.Millis > 0 {
+			w.Header().Set("Retry-After", strconv.Itoa(fault.Millis/1000))
+		}
 		http.Error(w, "no healthy upstream", http.StatusServiceUnavailable)
 		return
 	case Redirect:
 		http.Redirect(w, r, r.URL.Path+"/elsewhere", http.StatusTemporaryRedirect)
 		return
+	case NoNews, EndlessPages, StallReply:
+		answerWithoutEnd(w, r, fault)
+		return
 	case SOAPFault:
+		fault.Message = strings.ReplaceAll(fault.Message, "{request}", string(body))
 		writeFault(w, fault.Name, fault.methodFault(reference(call.Child("_this"))))
 		return
 	}

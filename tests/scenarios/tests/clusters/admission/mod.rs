@@ -35,6 +35,7 @@ pub async fn a_machine_is_mended_through_v1beta1_and_frozen_once_cloned(
 ) -> Result<()> {
     let (kube, old_machine) = (&env.kube, older(kind::VSPHERE_MACHINE));
     let cluster = env.bare_cluster("c").set("VSPHERE_TLS_THUMBPRINT", "").create().await?;
+    cluster.set("thumbprints", Some(&env.vcenter.trust.sha256)).await?;
     is_refused(cluster.add_machine("bad", json!({"pciDevices": [{}]})), "spec.pciDevices[0]")
         .await?;
     let written = json!({

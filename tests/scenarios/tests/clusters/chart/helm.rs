@@ -6,7 +6,7 @@ use anyhow::{Context, Result};
 use mooring_lab::{
     Chart, capv_crds,
     kubernetes::{BareApi, Kind, Kube, kind},
-    output, repository, tools,
+    output, product, repository, tools,
 };
 use serde_json::{Value, json};
 use tokio::process::Command;
@@ -56,7 +56,8 @@ pub async fn an_upgrade_keeps_certificates_and_an_uninstall_keeps_objects(
     assert_ne!(new_pods["mooring-gateway"], pods["mooring-gateway"], "it must learn of the client");
     assert_eq!(new_pods["mooring-reconciler"], pods["mooring-reconciler"]);
 
-    run(api, kube, &["uninstall", "mooring"]).await?;
+    the_uninstall_waits_for_its_check(api, kube).await?;
+    run(api, kube, &["uninstall", "mooring", "--no-hooks"]).await?;
     for kind in [DEPLOYMENT, kind::SECRET, kind::SERVICE, HOOKS[0], HOOKS[1]] {
         assert_eq!(kube.names(kind).await?, [""; 0], "{kind}");
     }
@@ -98,7 +99,7 @@ pub async fn capv_s_definitions_are_adopted_and_handed_back(api: &BareApi) -> Re
     has_the_current_definitions(kube).await?;
     assert_eq!(*kube.get(kind::VSPHERE_CLUSTER_IDENTITY, "kept").await?, identity);
 
-    run(api, kube, &["uninstall", "mooring"]).await?;
+    run(api, kube, &["uninstall", "mooring", "--no-hooks"]).await?;
     let manifest = api.directory.join("capv.json");
     fs::write(&manifest, json!({"apiVersion": "v1", "kind": "List", "items": crds}).to_string())?;
     let mut kubectl = tools::command("kubectl").await?;
@@ -110,6 +111,23 @@ pub async fn capv_s_definitions_are_adopted_and_handed_back(api: &BareApi) -> Re
     assert_eq!(back.text("/spec/conversion/webhook/clientConfig/service/name"), service["name"]);
     assert_eq!(*kube.get(kind::VSPHERE_CLUSTER_IDENTITY, "kept").await?, identity);
     Ok(())
+}
+
+/// No Job runs here, so the check never passes.
+async fn the_uninstall_waits_for_its_check(api: &BareApi, kube: &Kube) -> Result<()> {
+    let refusal = run(api, kube, &["uninstall", "mooring", "--timeout=2s"]).await.unwrap_err();
+    assert!(refusal.to_string().contains("mooring-uninstall-check"), "{refusal}");
+    assert_eq!(pod_templates(kube).await?.len(), 2);
+    run(api, kube, &["rollback", "mooring", "2"]).await?;
+
+    let job = kube.get(Kind::new("batch/v1", "Job"), "mooring-uninstall-check").await?;
+    let pod = &job["spec"]["template"];
+    kube.create(&POD.object("check", pod.clone())).await.context("as a restricted pod")?;
+    let words: Vec<String> =
+        serde_json::from_value(pod["spec"]["containers"][0]["command"].clone())?;
+    assert!(words.contains(&"--to-capv".to_owned()), "{words:?}");
+    let mut check = Command::new(product(&words[0])?);
+    output(check.args(&words[1..]).env_clear().env("KUBECONFIG", &api.kubeconfig)).await.map(drop)
 }
 
 async fn pod_templates(kube: &Kube) -> Result<BTreeMap<String, Value>> {

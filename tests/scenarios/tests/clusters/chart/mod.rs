@@ -1,5 +1,6 @@
 //! What only the chart's own scenarios show. All the others run on its rendering too.
 
+mod certificates;
 mod helm;
 mod monitoring;
 mod rights;
@@ -10,6 +11,8 @@ use mooring_lab::{Scenario, capv_directory, scenarios, tools};
 pub fn scenarios() -> Vec<Scenario> {
     let mut all = scenarios![
         helm::an_upgrade_keeps_certificates_and_an_uninstall_keeps_objects,
+        certificates::two_renderings_are_equal_and_hold_no_key,
+        certificates::the_pod_makes_the_certificates_once_with_its_own_rights,
         monitoring::every_metric_that_is_named_is_served,
         rights::the_pod_can_run_doctor_and_a_client_only_what_it_was_given,
         values::mistakes_are_refused_by_name,

@@ -31,11 +31,11 @@ pub async fn cert_manager_is_asked_for_every_certificate(_: &TempDirEnv) -> Resu
     assert_eq!(chart.all("Secret").count(), 0);
     assert!(!json!(chart.objects).to_string().contains("\"caBundle\""));
 
-    let by_helm = Chart::of_the_lab().await?;
-    let secrets = by_helm.all("Secret").filter(|secret| secret["type"] == "kubernetes.io/tls");
-    let names: Vec<_> = secrets.filter_map(|secret| secret["metadata"]["name"].as_str()).collect();
-    assert_eq!(names.len(), 4);
-    for name in names {
+    let by_the_pod = Chart::of_the_lab().await?.files("ConfigMap", "mooring-certificates")?;
+    let plan: Value = serde_json::from_slice(&by_the_pod["plan.json"])?;
+    let leaves = plan["leaves"].as_object().context("no leaves")?;
+    assert_eq!(leaves.len(), 3);
+    for name in leaves.keys().map(String::as_str).chain(["mooring-ca"]) {
         let spec = &chart.get("Certificate", name)?["spec"];
         assert_eq!(spec["secretName"], name);
         chart.get("Issuer", spec["issuerRef"]["name"].as_str().context("no issuer")?)?;
@@ -80,7 +80,7 @@ pub async fn values_reach_the_objects_as_written(_: &TempDirEnv) -> Result<()> {
         assert_eq!(chart.get("NetworkPolicy", name)?["spec"]["ingress"][1]["from"], json!([peer]));
     }
     let policy = &chart.get("NetworkPolicy", "mooring-gateway")?["spec"];
-    assert_eq!(policy["ingress"][0]["from"][1], peer);
+    assert_eq!(policy["ingress"][0]["from"][2], peer);
     assert_eq!(chart.get("PrometheusRule", "mooring")?["metadata"]["labels"]["release"], "on");
     let file: Value =
         serde_json::from_slice(&chart.files("ConfigMap", "mooring-gateway")?["gateway.yaml"])?;

@@ -1,9 +1,17 @@
 //! How a cluster logs in to its vCenter, and which certificate it trusts.
 
+mod certificates;
 mod rotation;
+mod sessions;
 mod sources;
 
-use mooring_lab::Scenario;
+use anyhow::{Context, Result};
+use mooring_lab::{
+    ClusterEnv, Scenario,
+    kubernetes::{Condition, kind},
+    output, tools,
+};
+use tokio::process::Command;
 
 pub fn scenarios() -> Vec<Scenario> {
     mooring_lab::scenarios![
@@ -11,7 +19,31 @@ pub fn scenarios() -> Vec<Scenario> {
         rotation::work_resumes_after_vcenter_restarts,
         rotation::a_renewed_certificate_is_trusted_in_one_place,
         sources::an_identity_serves_only_its_namespaces_and_outlasts_its_users,
-        sources::a_cluster_with_no_identity_uses_the_default_file,
-        sources::a_certificate_is_trusted_by_a_bundle_or_by_any_pin,
+        sources::the_default_password_goes_only_to_listed_servers,
+        sources::servers_in_use_are_listed_at_the_first_start_alone,
+        certificates::a_new_cluster_sends_no_password_past_an_unknown_certificate,
+        certificates::the_check_is_skipped_only_by_a_setting_that_a_flag_forbids,
+        certificates::a_cluster_from_before_pins_the_first_certificate_and_no_other,
+        certificates::a_certificate_is_trusted_by_a_bundle_or_by_any_pin,
+        sessions::a_cluster_deleted_during_its_login_is_logged_out,
+        sessions::two_spellings_of_a_server_share_one_session,
     ]
+}
+
+async fn refused(env: &ClusterEnv, cluster: &str, words: &[&str]) -> Result<Condition> {
+    env.kube.complaint(kind::VSPHERE_CLUSTER, cluster, "VCenterAvailable", words).await
+}
+
+async fn logged_in(env: &ClusterEnv, cluster: &str) -> Result<()> {
+    env.kube.condition(kind::VSPHERE_CLUSTER, cluster, "VCenterAvailable", "True").await.map(drop)
+}
+
+/// Pastes a condition's kubectl command into an administrator's shell.
+async fn follow_the_advice(env: &ClusterEnv, condition: &Condition) -> Result<()> {
+    let (_, arguments) = condition.message.split_once("Command: kubectl ").context("no command")?;
+    let mut shell = Command::new("sh");
+    shell
+        .args(["-c", &format!(r#""$0" --cache-dir= {arguments}"#)])
+        .arg(tools::path("kubectl").await?);
+    output(shell.env("KUBECONFIG", &env.management.kubeconfig)).await.map(drop)
 }

@@ -1,18 +1,17 @@
-//! Where a cluster's credentials come from, and which vCenter they are shown to.
+//! Where a cluster's credentials come from, and which servers shared ones may go to.
 
-use std::fs;
+use std::{fs, path::PathBuf};
 
 use anyhow::Result;
-use mooring_lab::{ClusterEnv, kubernetes::kind, vcenter::CLUSTER_USER};
+use mooring_lab::{
+    Chart, ClusterEnv, ClusterPlan,
+    kubernetes::kind,
+    vcenter::{CLUSTER_USER, VCenter},
+};
 use serde_json::json;
+use uuid::Uuid;
 
-async fn refused(env: &ClusterEnv, words: &[&str]) -> Result<()> {
-    env.kube.complaint(kind::VSPHERE_CLUSTER, "c", "VCenterAvailable", words).await.map(drop)
-}
-
-async fn logged_in(env: &ClusterEnv) -> Result<()> {
-    env.kube.condition(kind::VSPHERE_CLUSTER, "c", "VCenterAvailable", "True").await.map(drop)
-}
+use super::{follow_the_advice, logged_in, refused};
 
 pub async fn an_identity_serves_only_its_namespaces_and_outlasts_its_users(
     env: &ClusterEnv,
@@ -25,12 +24,12 @@ pub async fn an_identity_serves_only_its_namespaces_and_outlasts_its_users(
         .patch(kind::VSPHERE_CLUSTER, json!({"spec": {"identityRef": identity}}))
         .create()
         .await?;
-    refused(env, &[name, "does not exist"]).await?;
+    refused(env, "c", &[name, "does not exist"]).await?;
 
     let allowed = json!({"selector": {"matchLabels": {"team": name}}});
     let spec = json!({"secretName": name, "allowedNamespaces": allowed});
     env.kube.create(&kind::VSPHERE_CLUSTER_IDENTITY.object(name, json!({"spec": spec}))).await?;
-    refused(env, &["allowedNamespaces"]).await?;
+    refused(env, "c", &["allowedNamespaces"]).await?;
     env.kube.patch(kind::NAMESPACE, name, json!({"metadata": {"labels": {"team": name}}})).await?;
     env.kube.complaint(kind::VSPHERE_CLUSTER_IDENTITY, name, "Available", &["default/"]).await?;
     assert!(env.vcenter.calls().await?.is_empty());
@@ -39,6 +38,9 @@ pub async fn an_identity_serves_only_its_namespaces_and_outlasts_its_users(
     let login = json!({"stringData": {"username": CLUSTER_USER.name, "password": password}});
     provider.create(&kind::SECRET.object(name, login)).await?;
     env.kube.condition(kind::VSPHERE_CLUSTER_IDENTITY, name, "Available", "True").await?;
+    let refusal = refused(env, "c", &["not listed", &env.vcenter.address]).await?;
+    assert!(refusal.reason == "ServerNotListed" && env.vcenter.calls().await?.is_empty());
+    follow_the_advice(env, &refusal).await?;
     cluster.provision("m").await?;
 
     // Deleted first, as by `kubectl delete -f`, it still serves to destroy the VM.
@@ -51,37 +53,69 @@ pub async fn an_identity_serves_only_its_namespaces_and_outlasts_its_users(
     env.nothing_left().await
 }
 
-pub async fn a_cluster_with_no_identity_uses_the_default_file(env: &ClusterEnv) -> Result<()> {
+async fn use_the_default_file(env: &ClusterEnv) -> Result<PathBuf> {
     let file = env.directory.join("credentials.yaml");
     env.reconciler.restart_with(&[&format!("--credentials-file={}", file.display())]).await?;
-    let unnamed = json!({"spec": {"identityRef": null}});
-    let cluster = env.bare_cluster("c").patch(kind::VSPHERE_CLUSTER, unnamed).create().await?;
-    refused(env, &["credentials.yaml", "cannot be read"]).await?;
+    Ok(file)
+}
 
+fn default_login() -> String {
     let (username, password) = (CLUSTER_USER.name, CLUSTER_USER.password);
-    fs::write(&file, format!("\u{feff}username: {username}\r\npassword: '{password}'\r\n"))?;
+    format!("\u{feff}username: {username}\r\npassword: '{password}'\r\n")
+}
+
+fn with_no_identity<'a>(env: &'a ClusterEnv, name: &str) -> ClusterPlan<'a> {
+    env.bare_cluster(name).patch(kind::VSPHERE_CLUSTER, json!({"spec": {"identityRef": null}}))
+}
+
+pub async fn the_default_password_goes_only_to_listed_servers(env: &ClusterEnv) -> Result<()> {
+    let file = use_the_default_file(env).await?;
+    let cluster = with_no_identity(env, "c").create().await?;
+    refused(env, "c", &["credentials.yaml", "cannot be read"]).await?;
+
+    fs::write(&file, default_login())?;
+    let refusal = refused(env, "c", &["not listed", &env.vcenter.address]).await?;
+    assert!(env.vcenter.calls().await?.is_empty());
+    follow_the_advice(env, &refusal).await?;
     cluster.provision("m").await.map(drop)
 }
 
-pub async fn a_certificate_is_trusted_by_a_bundle_or_by_any_pin(env: &ClusterEnv) -> Result<()> {
-    let unpinned = json!({"spec": {"thumbprint": null}});
-    let cluster = env.bare_cluster("c").patch(kind::VSPHERE_CLUSTER, unpinned).create().await?;
-    logged_in(env).await?;
-    env.kube.complaint(kind::VSPHERE_CLUSTER, "c", "CertificateVerified", &["thumbprint"]).await?;
+pub async fn servers_in_use_are_listed_at_the_first_start_alone(env: &ClusterEnv) -> Result<()> {
+    let file = use_the_default_file(env).await?;
+    fs::write(&file, format!("{}servers: ['{}']\r\n", default_login(), env.vcenter.address))?;
+    let cluster = with_no_identity(env, "c").create().await?;
+    cluster.provision("before").await?;
 
-    env.reconciler.restart_with(&["--require-certificate-check"]).await?;
-    refused(env, &["thumbprint", &env.vcenter.trust.sha1]).await?;
+    // As an earlier release, or CAPV, leaves things.
+    env.reconciler.stop().await?;
+    fs::write(&file, default_login())?;
+    let record = format!("mooring-credential-servers.{}", env.kube.namespace);
+    env.kube.in_namespace(Chart::NAMESPACE).delete(kind::CONFIG_MAP, &record).await?;
+    env.reconciler.start().await?;
+    cluster.provision("after").await?;
 
-    let typed = env.vcenter.trust.sha256.replace(':', "").to_lowercase();
-    cluster.set("thumbprints", Some(&format!("{}, {typed}\n", ["AB"; 20].join(":")))).await?;
-    logged_in(env).await?;
+    // A tenant's cluster that seems to have a VM is there at the next start.
+    env.reconciler.stop().await?;
+    let tenants = VCenter::start(&env.directory, &[]).await?;
+    let plan = with_no_identity(env, "thief").set("VSPHERE_SERVER", &tenants.address);
+    let thief = plan.set("VSPHERE_TLS_THUMBPRINT", &tenants.trust.sha1).create().await?;
+    let spec = json!({"template": "t", "network": {"devices": []}, "biosUUID": Uuid::new_v4()});
+    thief.add(kind::VSPHERE_VM, "forged", json!({"spec": spec})).await?;
+    env.reconciler.start().await?;
+    refused(env, "thief", &["not listed"]).await?;
+    assert!(tenants.calls().await?.is_empty());
+    logged_in(env, "c").await?;
 
-    cluster.set("ca-bundle", Some("not a certificate")).await?;
-    refused(env, &["ca-bundle", "PEM"]).await?;
-    env.vcenter.renew_certificate().await?;
-    cluster.set("ca-bundle", Some(&env.vcenter.trust.ca.replace('\n', "\r\n"))).await?;
-    cluster.provision("m").await?;
-    let own = env.kube.get(kind::VSPHERE_CLUSTER, "c").await?;
-    assert!(own.has("CertificateVerified", "False").is_err());
+    // Nor does a start with no record list a server that a paused cluster was pointed at.
+    cluster.set_paused(true).await?;
+    env.kube.condition(kind::VSPHERE_CLUSTER, "c", "Paused", "True").await?;
+    let pointed = json!({"spec": {"server": tenants.address, "thumbprint": tenants.trust.sha1}});
+    env.kube.patch(kind::VSPHERE_CLUSTER, "c", pointed).await?;
+    env.reconciler.stop().await?;
+    env.kube.in_namespace(Chart::NAMESPACE).delete(kind::CONFIG_MAP, &record).await?;
+    env.reconciler.start().await?;
+    cluster.set_paused(false).await?;
+    refused(env, "c", &["not listed"]).await?;
+    assert!(tenants.calls().await?.is_empty());
     Ok(())
 }

@@ -11,12 +11,10 @@ use mooring_lab::{
 };
 use serde_json::json;
 
+use crate::support::ELECTING;
+
 const LEADER_LEASE: &str = "capv-controller-manager-runtime";
-const ELECTING: &[&str] = &[
-    "--leader-elect=true",
-    "--leader-elect-lease-duration=40s",
-    "--leader-elect-renew-deadline=35s",
-];
+
 /// Many times what a reconciler that is free to act takes to do so.
 const RESTRAINT: Duration = Duration::from_secs(4);
 
@@ -135,4 +133,22 @@ pub async fn a_gateway_that_is_throttled_or_killed_amid_clones_costs_nothing(
     }
     assert_eq!(env.vcenter.vm_names().await?, names);
     second.gateway.stop().await
+}
+
+pub async fn one_with_a_lease_in_another_namespace_waits_too(env: &ClusterEnv) -> Result<()> {
+    env.reconciler.restart_with(ELECTING).await?;
+    env.reconciler.shows("mooring_leader", 1).await?;
+    let elsewhere = format!("{}-2", env.kube.namespace);
+    env.kube.create(&kind::NAMESPACE.object(&elsewhere, json!({}))).await?;
+    // As under Compose.
+    let kubeconfig = format!("--kubeconfig={}", env.management.kubeconfig);
+    let namespace = format!("--leader-election-namespace={elsewhere}");
+    let outside = env.another_reconciler("outside")?;
+    outside.restart_with(&[ELECTING, &[&kubeconfig, &namespace]].concat()).await?;
+    outside.logs(&["does not lead", &env.kube.namespace]).await?;
+    assert!(env.kube.in_namespace(&elsewhere).names(kind::LEASE).await?.is_empty());
+
+    env.reconciler.stop().await?;
+    outside.shows("mooring_leader", 1).await?;
+    outside.stop().await
 }

@@ -144,7 +144,7 @@ pub async fn a_machine_s_life_is_three_traces_in_jaeger_and_holds_no_secret(
         Value::from(jaeger.everything().await?).to_string(),
         std::fs::read_to_string(env.directory.join("state.json"))?,
     );
-    assert!(!traces.contains("WaitForUpdatesEx") && traces.contains("bad value [value]"));
+    assert!(!traces.contains("WaitForUpdatesEx") && traces.contains("bad value [hidden]"));
     assert!(
         [env.gateway.log()?, env.reconciler.log()?]
             .iter()

@@ -108,9 +108,11 @@ pub async fn a_field_that_has_no_effect_earns_a_warning(env: &ClusterEnv) -> Res
     assert_eq!(cluster.provisioned("linked").await?.disks_gib, [20]);
     env.kube.event("linked", "FieldHasNoEffect", &["50 GiB is ignored"]).await?;
 
-    cluster.add_machine("full", json!({"diskGiB": 50, "snapshot": "golden"})).await?;
+    cluster
+        .add_machine("full", json!({"diskGiB": 50, "snapshot": "golden", "cloneMode": "fullClone"}))
+        .await?;
     assert_eq!(cluster.provisioned("full").await?.disks_gib, [50]);
-    env.kube.event("full", "FieldHasNoEffect", &["golden", "this is a full clone"]).await?;
+    env.kube.event("full", "FieldHasNoEffect", &["golden", "not used by a full clone"]).await?;
 
     for (name, mode) in [("linked", "linkedClone"), ("full", "fullClone")] {
         assert_eq!(env.kube.get(kind::VSPHERE_VM, name).await?.text("/status/cloneMode"), mode);
@@ -190,4 +192,17 @@ async fn so_many_say(env: &ClusterEnv, count: u64, words: &str) -> Result<()> {
         Ok(())
     })
     .await
+}
+
+pub async fn a_vm_with_other_contents_or_no_encryption_never_runs(env: &ClusterEnv) -> Result<()> {
+    let cluster = env.bare_cluster("c").create().await?;
+    cluster.add_machine("unlinked", json!({"snapshot": "golden"})).await?;
+    let policy = json!({"cloneMode": "fullClone", "cryptoProfile": "VM Encryption Policy"});
+    cluster.add_machine("plain", policy).await?;
+    for (name, words) in [("unlinked", "no snapshot \"golden\""), ("plain", "is not encrypted")] {
+        env.kube.complaint(kind::VSPHERE_MACHINE, name, "Ready", &[words]).await?;
+    }
+    assert_eq!(env.vcenter.vm_names().await?, ["plain"]);
+    assert_eq!(calls_of(env, "PowerOnVM_Task").await?, 0);
+    Ok(())
 }

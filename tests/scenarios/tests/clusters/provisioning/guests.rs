@@ -1,6 +1,7 @@
 //! What a guest is given, and what is learnt from it.
 
 use anyhow::{Context, Result, ensure};
+use base64::{Engine, engine::general_purpose::STANDARD};
 use mooring_lab::{ClusterEnv, eventually, kubernetes::kind, vcenter::Behaviour};
 use serde_json::json;
 
@@ -87,4 +88,21 @@ async fn machine_has_address(env: &ClusterEnv, machine: &str, address: &str) -> 
         Ok(())
     })
     .await
+}
+
+pub async fn only_what_each_boot_reads_stays_in_guestinfo(env: &ClusterEnv) -> Result<()> {
+    let commands = json!({"spec": {"kubeadmConfigSpec": {"bootCommands": ["echo each boot"]}}});
+    let _cluster = env.cluster("c").patch(kind::KUBEADM_CONTROL_PLANE, commands).create().await?;
+    let kept = eventually("the cluster's keys to leave guestinfo", async || {
+        let vm = env.vcenter.vms().await?.pop().context("no VM")?;
+        let data =
+            STANDARD.decode(vm.extra_config.get("guestinfo.userdata").context("no data")?)?;
+        let data = String::from_utf8(data)?;
+        ensure!(!data.contains("PRIVATE KEY"), "the keys are there");
+        Ok(data)
+    })
+    .await?;
+    assert!(kept.contains("#cloud-config\n") && kept.contains("echo each boot"), "{kept}");
+    assert!(!kept.contains("kubeadm"), "{kept}");
+    Ok(())
 }

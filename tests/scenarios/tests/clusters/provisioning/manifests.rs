@@ -3,10 +3,12 @@
 use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
+use base64::{Engine, engine::general_purpose::STANDARD};
 use mooring_lab::{
     ClusterEnv, Scenario, capv_directory, eventually,
-    kubernetes::{AddressPool, Kind, kind},
+    kubernetes::{AddressPool, Kind, Kube, kind},
     repository,
+    vcenter::CLUSTER_USER,
 };
 use serde_json::{Value, json};
 
@@ -88,6 +90,7 @@ async fn play(env: &ClusterEnv, source: &str, flavor: &str) -> Result<()> {
         let (daemon_set, name) =
             (Kind::new("apps/v1", "DaemonSet"), "vsphere-cloud-controller-manager");
         eventually("the cloud provider", async || system.get(daemon_set, name).await).await?;
+        the_cloud_provider_has_an_account_of_its_own(&system).await?;
         eventually("a health check with our remedy to watch both machines", async || {
             let mut watched = 0;
             for check in env.kube.list(kind::MACHINE_HEALTH_CHECK).await? {
@@ -95,6 +98,8 @@ async fn play(env: &ClusterEnv, source: &str, flavor: &str) -> Result<()> {
                     check["spec"]["remediation"]["templateRef"]["kind"],
                     kind::VSPHERE_REMEDIATION_TEMPLATE.name
                 );
+                let symptoms = check["spec"]["checks"]["unhealthyNodeConditions"].to_string();
+                assert!(!symptoms.contains("False"), "a Node with no CNI is not ready: {symptoms}");
                 watched += check["status"]["expectedMachines"].as_u64().unwrap_or(0);
             }
             ensure!(watched == 2, "{watched}");
@@ -105,6 +110,13 @@ async fn play(env: &ClusterEnv, source: &str, flavor: &str) -> Result<()> {
     if flavor == "topology" {
         only_a_change_to_the_class_replaces_a_template(env).await?;
     }
+    Ok(())
+}
+
+async fn the_cloud_provider_has_an_account_of_its_own(system: &Kube) -> Result<()> {
+    let secret = system.get(kind::SECRET, "vsphere-cloud-config").await?;
+    let file = String::from_utf8(STANDARD.decode(secret.text("/data/vsphere.conf"))?)?;
+    assert!(file.contains("read-only") && !file.contains(CLUSTER_USER.password));
     Ok(())
 }
 

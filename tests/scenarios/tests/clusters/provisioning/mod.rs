@@ -22,6 +22,8 @@ pub fn scenarios() -> Vec<Scenario> {
         clones::each_mistyped_locator_is_named_until_mended,
         clones::a_missing_privilege_is_named_until_granted,
         clones::a_field_that_has_no_effect_earns_a_warning,
+        clones::a_vm_with_other_contents_or_no_encryption_never_runs,
+        guests::only_what_each_boot_reads_stays_in_guestinfo,
         budget::a_machine_stays_within_its_budget_and_an_idle_one_is_free,
         addresses::a_pool_address_is_held_until_its_vm_is_gone,
         addresses::a_rebound_claim_is_reported_and_a_machine_outlasts_its_claims,

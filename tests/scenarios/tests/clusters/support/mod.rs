@@ -25,6 +25,13 @@ pub const HASTY: [&str; 5] = [
     "--node-lease-timeout=2m",
 ];
 
+/// With a term that a busy machine does not outlast.
+pub const ELECTING: &[&str] = &[
+    "--leader-elect=true",
+    "--leader-elect-lease-duration=40s",
+    "--leader-elect-renew-deadline=35s",
+];
+
 /// Runs govc with the words of a line.
 pub async fn govc(env: &ClusterEnv, line: &str) -> Result<String> {
     env.vcenter.govc(&line.split_whitespace().collect::<Vec<_>>()).await

@@ -49,7 +49,7 @@ pub async fn doctor_tells_what_mooring_would_do_and_changes_nothing(
     assert_eq!(report["provider"], "capv");
     let findings = report["findings"].as_array().context("no findings")?;
     let expected = [
-        ("VSphereCluster/demo".into(), "CertificateNotVerified", "It connects too"),
+        ("VSphereCluster/demo".into(), "CertificateNotVerified", "It pins the first certificate"),
         (format!("Machine/{destroyed}"), "VMNotFound", "turns not Ready"),
         (format!("Machine/{stopped}"), "PoweredOff", "It is left off"),
         (format!("Machine/{renamed}"), "VMUncertain", "None of them is changed"),

@@ -306,3 +306,18 @@ fn a_restart_expires_in_the_gateway() {
     let VmAct::Reset(request) = permit.into_act() else { panic!() };
     assert_eq!(request.lease.unwrap().seconds, 20);
 }
+
+#[test]
+fn a_node_that_lacks_only_a_cni_is_neither_restarted_nor_replaced() {
+    const NO_CNI: &str = "container runtime network not ready: NetworkReady=false";
+    let outcome_with = |restarted_ago, message: String| {
+        let mut view = asked(0, restarted_ago);
+        answers(&mut view, "False");
+        edit(&mut view.workload).nodes[0].conditions[0].message = message;
+        outcome(&view)
+    };
+    for (restarted_ago, remedy) in [(None, "restart m0"), (Some(300), "delete m0")] {
+        assert_eq!(outcome_with(restarted_ago, format!("[PLEG is not healthy, {NO_CNI}]")), remedy);
+        assert_ne!(outcome_with(restarted_ago, NO_CNI.into()), remedy);
+    }
+}

@@ -29,6 +29,7 @@ use crate::{
     rules::{
         absence::Verdict,
         clone_spec::{cpus, memory_mib},
+        vcenter_access,
     },
     runtime::world::{Event, Harmless},
 };
@@ -74,20 +75,17 @@ pub fn clone(situation: &Situation) -> Step {
     let save = situation.saved(&attempted(situation, plan, bootstrap));
     let first = record.stage == Stage::NotAttempted;
     Step { progress: cloning, ..Step::doing(Action::SaveAndClone(save, Box::new(request))) }
-        .telling(warnings(situation, plan, bootstrap).into_iter().filter(|_| first))
+        .telling(warnings(situation, plan).into_iter().filter(|_| first))
 }
 
-fn warnings(situation: &Situation, plan: &ClonePlan, bootstrap: &Bootstrap) -> Vec<Event> {
+fn warnings(situation: &Situation, plan: &ClonePlan) -> Vec<Event> {
     let vm = situation.vm;
     let mut events: Vec<_> =
         plan.warnings.iter().map(|text| Event::new(vm, Reason::FieldHasNoEffect, text)).collect();
     events.extend(unused_thumbprint(situation));
     let unit = hardware::mistaken_unit(&vm.spec.vm);
     events.extend(unit.map(|note| Event::new(vm, Reason::FieldLooksWrong, note)));
-    if situation.settings.wipe_bootstrap_data && bootstrap.disposable_key().is_none() {
-        let note = "The bootstrap data will stay in guestinfo: it has commands for every boot";
-        events.push(Event::new(vm, Reason::BootstrapDataNotWiped, note));
-    }
+
     events
 }
 
@@ -121,7 +119,7 @@ pub fn waiting_for_owner() -> Step {
 }
 
 pub fn waiting_for_vcenter(cause: &Problem) -> Step {
-    let wait = Wait::on(format!("vCenter is not available: {cause}"));
+    let wait = vcenter_access::wait_for(format!("vCenter is not available: {cause}"), cause);
     Step::waiting(Reason::WaitingForVCenter, wait.then("Provisioning goes on when it is"))
 }
 
@@ -177,6 +175,7 @@ fn attempted(situation: &Situation, plan: &ClonePlan, bootstrap: &Bootstrap) -> 
         template: reference(&plan.template),
         snapshot: Some(plan.snapshot_reference.clone()).filter(|id| !id.is_empty()),
         to_wipe: bootstrap.disposable_key().map(str::to_owned),
+        to_trim: bootstrap.disposable_key().is_none(),
         seen_by: situation.vm.uid(),
         claimed_by: None,
         ..situation.record.clone()

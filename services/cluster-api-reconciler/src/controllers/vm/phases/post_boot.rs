@@ -1,7 +1,10 @@
 //! What is done once to a VM that already runs. A lookup shows neither tags nor guestinfo, so
 //! each counts as done when its own operation has succeeded, and is repeated if that is forgotten.
 
-use mooring_api::{status::reason::Reason, stored::vm_record::VmRecord};
+use mooring_api::{
+    status::{reason::Reason, wait::Wait},
+    stored::vm_record::VmRecord,
+};
 use mooring_proto::v1::{
     PowerOnVirtualMachineRequest, Prerequisites, ReconfigureVirtualMachineRequest, VirtualMachine,
     operation::{Kind, State},
@@ -11,8 +14,12 @@ use super::clone;
 use crate::{
     controllers::vm::{
         Action,
+        decide::Need,
         situation::Situation,
-        spec::{bootstrap, hardware},
+        spec::{
+            bootstrap::{self, Bootstrap},
+            hardware,
+        },
         state::ChangeKind,
         step::{Progress, Step},
     },
@@ -50,18 +57,47 @@ pub fn tag(situation: &Situation, found: &VirtualMachine, meanwhile: Progress) -
 /// or run a program in it, can read that. A guest whose Node has joined has no more use for it.
 pub fn wipe(situation: &Situation, found: &VirtualMachine) -> Option<Step> {
     let Situation { seen, vm, record, settings, .. } = situation;
-    let key = record.to_wipe.as_deref().filter(|key| bootstrap::is_user_data(key))?;
+    let key = record.to_wipe.as_deref().filter(|key| bootstrap::is_user_data(key));
     let has_joined = seen.family.machine.as_ref()?.status.node_ref.is_some();
-    if !settings.wipe_bootstrap_data || !has_joined || found.own_mark().is_none() {
+    if key.is_none() && !record.to_trim && !record.may_hold_data
+        || !settings.wipe_bootstrap_data
+        || !has_joined
+        || found.own_mark().is_none()
+    {
         return None;
     }
-    if has_succeeded(situation, WIPE) {
-        let wiped = VmRecord { to_wipe: None, ..record.clone() };
+    let needs_no_trim = record.may_hold_data
+        && matches!(&seen.bootstrap, Some(Ok(data)) if data.disposable_key().is_some());
+    if has_succeeded(situation, WIPE) || needs_no_trim {
+        let wiped =
+            VmRecord { to_wipe: None, to_trim: false, may_hold_data: false, ..record.clone() };
         return Some(Step::doing(Action::Save(situation.saved(&wiped))));
     }
+    let not_wiped = |wait: Wait| Event::new(*vm, Reason::BootstrapDataNotWiped, wait);
+    let because =
+        |why: &str| Wait::on(format!("The bootstrap data may still be in guestinfo: {why}"));
+    let extra_config = match (key, &seen.bootstrap) {
+        (Some(key), _) => bootstrap::removal(key),
+        (None, None) => return Some(Step::doing(Action::Observe(Need::Bootstrap))),
+        (None, Some(read)) => {
+            match read.as_ref().map_err(String::as_str).and_then(Bootstrap::trimmed) {
+                Ok(entries) => entries,
+                Err(why) => {
+                    let wait = because(&format!(
+                        "{why}. The command removes all of it, with what later boots would run"
+                    ));
+                    let command = format!(
+                        "govc vm.change -vm.uuid {} -e guestinfo.userdata=",
+                        found.bios_uuid
+                    );
+                    return Some(Step::default().telling([not_wiped(wait.command(command))]));
+                }
+            }
+        }
+    };
     let request = ReconfigureVirtualMachineRequest {
         request_id: format!("{WIPE}{}", seen.request_id),
-        extra_config: bootstrap::removal(key),
+        extra_config,
         ..Default::default()
     };
     let step = situation.change(
@@ -71,8 +107,5 @@ pub fn wipe(situation: &Situation, found: &VirtualMachine) -> Option<Step> {
     );
     // The machine is healthy, so no condition tells of this. Each new attempt does.
     let failure = situation.failure_of(Kind::Reconfigure).filter(|_| step.action.is_some());
-    Some(step.telling(failure.map(|problem| {
-        let note = format!("The bootstrap data is still in {key}: {problem}");
-        Event::new(*vm, Reason::BootstrapDataNotWiped, note)
-    })))
+    Some(step.telling(failure.map(|problem| not_wiped(because(&problem.message)))))
 }

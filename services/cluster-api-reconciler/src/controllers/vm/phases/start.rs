@@ -169,15 +169,21 @@ pub fn keep(situation: &Situation, found: &VirtualMachine) -> Step {
 
 /// Either can fail for good, and must not hold up the other while it backs off.
 fn chores(situation: &Situation, found: &VirtualMachine) -> Step {
-    let wipe = post_boot::wipe(situation, found)
-        .or_else(|| keeper::label_older_vm(situation, found))
-        .unwrap_or_default();
+    let wipe = match post_boot::wipe(situation, found) {
+        Some(step) if step.action.is_some() || step.events.is_empty() => step,
+        // One that only warns holds nothing up.
+        warning => keeper::label_older_vm(situation, found).or(warning).unwrap_or_default(),
+    };
     // DRS may move a VM that joins a module, so one that CAPV left out of them stays out.
     let had_one = situation.vm.status.as_ref().is_some_and(|status| status.module_uuid.is_some());
     let may_join = had_one || found.own_mark().is_some();
     let join = memberships::join_module(situation).filter(|_| may_join).unwrap_or_default();
     let requeue_at = earliest(wipe.requeue_at, join.requeue_at);
-    let step = if wipe.action.is_some() { wipe } else { join };
+    let step = if wipe.action.is_some() || join.action.is_none() && !wipe.events.is_empty() {
+        wipe
+    } else {
+        join
+    };
     Step { progress: Progress::Provisioned, requeue_at, ..step }
 }
 

@@ -6,6 +6,8 @@ use base64::{Engine, prelude::BASE64_STANDARD};
 use k8s_openapi::api::core::v1::Secret;
 use mooring_syntax::strip_bom_bytes;
 
+use super::every_boot;
+
 const CLOUD_INIT_KEY: &str = "guestinfo.userdata";
 const IGNITION_KEY: &str = "guestinfo.ignition.config.data";
 pub const METADATA_KEY: &str = "guestinfo.metadata";
@@ -15,7 +17,8 @@ pub const METADATA_KEY: &str = "guestinfo.metadata";
 pub struct Bootstrap {
     key: &'static str,
     encoded: String,
-    runs_at_every_boot: bool,
+    /// What later boots need. Ignition runs only once, but cloud-init reads guestinfo afresh each time.
+    for_every_boot: Option<String>,
 }
 
 impl fmt::Debug for Bootstrap {
@@ -42,16 +45,26 @@ impl Bootstrap {
         let value =
             field("value").filter(|value| !value.trim_ascii().is_empty()).ok_or("has no value")?;
         let data = plain(value);
-        let mut lines = data.split(|&byte| byte == b'\n');
-        let runs_at_every_boot =
-            key == CLOUD_INIT_KEY && lines.any(|line| line.starts_with(b"bootcmd:"));
-        Ok(Self { key, encoded: BASE64_STANDARD.encode(data), runs_at_every_boot })
+        let for_every_boot = every_boot::part_of(&data).filter(|_| key == CLOUD_INIT_KEY);
+        Ok(Self { key, encoded: BASE64_STANDARD.encode(data), for_every_boot })
     }
 
-    /// Its key, unless later boots need it. Ignition runs only once, but cloud-init reads
-    /// guestinfo afresh at each boot, and would find no `bootcmd` to run.
+    /// Its key, unless later boots need a part of it.
     pub fn disposable_key(&self) -> Option<&'static str> {
-        Some(self.key).filter(|_| !self.runs_at_every_boot)
+        Some(self.key).filter(|_| self.for_every_boot.is_none())
+    }
+
+    /// The entries that leave only that part.
+    pub fn trimmed(&self) -> Result<BTreeMap<String, String>, &str> {
+        match &self.for_every_boot {
+            Some(part) if every_boot::stands_alone(part) => {
+                Ok(guestinfo(self.key, BASE64_STANDARD.encode(part)))
+            }
+            Some(_) => Err(
+                "what each boot reads depends on the rest, by a Jinja statement or a YAML alias",
+            ),
+            None => Ok(removal(self.key)),
+        }
     }
 
     pub fn extra_config(&self) -> BTreeMap<String, String> {

@@ -95,6 +95,9 @@ pub fn prerequisites(spec: &CloneSpec) -> Prerequisites {
         pci_devices: spec.pci_devices.iter().map(pci_device).collect(),
         tag_ids: tags.map(str::to_owned).collect(),
         storage_policy: String::new(),
+        encrypted: [&spec.crypto_key_id, &spec.crypto_profile]
+            .iter()
+            .any(|field| !trimmed(field).is_empty()),
     }
 }
 

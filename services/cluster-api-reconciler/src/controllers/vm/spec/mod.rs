@@ -2,5 +2,6 @@
 
 pub mod bootstrap;
 pub mod cloud_init;
+mod every_boot;
 pub mod hardware;
 pub mod validation;

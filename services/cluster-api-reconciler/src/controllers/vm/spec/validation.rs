@@ -65,6 +65,7 @@ pub fn in_spec_terms(problem: &Problem) -> String {
         "encryption.fault_tolerance" => "spec.ftEncryptionMode",
         "prerequisites.hardware_version" => "spec.hardwareVersion",
         "prerequisites.pci_devices" => "spec.pciDevices",
+        "prerequisites.encrypted" => "spec.cryptoKeyID or spec.cryptoProfile",
         "prerequisites.tag_ids" => "spec.tagIDs",
         other if other.contains("_allocation") => "spec.resources",
         _ => return problem.message.clone(),

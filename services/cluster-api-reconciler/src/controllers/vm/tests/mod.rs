@@ -133,6 +133,7 @@ fn observed(stage: Stage, answer: Answer) -> Observation {
         offline_neighbours: 0,
         request_id: Default::default(),
         preparation: None,
+        bootstrap: None,
         diagnosis: Some(Ok(Default::default())),
     }
 }
@@ -198,6 +199,7 @@ fn summary(decision: &Decision) -> &'static str {
         Some(Action::Observe(Need::Confirmation)) => "confirm",
         Some(Action::Observe(Need::Preparation(_))) => "prepare",
         Some(Action::Observe(Need::Diagnosis(_))) => "diagnose",
+        Some(Action::Observe(Need::Bootstrap)) => "read the bootstrap data",
         Some(Action::Save(_)) => "save",
         Some(Action::SaveAndClone(..) | Action::Request(Harmless::Clone(_))) => "clone",
         Some(Action::Change(ChangeKind::Label, _)) => "label",

@@ -1,7 +1,10 @@
+use base64::{Engine, prelude::BASE64_STANDARD};
+use k8s_openapi::{ByteString, api::core::v1::Secret};
 use mooring_api::{external::capi::Reference, status::conditions::READY, v1beta2::PciDevice};
 use mooring_proto::v1::{Mark, Prerequisites};
 
 use super::*;
+use crate::controllers::vm::spec::bootstrap::Bootstrap;
 
 fn ours(power: PowerState) -> VirtualMachine {
     let mark = Mark { owner: "mooring".into(), instance_uuid: INSTANCE.to_string() };
@@ -97,4 +100,49 @@ fn a_vm_that_has_run_is_never_given_hardware() {
 
     (seen.finding.answer, seen.policy.keep_powered_on) = (present(found(PowerState::Off)), true);
     assert_eq!(sent(&mut seen).1, Prerequisites::default());
+}
+
+#[test]
+fn data_that_later_boots_need_is_cut_down_and_never_lost_with_its_secret() {
+    let mut seen = joined(ours(PowerState::On));
+    let record = seen.record.as_mut().unwrap();
+    (record.to_wipe, record.to_trim) = (None, true);
+    assert_eq!(summary(&settle(&mut seen)), "read the bootstrap data");
+
+    seen.bootstrap = Some(Err("does not exist".into()));
+    let step = settle(&mut seen);
+    assert_eq!((summary(&step), &*step.events[0].reason), ("nothing", "BootstrapDataNotWiped"));
+
+    seen.bootstrap = Some(bootstrap_of("#cloud-config\nbootcmd: [a]\nwrite_files: [KEY]\n"));
+    let Some(VmAct::Reconfigure(request)) = change(settle(&mut seen)) else { panic!() };
+    let kept = BASE64_STANDARD.decode(&request.extra_config["guestinfo.userdata"]).unwrap();
+    assert_eq!(kept, b"#cloud-config\nbootcmd: [a]\n");
+
+    seen.bootstrap = Some(bootstrap_of("#cloud-config\nruncmd: [changed since]\n"));
+    let Some(VmAct::Reconfigure(request)) = change(settle(&mut seen)) else { panic!() };
+    assert_eq!(request.extra_config["guestinfo.userdata"], "");
+}
+
+#[test]
+fn a_vm_of_the_first_release_is_trimmed_only_if_its_data_was_kept() {
+    for (data, expected) in [("bootcmd: [a]", "reconfigure"), ("runcmd: [a]", "save")] {
+        let mut seen = joined(ours(PowerState::On));
+        let first = VmRecord {
+            template: Some("vm-0".into()),
+            stage: Stage::Provisioned,
+            ..VmRecord::default()
+        };
+        let mut stored = VSphereVM::default();
+        first.store(&mut stored);
+        let record = seen.record.as_mut().unwrap();
+        (record.to_wipe, record.may_hold_data) =
+            (None, VmRecord::of(&stored).unwrap().may_hold_data);
+        seen.bootstrap = Some(bootstrap_of(data));
+        assert_eq!(summary(&super::super::decide(&seen, &Settings::default(), now())), expected);
+    }
+}
+
+fn bootstrap_of(data: &str) -> Result<Bootstrap, String> {
+    let data = Some([("value".into(), ByteString(data.into()))].into());
+    Bootstrap::from_secret(Some(&Secret { data, ..Secret::default() }))
 }

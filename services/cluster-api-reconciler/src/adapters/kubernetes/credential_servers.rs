@@ -1,0 +1,66 @@
+//! Makes the record of shared credentials' servers at the first start, and follows it.
+
+use std::{sync::Arc, time::Duration};
+
+use futures::{FutureExt, StreamExt};
+use k8s_openapi::api::core::v1::ConfigMap;
+use kube::api::ObjectMeta;
+use tokio::time::sleep;
+
+use crate::{
+    adapters::{Live, follow::follow_one},
+    rules::shared_credentials,
+    runtime::{context::Context, world::Management},
+    state::{Controller, Key},
+};
+
+const RETRY: Duration = Duration::from_secs(10);
+
+/// The caches must be filled, and no controller started.
+pub fn follow(context: Arc<Context<Live>>) -> impl Future<Output = ()> + use<> {
+    let (key, in_use) =
+        (shared_credentials::record(&context.settings.scope), shared_credentials::in_use(&context));
+    async move {
+        let known = &context.objects.credential_servers;
+        let follow_after = |rest| {
+            let versions = follow_one::<ConfigMap>(context.world.client.clone(), &key);
+            sleep(rest).map(|()| versions).flatten_stream().boxed()
+        };
+        let mut versions = follow_after(Duration::ZERO);
+        while let Some(version) = versions.next().await {
+            let so_far = || known.all().unwrap_or_else(|| in_use.clone());
+            let lists = match version {
+                Ok(Some(record)) => record.data.unwrap_or_default(),
+                Ok(None) => {
+                    let metadata = ObjectMeta {
+                        namespace: Some(key.namespace.to_string()),
+                        name: Some(key.name.to_string()),
+                        ..ObjectMeta::default()
+                    };
+                    let record =
+                        ConfigMap { metadata, data: Some(so_far()), ..ConfigMap::default() };
+                    if let Err(error) = context.world.create(&record).await {
+                        tracing::warn!(record = %key, %error, "the servers of shared credentials could not be recorded");
+                        // A fresh list then shows again that it is missing.
+                        versions = follow_after(RETRY);
+                    }
+                    so_far()
+                }
+                Err(failure) => {
+                    tracing::warn!(record = %key, error = failure.cause, "the servers of shared credentials cannot be followed");
+                    // With no right to the record, the clusters that run must go on running.
+                    if !failure.refused || failure.is_throttling() {
+                        continue;
+                    }
+                    so_far()
+                }
+            };
+            if known.all().as_ref() != Some(&lists) {
+                known.set(lists);
+                for cluster in context.objects.vsphere_clusters.all() {
+                    context.enqueue(Controller::Cluster, Key::of(&*cluster));
+                }
+            }
+        }
+    }
+}

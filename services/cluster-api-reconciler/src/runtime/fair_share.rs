@@ -1,0 +1,165 @@
+//! Which of the reconciles that are due goes next, so that no vCenter or cluster holds up another.
+
+use std::collections::{BTreeMap, HashMap, VecDeque};
+
+use jiff::Timestamp;
+use mooring_syntax::canonical_server;
+
+use crate::state::{Controller, Key, Objects};
+
+/// Whose work a reconcile is. Either part is empty where it is not known.
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Tenant {
+    server: String,
+    cluster: Option<Key>,
+}
+
+impl Tenant {
+    pub fn of(objects: &Objects, controller: Controller, key: &Key) -> Self {
+        let (mut server, mut cluster) = (None, None);
+        match controller {
+            Controller::Vm | Controller::Claims => {
+                if let Some(vm) = objects.vms.get(key) {
+                    (server, cluster) = (vm.spec.vm.server.clone(), Key::cluster_of(&*vm));
+                }
+            }
+            Controller::Machine => {
+                cluster = objects.vsphere_machines.get(key).and_then(|it| Key::cluster_of(&*it))
+            }
+            Controller::Repair => cluster = Some(key.clone()),
+            Controller::Cluster | Controller::Modules | Controller::OrphanVms => {
+                server = objects.vsphere_clusters.get(key).map(|it| it.spec.server.clone());
+                // The clusters on one vCenter take turns, so that they share a search for orphans.
+                cluster = (controller != Controller::OrphanVms).then(|| key.clone());
+            }
+            Controller::Zone => {
+                server = objects.zones.get(key).and_then(|it| it.spec.server.clone())
+            }
+            Controller::Identity | Controller::Capacity => {}
+        }
+        let server = server
+            .or_else(|| Some(objects.vsphere_cluster_of(cluster.as_ref()?)?.spec.server.clone()));
+        Self { server: server.as_deref().map(canonical_server).unwrap_or_default(), cluster }
+    }
+}
+
+/// Each vCenter has workers of its own, which go to the cluster that has the fewest. A cluster with
+/// none need not wait for one, until its vCenter has twice the limit.
+pub struct FairShare {
+    limit: usize,
+    /// Each key with the time since which it has been due.
+    waiting: BTreeMap<Tenant, VecDeque<(Key, Timestamp)>>,
+    waiting_count: usize,
+    running: HashMap<Tenant, usize>,
+    running_on: HashMap<String, usize>,
+}
+
+impl FairShare {
+    pub fn new(limit: usize) -> Self {
+        Self {
+            limit,
+            waiting: BTreeMap::new(),
+            waiting_count: 0,
+            running: HashMap::new(),
+            running_on: HashMap::new(),
+        }
+    }
+
+    pub fn push(&mut self, tenant: Tenant, key: Key, due: Timestamp) {
+        self.waiting.entry(tenant).or_default().push_back((key, due));
+        self.waiting_count += 1;
+    }
+
+    pub fn waiting(&self) -> usize {
+        self.waiting_count
+    }
+
+    /// It counts as running until [`Self::finish`].
+    pub fn start(&mut self) -> Option<(Tenant, Key, Timestamp)> {
+        let candidates = self.waiting.iter().filter_map(|(tenant, keys)| {
+            let own = self.running.get(tenant).copied().unwrap_or(0);
+            let limit = if own == 0 { 2 * self.limit } else { self.limit };
+            let has_room = self.running_on.get(&tenant.server).is_none_or(|count| *count < limit);
+            has_room.then_some((own, keys.front()?.1, tenant))
+        });
+        let tenant = candidates.min()?.2.clone();
+        let keys = self.waiting.get_mut(&tenant)?;
+        let (key, due) = keys.pop_front()?;
+        if keys.is_empty() {
+            self.waiting.remove(&tenant);
+        }
+        self.waiting_count -= 1;
+        *self.running.entry(tenant.clone()).or_default() += 1;
+        *self.running_on.entry(tenant.server.clone()).or_default() += 1;
+        Some((tenant, key, due))
+    }
+
+    pub fn finish(&mut self, tenant: &Tenant) {
+        count_down(&mut self.running_on, &tenant.server);
+        count_down(&mut self.running, tenant);
+    }
+}
+
+fn count_down<K: Eq + std::hash::Hash>(counts: &mut HashMap<K, usize>, key: &K) {
+    match counts.get_mut(key) {
+        Some(count) if *count > 1 => *count -= 1,
+        _ => drop(counts.remove(key)),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+    use crate::fixtures::{now, seeded};
+
+    fn tenant(server: u8, cluster: u8) -> Tenant {
+        Tenant { server: server.to_string(), cluster: Some(Key::global(cluster.to_string())) }
+    }
+
+    fn push(share: &mut FairShare, tenant: &Tenant, count: usize) {
+        (0..count).for_each(|_| share.push(tenant.clone(), Key::global(""), now()));
+    }
+
+    fn started(share: &mut FairShare) -> Vec<Tenant> {
+        std::iter::from_fn(|| Some(share.start()?.0)).collect()
+    }
+
+    #[test]
+    fn reconciles_that_hang_hold_up_no_other_vcenter_or_cluster() {
+        let (mut share, [slow, neighbour, other]) =
+            (FairShare::new(4), [tenant(0, 0), tenant(0, 1), tenant(1, 2)]);
+        push(&mut share, &slow, 100);
+        assert_eq!(started(&mut share).len(), 4);
+        push(&mut share, &other, 5);
+        assert_eq!(started(&mut share), vec![other; 4]);
+        push(&mut share, &neighbour, 5);
+        assert_eq!(started(&mut share), std::slice::from_ref(&neighbour));
+
+        (0..2).for_each(|_| share.finish(&slow));
+        assert_eq!(
+            started(&mut share),
+            [neighbour],
+            "a free worker goes to the cluster with fewer"
+        );
+    }
+
+    proptest! {
+        #![proptest_config(seeded())]
+
+        #[test]
+        fn everything_runs_and_no_vcenter_has_too_much(work in prop::collection::vec((0..2_u8, 0..9_u8), 0..80)) {
+            let (mut share, mut running, mut ended) = (FairShare::new(2), VecDeque::new(), 0);
+            work.iter().for_each(|&(server, cluster)| push(&mut share, &tenant(server, cluster), 1));
+            loop {
+                running.extend(started(&mut share));
+                prop_assert!(share.running_on.values().all(|count| *count <= 4));
+                let Some(oldest) = running.pop_front() else { break };
+                share.finish(&oldest);
+                ended += 1;
+            }
+            prop_assert_eq!((ended, share.waiting(), share.running.len()), (work.len(), 0, 0));
+        }
+    }
+}
