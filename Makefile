@@ -6,10 +6,10 @@ export MOORING_CACHE CARGO_TARGET_DIR
 
 LAB := "$(CARGO_TARGET_DIR)/debug/lab"
 GO_MODULES := tests/fakes/apiproxy tests/data/naming tests/fakes/vcenter
-SUITES := $(filter-out package,$(basename $(notdir $(wildcard tests/scenarios/tests/*))))
+SUITES := $(filter-out nodes package,$(basename $(notdir $(wildcard tests/scenarios/tests/*))))
 PROGRAMS := cluster-api-reconciler vcenter-gateway mooring
 
-.PHONY: bench package test-package clients fuzz simulate soak demo lab lab-down check audit test test-full lint go-tests scenarios build rust go-cache prerequisites
+.PHONY: bench package test-package test-nodes clients fuzz simulate soak demo lab lab-down check audit test test-full lint go-tests scenarios build rust go-cache prerequisites
 
 demo: build
 	@$(LAB) demo
@@ -34,7 +34,7 @@ audit: rust
 	"$$($(LAB) tools cargo-deny)" --locked check advisories
 
 # One build then serves the programs and the tests, whose features differ.
-check test lint go-tests scenarios test-package: export BUILD_FLAGS = --all-targets
+check test lint go-tests scenarios test-nodes test-package: export BUILD_FLAGS = --all-targets
 
 # Scenarios that take a sample take everything when this is set.
 test-full: export MOORING_FULL = 1
@@ -59,6 +59,12 @@ test-package: build package
 	cargo install --locked --debug --force --git "file://$(CURDIR)" --rev "$$(git rev-parse HEAD)" \
 		--root "$$MOORING_INSTALLED" --target-dir "$$MOORING_INSTALLED/target" $(PROGRAMS)
 	cargo test --locked --workspace --test package -- --ignored $(ONLY)
+
+# Each scenario has the machine, and a network, to itself. It needs root.
+NODES := cargo test --quiet --frozen --workspace --test nodes -- --ignored
+test-nodes: build
+	image=$$(tests/nodes/image "$(MOORING_CACHE)") && for name in $$($(NODES) --list $(ONLY) | sed 's/: test$$//'); do \
+		tests/nodes/isolate "$$image" $(NODES) --exact "$$name" || exit; done
 
 # SOAK="--duration 10m --faults 30" passes options; see `lab soak --help`.
 soak: build
@@ -95,7 +101,7 @@ lint: build clients
 	"$$($(LAB) tools buf)" lint proto
 	"$$($(LAB) tools buf)" breaking proto --against proto/released.binpb
 	"$$($(LAB) tools shellcheck)" .ci/run clients/build packaging/image-files packaging/package templates/generate \
-		tests/bench/peer/start tests/fetch-capv tests/fuzz/instrument
+		tests/bench/peer/start tests/fetch-capv tests/fuzz/instrument $$(grep -rl '^#!/bin/sh' tests/nodes)
 	"$$($(LAB) tools helm)" lint --strict --quiet charts/mooring --values tests/lab/values.yaml
 	"$$($(LAB) tools actionlint)" -shellcheck "$$($(LAB) tools shellcheck)" .github/workflows/*.yaml
 	templates/generate --check

@@ -5,6 +5,8 @@ kind: Secret
 metadata:
   name: '${CLUSTER_NAME}'
   namespace: '${NAMESPACE}'
+  labels:
+    mooring.infrastructure.cluster.x-k8s.io/login: ''
 stringData:
   # A block keeps quotes and backslashes as they are.
   username: |2-
@@ -21,7 +23,6 @@ metadata:
     cluster.x-k8s.io/cluster-name: '${CLUSTER_NAME}'
 spec:
   clusterNetwork:
-    apiServerPort: ${CONTROL_PLANE_ENDPOINT_PORT:=6443}
     pods:
       cidrBlocks:
         - '${POD_CIDR:=192.168.0.0/16}'
@@ -41,7 +42,9 @@ metadata:
   namespace: '${NAMESPACE}'
 spec:
   server: '${VSPHERE_SERVER}'
-  thumbprint: '${VSPHERE_TLS_THUMBPRINT}'
+  # Null if this is empty: ${VSPHERE_TLS_THUMBPRINT}
+  thumbprint: ${VSPHERE_TLS_THUMBPRINT/${VSPHERE_TLS_THUMBPRINT:=.}/|-}
+    ${VSPHERE_TLS_THUMBPRINT}
   identityRef:
     kind: Secret
     name: '${CLUSTER_NAME}'
@@ -124,6 +127,8 @@ kind: Secret
 metadata:
   name: '${CLUSTER_NAME}-cloud-provider'
   namespace: '${NAMESPACE}'
+  labels:
+    mooring.infrastructure.cluster.x-k8s.io/login: ''
 type: addons.cluster.x-k8s.io/resource-set
 stringData:
   cloud-provider.yaml: |
@@ -231,13 +236,16 @@ spec:
       server: '${VSPHERE_SERVER}'
       datacenter: |-
         ${VSPHERE_DATACENTER}
-      folder: |-
+      # These may be empty: ${VSPHERE_FOLDER} ${VSPHERE_RESOURCE_POOL} ${VSPHERE_DATASTORE} ${VSPHERE_STORAGE_POLICY}
+      # What follows each key starts a block only if there is a value. The field is otherwise null, which
+      # kubectl and Argo CD take for absent, as they would not an empty string.
+      folder: ${VSPHERE_FOLDER/${VSPHERE_FOLDER:=.}/|-}
         ${VSPHERE_FOLDER}
-      resourcePool: |-
+      resourcePool: ${VSPHERE_RESOURCE_POOL/${VSPHERE_RESOURCE_POOL:=.}/|-}
         ${VSPHERE_RESOURCE_POOL}
-      datastore: |-
+      datastore: ${VSPHERE_DATASTORE/${VSPHERE_DATASTORE:=.}/|-}
         ${VSPHERE_DATASTORE}
-      storagePolicyName: |-
+      storagePolicyName: ${VSPHERE_STORAGE_POLICY/${VSPHERE_STORAGE_POLICY:=.}/|-}
         ${VSPHERE_STORAGE_POLICY}
       # A linked clone cannot grow its disk.
       cloneMode: fullClone
@@ -265,13 +273,16 @@ spec:
       server: '${VSPHERE_SERVER}'
       datacenter: |-
         ${VSPHERE_DATACENTER}
-      folder: |-
+      # These may be empty: ${VSPHERE_FOLDER} ${VSPHERE_RESOURCE_POOL} ${VSPHERE_DATASTORE} ${VSPHERE_STORAGE_POLICY}
+      # What follows each key starts a block only if there is a value. The field is otherwise null, which
+      # kubectl and Argo CD take for absent, as they would not an empty string.
+      folder: ${VSPHERE_FOLDER/${VSPHERE_FOLDER:=.}/|-}
         ${VSPHERE_FOLDER}
-      resourcePool: |-
+      resourcePool: ${VSPHERE_RESOURCE_POOL/${VSPHERE_RESOURCE_POOL:=.}/|-}
         ${VSPHERE_RESOURCE_POOL}
-      datastore: |-
+      datastore: ${VSPHERE_DATASTORE/${VSPHERE_DATASTORE:=.}/|-}
         ${VSPHERE_DATASTORE}
-      storagePolicyName: |-
+      storagePolicyName: ${VSPHERE_STORAGE_POLICY/${VSPHERE_STORAGE_POLICY:=.}/|-}
         ${VSPHERE_STORAGE_POLICY}
       # A linked clone cannot grow its disk.
       cloneMode: fullClone
@@ -312,19 +323,26 @@ spec:
         kubeletExtraArgs:
           - name: cloud-provider
             value: external
-    users:
-      - name: capv
-        sudo: ALL=(ALL) NOPASSWD:ALL
-        sshAuthorizedKeys:
-          # Cluster API refuses an empty key, and sshd skips a comment.
-          - |-
-            ${VSPHERE_SSH_AUTHORIZED_KEY:=# no key}
+
+      localAPIEndpoint:
+        bindPort: ${CONTROL_PLANE_ENDPOINT_PORT:=6443}
     joinConfiguration:
       nodeRegistration:
         criSocket: unix:///var/run/containerd/containerd.sock
         kubeletExtraArgs:
           - name: cloud-provider
             value: external
+      controlPlane:
+        localAPIEndpoint:
+          bindPort: ${CONTROL_PLANE_ENDPOINT_PORT:=6443}
+
+    users:
+      - name: capv
+        sudo: ALL=(ALL) NOPASSWD:ALL
+        # The list has an item only if there is a key: ${VSPHERE_SSH_AUTHORIZED_KEY:=""}
+        sshAuthorizedKeys:
+          ${VSPHERE_SSH_AUTHORIZED_KEY/${VSPHERE_SSH_AUTHORIZED_KEY:=.}/- |-}
+            ${VSPHERE_SSH_AUTHORIZED_KEY}
     preKubeadmCommands:
       - hostnamectl set-hostname '{{ local_hostname }}'
       - echo '127.0.0.1 {{ local_hostname }}' >>/etc/hosts
@@ -337,19 +355,21 @@ metadata:
 spec:
   template:
     spec:
-      users:
-        - name: capv
-          sudo: ALL=(ALL) NOPASSWD:ALL
-          sshAuthorizedKeys:
-            # Cluster API refuses an empty key, and sshd skips a comment.
-            - |-
-              ${VSPHERE_SSH_AUTHORIZED_KEY:=# no key}
+
       joinConfiguration:
         nodeRegistration:
           criSocket: unix:///var/run/containerd/containerd.sock
           kubeletExtraArgs:
             - name: cloud-provider
               value: external
+
+      users:
+        - name: capv
+          sudo: ALL=(ALL) NOPASSWD:ALL
+          # The list has an item only if there is a key: ${VSPHERE_SSH_AUTHORIZED_KEY:=""}
+          sshAuthorizedKeys:
+            ${VSPHERE_SSH_AUTHORIZED_KEY/${VSPHERE_SSH_AUTHORIZED_KEY:=.}/- |-}
+              ${VSPHERE_SSH_AUTHORIZED_KEY}
       preKubeadmCommands:
         - hostnamectl set-hostname '{{ local_hostname }}'
         - echo '127.0.0.1 {{ local_hostname }}' >>/etc/hosts

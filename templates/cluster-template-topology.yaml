@@ -5,6 +5,8 @@ kind: Secret
 metadata:
   name: '${CLUSTER_NAME}'
   namespace: '${NAMESPACE}'
+  labels:
+    mooring.infrastructure.cluster.x-k8s.io/login: ''
 stringData:
   # A block keeps quotes and backslashes as they are.
   username: |2-
@@ -21,7 +23,6 @@ metadata:
     cluster.x-k8s.io/cluster-name: '${CLUSTER_NAME}'
 spec:
   clusterNetwork:
-    apiServerPort: ${CONTROL_PLANE_ENDPOINT_PORT:=6443}
     pods:
       cidrBlocks:
         - '${POD_CIDR:=192.168.0.0/16}'
@@ -48,8 +49,9 @@ spec:
       - name: controlPlanePort
         value: ${CONTROL_PLANE_ENDPOINT_PORT:=6443}
       - name: sshKey
+        # Empty without a key: ${VSPHERE_SSH_AUTHORIZED_KEY:=""}
         value: |-
-          ${VSPHERE_SSH_AUTHORIZED_KEY:=# no key}
+          ${VSPHERE_SSH_AUTHORIZED_KEY}
       - name: kubeVipPodManifest
         value: |
           apiVersion: v1
@@ -110,6 +112,8 @@ kind: Secret
 metadata:
   name: '${CLUSTER_NAME}-cloud-provider'
   namespace: '${NAMESPACE}'
+  labels:
+    mooring.infrastructure.cluster.x-k8s.io/login: ''
 type: addons.cluster.x-k8s.io/resource-set
 stringData:
   cloud-provider.yaml: |

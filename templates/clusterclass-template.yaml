@@ -23,13 +23,16 @@ spec:
       server: '${VSPHERE_SERVER}'
       datacenter: |-
         ${VSPHERE_DATACENTER}
-      folder: |-
+      # These may be empty: ${VSPHERE_FOLDER} ${VSPHERE_RESOURCE_POOL} ${VSPHERE_DATASTORE} ${VSPHERE_STORAGE_POLICY}
+      # What follows each key starts a block only if there is a value. The field is otherwise null, which
+      # kubectl and Argo CD take for absent, as they would not an empty string.
+      folder: ${VSPHERE_FOLDER/${VSPHERE_FOLDER:=.}/|-}
         ${VSPHERE_FOLDER}
-      resourcePool: |-
+      resourcePool: ${VSPHERE_RESOURCE_POOL/${VSPHERE_RESOURCE_POOL:=.}/|-}
         ${VSPHERE_RESOURCE_POOL}
-      datastore: |-
+      datastore: ${VSPHERE_DATASTORE/${VSPHERE_DATASTORE:=.}/|-}
         ${VSPHERE_DATASTORE}
-      storagePolicyName: |-
+      storagePolicyName: ${VSPHERE_STORAGE_POLICY/${VSPHERE_STORAGE_POLICY:=.}/|-}
         ${VSPHERE_STORAGE_POLICY}
       # A linked clone cannot grow its disk.
       cloneMode: fullClone
@@ -57,13 +60,16 @@ spec:
       server: '${VSPHERE_SERVER}'
       datacenter: |-
         ${VSPHERE_DATACENTER}
-      folder: |-
+      # These may be empty: ${VSPHERE_FOLDER} ${VSPHERE_RESOURCE_POOL} ${VSPHERE_DATASTORE} ${VSPHERE_STORAGE_POLICY}
+      # What follows each key starts a block only if there is a value. The field is otherwise null, which
+      # kubectl and Argo CD take for absent, as they would not an empty string.
+      folder: ${VSPHERE_FOLDER/${VSPHERE_FOLDER:=.}/|-}
         ${VSPHERE_FOLDER}
-      resourcePool: |-
+      resourcePool: ${VSPHERE_RESOURCE_POOL/${VSPHERE_RESOURCE_POOL:=.}/|-}
         ${VSPHERE_RESOURCE_POOL}
-      datastore: |-
+      datastore: ${VSPHERE_DATASTORE/${VSPHERE_DATASTORE:=.}/|-}
         ${VSPHERE_DATASTORE}
-      storagePolicyName: |-
+      storagePolicyName: ${VSPHERE_STORAGE_POLICY/${VSPHERE_STORAGE_POLICY:=.}/|-}
         ${VSPHERE_STORAGE_POLICY}
       # A linked clone cannot grow its disk.
       cloneMode: fullClone
@@ -144,6 +150,9 @@ kind: VSphereRemediationTemplate
 metadata:
   name: '${CLUSTER_CLASS_NAME}'
   namespace: '${NAMESPACE}'
+  labels:
+    # It has no owner until a cluster uses the class.
+    clusterctl.cluster.x-k8s.io/move: ''
 spec:
   template:
     spec:
@@ -247,7 +256,192 @@ spec:
         openAPIV3Schema:
           description: The static pod that holds the address of the API.
           type: string
+    - name: image
+      required: true
+      schema:
+        openAPIV3Schema:
+          description: The VM template. In its name, {version} stands for the pool's Kubernetes version.
+          type: string
+          default: |-
+            ${VSPHERE_TEMPLATE}
+    - name: numCPUs
+      required: false
+      schema:
+        openAPIV3Schema:
+          description: The number of CPUs.
+          type: integer
+    - name: memoryMiB
+      required: false
+      schema:
+        openAPIV3Schema:
+          description: The memory, in MiB.
+          type: integer
+    - name: diskGiB
+      required: false
+      schema:
+        openAPIV3Schema:
+          description: The size of the first disk, in GiB.
+          type: integer
+    - name: datacenter
+      required: false
+      schema:
+        openAPIV3Schema:
+          description: The datacenter.
+          type: string
+    - name: folder
+      required: false
+      schema:
+        openAPIV3Schema:
+          description: The VM folder.
+          type: string
+    - name: resourcePool
+      required: false
+      schema:
+        openAPIV3Schema:
+          description: The resource pool.
+          type: string
+    - name: datastore
+      required: false
+      schema:
+        openAPIV3Schema:
+          description: The datastore, or datastore cluster.
+          type: string
+    - name: storagePolicy
+      required: false
+      schema:
+        openAPIV3Schema:
+          description: The storage policy.
+          type: string
+    - name: network
+      required: false
+      schema:
+        openAPIV3Schema:
+          description: The network of the first adapter.
+          type: string
   patches:
+    - name: image
+      definitions:
+        - selector:
+            apiVersion: infrastructure.cluster.x-k8s.io/v1beta2
+            kind: VSphereMachineTemplate
+            matchResources:
+              controlPlane: true
+              machineDeploymentClass:
+                names: ['${CLUSTER_CLASS_NAME}-worker']
+          jsonPatches:
+            - op: add
+              path: /spec/template/spec/template
+              valueFrom:
+                template: |
+                  {{ .image | replace "{version}" (or .builtin.machineDeployment .builtin.controlPlane).version | toJson }}
+    - name: numCPUs
+      enabledIf: '{{ if .numCPUs }}true{{ end }}'
+      definitions:
+        - selector:
+            apiVersion: infrastructure.cluster.x-k8s.io/v1beta2
+            kind: VSphereMachineTemplate
+            matchResources:
+              controlPlane: true
+              machineDeploymentClass:
+                names: ['${CLUSTER_CLASS_NAME}-worker']
+          jsonPatches:
+            - {op: add, path: /spec/template/spec/numCPUs, valueFrom: {variable: numCPUs}}
+    - name: memoryMiB
+      enabledIf: '{{ if .memoryMiB }}true{{ end }}'
+      definitions:
+        - selector:
+            apiVersion: infrastructure.cluster.x-k8s.io/v1beta2
+            kind: VSphereMachineTemplate
+            matchResources:
+              controlPlane: true
+              machineDeploymentClass:
+                names: ['${CLUSTER_CLASS_NAME}-worker']
+          jsonPatches:
+            - {op: add, path: /spec/template/spec/memoryMiB, valueFrom: {variable: memoryMiB}}
+    - name: diskGiB
+      enabledIf: '{{ if .diskGiB }}true{{ end }}'
+      definitions:
+        - selector:
+            apiVersion: infrastructure.cluster.x-k8s.io/v1beta2
+            kind: VSphereMachineTemplate
+            matchResources:
+              controlPlane: true
+              machineDeploymentClass:
+                names: ['${CLUSTER_CLASS_NAME}-worker']
+          jsonPatches:
+            - {op: add, path: /spec/template/spec/diskGiB, valueFrom: {variable: diskGiB}}
+    - name: datacenter
+      enabledIf: '{{ if .datacenter }}true{{ end }}'
+      definitions:
+        - selector:
+            apiVersion: infrastructure.cluster.x-k8s.io/v1beta2
+            kind: VSphereMachineTemplate
+            matchResources:
+              controlPlane: true
+              machineDeploymentClass:
+                names: ['${CLUSTER_CLASS_NAME}-worker']
+          jsonPatches:
+            - {op: add, path: /spec/template/spec/datacenter, valueFrom: {variable: datacenter}}
+    - name: folder
+      enabledIf: '{{ if .folder }}true{{ end }}'
+      definitions:
+        - selector:
+            apiVersion: infrastructure.cluster.x-k8s.io/v1beta2
+            kind: VSphereMachineTemplate
+            matchResources:
+              controlPlane: true
+              machineDeploymentClass:
+                names: ['${CLUSTER_CLASS_NAME}-worker']
+          jsonPatches:
+            - {op: add, path: /spec/template/spec/folder, valueFrom: {variable: folder}}
+    - name: resourcePool
+      enabledIf: '{{ if .resourcePool }}true{{ end }}'
+      definitions:
+        - selector:
+            apiVersion: infrastructure.cluster.x-k8s.io/v1beta2
+            kind: VSphereMachineTemplate
+            matchResources:
+              controlPlane: true
+              machineDeploymentClass:
+                names: ['${CLUSTER_CLASS_NAME}-worker']
+          jsonPatches:
+            - {op: add, path: /spec/template/spec/resourcePool, valueFrom: {variable: resourcePool}}
+    - name: datastore
+      enabledIf: '{{ if .datastore }}true{{ end }}'
+      definitions:
+        - selector:
+            apiVersion: infrastructure.cluster.x-k8s.io/v1beta2
+            kind: VSphereMachineTemplate
+            matchResources:
+              controlPlane: true
+              machineDeploymentClass:
+                names: ['${CLUSTER_CLASS_NAME}-worker']
+          jsonPatches:
+            - {op: add, path: /spec/template/spec/datastore, valueFrom: {variable: datastore}}
+    - name: storagePolicy
+      enabledIf: '{{ if .storagePolicy }}true{{ end }}'
+      definitions:
+        - selector:
+            apiVersion: infrastructure.cluster.x-k8s.io/v1beta2
+            kind: VSphereMachineTemplate
+            matchResources:
+              controlPlane: true
+              machineDeploymentClass:
+                names: ['${CLUSTER_CLASS_NAME}-worker']
+          jsonPatches:
+            - {op: add, path: /spec/template/spec/storagePolicyName, valueFrom: {variable: storagePolicy}}
+    - name: network
+      enabledIf: '{{ if .network }}true{{ end }}'
+      definitions:
+        - selector:
+            apiVersion: infrastructure.cluster.x-k8s.io/v1beta2
+            kind: VSphereMachineTemplate
+            matchResources:
+              controlPlane: true
+              machineDeploymentClass:
+                names: ['${CLUSTER_CLASS_NAME}-worker']
+          jsonPatches:
+            - {op: add, path: /spec/template/spec/network/devices/0/networkName, valueFrom: {variable: network}}
     - name: vCenter
       definitions:
         - selector:
@@ -270,7 +464,7 @@ spec:
                   controlPlaneEndpoint:
                     host: {{ toJson .controlPlaneIpAddr }}
                     port: {{ .controlPlanePort }}
-    - name: kubeVip
+    - name: endpoint
       definitions:
         - selector:
             apiVersion: controlplane.cluster.x-k8s.io/v1beta2
@@ -278,6 +472,14 @@ spec:
             matchResources:
               controlPlane: true
           jsonPatches:
+            - op: add
+              path: /spec/template/spec/kubeadmConfigSpec/initConfiguration/localAPIEndpoint
+              valueFrom:
+                template: 'bindPort: {{ .controlPlanePort }}'
+            - op: add
+              path: /spec/template/spec/kubeadmConfigSpec/joinConfiguration/controlPlane
+              valueFrom:
+                template: 'localAPIEndpoint: {bindPort: {{ .controlPlanePort }}}'
             - op: add
               path: /spec/template/spec/kubeadmConfigSpec/files/-
               valueFrom:

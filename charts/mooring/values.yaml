@@ -30,6 +30,8 @@ reconciler:
   ownerName: mooring
   # A Secret whose key credentials.yaml serves clusters with no identityRef. It need not exist.
   credentialsSecret: capv-manager-bootstrap-credentials
+  # Keeps the VMs of a control plane, and those of each MachineDeployment, on different hosts.
+  antiAffinity: false
 
   replicas: 2
   # Flags, as "--name=value". See `cluster-api-reconciler --help`.

@@ -25,8 +25,9 @@
       - name: controlPlanePort
         value: ${CONTROL_PLANE_ENDPOINT_PORT:=6443}
       - name: sshKey
+        # Empty without a key: ${VSPHERE_SSH_AUTHORIZED_KEY:=""}
         value: |-
-          ${VSPHERE_SSH_AUTHORIZED_KEY:=# no key}
+          ${VSPHERE_SSH_AUTHORIZED_KEY}
       - name: kubeVipPodManifest
         value: |
           #include kube-vip-pod

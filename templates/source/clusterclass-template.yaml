@@ -39,6 +39,7 @@ spec:
     spec:
       kubeadmConfigSpec:
         #include init
+        #include join
         #include cloud-init-node
         #include kube-vip-setup
 ---
@@ -50,6 +51,7 @@ metadata:
 spec:
   template:
     spec:
+      #include join
       #include cloud-init-node
 ---
 apiVersion: infrastructure.cluster.x-k8s.io/v1beta2
@@ -57,6 +59,9 @@ kind: VSphereRemediationTemplate
 metadata:
   name: '${CLUSTER_CLASS_NAME}'
   namespace: '${NAMESPACE}'
+  labels:
+    # It has no owner until a cluster uses the class.
+    clusterctl.cluster.x-k8s.io/move: ''
 #include restart-first
 ---
 apiVersion: cluster.x-k8s.io/v1beta2
@@ -148,7 +153,9 @@ spec:
         openAPIV3Schema:
           description: The static pod that holds the address of the API.
           type: string
+    #include vm-variables
   patches:
+    #include vm-patches
     - name: vCenter
       definitions:
         - selector:
@@ -171,7 +178,7 @@ spec:
                   controlPlaneEndpoint:
                     host: {{ toJson .controlPlaneIpAddr }}
                     port: {{ .controlPlanePort }}
-    - name: kubeVip
+    - name: endpoint
       definitions:
         - selector:
             apiVersion: controlplane.cluster.x-k8s.io/v1beta2
@@ -179,6 +186,14 @@ spec:
             matchResources:
               controlPlane: true
           jsonPatches:
+            - op: add
+              path: /spec/template/spec/kubeadmConfigSpec/initConfiguration/localAPIEndpoint
+              valueFrom:
+                template: 'bindPort: {{ .controlPlanePort }}'
+            - op: add
+              path: /spec/template/spec/kubeadmConfigSpec/joinConfiguration/controlPlane
+              valueFrom:
+                template: 'localAPIEndpoint: {bindPort: {{ .controlPlanePort }}}'
             - op: add
               path: /spec/template/spec/kubeadmConfigSpec/files/-
               valueFrom:

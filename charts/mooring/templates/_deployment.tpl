@@ -24,9 +24,8 @@ imagePullSecrets:
   {{- end }}
 {{- end }}
 securityContext:
+  # The image names its user. OpenShift chooses another, and refuses a pod that asks for one.
   runAsNonRoot: true
-  runAsUser: 65532
-  runAsGroup: 65532
   seccompProfile: {type: RuntimeDefault}
 containers:
   - image: {{ printf "%s:%s" $image.repository ($image.tag | default $root.Chart.AppVersion) | quote }}

@@ -21,8 +21,12 @@ rules:
     resources: [vsphereclusters, vspheremachines]
     verbs: [get, list, watch, patch]
   - apiGroups: [infrastructure.cluster.x-k8s.io]
-    resources: [vsphereclusteridentities, vspheredeploymentzones, vspherefailuredomains]
+    resources: [vsphereclusteridentities, vspheredeploymentzones]
     verbs: [list, watch, patch]
+  # These and Secrets are never deleted. OpenShift lets only those who may delete an object give it an owner.
+  - apiGroups: [infrastructure.cluster.x-k8s.io]
+    resources: [vspherefailuredomains, vsphereremediationtemplates]
+    verbs: [list, watch, patch, delete]
   - apiGroups: [infrastructure.cluster.x-k8s.io]
     resources: [vspheremachinetemplates]
     verbs: [list, watch]
@@ -52,7 +56,7 @@ rules:
     verbs: [get, list, watch]
   # Before a VM is destroyed, its Machine's owners and their CRDs show who asked for that.
   - apiGroups: [cluster.x-k8s.io]
-    resources: [machinesets]
+    resources: [clusterclasses, machinesets]
     verbs: [get]
   - apiGroups: [controlplane.cluster.x-k8s.io]
     resources: ["*"]
@@ -71,7 +75,7 @@ rules:
   # watched one by one, and held by a finalizer.
   - apiGroups: [""]
     resources: [secrets]
-    verbs: [get, list, watch, patch]
+    verbs: [get, list, watch, patch, delete]
   # An identity selects them by label, and the uid of kube-system names this installation.
   - apiGroups: [""]
     resources: [namespaces]

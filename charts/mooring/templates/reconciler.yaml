@@ -17,6 +17,9 @@ container:
   args:
     - --owner-name={{ .Values.reconciler.ownerName }}
     - --credentials-file=/etc/capv/credentials.yaml
+    {{- if .Values.reconciler.antiAffinity }}
+    - --feature-gates=NodeAntiAffinity=true
+    {{- end }}
     - --webhook-port=9443
     - --webhook-cert-dir=/etc/mooring/tls
   # Variables and not flags, so that they serve `mooring` in this pod too.

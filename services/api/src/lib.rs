@@ -4,6 +4,7 @@
 pub mod blanks;
 pub mod external;
 pub mod kind;
+pub mod kubeconfig;
 pub mod manifests;
 pub mod naming;
 pub mod provider_id;

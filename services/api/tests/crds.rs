@@ -58,7 +58,11 @@ fn is_extension(rule: &str, we_have_it: bool, version: &str, is_machine_template
     // Through v1beta1, admission never sees an empty string, and so cannot remove it.
     let may_be_empty = [".cryptoKeyID minLength", ".cryptoProfile minLength"];
     if we_have_it {
-        capacity || rule.starts_with("column ")
+        // CAPV drops these without a word.
+        let refused = [".autoConfigure", ".preferredAPIServerCidr"]
+            .iter()
+            .any(|field| rule.ends_with(&format!("{field} x-kubernetes-validations")));
+        capacity || refused || rule.starts_with("column ")
     } else {
         version == "v1beta1" && may_be_empty.iter().any(|end| rule.ends_with(end))
     }

@@ -7,6 +7,7 @@ pub mod bios_uuid;
 mod bom;
 mod duration;
 pub mod pem;
+pub mod proxy;
 pub mod text;
 pub mod yaml;
 

@@ -31,7 +31,8 @@ impl Tracing {
 }
 
 pub fn install(service_name: &'static str, flags: &TelemetryFlags) -> anyhow::Result<Tracing> {
-    let provider = tracer_provider(service_name)?;
+    let mut warnings = vec![];
+    let provider = tracer_provider(service_name, &mut warnings)?;
     let traces = tracing_opentelemetry::layer()
         .with_tracer(provider.tracer(service_name))
         .with_location(false)
@@ -57,6 +58,7 @@ pub fn install(service_name: &'static str, flags: &TelemetryFlags) -> anyhow::Re
     }));
 
     tracing_subscriber::registry().with(logs).with(traces).try_init()?;
+    warnings.iter().for_each(|warning| tracing::warn!("{warning}"));
     Ok(Tracing(provider))
 }
 

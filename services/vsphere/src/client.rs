@@ -6,6 +6,7 @@ use std::{
 };
 
 use mooring_limits::{Budget, Reservation};
+use mooring_syntax::proxy;
 use parking_lot::Mutex;
 use reqwest::{
     Method, RequestBuilder, Response, StatusCode, Url,
@@ -88,9 +89,14 @@ impl Client {
             .connect_timeout(CONNECT_TIMEOUT.min(timeout / 2))
             // A change sent down a connection that a firewall forgot has an unknown outcome.
             .pool_idle_timeout(Duration::from_secs(20));
-        if address.is_loopback() {
-            http = http.no_proxy();
-        }
+        http = match proxy::for_server(address.host(), address.port()).map(reqwest::Proxy::all) {
+            Some(Ok(proxy)) => http.proxy(proxy),
+            // Its text may hold a password.
+            Some(Err(_)) => {
+                return Err(Error::Unreachable("HTTPS_PROXY is not a usable URL".into()));
+            }
+            None => http.no_proxy(),
+        };
         let turns = Arc::new(Semaphore::new(MAX_CONCURRENT_CALLS));
         Ok(Self {
             http: http.build()?,

@@ -17,6 +17,8 @@ kind: Secret
 metadata:
   name: '${CLUSTER_NAME}-cloud-provider'
   namespace: '${NAMESPACE}'
+  labels:
+    mooring.infrastructure.cluster.x-k8s.io/login: ''
 type: addons.cluster.x-k8s.io/resource-set
 stringData:
   cloud-provider.yaml: |

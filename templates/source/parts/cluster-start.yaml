@@ -7,7 +7,6 @@ metadata:
     cluster.x-k8s.io/cluster-name: '${CLUSTER_NAME}'
 spec:
   clusterNetwork:
-    apiServerPort: ${CONTROL_PLANE_ENDPOINT_PORT:=6443}
     pods:
       cidrBlocks:
         - '${POD_CIDR:=192.168.0.0/16}'

@@ -17,7 +17,9 @@ metadata:
   namespace: '${NAMESPACE}'
 spec:
   server: '${VSPHERE_SERVER}'
-  thumbprint: '${VSPHERE_TLS_THUMBPRINT}'
+  # Null if this is empty: ${VSPHERE_TLS_THUMBPRINT}
+  thumbprint: ${VSPHERE_TLS_THUMBPRINT/${VSPHERE_TLS_THUMBPRINT:=.}/|-}
+    ${VSPHERE_TLS_THUMBPRINT}
   identityRef:
     kind: Secret
     name: '${CLUSTER_NAME}'

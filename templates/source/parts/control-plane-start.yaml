@@ -14,3 +14,11 @@ spec:
         name: '${CLUSTER_NAME}'
   kubeadmConfigSpec:
     #include init
+
+      localAPIEndpoint:
+        bindPort: ${CONTROL_PLANE_ENDPOINT_PORT:=6443}
+    #include join
+      controlPlane:
+        localAPIEndpoint:
+          bindPort: ${CONTROL_PLANE_ENDPOINT_PORT:=6443}
+

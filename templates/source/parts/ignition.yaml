@@ -15,7 +15,6 @@ ignition:
 users:
   - name: core
     #include ssh-key
-#include join
 preKubeadmCommands:
   # Ignition does not read the metadata that holds the host name, which kubeadm gives the Node.
   - export PATH="$$PATH:/opt/bin:/oem/bin:/usr/share/oem/bin"

@@ -1,5 +1,5 @@
 sudo: ALL=(ALL) NOPASSWD:ALL
+# The list has an item only if there is a key: ${VSPHERE_SSH_AUTHORIZED_KEY:=""}
 sshAuthorizedKeys:
-  # Cluster API refuses an empty key, and sshd skips a comment.
-  - |-
-    ${VSPHERE_SSH_AUTHORIZED_KEY:=# no key}
+  ${VSPHERE_SSH_AUTHORIZED_KEY/${VSPHERE_SSH_AUTHORIZED_KEY:=.}/- |-}
+    ${VSPHERE_SSH_AUTHORIZED_KEY}

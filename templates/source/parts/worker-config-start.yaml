@@ -6,3 +6,6 @@ metadata:
 spec:
   template:
     spec:
+
+      #include join
+

@@ -28,6 +28,8 @@ type rule struct {
 	RetryAfter int `json:"retryAfter"`
 	// Flood answers Mooring with a list that never ends.
 	Flood bool `json:"flood"`
+	// Swallow is the name of an object, the next request for which is never answered.
+	Swallow string `json:"swallow"`
 }
 
 // gate passes requests on, or leaves them unanswered as a broken network would.

@@ -3,6 +3,7 @@ package main
 import (
 	"io"
 	"net/http"
+	"path"
 	"strconv"
 	"strings"
 	"time"
@@ -18,9 +19,17 @@ func (g *gate) misbehave(w http.ResponseWriter, r *http.Request) bool {
 	if current.RetryAfter > 0 {
 		g.throttled = append(g.throttled, float64(time.Now().UnixMilli())/1000)
 	}
+	swallowed := current.Swallow == path.Base(r.URL.Path)
+	if swallowed {
+		g.rule.Swallow = ""
+	}
 	g.mutex.Unlock()
 
 	switch {
+	case swallowed:
+		// The server notices that a client has gone only once it has read the request.
+		_, _ = io.Copy(io.Discard, r.Body)
+		<-r.Context().Done()
 	case current.RetryAfter > 0:
 		w.Header().Set("Retry-After", strconv.Itoa(current.RetryAfter))
 		http.Error(w, "Too many requests, please try again later.", http.StatusTooManyRequests)

@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 
 use crate::{
     ClusterEnv, eventually,
-    kubernetes::{Kind, Object, Workload, kind},
+    kubernetes::{Kind, Kube, Object, Workload, kind},
     manifest::{CLUSTER_NAME_LABEL, CONTROL_PLANE_LABEL, member, merge},
     tools::KUBERNETES_VERSION,
     vcenter::Vm,
@@ -62,31 +62,34 @@ impl Cluster<'_> {
             "{} to run {control_planes} control plane and {workers} worker machines",
             self.name
         );
-        eventually(&what, async || {
-            let machines = self.machines().await?;
-            let vms = self.env.vcenter.vms().await?;
-            for machine in &machines {
-                machine.has("Ready", "True")?;
-                let phase = machine.text("/status/phase");
-                ensure!(
-                    phase == "Running" && !machine.is_deleting(),
-                    "{} is {phase}",
-                    machine.name()
-                );
-                backing_vm(machine, &vms)?;
-            }
-            for vm in self.env.kube.select(kind::VSPHERE_VM, &self.selector()).await? {
-                let record = vm["metadata"]["annotations"].to_string();
-                ensure!(!record.contains("toWipe"), "{} has its bootstrap data", vm.name());
-            }
-            let found = machines.iter().filter(|machine| is_control_plane(machine)).count();
-            let others = machines.len() - found;
-            ensure!((found, others) == (control_planes, workers), "{found} and {others}");
-            let nodes = self.workload()?.kube.names(kind::NODE).await?;
-            ensure!(nodes.len() == machines.len(), "Nodes {nodes:?}");
-            Ok(())
-        })
-        .await
+        let workload = &self.workload()?.kube;
+        eventually(&what, async || self.runs(workload, control_planes, workers).await).await
+    }
+
+    pub(crate) async fn runs(
+        &self,
+        workload: &Kube,
+        control_planes: usize,
+        workers: usize,
+    ) -> Result<()> {
+        let machines = self.machines().await?;
+        let vms = self.env.vcenter.vms().await?;
+        for machine in &machines {
+            machine.has("Ready", "True")?;
+            let phase = machine.text("/status/phase");
+            ensure!(phase == "Running" && !machine.is_deleting(), "{} is {phase}", machine.name());
+            backing_vm(machine, &vms)?;
+        }
+        for vm in self.env.kube.select(kind::VSPHERE_VM, &self.selector()).await? {
+            let record = vm["metadata"]["annotations"].to_string();
+            ensure!(!record.contains("toWipe"), "{} has its bootstrap data", vm.name());
+        }
+        let found = machines.iter().filter(|machine| is_control_plane(machine)).count();
+        let others = machines.len() - found;
+        ensure!((found, others) == (control_planes, workers), "{found} and {others}");
+        let nodes = workload.names(kind::NODE).await?;
+        ensure!(nodes.len() == machines.len(), "Nodes {nodes:?}");
+        Ok(())
     }
 
     pub async fn scale_workers(&self, count: usize) -> Result<()> {

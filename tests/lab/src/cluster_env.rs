@@ -82,11 +82,15 @@ impl ClusterEnv {
 
     /// Runs `clusterctl move` for this environment's namespace.
     pub async fn move_to(&self, target: &Self) -> Result<()> {
+        self.move_to_kubeconfig(&target.management.kubeconfig).await
+    }
+
+    pub async fn move_to_kubeconfig(&self, target: &str) -> Result<()> {
         let mut clusterctl = self.clusterctl().await?;
         clusterctl.arg("move").args([
             format!("--namespace={}", self.kube.namespace),
             format!("--kubeconfig={}", self.management.kubeconfig),
-            format!("--to-kubeconfig={}", target.management.kubeconfig),
+            format!("--to-kubeconfig={target}"),
         ]);
         // It makes hundreds of calls, one after the other.
         output_within(3 * DEADLINE, &mut clusterctl).await.map(drop)
@@ -102,7 +106,7 @@ impl ClusterEnv {
         Ok(clusterctl)
     }
 
-    async fn around(
+    pub(crate) async fn around(
         gateway_env: impl Future<Output = Result<GatewayEnv>>,
         directory: &Path,
         management: Arc<Management>,

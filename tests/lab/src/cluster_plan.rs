@@ -44,6 +44,8 @@ impl<'a> ClusterPlan<'a> {
             ("VSPHERE_PASSWORD", CLUSTER_USER.password),
             ("CPI_VSPHERE_USERNAME", "cloud-provider"),
             ("CPI_VSPHERE_PASSWORD", "read-only"),
+            ("CPI_IMAGE_K8S_VERSION", "v1.34.0"),
+            ("VSPHERE_STORAGE_POLICY", ""),
             ("VSPHERE_DATACENTER", vcenter::DATACENTER),
             ("VSPHERE_DATASTORE", vcenter::DATASTORE),
             ("VSPHERE_FOLDER", vcenter::FOLDER),
@@ -116,7 +118,8 @@ impl<'a> ClusterPlan<'a> {
         let kubeadm =
             [kind::KUBEADM_CONTROL_PLANE, kind::KUBEADM_CONFIG_TEMPLATE, kind::MACHINE_DEPLOYMENT];
         let mut machine_spec = Value::Null;
-        for object in self.objects().await? {
+        for mut object in self.manifest().await? {
+            Workload::adapt_control_plane(&mut object);
             if object["kind"] == kind::VSPHERE_MACHINE_TEMPLATE.name {
                 // The workers' template is the last.
                 machine_spec = object["spec"]["template"]["spec"].clone();
@@ -131,7 +134,15 @@ impl<'a> ClusterPlan<'a> {
         Ok(Cluster { env, name: self.name, workload, machine_spec })
     }
 
-    async fn objects(&self) -> Result<Vec<Value>> {
+    /// The same for a cluster that makes its own API server.
+    pub(crate) async fn create_as_written(self) -> Result<Cluster<'a>> {
+        for object in self.manifest().await? {
+            self.env.kube.create(&object).await?;
+        }
+        Ok(Cluster { env: self.env, name: self.name, workload: None, machine_spec: Value::Null })
+    }
+
+    pub async fn manifest(&self) -> Result<Vec<Value>> {
         let mut objects = Vec::new();
         for template in &self.templates {
             let mut clusterctl = self.env.clusterctl().await?;
@@ -148,7 +159,7 @@ impl<'a> ClusterPlan<'a> {
             );
             objects.iter_mut().filter(|object| object["kind"] == kind.name).for_each(edit);
         }
-        objects.iter_mut().for_each(Workload::adapt_control_plane);
+
         Ok(objects)
     }
 }

@@ -12,6 +12,7 @@ mod harness;
 mod http;
 pub mod kubernetes;
 mod manifest;
+pub mod nodes;
 mod paths;
 mod pod;
 mod ports;

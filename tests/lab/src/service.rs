@@ -21,6 +21,7 @@ pub struct Service {
     pub(crate) pod: Pod,
     http: Http,
     extra_arguments: Mutex<Vec<String>>,
+    extra_environment: Mutex<Vec<(String, String)>>,
     trace_endpoint: Mutex<Option<String>>,
     process: Mutex<Option<Process>>,
 }
@@ -52,6 +53,7 @@ impl Service {
             pod,
             http: Http::new(String::new(), None)?,
             extra_arguments: Mutex::default(),
+            extra_environment: Mutex::default(),
             trace_endpoint: Mutex::default(),
             process: Mutex::default(),
         })
@@ -63,7 +65,10 @@ impl Service {
         let program = self.program.lock().clone();
         let mut command = Command::new(&program);
         // As in a container, nothing of the checkout is at hand.
-        command.current_dir("/").envs(&self.pod.environment);
+        command
+            .current_dir("/")
+            .envs(&self.pod.environment)
+            .envs(self.extra_environment.lock().clone());
         let extra = self.extra_arguments.lock().clone();
         let same_flag = |a: &str, b: &str| a.split('=').next() == b.split('=').next();
         let overridden = |usual: &str| extra.iter().any(|argument| same_flag(argument, usual));
@@ -107,6 +112,13 @@ impl Service {
     /// Starts the service anew, from now on with these arguments, which override the usual ones.
     pub async fn restart_with(&self, arguments: &[&str]) -> Result<()> {
         *self.extra_arguments.lock() = arguments.iter().map(ToString::to_string).collect();
+        self.restart().await
+    }
+
+    /// The same, with these variables.
+    pub async fn restart_in(&self, environment: &[(&str, &str)]) -> Result<()> {
+        *self.extra_environment.lock() =
+            environment.iter().map(|&(name, value)| (name.to_owned(), value.to_owned())).collect();
         self.restart().await
     }
 

@@ -34,7 +34,9 @@ spec:
       name: Age
       type: date
     deprecated: true
-    deprecationWarning: "infrastructure.cluster.x-k8s.io/v1beta1 VSphereFailureDomain is deprecated; use v1beta2. Dropped from a spec: region.autoConfigure, zone.autoConfigure"
+    deprecationWarning: >-
+      infrastructure.cluster.x-k8s.io/v1beta1 VSphereFailureDomain is deprecated; use
+      v1beta2
     name: v1beta1
     schema:
       openAPIV3Schema:
@@ -47,8 +49,11 @@ spec:
                 description: The tag of the region.
                 properties:
                   autoConfigure:
-                    description: Dropped when the object is stored.
+                    description: No longer supported.
                     type: boolean
+                    x-kubernetes-validations:
+                    - message: is no longer supported; make and attach the tags in vCenter
+                      rule: "!self"
                   name:
                     description: The tag's name.
                     type: string
@@ -219,8 +224,11 @@ spec:
                 description: The tag of the zone.
                 properties:
                   autoConfigure:
-                    description: Dropped when the object is stored.
+                    description: No longer supported.
                     type: boolean
+                    x-kubernetes-validations:
+                    - message: is no longer supported; make and attach the tags in vCenter
+                      rule: "!self"
                   name:
                     description: The tag's name.
                     type: string

@@ -47,7 +47,9 @@ spec:
       name: Age
       type: date
     deprecated: true
-    deprecationWarning: "infrastructure.cluster.x-k8s.io/v1beta1 VSphereMachine is deprecated; use v1beta2. Dropped from a spec: failureDomain, network.preferredAPIServerCidr"
+    deprecationWarning: >-
+      infrastructure.cluster.x-k8s.io/v1beta1 VSphereMachine is deprecated; use
+      v1beta2
     name: v1beta1
     schema:
       openAPIV3Schema:
@@ -117,7 +119,7 @@ spec:
                 format: int32
                 type: integer
               failureDomain:
-                description: Dropped when the object is stored.
+                description: The zone whose VM group the VM joins, if its Machine names none.
                 type: string
               folder:
                 description: A locator of the VM's folder. Defaults to the datacenter's VM folder.
@@ -315,8 +317,11 @@ spec:
                       type: object
                     type: array
                   preferredAPIServerCidr:
-                    description: Dropped when the object is stored.
+                    description: No longer supported.
                     type: string
+                    x-kubernetes-validations:
+                    - message: is no longer supported; remove it
+                      rule: self == ''
                   routes:
                     description: Routes added to every interface.
                     items:

@@ -34,7 +34,7 @@ spec:
       name: Age
       type: date
     deprecated: true
-    deprecationWarning: "infrastructure.cluster.x-k8s.io/v1beta1 VSphereVM is deprecated; use v1beta2. Dropped from a spec: network.preferredAPIServerCidr"
+    deprecationWarning: infrastructure.cluster.x-k8s.io/v1beta1 VSphereVM is deprecated; use v1beta2
     name: v1beta1
     schema:
       openAPIV3Schema:
@@ -321,8 +321,11 @@ spec:
                       type: object
                     type: array
                   preferredAPIServerCidr:
-                    description: Dropped when the object is stored.
+                    description: No longer supported.
                     type: string
+                    x-kubernetes-validations:
+                    - message: is no longer supported; remove it
+                      rule: self == ''
                   routes:
                     description: Routes added to every interface.
                     items:

@@ -127,6 +127,21 @@ pub struct ClusterSpec {
     pub infrastructure_ref: Reference,
     pub control_plane_ref: Reference,
     pub control_plane_endpoint: crate::v1beta2::ApiEndpoint,
+    pub topology: Topology,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Topology {
+    pub class_ref: ClassReference,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Deserialize)]
+#[serde(default)]
+pub struct ClassReference {
+    pub name: String,
+    /// The Cluster's own if empty.
+    pub namespace: String,
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Deserialize)]
@@ -277,6 +292,19 @@ pub struct UnhealthyCondition {
 pub struct HealthCheckRemediation {
     pub trigger_if: TriggerIf,
     pub template_ref: Option<Reference>,
+}
+
+impl MachineHealthCheck {
+    /// The name of its remediation template, if that is of our kind.
+    pub fn remediation_template(&self) -> Option<&str> {
+        let template = self.spec.remediation.template_ref.as_ref()?;
+        (template.kind == "VSphereRemediationTemplate").then_some(&template.name)
+    }
+
+    /// Whether Cluster API made it from a ClusterClass.
+    pub fn is_of_a_class(&self) -> bool {
+        self.labels().contains_key("topology.cluster.x-k8s.io/owned")
+    }
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Deserialize)]

@@ -72,13 +72,7 @@ fn define(mut crd: CustomResourceDefinition, columns: Vec<Column>) -> CustomReso
 }
 
 fn older(kind: Kind, stored: &Version) -> Version {
-    let mut warning =
-        format!("{} {} is deprecated; use v1beta2", v1beta1::API_VERSION, kind.name());
-    let lost: Vec<_> =
-        (v1beta1::lost_fields(kind).iter()).map(|field| field[1..].replace('/', ".")).collect();
-    if !lost.is_empty() {
-        warning += &format!(". Dropped from a spec: {}", lost.join(", "));
-    }
+    let warning = format!("{} {} is deprecated; use v1beta2", v1beta1::API_VERSION, kind.name());
     let mut version = Version {
         name: "v1beta1".into(),
         storage: false,

@@ -33,6 +33,7 @@ pub const WORKLOAD_API_REACHABLE: &str = "WorkloadAPIReachable";
 /// Present only while true.
 pub const REPAIR_BRAKED: &str = "RepairBraked";
 /// Present only while false.
+pub const WRITES_ACCEPTED: &str = "WritesAccepted";
 pub const SETTINGS_VALID: &str = "SettingsValid";
 /// Present only while false.
 pub const CERTIFICATE_VERIFIED: &str = "CertificateVerified";

@@ -22,6 +22,9 @@ pub const CERTIFICATE_CHECK: &str = ours!("certificate-check");
 
 /// Set by people on a VSphereClusterIdentity: the vCenters that its password may be sent to.
 pub const SERVERS: &str = ours!("servers");
+/// On a VSphereMachine: its `spec.failureDomain` of v1beta1, the zone whose VM group it joins if its
+/// Machine names none.
+pub const FAILURE_DOMAIN: &str = ours!("failure-domain");
 
 /// Set by people on a Machine, VSphereMachine or VSphereVM: deletion leaves the VM as it is.
 pub const ABANDON_VM: &str = ours!("abandon-vm");

@@ -15,6 +15,7 @@ use serde_json::{Map, Value, json};
 use crate::{
     blanks::{self, Blanks},
     kind::Kind,
+    stored::annotations,
 };
 
 pub const API_VERSION: &str = "infrastructure.cluster.x-k8s.io/v1beta1";
@@ -34,16 +35,24 @@ const MOVED_STATUS: [(&str, &str); 4] = [
 const PROVISIONED: &str = "/status/initialization/provisioned";
 const TEMPLATE_METADATA: &str = "/spec/template/metadata";
 
-/// The fields of a spec that v1beta2 has no place for.
-pub(crate) fn lost_fields(kind: Kind) -> &'static [&'static str] {
+/// The fields of a spec that v1beta2 has no place for. The schema refuses a value that would have an effect.
+fn lost_fields(kind: Kind) -> &'static [&'static str] {
     match kind {
-        Kind::Machine | Kind::MachineTemplate => {
-            &["/failureDomain", "/network/preferredAPIServerCidr"]
-        }
-        Kind::Vm => &["/network/preferredAPIServerCidr"],
+        Kind::Machine | Kind::MachineTemplate | Kind::Vm => &["/network/preferredAPIServerCidr"],
         Kind::FailureDomain => &["/region/autoConfigure", "/zone/autoConfigure"],
         _ => &[],
     }
+}
+
+/// Where a machine has its own zone in v1beta1, and the annotations that hold it in v1beta2.
+fn own_zone(kind: Kind) -> Option<(String, String)> {
+    let holder = kind.spec_pointer().strip_suffix("/spec")?;
+    matches!(kind, Kind::Machine | Kind::MachineTemplate)
+        .then(|| (format!("{holder}/spec/failureDomain"), format!("{holder}/metadata/annotations")))
+}
+
+fn zone_annotation(annotations: &str) -> String {
+    format!("{annotations}/{}", annotations::FAILURE_DOMAIN.replace('/', "~1"))
 }
 
 /// Converts an object of one of the eight kinds to either version.
@@ -72,6 +81,12 @@ fn up(kind: Kind, object: &mut Value) {
     }
     if let Some(Value::Object(domains)) = take(object, "/status/failureDomains") {
         put(object, "/status/failureDomains", domains_as_list(domains));
+    }
+    if let Some((field, annotations)) = own_zone(kind)
+        && let Some(zone) =
+            take(object, &field).filter(|zone| zone.as_str().is_some_and(|name| !name.is_empty()))
+    {
+        put(object, &zone_annotation(&annotations), zone);
     }
     if let Some(spec) = object.pointer_mut(kind.spec_pointer()) {
         spec_up(kind, spec);
@@ -123,6 +138,12 @@ fn down(kind: Kind, object: &mut Value) {
         put(object, SAVED, saved.to_string().into());
     }
     zeros::omit(kind, object);
+    if let Some((field, annotations)) = own_zone(kind)
+        && let Some(zone) = take(object, &zone_annotation(&annotations))
+    {
+        put(object, &field, zone);
+        remove_if_empty(object, &annotations);
+    }
 
     MOVED_STATUS.iter().rev().for_each(|(old, new)| relocate(object, new, old));
     relocate(object, PROVISIONED, "/status/ready");

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::{MOVED_STATUS, PROVISIONED, TEMPLATE_METADATA, lost_fields, put, take};
+use super::{MOVED_STATUS, PROVISIONED, TEMPLATE_METADATA, lost_fields, own_zone, put, take};
 use crate::kind::Kind;
 
 const BOUNDS: [&str; 8] = [
@@ -84,8 +84,19 @@ fn reshape_spec(kind: Kind, spec: &mut Value) {
         spec["required"] = json!(["placementConstraint"]);
     }
     for lost in lost_fields(kind) {
-        let type_ = if lost.ends_with("/autoConfigure") { "boolean" } else { "string" };
-        put(spec, &field(lost), described(type_, "Dropped when the object is stored."));
+        let (type_, rule, instead) = if lost.ends_with("/autoConfigure") {
+            ("boolean", "!self", "make and attach the tags in vCenter")
+        } else {
+            ("string", "self == ''", "remove it")
+        };
+        let mut schema = described(type_, "No longer supported.");
+        schema["x-kubernetes-validations"] =
+            json!([{"rule": rule, "message": format!("is no longer supported; {instead}")}]);
+        put(spec, &field(lost), schema);
+    }
+    if own_zone(kind).is_some() {
+        let about = "The zone whose VM group the VM joins, if its Machine names none.";
+        put(spec, &field("/failureDomain"), described("string", about));
     }
     relocate(spec, "/naming", "/namingStrategy");
     if take(spec, &field("/guestSoftPowerOffTimeoutSeconds")).is_some() {

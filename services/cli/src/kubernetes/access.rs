@@ -4,9 +4,10 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow};
 use k8s_openapi::api::core::v1::{Node, Secret};
-use kube::{Api, Client, Config, ResourceExt, api::ListParams, config::KubeConfigOptions};
+use kube::{Api, Client, ResourceExt, api::ListParams};
 use mooring_api::{
     external::capv,
+    kubeconfig,
     status::conditions::{self, HasConditions},
     stored::{
         annotations,
@@ -62,7 +63,7 @@ impl Group<'_> {
         let secret: Secret = management.get(&self.namespace, &name).await?;
         let file = secrets::workload_kubeconfig(&secret)
             .map_err(|why| anyhow!("the Secret {name} {why}"))?;
-        let config = Config::from_custom_kubeconfig(file, &KubeConfigOptions::default()).await;
+        let config = kubeconfig::load(file, None).await;
         let client = config.ok().and_then(|config| Client::try_from(config).ok());
         let client =
             client.with_context(|| format!("the Secret {name} holds no usable kubeconfig"))?;

@@ -15,9 +15,10 @@ use k8s_openapi::{NamespaceResourceScope, api::core::v1::Namespace};
 use kube::{
     Api, Client, Config, Resource, ResourceExt,
     api::{ApiResource, DynamicObject, ListParams, Patch, PatchParams},
-    config::{KubeConfigOptions, Kubeconfig},
+    config::Kubeconfig,
 };
 use mooring_api::{
+    kubeconfig,
     stored::keeper,
     v1beta1,
     v1beta2::{GROUP, VSphereCluster, VSphereMachine, VSphereVM},
@@ -89,8 +90,7 @@ impl KubeFlags {
             },
             (None, Some(_)) => Kubeconfig::read(),
         };
-        let options = KubeConfigOptions { context: self.context.clone(), ..Default::default() };
-        Ok(Config::from_custom_kubeconfig(file.map_err(|error| unreadable(&error))?, &options)
+        Ok(kubeconfig::load(file.map_err(|error| unreadable(&error))?, self.context.clone())
             .await?)
     }
 }

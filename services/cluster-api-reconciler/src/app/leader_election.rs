@@ -125,12 +125,14 @@ impl<'a> Election<'a> {
     /// Whether we lead, or `None` if the API could not tell.
     async fn try_to_lead(&mut self) -> Option<bool> {
         let begun = Instant::now();
-        let leads = self.take_or_renew().await;
-        let leads = leads
-            .inspect_err(|error| {
-                tracing::warn!(error = root_cause(error), "the Lease cannot be reached")
-            })
-            .ok()?;
+        // One call that hangs must leave time for another.
+        let attempt =
+            timeout(self.flags.leader_elect_renew_deadline / 3, self.take_or_renew()).await;
+        let leads = attempt
+            .map_err(|_| "no answer in time".to_owned())
+            .and_then(|leads| leads.map_err(|error| root_cause(&error)));
+        let leads =
+            leads.inspect_err(|error| tracing::warn!(error, "the Lease cannot be reached")).ok()?;
         if leads {
             self.renewed = begun;
         }

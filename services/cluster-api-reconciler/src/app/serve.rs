@@ -3,7 +3,8 @@
 use std::{sync::Arc, time::Duration};
 
 use anyhow::Context as _;
-use kube::config::{KubeConfigOptions, Kubeconfig};
+use kube::config::Kubeconfig;
+use mooring_api::kubeconfig;
 use mooring_telemetry::Diagnostics;
 use tokio::{sync::mpsc, task::JoinSet};
 use tokio_util::sync::CancellationToken;
@@ -116,13 +117,17 @@ async fn kube_config(flags: &Flags) -> anyhow::Result<kube::Config> {
     // A parser's message may quote the file, and with it a key.
     let Some(path) = &flags.kubeconfig else {
         let unusable = "no usable kubeconfig or service account was found; pass --kubeconfig";
-        return kube::Config::infer().await.ok().context(unusable);
+        let inferred = match Kubeconfig::read() {
+            Ok(file) => kubeconfig::load(file, None).await.ok(),
+            Err(_) => None,
+        };
+        return inferred.or_else(|| kube::Config::incluster().ok()).context(unusable);
     };
     let flag = format!("--kubeconfig {}", path.display());
     std::fs::File::open(path).with_context(|| format!("cannot read {flag}"))?;
     let file =
         Kubeconfig::read_from(path).ok().with_context(|| format!("{flag} is not a kubeconfig"))?;
-    let config = kube::Config::from_custom_kubeconfig(file, &KubeConfigOptions::default()).await;
+    let config = kubeconfig::load(file, None).await;
     config.with_context(|| format!("{flag} is not usable"))
 }
 

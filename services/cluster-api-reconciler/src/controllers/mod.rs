@@ -7,6 +7,7 @@ mod identity;
 mod ip_claims;
 mod machine;
 mod orphan_vms;
+mod remediation_template;
 mod repair;
 mod vm;
 mod zone;
@@ -61,6 +62,7 @@ impl Controllers {
             Controller::Identity => identity::reconcile(context, key).await,
             Controller::Zone => zone::reconcile(context, &self.zone, key).await,
             Controller::Capacity => capacity::reconcile(context, key).await,
+            Controller::RemediationTemplate => remediation_template::reconcile(context, key).await,
         }?;
         let is_waiting = resync::is_waiting(&context.objects, controller, key);
         Ok(earliest(requeue_at, is_waiting.then(|| context.now() + resync::RESYNC)))

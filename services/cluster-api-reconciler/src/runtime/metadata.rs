@@ -1,6 +1,6 @@
 //! Finalizers, owners and labels, as every controller handles them.
 
-use k8s_openapi::apimachinery::pkg::apis::meta::v1::LabelSelector;
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::{LabelSelector, OwnerReference};
 use kube::{
     ResourceExt,
     core::{FinalizerExt, Selector, SelectorExt},
@@ -39,7 +39,12 @@ pub fn selects(selector: &LabelSelector, object: &impl Object) -> Result<bool, S
 /// Makes `owner` an owner of the object, in place of any older object of its kind and name.
 /// As with CAPV, it is not a controller and does not block deletion.
 pub fn set_owner(object: &mut impl Object, owner: &impl Object) {
-    let Some(new) = owner.owner_ref(&()) else { return };
+    if let Some(reference) = owner.owner_ref(&()) {
+        set_owner_reference(object, reference);
+    }
+}
+
+pub fn set_owner_reference(object: &mut impl Object, new: OwnerReference) {
     let owners = object.owner_references_mut();
     match owners.iter_mut().find(|old| old.kind == new.kind && old.name == new.name) {
         Some(old) => *old = new,

@@ -30,6 +30,8 @@ pub fn admits(context: &Context<impl World>, controller: Controller, key: &Key) 
         Controller::Identity => of(objects, &objects.identities, key),
         Controller::Zone => of(objects, &objects.zones, key),
         Controller::Capacity => of(objects, &objects.templates, key),
+        // Whoever serves it would give it the same owners.
+        Controller::RemediationTemplate => None,
     };
     // The reconcile of an object that has gone only tidies up.
     label.is_none_or(|label| scope.admits(label.as_deref()))

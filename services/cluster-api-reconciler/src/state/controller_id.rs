@@ -27,6 +27,8 @@ pub enum Controller {
     Zone,
     /// Keyed by VSphereMachineTemplate.
     Capacity,
+    /// Keyed by VSphereRemediationTemplate.
+    RemediationTemplate,
 }
 
 impl Controller {

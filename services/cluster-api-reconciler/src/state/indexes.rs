@@ -10,7 +10,7 @@ use mooring_api::{
     v1beta2::{
         IdentityKind, VSphereCluster, VSphereClusterIdentity, VSphereDeploymentZone,
         VSphereFailureDomain, VSphereMachine, VSphereMachineTemplate, VSphereRemediation,
-        VSphereVM,
+        VSphereRemediationTemplate, VSphereVM,
     },
 };
 
@@ -128,3 +128,5 @@ impl Cached for VSphereClusterIdentity {}
 impl Cached for VSphereDeploymentZone {}
 impl Cached for VSphereFailureDomain {}
 impl Cached for VSphereMachineTemplate {}
+
+impl Cached for VSphereRemediationTemplate {}

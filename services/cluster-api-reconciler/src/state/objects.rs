@@ -32,6 +32,7 @@ macro_rules! cached_kinds {
             vsphere_machines: mooring_api::v1beta2::VSphereMachine,
             vms: mooring_api::v1beta2::VSphereVM,
             remediations: mooring_api::v1beta2::VSphereRemediation,
+            remediation_templates: mooring_api::v1beta2::VSphereRemediationTemplate,
             templates: mooring_api::v1beta2::VSphereMachineTemplate,
             identities: mooring_api::v1beta2::VSphereClusterIdentity,
             zones: mooring_api::v1beta2::VSphereDeploymentZone,
@@ -142,10 +143,27 @@ impl Objects {
 
     /// The zone that a Machine names, if it names one, or what is missing of it.
     pub fn zone_of(&self, machine: &Machine) -> Option<Result<Zone, String>> {
-        let name = machine.spec.failure_domain.as_deref().filter(|name| !name.is_empty())?;
+        self.zone_named(machine.spec.failure_domain.as_deref()?)
+    }
+
+    /// The zone whose VM group a VM joins.
+    pub fn group_zone_of(&self, family: &Family) -> Option<Result<Zone, String>> {
+        let own =
+            || annotations::get(family.vsphere_machine.as_deref()?, annotations::FAILURE_DOMAIN);
+        family
+            .machine
+            .as_ref()
+            .and_then(|machine| self.zone_of(machine))
+            .or_else(|| self.zone_named(own()?.trim()))
+    }
+
+    fn zone_named(&self, name: &str) -> Option<Result<Zone, String>> {
+        if name.is_empty() {
+            return None;
+        }
         let Some(zone) = self.zones.get(&Key::global(name)) else {
             return Some(Err(format!(
-                "The Machine's spec.failureDomain is {name}, and there is no such VSphereDeploymentZone"
+                "The machine's spec.failureDomain is {name}, and there is no such VSphereDeploymentZone"
             )));
         };
         let wanted = &zone.spec.failure_domain;

@@ -113,6 +113,7 @@ impl Objects {
                 is_related(&[Some(&own.metadata), parent], Key::cluster_of(&*own))
             }),
             Controller::Capacity
+            | Controller::RemediationTemplate
             | Controller::OrphanVms
             | Controller::Identity
             | Controller::Zone => false,

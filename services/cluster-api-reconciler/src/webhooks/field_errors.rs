@@ -3,7 +3,7 @@
 use mooring_api::{
     naming,
     v1beta2::{
-        CloneSpec, DomainType, PowerOffMode, Quantity, VSphereFailureDomainSpec,
+        CloneSpec, DhcpOverrides, DomainType, PowerOffMode, Quantity, VSphereFailureDomainSpec,
         VSphereMachineSpec, VSphereVM,
     },
 };
@@ -78,6 +78,16 @@ fn of_clone(spec: &CloneSpec) -> Vec<FieldError> {
             );
             found.push(FieldError::new(format!("network.devices[{index}].ipAddrs"), message));
         }
+        for (name, overrides) in [
+            ("dhcp4Overrides", &device.dhcp4_overrides),
+            ("dhcp6Overrides", &device.dhcp6_overrides),
+        ] {
+            found.extend(
+                overrides
+                    .iter()
+                    .flat_map(|it| of_overrides(&format!("network.devices[{index}].{name}"), it)),
+            );
+        }
     }
     let timeout = "guestSoftPowerOffTimeoutSeconds";
     match spec.guest_soft_power_off_timeout_seconds {
@@ -95,6 +105,24 @@ fn of_clone(spec: &CloneSpec) -> Vec<FieldError> {
         }
     }
     found
+}
+
+/// netplan refuses its whole file over one such value, and the guest then has no network.
+fn of_overrides(path: &str, overrides: &DhcpOverrides) -> Vec<FieldError> {
+    const BOOLEANS: [&str; 8] = ["true", "false", "yes", "no", "on", "off", "y", "n"];
+    let fields = [
+        ("useRoutes", &overrides.use_routes, None, "true or false"),
+        ("useDomains", &overrides.use_domains, Some("route"), "true, false or route"),
+    ];
+    let wrong = fields.into_iter().filter_map(|(name, value, other, choices)| {
+        let value = value.as_ref()?;
+        let is_known =
+            BOOLEANS.into_iter().chain(other).any(|word| word.eq_ignore_ascii_case(value));
+        (!is_known).then(|| {
+            FieldError::new(format!("{path}.{name}"), format!("is {value:?}; write {choices}"))
+        })
+    });
+    wrong.collect()
 }
 
 pub fn of_failure_domain(spec: &VSphereFailureDomainSpec) -> Vec<FieldError> {

@@ -74,6 +74,11 @@ fn mistakes() -> Vec<(Kind, Value, &'static str)> {
     let timeout = "guestSoftPowerOffTimeoutSeconds";
     vec![
         (Kind::Machine, address("192.0.2.1"), "network.devices[0].ipAddrs"),
+        (
+            Kind::Machine,
+            json!({"network": {"devices": [{"networkName": "n", "dhcp4Overrides": {"useRoutes": "route", "useDomains": "Route"}}]}}),
+            "network.devices[0].dhcp4Overrides.useRoutes",
+        ),
         (Kind::Machine, json!({timeout: 5}), timeout),
         (Kind::Machine, json!({timeout: -5, "powerOffMode": "trySoft"}), timeout),
         (Kind::Machine, json!({timeout: "soon"}), "spec"),

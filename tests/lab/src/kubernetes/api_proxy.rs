@@ -21,7 +21,7 @@ pub enum Cut {
 pub struct ApiProxy {
     /// Leads to the API server through this proxy.
     pub kubeconfig: String,
-    pub(crate) port: Port,
+    pub port: Port,
     pub(crate) process: Process,
     control: Http,
     _control_port: Port,
@@ -118,6 +118,11 @@ impl ApiProxy {
     /// Answers each of Mooring's requests with a list that never ends.
     pub async fn flood(&self) -> Result<()> {
         self.control.post("/rule", &json!({"flood": true})).await
+    }
+
+    /// Never answers the next request for an object of this name.
+    pub async fn swallow(&self, name: &str) -> Result<()> {
+        self.control.post("/rule", &json!({"swallow": name})).await
     }
 
     pub async fn heal(&self) -> Result<()> {

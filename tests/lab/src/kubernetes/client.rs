@@ -22,7 +22,7 @@ pub struct Kube {
 }
 
 impl Kube {
-    pub(super) fn new(address: &str, ca: &str, token: &str) -> Result<Self> {
+    pub(crate) fn new(address: &str, ca: &str, token: &str) -> Result<Self> {
         let http = Http::new(format!("https://{address}"), Some(ca))?;
         Ok(Self { http, token: token.to_owned(), namespace: "default".to_owned() })
     }

@@ -36,15 +36,16 @@ pub(super) struct Manager {
 }
 
 impl Manager {
-    /// Creates a manager's CRDs and webhook configurations.
+    /// Creates a manager's CRDs and webhook configurations. The API server reaches this machine as `host`.
     pub async fn install(
         kube: &Kube,
         pki: &Pki,
+        host: &str,
         (program, source): (&'static str, &str),
     ) -> Result<Self> {
         let manager = Self { program, webhooks: Port::claim()?, health: Port::claim()? };
         for object in definitions(program, source).await? {
-            install(kube, pki, &manager.webhooks, object).await?;
+            install(kube, pki, &format!("{host}:{}", manager.webhooks.number), object).await?;
         }
         Ok(manager)
     }
@@ -70,12 +71,17 @@ impl Manager {
     }
 }
 
-/// Creates a CRD or a webhook configuration, with its webhooks at a port of the loopback address.
-pub(super) async fn install(kube: &Kube, pki: &Pki, port: &Port, mut object: Value) -> Result<()> {
+/// Creates a CRD or a webhook configuration, with its webhooks at this address.
+pub(super) async fn install(
+    kube: &Kube,
+    pki: &Pki,
+    address: &str,
+    mut object: Value,
+) -> Result<()> {
     let redirect = |webhook: &mut Value| {
         let path = webhook["clientConfig"]["service"]["path"].as_str().unwrap_or_default();
         webhook["clientConfig"] =
-            json!({"url": format!("https://{port}{path}"), "caBundle": pki.ca_base64()});
+            json!({"url": format!("https://{address}{path}"), "caBundle": pki.ca_base64()});
     };
     object.pointer_mut("/spec/conversion/webhook").map(redirect);
     object

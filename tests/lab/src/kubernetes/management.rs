@@ -13,7 +13,7 @@ use super::{
     pki::Pki,
     provider::Provider,
 };
-use crate::{Service, manifest, paths::write, process::Process, tools};
+use crate::{Service, fresh_directory, manifest, paths::write, process::Process, tools};
 
 pub struct Management {
     /// The path of an administrator's kubeconfig.
@@ -40,7 +40,11 @@ impl Management {
             "kube-apiserver",
             &etcd,
             &pki,
-            &["--authorization-mode=RBAC"],
+            // As on OpenShift.
+            &[
+                "--authorization-mode=RBAC",
+                "--enable-admission-plugins=OwnerReferencesPermissionEnforcement",
+            ],
         )
         .await?;
         let kubeconfig =
@@ -49,7 +53,12 @@ impl Management {
         // Each manager watches the others' kinds, so all are defined before any starts.
         let kube = &api_server.kube;
         let (managers, provider) = tokio::try_join!(
-            try_join_all(MANAGERS.map(|manager| Manager::install(kube, &pki, manager))),
+            try_join_all(MANAGERS.map(|manager| Manager::install(
+                kube,
+                &pki,
+                "127.0.0.1",
+                manager
+            ))),
             Provider::install(directory, kube),
         )?;
         let mut controllers = try_join_all(
@@ -65,6 +74,25 @@ impl Management {
         ]);
         controllers.push(Process::start(directory, "kube-controller-manager", &mut command)?);
         Ok(Self { kubeconfig, controllers, _managers: managers, provider, api_server, etcd, pki })
+    }
+
+    /// Runs Cluster API for another API server, which reaches this machine as `host`, until the result is dropped.
+    pub async fn serve_another(
+        &self,
+        directory: &Path,
+        kube: &Kube,
+        kubeconfig: &str,
+        host: &str,
+    ) -> Result<impl Sized + use<>> {
+        let directory = fresh_directory(directory.join("another"))?;
+        let managers =
+            try_join_all(MANAGERS.map(|manager| Manager::install(kube, &self.pki, host, manager)))
+                .await?;
+        let running = try_join_all(
+            managers.iter().map(|manager| manager.start(&directory, kubeconfig, &self.pki, &[])),
+        )
+        .await?;
+        Ok((running, managers))
     }
 
     pub(crate) fn webhooks(&self) -> &Service {

@@ -66,7 +66,7 @@ impl Peer {
         }
         let webhooks = Port::claim()?;
         for object in objects {
-            install(kube, &management.pki, &webhooks, object).await?;
+            install(kube, &management.pki, &webhooks.to_string(), object).await?;
         }
         let spares = [Port::claim()?, Port::claim()?, Port::claim()?];
         let process = Mutex::default();

@@ -27,7 +27,8 @@ impl Pki {
         let issuer = CertifiedIssuer::self_signed(authority, KeyPair::generate()?)?;
         let key = KeyPair::generate()?;
         let certificate =
-            CertificateParams::new(["127.0.0.1".to_owned()])?.signed_by(&key, &issuer)?;
+            CertificateParams::new(["127.0.0.1", crate::nodes::SWITCH].map(str::to_owned))?
+                .signed_by(&key, &issuer)?;
         let pki = Self {
             directory: fresh_directory(parent.join("pki"))?,
             ca: issuer.pem(),

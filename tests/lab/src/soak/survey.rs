@@ -94,11 +94,13 @@ pub(super) struct Witness<'a> {
     report: &'a RefCell<Report>,
     /// The machines whose VM or VSphereMachine the soak itself took away.
     doomed: RefCell<BTreeSet<String>>,
+    /// The machines that have ever had a VM. A MachineSet can make a ghost of one that has none yet.
+    had_vm: RefCell<BTreeSet<String>>,
 }
 
 impl<'a> Witness<'a> {
     pub fn new(env: &'a ClusterEnv, report: &'a RefCell<Report>) -> Self {
-        Self { env, report, doomed: RefCell::default() }
+        Self { env, report, doomed: RefCell::default(), had_vm: RefCell::default() }
     }
 
     pub fn doom(&self, machine: &str) {
@@ -125,6 +127,7 @@ impl<'a> Witness<'a> {
                     self.report.borrow_mut().wrongly_destroyed.insert(gone.clone());
                 }
             }
+            self.had_vm.borrow_mut().extend(now.iter().cloned());
             before = now;
             tokio::time::sleep(Duration::from_secs(1)).await;
         }
@@ -138,9 +141,8 @@ impl<'a> Witness<'a> {
             deletions.filter_map(|write| Some(write.split_once("/machines/")?.1)).collect();
         let mut report = self.report.borrow_mut();
         report.replaced = deleted.len();
-        report
-            .wrongly_destroyed
-            .extend(deleted.into_iter().filter(|name| !self.is_doomed(name)).map(String::from));
+        let lost_a_vm = |name: &&str| self.had_vm.borrow().contains(*name) && !self.is_doomed(name);
+        report.wrongly_destroyed.extend(deleted.into_iter().filter(lost_a_vm).map(String::from));
         Ok(())
     }
 }

@@ -1,25 +1,33 @@
-//! An OTLP/gRPC receiver that keeps the spans it is sent, or hands them to a Jaeger.
+//! An OTLP receiver that keeps the spans it is sent, or hands them to a Jaeger.
 
 mod jaeger;
 
-use std::{collections::BTreeMap, sync::Arc};
+use std::{collections::BTreeMap, fs, io, path::Path, sync::Arc};
 
 use anyhow::Result;
-pub use jaeger::{Jaeger, Step};
+use futures::stream;
+use mooring_tls::{Acceptor, Files, TlsListener};
 use opentelemetry_proto::tonic::{
     collector::trace::v1::{
         ExportTraceServiceRequest, ExportTraceServiceResponse,
         trace_service_server::{TraceService, TraceServiceServer},
     },
     common::v1::{KeyValue, any_value::Value},
-    trace::v1::{self as wire, status::StatusCode},
+    trace::{v1 as wire, v1::status::StatusCode},
 };
 use parking_lot::Mutex;
-use tokio::task::JoinSet;
+use prost::Message;
+use tokio::{net::TcpListener, task::JoinSet};
 use tonic::{
     Request, Response, Status,
-    transport::{Server, server::TcpIncoming},
+    codegen::Bytes,
+    service::Routes,
+    transport::{Identity, Server, ServerTlsConfig, server::TcpIncoming},
 };
+
+use crate::Authority;
+
+pub use jaeger::{Jaeger, Step};
 
 /// A finished span. Ids are in hexadecimal.
 #[derive(Clone, Debug)]
@@ -56,6 +64,55 @@ impl Traces {
         let service = TraceServiceServer::new(Receiver { kept: Arc::clone(&spans), to });
         let mut server = JoinSet::new();
         server.spawn(Server::builder().serve_with_incoming(service, incoming));
+        Ok(Self { endpoint, spans, _server: server })
+    }
+
+    /// Serves gRPC, or else HTTP, with a certificate from this authority.
+    pub async fn over_tls(authority: &Authority, directory: &Path, is_grpc: bool) -> Result<Self> {
+        authority.issue("collector", directory, None)?;
+        let (chain, key) = (directory.join("tls.crt"), directory.join("tls.key"));
+        let listener = TcpListener::bind("127.0.0.1:0").await?;
+        let (endpoint, spans) = (format!("https://{}", listener.local_addr()?), Arc::default());
+        let (receiver, mut server) =
+            (Receiver { kept: Arc::clone(&spans), to: None }, JoinSet::new());
+        if is_grpc {
+            let tls = ServerTlsConfig::new()
+                .identity(Identity::from_pem(fs::read(chain)?, fs::read(key)?));
+            let service = TraceServiceServer::new(receiver);
+            server.spawn(
+                Server::builder()
+                    .tls_config(tls)?
+                    .serve_with_incoming(service, TcpIncoming::from(listener)),
+            );
+        } else {
+            let receiver = Arc::new(receiver);
+            let take = async move |body: Bytes| match ExportTraceServiceRequest::decode(body) {
+                Ok(request) if receiver.export(Request::new(request.clone())).await.is_ok() => {
+                    reqwest::StatusCode::OK
+                }
+                _ => reqwest::StatusCode::BAD_REQUEST,
+            };
+            let routes = Routes::from(axum::Router::new().route(
+                "/v1/traces",
+                axum::routing::post(move |body| {
+                    let take = take.clone();
+                    async move { take(body).await }
+                }),
+            ));
+            let listener = TlsListener::new(
+                listener,
+                Acceptor::load(Files { chain, key, authorities: None }).await?,
+            );
+            let incoming = stream::unfold(listener, async |mut listener| {
+                Some((Ok::<_, io::Error>(listener.accept().await.0), listener))
+            });
+            server.spawn(
+                Server::builder()
+                    .accept_http1(true)
+                    .add_routes(routes)
+                    .serve_with_incoming(incoming),
+            );
+        }
         Ok(Self { endpoint, spans, _server: server })
     }
 

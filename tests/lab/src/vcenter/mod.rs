@@ -154,6 +154,14 @@ impl VCenter {
         output(govc.env_clear().envs(self.govc_environment()).args(arguments)).await
     }
 
+    /// Adds the template `node-VERSION`, whose clones have that version of Kubernetes.
+    pub async fn add_image(&self, version: &str) -> Result<()> {
+        let line = format!(
+            "vm.clone -template -on=false -vm {TEMPLATE} -pool {RESOURCE_POOL} -ds {DATASTORE} node-{version}"
+        );
+        self.govc(&line.split(' ').collect::<Vec<_>>()).await.map(drop)
+    }
+
     /// Every VM but the templates, by name.
     pub async fn vms(&self) -> Result<Vec<Vm>> {
         self.control.get("/vms").await

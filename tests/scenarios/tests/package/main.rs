@@ -1,5 +1,6 @@
 //! What `make package` left in `dist/`, used as its users would. `make test-package` runs these.
 
+mod clusterctl;
 mod containers;
 mod engine;
 mod programs;
@@ -20,6 +21,7 @@ fn main() -> Result<ExitCode> {
     let mut all: Vec<_> = contained.into_iter().map(|one| one.needing(engine::exists)).collect();
     all.extend(scenarios![
         programs::the_archive_s_programs_make_a_machine,
+        clusterctl::init_and_upgrade_keep_every_object,
         repositories::clusterctl_and_helm_take_what_was_packaged,
     ]);
     let installed = scenarios![programs::those_from_cargo_install_do_too];

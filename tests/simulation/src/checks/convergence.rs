@@ -174,6 +174,7 @@ impl Model {
                 .was_warned(&["ReportOnly", "Braked"], &format!("Node {} ", node.name))
                 || self.is_in_doubt(node.vm)
                 || self.has_replica(node.vm)
+                || self.witness.left.contains(&node.name)
                 || !node.has_provider_id;
             require!(self, "leak", explained, "the Node {} has no Machine and no VM", node.name);
             note!(self, "person: deletes the Node {}", node.name);

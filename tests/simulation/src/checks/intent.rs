@@ -45,6 +45,8 @@ impl Model {
         if kind == Kind::Reset {
             self.check_restart(id);
         } else if harms {
+            // An object that was made for a left VM has taken it back.
+            self.witness.left.remove(name);
             require!(
                 self,
                 "unasked",
@@ -99,8 +101,9 @@ impl Model {
                 || node.lacks_cni
                 || self.now() < node.recovered_at + STALENESS
         });
-        let lacks_node =
-            self.api.machines.get(machine).is_some_and(|it| it.status.node_ref.is_none());
+        let linked = self.witness.linked_to_node.get(machine);
+        let lacks_node = linked.is_some_and(|&at| self.process.reconcile.started <= at)
+            || self.api.machines.get(machine).is_some_and(|it| it.status.node_ref.is_none());
         self.witness.remediation_asked.contains(machine) && is_checked && (is_ill || lacks_node)
     }
 

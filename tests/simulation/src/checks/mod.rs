@@ -39,6 +39,8 @@ pub struct Witness {
     left: BTreeSet<String>,
     /// Machines for which a health check has asked for a remediation.
     pub remediation_asked: BTreeSet<String>,
+    /// When Cluster API gave each Machine its Node.
+    pub linked_to_node: BTreeMap<String, Millis>,
     /// When the reconciler last said that the Node of a missing VM was alive.
     said_alive: BTreeMap<String, Millis>,
     /// Machines whose Node was ever said to be alive while their VM was missing.

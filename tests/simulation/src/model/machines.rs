@@ -85,6 +85,7 @@ impl Model {
 
     fn set_node_ref(&mut self, name: &str) {
         let node = Reference { name: name.into(), ..Reference::default() };
+        self.witness.linked_to_node.insert(name.into(), self.now());
         self.edit(name, |machine: &mut Machine| machine.status.node_ref = Some(node));
     }
 

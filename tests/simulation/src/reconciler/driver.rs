@@ -108,6 +108,7 @@ impl Driver {
                 Controller::Repair => keys(&objects.clusters),
                 Controller::Identity => keys(&objects.identities),
                 Controller::Zone => keys(&objects.zones),
+                Controller::RemediationTemplate => keys(&objects.remediation_templates),
                 Controller::Capacity => keys(&objects.templates),
             };
             keys.into_iter().for_each(|key| self.model().enqueue((controller, key), 0));

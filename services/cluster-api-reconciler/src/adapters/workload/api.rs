@@ -11,10 +11,9 @@ use k8s_openapi::{
 use kube::{
     Resource,
     api::{DeleteParams, GetParams, ListParams, ObjectMeta, Preconditions},
-    config::KubeConfigOptions,
     core::{ObjectList, Request},
 };
-use mooring_api::{provider_id, stored::secrets};
+use mooring_api::{kubeconfig, provider_id, stored::secrets};
 use mooring_limits::Budget;
 use mooring_syntax::text::{clipped, printable};
 use serde::{Deserialize, de::IgnoredAny};
@@ -137,8 +136,7 @@ impl WorkloadApi {
             .await
             .map_err(|e| unusable(&format!("cannot be read: {}", e.cause)))?;
         let file = secrets::workload_kubeconfig(&secret).map_err(|why| unusable(&why))?;
-        let config =
-            kube::Config::from_custom_kubeconfig(file, &KubeConfigOptions::default()).await;
+        let config = kubeconfig::load(file, None).await;
         let client = config.ok().and_then(|mut config| {
             config.default_retry = false;
             crate::adapters::client(config).ok()

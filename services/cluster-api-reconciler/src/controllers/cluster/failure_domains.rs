@@ -1,6 +1,6 @@
 //! The zones that a cluster offers Cluster API as failure domains.
 
-use kube::ResourceExt;
+use kube::{ResourceExt, core::Selector};
 use mooring_api::{
     external::capi,
     status::{
@@ -56,7 +56,7 @@ pub fn describe(conditions: &mut Editor, cluster: &VSphereCluster, selected: &Zo
     };
     let type_ = conditions::FAILURE_DOMAINS_READY;
     match trouble {
-        _ if cluster.spec.failure_domain_selector.is_none() => conditions.remove(type_),
+        _ if !wants_zones(cluster, selected) => conditions.remove(type_),
         Some((reason, wait)) => conditions.set(type_, ConditionStatus::False, reason, wait),
         None => conditions.set(type_, ConditionStatus::True, Reason::Ready, ""),
     }
@@ -70,4 +70,12 @@ pub fn describe(conditions: &mut Editor, cluster: &VSphereCluster, selected: &Zo
         failure_domains: failure_domains.collect(),
         is_pending: selected.is_err() || !unchecked.is_empty(),
     }
+}
+
+/// A class may select every zone in case there are some.
+fn wants_zones(cluster: &VSphereCluster, selected: &Zones) -> bool {
+    cluster.spec.failure_domain_selector.as_ref().is_some_and(|selector| {
+        let selects_all = Selector::try_from(selector.clone()).is_ok_and(|it| it.selects_all());
+        !selects_all || selected.as_ref().is_ok_and(|zones| !zones.is_empty())
+    })
 }

@@ -26,7 +26,7 @@ use crate::{
     runtime::{
         context::Context,
         queue::ReconcileResult,
-        world::{Access, ConnectionOverride, Event, Fallback, Login, World},
+        world::{Access, ApiError, ConnectionOverride, Event, Fallback, Login, World},
     },
     state::{Controller, IndexKey, Key, Reachability},
 };
@@ -64,7 +64,13 @@ pub(super) async fn reconcile(context: &Context<impl World>, key: &Key) -> Recon
     context.world.attach(key, login.clone());
     let seen = observe(context, vsphere_cluster, &login);
     let decision = decide(&seen, context.now());
-    act(context, &seen, decision).await
+    let is_write = decision.action.is_some();
+    let result = act(context, &seen, decision).await;
+    if is_write && let Err(ApiError::Failed(why)) = &result {
+        let own = &*seen.vsphere_cluster;
+        context.update_status(own, &status::refused(own, why, context.now())).await?;
+    }
+    result
 }
 
 fn observe(

@@ -40,6 +40,7 @@ pub fn describe(
         .is_some_and(|paused| paused.status == ConditionStatus::True);
     let mut conditions = reported.edit_conditions(now);
     conditions.set_paused(paused);
+    conditions.remove(conditions::WRITES_ACCEPTED);
     if paused {
         return (reported, None);
     }
@@ -161,6 +162,19 @@ fn describe_settings(conditions: &mut Editor, seen: &Observation) {
             Wait::on(mistakes),
         ),
     }
+}
+
+/// The object with a status that says why it, or its Secret, could not be written.
+pub fn refused(own: &VSphereCluster, why: &str, now: Timestamp) -> VSphereCluster {
+    let mut reported = own.clone();
+    let wait = Wait::on(format!("Mooring could not update this object or its Secret: {why}"));
+    reported.edit_conditions(now).set(
+        conditions::WRITES_ACCEPTED,
+        ConditionStatus::False,
+        Reason::WriteRefused,
+        wait,
+    );
+    reported
 }
 
 fn describe_workload(conditions: &mut Editor, seen: &Observation) {

@@ -2,12 +2,13 @@
 
 use std::sync::Arc;
 
-use k8s_openapi::api::core::v1::Secret;
+use k8s_openapi::{api::core::v1::Secret, apimachinery::pkg::apis::meta::v1::LabelSelector};
 use kube::ResourceExt;
 use mooring_api::{
     external::capi,
     status::conditions::{
-        FAILURE_DOMAINS_READY, HasConditions, READY, VCENTER_AVAILABLE, WORKLOAD_API_REACHABLE,
+        self, FAILURE_DOMAINS_READY, HasConditions, READY, VCENTER_AVAILABLE,
+        WORKLOAD_API_REACHABLE,
     },
     stored::{annotations, policy::Policy, trust::FirstCertificates},
     v1beta2::{ConditionStatus, IdentityKind, IdentityRef, VSphereCluster, VSphereDeploymentZone},
@@ -193,4 +194,16 @@ fn a_first_certificate_is_pinned_once_and_only_where_one_is_awaited() {
     seen.unpinned = [(server("b"), FirstSight::Trusted)].into();
     delete(own(&mut seen));
     assert_eq!(stored(&seen), [(server("a"), Some("AA".into()))].into());
+}
+
+#[test]
+fn selecting_every_zone_where_there_is_none_is_no_trouble() {
+    let mut seen = observed(answering(VCENTER), false);
+    for (labels, is_trouble) in [(None, false), (Some([("site".into(), "a".into())].into()), true)]
+    {
+        own(&mut seen).spec.failure_domain_selector =
+            Some(LabelSelector { match_labels: labels, ..Default::default() });
+        let reported = decide(&seen, now()).reported;
+        assert_eq!(reported.condition(conditions::FAILURE_DOMAINS_READY).is_some(), is_trouble);
+    }
 }

@@ -60,7 +60,7 @@ pub struct Observation {
     pub lineage: Option<Result<Lineage, String>>,
     pub policy: Policy,
     pub claims: Claims,
-    /// The zone that its Machine names, if that names one, or what is missing of it.
+    /// The zone whose VM group it joins, if any, or what is missing of it.
     pub zone: Option<Result<Zone, String>>,
     /// The id of the cluster module that it belongs in.
     pub module: Option<String>,
@@ -179,7 +179,7 @@ pub async fn observe(
     let placed = family.vsphere_cluster.as_ref().zip(family.machine.as_ref());
     Ok(Observation {
         claims: Claims::of(&context.objects, &key, Some(&vm)),
-        zone: family.machine.as_ref().and_then(|machine| context.objects.zone_of(machine)),
+        zone: context.objects.group_zone_of(&family),
         module: placed.and_then(|(own, machine)| {
             cluster_modules::module_for(&context.settings, own, machine)
         }),

@@ -9,7 +9,7 @@ use mooring_api::{
 use super::{Triggers, meaning};
 use crate::{
     runtime::{context::Context, scope::filter_label, spans, world::World},
-    state::{Cached, Change, Controller, Key},
+    state::{Cached, Change, Controller, IndexKey, Key},
 };
 
 impl Triggers for Cluster {
@@ -26,6 +26,8 @@ impl Triggers for Cluster {
             }
             if gates {
                 context.enqueue_members(&key);
+                let checks = context.objects.health_checks.find(&IndexKey::Cluster(key.clone()));
+                checks.iter().for_each(|check| enqueue_template_of(context, check));
             }
             context.enqueue(Controller::Repair, key);
         }
@@ -67,6 +69,15 @@ impl Triggers for MachineHealthCheck {
         for check in change.sides() {
             context.enqueue(Controller::Repair, Key::beside(check, &check.spec.cluster_name));
         }
+        if let Some(check) = change.new.as_ref().filter(|_| change.affects(|it| it.spec.clone())) {
+            enqueue_template_of(context, check);
+        }
+    }
+}
+
+fn enqueue_template_of(context: &Context<impl World>, check: &MachineHealthCheck) {
+    if let Some(name) = check.remediation_template() {
+        context.enqueue(Controller::RemediationTemplate, Key::beside(check, name));
     }
 }
 

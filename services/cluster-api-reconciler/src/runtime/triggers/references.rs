@@ -8,7 +8,8 @@ use mooring_api::{
         ipam::{self, IPAddress, IPAddressClaim},
     },
     v1beta2::{
-        VSphereClusterIdentity, VSphereDeploymentZone, VSphereFailureDomain, VSphereMachineTemplate,
+        VSphereClusterIdentity, VSphereDeploymentZone, VSphereFailureDomain,
+        VSphereMachineTemplate, VSphereRemediationTemplate,
     },
 };
 
@@ -36,6 +37,15 @@ fn enqueue_machines_in(context: &Context<impl World>, zone: &VSphereDeploymentZo
             context.enqueue(Controller::Machine, Key::beside(&*machine, name));
             context.enqueue_vms_for(&machine);
         }
+    }
+}
+
+impl Triggers for VSphereRemediationTemplate {
+    fn on_change(context: &Context<impl World>, change: &Change<Self>) {
+        change
+            .new
+            .iter()
+            .for_each(|new| context.enqueue(Controller::RemediationTemplate, Key::of(&**new)));
     }
 }
 

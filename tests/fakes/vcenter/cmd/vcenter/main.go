@@ -23,6 +23,7 @@ var (
 	proxyAddress   = flag.String("proxy", "127.0.0.1:0", "where the product finds vCenter, with faults")
 	directAddress  = flag.String("direct", "127.0.0.1:0", "where govc finds it, without")
 	controlAddress = flag.String("control", "127.0.0.1:0", "where to serve the control interface")
+	nodes          = flag.String("nodes", "", "the script that boots VMs as containers; without it, guests are stand-ins")
 	apiVersion     = flag.String("api-version", "8.0.3.0", "the vSphere API version to claim")
 )
 
@@ -73,6 +74,7 @@ func assemble(ctx context.Context) (*control, error) {
 		return nil, err
 	}
 	c := &control{authority: authority, vcenter: vcenter, guests: guest.Start(vcenter)}
+	c.guests.BootContainers(*nodes)
 	c.proxy, err = proxy.Start(vcenter, *proxyAddress, authority.serving())
 	return c, err
 }

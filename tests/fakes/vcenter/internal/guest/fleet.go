@@ -50,6 +50,8 @@ type Report struct {
 // Fleet runs the guests of one vCenter.
 type Fleet struct {
 	vcenter *sim.VCenter
+	// script is empty if the guests are stand-ins.
+	script string
 
 	mutex      sync.Mutex
 	guests     map[types.ManagedObjectReference]*guest
@@ -141,7 +143,7 @@ func (f *Fleet) onCall(ctx *simulator.Context, call *simulator.Method) (fault ty
 		case vm.Runtime.PowerState != types.VirtualMachinePowerStatePoweredOn:
 		case vm.Guest.ToolsRunningStatus != toolsRunning:
 			fault = &types.ToolsUnavailable{}
-		case call.Name == "RebootGuest" || f.behaviourOf(vm.Name).IgnoreShutdown:
+		case call.Name == "RebootGuest" || f.script != "" || f.behaviourOf(vm.Name).IgnoreShutdown:
 			call.This = toolsReference
 		}
 	})

@@ -29,6 +29,8 @@ type guest struct {
 	// Used by run alone.
 	shown toolsState
 	node  *node
+	// contained is the boot that has a container.
+	contained *boot
 }
 
 // boot is the time from one power-on or reboot to the next change of power.
@@ -38,6 +40,10 @@ type boot struct {
 	vm      sim.VM
 	config  bootConfig
 	cluster *Cluster // nil if guestinfo is wrong, or names no known cluster
+
+	// Of a container. The order is guarded by the fleet's mutex.
+	order      order
+	isStopping bool
 }
 
 // begin reads guestinfo as it is at this instant: what comes later is too late.
@@ -81,6 +87,8 @@ func (g *guest) run() {
 			next = time.After(retryInterval)
 		} else if g.node != nil {
 			next = time.After(leaseInterval)
+		} else if g.contained != nil {
+			next = time.After(toolsInterval)
 		}
 		if current == nil && err == nil && g.retire() {
 			return
@@ -101,6 +109,9 @@ func (g *guest) retire() bool {
 
 // step brings the Tools fields and the Node in line with the boot and the behaviour.
 func (g *guest) step(current *boot) error {
+	if g.fleet.script != "" {
+		return g.stepContainer(current)
+	}
 	if current == nil {
 		g.show(toolsState{})
 		return g.node.fallSilent()

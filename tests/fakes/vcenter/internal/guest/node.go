@@ -1,9 +1,12 @@
 package guest
 
 import (
+	"cmp"
 	"fmt"
 	"net/http"
 	"time"
+
+	"mooring.test/vcenter/internal/sim"
 )
 
 const (
@@ -121,7 +124,8 @@ func (n *node) startControlPlane() error {
 }
 
 func (n *node) info() object {
-	return object{"kubeletVersion": n.cluster.Version, "systemUUID": n.vm.BIOSUUID, "operatingSystem": "linux"}
+	version := cmp.Or(n.vm.ExtraConfig[sim.KubernetesVersion], n.cluster.Version)
+	return object{"kubeletVersion": version, "systemUUID": n.vm.BIOSUUID, "operatingSystem": "linux"}
 }
 
 func (n *node) status(address string) object {

@@ -148,13 +148,26 @@ func (t *tools) Reference() types.ManagedObjectReference { return toolsReference
 
 // RebootGuest begins a new boot.
 func (t *tools) RebootGuest(ctx *simulator.Context, call *types.RebootGuest) soap.HasFault {
-	if vm, exists := ctx.Map.Get(call.This).(*simulator.VirtualMachine); exists {
+	if vm, exists := ctx.Map.Get(call.This).(*simulator.VirtualMachine); exists && !t.pass(call.This, reboot) {
 		ctx.WithLock(vm, func() { t.fleet.power(vm) })
 	}
 	return &methods.RebootGuestBody{Res: &types.RebootGuestResponse{}}
 }
 
-// ShutdownGuest is that of a guest which agrees, and then carries on.
-func (t *tools) ShutdownGuest(*types.ShutdownGuest) soap.HasFault {
+// pass gives an order to a VM's container, and reports whether it has one.
+func (t *tools) pass(vm types.ManagedObjectReference, given order) bool {
+	t.fleet.mutex.Lock()
+	defer t.fleet.mutex.Unlock()
+	g := t.fleet.guests[vm]
+	if t.fleet.script == "" || g == nil || g.boot == nil {
+		return false
+	}
+	g.boot.order = given
+	return true
+}
+
+// ShutdownGuest is that of a container, or of a stand-in which agrees and then carries on.
+func (t *tools) ShutdownGuest(call *types.ShutdownGuest) soap.HasFault {
+	t.pass(call.This, shutDown)
 	return &methods.ShutdownGuestBody{Res: &types.ShutdownGuestResponse{}}
 }

@@ -78,6 +78,7 @@ func Start(ctx context.Context, address, apiVersion string, serving *tls.Config)
 	v.Registry.Put(v.updates)
 	v.Intercept(v.updates.onCall)
 	v.Intercept(separateClone)
+	v.Intercept(inheritVersion)
 	v.Intercept(new(cloneKeys).onCall)
 	v.Registry.AddHandler(v.updates)
 	v.views = &views{registry: v.Registry, open: map[string][]*rootView{}}

@@ -61,6 +61,7 @@ pub async fn values_reach_the_objects_as_written(_: &TempDirEnv) -> Result<()> {
     });
     values["gateway"]["connections"] = json!([connection]);
     values["gateway"]["clients"] = json!([{"name": "no", "role": "read", "connections": ["null"]}]);
+    values["reconciler"]["antiAffinity"] = true.into();
     values["reconciler"]["extraArgs"] = json!(["--watch-filter=a"]);
     let chart = render(&values).await?;
 
@@ -76,7 +77,10 @@ pub async fn values_reach_the_objects_as_written(_: &TempDirEnv) -> Result<()> {
         assert!(has("env", json!({"name": "OTEL_RESOURCE_ATTRIBUTES", "value": awkward})));
         assert!(has("env", json!({"name": "OTEL_BSP_MAX_QUEUE_SIZE", "value": "2000000"})));
         assert!(has("args", json!("--diagnostics-address=[::]:8080")));
-        assert_eq!(has("args", json!("--watch-filter=a")), name == "mooring-reconciler");
+        for flag in ["--watch-filter=a", "--feature-gates=NodeAntiAffinity=true"] {
+            assert_eq!(has("args", json!(flag)), name == "mooring-reconciler");
+        }
+        assert_eq!(spec["securityContext"].get("runAsUser"), None, "OpenShift chooses it");
         assert_eq!(chart.get("NetworkPolicy", name)?["spec"]["ingress"][1]["from"], json!([peer]));
     }
     let policy = &chart.get("NetworkPolicy", "mooring-gateway")?["spec"];

@@ -21,6 +21,7 @@ pub fn scenarios() -> Vec<Scenario> {
         sources::an_identity_serves_only_its_namespaces_and_outlasts_its_users,
         sources::the_default_password_goes_only_to_listed_servers,
         sources::servers_in_use_are_listed_at_the_first_start_alone,
+        sources::a_secret_that_cannot_be_held_shows_on_its_cluster,
         certificates::a_new_cluster_sends_no_password_past_an_unknown_certificate,
         certificates::the_check_is_skipped_only_by_a_setting_that_a_flag_forbids,
         certificates::a_cluster_from_before_pins_the_first_certificate_and_no_other,

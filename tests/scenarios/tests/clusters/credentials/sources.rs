@@ -12,6 +12,7 @@ use serde_json::json;
 use uuid::Uuid;
 
 use super::{follow_the_advice, logged_in, refused};
+use crate::support::{break_a_webhook, helm::HOOKS};
 
 pub async fn an_identity_serves_only_its_namespaces_and_outlasts_its_users(
     env: &ClusterEnv,
@@ -117,5 +118,20 @@ pub async fn servers_in_use_are_listed_at_the_first_start_alone(env: &ClusterEnv
     cluster.set_paused(false).await?;
     refused(env, "c", &["not listed"]).await?;
     assert!(tenants.calls().await?.is_empty());
+    Ok(())
+}
+
+pub async fn a_secret_that_cannot_be_held_shows_on_its_cluster(env: &ClusterEnv) -> Result<()> {
+    let _closed = break_a_webhook(env, "UPDATE", "secrets").await?;
+    env.bare_cluster("c").create().await?;
+    env.kube
+        .complaint(kind::VSPHERE_CLUSTER, "c", "WritesAccepted", &["down.mooring.test"])
+        .await?;
+
+    env.kube.delete(HOOKS[1], &env.kube.namespace).await?;
+    logged_in(env, "c").await?;
+    assert!(
+        env.kube.get(kind::VSPHERE_CLUSTER, "c").await?.has("WritesAccepted", "False").is_err()
+    );
     Ok(())
 }

@@ -2,20 +2,18 @@
 
 use std::time::{Duration, Instant};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, ensure};
 use mooring_lab::{
-    ClusterEnv, Port, eventually, is_full,
+    ClusterEnv, eventually, is_full,
     kubernetes::kind,
     vcenter::{Fault, FaultKind, VCenter},
     within,
 };
 use serde_json::json;
-use uuid::Uuid;
 
 use super::stayed_within_its_memory;
 use crate::support::{
-    calls_of,
-    helm::HOOKS,
+    break_a_webhook, calls_of,
     repairs::{destroy, guest, reconcile_with, workload_api_is},
 };
 
@@ -111,22 +109,7 @@ pub async fn a_reconcile_that_fails_is_logged_with_its_object_and_trace(
     env: &ClusterEnv,
 ) -> Result<()> {
     let cluster = env.bare_cluster("c").create().await?;
-    // A tenant's own webhook is down.
-    let closed = Port::claim()?;
-    let hook = json!({
-        "name": "down.mooring.test",
-        "admissionReviewVersions": ["v1"],
-        "sideEffects": "None",
-        "clientConfig": {"url": format!("https://{closed}")},
-        "namespaceSelector": {"matchLabels": {"kubernetes.io/metadata.name": env.kube.namespace}},
-        "rules": [{"apiGroups": ["*"], "apiVersions": ["*"], "operations": ["CREATE"], "resources": ["vspherevms", "configmaps"]}],
-    });
-    env.kube.create(&HOOKS[1].object(&env.kube.namespace, json!({"webhooks": [hook]}))).await?;
-    eventually("the webhook to apply", async || {
-        let probe = kind::CONFIG_MAP.object(&Uuid::new_v4().to_string(), json!({}));
-        env.kube.create(&probe).await.err().context("it was admitted")
-    })
-    .await?;
+    let _closed = break_a_webhook(env, "CREATE", "vspherevms").await?;
     cluster.add_machine("m", json!({})).await?;
 
     let line = env.reconciler.logs(&["the reconcile failed", "down.mooring.test"]).await?;

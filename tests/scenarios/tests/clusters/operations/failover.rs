@@ -152,3 +152,22 @@ pub async fn one_with_a_lease_in_another_namespace_waits_too(env: &ClusterEnv) -
     outside.shows("mooring_leader", 1).await?;
     outside.stop().await
 }
+
+pub async fn one_renewal_that_hangs_costs_no_lease(env: &ClusterEnv) -> Result<()> {
+    env.reconciler.restart_with(ELECTING).await?;
+    env.reconciler.shows("mooring_leader", 1).await?;
+    let first = leader(env).await?;
+    env.reconciler_network.swallow(LEADER_LEASE).await?;
+    env.reconciler.logs(&["the Lease cannot be reached", "no answer in time"]).await?;
+    let renewed = async || {
+        anyhow::Ok(env.kube.get(kind::LEASE, LEADER_LEASE).await?["spec"]["renewTime"].clone())
+    };
+    let before = renewed().await?;
+    eventually("the next renewal", async || {
+        ensure!(renewed().await? != before);
+        Ok(())
+    })
+    .await?;
+    assert_eq!(leader(env).await?, first);
+    Ok(())
+}

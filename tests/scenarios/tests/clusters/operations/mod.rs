@@ -3,6 +3,7 @@
 mod cli;
 mod failover;
 mod observability;
+mod proxies;
 mod scope;
 mod traces;
 
@@ -18,6 +19,9 @@ pub fn scenarios() -> Vec<Scenario> {
         failover::both_services_shut_down_cleanly_and_resume,
         failover::a_gateway_that_is_throttled_or_killed_amid_clones_costs_nothing,
         failover::a_paused_cluster_is_left_alone,
+        failover::one_renewal_that_hangs_costs_no_lease,
+        proxies::a_proxy_is_used_as_kubectl_and_govc_use_it,
+        traces::spans_go_by_either_protocol_to_a_collector_that_the_system_trusts,
         scope::a_watch_filter_leaves_other_clusters_alone,
         observability::grpcurl_and_the_cli_find_a_machines_vm,
         traces::a_machine_s_life_is_three_traces_in_jaeger_and_holds_no_secret,

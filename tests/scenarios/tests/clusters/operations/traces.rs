@@ -8,7 +8,7 @@ use std::{
 use anyhow::{Context, Result, ensure};
 use base64::{Engine, engine::general_purpose::STANDARD};
 use mooring_lab::{
-    ClusterEnv, Jaeger, Step, eventually,
+    ClusterEnv, Jaeger, Port, Step, Traces, eventually,
     kubernetes::kind,
     vcenter::{Behaviour, CLUSTER_USER, Fault, FaultKind},
 };
@@ -181,4 +181,31 @@ pub async fn a_dead_collector_holds_up_nothing(env: &ClusterEnv) -> Result<()> {
     env.gateway.stop().await?;
     silent.set_nonblocking(true)?;
     silent.accept().map(drop).context("no span was ever sent")
+}
+
+pub async fn spans_go_by_either_protocol_to_a_collector_that_the_system_trusts(
+    env: &ClusterEnv,
+) -> Result<()> {
+    let roots = env.directory.join("roots.pem");
+    std::fs::write(&roots, env.authority.pem())?;
+    let roots = roots.to_str().context("the path is not text")?;
+    for (protocol, is_grpc) in [("grpc", true), ("HTTP/protobuf", false), ("carrier-pigeon", true)]
+    {
+        let collector =
+            Traces::over_tls(&env.authority, &env.directory.join("collector"), is_grpc).await?;
+        env.gateway.trace_to(&collector).await?;
+        env.gateway
+            .restart_in(&[("SSL_CERT_FILE", roots), ("OTEL_EXPORTER_OTLP_PROTOCOL", protocol)])
+            .await?;
+        env.mooring(&["vm", "list"]).await?;
+        eventually(&format!("a span over {protocol}"), async || {
+            collector.spans().pop().context("none")
+        })
+        .await?;
+    }
+    env.gateway.logs(&["WARN", "carrier-pigeon"]).await?;
+    let closed = Port::claim()?;
+    env.gateway.export_to(&format!("http://{closed}")).await?;
+    env.mooring(&["vm", "list"]).await?;
+    env.gateway.logs(&["WARN", "spans cannot be exported"]).await.map(drop)
 }

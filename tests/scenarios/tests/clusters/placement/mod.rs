@@ -4,7 +4,7 @@ use anyhow::{Result, ensure};
 use mooring_lab::{
     Cluster, ClusterEnv, Scenario, eventually,
     kubernetes::kind,
-    vcenter::{DATACENTER, RESOURCE_POOL, VCenter},
+    vcenter::{DATACENTER, RESOURCE_POOL, TEMPLATE, VCenter},
 };
 use serde_json::{Value, json};
 
@@ -98,10 +98,27 @@ pub async fn machines_go_to_their_zone_and_all_join_its_group(env: &ClusterEnv) 
     }
     let in_pool = govc(env, &format!("object.collect -s {pool} vm")).await?;
     assert_eq!(in_pool.trim().split(',').count(), names.len(), "{in_pool}");
+    // As OpenShift's installer writes a machine.
+    let older =
+        kind::Kind::new("infrastructure.cluster.x-k8s.io/v1beta1", kind::VSPHERE_MACHINE.name);
+    cluster.add_machine("own", json!({"template": "not yet"})).await?;
+    env.kube
+        .patch(older, "own", json!({"spec": {"failureDomain": zone, "template": TEMPLATE}}))
+        .await?;
+    cluster.provisioned("own").await?;
+    assert_eq!(env.kube.get(older, "own").await?.text("/spec/failureDomain"), zone);
+    let domain = kind::Kind::new(older.api_version, kind::VSPHERE_FAILURE_DOMAIN.name);
+    let refusal = env
+        .kube
+        .patch(domain, zone, json!({"spec": {"zone": {"autoConfigure": true}}}))
+        .await
+        .unwrap_err();
+    assert!(refusal.to_string().contains("spec.zone.autoConfigure"), "{refusal}");
+
     let members = govc(env, "cluster.group.ls -cluster DC0_C0 -name vms").await?;
     let mut members: Vec<_> = members.lines().collect();
     members.sort_unstable();
-    assert_eq!(members, names);
+    assert_eq!(members, [&names[..], &["own"]].concat());
     let vm = env.kube.get(kind::VSPHERE_VM, "a").await?;
     assert_eq!(vm.text("/status/network/0/networkName"), "DC0_DVPG0");
     eventually("the Machine to name its host", async || {

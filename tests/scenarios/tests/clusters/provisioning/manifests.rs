@@ -66,10 +66,8 @@ async fn play(env: &ClusterEnv, source: &str, flavor: &str) -> Result<()> {
     let mut plan = env
         .cluster("c")
         .templates(files(source, flavor)?)
-        .set("VSPHERE_STORAGE_POLICY", "")
         .set("VSPHERE_SSH_AUTHORIZED_KEY", key)
         .set("CLUSTER_CLASS_NAME", "class")
-        .set("CPI_IMAGE_K8S_VERSION", "v1.34.0")
         .set("NAMESERVER", "192.0.2.53")
         .set("NODE_IPAM_POOL_API_GROUP", text("apiGroup"))
         .set("NODE_IPAM_POOL_KIND", text("kind"))
@@ -86,6 +84,12 @@ async fn play(env: &ClusterEnv, source: &str, flavor: &str) -> Result<()> {
         assert_eq!(vm.address.starts_with("198.51.100."), flavor == "node-ipam", "{}", vm.address);
     }
     if source == OURS {
+        let port = cluster.workload()?.network.port.number;
+        let kubeadm =
+            &env.kube.list(kind::KUBEADM_CONTROL_PLANE).await?[0]["spec"]["kubeadmConfigSpec"];
+        for role in [&kubeadm["initConfiguration"], &kubeadm["joinConfiguration"]["controlPlane"]] {
+            assert_eq!(role["localAPIEndpoint"]["bindPort"], port);
+        }
         let system = cluster.workload()?.kube.in_namespace("kube-system");
         let (daemon_set, name) =
             (Kind::new("apps/v1", "DaemonSet"), "vsphere-cloud-controller-manager");

@@ -2,6 +2,7 @@
 
 mod addresses;
 mod budget;
+mod class;
 mod clone_fields;
 mod clones;
 mod guests;
@@ -14,6 +15,8 @@ use mooring_lab::Scenario;
 pub fn scenarios() -> Vec<Scenario> {
     let mut all = manifests::scenarios();
     all.extend(mooring_lab::scenarios![
+        class::raising_the_version_moves_each_pool_to_its_image,
+        class::a_template_applies_twice_rotates_its_passwords_and_leaves_nothing,
         life_cycle::a_cluster_scales_rolls_and_leaves_nothing,
         guests::a_machine_follows_a_node_that_joins_late_and_falls_silent,
         clones::a_burst_queues_backs_off_together_and_needs_one_login,

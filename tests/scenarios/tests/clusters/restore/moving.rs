@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use anyhow::{Context, Result, ensure};
 use mooring_lab::{
     ClusterEnv, Fixture, eventually,
-    kubernetes::{AddressPool, Object, kind},
+    kubernetes::{AddressPool, Kind, Object, kind},
     vcenter::{Fault, FaultKind, NETWORK, Vm},
 };
 use serde_json::{Value, json};
@@ -91,11 +91,27 @@ pub async fn clusterctl_move_keeps_every_vm_and_address(env: &ClusterEnv) -> Res
 
         cluster.delete().await?;
         assert_eq!((env.left().await?, target.left().await?), (vec![], vec![]));
-        target.nothing_left().await
+        target.nothing_left().await?;
+        a_move_needs_capv_off_the_inventory(&target, env).await
     };
     let outcome = target.unless_broken(story).await;
     let finished = target.finish(outcome.is_ok()).await;
     outcome.and(finished)
+}
+
+/// The source has taken over from CAPV, as `docs/capv.md` says.
+async fn a_move_needs_capv_off_the_inventory(
+    source: &ClusterEnv,
+    target: &ClusterEnv,
+) -> Result<()> {
+    let provider = Kind::new("clusterctl.cluster.x-k8s.io/v1alpha3", "Provider");
+    let capv =
+        json!({"providerName": "vsphere", "type": "InfrastructureProvider", "version": "v1.16.1"});
+    source.kube.create(&provider.object("infrastructure-vsphere", capv)).await?;
+    let refusal = source.move_to(target).await.unwrap_err().to_string();
+    assert!(refusal.contains("infrastructure-vsphere not found"), "{refusal}");
+    source.kube.delete(provider, "infrastructure-vsphere").await?;
+    source.move_to(target).await
 }
 
 /// The pool's addresses, by the claim that holds each.

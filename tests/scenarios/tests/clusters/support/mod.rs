@@ -5,13 +5,15 @@ pub mod cli;
 pub mod helm;
 pub mod repairs;
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
 use futures::future::try_join_all;
 use mooring_lab::{
-    Cluster, ClusterEnv, eventually,
+    Cluster, ClusterEnv, Port, eventually,
     kubernetes::{Condition, kind},
     vcenter::{Request, Vm},
 };
+use serde_json::json;
+use uuid::Uuid;
 
 pub const OURS: &str = "mooring.infrastructure.cluster.x-k8s.io";
 
@@ -121,4 +123,27 @@ pub async fn is_running(env: &ClusterEnv, name: &str) -> Result<()> {
     let state = env.vcenter.vm(name).await?.power_state;
     ensure!(state == "poweredOn", "{name} is {state}");
     Ok(())
+}
+
+/// Has these writes in the namespace depend on `down.mooring.test`, a webhook at a closed port.
+pub async fn break_a_webhook(env: &ClusterEnv, operation: &str, resource: &str) -> Result<Port> {
+    let closed = Port::claim()?;
+    let rule = |operation: &str, resource: &str| json!({"apiGroups": ["*"], "apiVersions": ["*"], "operations": [operation], "resources": [resource]});
+    let hook = json!({
+        "name": "down.mooring.test",
+        "admissionReviewVersions": ["v1"],
+        "sideEffects": "None",
+        "clientConfig": {"url": format!("https://{closed}")},
+        "namespaceSelector": {"matchLabels": {"kubernetes.io/metadata.name": env.kube.namespace}},
+        "rules": [rule(operation, resource), rule("CREATE", "configmaps")],
+    });
+    env.kube
+        .create(&helm::HOOKS[1].object(&env.kube.namespace, json!({"webhooks": [hook]})))
+        .await?;
+    eventually("the webhook to apply", async || {
+        let probe = kind::CONFIG_MAP.object(&Uuid::new_v4().to_string(), json!({}));
+        env.kube.create(&probe).await.err().context("it was admitted")
+    })
+    .await?;
+    Ok(closed)
 }

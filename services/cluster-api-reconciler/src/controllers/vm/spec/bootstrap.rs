@@ -1,8 +1,9 @@
 //! Turns a bootstrap Secret into the guestinfo keys that the guest reads.
 
-use std::{collections::BTreeMap, fmt};
+use std::{collections::BTreeMap, fmt, io::Read};
 
 use base64::{Engine, prelude::BASE64_STANDARD};
+use flate2::read::MultiGzDecoder;
 use k8s_openapi::api::core::v1::Secret;
 use mooring_syntax::strip_bom_bytes;
 
@@ -11,12 +12,17 @@ use super::every_boot;
 const CLOUD_INIT_KEY: &str = "guestinfo.userdata";
 const IGNITION_KEY: &str = "guestinfo.ignition.config.data";
 pub const METADATA_KEY: &str = "guestinfo.metadata";
+/// EKS Anywhere's format: TOML, which is read at the first boot alone.
+const BOTTLEROCKET: &str = "bottlerocket";
+const GZIP_MAGIC: [u8; 2] = [0x1f, 0x8b];
+const MAX_UNZIPPED_BYTES: u64 = 4 << 20;
 
 /// Control plane machines' data holds the cluster's CA keys, so it is never printed.
 #[derive(Clone)]
 pub struct Bootstrap {
     key: &'static str,
     encoded: String,
+    is_gzipped: bool,
     /// What later boots need. Ignition runs only once, but cloud-init reads guestinfo afresh each time.
     for_every_boot: Option<String>,
 }
@@ -38,15 +44,22 @@ impl Bootstrap {
             .trim()
             .to_ascii_lowercase();
         let key = match format.as_str() {
-            "" | "cloud-config" => CLOUD_INIT_KEY,
+            "" | "cloud-config" | BOTTLEROCKET => CLOUD_INIT_KEY,
             "ignition" => IGNITION_KEY,
-            _ => return Err("has a format that is neither cloud-config nor ignition".into()),
+            _ => {
+                return Err(
+                    "has a format that is not cloud-config, ignition or bottlerocket".into()
+                );
+            }
         };
         let value =
             field("value").filter(|value| !value.trim_ascii().is_empty()).ok_or("has no value")?;
         let data = plain(value);
-        let for_every_boot = every_boot::part_of(&data).filter(|_| key == CLOUD_INIT_KEY);
-        Ok(Self { key, encoded: BASE64_STANDARD.encode(data), for_every_boot })
+        let is_gzipped = data.starts_with(&GZIP_MAGIC);
+        let text = if is_gzipped { unzipped(&data)? } else { data.clone() };
+        let is_cloud_init = key == CLOUD_INIT_KEY && format != BOTTLEROCKET;
+        let for_every_boot = every_boot::part_of(&text).filter(|_| is_cloud_init);
+        Ok(Self { key, encoded: BASE64_STANDARD.encode(data), is_gzipped, for_every_boot })
     }
 
     /// Its key, unless later boots need a part of it.
@@ -68,7 +81,11 @@ impl Bootstrap {
     }
 
     pub fn extra_config(&self) -> BTreeMap<String, String> {
-        guestinfo(self.key, self.encoded.clone())
+        let mut entries = guestinfo(self.key, self.encoded.clone());
+        if self.is_gzipped {
+            entries.insert(format!("{}.encoding", self.key), "gzip+base64".into());
+        }
+        entries
     }
 }
 
@@ -90,6 +107,17 @@ pub fn is_user_data(key: &str) -> bool {
 pub fn is_reserved(key: &str) -> bool {
     let key = key.to_ascii_lowercase();
     [CLOUD_INIT_KEY, IGNITION_KEY, METADATA_KEY].contains(&key.trim_end_matches(".encoding"))
+}
+
+fn unzipped(data: &[u8]) -> Result<Vec<u8>, String> {
+    let mut text = Vec::new();
+    match MultiGzDecoder::new(data).take(MAX_UNZIPPED_BYTES + 1).read_to_end(&mut text) {
+        Ok(length) if length as u64 <= MAX_UNZIPPED_BYTES => Ok(text),
+        Ok(_) => {
+            Err(format!("has a value that unpacks to more than {} MiB", MAX_UNZIPPED_BYTES >> 20))
+        }
+        Err(_) => Err("has a value that starts as gzip, and cannot be unpacked".into()),
+    }
 }
 
 /// Undoes base64 that someone applied already. Real data holds `#` or `{`, and so is not base64.
@@ -152,6 +180,33 @@ mod tests {
         };
         assert_eq!(key("#cloud-config\nruncmd:\n  - echo bootcmd:\n"), Some(CLOUD_INIT_KEY));
         assert_eq!(key("#cloud-config\r\nbootcmd:\r\n  - swapoff -a\r\n"), None);
+    }
+
+    #[test]
+    fn gzip_is_labelled_as_such_and_searched_for_commands() {
+        let zipped = |text: &[u8]| {
+            let mut bytes = vec![];
+            flate2::read::GzEncoder::new(text, flate2::Compression::fast())
+                .read_to_end(&mut bytes)
+                .unwrap();
+            BASE64_STANDARD.encode(bytes)
+        };
+        let value = zipped(b"#cloud-config\ngrowpart: {}\nruncmd: [a]\n");
+        let data = Some([("value".to_owned(), ByteString(value.clone().into()))].into());
+        let bootstrap =
+            Bootstrap::from_secret(Some(&Secret { data, ..Secret::default() })).unwrap();
+        assert_eq!(Vec::from_iter(bootstrap.extra_config().into_values()), [&value, "gzip+base64"]);
+        let kept = BASE64_STANDARD.encode("#cloud-config\ngrowpart: {}\n");
+        assert_eq!(Vec::from_iter(bootstrap.trimmed().unwrap().into_values()), [&kept, "base64"]);
+
+        assert!(read(&[("value", &value[..16])]).unwrap_err().contains("cannot be unpacked"));
+        assert!(read(&[("value", &zipped(&vec![b'#'; 5 << 20]))]).unwrap_err().contains("4 MiB"));
+    }
+
+    #[test]
+    fn bottlerocket_reads_the_key_of_cloud_init() {
+        let config = read(&[("value", "[settings]"), ("format", "bottlerocket")]).unwrap();
+        assert_eq!(config[0], ("guestinfo.userdata".into(), BASE64_STANDARD.encode("[settings]")));
     }
 
     #[test]
