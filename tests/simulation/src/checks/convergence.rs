@@ -175,6 +175,7 @@ impl Model {
                 || self.is_in_doubt(node.vm)
                 || self.has_replica(node.vm)
                 || self.witness.left.contains(&node.name)
+                || self.witness.abandoned.contains_key(&node.name)
                 || !node.has_provider_id;
             require!(self, "leak", explained, "the Node {} has no Machine and no VM", node.name);
             note!(self, "person: deletes the Node {}", node.name);

@@ -7,7 +7,8 @@ use mooring_api::{
     status::{reason::Reason, wait::Wait},
     stored::{
         annotations,
-        vm_record::{Stage, VmRecord},
+        ledger::{Kind, Ledger},
+        vm_record::{self, Stage, VmRecord},
     },
     v1beta2::{VSphereMachine, VSphereVM},
 };
@@ -50,6 +51,7 @@ impl Intent {
     /// | Any | The deletion comes from that of a CRD | Is left |
     /// | Is gone | So are the Cluster and the VSphereCluster | Is left |
     /// | Is gone or being deleted | It was seen to be collected | Is left |
+    /// | Is being deleted | The VM was left earlier in that deletion | Is left |
     /// | Is gone | There is a claim | Is destroyed |
     /// | Is being deleted | An owner has another uid | Is left |
     /// | Is being deleted | Its owners are whole, or there is a claim | Is destroyed, after hooks and drain |
@@ -91,6 +93,11 @@ impl Intent {
                 Err(kept) => kept,
             };
         }
+        if was_left_meanwhile(vm, machine, &lineage.family) {
+            return leaves(
+                "an earlier VSphereVM left it while its Machine was being deleted".into(),
+            );
+        }
         let owners = match chain {
             Chain::Whole => "its owners are whole".to_owned(),
             Chain::Gone(owner) if record.has_claim(vm) => {
@@ -116,6 +123,16 @@ impl Intent {
             Self::Kept(Reason::WaitingForMachine, wait.then("The VM is destroyed after those"))
         }
     }
+}
+
+/// A VSphereVM that is made again has lost what the one before it knew.
+fn was_left_meanwhile(vm: &VSphereVM, machine: &Machine, family: &Family) -> bool {
+    let (Some(cluster), Some(uuid), Some(began)) =
+        (&family.vsphere_cluster, vm_record::bios_uuid(vm), &machine.metadata.deletion_timestamp)
+    else {
+        return false;
+    };
+    Ledger::of(cluster).get(Kind::Abandoned, uuid).is_some_and(|entry| entry.time >= began.0)
 }
 
 /// The evidence that a person deleted the VSphereMachine or the VSphereVM of a Machine that stays.
@@ -158,11 +175,14 @@ fn is_in_use(owner: &VSphereMachine, machine: &Machine, vm: &VSphereVM, record: 
     let was_seen_owned =
         annotations::get(owner, annotations::OWNED_AS) == owner.metadata.uid.as_deref();
     let is_capvs_own = record.instance_uuid.map(|uuid| uuid.to_string()) == vm.metadata.uid;
-    let owns_vm = capi::owner(vm, "VSphereMachine")
-        .is_none_or(|by| Some(&by.uid) == owner.metadata.uid.as_ref());
+    // While its VSphereMachine was missing, a VSphereVM may have been given to the Machine.
+    let parents = [("VSphereMachine", &owner.metadata.uid), ("Machine", &machine.metadata.uid)];
+    let has_live_owners = parents
+        .iter()
+        .all(|(kind, uid)| capi::owner(vm, kind).is_none_or(|by| Some(&by.uid) == uid.as_ref()));
     is_owned_by(owner, machine)
         && (was_seen_owned || is_capvs_own)
-        && (owns_vm || capi::is_deleting(owner))
+        && (has_live_owners || capi::is_deleting(owner))
 }
 
 impl Asked {

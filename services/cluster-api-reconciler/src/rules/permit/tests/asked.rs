@@ -1,10 +1,12 @@
 use std::sync::Arc;
 
+use jiff::Timestamp;
 use mooring_api::{
     external::capi,
     stored::{
         annotations,
-        vm_record::{Stage, VmRecord},
+        ledger::{Entry, Kind},
+        vm_record::{self, Stage, VmRecord},
     },
     v1beta2::VSphereVM,
 };
@@ -67,6 +69,14 @@ fn lose_machine(case: &mut Case) {
     (case.lineage.family.machine, case.lineage.chain) = (None, None);
 }
 
+fn left_at(case: &mut Case, time: Timestamp) {
+    let vm = vm_record::bios_uuid(&case.vm).unwrap();
+    let (entry, mut cluster) =
+        (Entry { kind: Kind::Abandoned, vm, name: "m".into(), time }, vsphere_cluster());
+    annotations::set(&mut cluster, &entry.key(), entry.value());
+    case.lineage.family.vsphere_cluster = Some(Arc::new(cluster));
+}
+
 fn control_plane(case: &mut Case, healthy: usize) {
     edit(&mut case.lineage.family.machine).metadata.labels =
         Some([(capi::CONTROL_PLANE_LABEL.into(), String::new())].into());
@@ -94,6 +104,8 @@ fn a_machines_deletion_is_meant_if_its_owners_are_whole_or_once_were() {
         &[
             (|_| {}, "asked"),
             (restored, "asked"),
+            (|case| left_at(case, now()), "left"),
+            (|case| left_at(case, ago(86400)), "asked"),
             (|case| case.record.collected = case.vm.metadata.uid.clone(), "left"),
             (
                 |case| {
@@ -172,6 +184,14 @@ fn a_deletion_below_the_machine_is_meant_only_if_nothing_was_collected() {
             (|_| {}, "asked"),
             (lose_owner, "MachineExists"),
             (|case| case.lineage.family.vsphere_machine = None, "MachineExists"),
+            (
+                |case| {
+                    let owner = &mut case.vm.metadata.owner_references.as_mut().unwrap()[0];
+                    (owner.kind, owner.api_version, owner.uid) =
+                        ("Machine".into(), "cluster.x-k8s.io/v1beta2".into(), "old".into());
+                },
+                "MachineExists",
+            ),
             (
                 |case| edit(&mut case.lineage.family.machine).metadata.uid = Some("new".into()),
                 "MachineExists",
