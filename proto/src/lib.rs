@@ -5,6 +5,7 @@ mod endpoint;
 mod hardware;
 mod label;
 mod nic;
+pub mod privileges;
 mod problem;
 mod redact;
 mod virtual_machine;
@@ -14,7 +15,7 @@ pub use endpoint::{DEFAULT_ADDRESS, InvalidEndpoint, endpoint};
 pub use hardware::hardware_version_number;
 pub use label::enum_label;
 pub use problem::ERROR_DOMAIN;
-pub use virtual_machine::NO_DISK;
+pub use virtual_machine::{MAX_NICS, NO_DISK, OwnDisks};
 
 /// Version 1 of the API.
 #[allow(clippy::large_enum_variant, reason = "generated code")]

@@ -55,6 +55,9 @@ impl ErrorReason {
             | DiskDetachFailed
             | PlacementMismatch
             | NotInComputeCluster
+            | LibraryItemUnusable
+            | NotImported
+            | QuestionPending
             | StoragePolicyNotFound => Code::FailedPrecondition,
         }
     }

@@ -4,8 +4,9 @@ use std::time::Duration;
 
 use anyhow::{Result, anyhow};
 use mooring_proto::v1::{
+    cluster_module_service_client::ClusterModuleServiceClient,
     connection_service_client::ConnectionServiceClient,
-    operation_service_client::OperationServiceClient,
+    library_service_client::LibraryServiceClient, operation_service_client::OperationServiceClient,
     placement_service_client::PlacementServiceClient, task_service_client::TaskServiceClient,
     virtual_machine_service_client::VirtualMachineServiceClient, *,
 };
@@ -88,6 +89,14 @@ impl Gateway {
         PlacementServiceClient::new(self.channel.clone())
     }
 
+    pub fn modules(&self) -> ClusterModuleServiceClient<Channel> {
+        ClusterModuleServiceClient::new(self.channel.clone())
+    }
+
+    pub fn libraries(&self) -> LibraryServiceClient<Channel> {
+        LibraryServiceClient::new(self.channel.clone())
+    }
+
     pub fn tasks(&self) -> TaskServiceClient<Channel> {
         TaskServiceClient::new(self.channel.clone())
     }
@@ -103,8 +112,21 @@ impl Gateway {
     }
 
     pub async fn look_up(&self, identity: VmIdentity) -> Result<LookupVirtualMachineResponse> {
+        self.look_up_named(identity, "").await
+    }
+
+    pub async fn look_up_named(
+        &self,
+        identity: VmIdentity,
+        name: &str,
+    ) -> Result<LookupVirtualMachineResponse> {
         let (parent, identity) = (self.parent.clone(), Some(identity));
-        let request = LookupVirtualMachineRequest { parent, identity, ..Default::default() };
+        let request = LookupVirtualMachineRequest {
+            parent,
+            identity,
+            display_name: name.trim().to_owned(),
+            ..Default::default()
+        };
         answer(self.virtual_machines().lookup_virtual_machine(request).await)
     }
 

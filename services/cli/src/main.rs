@@ -10,6 +10,7 @@ mod check;
 mod connection;
 mod doctor;
 mod gateway;
+mod imports;
 mod kubernetes;
 mod left;
 mod operation;
@@ -64,6 +65,8 @@ enum Command {
     Adopt(adopt::Adopt),
     /// Lists the VMs, disks and addresses that deletions have left behind.
     Left(left::ListLeft),
+    /// Lists the templates that clones have imported from Content Libraries, or removes some.
+    Imports(imports::Imports),
     /// Finds, watches and changes virtual machines.
     #[command(subcommand)]
     Vm(vm::Command),
@@ -98,6 +101,7 @@ async fn main() -> ExitCode {
         Command::Abandon(abandon) => abandon.run(cli.output).await,
         Command::Adopt(adopt) => adopt.run(&cli.gateway, cli.output).await,
         Command::Left(left) => left.run(cli.output).await,
+        Command::Imports(imports) => imports.run(&cli.gateway, cli.output).await,
         Command::Vm(command) => command.run(&cli.gateway, cli.output).await,
         Command::Task(command) => command.run(&cli.gateway, cli.output).await,
         Command::Connection(command) => command.run(&cli.gateway, cli.output).await,

@@ -60,6 +60,11 @@ impl Progress {
 
     fn show(&mut self, operation: &Operation) {
         let stage = match (operation.state(), operation.task_reference.as_str()) {
+            (State::Queued, _)
+                if operation.clone_plan.as_ref().is_some_and(|plan| plan.import_pending) =>
+            {
+                "waiting for the template to be imported".to_owned()
+            }
             (State::Queued, _) => "queued behind other clones".to_owned(),
             (_, "") => "waiting".to_owned(),
             (_, task) => format!("{task} at {}%", operation.progress_percent),

@@ -6,6 +6,7 @@ mod address;
 pub mod bios_uuid;
 mod bom;
 mod duration;
+mod library;
 pub mod pem;
 pub mod proxy;
 pub mod text;
@@ -14,6 +15,7 @@ pub mod yaml;
 pub use address::{Address, InvalidAddress, canonical_server, is_loopback, same_server};
 pub use bom::{BOM, strip_bom, strip_bom_bytes};
 pub use duration::{InvalidDuration, parse_duration};
+pub use library::{InvalidLibraryItem, LibraryItem};
 
 /// Property tests run the same cases every time.
 #[cfg(test)]

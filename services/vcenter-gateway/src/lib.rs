@@ -23,6 +23,7 @@ mod grpc;
 pub mod identity;
 pub mod inventory;
 mod labels;
+mod library;
 pub mod locator;
 pub mod lookup;
 pub mod mark;
@@ -31,6 +32,7 @@ mod operation;
 mod placement;
 mod problem;
 mod request;
+mod stamp;
 
 use std::{collections::BTreeMap, pin::pin, sync::Arc, time::Duration};
 

@@ -49,8 +49,13 @@ pub struct Client {
 /// Which of vCenter's SOAP services is called.
 #[derive(Clone, Copy)]
 pub(crate) enum Service<'a> {
-    Vim { api_version: &'a str },
-    StoragePolicy,
+    Vim {
+        api_version: &'a str,
+    },
+    /// It knows its caller by the id of the other service's session.
+    StoragePolicy {
+        session_id: Option<&'a str>,
+    },
 }
 
 /// What goes with a request besides its body.
@@ -215,9 +220,8 @@ impl Client {
         let (url, namespace, version) = match options.service {
             Service::Vim { api_version } => (self.address.url().clone(), "vim25", api_version),
             // It numbers its versions apart from vCenter's, and with none named speaks its latest.
-            Service::StoragePolicy => {
-                let session = options.cookies.and_then(SessionCookies::session_id);
-                headers.extend(session.map(|id| Element::leaf("vcSessionCookie", id)));
+            Service::StoragePolicy { session_id } => {
+                headers.extend(session_id.map(|id| Element::leaf("vcSessionCookie", id)));
                 (self.address.beside(["pbm"]), "pbm", "")
             }
         };

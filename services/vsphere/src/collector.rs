@@ -4,10 +4,7 @@ use std::{sync::Arc, time::Duration};
 
 use mooring_limits::Reservation;
 
-use crate::{
-    Element, Error, Fault, ObjectRef, Session, reply::open_envelope, secrets::Secrets,
-    session::method,
-};
+use crate::{Element, Error, Fault, ObjectRef, Session, decode_reply, session::method};
 
 /// Keeps each page of an inventory to a few megabytes.
 const MAX_OBJECT_UPDATES: u32 = 200;
@@ -87,6 +84,11 @@ impl ObjectUpdate {
         }
     }
 
+    /// Reads an `ObjectContent`, which is what a read gives for each object.
+    pub fn from_content(content: Element) -> Result<Self, Error> {
+        Self::parse(content, "propSet", None)
+    }
+
     /// Reads an `ObjectUpdate` (list `changeSet`) or an `ObjectContent` (list `propSet`).
     fn parse(
         element: Element,
@@ -128,10 +130,7 @@ impl Change {
 impl UpdateSet {
     /// Reads a whole reply to `WaitForUpdatesEx`, as it comes off the wire.
     pub fn decode(reply: &[u8]) -> Result<Option<Self>, Error> {
-        Self::in_response(
-            open_envelope(reply, "WaitForUpdatesExResponse", &Secrets::default())?,
-            None,
-        )
+        Self::in_response(decode_reply(reply, "WaitForUpdatesEx")?, None)
     }
 
     fn in_response(
@@ -245,6 +244,30 @@ impl Session {
         let properties: [Properties<'_>; 2] =
             [("TaskManager", &["recentTask"]), ("Task", &["info"])];
         self.create_filter(&self.content().task_manager, false, "recentTask", &properties).await
+    }
+
+    /// Reads the `info` of each recent task. vCenter need not report that one has joined them.
+    pub async fn read_recent_tasks(&self) -> Result<Vec<ObjectUpdate>, Error> {
+        self.read_listed(&self.content().task_manager, "recentTask", ("Task", &["info"])).await
+    }
+
+    /// Makes an empty list, and has the `info` of each task that is put on it reported.
+    pub async fn watch_task_list(&self) -> Result<ObjectRef, Error> {
+        let list =
+            self.call_for_object(method("CreateListView", &self.content().view_manager)).await?;
+        self.watch_view(&list, &[("Task", &["info"])]).await.map(|()| list)
+    }
+
+    pub async fn modify_list(
+        &self,
+        list: &ObjectRef,
+        add: &[ObjectRef],
+        remove: &[ObjectRef],
+    ) -> Result<(), Error> {
+        let request = method("ModifyListView", list)
+            .with_all(add.iter().map(|object| Element::pointing_to("add", object)))
+            .with_all(remove.iter().map(|object| Element::pointing_to("remove", object)));
+        self.call(request).await.map(drop)
     }
 
     async fn create_filter(

@@ -7,35 +7,38 @@ use cookie::Cookie;
 use reqwest::header::{HeaderMap, HeaderValue, SET_COOKIE};
 
 /// It has no `Debug`, since it opens the session.
+#[derive(Clone)]
 pub(crate) struct SessionCookies {
-    header: HeaderValue,
-    session_id: Option<String>,
+    all: Vec<Cookie<'static>>,
 }
 
 impl SessionCookies {
     /// `None` if the reply sets no cookie.
     pub fn set_by(reply: &HeaderMap) -> Option<Self> {
         let lines = reply.get_all(SET_COOKIE).iter();
-        let cookies: Vec<_> =
-            lines.filter_map(|line| Cookie::parse(line.to_str().ok()?).ok()).collect();
-        if cookies.is_empty() {
-            return None;
-        }
-        let pairs: Vec<_> = cookies.iter().map(|cookie| cookie.stripped().to_string()).collect();
-        let mut header = HeaderValue::from_str(&pairs.join("; ")).ok()?;
-        header.set_sensitive(true);
-        let session = cookies.iter().find(|cookie| cookie.name() == "vmware_soap_session");
-        Some(Self { header, session_id: session.map(|cookie| cookie.value_trimmed().to_owned()) })
+        let all: Vec<_> =
+            lines.filter_map(|line| Cookie::parse(line.to_str().ok()?.to_owned()).ok()).collect();
+        (!all.is_empty()).then_some(Self { all })
+    }
+
+    /// Takes in newer cookies, which replace those of the same names.
+    pub fn update(&mut self, newer: Self) {
+        self.all.retain(|old| newer.all.iter().all(|new| new.name() != old.name()));
+        self.all.extend(newer.all);
     }
 
     /// The value of a request's `Cookie` header.
-    pub fn header(&self) -> &HeaderValue {
-        &self.header
+    pub fn header(&self) -> HeaderValue {
+        let pairs: Vec<_> = self.all.iter().map(|cookie| cookie.stripped().to_string()).collect();
+        let mut header = HeaderValue::from_str(&pairs.join("; ")).expect("they came in headers");
+        header.set_sensitive(true);
+        header
     }
 
     /// As the storage policy service wants it, with no quotes.
     pub fn session_id(&self) -> Option<&str> {
-        self.session_id.as_deref()
+        let session = self.all.iter().find(|cookie| cookie.name() == "vmware_soap_session");
+        session.map(Cookie::value_trimmed)
     }
 }
 

@@ -129,6 +129,10 @@ impl Device {
         self.0.text_at("backing.fileName").unwrap_or_default()
     }
 
+    pub fn disk_uuid(&self) -> &str {
+        self.0.text_at("backing.uuid").unwrap_or_default()
+    }
+
     pub fn capacity_bytes(&self) -> i64 {
         let from_kib = self.0.value_at::<i64>("capacityInKB").map(|kib| kib.saturating_mul(1024));
         self.0.value_at("capacityInBytes").max(from_kib).unwrap_or_default()

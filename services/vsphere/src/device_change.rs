@@ -60,13 +60,9 @@ impl DeviceChange {
             Self::SetStoragePolicy { disk, policy_id } => ("edit", disk.0.clone(), Some(policy_id)),
             Self::AddDisk(disk) => ("add", disk.fill(new("VirtualDisk")), disk.policy_id.as_ref()),
             Self::AddVmxnet3 { backing, mac_address } => {
-                let connectable = Element::new("connectable")
-                    .field("startConnected", true)
-                    .field("allowGuestControl", true)
-                    .field("connected", false);
+                // It starts connected. To say so would take a privilege that CAPV's roles lack.
                 let nic = new("VirtualVmxnet3")
                     .with(backing.to_element())
-                    .with(connectable)
                     .field(
                         "addressType",
                         if mac_address.is_some() { "manual" } else { "generated" },

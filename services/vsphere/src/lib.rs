@@ -1,7 +1,7 @@
 //! A small typed client for the vSphere SOAP API, versions 7.0 and later.
 //!
 //! A [`Client`] knows an address and whom to trust; logging in gives a [`Session`],
-//! on which every other call is made, but for tags and cluster modules: those need a
+//! on which every other call is made, but for tags, libraries and cluster modules: those need a
 //! [`RestSession`]. Nothing here retries.
 //!
 //! Requests are built in schema order, because vCenter rejects any other. Replies
@@ -43,12 +43,13 @@ pub use mooring_limits::Budget;
 pub use mooring_syntax::{Address, InvalidAddress};
 pub use object::{ObjectRef, escape_name, unescape_name};
 pub use question::VmQuestion;
-pub use rest::{Module, RestSession, Tag};
+pub use reply::decode_reply;
+pub use rest::{Deployment, LibraryItemInfo, Module, RestSession, Tag};
 pub use secrets::Concealed;
 pub use session::{ServiceContent, Session};
 pub use snapshot::{Snapshot, Snapshots};
 pub use spec::{Allocation, CloneSpec, ConfigSpec};
-pub use storage_policy::StoragePolicy;
+pub use storage_policy::{PolicyService, StoragePolicy};
 pub use task::{TaskInfo, TaskState};
 pub use trust::{InvalidTrust, Thumbprint, Trust, Untrusted};
 pub use virtual_machine::UuidKind;

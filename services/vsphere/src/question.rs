@@ -1,28 +1,48 @@
 //! The question that a halted VM waits on, as when its datastore is full.
 
+use std::collections::BTreeMap;
+
+use mooring_syntax::text::clipped;
+
 use crate::Element;
+
+const MAX_CHOICES: usize = 8;
+const MAX_WORD_BYTES: usize = 100;
+const MAX_TEXT_BYTES: usize = 800;
 
 /// A VM's `runtime.question`. Until it is answered, the VM's power cannot be changed.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct VmQuestion {
     pub id: String,
     pub text: String,
+    /// The label of each answer, by its key.
+    pub choices: BTreeMap<String, String>,
+}
+
+impl VmQuestion {
     /// The key of the answer that gives up what the VM was doing, if there is one.
-    pub cancel_choice: Option<String>,
+    pub fn cancel_choice(&self) -> Option<&str> {
+        // A label is a word, or the id of one, such as `button.uuid.cancel`.
+        let gives_up = |label: &str| {
+            let word = label.rsplit('.').next().unwrap_or_default().trim_start_matches('_');
+            ["cancel", "abort"].iter().any(|known| known.eq_ignore_ascii_case(word))
+        };
+        self.choices.iter().find(|(_, label)| gives_up(label)).map(|(key, _)| key.as_str())
+    }
 }
 
 impl From<&Element> for VmQuestion {
     fn from(info: &Element) -> Self {
-        let mut choices =
-            info.at("choice").into_iter().flat_map(|c| c.children_named("choiceInfo"));
-        let cancel = choices.find(|choice| {
-            let label = choice.text_at("label").unwrap_or_default().to_ascii_lowercase();
-            matches!(label.trim_start_matches("button."), "cancel" | "abort")
-        });
+        let text =
+            |of: &Element, name, limit| clipped(of.text_at(name).unwrap_or_default().trim(), limit);
+        let choices = info.at("choice").into_iter().flat_map(|it| it.children_named("choiceInfo"));
+        let choices = choices
+            .take(MAX_CHOICES)
+            .map(|it| (text(it, "key", MAX_WORD_BYTES), text(it, "label", MAX_WORD_BYTES)));
         Self {
-            id: info.text_at("id").unwrap_or_default().to_owned(),
-            text: info.text_at("text").unwrap_or_default().trim().to_owned(),
-            cancel_choice: cancel.and_then(|choice| choice.text_at("key")).map(str::to_owned),
+            id: text(info, "id", MAX_WORD_BYTES),
+            text: text(info, "text", MAX_TEXT_BYTES),
+            choices: choices.collect(),
         }
     }
 }
@@ -36,6 +56,7 @@ mod tests {
         for (labels, expected) in [
             (["button.retry", "button.abort"], Some("1")),
             (["Cancel", "I copied it"], Some("0")),
+            (["button.uuid.movedTheVM", "button.uuid.cancel"], Some("1")),
             (["button.yes", "button.no"], None),
         ] {
             let choice =
@@ -43,7 +64,7 @@ mod tests {
             let choices =
                 Element::new("choice").with_all(labels.into_iter().enumerate().map(choice));
             let question = VmQuestion::from(&Element::new("val").with(choices));
-            assert_eq!(question.cancel_choice.as_deref(), expected, "{labels:?}");
+            assert_eq!(question.cancel_choice(), expected, "{labels:?}");
         }
     }
 }

@@ -36,6 +36,11 @@ pub(crate) fn xml_weight(xml: &[u8]) -> usize {
     text + elements * (Element::WEIGHT + size_of::<Element>())
 }
 
+/// The answer to a method, from a whole reply as it comes off the wire.
+pub fn decode_reply(reply: &[u8], method: &str) -> Result<Element, Error> {
+    open_envelope(reply, &format!("{method}Response"), &Secrets::default())
+}
+
 /// The `expected` element of a SOAP reply, or its fault.
 pub(crate) fn open_envelope(
     bytes: &[u8],

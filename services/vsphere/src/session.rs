@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use parking_lot::Mutex;
 use secrecy::{ExposeSecret, SecretString};
 use tokio::sync::OnceCell;
 
@@ -47,7 +48,8 @@ impl ServiceContent {
         own.chain(std::iter::repeat(0)).take(version.len()).ge(version.iter().copied())
     }
 
-    fn parse(content: &Element) -> Result<Self, Error> {
+    /// Reads the `returnval` of `RetrieveServiceContent`.
+    pub fn parse(content: &Element) -> Result<Self, Error> {
         let object = |name| content.reference_at(name).ok_or_else(|| Error::lacking(name));
         let text = |path| content.text_at(path).unwrap_or_default().to_owned();
         let api_version = text("about.apiVersion");
@@ -107,6 +109,7 @@ impl Client {
         Ok(Session {
             client: self.clone(),
             content,
+            policy_cookies: Mutex::new(cookies.clone()),
             cookies,
             key,
             policy_service: OnceCell::new(),
@@ -121,6 +124,8 @@ pub struct Session {
     client: Client,
     content: ServiceContent,
     cookies: SessionCookies,
+    /// The storage policy service sets its own. Without them, each call would open another session there.
+    policy_cookies: Mutex<SessionCookies>,
     /// How vCenter lists the session. Unlike the cookie, it opens nothing.
     pub(crate) key: String,
     pub(crate) policy_service: OnceCell<PolicyService>,
@@ -158,9 +163,23 @@ impl Session {
     }
 
     pub(crate) async fn call_policy_service(&self, request: Element) -> Result<Element, Error> {
-        let (service, cookies) = (Service::StoragePolicy, Some(&self.cookies));
-        let options = CallOptions { service, cookies, held_for: Duration::ZERO };
-        Ok(self.client.call(request, options).await?.body)
+        let service = Service::StoragePolicy { session_id: self.cookies.session_id() };
+        let cookies = self.policy_cookies.lock().clone();
+        let options = CallOptions { service, cookies: Some(&cookies), held_for: Duration::ZERO };
+        match self.client.call(request, options).await {
+            Ok(reply) => {
+                reply
+                    .cookies
+                    .into_iter()
+                    .for_each(|newer| self.policy_cookies.lock().update(newer));
+                Ok(reply.body)
+            }
+            // That session may have expired by itself.
+            Err(error) => {
+                *self.policy_cookies.lock() = self.cookies.clone();
+                Err(error)
+            }
+        }
     }
 
     /// Calls a method that returns one object, such as a task.

@@ -11,6 +11,7 @@ pub struct ConfigSpec {
     /// If set, the change is refused unless this is still the VM's `config.changeVersion`.
     pub change_version: Option<String>,
     pub instance_uuid: Option<String>,
+    pub annotation: Option<String>,
     pub disk_uuid_enabled: Option<bool>,
     pub cpus: Option<i32>,
     pub cores_per_socket: Option<i32>,
@@ -89,6 +90,7 @@ impl ConfigSpec {
         Element::new(name)
             .optional("changeVersion", self.change_version.as_ref())
             .optional("instanceUuid", self.instance_uuid.as_ref())
+            .optional("annotation", self.annotation.as_ref())
             .with_all(flags)
             .optional("numCPUs", self.cpus)
             .optional("numCoresPerSocket", self.cores_per_socket)

@@ -21,6 +21,8 @@ pub struct TaskInfo {
     /// What it was called on. For a clone, that is the source.
     pub entity: Option<ObjectRef>,
     pub entity_name: String,
+    /// What the Automation API's caller named the work that this task does for it.
+    pub activation_id: String,
     pub state: TaskState,
     /// From 0 to 100, while it runs.
     pub progress: Option<i32>,
@@ -45,6 +47,7 @@ impl From<&Element> for TaskInfo {
             description_id: info.text_at("descriptionId").unwrap_or_default().to_owned(),
             entity: info.reference_at("entity"),
             entity_name: unescape_name(info.text_at("entityName").unwrap_or_default()),
+            activation_id: info.text_at("activationId").unwrap_or_default().to_owned(),
             state,
             progress: info.value_at("progress"),
             user: info.text_at("reason.userName").map(str::to_owned),

@@ -56,6 +56,10 @@ impl Session {
         self.call_for_object(method("Destroy_Task", vm)).await
     }
 
+    pub async fn mark_as_template(&self, vm: &ObjectRef) -> Result<(), Error> {
+        self.call(method("MarkAsTemplate", vm)).await.map(drop)
+    }
+
     /// Answers the [`crate::VmQuestion`] with this id.
     pub async fn answer(&self, vm: &ObjectRef, question: &str, choice: &str) -> Result<(), Error> {
         let request =

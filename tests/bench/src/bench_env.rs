@@ -49,7 +49,7 @@ impl BenchEnv {
         let management = Arc::new(Management::start_with(&directory, &MANAGER_ARGUMENTS).await?);
         let (vcenter, provider) = match peer {
             Some(source) => (
-                Arc::new(VCenter::start(&directory, &[]).await?),
+                Arc::new(VCenter::start_lenient(&directory, &[]).await?),
                 Provider::Peer(Peer::install(source, &directory, management.clone()).await?.into()),
             ),
             None => {

@@ -139,6 +139,14 @@ impl GatewayEnv {
         })
     }
 
+    /// Starts the gateway anew, with this vCenter as its connection `lab`.
+    pub async fn serve_only(&self, vcenter: &VCenter) -> Result<()> {
+        let mut connection = self.connection();
+        connection["address"] = json!(vcenter.address);
+        connection["thumbprints"] = json!([vcenter.trust.sha256]);
+        self.configure_gateway(&json!({"connections": [connection]})).await
+    }
+
     /// Starts the gateway anew with another configuration, to which the chart's clients and the lab's are added.
     pub async fn configure_gateway(&self, configuration: &Value) -> Result<()> {
         let mut whole = self.rendered.clone();

@@ -8,9 +8,12 @@ use tokio::time::{Instant, sleep, timeout_at};
 /// Long enough for a small, busy machine. Only a failing scenario waits it out.
 pub(crate) const DEADLINE: Duration = Duration::from_secs(240);
 
-/// Repeats a check until it passes. `what` completes "waiting for".
+/// Repeats a check until it passes. `what` completes "waiting for". While mending a scenario, set
+/// `MOORING_PATIENCE` to give up after fewer seconds.
 pub async fn eventually<T>(what: &str, check: impl AsyncFnMut() -> Result<T>) -> Result<T> {
-    within(DEADLINE, what, check).await
+    let patience = std::env::var("MOORING_PATIENCE").ok().map(|seconds| seconds.trim().parse());
+    let patience = patience.transpose().context("MOORING_PATIENCE is not a number of seconds")?;
+    within(patience.map_or(DEADLINE, Duration::from_secs), what, check).await
 }
 
 /// Like [`eventually`], where the time allowed is part of the claim.

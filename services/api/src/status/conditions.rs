@@ -41,13 +41,15 @@ pub const CERTIFICATE_VERIFIED: &str = "CertificateVerified";
 // Mooring's, on the VSphereVM and the VSphereMachine. Each is present only during trouble.
 pub const VM_LOCATED: &str = "VirtualMachineLocated";
 pub const GUEST_NETWORK_HEALTHY: &str = "GuestNetworkHealthy";
+pub const QUESTION_PENDING: &str = "QuestionPending";
 pub const REPAIR_PENDING: &str = "RepairPending";
 pub const DELETION_BLOCKED: &str = "DeletionBlocked";
 /// A VSphereVM is being deleted, but its Machine is not, so the VM stays.
 pub const VM_KEPT: &str = "VirtualMachineKept";
 
 /// The conditions that are bad news when true.
-const NEGATIVE: [&str; 5] = [PAUSED, REPAIR_BRAKED, REPAIR_PENDING, DELETION_BLOCKED, VM_KEPT];
+const NEGATIVE: [&str; 6] =
+    [PAUSED, QUESTION_PENDING, REPAIR_BRAKED, REPAIR_PENDING, DELETION_BLOCKED, VM_KEPT];
 
 /// Cluster API copies messages into conditions of its own, which hold at most 10,240 bytes.
 const MESSAGE_LIMIT: usize = 4096;

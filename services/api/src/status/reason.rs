@@ -110,7 +110,7 @@ reasons! {
         WaitingForBootstrapData,
         /// A clone is queued or running, or the outcome of one is not known yet.
         WaitingForClone,
-        /// No VSphereCluster has the zone's server, so there is no login to check it with.
+        /// No VSphereCluster has the zone's server, or may use its identity, so there is no login to check it with.
         WaitingForCluster,
         /// The machine's VSphereCluster is not provisioned yet.
         WaitingForClusterInfrastructureReady,
@@ -280,6 +280,8 @@ reasons! {
         PlacementRuleNotApplied,
         /// The VM has run, and is now off.
         PoweredOff,
+        /// The VM is halted until someone answers its question in vCenter.
+        QuestionPending,
         /// Too few of the other control plane machines are healthy.
         QuorumAtRisk,
         /// The VSphereVM's record cannot be read, so its VM is neither watched nor changed.

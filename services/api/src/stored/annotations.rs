@@ -20,7 +20,12 @@ pub const CA_BUNDLE: &str = ours!("ca-bundle");
 pub const THUMBPRINTS: &str = ours!("thumbprints");
 pub const CERTIFICATE_CHECK: &str = ours!("certificate-check");
 
-/// Set by people on a VSphereClusterIdentity: the vCenters that its password may be sent to.
+// Set by people on a VSphereDeploymentZone, like the first two of those. See `zone_settings`.
+pub const IDENTITY: &str = ours!("identity");
+pub const STORAGE_POLICY: &str = ours!("storage-policy");
+
+/// Set by people on a VSphereClusterIdentity, or on a VSphereCluster with a Secret of its own: the
+/// vCenters that its password may be sent to.
 pub const SERVERS: &str = ours!("servers");
 /// On a VSphereMachine: its `spec.failureDomain` of v1beta1, the zone whose VM group it joins if its
 /// Machine names none.
@@ -82,6 +87,19 @@ pub fn is_stored_by_mooring(key: &str) -> bool {
     stored.contains(&key) || key.starts_with(LEDGER_PREFIX)
 }
 
+pub fn belongs_on_a_cluster(key: &str) -> bool {
+    let settings = [
+        REPAIR,
+        POWER_ON,
+        RELEASE_AFTER,
+        RELEASE_MACHINES,
+        CA_BUNDLE,
+        THUMBPRINTS,
+        CERTIFICATE_CHECK,
+    ];
+    settings.contains(&key) || key.starts_with(SERVERS) || is_stored_by_mooring(key)
+}
+
 pub fn get<'a>(object: &'a impl Resource, key: &str) -> Option<&'a str> {
     object.annotations().get(key).map(|value| value.trim())
 }
@@ -104,4 +122,10 @@ pub fn set(object: &mut impl Resource, key: &str, value: impl Into<String>) {
 /// VM behind by mistake can be undone, and destroying one cannot.
 pub fn abandons_vm(object: &impl Resource) -> bool {
     get(object, ABANDON_VM).is_some_and(|value| !value.eq_ignore_ascii_case("false"))
+}
+
+/// Names each annotation under our prefix that is not among the known ones.
+pub fn unknown(object: &impl Resource, is_known: impl Fn(&str) -> bool) -> Vec<String> {
+    let keys = object.annotations().keys().filter(|key| key.starts_with(PREFIX) && !is_known(key));
+    keys.map(|key| format!("annotation {key} is not one that this release reads here")).collect()
 }

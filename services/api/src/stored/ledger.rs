@@ -13,8 +13,8 @@ use super::annotations::LEDGER_PREFIX;
 use crate::v1beta2::VSphereCluster;
 
 pub const MAX_ENTRIES_OF_A_KIND: usize = 250;
-/// The key and the time.
-const ENTRY_BYTES: usize = 140;
+/// The key, the time and the vCenter.
+const ENTRY_BYTES: usize = 190;
 /// With the longest name that Kubernetes allows.
 const MAX_ENTRY_BYTES: usize = ENTRY_BYTES + 253;
 /// In the year 3000, so that a deadline can be added to any entry's time.
@@ -65,12 +65,17 @@ pub struct Entry {
     /// The Machine's name, or the Node's if it has no Machine.
     pub name: String,
     pub time: Timestamp,
+    /// The VM's vCenter, if that is not the cluster's.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub vcenter: Option<Uuid>,
 }
 
 #[derive(Serialize, Deserialize)]
 struct Value {
     name: String,
     time: Timestamp,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    vcenter: Option<Uuid>,
 }
 
 impl Entry {
@@ -80,14 +85,15 @@ impl Entry {
 
     pub fn value(&self) -> String {
         let time = crate::status::conditions::whole_seconds(self.time).0;
-        serde_json::to_string(&Value { name: self.name.clone(), time }).expect("plain data")
+        serde_json::to_string(&Value { name: self.name.clone(), time, vcenter: self.vcenter })
+            .expect("plain data")
     }
 
     fn parse(key: &str, value: &str) -> Option<Self> {
         let (slug, vm) = key.strip_prefix(LEDGER_PREFIX)?.split_once('.')?;
         let kind = slug.parse().ok()?;
-        let Value { name, time } = serde_json::from_str(value).ok()?;
-        Some(Self { kind, vm: vm.parse().ok()?, name, time: time.min(LATEST) })
+        let Value { name, time, vcenter } = serde_json::from_str(value).ok()?;
+        Some(Self { kind, vm: vm.parse().ok()?, name, time: time.min(LATEST), vcenter })
     }
 }
 
@@ -141,7 +147,7 @@ mod tests {
 
     fn entry(kind: Kind, number: u128) -> Entry {
         let time = "2026-01-02T03:04:05Z".parse().unwrap();
-        Entry { kind, vm: Uuid::from_u128(number), name: "web-1".into(), time }
+        Entry { kind, vm: Uuid::from_u128(number), name: "web-1".into(), time, vcenter: None }
     }
 
     #[test]
@@ -173,6 +179,7 @@ mod tests {
                 let entry = Entry {
                     name: "n".repeat(253),
                     vm: Uuid::from_u128(number as u128),
+                    vcenter: Some(Uuid::nil()),
                     ..entry(kind, 0)
                 };
                 bytes += entry.key().len() + entry.value().len();

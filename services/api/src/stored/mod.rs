@@ -9,3 +9,4 @@ pub mod policy;
 pub mod secrets;
 pub mod trust;
 pub mod vm_record;
+pub mod zone_settings;

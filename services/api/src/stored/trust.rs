@@ -20,13 +20,25 @@ pub struct Trust {
 
 impl Trust {
     pub fn of(cluster: &VSphereCluster) -> Self {
-        let listed = annotations::get(cluster, annotations::THUMBPRINTS).unwrap_or_default();
-        let listed = annotations::words(listed);
-        let pins = cluster.spec.thumbprint.as_deref().map(str::trim).into_iter().chain(listed);
+        Self::default().and(cluster.spec.thumbprint.as_deref()).with(Self::annotated_on(cluster))
+    }
+
+    pub fn annotated_on(object: &impl kube::Resource) -> Self {
+        let text = |key| annotations::get(object, key).unwrap_or_default();
         Self {
-            thumbprints: pins.filter(|pin| !pin.is_empty()).map(str::to_owned).collect(),
-            ca_bundle: annotations::get(cluster, annotations::CA_BUNDLE).unwrap_or_default().into(),
+            thumbprints: annotations::words(text(annotations::THUMBPRINTS))
+                .map(str::to_owned)
+                .collect(),
+            ca_bundle: text(annotations::CA_BUNDLE).into(),
         }
+    }
+
+    /// Accepts what either does.
+    #[must_use]
+    pub fn with(mut self, other: Self) -> Self {
+        self.thumbprints.extend(other.thumbprints);
+        self.ca_bundle = [self.ca_bundle, other.ca_bundle].join("\n").trim().to_owned();
+        self
     }
 
     /// Only the system's roots vouch for the vCenter of such a cluster.

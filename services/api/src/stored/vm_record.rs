@@ -28,6 +28,10 @@ pub struct VmRecord {
     /// The `about.instanceUuid` of the vCenter that the references below belong to.
     pub vcenter: Option<String>,
     pub reference: Option<String>,
+    /// Whether a zone's identity has been used to reach it. Then the VM does not show that its server
+    /// knows the cluster's own password.
+    #[serde(skip_serializing_if = "Not::not")]
+    pub zone_identity: bool,
     pub folder: Option<String>,
     pub host: Option<String>,
     pub template: Option<String>,
@@ -36,6 +40,12 @@ pub struct VmRecord {
     /// The device keys of the disks that the VM had before it first ran.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub own_disks: Vec<i32>,
+    /// The UUID of each, by key. It tells such a disk after a storage move, and another in its place.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub own_disk_uuids: BTreeMap<String, String>,
+    /// Whether the storage policy was to be applied after the clone, and that was not seen done.
+    #[serde(skip_serializing_if = "Not::not")]
+    pub policy_to_set: bool,
     /// The files of the disks that its deletion detaches and keeps, noted before that is asked for.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub kept_disks: Vec<String>,

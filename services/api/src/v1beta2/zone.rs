@@ -16,7 +16,7 @@ use super::{Condition, Deprecated, DhcpOverrides, LegacyStatus, PoolRef};
 #[kube(doc = "A place that clusters may spread their machines over.")]
 #[serde(rename_all = "camelCase")]
 pub struct VSphereDeploymentZoneSpec {
-    /// The vCenter's address. The zone is offered to the clusters with this server.
+    /// The vCenter's address. The zone is offered to the clusters with this server and, if it names an identity, to others.
     #[schemars(length(min = 1, max = 1024))]
     pub server: Option<String>,
     /// The name of a VSphereFailureDomain.

@@ -1,9 +1,12 @@
 //! `mooring check`.
 
+mod assumptions;
+mod module;
 mod report;
+mod role;
 mod scratch;
 
-use std::{process::ExitCode, time::Duration};
+use std::{path::PathBuf, process::ExitCode, time::Duration};
 
 use anyhow::{Result, anyhow};
 use mooring_proto::v1::*;
@@ -12,12 +15,12 @@ use report::{Report, Verdict};
 use crate::{
     gateway::{Gateway, GatewayFlags, answer, reason_of},
     output::{Format, word},
-    vm::Place,
+    vm::{Place, Template},
 };
 
 #[derive(clap::Args)]
 pub struct Check {
-    /// The template's name, path or instance UUID.
+    /// The template's name, path or instance UUID, or library://LIBRARY/ITEM.
     #[arg(long, env = "VSPHERE_TEMPLATE", value_name = "NAME")]
     template: Option<String>,
 
@@ -32,10 +35,30 @@ pub struct Check {
     /// How long the scratch VM's guest is given to start, and to shut down.
     #[arg(long, value_name = "TIME", default_value = "3m", value_parser = mooring_syntax::parse_duration)]
     guest_timeout: Duration,
+
+    /// A storage policy for the scratch VM.
+    #[arg(long, value_name = "NAME", requires = "scratch_vm")]
+    storage_policy: Option<String>,
+
+    /// A key provider with which to encrypt the scratch VM.
+    #[arg(long, value_name = "ID", requires = "scratch_vm")]
+    key_provider: Option<String>,
+
+    /// Where to write what the scratch VM showed. The file holds no names, addresses or secrets, so
+    /// it can be sent to Mooring's maintainers.
+    #[arg(long, value_name = "FILE", default_value = "mooring-check.json")]
+    report: PathBuf,
+
+    /// Only print the govc command that creates a role with every privilege that Mooring can use.
+    #[arg(long, conflicts_with = "scratch_vm")]
+    print_role: bool,
 }
 
 impl Check {
     pub async fn run(self, flags: &GatewayFlags, format: Format) -> Result<ExitCode> {
+        if self.print_role {
+            return role::print(format).map(|()| ExitCode::SUCCESS);
+        }
         let gateway = flags.connect().await?;
         let mut report = Report::new(format);
         let Caller { name, .. } = &gateway.caller;
@@ -44,13 +67,11 @@ impl Check {
         report.add(Verdict::Ok, "gateway", format!("client {name}, role {role}"))?;
         if log_in(&gateway, &mut report).await? {
             let template = self.check_template(&gateway, &mut report).await?;
-            let networks = self.place.networks(template.as_ref());
+            let networks = self.place.networks(template.as_ref().and_then(|it| it.vm.as_ref()));
             self.check_places(&gateway, &networks, &mut report).await?;
             self.check_privileges(&gateway, networks, &mut report).await?;
             if let Some(template) = template.filter(|_| self.scratch_vm && !report.has_failure()) {
-                let name = format!("mooring-check-{:.8}", uuid::Uuid::new_v4().to_string());
-                let request = self.place.request(&gateway, &template, &name);
-                scratch::live_a_life(&gateway, request, self.guest_timeout, &mut report).await?;
+                self.try_scratch_vm(&gateway, &template, &mut report).await?;
             } else if self.scratch_vm {
                 report.add(Verdict::Skipped, "scratch VM", "mend what failed first")?;
             }
@@ -58,18 +79,50 @@ impl Check {
         report.finish()
     }
 
+    async fn try_scratch_vm(
+        &self,
+        gateway: &Gateway,
+        template: &Template,
+        report: &mut Report,
+    ) -> Result<()> {
+        let name = format!("mooring-check-{:.8}", uuid::Uuid::new_v4().to_string());
+        let text = |flag: &Option<String>| flag.as_deref().unwrap_or_default().trim().to_owned();
+        let request = CloneVirtualMachineRequest {
+            storage_policy: text(&self.storage_policy),
+            encryption: Some(Encryption {
+                key_provider: text(&self.key_provider),
+                ..Default::default()
+            }),
+            ..self.place.request(gateway, template, &name)
+        };
+        let shown = scratch::live_a_life(gateway, request, self.guest_timeout, report).await?;
+        shown.add_to(report)?;
+        let path = self.report.display();
+        match shown.write(&self.report, report) {
+            Ok(()) => report.add(Verdict::Ok, "report", format!("written to {path}")),
+            Err(error) => report.add(
+                Verdict::Warning,
+                "report",
+                format!("{path} cannot be written: {error}. Pass --report"),
+            ),
+        }
+    }
+
     async fn check_template(
         &self,
         gateway: &Gateway,
         report: &mut Report,
-    ) -> Result<Option<VirtualMachine>> {
+    ) -> Result<Option<Template>> {
         let Some(name) = self.template.as_deref().map(str::trim).filter(|name| !name.is_empty())
         else {
             let verdict = if self.scratch_vm { Verdict::Failed } else { Verdict::Skipped };
             return report.add(verdict, "template", "pass --template").map(|()| None);
         };
         let template = self.place.template(gateway, name).await;
-        report.note("template", template, |vm| format!("{} ({})", vm.display_name, vm.reference))
+        report.note("template", template, |template| match &template.vm {
+            Some(vm) => format!("{} ({})", vm.display_name, vm.reference),
+            None => format!("{name}, an OVF item that its first clone will import"),
+        })
     }
 
     /// The gateway stops at the first thing that is wrong, so each is asked about alone.

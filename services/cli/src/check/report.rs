@@ -62,6 +62,11 @@ impl Report {
         Ok(outcome.ok())
     }
 
+    /// Each check with its result, and none of the details, which name things.
+    pub fn results(&self) -> Vec<(&str, Verdict)> {
+        self.lines.iter().map(|line| (line.check.as_str(), line.result)).collect()
+    }
+
     fn failures(&self) -> usize {
         self.lines.iter().filter(|line| line.result == Verdict::Failed).count()
     }

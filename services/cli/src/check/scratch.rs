@@ -8,12 +8,17 @@ use mooring_proto::v1::{
     absent::Evidence, lookup_virtual_machine_response::Answer,
     power_off_virtual_machine_request::Mode, *,
 };
+use mooring_syntax::LibraryItem;
 use serde_json::{Map, json};
 use tokio::time::{Instant, sleep};
 
-use super::report::{Report, Verdict};
+use super::{
+    assumptions::{Assumption, Shown},
+    module::Module,
+    report::{Report, Verdict},
+};
 use crate::{
-    gateway::{Gateway, RETRY_PAUSE, is_passing, reason_of},
+    gateway::{Gateway, RETRY_PAUSE, answer, is_passing, reason_of},
     operation::complete,
     vm::{Target, VmView},
 };
@@ -25,11 +30,14 @@ pub async fn live_a_life(
     mut request: CloneVirtualMachineRequest,
     guest_timeout: Duration,
     report: &mut Report,
-) -> Result<()> {
+) -> Result<Shown> {
+    let mut shown = Shown::default();
     let name = request.display_name.clone();
     eprintln!("If this is interrupted, remove the VM with: mooring vm destroy --force {name}");
-    // Linked if it can be, which takes seconds and no space.
-    request.set_mode(clone_virtual_machine_request::Mode::Unspecified);
+    // Linked if it can be, which takes seconds and no space. An encrypted clone cannot be.
+    if !is_encrypted(&request) {
+        request.set_mode(clone_virtual_machine_request::Mode::Unspecified);
+    }
     request.extra_config.insert(METADATA.to_owned(), metadata(&name, &[]));
     request.extra_config.insert(format!("{METADATA}.encoding"), "base64".to_owned());
     let identity =
@@ -43,26 +51,77 @@ pub async fn live_a_life(
             Some(snapshot) => format!("{name}, linked to {snapshot}"),
         };
     let was_cloned = cloned.is_ok();
+    if let Ok(Operation { clone_plan: Some(plan), .. }) = &cloned {
+        let tried = [
+            (Assumption::CloneUuid, true),
+            (Assumption::LinkedClone, !plan.snapshot_reference.is_empty()),
+            (Assumption::LibraryClone, LibraryItem::parse(&request.template).is_some()),
+        ];
+        tried
+            .into_iter()
+            .filter(|(_, tried)| *tried)
+            .for_each(|(assumption, _)| shown.note(assumption, true));
+    }
     // Whatever goes wrong from here on, printing included, the VM must be destroyed.
     let printed = report.note("clone", cloned, describe);
     // A clone that failed, or that we lost sight of, can still leave a VM.
     let target = match await_vm(gateway, &identity).await {
         Ok(target) => target,
         Err(error) if was_cloned || reason_of(&error).is_some() => {
-            return report.add(Verdict::Failed, "lookup", format!("{error:#}; {name} may remain"));
+            return report
+                .add(Verdict::Failed, "lookup", format!("{error:#}; {name} may remain"))
+                .map(|()| shown);
         }
-        Err(_) => return printed.map(drop),
+        Err(_) => return printed.map(|_| shown),
     };
+    let mut module = None;
     let lived = match printed {
-        Ok(Some(_)) => exercise(gateway, &target, &request, guest_timeout, report).await,
+        Ok(Some(_)) => {
+            module = Module::join(gateway, &target, &request, &mut shown).await;
+            inspect(gateway, &target, &request, &mut shown).await;
+            exercise(gateway, &target, &request, guest_timeout, report, &mut shown).await
+        }
         other => other.map(drop),
     };
     let destroyed = target.destroy(gateway, true).await;
+    let module_left = match module {
+        Some(module) => module.remove(gateway, destroyed.is_ok(), &mut shown).await,
+        None => Ok(()),
+    };
     lived?;
-    if report.note("destroy", destroyed, |_| name)?.is_some() {
-        report.note("evidence", evidence(gateway, &target).await, String::clone)?;
+    if let Err(error) = module_left {
+        report.add(Verdict::Warning, "module", error)?;
     }
-    Ok(())
+    if report.note("destroy", destroyed, |_| name)?.is_some() {
+        let evidence = report.note("evidence", evidence(gateway, &target).await, String::clone)?;
+        shown.note(Assumption::DestroyTask, evidence.is_some());
+    }
+    let connection = GetConnectionRequest { name: gateway.parent.clone() };
+    shown.note_quirks(answer(gateway.connections().get_connection(connection).await)?);
+    Ok(shown)
+}
+
+fn is_encrypted(request: &CloneVirtualMachineRequest) -> bool {
+    request.encryption.as_ref().is_some_and(|it| !it.key_provider.is_empty())
+}
+
+/// What the clone should have before it starts.
+async fn inspect(
+    gateway: &Gateway,
+    target: &Target,
+    request: &CloneVirtualMachineRequest,
+    shown: &mut Shown,
+) {
+    shown.note(Assumption::DiskUuid, target.vm.disks.iter().all(|disk| !disk.uuid.is_empty()));
+    let (parent, identity) = target.address();
+    let question = DiagnoseVirtualMachineRequest { parent, identity, with_storage_policy: true };
+    let diagnosis = answer(gateway.virtual_machines().diagnose_virtual_machine(question).await);
+    if let Ok(found) = &diagnosis
+        && !request.storage_policy.is_empty()
+    {
+        shown.note(Assumption::ClonePolicy, found.storage_policy.trim() == request.storage_policy);
+    }
+    shown.note_attempt(Assumption::PolicyService, diagnosis.map(|_| true));
 }
 
 async fn await_vm(gateway: &Gateway, identity: &VmIdentity) -> Result<Target> {
@@ -84,6 +143,7 @@ async fn exercise(
     request: &CloneVirtualMachineRequest,
     guest_timeout: Duration,
     report: &mut Report,
+    shown: &mut Shown,
 ) -> Result<()> {
     let vm = &target.vm;
     let by_bios = async {
@@ -116,14 +176,28 @@ async fn exercise(
         "set by the clone, changed and read back".to_owned()
     })?;
 
-    if report
-        .note("power on", target.power_on(gateway).await, |done| done.task_reference.clone())?
-        .is_none()
-    {
+    let encrypted = is_encrypted(request);
+    let started = target
+        .power_on_with(gateway, Some(Prerequisites { encrypted, ..Default::default() }))
+        .await;
+    let is_plain =
+        started.as_ref().is_err_and(|error| reason_of(error) == Some(ErrorReason::NotEncrypted));
+    if encrypted && (started.is_ok() || is_plain) {
+        shown.note(Assumption::CloneEncryption, !is_plain);
+    }
+    if report.note("power on", started, |done| done.task_reference.clone())?.is_none() {
         return Ok(());
     }
     let guest = await_guest(gateway, target, guest_timeout).await?;
     let has_tools = guest.tools_running;
+    if !guest.nics.is_empty() {
+        shown.note(Assumption::NicConnects, guest.nics.iter().all(|nic| nic.connected));
+    }
+    let removal = async {
+        target.set(gateway, METADATA, "").await?;
+        Ok(target.refreshed(gateway).await?.vm.metadata_sha256.is_empty())
+    };
+    shown.note_attempt(Assumption::KeyRemoval, removal.await);
     match VmView::from(guest).first_routable_address() {
         Some(address) => report.add(Verdict::Ok, "guest", format!("Tools report {address}"))?,
         None if has_tools => report.add(

@@ -19,7 +19,8 @@ use super::{
 };
 use crate::kubernetes::{Family, title};
 
-const WAITS: [&str; 6] = [
+const WAITS: [&str; 7] = [
+    conditions::QUESTION_PENDING,
     conditions::VM_PROVISIONED,
     conditions::VM_LOCATED,
     conditions::GUEST_NETWORK_HEALTHY,

@@ -109,8 +109,11 @@ impl<'a> Observer<'a> {
         let of_nodes = seen.orphan_nodes(group).filter_map(|node| {
             let identity =
                 VmIdentity { bios_uuid: bios_uuid(node)?.to_string(), ..Default::default() };
-            let question =
-                LookupVirtualMachineRequest { identity: Some(identity), ..Default::default() };
+            let question = LookupVirtualMachineRequest {
+                identity: Some(identity),
+                display_name: node.name_any().split('.').next().unwrap_or_default().to_owned(),
+                ..Default::default()
+            };
             Some((Whose::Node(node.name_any()), vec![question]))
         });
         let questions: Vec<_> = of_machines.chain(of_nodes).collect();
@@ -158,6 +161,7 @@ fn questions_about(family: &Family) -> Vec<LookupVirtualMachineRequest> {
             reference: reference.unwrap_or_default().to_owned(),
             vcenter_instance_uuid: record.vcenter.clone().unwrap_or_default(),
         }),
+        display_name: family.vm().map_or_else(|| family.name(), ResourceExt::name_any),
         last_host_reference: record.host.clone().unwrap_or_default(),
         ..Default::default()
     };

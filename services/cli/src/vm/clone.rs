@@ -4,7 +4,7 @@ use std::{collections::BTreeMap, fs, process::ExitCode, time::Duration};
 
 use anyhow::{Context, Result, anyhow, ensure};
 use mooring_proto::v1::{clone_virtual_machine_request::Mode, *};
-use mooring_syntax::strip_bom;
+use mooring_syntax::{LibraryItem, strip_bom};
 use uuid::Uuid;
 
 use super::{Target, VmView};
@@ -46,6 +46,12 @@ fn locator(text: &str) -> Result<String, std::convert::Infallible> {
     Ok(text.trim_end_matches(['\r', '\n']).to_owned())
 }
 
+pub struct Template {
+    locator: String,
+    /// Unset for an OVF item that has not been imported.
+    pub vm: Option<VirtualMachine>,
+}
+
 impl Place {
     pub fn placement(&self) -> Placement {
         let given = |field: &Option<String>| field.clone().unwrap_or_default();
@@ -57,13 +63,29 @@ impl Place {
         }
     }
 
-    pub async fn template(&self, gateway: &Gateway, template: &str) -> Result<VirtualMachine> {
+    pub async fn template(&self, gateway: &Gateway, name: &str) -> Result<Template> {
         let request = ResolveTemplateRequest {
             parent: gateway.parent.clone(),
             datacenter: self.placement().datacenter,
-            template: template.to_owned(),
+            template: name.to_owned(),
         };
-        crate::gateway::answer(gateway.virtual_machines().resolve_template(request).await)
+        let vm = match crate::gateway::answer(
+            gateway.virtual_machines().resolve_template(request).await,
+        ) {
+            Err(error) if reason_of(&error) == Some(ErrorReason::NotImported) => None,
+            found => Some(found?),
+        };
+        let locator = match &vm {
+            Some(vm) if LibraryItem::parse(name).is_none() => {
+                format!("VirtualMachine:{}", vm.reference)
+            }
+            _ => name.to_owned(),
+        };
+        ensure!(
+            vm.is_some() || !self.networks(None).is_empty(),
+            "{name} has not been imported yet, so its networks are not known; pass --network"
+        );
+        Ok(Template { locator, vm })
     }
 
     pub fn networks(&self, template: Option<&VirtualMachine>) -> Vec<String> {
@@ -82,7 +104,7 @@ impl Place {
     pub fn request(
         &self,
         gateway: &Gateway,
-        template: &VirtualMachine,
+        template: &Template,
         name: &str,
     ) -> CloneVirtualMachineRequest {
         let nic = |network| NicSpec { network, ..NicSpec::default() };
@@ -91,10 +113,10 @@ impl Place {
             instance_uuid: Uuid::new_v4().to_string(),
             display_name: name.to_owned(),
             owner: own_owner(gateway),
-            template: format!("VirtualMachine:{}", template.reference),
+            template: template.locator.clone(),
             placement: Some(self.placement()),
             mode: Mode::Full.into(),
-            nics: self.networks(Some(template)).into_iter().map(nic).collect(),
+            nics: self.networks(template.vm.as_ref()).into_iter().map(nic).collect(),
             queue_lease: QUEUE_LEASE.try_into().ok(),
             ..Default::default()
         }
@@ -110,7 +132,7 @@ pub struct Clone {
     /// The new VM's name.
     name: String,
 
-    /// The template's name, path or instance UUID.
+    /// The template's name, path or instance UUID, or library://LIBRARY/ITEM.
     #[arg(long, value_name = "NAME", value_parser = locator)]
     template: String,
 

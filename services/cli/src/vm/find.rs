@@ -23,6 +23,10 @@ pub struct Find {
     /// ("VMware-42 1e …") or a reference (vm-42).
     #[arg(value_parser = Wanted::parse)]
     id: Wanted,
+
+    /// The name that the VM had. Without it, any VM whose UUIDs cannot be read could be the one.
+    #[arg(long)]
+    name: Option<String>,
 }
 
 #[derive(Debug, Clone, PartialEq)]
@@ -94,7 +98,8 @@ impl Find {
     pub async fn run(self, gateway: &Gateway, format: Format) -> Result<ExitCode> {
         let mut reports = Vec::new();
         for identity in self.id.identities() {
-            let response = gateway.look_up(identity).await?;
+            let response =
+                gateway.look_up_named(identity, self.name.as_deref().unwrap_or_default()).await?;
             reports.extend(response.answer.and_then(Report::new));
             if matches!(reports.last(), Some(Report::Present { .. })) {
                 break;

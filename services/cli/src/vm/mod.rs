@@ -12,7 +12,7 @@ mod watch;
 
 use std::process::ExitCode;
 
-pub use clone::Place;
+pub use clone::{Place, Template};
 pub use target::Target;
 pub use view::VmView;
 

@@ -109,7 +109,7 @@ impl Target {
         }
     }
 
-    fn address(&self) -> (String, Option<VmIdentity>) {
+    pub fn address(&self) -> (String, Option<VmIdentity>) {
         (parent_of(&self.vm), Some(self.identity()))
     }
 
@@ -143,8 +143,17 @@ impl Target {
     }
 
     pub async fn power_on(&self, gateway: &Gateway) -> Result<Operation> {
+        self.power_on_with(gateway, None).await
+    }
+
+    pub async fn power_on_with(
+        &self,
+        gateway: &Gateway,
+        prerequisites: Option<Prerequisites>,
+    ) -> Result<Operation> {
         let (parent, identity) = self.address();
-        let request = PowerOnVirtualMachineRequest { parent, identity, ..Default::default() };
+        let request =
+            PowerOnVirtualMachineRequest { parent, identity, prerequisites, ..Default::default() };
         let started = gateway.virtual_machines().power_on_virtual_machine(request).await;
         complete(gateway, &self.doing("Starting"), started).await
     }

@@ -14,12 +14,12 @@ use mooring_api::{
         reason::Reason,
         wait::Wait,
     },
-    stored::{annotations, secrets},
+    stored::{annotations, secrets, zone_settings::ZoneSettings},
     v1beta2::{ConditionStatus, Deprecated, VSphereClusterIdentity},
 };
 
 use crate::{
-    rules::{secret_finalizer, vcenter_access},
+    rules::{other_vcenters, secret_finalizer, vcenter_access},
     runtime::{
         context::Context,
         metadata::{with_finalizer_and_scope, without_finalizer},
@@ -36,7 +36,7 @@ const SECRET_RETRY: Duration = Duration::from_secs(30);
 struct Observation {
     identity: Arc<VSphereClusterIdentity>,
     secret: Option<Secret>,
-    /// The clusters that name it, and are allowed to.
+    /// The clusters that name it or use a zone that does, and are allowed to.
     users: Vec<Key>,
 }
 
@@ -53,6 +53,19 @@ pub(super) async fn reconcile(context: &Context<impl World>, key: &Key) -> Recon
     let Some(identity) = objects.identities.get(key) else { return Ok(None) };
     let mut naming = objects.vsphere_clusters.find(&IndexKey::Identity(key.name.to_string()));
     naming.retain(|user| vcenter_access::admission(objects, &identity, user).is_ok());
+    if objects
+        .zones
+        .all()
+        .iter()
+        .any(|zone| ZoneSettings::of(zone).identity.as_deref() == Some(&key.name))
+    {
+        let clusters =
+            objects.vsphere_clusters.all().into_iter().filter(|user| !naming.contains(user));
+        let through_zones: Vec<_> = clusters
+            .filter(|user| other_vcenters::uses_identity(objects, user, &key.name))
+            .collect();
+        naming.extend(through_zones);
+    }
     if !scope.keeps(&*identity, !naming.is_empty()) {
         return Ok(None);
     }

@@ -13,10 +13,12 @@ use mooring_proto::v1::{ListVirtualMachinesRequest, Problem, VirtualMachine};
 use parking_lot::Mutex;
 
 use crate::{
+    rules::vcenter_access,
     runtime::{
         context::Context,
         queue::ReconcileResult,
-        world::{Access, ConnectionOverride, Event, World},
+        time::earliest,
+        world::{Event, World},
     },
     state::{IndexKey, Key, Objects},
 };
@@ -53,21 +55,25 @@ pub(super) async fn reconcile(
     state: &State,
     key: &Key,
 ) -> ReconcileResult {
-    let (mut orphans, mut again) = (vec![], None);
+    let (mut orphans, mut again, mut is_whole) = (vec![], None, true);
     let cluster = context.objects.vsphere_clusters.get(key);
-    if cluster.is_some() {
-        // The connection's return brings another reconcile.
-        let Access::Ready(session) = context.world.access(key, &ConnectionOverride::default())
-        else {
-            return Ok(None);
-        };
-        let Ok(search) = shared_search(context, state, session.connection).await else {
-            return Ok(Some(context.now() + RETRY));
-        };
-        // The news that brought this reconcile may be younger than another cluster's search.
-        let is_behind = search.generation != context.orphan_finders.generation();
-        again = is_behind.then(|| context.now() + context.settings.missing_vm_grace);
-        orphans = search.candidates;
+    if let Some(cluster) = &cluster {
+        for session in vcenter_access::sessions(context, cluster) {
+            // The connection's return brings another reconcile.
+            let Some(session) = session else {
+                is_whole = false;
+                continue;
+            };
+            let Ok(search) = shared_search(context, state, session.connection).await else {
+                (is_whole, again) = (false, earliest(again, Some(context.now() + RETRY)));
+                continue;
+            };
+            // The news that brought this reconcile may be younger than another cluster's search.
+            if search.generation != context.orphan_finders.generation() {
+                again = earliest(again, Some(context.now() + context.settings.missing_vm_grace));
+            }
+            orphans.extend(search.candidates);
+        }
         keep_orphans(&mut orphans, &context.objects);
     }
 
@@ -79,12 +85,15 @@ pub(super) async fn reconcile(
         .zip(cluster.iter().cycle())
     {
         let note = format!(
-            "The VM {} ({}) in this cluster's vCenter was cloned by Mooring, and has no object. It is left alone; see `mooring orphans`",
+            "The VM {} ({}) in a vCenter of this cluster was cloned by Mooring, and has no object. It is left alone; see `mooring orphans`",
             vm.display_name, vm.bios_uuid
         );
         context.publish(Event::new(&**cluster, Reason::OrphanVM, note));
     }
-    known.insert(key.clone(), orphans.into_iter().map(|vm| vm.instance_uuid).collect());
+    let own = known.entry(key.clone()).or_default();
+    // What was found on a vCenter that is away still stands.
+    own.retain(|_| !is_whole);
+    own.extend(orphans.into_iter().map(|vm| vm.instance_uuid));
     known.retain(|_, orphans| !orphans.is_empty());
     context.orphan_finders.replace(known.keys().cloned().collect());
     context.metrics.orphan_vms.set(known.values().flatten().collect::<BTreeSet<_>>().len() as i64);

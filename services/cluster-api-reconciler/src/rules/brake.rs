@@ -2,20 +2,20 @@
 //!
 //! A VM that was seen destroyed does not count: there is no doubt about it.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use jiff::Timestamp;
 use mooring_api::{
     external::capi,
     stored::{
-        annotations,
-        ledger::{Kind, Ledger},
+        ledger::{Entry, Kind, Ledger},
         policy,
     },
     v1beta2::VSphereCluster,
 };
 use uuid::Uuid;
 
+use super::other_vcenters;
 use crate::{
     runtime::{context::Context, settings::Settings, world::World},
     state::{IndexKey, Key},
@@ -40,8 +40,23 @@ pub struct Brake {
     pub vcenter: Tally,
 }
 
-impl Brake {
-    /// Counts missing VMs, ghost Machines and recent losses, in the cluster and on its vCenter.
+/// A cluster's tally, and that of each vCenter which it uses.
+#[derive(Debug, Clone, Default)]
+pub struct Tallies {
+    cluster: Tally,
+    own_vcenter: Option<Uuid>,
+    vcenters: BTreeMap<Option<Uuid>, Tally>,
+}
+
+impl Tallies {
+    /// For a machine on this vCenter, or with `None` on the cluster's own.
+    pub fn brake(&self, other_vcenter: Option<Uuid>) -> Brake {
+        let vcenter =
+            self.vcenters.get(&other_vcenter.or(self.own_vcenter)).copied().unwrap_or_default();
+        Brake { cluster: self.cluster, vcenter }
+    }
+
+    /// Counts missing VMs, ghost Machines and recent losses, in the cluster and on its vCenters.
     pub fn on_losses(context: &Context<impl World>, vsphere_cluster: &VSphereCluster) -> Self {
         Self::count(context, vsphere_cluster, Kind::Loss, |machine| {
             let objects = &context.objects;
@@ -70,32 +85,55 @@ impl Brake {
         repaired: Kind,
         is_failing: impl Fn(&capi::Machine) -> bool,
     ) -> Self {
-        let tally = |vsphere_cluster: &VSphereCluster| {
-            let cluster = context.objects.cluster_key_of(vsphere_cluster);
-            let mut machines = cluster
-                .map(|key| context.objects.machines.find(&IndexKey::Cluster(key)))
-                .unwrap_or_default();
-            machines.retain(|machine| machine.vsphere_machine_name().is_some());
-            let mut failing =
-                recent(&Ledger::of(vsphere_cluster), repaired, &context.settings, context.now());
-            let failing_now = machines.iter().filter(|machine| is_failing(machine));
-            failing.extend(failing_now.filter_map(|machine| context.objects.bios_uuid_of(machine)));
-            Tally { failing: failing.len(), total: machines.len() }
+        let objects = &context.objects;
+        let by_vcenter = |vsphere_cluster: &VSphereCluster| {
+            let home = other_vcenters::own_id(vsphere_cluster);
+            let mut counted: BTreeMap<_, (BTreeSet<Uuid>, usize)> =
+                [(home, Default::default())].into();
+            let ledger = Ledger::of(vsphere_cluster);
+            for entry in recent(&ledger, repaired, &context.settings, context.now()) {
+                counted.entry(entry.vcenter.or(home)).or_default().0.insert(entry.vm);
+            }
+            let cluster = objects.cluster_key_of(vsphere_cluster);
+            let machines =
+                cluster.into_iter().flat_map(|key| objects.machines.find(&IndexKey::Cluster(key)));
+            for machine in machines.filter(|machine| machine.vsphere_machine_name().is_some()) {
+                let other = objects
+                    .vm_for(&machine)
+                    .and_then(|vm| other_vcenters::id_of(vsphere_cluster, &vm));
+                let (failing, total) = counted.entry(other.or(home)).or_default();
+                *total += 1;
+                if is_failing(&machine) {
+                    failing.extend(objects.bios_uuid_of(&machine));
+                }
+            }
+            counted
         };
-        let cluster = tally(own);
-        let vcenter_of = |c: &VSphereCluster| {
-            annotations::get(c, annotations::VCENTER).map(str::to_ascii_lowercase)
+        let own_counts = by_vcenter(own);
+        let failing: BTreeSet<_> = own_counts.values().flat_map(|(failing, _)| failing).collect();
+        let cluster = Tally {
+            failing: failing.len(),
+            total: own_counts.values().map(|(_, total)| total).sum(),
         };
-        let others = context.objects.vsphere_clusters.all().into_iter().filter(|other| {
-            Key::of(&**other) != Key::of(own) && vcenter_of(other) == vcenter_of(own)
-        });
-        let vcenter = others.map(|other| tally(&other)).fold(cluster, |sum, next| Tally {
-            failing: sum.failing + next.failing,
-            total: sum.total + next.total,
-        });
-        Self { cluster, vcenter }
-    }
 
+        let may_share = |other: &VSphereCluster| {
+            Key::of(other) != Key::of(own)
+                && (other.spec.failure_domain_selector.is_some()
+                    || own_counts.contains_key(&other_vcenters::own_id(other)))
+        };
+        let all = objects.vsphere_clusters.all();
+        let others =
+            all.iter().filter(|other| may_share(other)).flat_map(|other| by_vcenter(other));
+        let mut vcenters: BTreeMap<_, Tally> = BTreeMap::new();
+        for (vcenter, (failing, total)) in others.chain(own_counts.clone()) {
+            let sum = vcenters.entry(vcenter).or_default();
+            (sum.failing, sum.total) = (sum.failing + failing.len(), sum.total + total);
+        }
+        Self { cluster, own_vcenter: other_vcenters::own_id(own), vcenters }
+    }
+}
+
+impl Brake {
     /// Why the brake holds, if it does.
     pub fn holds(&self, settings: &Settings) -> Option<String> {
         let scopes = [(self.cluster, "this cluster's"), (self.vcenter, "this vCenter's")];
@@ -109,13 +147,14 @@ impl Brake {
     }
 }
 
-/// The VMs with a ledger entry that still counts.
-pub fn recent(ledger: &Ledger, kind: Kind, settings: &Settings, now: Timestamp) -> BTreeSet<Uuid> {
-    ledger
-        .entries(kind)
-        .filter(|entry| now < entry.time + settings.brake_window)
-        .map(|entry| entry.vm)
-        .collect()
+/// The ledger's entries that still count.
+fn recent<'a>(
+    ledger: &'a Ledger,
+    kind: Kind,
+    settings: &'a Settings,
+    now: Timestamp,
+) -> impl Iterator<Item = &'a Entry> {
+    ledger.entries(kind).filter(move |entry| now < entry.time + settings.brake_window)
 }
 
 #[cfg(test)]

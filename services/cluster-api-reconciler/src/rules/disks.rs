@@ -1,14 +1,39 @@
 //! Which of a VM's disks are its own.
 
-use mooring_api::v1beta2::CloneSpec;
-use mooring_proto::{NO_DISK, v1::VirtualMachine};
+use std::collections::BTreeMap;
 
-/// The disks that may be deleted with the VM. A storage move puts attached volumes in the
-/// VM's directory, so for a VM with no record, only as many count as its spec accounts for.
-pub fn own_disks(recorded: &[i32], spec: &CloneSpec, found: &VirtualMachine) -> Vec<i32> {
-    if !recorded.is_empty() {
-        return recorded.to_vec();
-    }
+use mooring_api::{stored::vm_record::VmRecord, v1beta2::CloneSpec};
+use mooring_proto::{NO_DISK, OwnDisks, v1::VirtualMachine};
+
+/// The disks that may be deleted with the VM.
+pub fn own_disks(record: &VmRecord, spec: &CloneSpec, found: &VirtualMachine) -> OwnDisks {
+    let uuids = record
+        .own_disk_uuids
+        .iter()
+        .filter_map(|(key, uuid)| Some((key.parse().ok()?, uuid.clone())));
+    let uuids: BTreeMap<i32, _> = uuids.collect();
+    let recorded = [record.own_disks.clone(), uuids.keys().copied().collect()];
+    let keys = recorded
+        .into_iter()
+        .find(|keys| !keys.is_empty())
+        .unwrap_or_else(|| accounted_for(spec, found));
+    OwnDisks { keys, uuids }
+}
+
+/// The UUIDs by which the disks that are the VM's own now will be known.
+pub fn own_disk_uuids(
+    record: &VmRecord,
+    spec: &CloneSpec,
+    found: &VirtualMachine,
+) -> BTreeMap<String, String> {
+    let own = own_disks(record, spec, found);
+    let disks = found.disks.iter().filter(|disk| own.contains(disk) && !disk.uuid.is_empty());
+    disks.map(|disk| (disk.key.to_string(), disk.uuid.clone())).collect()
+}
+
+/// A storage move puts attached volumes in the VM's directory, so for a VM with no record, only as
+/// many count as its spec accounts for.
+pub fn accounted_for(spec: &CloneSpec, found: &VirtualMachine) -> Vec<i32> {
     let mut keys: Vec<_> =
         found.disks.iter().filter(|disk| !disk.foreign).map(|disk| disk.key).collect();
     keys.sort_unstable();

@@ -10,6 +10,7 @@ pub mod disks;
 pub mod guest_network;
 pub mod health_checks;
 pub mod orphan_nodes;
+pub mod other_vcenters;
 pub mod partition;
 pub mod permit;
 pub mod quorum;

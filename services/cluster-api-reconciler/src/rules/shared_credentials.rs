@@ -16,7 +16,10 @@ use mooring_proto::v1::{ErrorReason, Problem};
 use mooring_syntax::canonical_server;
 use serde_json::json;
 
-use super::vcenter_access::{self, COMMAND};
+use super::{
+    other_vcenters,
+    vcenter_access::{self, COMMAND},
+};
 use crate::{
     runtime::{
         context::Context,
@@ -59,23 +62,35 @@ pub fn binding(objects: &Objects, scope: &Scope, cluster: &VSphereCluster) -> Op
         Some(own) if own.kind == IdentityKind::Secret => return None,
         named => named.as_ref().map(|identity| identity.name.clone()),
     };
+    Some(binding_of(objects, scope, identity))
+}
+
+/// The servers that an object's annotations list.
+pub fn listed_on(object: &impl kube::Resource) -> BTreeSet<String> {
+    let is_list = |key: &str| key == annotations::SERVERS || extends(key, annotations::SERVERS);
+    object
+        .annotations()
+        .iter()
+        .filter(|(key, _)| is_list(key))
+        .flat_map(|(_, list)| servers_in(list))
+        .collect()
+}
+
+/// That of an identity, or of the default credentials.
+pub fn binding_of(objects: &Objects, scope: &Scope, identity: Option<String>) -> Binding {
     let object = identity.as_ref().and_then(|name| objects.identities.get(&Key::global(name)));
-    let annotations = object.iter().flat_map(|it| it.annotations());
     let own_key = key_in_record(identity.as_deref());
     // The names of identities may hold dots, so only the default's key has additions.
     let is_own = |key: &str| key == own_key || identity.is_none() && extends(key, &own_key);
     let recorded = objects.credential_servers.all().map(|lists| {
         lists.iter().filter(|(key, _)| is_own(key)).flat_map(|(_, list)| servers_in(list)).collect()
     });
-    Some(Binding {
-        annotated: annotations
-            .filter(|(key, _)| *key == annotations::SERVERS || extends(key, annotations::SERVERS))
-            .flat_map(|(_, list)| servers_in(list))
-            .collect(),
+    Binding {
+        annotated: object.as_deref().map(listed_on).unwrap_or_default(),
         recorded,
         identity,
         record: record(scope),
-    })
+    }
 }
 
 /// Where shared credentials have VMs already. It is recorded once, at the first start, so that a
@@ -91,7 +106,11 @@ pub fn in_use(context: &Context<impl World>) -> BTreeMap<String, String> {
         if let Some(binding) =
             login.binding.filter(|_| login.source.is_ok() && is_ours && !was_refused)
         {
-            let own = vcenter_access::servers_with_vms(&context.objects, &cluster);
+            let mut own = vcenter_access::servers_with_vms(&context.objects, &cluster);
+            let others = other_vcenters::zones(&context.objects, &cluster);
+            own.retain(|server| {
+                others.get(server).is_none_or(|zone| zone.settings.identity.is_none())
+            });
             servers.entry(key_in_record(binding.identity.as_deref())).or_default().extend(own);
         }
     }
@@ -111,21 +130,44 @@ pub fn check(binding: &Binding, in_file: &[String], server: &str) -> Option<Resu
     })
 }
 
+fn addition(list: &str, server: &str) -> String {
+    format!("{list}.{:.8}", mooring_proto::sha256_hex(server))
+}
+
+/// A tenant chose the server, and an administrator will paste the command.
+fn quoted(word: String) -> String {
+    shlex::try_quote(&word).unwrap_or_default().into_owned()
+}
+
+fn listing(server: &str) -> String {
+    quoted(format!("{}={server}", addition(annotations::SERVERS, server)))
+}
+
+pub fn own_secret_refusal(cluster: &VSphereCluster, server: &str, zone: &str) -> Problem {
+    let Key { namespace, name } = Key::of(cluster);
+    let message = format!(
+        "The cluster's password is not sent to {server}, the vCenter of the zone {zone}. Give that zone the annotation {}, or list its server if it takes the same password",
+        annotations::IDENTITY
+    );
+    let command = format!(
+        "kubectl -n {namespace} annotate --overwrite vspherecluster {name} {}",
+        listing(server)
+    );
+    Problem::new(ErrorReason::LoginFailed, message).with("field", FIELD).with(COMMAND, command)
+}
+
 fn refusal(binding: &Binding, server: &str) -> Problem {
-    let addition = |list: &str| format!("{list}.{:.8}", mooring_proto::sha256_hex(server));
-    // A tenant chose the server, and an administrator will paste the command.
-    let quoted = |word: String| shlex::try_quote(&word).unwrap_or_default().into_owned();
     let (whose, command) = match &binding.identity {
         Some(name) => (
             format!("The password of the VSphereClusterIdentity {name}"),
             format!(
                 "kubectl annotate --overwrite vsphereclusteridentity {name} {}",
-                quoted(format!("{}={server}", addition(annotations::SERVERS)))
+                listing(server)
             ),
         ),
         None => {
             let Key { namespace, name } = &binding.record;
-            let patch = json!({"data": {addition(&key_in_record(None)): server}});
+            let patch = json!({"data": {addition(&key_in_record(None), server): server}});
             (
                 "The default password".to_owned(),
                 format!(

@@ -1,6 +1,9 @@
 //! Which credentials a cluster uses, and where they may be sent.
 
-use std::collections::BTreeSet;
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    sync::Arc,
+};
 
 use mooring_api::{
     status::{
@@ -18,19 +21,26 @@ use mooring_api::{
 use mooring_proto::v1::{ErrorReason, Problem};
 use mooring_syntax::{canonical_server, same_server};
 
-use super::{shared_credentials, zones};
+use super::{other_vcenters, shared_credentials};
 use crate::{
     runtime::{
         context::Context,
         metadata::selects,
         settings::Settings,
-        world::{Access, ConnectionOverride, CredentialSource, Fallback, Login, World},
+        world::{
+            Access, ConnectionOverride, CredentialSource, Fallback, Login, Logins, Session, World,
+        },
     },
     state::{IndexKey, Key, Objects},
 };
 
 /// The key, in a problem's metadata, of the command that mends it.
 pub const COMMAND: &str = "command";
+
+pub fn logins(objects: &Objects, settings: &Settings, cluster: &VSphereCluster) -> Logins {
+    let own = login(objects, settings, cluster);
+    Logins { others: other_vcenters::logins(objects, settings, cluster, &own), own }
+}
 
 pub fn login(objects: &Objects, settings: &Settings, cluster: &VSphereCluster) -> Login {
     let source = match &cluster.spec.identity_ref {
@@ -39,26 +49,44 @@ pub fn login(objects: &Objects, settings: &Settings, cluster: &VSphereCluster) -
             Ok(CredentialSource::Secret(Key::beside(cluster, &secret.name)))
         }
         // A broken reference never falls back on the default credentials.
-        Some(named) => (objects.identities.get(&Key::global(&named.name)))
-            .ok_or_else(|| "does not exist".to_owned())
-            .and_then(|identity| {
-                admission(objects, &identity, cluster)?;
-                let secret =
-                    Key::new(&settings.scope.identity_namespace, &identity.spec.secret_name);
-                Ok(CredentialSource::Secret(secret))
-            })
-            .map_err(|why| {
-                format!("The VSphereClusterIdentity {} of spec.identityRef {why}", named.name)
-            }),
+        Some(named) => secret_of(objects, settings, &named.name, cluster).map_err(|why| {
+            Problem::new(
+                ErrorReason::LoginFailed,
+                format!("The VSphereClusterIdentity {} of spec.identityRef {why}", named.name),
+            )
+        }),
     };
     Login {
         server: cluster.spec.server.clone(),
-        zone_servers: zone_servers(objects, cluster),
+        zone: None,
         trust: Trust::of(cluster),
         fallback: fallback(settings, cluster),
         source,
         binding: shared_credentials::binding(objects, &settings.scope, cluster),
     }
+}
+
+/// An error continues the sentence "The identity ...".
+pub(super) fn secret_of(
+    objects: &Objects,
+    settings: &Settings,
+    identity: &str,
+    cluster: &VSphereCluster,
+) -> Result<CredentialSource, String> {
+    let identity = admitted(objects, identity, cluster)?;
+    Ok(CredentialSource::Secret(Key::new(
+        &settings.scope.identity_namespace,
+        &identity.spec.secret_name,
+    )))
+}
+
+pub fn admitted(
+    objects: &Objects,
+    identity: &str,
+    cluster: &VSphereCluster,
+) -> Result<Arc<VSphereClusterIdentity>, String> {
+    let identity = objects.identities.get(&Key::global(identity)).ok_or("does not exist")?;
+    admission(objects, &identity, cluster).map(|()| identity)
 }
 
 fn fallback(settings: &Settings, cluster: &VSphereCluster) -> Fallback {
@@ -71,15 +99,13 @@ fn fallback(settings: &Settings, cluster: &VSphereCluster) -> Fallback {
     }
 }
 
-/// The servers, of those that the cluster may use, on which a clone has been attempted for it.
+/// The servers, of those that the cluster may use, on which a clone has been attempted with its own login.
 pub fn servers_with_vms(objects: &Objects, cluster: &VSphereCluster) -> BTreeSet<String> {
-    let zones: Vec<_> =
-        zone_servers(objects, cluster).iter().map(|it| canonical_server(it)).collect();
+    let zones = other_vcenters::zones(objects, cluster);
     let vms = objects.cluster_key_of(cluster).map(|key| objects.vms.find(&IndexKey::Cluster(key)));
-    let attempted = vms
-        .iter()
-        .flatten()
-        .filter(|vm| !VmRecord::of(vm).is_ok_and(|it| it.stage == Stage::NotAttempted));
+    let attempted = vms.iter().flatten().filter(|vm| {
+        !VmRecord::of(vm).is_ok_and(|it| it.stage == Stage::NotAttempted || it.zone_identity)
+    });
     // A VM keeps the name that its vCenter had. Only a login since then shows that the cluster's is no new server.
     let own = canonical_server(&cluster.spec.server);
     let has_logged_in = cluster.condition(conditions::VCENTER_AVAILABLE).is_some_and(|it| {
@@ -90,7 +116,7 @@ pub fn servers_with_vms(objects: &Objects, cluster: &VSphereCluster) -> BTreeSet
         if has_logged_in || named.as_ref().is_none_or(|named| *named == own) {
             servers.insert(own.clone());
         }
-        servers.extend(named.filter(|named| zones.contains(named)));
+        servers.extend(named.filter(|named| zones.contains_key(named)));
     }
     servers
 }
@@ -102,11 +128,6 @@ pub fn wait_for(what: impl Into<String>, problem: &Problem) -> Wait {
         Some(command) => wait.command(command),
         None => wait,
     }
-}
-
-fn zone_servers(objects: &Objects, cluster: &VSphereCluster) -> BTreeSet<String> {
-    let zones = zones::selected(objects, cluster).unwrap_or_default();
-    zones.iter().filter_map(|zone| zone.spec.server.clone()).collect()
 }
 
 /// An error continues the sentence "The identity ...".
@@ -152,8 +173,7 @@ pub fn access(context: &Context<impl World>, cluster: &VSphereCluster) -> Access
     pinned(context.world.access(&Key::of(cluster), &ConnectionOverride::default()), cluster)
 }
 
-/// The way to a VM's vCenter. Whoever may write a machine, a cluster's credentials go only to its
-/// own server, or to that of a zone which it selects.
+/// The way to a VM's vCenter. Whoever may write a machine, that is the cluster's own or a zone's.
 pub fn access_to(
     context: &Context<impl World>,
     cluster: &VSphereCluster,
@@ -162,19 +182,44 @@ pub fn access_to(
     let (key, spec) = (Key::of(cluster), &vm.spec.vm);
     let mut overrides = ConnectionOverride { server: None, thumbprint: spec.thumbprint.clone() };
     if let Some(own) = spec.server.as_ref().filter(|own| !same_server(own, &cluster.spec.server)) {
-        let mut servers = zone_servers(&context.objects, cluster).into_iter();
-        overrides.server = servers.find(|server| same_server(server, own));
+        overrides.server = other_vcenters::server_of(&context.objects, cluster, vm);
         if overrides.server.is_some() {
             return context.world.access(&key, &overrides);
         }
         // Once its vCenter is recorded, that tells more than a name that may have been changed.
-        if !VmRecord::of(vm).is_ok_and(|record| record.vcenter.is_some()) {
+        let Some(recorded) = VmRecord::of(vm).ok().and_then(|record| record.vcenter) else {
             let message = format!(
-                "spec.server is {own:?}, but the cluster's credentials are for {:?} and the zones that its failureDomainSelector selects",
+                "spec.server is {own:?}, but the cluster may use only {:?} and the servers of the zones that its failureDomainSelector selects",
                 cluster.spec.server
             );
             return Access::Failing(Problem::new(ErrorReason::InvalidArgument, message));
+        };
+        let leads_there = |access: &Access| matches!(access, Access::Ready(session) if session.vcenter.eq_ignore_ascii_case(&recorded));
+        if let Some(renamed) = other_accesses(context, cluster).into_values().find(leads_there) {
+            return renamed;
         }
     }
     pinned(context.world.access(&key, &overrides), cluster)
+}
+
+/// The way to each other vCenter that the cluster has VMs on, or is offered a zone of.
+pub fn other_accesses(
+    context: &Context<impl World>,
+    cluster: &VSphereCluster,
+) -> BTreeMap<String, Access> {
+    let in_use = other_vcenters::in_use(&context.objects, cluster).into_iter();
+    let accesses = in_use.map(|(server, thumbprint)| {
+        let overrides = ConnectionOverride { server: Some(server.clone()), thumbprint };
+        (server, context.world.access(&Key::of(cluster), &overrides))
+    });
+    accesses.collect()
+}
+
+/// A session with each of the cluster's vCenters, its own first, or `None` for one that is away.
+pub fn sessions(context: &Context<impl World>, cluster: &VSphereCluster) -> Vec<Option<Session>> {
+    let all = [access(context, cluster)]
+        .into_iter()
+        .chain(other_accesses(context, cluster).into_values());
+    all.map(|access| if let Access::Ready(session) = access { Some(session) } else { None })
+        .collect()
 }

@@ -67,12 +67,22 @@ pub struct Member {
     pub cpu_percent: Option<i32>,
     /// The vCenter of its zone, which need not be its cluster's.
     pub zone_server: Option<String>,
+    /// Set if its VM is in another vCenter than the cluster's.
+    pub other_vcenter: Option<OtherVCenter>,
     /// Set once its objects, and those that a permit for it rests on, have been read past the caches.
     pub confirmed: Option<Now>,
     /// Set if that read showed its VM to be ours to restart.
     pub ours: Option<Settled>,
     /// Whether that read showed a ghost's owners to be whole.
     pub has_whole_chain: bool,
+}
+
+/// Its brakes take the place of the view's.
+#[derive(Debug, Clone, Copy, Default)]
+pub struct OtherVCenter {
+    pub id: Uuid,
+    pub loss_brake: Brake,
+    pub remediation_brake: Brake,
 }
 
 /// A Node that no Machine or VSphereVM claims.
@@ -121,6 +131,14 @@ impl View {
         } else {
             Ok(())
         }
+    }
+
+    pub fn loss_brake_for(&self, member: &Member) -> Brake {
+        member.other_vcenter.map_or(self.loss_brake, |other| other.loss_brake)
+    }
+
+    pub fn remediation_brake_for(&self, member: &Member) -> Brake {
+        member.other_vcenter.map_or(self.remediation_brake, |other| other.remediation_brake)
     }
 
     /// Whether the brake lets this Machine or Node be repaired.

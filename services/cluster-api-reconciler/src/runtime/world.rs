@@ -22,7 +22,7 @@ use mooring_proto::v1::{
     AddClusterModuleMemberRequest, AddVmGroupMemberRequest, CheckPlacementRequest,
     CheckPlacementResponse, CloneVirtualMachineRequest, ClusterModule, CreateClusterModuleRequest,
     DiagnoseVirtualMachineRequest, DiagnoseVirtualMachineResponse, GetVirtualMachineRequest,
-    ListClusterModulesRequest, ListVirtualMachinesRequest, ListVirtualMachinesResponse,
+    ListClusterModuleMembersRequest, ListVirtualMachinesRequest, ListVirtualMachinesResponse,
     LookupVirtualMachineRequest, LookupVirtualMachineResponse, Operation, Problem, VirtualMachine,
 };
 use mooring_syntax::text::{clipped, printable_lines};
@@ -154,17 +154,24 @@ impl Event {
     }
 }
 
-/// How a cluster logs in to its vCenter.
+/// How a cluster logs in to each of its vCenters.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Logins {
+    pub own: Login,
+    /// For zones on other vCenters, by the server's one spelling.
+    pub others: BTreeMap<String, Login>,
+}
+
 #[derive(Debug, Clone, PartialEq)]
 pub struct Login {
     pub server: String,
-    /// Those of the zones that it selects, which its machines may also use.
-    pub zone_servers: BTreeSet<String>,
+    /// The zone whose identity and trust these are. Otherwise they are the cluster's.
+    pub zone: Option<String>,
     pub trust: Trust,
     /// What applies where nothing is named to trust.
     pub fallback: Fallback,
     /// Or why the cluster may use none.
-    pub source: Result<CredentialSource, String>,
+    pub source: Result<CredentialSource, Problem>,
     /// Unset for a Secret of the cluster's own, which may go wherever the cluster says.
     pub binding: Option<Binding>,
 }
@@ -199,9 +206,9 @@ pub enum CredentialSource {
 /// What a machine adds to its cluster's login.
 #[derive(Debug, Clone, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub struct ConnectionOverride {
-    /// Its zone's, if that is another vCenter than the cluster's.
+    /// Its zone's, in its one spelling, if that is another vCenter than the cluster's.
     pub server: Option<String>,
-    /// Used for such a server, or if the cluster names nothing to trust.
+    /// Used for such a server unless the zone has an identity, or if the cluster names nothing to trust.
     pub thumbprint: Option<String>,
 }
 
@@ -236,7 +243,7 @@ pub enum Harmless {
 /// The vCenters, through the gateway. Clusters are named by their VSphereCluster's key.
 pub trait VCenters {
     /// Starts or keeps up the cluster's connection, with the credentials that it names now.
-    fn attach(&self, cluster: &Key, login: Login);
+    fn attach(&self, cluster: &Key, logins: Logins);
     /// Gives up the connection, which logs out once no cluster uses it.
     fn detach(&self, cluster: &Key);
     /// The cluster's credentials Secret, if it has been seen.
@@ -277,10 +284,10 @@ pub trait Placements {
         &self,
         request: CreateClusterModuleRequest,
     ) -> impl Reply<ClusterModule, Problem>;
-    fn list_modules(
+    fn module_members(
         &self,
-        request: ListClusterModulesRequest,
-    ) -> impl Reply<Vec<ClusterModule>, Problem>;
+        request: ListClusterModuleMembersRequest,
+    ) -> impl Reply<Vec<String>, Problem>;
 }
 
 /// The workload clusters, named by their Cluster's key. Nothing here waits for

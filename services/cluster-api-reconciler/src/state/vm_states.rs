@@ -41,6 +41,8 @@ pub struct Guest {
     pub restart_failure: Option<String>,
     /// Its networks, each with its vCenter, if it once had an address and VMware Tools now report none.
     pub offline_networks: Vec<String>,
+    /// Whether only its Node's Lease shows that it is on the network.
+    pub rests_on_lease: bool,
 }
 
 impl VmState {

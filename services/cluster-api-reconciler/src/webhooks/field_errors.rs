@@ -7,6 +7,8 @@ use mooring_api::{
         VSphereMachineSpec, VSphereVM,
     },
 };
+use mooring_proto::MAX_NICS;
+use mooring_syntax::LibraryItem;
 use serde::Deserialize;
 use serde_json::Value;
 
@@ -69,8 +71,38 @@ pub fn of_vm(vm: &VSphereVM) -> Vec<FieldError> {
     found
 }
 
+/// What no version of vSphere allows.
+fn beyond_vsphere(spec: &CloneSpec) -> Vec<FieldError> {
+    const DISK_GIB: i64 = 62 << 10;
+    let largest = |sizes: &mut dyn Iterator<Item = i32>| sizes.max().map_or(0, i64::from);
+    let limits = [
+        ("network.devices", spec.network.devices.len() as i64, MAX_NICS as i64),
+        ("pciDevices", spec.pci_devices.len() as i64, 128),
+        ("numCPUs", spec.num_cpus.map_or(0, i64::from), 960),
+        ("numCoresPerSocket", spec.num_cores_per_socket.map_or(0, i64::from), 960),
+        ("memoryMiB", spec.memory_mib.unwrap_or(0), 32 << 20),
+        ("diskGiB", spec.disk_gib.map_or(0, i64::from), DISK_GIB),
+        ("additionalDisksGiB", largest(&mut spec.additional_disks_gib.iter().copied()), DISK_GIB),
+        ("dataDisks", largest(&mut spec.data_disks.iter().map(|disk| disk.size_gib)), DISK_GIB),
+    ];
+    let exceeded = limits.into_iter().filter(|(_, asked, limit)| asked > limit);
+    exceeded
+        .map(|(field, asked, limit)| {
+            FieldError::new(field, format!("asks for {asked}, and vSphere allows at most {limit}"))
+        })
+        .collect()
+}
+
 fn of_clone(spec: &CloneSpec) -> Vec<FieldError> {
-    let mut found = vec![];
+    let mut found = beyond_vsphere(spec);
+    match LibraryItem::parse(&spec.template) {
+        Some(Err(why)) => found.push(FieldError::new("template", format!("is incomplete; {why}"))),
+        Some(Ok(_)) if spec.snapshot.is_some() => found.push(FieldError::new(
+            "snapshot",
+            "cannot be set for a library's item, whose clones are always full",
+        )),
+        _ => {}
+    }
     for (index, device) in spec.network.devices.iter().enumerate() {
         for address in device.ip_addrs.iter().filter(|address| !has_prefix(address)) {
             let message = format!(
@@ -132,6 +164,11 @@ pub fn of_failure_domain(spec: &VSphereFailureDomainSpec) -> Vec<FieldError> {
     let configurations = &topology.network_configurations;
     let rules = [
         (has_hosts && !has_cluster, "topology.computeCluster", "is needed with topology.hosts"),
+        (
+            topology.networks.len().max(configurations.len()) > MAX_NICS,
+            "topology.networks",
+            "has more than the 10 that vSphere allows a VM",
+        ),
         (spec.region.type_ == DomainType::HostGroup, "region.type", "cannot be HostGroup"),
         (
             spec.zone.type_ == DomainType::HostGroup && !has_hosts,

@@ -5,6 +5,7 @@ use std::{
     time::{Duration, Instant},
 };
 
+use mooring_proto::v1::connection::Quirk;
 use mooring_vsphere::{Error, ObjectRef, ObjectUpdate, Session, UpdateKind};
 use tokio::time::sleep_until;
 
@@ -20,6 +21,7 @@ pub(super) struct Collector<'a> {
     wanted: Wanted,
     version: String,
     pub pacing: Pacing,
+    pub quirk: Option<Quirk>,
 }
 
 pub(super) struct UpdatePage {
@@ -36,17 +38,22 @@ impl<'a> Collector<'a> {
         let view = session.create_view(VIEW_TYPES).await?;
         // Tasks first: a server that keeps this order reports a task before its effect.
         session.watch_recent_tasks().await?;
-        let mut wanted = Wanted::keyed();
+        let (mut wanted, mut quirk) = (Wanted::keyed(), None);
         match session.watch_view(&view, &wanted.filter()).await {
             Err(error) if error.is_fault("InvalidProperty") => {
-                wanted = Wanted::unkeyed();
+                (wanted, quirk) = (Wanted::unkeyed(), Some(Quirk::KeyedPathsRefused));
                 session.watch_view(&view, &wanted.filter()).await?;
             }
             result => result?,
         }
 
-        let mut collector =
-            Self { session, wanted, version: String::new(), pacing: Pacing::new(Instant::now()) };
+        let mut collector = Self {
+            session,
+            wanted,
+            quirk,
+            version: String::new(),
+            pacing: Pacing::new(Instant::now()),
+        };
         let content = session.content();
         let mut inventory =
             Inventory::new(&content.instance_uuid, &content.root_folder.id, Instant::now());

@@ -15,6 +15,7 @@ mod settings;
 mod snapshot_devices;
 mod state;
 mod supervisor;
+mod tasks;
 mod watch;
 
 use std::{
@@ -44,6 +45,7 @@ pub use registry::Connections;
 pub use rest::RestLogin;
 pub use settings::{InvalidSetting, Settings};
 pub use state::{LiveSession, State};
+pub use tasks::RECENT_TASKS_AGE;
 
 /// How long a call waits for a login and an inventory that are under way.
 const CONNECTING_TIMEOUT: Duration = Duration::from_secs(10);
@@ -152,6 +154,7 @@ impl Connection {
             vcenter_instance_uuid: state.vcenter.instance_uuid.clone(),
             insecure: self.settings.trust.is_insecure(),
             vcenter_version: state.vcenter.version.clone(),
+            quirks: state.quirks.iter().map(|&quirk| quirk.into()).collect(),
         }
     }
 
@@ -238,6 +241,10 @@ impl Connection {
                 state.journal.push(event);
             }
         });
+    }
+
+    pub fn note_quirk(&self, quirk: api::connection::Quirk) {
+        self.state.write().quirks.insert(quirk);
     }
 
     pub fn announce(&self, event: Event) {

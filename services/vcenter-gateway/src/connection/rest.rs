@@ -47,14 +47,20 @@ impl Connection {
         // one. It has a key of its own so that this API's trouble never keeps SOAP logged out.
         let key = format!("rest:{}", self.settings.login_key());
         self.refusals.check(&key)?;
-        let session =
-            match self.client.rest_login(&self.settings.username, &self.settings.password).await {
-                Ok(session) => Arc::new(session),
-                Err(error) if error.is_fault(Fault::REST_UNAUTHENTICATED) => {
-                    return Err(self.note_refusal(key, Fault::REST_UNAUTHENTICATED));
-                }
-                Err(error) => return Err(self.problem(&error)),
-            };
+        // The SOAP login comes first, so that a wrong password is found out in one place.
+        let server =
+            self.with_inventory(None, |_, live| Ok(live.session.content().clone())).await?;
+        let session = match self
+            .client
+            .rest_login(&server, &self.settings.username, &self.settings.password)
+            .await
+        {
+            Ok(session) => Arc::new(session),
+            Err(error) if error.is_fault(Fault::REST_UNAUTHENTICATED) => {
+                return Err(self.note_refusal(key, Fault::REST_UNAUTHENTICATED));
+            }
+            Err(error) => return Err(self.problem(&error)),
+        };
         let login = Arc::new(RestLogin { session, chore: self.chores.token() });
         *shared = Arc::downgrade(&login);
         Ok(login)

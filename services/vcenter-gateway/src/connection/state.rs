@@ -1,6 +1,7 @@
 //! Where a connection stands.
 
 use std::{
+    collections::BTreeSet,
     sync::Arc,
     time::{Duration, Instant},
 };
@@ -27,6 +28,7 @@ pub struct State {
     pub(super) footprint: Footprint,
     pub journal: Journal,
     pub logged_in: bool,
+    pub(super) quirks: BTreeSet<connection::Quirk>,
     /// When vCenter last confirmed the inventory, or else when the connection came into use.
     pub(super) confirmed_at: Instant,
 }
@@ -50,16 +52,19 @@ pub struct LiveSession {
     pub session: Arc<Session>,
     pub epoch: Arc<str>,
     pub snapshot_devices: Arc<SnapshotDevices>,
+    /// Its lock lets callers share one read.
+    pub(super) recent_tasks_read_at: Arc<tokio::sync::Mutex<Instant>>,
     pub(super) broken: CancellationToken,
 }
 
 impl LiveSession {
-    pub(super) fn new(session: Arc<Session>, memory: Reservation) -> Self {
+    pub(super) fn new(session: Arc<Session>, memory: Reservation, loading_since: Instant) -> Self {
         let epoch = Uuid::new_v4().simple().to_string().into();
         Self {
             session,
             epoch,
             snapshot_devices: SnapshotDevices::new(memory).into(),
+            recent_tasks_read_at: Arc::new(loading_since.into()),
             broken: CancellationToken::new(),
         }
     }
@@ -88,6 +93,7 @@ impl State {
             footprint: Footprint::new(budgets.inventories.open(connection)),
             journal: Journal::new(watch_backlog, budgets.events.open(connection)),
             logged_in: false,
+            quirks: BTreeSet::new(),
             confirmed_at: Instant::now(),
         }
     }

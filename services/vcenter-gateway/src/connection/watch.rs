@@ -6,7 +6,7 @@ use std::{
     time::{Duration, Instant},
 };
 
-use futures::future::{join_all, try_join};
+use futures::future::try_join;
 use mooring_limits::Exhausted;
 use mooring_vsphere::{Error, ObjectRef, ObjectUpdate, Session, UpdateKind};
 use tokio::time::sleep;
@@ -18,22 +18,23 @@ use super::{
     rereads::Rereads,
     state::Phase,
 };
-use crate::inventory::Effects;
+use crate::inventory::properties::EXTRA_CONFIG;
 
 /// In a burst, a short rest between waits lets one reply carry many changes.
 const REST_PER_OPERATION: Duration = Duration::from_millis(5);
 const LONGEST_REST: Duration = Duration::from_millis(200);
-const TASK_READ_TICK: Duration = Duration::from_millis(250);
 
 impl Connection {
     /// Returns why the inventory stopped being current, or never became so.
     pub(super) async fn watch(&self, session: Arc<Session>, heartbeat: Duration) -> Error {
+        let began = Instant::now();
         let mut footprint = Footprint::new(self.budgets.inventories.open(&self.name));
         let (collector, mut inventory) = match Collector::load(&session, &mut footprint).await {
             Ok(loaded) => loaded,
             Err(error) => return error,
         };
-        let live = LiveSession::new(session.clone(), self.budgets.inventories.open(&self.name));
+        let live =
+            LiveSession::new(session.clone(), self.budgets.inventories.open(&self.name), began);
         let _broken_on_return = live.broken.clone().drop_guard();
         tracing::info!(
             connection = self.name,
@@ -43,12 +44,14 @@ impl Connection {
         self.change_state(|state| {
             inventory.succeed(&state.inventory, Instant::now());
             (state.inventory, state.footprint) = (inventory, footprint);
+            state.quirks.extend(collector.quirk);
             state.confirmed_at = Instant::now();
             state.journal.restart(live.epoch.clone());
             state.phase = Phase::Ready(live.clone());
         });
 
-        let follow = try_join(self.follow(collector, heartbeat), self.read_unwatched_tasks(&live));
+        let follow =
+            try_join(self.follow(collector, &live, heartbeat), self.follow_unreported_tasks(&live));
         match live.broken.run_until_cancelled(follow).await {
             Some(Err(error)) => error,
             None => Error::NoAnswer("a call found the session expired, or the watch stale".into()),
@@ -58,6 +61,7 @@ impl Connection {
     async fn follow(
         &self,
         mut collector: Collector<'_>,
+        live: &LiveSession,
         heartbeat: Duration,
     ) -> Result<Infallible, Error> {
         let mut rereads = Rereads::default();
@@ -71,6 +75,7 @@ impl Connection {
                     self.change_inventory(|inventory| inventory.apply(&[whole], Instant::now()));
                 }
             }
+            let heard_until = self.read_tasks_for_departures(live, asked_at).await;
             let max_wait = if self.state().inventory.awaits_silence() {
                 Duration::ZERO
             } else {
@@ -81,8 +86,8 @@ impl Connection {
             let page = collector.next_page(seconds, lacks).await?;
             self.change_inventory(|inventory| {
                 let mut effects = inventory.apply(&page.updates, Instant::now());
-                if !page.truncated {
-                    inventory.caught_up(asked_at, &mut effects);
+                if let Some(heard_until) = heard_until.filter(|_| !page.truncated) {
+                    inventory.caught_up(heard_until, &mut effects);
                 }
                 effects
             });
@@ -98,6 +103,13 @@ impl Connection {
         }
     }
 
+    /// Takes in a VM's extraConfig from a read. A collector need not report changes to single keys.
+    pub fn learn_extra_config(&self, mut read: ObjectUpdate) {
+        read.kind = UpdateKind::Modify;
+        read.changes.retain(|change| change.path == EXTRA_CONFIG);
+        self.change_inventory(|inventory| inventory.apply(&[read], Instant::now()));
+    }
+
     /// Takes in a page that has been applied, and returns how many objects are known.
     fn account_for(&self, page: &UpdatePage) -> Result<usize, Exhausted> {
         let state = &mut *self.state.write();
@@ -111,40 +123,5 @@ impl Connection {
             state.confirmed_at = Instant::now();
         }
         Ok(state.inventory.object_count())
-    }
-
-    /// `recentTask` can omit a task, or drop one that is still running.
-    async fn read_unwatched_tasks(&self, live: &LiveSession) -> Result<Infallible, Error> {
-        loop {
-            let any = |state: &super::State| state.inventory.has_unwatched_tasks().then_some(());
-            self.wait_for(Duration::MAX, any).await;
-            sleep(TASK_READ_TICK).await;
-            let due = self.state.write().inventory.take_tasks_to_read(Instant::now());
-            join_all(due.iter().map(|id| self.read_task(live, id))).await;
-        }
-    }
-
-    /// Fails if vCenter neither shows the task, nor says that it is gone or not ours to see.
-    pub async fn read_task(&self, live: &LiveSession, id: &str) -> Result<(), Error> {
-        let read = live.session.read(&ObjectRef::new("Task", id), &["info"]).await;
-        let read = live.observe(read.and_then(|read| read.map(ObjectUpdate::complete).transpose()));
-        self.change_inventory(|inventory| {
-            let (now, mut effects) = (Instant::now(), Effects::default());
-            match read.as_ref().map(|read| read.as_ref().and_then(|read| read.value("info"))) {
-                Ok(Some(info)) => inventory.record_task(id, info.into(), now, &mut effects),
-                Err(error) if error.is_not_found() => {
-                    inventory.lose_task(id, true, now, &mut effects)
-                }
-                Err(error) if !error.is_fault("NoPermission") => {}
-                Ok(None) | Err(_) => inventory.lose_task(id, false, now, &mut effects),
-            }
-            // A read says nothing of how far the watch has heard.
-            inventory.settle_departures(inventory.built_at, &mut effects);
-            effects
-        });
-        match read {
-            Err(error) if !error.is_not_found() && !error.is_fault("NoPermission") => Err(error),
-            _ => Ok(()),
-        }
     }
 }

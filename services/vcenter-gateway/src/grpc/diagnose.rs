@@ -21,6 +21,7 @@ pub async fn diagnose(
     connection: &Arc<Connection>,
     operations: &Operations,
     identity: Identity,
+    with_storage_policy: bool,
 ) -> Result<DiagnoseVirtualMachineResponse, Problem> {
     let (vm, vcenter) = find_present(connection, operations, identity).await?;
     let live = connection.with_inventory(Some(&vcenter), |_, live| Ok(live.clone())).await?;
@@ -31,7 +32,16 @@ pub async fn diagnose(
     let cpu = megahertz(CPU_USED).zip(megahertz(CPU_ALLOWED).filter(|allowed| *allowed > 0));
     let states = read.value(ALARMS).map_or(&[][..], Element::children);
     let alarms = states.iter().filter_map(|state| state.reference_at("alarm"));
+    let mut policy = None;
+    if with_storage_policy {
+        policy = live
+            .session
+            .storage_policy_of(&read.object)
+            .await
+            .map_err(|error| connection.problem(&error))?;
+    }
     Ok(DiagnoseVirtualMachineResponse {
+        storage_policy: policy.map(|policy| policy.name).unwrap_or_default(),
         cpu_percent: cpu
             .map(|(used, allowed)| (used.saturating_mul(100) / allowed).clamp(0, 100) as i32),
         alarms: join_all(alarms.map(|alarm| name_of(&live, alarm))).await,

@@ -52,6 +52,9 @@ const METHODS: &[(&str, Role, MethodKind)] = {
         ("AddVmGroupMember", Operate, Change),
         ("CreateClusterModule", Operate, Change),
         ("ListClusterModules", Read, Query),
+        ("ListClusterModuleMembers", Read, Query),
+        ("ListLibraryImports", Read, Query),
+        ("DeleteLibraryImport", Operate, Change),
         ("DeleteClusterModule", Operate, Change),
         ("AddClusterModuleMember", Operate, Change),
     ]

@@ -6,6 +6,7 @@ mod call;
 mod connections;
 mod diagnose;
 mod layers;
+mod library;
 mod methods;
 mod operations;
 mod placement;
@@ -15,12 +16,12 @@ mod watch;
 
 use std::{sync::Arc, time::Duration};
 
-pub use accept::accept;
 use mooring_proto::{
     FILE_DESCRIPTOR_SET,
     v1::{
         cluster_module_service_server::ClusterModuleServiceServer,
         connection_service_server::ConnectionServiceServer,
+        library_service_server::LibraryServiceServer,
         operation_service_server::OperationServiceServer,
         placement_service_server::PlacementServiceServer, task_service_server::TaskServiceServer,
         virtual_machine_service_server::VirtualMachineServiceServer,
@@ -38,6 +39,8 @@ use crate::{
     operation::Operations,
     placement::{Modules, VmGroupEditor},
 };
+
+pub use accept::accept;
 
 /// Finds clients that have died, whose watches would keep a session open.
 const KEEPALIVE: Duration = Duration::from_secs(30);
@@ -71,6 +74,7 @@ pub async fn serve(
     health.set_serving::<VirtualMachineServiceServer<Api>>().await;
     health.set_serving::<PlacementServiceServer<Api>>().await;
     health.set_serving::<ClusterModuleServiceServer<Api>>().await;
+    health.set_serving::<LibraryServiceServer<Api>>().await;
     health.set_serving::<TaskServiceServer<Api>>().await;
     let reflection = || {
         tonic_reflection::server::Builder::configure()
@@ -95,6 +99,7 @@ pub async fn serve(
         .add_service(OperationServiceServer::new(api.clone()))
         .add_service(PlacementServiceServer::new(api.clone()))
         .add_service(ClusterModuleServiceServer::new(api.clone()))
+        .add_service(LibraryServiceServer::new(api.clone()))
         .add_service(TaskServiceServer::new(api.clone()))
         .add_service(VirtualMachineServiceServer::new(api))
         .serve_with_incoming_shutdown(incoming, shutdown.cancelled())

@@ -50,7 +50,9 @@ impl PlacementService for Api {
     ) -> Reply<CheckPrivilegesResponse> {
         let (call, request) = self.open(request)?;
         let connection = call.connection(&request.parent)?;
-        Ok(Response::new(placement::check_privileges(&connection, &request).await?))
+        Ok(Response::new(
+            placement::check_privileges(&connection, &self.operations.libraries, &request).await?,
+        ))
     }
 
     async fn add_vm_group_member(
@@ -93,6 +95,16 @@ impl ClusterModuleService for Api {
         let (call, request) = self.open(request)?;
         let cluster_modules = Modules::list(&*call.connection(&request.parent)?).await?;
         Ok(Response::new(ListClusterModulesResponse { cluster_modules }))
+    }
+
+    async fn list_cluster_module_members(
+        &self,
+        request: Request<ListClusterModuleMembersRequest>,
+    ) -> Reply<ListClusterModuleMembersResponse> {
+        let (call, request) = self.open(request)?;
+        let references =
+            Modules::members(&*call.connection(&request.parent)?, request.module_id.trim()).await?;
+        Ok(Response::new(ListClusterModuleMembersResponse { references }))
     }
 
     async fn delete_cluster_module(

@@ -4,13 +4,13 @@ use std::collections::{HashMap, VecDeque};
 
 use futures::stream::{self, BoxStream, StreamExt};
 use mooring_proto::v1::{task_service_server::TaskService, *};
-use tokio::sync::watch;
+use tokio::{sync::watch, time::timeout};
 use tokio_util::sync::CancellationToken;
 use tonic::{Request, Response, Status};
 
 use super::{Api, Reply, watch::check_open};
 use crate::{
-    connection::InUse,
+    connection::{InUse, RECENT_TASKS_AGE},
     inventory::{Id, Progress},
     request::PageRequest,
 };
@@ -23,6 +23,7 @@ impl TaskService for Api {
         let (call, request) = self.open(request)?;
         let page = PageRequest::parse(request.page_size, &request.page_token)?;
         let connection = call.connection(&request.parent)?;
+        read_recent_tasks(&connection).await?;
         let listed = connection.with_inventory(None, |inventory, _| {
             let rest = inventory.described_tasks().filter(|task| *task.id > *page.after);
             let (tasks, next_page_token) =
@@ -39,7 +40,7 @@ impl TaskService for Api {
         let (call, request) = self.open(request)?;
         let connection = call.connection_to_watch(&request.parent)?;
         // Otherwise a wrong password would look like a quiet vCenter.
-        connection.with_inventory(None, |_, _| Ok(())).await?;
+        read_recent_tasks(&connection).await?;
         let watcher = TaskWatcher {
             changes: connection.subscribe(),
             connection,
@@ -52,6 +53,12 @@ impl TaskService for Api {
         });
         Ok(Response::new(tasks.boxed()))
     }
+}
+
+async fn read_recent_tasks(connection: &InUse) -> Result<(), Problem> {
+    let live = connection.with_inventory(None, |_, live| Ok(live.clone())).await?;
+    let read = connection.read_recent_tasks(&live, RECENT_TASKS_AGE).await;
+    read.map(drop).map_err(|error| connection.problem(&error))
 }
 
 /// It compares only when the caller wants more, so a slow one holds no queue.
@@ -74,7 +81,12 @@ impl TaskWatcher {
             if let Some(task) = self.ready.pop_front() {
                 return Ok(task);
             }
-            self.shutdown.run_until_cancelled(self.changes.changed()).await;
+            let news = async {
+                let _quiet = timeout(RECENT_TASKS_AGE, self.changes.changed()).await;
+                // A watch outlasts an outage.
+                let _tried_again = read_recent_tasks(&self.connection).await;
+            };
+            self.shutdown.run_until_cancelled(news).await;
         }
     }
 

@@ -3,10 +3,13 @@
 use std::time::{Duration, Instant};
 
 use futures::stream::BoxStream;
-use mooring_proto::v1::{
-    power_off_virtual_machine_request::Mode as PowerOffMode,
-    reset_virtual_machine_request::Mode as ResetMode,
-    virtual_machine_service_server::VirtualMachineService, *,
+use mooring_proto::{
+    OwnDisks,
+    v1::{
+        power_off_virtual_machine_request::Mode as PowerOffMode,
+        reset_virtual_machine_request::Mode as ResetMode,
+        virtual_machine_service_server::VirtualMachineService, *,
+    },
 };
 use tonic::{Request, Response, Status};
 
@@ -16,11 +19,12 @@ use crate::{
     connection::InUse,
     identity::Identity,
     inventory::{Inventory, Vm},
+    library::Source,
     locator::Locators,
     lookup::{Question, inaccessible, look_up},
     operation::{self, CloneRequest, Destroy, Force, Reconfigure, VmChange},
     problem::invalid,
-    request::{PageRequest, check_length, optional_duration},
+    request::{PageRequest, check_length, check_text, optional_duration},
 };
 
 const DEFAULT_GUEST_TIMEOUT: Duration = Duration::from_secs(300);
@@ -86,8 +90,11 @@ fn reset(request: &ResetVirtualMachineRequest) -> Result<VmChange, Problem> {
 
 fn destroy(request: &DestroyVirtualMachineRequest) -> Result<VmChange, Problem> {
     check_length("own_disk_keys", &request.own_disk_keys)?;
-    let own_disk_keys = request.own_disk_keys.clone();
-    Ok(VmChange::Destroy(Destroy { force_power_off: request.force_power_off, own_disk_keys }))
+    check_length("own_disk_uuids", &Vec::from_iter(request.own_disk_uuids.keys()))?;
+    request.own_disk_uuids.values().try_for_each(|uuid| check_text("own_disk_uuids", uuid))?;
+    let own_disks =
+        OwnDisks { keys: request.own_disk_keys.clone(), uuids: request.own_disk_uuids.clone() };
+    Ok(VmChange::Destroy(Destroy { force_power_off: request.force_power_off, own_disks }))
 }
 
 #[tonic::async_trait]
@@ -135,9 +142,14 @@ impl VirtualMachineService for Api {
             return Err(invalid("template", "is required").into());
         }
         let connection = call.connection(&request.parent)?;
+        let locator =
+            match self.operations.libraries.source(&connection, &request.template, None).await? {
+                Source::Vm(locator) => locator,
+                Source::Unimported(item) => return Err(item.not_imported().into()),
+            };
         let found = connection.with_inventory(None, |inventory, _| {
             let locators = Locators::new(inventory, "datacenter", &request.datacenter);
-            let template = locators.vm("template", &request.template)?;
+            let template = locators.vm("template", &locator)?;
             inaccessible(template).map_or_else(|| Ok(render(&connection, inventory, template)), Err)
         });
         Ok(Response::new(found.await?))
@@ -181,7 +193,9 @@ impl VirtualMachineService for Api {
         let (call, request) = self.open(request)?;
         let identity = Identity::parse(request.identity.as_ref())?;
         let connection = call.connection(&request.parent)?;
-        Ok(Response::new(diagnose(&connection, &self.operations, identity).await?))
+        Ok(Response::new(
+            diagnose(&connection, &self.operations, identity, request.with_storage_policy).await?,
+        ))
     }
 
     async fn clone_virtual_machine(

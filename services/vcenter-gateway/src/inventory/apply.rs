@@ -52,7 +52,8 @@ impl Inventory {
                     }
                     self.set_task_watched(id, kind != UpdateKind::Leave && info.is_some());
                 }
-                ("TaskManager", _) => {
+                ("TaskManager", kind) => {
+                    self.hears_of_new_tasks |= kind == UpdateKind::Modify;
                     // Single additions and removals also show as tasks entering and leaving.
                     let whole = (update.changes.iter()).filter(|change| {
                         change.path == "recentTask" && change.op == ChangeOp::Assign

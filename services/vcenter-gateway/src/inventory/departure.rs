@@ -79,6 +79,12 @@ impl Inventory {
         unsettled.any(|gone| self.fate_of(gone, gone.left_at + TASK_LATENESS).is_some())
     }
 
+    /// When the latest VM left whose reason may be in a task that is not known yet.
+    pub fn latest_unexplained_departure(&self) -> Option<Instant> {
+        let unsettled = self.departures.values().filter(|gone| gone.fate == Fate::Unsettled);
+        unsettled.filter(|gone| !self.is_being_destroyed(&gone.id)).map(|gone| gone.left_at).max()
+    }
+
     pub fn is_being_destroyed(&self, id: &str) -> bool {
         self.tasks_on(id).any(|task| task.kind == TaskKind::Destroy && task.is_unfinished())
     }

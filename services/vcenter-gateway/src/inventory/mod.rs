@@ -30,6 +30,7 @@ use mooring_proto::v1::{ErrorReason, Problem};
 use mooring_syntax::bios_uuid;
 use mooring_vsphere::{ObjectUpdate, UpdateKind};
 pub use place::{Place, PlaceKind};
+pub use render::render_question;
 pub use task::{CloneTarget, Progress, Task, TaskDetails, TaskKind};
 pub use vm::{Disk, Vm};
 
@@ -40,6 +41,8 @@ pub type Id = Arc<str>;
 
 #[derive(Debug, Clone)]
 pub struct Inventory {
+    /// Whether vCenter has been seen to report that a task joined the recent ones.
+    pub hears_of_new_tasks: bool,
     /// `about.instanceUuid` of the vCenter that this describes.
     pub vcenter: String,
     pub root_folder: Id,
@@ -56,6 +59,7 @@ pub struct Inventory {
 impl Inventory {
     pub fn new(vcenter: &str, root_folder: &str, now: Instant) -> Self {
         Self {
+            hears_of_new_tasks: false,
             vcenter: vcenter.to_owned(),
             root_folder: root_folder.into(),
             built_at: now,

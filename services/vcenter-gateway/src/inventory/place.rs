@@ -63,7 +63,8 @@ impl PlaceKind {
         match self {
             Self::Folder => &["childType"],
             Self::Datacenter => &["vmFolder", "hostFolder", "datastoreFolder", "networkFolder"],
-            Self::Host => &["runtime.connectionState"],
+            Self::Host => &["runtime.connectionState", "datastore"],
+            Self::ComputeResource => &["network"],
             Self::Portgroup => &[
                 "key",
                 "config.distributedVirtualSwitch",
@@ -72,7 +73,7 @@ impl PlaceKind {
             ],
             Self::OpaqueNetwork => &["summary"],
             Self::Switch => &["uuid"],
-            Self::ComputeResource | Self::Pool | Self::Datastore | Self::Network => &[],
+            Self::Pool | Self::Datastore | Self::Network => &[],
         }
     }
 }
@@ -84,6 +85,8 @@ pub struct Place {
     /// The exact vSphere type.
     pub type_name: String,
     pub name: String,
+    /// As vCenter has it, which escapes all names but those of standard networks.
+    pub stored_name: String,
     pub parent: Option<Id>,
     /// The values of the kind's own paths. There are few, so a list will do.
     pub(super) details: Vec<(&'static str, String)>,
@@ -92,7 +95,15 @@ pub struct Place {
 impl Place {
     pub(super) fn blank(object: &ObjectRef, kind: PlaceKind) -> Self {
         let (id, type_name) = (object.id.as_str().into(), object.kind.clone());
-        Self { id, kind, type_name, name: String::new(), parent: None, details: Vec::new() }
+        Self {
+            id,
+            kind,
+            type_name,
+            name: String::new(),
+            stored_name: String::new(),
+            parent: None,
+            details: Vec::new(),
+        }
     }
 
     pub fn reference(&self) -> ObjectRef {
@@ -105,9 +116,13 @@ impl Place {
         self.details.iter().find(|(own, _)| *own == path).map(|(_, value)| value.as_str())
     }
 
+    /// Whether the list at a property path has this entry.
+    pub fn lists(&self, path: &str, entry: &str) -> bool {
+        self.detail(path).is_some_and(|list| list.split(' ').any(|own| own == entry))
+    }
+
     pub fn holds_vms(&self) -> bool {
-        self.detail("childType")
-            .is_some_and(|types| types.split(' ').any(|t| t == "VirtualMachine"))
+        self.lists("childType", "VirtualMachine")
     }
 
     pub fn is_compute_cluster(&self) -> bool {
@@ -132,12 +147,12 @@ impl Place {
 
     fn set(&mut self, path: &str, value: Option<&Element>) {
         match path {
-            "name" => self.name = unescape_name(value.map_or("", Element::text)),
-            "parent" => self.parent = value.and_then(Element::as_reference).map(|p| p.id.into()),
-            "childType" => {
-                let types = value.iter().flat_map(|list| list.children()).map(Element::text);
-                self.set_detail("childType", Some(&types.collect::<Vec<_>>().join(" ")));
+            "name" => {
+                self.stored_name = value.map_or("", Element::text).to_owned();
+                self.name = unescape_name(&self.stored_name);
             }
+            "parent" => self.parent = value.and_then(Element::as_reference).map(|p| p.id.into()),
+
             "summary" => {
                 for name in ["opaqueNetworkId", "opaqueNetworkType"] {
                     self.set_detail(name, value.and_then(|summary| summary.text_at(name)));
@@ -145,7 +160,12 @@ impl Place {
             }
             _ => {
                 if let Some(own) = self.kind.own_paths().iter().find(|own| **own == path) {
-                    self.set_detail(own, value.map(Element::text));
+                    // A value has either a text or a list of them.
+                    let texts = value
+                        .into_iter()
+                        .flat_map(|list| [list].into_iter().chain(list.children()))
+                        .map(Element::text);
+                    self.set_detail(own, Some(texts.collect::<Vec<_>>().join(" ").trim()));
                 }
             }
         }

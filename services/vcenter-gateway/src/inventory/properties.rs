@@ -10,6 +10,8 @@ pub const BIOS_UUID: &str = "config.uuid";
 pub const INSTANCE_UUID: &str = "config.instanceUuid";
 pub(super) const MARK: &str = r#"config.extraConfig["mooring.mark"]"#;
 pub(super) const LABELS: &str = r#"config.extraConfig["mooring.labels"]"#;
+pub(super) const STAMP: &str = r#"config.extraConfig["mooring.import"]"#;
+pub const QUESTION: &str = "runtime.question";
 pub(super) const METADATA: &str = r#"config.extraConfig["guestinfo.metadata"]"#;
 
 /// The types in the container view. Each includes its subtypes.
@@ -28,6 +30,7 @@ pub const VIEW_TYPES: &[&str] = &[
 const VM_PATHS: &[&str] = &[
     "name",
     "parent",
+    "parentVApp",
     BIOS_UUID,
     INSTANCE_UUID,
     "config.template",
@@ -42,7 +45,9 @@ const VM_PATHS: &[&str] = &[
     "runtime.connectionState",
     "runtime.host",
     "runtime.bootTime",
+    QUESTION,
     "guest.net",
+    "guest.ipAddress",
     "guest.toolsRunningStatus",
 ];
 
@@ -54,9 +59,9 @@ pub struct Wanted {
 }
 
 impl Wanted {
-    /// Three entries of extraConfig only: the whole of it holds bootstrap secrets, and is large.
+    /// Four entries of extraConfig only: the whole of it holds bootstrap secrets, and is large.
     pub fn keyed() -> Self {
-        Self::with(&[MARK, LABELS, METADATA])
+        Self::with(&[MARK, LABELS, METADATA, STAMP])
     }
 
     /// For a server that refuses keyed paths. The rest is dropped on arrival.

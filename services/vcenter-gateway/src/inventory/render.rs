@@ -6,7 +6,7 @@ use mooring_proto::{
     v1 as api,
     v1::{AddressConflict, InventoryObject, VirtualMachine, address_conflict::Address},
 };
-use mooring_vsphere::{NicBacking, escape_name};
+use mooring_vsphere::{NicBacking, VmQuestion, escape_name};
 
 use super::{
     Inventory, Place, Vm,
@@ -19,13 +19,7 @@ impl Inventory {
     /// Everything but the resource name, which belongs to the connection.
     pub fn render(&self, vm: &Vm) -> VirtualMachine {
         let host = vm.host.as_ref().and_then(|id| self.place(id));
-        let disks = vm.disks.iter().map(|disk| api::Disk {
-            key: disk.key,
-            file: disk.file.clone(),
-            capacity_bytes: disk.capacity_bytes,
-            foreign: disk.is_foreign_to(vm),
-            has_parent: disk.has_parent,
-        });
+
         VirtualMachine {
             name: String::new(),
             display_name: vm.name.to_string(),
@@ -50,7 +44,13 @@ impl Inventory {
             cpus: vm.cpus,
             memory_mib: vm.memory_mib,
             nics: vm.nics.iter().map(|nic| self.render_nic(vm, nic)).collect(),
-            disks: disks.collect(),
+            disks: vm.disks.iter().map(|disk| disk.render(vm)).collect(),
+            question: vm.question.as_deref().map(render_question),
+            primary_ip_address: vm
+                .primary_address
+                .filter(|_| vm.is_on())
+                .map(|ip| ip.to_string())
+                .unwrap_or_default(),
             tools_running: vm.has_running_tools(),
             metadata_sha256: vm.metadata_sha256.clone(),
             boot_time: vm.boot_time,
@@ -127,6 +127,10 @@ impl Inventory {
             ip_addresses: vm.addresses_of(nic).map(|ip| ip.to_string()).collect(),
         }
     }
+}
+
+pub fn render_question(question: &VmQuestion) -> api::Question {
+    api::Question { text: question.text.clone(), choices: question.choices.clone() }
 }
 
 fn is_plugged_into(nic: &Nic, place: &Place) -> bool {

@@ -5,8 +5,11 @@ use std::{
     time::{Duration, Instant, SystemTime},
 };
 
-use mooring_proto::v1::{self as api, Destroyed, InventoryObject, task::State};
-use mooring_vsphere::{Element, Fault, TaskInfo, TaskState};
+use mooring_proto::{
+    v1 as api,
+    v1::{Destroyed, InventoryObject, task::State},
+};
+use mooring_vsphere::{Element, Fault, ObjectUpdate, TaskInfo, TaskState};
 use prost_types::Timestamp;
 use uuid::Uuid;
 
@@ -75,6 +78,7 @@ pub struct TaskDetails {
     pub description_id: String,
     pub entity_name: String,
     pub user: String,
+    pub activation_id: String,
     pub queued: Option<SystemTime>,
     pub started: Option<SystemTime>,
     pub completed: Option<SystemTime>,
@@ -93,6 +97,10 @@ pub struct Task {
     pub ended: Option<Instant>,
     /// Whether the watch reports its changes. If not, it has to be read.
     pub(super) watched: bool,
+    /// Whether it has been put in the session's list view, which has the watch report it.
+    in_list_view: bool,
+    /// Whether the last read of the recent tasks had it. Forgotten, it would be news at the next.
+    was_read: bool,
     last_heard: Instant,
     next_read: Instant,
 }
@@ -109,6 +117,8 @@ impl Task {
             first_seen: now,
             ended: None,
             watched: false,
+            in_list_view: false,
+            was_read: false,
             last_heard: now,
             next_read: now + FIRST_READ,
         }
@@ -195,6 +205,43 @@ impl Inventory {
         (task.kind, task.entity, task.target) = (kind, Some(entity.into()), target);
     }
 
+    /// The unfinished tasks that the watch is silent about, and that are not yet in the list view.
+    pub fn take_tasks_to_list(&mut self) -> Vec<Id> {
+        let silent =
+            self.tasks.values_mut().filter(|t| t.is_unfinished() && !t.watched && !t.in_list_view);
+        let listed = silent.map(|task| {
+            task.in_list_view = true;
+            task.id.clone()
+        });
+        listed.collect()
+    }
+
+    /// Takes in a read of the recent tasks. One that is new began after `since`, the read before.
+    pub fn record_recent_tasks(
+        &mut self,
+        reads: &[ObjectUpdate],
+        since: Instant,
+        now: Instant,
+    ) -> Effects {
+        let mut effects = Effects::default();
+        self.tasks.values_mut().for_each(|task| task.was_read = false);
+        for read in reads {
+            let (id, Some(info)) = (read.object.id.as_str(), read.value("info")) else { continue };
+            let is_new = self.task(id).is_none();
+            self.record_task(id, info.into(), now, &mut effects);
+            let Some(task) = self.tasks.get_mut(id) else { continue };
+            task.was_read = true;
+            if is_new {
+                // A task that ended long ago must not explain a VM that has only now left.
+                let age =
+                    task.details.completed.and_then(|end| end.elapsed().ok()).unwrap_or_default();
+                task.ended = task.ended.map(|_| now - age.min(now - since));
+                task.first_seen = since;
+            }
+        }
+        effects
+    }
+
     /// The unfinished tasks that the watch is silent about, and that are due to be read.
     pub fn take_tasks_to_read(&mut self, now: Instant) -> Vec<Id> {
         let unwatched = self.tasks.values_mut().filter(|t| t.is_unfinished() && !t.watched);
@@ -228,6 +275,7 @@ impl Inventory {
         task.details = TaskDetails {
             description_id: info.description_id,
             entity_name: info.entity_name,
+            activation_id: info.activation_id,
             user: info.user.clone().unwrap_or_default(),
             queued: info.queue_time.map(Into::into),
             started: info.start_time.map(Into::into),
@@ -284,7 +332,7 @@ impl Inventory {
     pub(super) fn limit_watched_tasks(&mut self, recent: &Element) {
         let recent: HashSet<_> = recent.children().iter().map(Element::text).collect();
         for task in self.tasks.values_mut() {
-            task.watched &= recent.contains(&*task.id);
+            task.watched &= task.in_list_view || recent.contains(&*task.id);
         }
     }
 
@@ -292,7 +340,7 @@ impl Inventory {
         // Nobody follows or asks about the many tasks of other kinds for long.
         self.tasks.retain(|_, task| {
             let keep = if task.kind == TaskKind::Other { KEEP_ENDED / 10 } else { KEEP_ENDED };
-            task.watched || task.ended.is_none_or(|ended| now - ended < keep)
+            task.watched || task.was_read || task.ended.is_none_or(|ended| now - ended < keep)
         });
     }
 
@@ -307,7 +355,10 @@ impl Inventory {
                 }
                 None => {
                     self.unfinished.extend(old.is_unfinished().then(|| old.id.clone()));
-                    self.tasks.insert(old.id.clone(), Task { watched: false, ..old });
+                    self.tasks.insert(
+                        old.id.clone(),
+                        Task { watched: false, in_list_view: false, was_read: false, ..old },
+                    );
                 }
             }
         }

@@ -2,6 +2,7 @@
 
 use std::{collections::BTreeSet, net::IpAddr, sync::Arc, time::Instant};
 
+use mooring_proto::v1 as api;
 use mooring_proto::{
     sha256_hex,
     v1::{
@@ -12,12 +13,16 @@ use mooring_proto::{
 };
 use mooring_syntax::text::clipped;
 use mooring_vsphere::{
-    ChangeOp, Device, Element, NicBacking, ObjectUpdate, PciBacking, unescape_name,
+    ChangeOp, Device, Element, NicBacking, ObjectUpdate, PciBacking, VmQuestion, unescape_name,
 };
 use prost_types::Timestamp;
 
 use super::{Id, properties as path};
-use crate::{identity::Uuids, labels, mark};
+use crate::{
+    identity::Uuids,
+    labels, mark,
+    stamp::{self, Stamp},
+};
 
 /// A guest can report whatever it likes.
 const MAX_GUEST_ADDRESSES: usize = 256;
@@ -33,6 +38,8 @@ pub struct Vm {
     pub has_run: bool,
     pub name: Arc<str>,
     pub folder: Option<Id>,
+    /// The vApp that it is in, in place of a folder.
+    pub vapp: Option<Id>,
     /// The last that could be read. They outlast an outage that hides the configuration.
     pub uuids: Uuids,
     /// As vCenter spells it now.
@@ -46,6 +53,7 @@ pub struct Vm {
     pub mark: Option<Mark>,
     /// As they are stored, which takes less memory.
     pub labels: Box<str>,
+    pub stamp: Option<Box<Stamp>>,
     pub metadata_sha256: String,
     pub guest_id: String,
     pub hardware_version: String,
@@ -58,6 +66,8 @@ pub struct Vm {
     pub pci_devices: Vec<PciDevice>,
     /// What the guest reports, by lower-case MAC address.
     pub guest_addresses: Vec<(String, IpAddr)>,
+    pub primary_address: Option<IpAddr>,
+    pub question: Option<Box<VmQuestion>>,
     pub tools_running: bool,
     pub boot_time: Option<Timestamp>,
     /// The properties that vCenter would not give.
@@ -75,6 +85,7 @@ pub struct Nic {
 pub struct Disk {
     pub key: i32,
     pub file: String,
+    pub uuid: String,
     pub capacity_bytes: i64,
     pub has_parent: bool,
     /// Neither a first-class disk, nor raw, nor shared.
@@ -86,13 +97,14 @@ impl Disk {
         Self {
             key: device.key(),
             file: device.file().to_owned(),
+            uuid: device.disk_uuid().to_owned(),
             capacity_bytes: device.capacity_bytes(),
             has_parent: device.has_parent(),
             ordinary: device.is_plain_disk() && !device.is_first_class_disk(),
         }
     }
 
-    /// Whether a destroy of the VM must spare this disk. It must if:
+    /// Whether nothing about the disk shows it to be the VM's own. That is so if:
     ///
     /// - it is a first class disk, or is not a plain virtual disk;
     /// - its file is outside the VM's directory;
@@ -100,6 +112,19 @@ impl Disk {
     pub fn is_foreign_to(&self, vm: &Vm) -> bool {
         // A VM at a datastore's root shares that with everything else there.
         !self.ordinary || vm.directory.is_empty() || directory_of(&self.file) != vm.directory
+    }
+
+    pub fn render(&self, vm: &Vm) -> api::Disk {
+        let foreign = self.is_foreign_to(vm);
+        api::Disk {
+            key: self.key,
+            file: self.file.clone(),
+            uuid: self.uuid.clone(),
+            capacity_bytes: self.capacity_bytes,
+            foreign,
+            elsewhere: foreign && self.ordinary,
+            has_parent: self.has_parent,
+        }
     }
 }
 
@@ -115,6 +140,10 @@ impl Vm {
             has_run: false,
             name: "".into(),
             folder: None,
+            vapp: None,
+            stamp: None,
+            primary_address: None,
+            question: None,
             uuids: Uuids::default(),
             reported_bios_uuid: String::new(),
             reported_instance_uuid: String::new(),
@@ -182,6 +211,15 @@ impl Vm {
             .is_some_and(|mark| mark.instance_uuid.parse().ok() != self.uuids.instance)
     }
 
+    /// Its stamp, if it is the import itself. Whatever a client of the gateway made has a mark,
+    /// and whoever renames an import has taken it over.
+    pub fn as_import(&self) -> Option<&Stamp> {
+        self.stamp
+            .as_deref()
+            .filter(|stamp| Some(stamp.import) == self.uuids.instance && self.mark.is_none())
+            .filter(|_| self.name.starts_with(stamp::NAME_PREFIX))
+    }
+
     pub fn is_on(&self) -> bool {
         self.power == PowerState::On
     }
@@ -203,6 +241,7 @@ impl Vm {
         match path {
             "name" => self.name = unescape_name(text).into(),
             "parent" => self.folder = id(),
+            "parentVApp" => self.vapp = id(),
             path::BIOS_UUID => self.reported_bios_uuid = text.to_owned(),
             path::INSTANCE_UUID => self.reported_instance_uuid = text.to_owned(),
             "config.template" => self.template = value.is_some_and(Element::is_true),
@@ -215,12 +254,17 @@ impl Vm {
             path::DEVICES => self.set_devices(value),
             path::MARK => self.mark = mark::decode(&clipped(member("value"), MAX_OPTION_BYTES)),
             path::LABELS => self.labels = clipped(member("value"), MAX_OPTION_BYTES).into(),
+            path::STAMP => {
+                self.stamp =
+                    Stamp::decode(&clipped(member("value"), MAX_OPTION_BYTES)).map(Box::new)
+            }
             path::METADATA => self.metadata_sha256 = Self::metadata_digest(member("value")),
             path::EXTRA_CONFIG => {
                 let options = value.map_or(&[][..], Element::children);
                 let entry = |key| options.iter().find(|option| option.text_at("key") == Some(key));
                 self.set(path::MARK, entry(mark::KEY));
                 self.set(path::LABELS, entry(labels::KEY));
+                self.set(path::STAMP, entry(stamp::KEY));
                 self.set(path::METADATA, entry(Self::METADATA_KEY));
             }
             "runtime.powerState" => self.power = power_state(text),
@@ -228,6 +272,8 @@ impl Vm {
             "runtime.host" => self.host = id(),
             "runtime.bootTime" => self.boot_time = text.parse().ok(),
             "guest.net" => self.guest_addresses = value.map(guest_addresses).unwrap_or_default(),
+            path::QUESTION => self.question = value.map(|info| Box::new(info.into())),
+            "guest.ipAddress" => self.primary_address = text.parse().ok(),
             "guest.toolsRunningStatus" => self.tools_running = text == "guestToolsRunning",
             _ => {}
         }

@@ -36,13 +36,19 @@ fn of_vm(vm: &Vm) -> usize {
         &vm.directory,
     ];
     let places = [&vm.folder, &vm.host].into_iter().flatten().map(|id| &**id);
-    let entries = (vm.disks.iter().map(|disk| disk.file.len()))
+    let entries = (vm.disks.iter().map(|disk| disk.file.len() + disk.uuid.len()))
         .chain(vm.nics.iter().map(|nic| {
             ENTRY + 2 * nic.mac.len() + nic.backing.as_ref().map_or(0, |it| it.weight())
         }))
         .chain(vm.guest_addresses.iter().map(|(mac, _)| mac.len()))
         .chain(vm.pci_devices.iter().map(Message::encoded_len))
         .chain(vm.mark.iter().map(Message::encoded_len))
+        .chain(vm.stamp.iter().map(|it| of_texts([&*it.item, &it.version, &it.source])))
+        .chain(
+            vm.question
+                .iter()
+                .flat_map(|it| it.choices.values().chain([&it.text]).map(String::len)),
+        )
         .chain(vm.withheld.iter().map(String::len));
     size_of::<Vm>()
         + 4 * ENTRY
@@ -51,8 +57,13 @@ fn of_vm(vm: &Vm) -> usize {
 }
 
 fn of_place(place: &Place) -> usize {
-    let own =
-        [&*place.id, &place.type_name, &place.name, place.parent.as_deref().unwrap_or_default()];
+    let own = [
+        &*place.id,
+        &place.type_name,
+        &place.name,
+        &place.stored_name,
+        place.parent.as_deref().unwrap_or_default(),
+    ];
     size_of::<Place>()
         + ENTRY
         + of_texts(own.into_iter().chain(place.details.iter().map(|(_, value)| &**value)))
@@ -65,6 +76,7 @@ fn of_task(task: &Task) -> usize {
         &details.description_id,
         &details.entity_name,
         &details.user,
+        &details.activation_id,
         task.entity.as_deref().unwrap_or_default(),
     ];
     let fault = if let Progress::Failed(fault) = &task.progress { fault.weight() } else { 0 };

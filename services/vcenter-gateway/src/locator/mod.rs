@@ -1,6 +1,12 @@
 //! Resolves the names, paths and references by which requests point at things.
+//!
+//! A locator with which `finder` singles out one object means that object, as it did to CAPV. The
+//! rules here serve the others: they try a path from more places, and take names unescaped.
 
-use std::sync::Arc;
+mod finder;
+mod glob;
+
+use std::{borrow::Cow, sync::Arc};
 
 use mooring_proto::v1::{ErrorReason, Problem};
 use mooring_vsphere::{escape_name, unescape_name};
@@ -31,6 +37,9 @@ trait Located {
     fn name(&self) -> &str;
     fn parent(&self) -> Option<&str>;
     fn has_type(&self, type_name: &str) -> bool;
+    fn stored_name(&self) -> Cow<'_, str>;
+    /// Whether govmomi shows it in this place too, beside its parent.
+    fn is_shown_in(&self, place: &Place) -> bool;
 }
 
 impl Located for Place {
@@ -46,6 +55,14 @@ impl Located for Place {
     fn has_type(&self, type_name: &str) -> bool {
         type_name == self.type_name || type_name == self.kind.type_name()
     }
+    fn stored_name(&self) -> Cow<'_, str> {
+        Cow::Borrowed(&self.stored_name)
+    }
+    fn is_shown_in(&self, place: &Place) -> bool {
+        place.lists("network", &self.id)
+            || place.lists("datastore", &self.id)
+            || self.detail("config.distributedVirtualSwitch") == Some(&place.id)
+    }
 }
 
 impl Located for Arc<Vm> {
@@ -56,10 +73,16 @@ impl Located for Arc<Vm> {
         &self.name
     }
     fn parent(&self) -> Option<&str> {
-        self.folder.as_deref()
+        self.folder.as_deref().or(self.vapp.as_deref())
     }
     fn has_type(&self, type_name: &str) -> bool {
         type_name == "VirtualMachine"
+    }
+    fn stored_name(&self) -> Cow<'_, str> {
+        Cow::Owned(escape_name(&self.name))
+    }
+    fn is_shown_in(&self, place: &Place) -> bool {
+        self.host.as_ref() == Some(&place.id)
     }
 }
 
@@ -86,8 +109,10 @@ impl<'a> Locators<'a> {
         let found = match datacenter {
             "" => all,
             _ if datacenter.len() > MAX_BYTES => Vec::new(),
-            _ => by_reference(&all, datacenter)
-                .unwrap_or_else(|| by_name_or_path(inventory, &all, datacenter, None, &root)),
+            _ => by_reference(&all, datacenter).unwrap_or_else(|| {
+                let found = finder::find(inventory, &all, datacenter, None, root[0]);
+                one_or(found, || by_name_or_path(inventory, &all, datacenter, None, &root))
+            }),
         };
         Self { inventory, datacenter: only(inventory, "datacenter", field, datacenter, found) }
     }
@@ -111,6 +136,9 @@ impl<'a> Locators<'a> {
     pub fn pool(&self, field: &str, locator: &str) -> Result<&'a Place, Problem> {
         let mut pools = self.places(|place| place.kind == PlaceKind::Pool);
         if locator.is_empty() {
+            if let [one] = self.search(&pools, "*/Resources", "hostFolder")?[..] {
+                return Ok(one);
+            }
             let parent = |pool: &Place| self.inventory.lineage(pool.parent.as_deref()).next();
             pools.retain(|pool| parent(pool).is_some_and(|p| p.kind == PlaceKind::ComputeResource));
         }
@@ -163,7 +191,7 @@ impl<'a> Locators<'a> {
 
     /// VMs are many, so the indexes narrow them unless a wildcard forbids it.
     fn vm_candidates(&self, locator: &str) -> Vec<&'a Arc<Vm>> {
-        if locator.contains(['*', '?']) {
+        if locator.contains(['*', '?', '[', '\\']) || locator.contains("..") {
             return self.inventory.vms().collect();
         }
         let last = segments(locator).next_back().unwrap_or_default();
@@ -192,12 +220,33 @@ impl<'a> Locators<'a> {
         } else if let Some(found) = by_reference(candidates, locator) {
             return Ok(found);
         } else if locator.starts_with('/') {
-            return Ok(by_name_or_path(self.inventory, candidates, locator, None, &[root]));
+            let found = finder::find(self.inventory, candidates, locator, None, root);
+            return Ok(one_or(found, || {
+                by_name_or_path(self.inventory, candidates, locator, None, &[root])
+            }));
         }
         let datacenter = self.datacenter()?;
-        let bases = [datacenter.detail(type_folder).unwrap_or(root), &datacenter.id, root];
-        Ok(by_name_or_path(self.inventory, candidates, locator, Some(&datacenter.id), &bases))
+        let (within, bases) = (
+            Some(&*datacenter.id),
+            [datacenter.detail(type_folder).unwrap_or(root), &datacenter.id, root],
+        );
+        // To govmomi, a folder's path starts at the datacenter, and any other at the folder for its type.
+        let start = bases[usize::from(
+            candidates
+                .first()
+                .is_some_and(|first| first.has_type("Folder") && !first.has_type("StoragePod")),
+        )];
+        let found = finder::find(self.inventory, candidates, locator, within, start);
+        Ok(one_or(found, || by_name_or_path(self.inventory, candidates, locator, within, &bases)))
     }
+}
+
+/// What govmomi finds if that is one object, and otherwise what the other rules do, if anything.
+fn one_or<T>(found: Vec<T>, otherwise: impl FnOnce() -> Vec<T>) -> Vec<T> {
+    if found.len() == 1 {
+        return found;
+    }
+    Some(otherwise()).filter(|others| !others.is_empty()).unwrap_or(found)
 }
 
 fn or_any(locator: &str) -> &str {

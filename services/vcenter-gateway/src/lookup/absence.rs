@@ -94,7 +94,10 @@ fn probes_for(
         Some(folder) => folders.iter().any(|own| **own == **folder),
         None => could_be_anywhere,
     };
-    let mut unidentifiable = inventory.unidentifiable();
+    let last_names = departures.iter().map(|gone| &gone.last_seen.display_name);
+    let names: Vec<_> =
+        last_names.chain([&question.name]).filter(|name| !name.is_empty()).collect();
+    let mut unidentifiable = inventory.unidentifiable().filter(|vm| could_be_named(vm, &names));
     if let Some(vm) = unidentifiable.find(|vm| could_be_it(vm) && !is_being_cloned(inventory, vm)) {
         let path = inventory.path_of(vm.folder.as_deref().unwrap_or_default());
         let message = format!(
@@ -105,6 +108,16 @@ fn probes_for(
     }
     probes.extend(folders.into_iter().map(Probe::Folder));
     Ok(probes)
+}
+
+/// vCenter adds to the name of a VM that is registered twice, and shows one that it cannot open by
+/// the path of its file, or as "Unknown". With no name to go by, any VM could be the one.
+fn could_be_named(vm: &Vm, names: &[&String]) -> bool {
+    let shown = vm.name.to_lowercase();
+    names.is_empty()
+        || shown.is_empty()
+        || shown.starts_with("unknown")
+        || names.iter().any(|name| shown.contains(&name.to_lowercase()))
 }
 
 /// Whether this replica is cloning that VM. It was found not to be the one in question.

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use futures::future::join_all;
 use mooring_proto::v1::{
     ErrorReason, LookupVirtualMachineResponse, Operation, Problem,
-    lookup_virtual_machine_response::Answer,
+    lookup_virtual_machine_response::Answer, operation::Kind,
 };
 
 use super::{
@@ -13,7 +13,7 @@ use super::{
     judge::{judge, unknown},
 };
 use crate::{
-    connection::{Connection, State},
+    connection::{Connection, RECENT_TASKS_AGE, State},
     identity::Identity,
     inventory::Inventory,
     problem::{self, not_current},
@@ -50,7 +50,11 @@ pub async fn look_up(
     operations: &impl KnownOperations,
     mut question: Question,
 ) -> LookupVirtualMachineResponse {
-    if let Err(cause) = learn_clone_task(connection, &question).await {
+    let learn = async {
+        learn_clone_task(connection, &question).await?;
+        learn_foreign_clones(connection, operations, &question).await
+    };
+    if let Err(cause) = learn.await {
         let state = connection.state();
         return respond(
             connection,
@@ -107,6 +111,31 @@ async fn learn_clone_task(connection: &Connection, question: &Question) -> Resul
         state.live_session_for(question.identity.vcenter.as_deref())?.clone()
     };
     connection.read_task(&live, id).await.map_err(|error| problem::from_error(&error))
+}
+
+/// A clone that this replica did not send shows only among the recent tasks.
+async fn learn_foreign_clones(
+    connection: &Connection,
+    operations: &impl KnownOperations,
+    question: &Question,
+) -> Result<(), Problem> {
+    if question.unresolved_clone.is_none() {
+        return Ok(());
+    }
+    connection.settle().await;
+    let live = {
+        let (state, identity) = (connection.state(), &question.identity);
+        let latest = operations.latest(connection, &state.inventory, identity);
+        let is_known_here =
+            latest.is_some_and(|it| it.kind() != Kind::Clone || it.problem.is_none());
+        if is_known_here || state.inventory.vms_sharing(&identity.uuids).iter().any(|vm| vm.has_run)
+        {
+            return Ok(());
+        }
+        state.live_session_for(identity.vcenter.as_deref())?.clone()
+    };
+    let read = connection.read_recent_tasks(&live, RECENT_TASKS_AGE).await;
+    read.map(drop).map_err(|error| problem::from_error(&error))
 }
 
 /// Unknown, with what the inventory last held if that was of the right vCenter.

@@ -26,6 +26,7 @@ pub struct Question {
     pub identity: Identity,
     pub datacenter: String,
     pub folder: String,
+    pub name: String,
     pub last_host: Option<String>,
     pub unresolved_clone: Option<UnresolvedClone>,
     pub clone_task: Option<String>,
@@ -38,6 +39,7 @@ impl Question {
             identity: Identity::parse(request.identity.as_ref())?,
             datacenter: request.datacenter.clone(),
             folder: request.folder.clone(),
+            name: request.display_name.clone(),
             last_host: optional_id(
                 "last_host_reference",
                 "HostSystem",

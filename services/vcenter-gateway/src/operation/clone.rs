@@ -16,6 +16,7 @@ use super::{
     clone_plan::Plan,
     extra_config,
     job::refuse_if_protected,
+    prerequisites::set_policy,
     tasks::{EFFECT_TIMEOUT, Expected, LOST_REPLY_TIMEOUT, stale},
 };
 use crate::{
@@ -68,7 +69,7 @@ pub(super) async fn queue(
 }
 
 /// Runs a wait that comes before the clone is sent, unless the caller loses interest.
-async fn leased<T>(
+pub(super) async fn leased<T>(
     job: &Job,
     lease: Option<Duration>,
     wait: impl Future<Output = Result<T, Problem>>,
@@ -141,6 +142,20 @@ pub(super) async fn attempt(
     }
 }
 
+/// Applies the storage policy that the clone could not carry. A VM that has run is left as it is.
+pub(super) async fn finish(job: &Job, instance: Uuid, plan: &Plan) -> Result<(), Halt> {
+    let Some(policy) = plan.deferred_policy.clone() else { return Ok(()) };
+    let live = job.live_session().await?;
+    let Some(vm) = usable(&job.connection.state().inventory, instance).filter(|vm| !vm.has_run)
+    else {
+        return Ok(());
+    };
+    let has_home_policy = plan.spec.config.policy_id.is_some();
+    set_policy(job, &live, &vm, policy, has_home_policy)
+        .await
+        .map_err(|halt| halt.about("storage_policy"))
+}
+
 /// An operation can end, in an outage or a cancellation, while its task runs on.
 async fn await_earlier_attempt(job: &Job, instance: Uuid) -> Result<(), Halt> {
     let has_ended = |now: &Inventory| {
@@ -181,8 +196,10 @@ async fn await_foreign_clone(
 
     let wait = async {
         job.eventually(|_| Some(())).await?;
-        let any_sign = |now: &Inventory| (pending(now) || exists(now) || taken(now)).then_some(());
-        job.until(LOST_REPLY_TIMEOUT, any_sign).await;
+        job.until_among_all_tasks(LOST_REPLY_TIMEOUT, |now| {
+            pending(now) || exists(now) || taken(now)
+        })
+        .await;
         job.eventually(|now| (!pending(now) || taken(now)).then_some(())).await?;
         let vm = job.until(Duration::from_secs(1), |now| usable(now, instance)).await;
         report(job, &*vm.ok_or_else(|| why_unusable(job, instance).unwrap_or(otherwise))?)

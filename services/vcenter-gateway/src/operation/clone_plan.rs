@@ -1,36 +1,55 @@
 //! Resolves a clone request against the inventory and its template.
 
-use std::time::Instant;
+use std::{sync::Arc, time::Instant};
 
-use mooring_proto::v1::{
-    ClonePlan, ErrorReason, InventoryObject, Problem, clone_virtual_machine_request::Mode,
-};
+use mooring_proto::v1::{ClonePlan, ErrorReason, InventoryObject, Problem};
+use mooring_syntax::LibraryItem;
 use mooring_vsphere::{
     CloneSpec, ConfigSpec, Device, DeviceChange, NicBacking, ObjectRef, Snapshots,
 };
 
 use super::{
-    CloneRequest, Halt,
+    CloneRequest, Halt, Operations,
     clone::name_holder,
     clone_disks::{add_disks, grow_disks, total_bytes},
+    clone_snapshot::{choose_snapshot, devices_of_snapshot},
     extra_config,
     job::read_all,
-    storage::{Allowed, Reservations, SpaceRequest, policy_id},
+    storage::{Allowed, Reservations, SpaceRequest, find_policy},
 };
 use crate::{
     access::Caller,
     connection::{Connection, LiveSession},
-    inventory::{Inventory, Place, PlaceKind, properties::DEVICES},
+    inventory::{Inventory, Place, PlaceKind, Vm, properties::DEVICES},
+    library::{Order, OvfItem, Source},
     locator::Locators,
     lookup::inaccessible,
     problem::{name_in_use, not_current},
+    stamp,
 };
 
 pub(super) struct Plan {
     pub template: ObjectRef,
     pub spec: CloneSpec,
     pub key_provider: Option<String>,
+    /// The id of a storage policy to apply after the clone.
+    pub deferred_policy: Option<String>,
     pub summary: ClonePlan,
+}
+
+pub(super) enum Planned {
+    Ready(Box<Plan>),
+    /// The plan can be made only once the template has been imported.
+    AfterImport(Box<Order>, Box<ClonePlan>),
+}
+
+impl Planned {
+    pub fn summary(&self) -> &ClonePlan {
+        match self {
+            Self::Ready(plan) => &plan.summary,
+            Self::AfterImport(_, summary) => summary,
+        }
+    }
 }
 
 impl Plan {
@@ -44,7 +63,6 @@ impl Plan {
 
 /// The part of a plan that needs no call.
 struct Placed {
-    template: ObjectRef,
     folder: ObjectRef,
     pool: ObjectRef,
     datastores: Allowed,
@@ -53,39 +71,49 @@ struct Placed {
     summary: ClonePlan,
 }
 
-pub(super) async fn make(
-    connection: &Connection,
-    caller: &Caller,
-    vcenter: &str,
-    request: &CloneRequest,
-    reservations: &Reservations,
-) -> Result<Plan, Problem> {
-    let attempt = async || -> Result<Plan, Halt> {
-        let placed = |inventory: &Inventory, live: &LiveSession| {
-            Ok((place(inventory, caller, request)?, live.clone()))
+impl Operations {
+    pub(super) async fn plan_clone(
+        &self,
+        connection: &Arc<Connection>,
+        caller: &Caller,
+        vcenter: &str,
+        request: &CloneRequest,
+    ) -> Result<Planned, Problem> {
+        let attempt = async || -> Result<Planned, Halt> {
+            let source = self
+                .libraries
+                .source(connection, &request.template, Some(&request.placement))
+                .await?;
+            let resolve = |inventory: &Inventory, live: &LiveSession| {
+                let locators =
+                    Locators::new(inventory, "placement.datacenter", &request.placement.datacenter);
+                if !request.placement.datacenter.is_empty() {
+                    locators.datacenter()?;
+                }
+                let template = match &source {
+                    Source::Vm(locator) => Ok(template(&locators, caller, locator)?),
+                    Source::Unimported(item) => Err(item.clone()),
+                };
+                Ok((template, place(inventory, &locators, request)?, live.clone()))
+            };
+            Ok(match connection.with_inventory(Some(vcenter), resolve).await? {
+                (Ok(template), placed, live) => Planned::Ready(Box::new(
+                    complete(&template, placed, &live, request, &self.reservations).await?,
+                )),
+                (Err(item), placed, live) => after_import(item, placed, &live, request).await?,
+            })
         };
-        let (placed, live) = connection.with_inventory(Some(vcenter), placed).await?;
-        complete(placed, &live, request, reservations).await
-    };
-    Ok(match attempt().await {
-        Err(Halt::SessionExpired) => attempt().await?,
-        result => result?,
-    })
+        Ok(match attempt().await {
+            Err(Halt::SessionExpired) => attempt().await?,
+            result => result?,
+        })
+    }
 }
 
-fn place(
-    inventory: &Inventory,
-    caller: &Caller,
-    request: &CloneRequest,
-) -> Result<Placed, Problem> {
-    let placement = &request.placement;
-    let locators = Locators::new(inventory, "placement.datacenter", &placement.datacenter);
-    if !placement.datacenter.is_empty() {
-        locators.datacenter()?;
-    }
-    let template = locators.vm("template", &request.template)?;
+fn template(locators: &Locators, caller: &Caller, locator: &str) -> Result<Arc<Vm>, Problem> {
+    let template = locators.vm("template", locator)?;
     if let Some(problem) = inaccessible(template) {
-        return Err(problem.with("field", "template").with("value", &request.template));
+        return Err(problem.with("field", "template").with("value", locator));
     }
     // A clone has its source's disks and guestinfo, and is then the caller's to read.
     if !template.template {
@@ -99,8 +127,45 @@ fn place(
             template.name, template.managed_by
         );
         let problem = Problem::new(ErrorReason::TemplateMismatch, message);
-        return Err(problem.with("field", "template").with("value", &request.template));
+        return Err(problem.with("field", "template").with("value", locator));
     }
+    Ok(template.clone())
+}
+
+/// The import goes where the clone will, so it needs no further place or right.
+async fn after_import(
+    item: OvfItem,
+    placed: Placed,
+    live: &LiveSession,
+    request: &CloneRequest,
+) -> Result<Planned, Halt> {
+    let Placed { folder, pool, datastores, mut summary, .. } = placed;
+    choose_snapshot(request.mode, &request.snapshot, &Snapshots::default(), &mut summary.warnings)?;
+    let policy = find_policy(live, "storage_policy", &request.storage_policy).await?;
+    let usable = datastores.usable(live, &request.placement.datastore, policy.as_ref()).await?;
+    let datastore =
+        usable.into_iter().max_by_key(|datastore| datastore.free_bytes).ok_or_else(no_datastore)?;
+    summary.template =
+        Some(InventoryObject { reference: String::new(), name: item.name.to_string() });
+    summary.datastore = Some(datastore.render());
+    summary.import_pending = true;
+    let network =
+        summary.networks.first().map(|network| ObjectRef::new("Network", &network.reference));
+    let vcenter = live.session.content().instance_uuid.clone();
+    let order = Order { item, vcenter, folder, pool, datastore: datastore.reference, network };
+    Ok(Planned::AfterImport(Box::new(order), Box::new(summary)))
+}
+
+fn no_datastore() -> Problem {
+    not_current("no datastore is left to choose")
+}
+
+fn place(
+    inventory: &Inventory,
+    locators: &Locators,
+    request: &CloneRequest,
+) -> Result<Placed, Problem> {
+    let placement = &request.placement;
     let folder = locators.folder("placement.folder", &placement.folder)?;
     let pool = locators.pool("placement.resource_pool", &placement.resource_pool)?;
     let datastore = match placement.datastore.as_str() {
@@ -111,10 +176,15 @@ fn place(
         return Err(name_in_use(&request.name, Some(&other.id)));
     }
 
-    let mut config = request.config.clone();
+    let (mut config, mut networks) = (request.config.clone(), Vec::new());
     for (index, nic) in request.nics.iter().enumerate() {
         let field = format!("nics[{index}].network");
-        let backing = backing(inventory, locators.network(&field, &nic.network)?)
+        let network = locators.network(&field, &nic.network)?;
+        networks.push(InventoryObject {
+            reference: network.id.to_string(),
+            name: network.name.clone(),
+        });
+        let backing = backing(inventory, network)
             .map_err(|problem| problem.with("field", field).with("value", &nic.network))?;
         let mac_address = Some(nic.mac_address.to_ascii_lowercase()).filter(|mac| !mac.is_empty());
         config.device_changes.push(DeviceChange::AddVmxnet3 { backing, mac_address });
@@ -122,13 +192,12 @@ fn place(
     let object =
         |id: &str, name: &str| Some(InventoryObject { reference: id.into(), name: name.into() });
     Ok(Placed {
-        template: ObjectRef::vm(&template.id),
         folder: folder.reference(),
         pool: pool.reference(),
         datastores: Allowed::by(inventory, datastore, pool)?,
         config,
         summary: ClonePlan {
-            template: object(&template.id, &template.name),
+            networks,
             folder: object(&folder.id, &inventory.path_of(&folder.id)),
             resource_pool: object(&pool.id, &inventory.path_of(&pool.id)),
             ..ClonePlan::default()
@@ -162,15 +231,25 @@ fn backing(inventory: &Inventory, network: &Place) -> Result<NicBacking, Problem
 }
 
 async fn complete(
+    source: &Vm,
     placed: Placed,
     live: &LiveSession,
     request: &CloneRequest,
     reservations: &Reservations,
 ) -> Result<Plan, Halt> {
-    let Placed { template, folder, pool, datastores, mut config, mut summary } = placed;
+    let Placed { folder, pool, datastores, mut config, mut summary } = placed;
+    let template = ObjectRef::vm(&source.id);
+    summary.template =
+        Some(InventoryObject { reference: template.id.clone(), name: source.name.to_string() });
+    config
+        .extra_config
+        .extend(source.as_import().map(|stamp| (stamp::KEY.to_owned(), stamp.encode())));
     let warnings = &mut summary.warnings;
     let read = read_all(live, &template, &[DEVICES, "snapshot"]).await?;
-    let snapshots = read.value("snapshot").map(Snapshots::from).unwrap_or_default();
+    // An import can be removed at any time, and a library's template gets new versions.
+    let may_link = LibraryItem::parse(&request.template).is_none() && source.as_import().is_none();
+    let snapshots =
+        read.value("snapshot").filter(|_| may_link).map(Snapshots::from).unwrap_or_default();
     let linked_to = choose_snapshot(request.mode, &request.snapshot, &snapshots, warnings)?;
     let devices = match &linked_to {
         // A linked clone has the devices that the template had then, not now.
@@ -178,12 +257,17 @@ async fn complete(
         None => read.value(DEVICES).into_iter().flat_map(Device::list).collect(),
     };
     fit_to_version(&mut config, live, warnings)?;
-    let policy = policy_id(live, "storage_policy", &request.storage_policy).await?;
-    config.policy_id = policy_id(live, "encryption.storage_policy", &request.home_policy).await?;
+    let policy = find_policy(live, "storage_policy", &request.storage_policy).await?;
+    let id_if = |deferred| {
+        policy.as_ref().filter(|it| it.has_data_services == deferred).map(|it| it.id.clone())
+    };
+    let (policy_id, deferred_policy) = (id_if(false), id_if(true));
+    config.policy_id =
+        find_policy(live, "encryption.storage_policy", &request.home_policy).await?.map(|it| it.id);
 
     let disks: Vec<_> = devices.iter().filter(|device| device.is_disk()).collect();
     let mut changes = grow_disks(&disks, &request.disk_sizes_gib, linked_to.is_some(), warnings)?;
-    changes.extend(add_disks(&devices, &request.data_disks, policy.as_ref())?);
+    changes.extend(add_disks(&devices, &request.data_disks, policy_id.as_ref())?);
     changes
         .extend(devices.iter().filter(|device| device.is_nic()).cloned().map(DeviceChange::Remove));
     let wanted_space = SpaceRequest {
@@ -194,12 +278,11 @@ async fn complete(
     };
     config.device_changes.splice(0..0, changes);
 
-    let required = policy.as_deref().map(|id| (request.storage_policy.as_str(), id));
-    let usable = datastores.usable(live, &request.placement.datastore, required).await?;
-    let datastore = reservations.choose(usable, &wanted_space, Instant::now());
-    let datastore = datastore.ok_or_else(|| not_current("no datastore is left to choose"))?;
-    summary.datastore =
-        Some(InventoryObject { reference: datastore.reference.id.clone(), name: datastore.name });
+    let usable = datastores.usable(live, &request.placement.datastore, policy.as_ref()).await?;
+    let datastore =
+        reservations.choose(usable, &wanted_space, Instant::now()).ok_or_else(no_datastore)?;
+    summary.datastore = Some(datastore.render());
+    summary.storage_policy_deferred = deferred_policy.is_some();
     summary.snapshot_reference = linked_to.as_ref().map(|to| to.id.clone()).unwrap_or_default();
     let spec = CloneSpec {
         name: request.name.clone(),
@@ -208,10 +291,16 @@ async fn complete(
         datastore: datastore.reference,
         disk_keys: disks.iter().map(|disk| disk.key()).collect(),
         linked_to,
-        policy_id: policy,
+        policy_id,
         config,
     };
-    Ok(Plan { template, spec, key_provider: request.key_provider.clone(), summary })
+    Ok(Plan {
+        template,
+        spec,
+        key_provider: request.key_provider.clone(),
+        deferred_policy,
+        summary,
+    })
 }
 
 fn fit_to_version(
@@ -235,102 +324,4 @@ fn fit_to_version(
         return Err(problem.with("field", "encryption.fault_tolerance"));
     }
     Ok(())
-}
-
-async fn devices_of_snapshot(
-    live: &LiveSession,
-    snapshot: &ObjectRef,
-) -> Result<Vec<Device>, Halt> {
-    if let Some(known) = live.snapshot_devices.get(snapshot) {
-        return Ok(known);
-    }
-    let read = read_all(live, snapshot, &[DEVICES]).await?;
-    let devices: Vec<_> = read.value(DEVICES).into_iter().flat_map(Device::list).collect();
-    live.snapshot_devices.remember(snapshot, &devices);
-    Ok(devices)
-}
-
-fn choose_snapshot(
-    mode: Mode,
-    wanted: &str,
-    snapshots: &Snapshots,
-    warnings: &mut Vec<String>,
-) -> Result<Option<ObjectRef>, Problem> {
-    // A path or an id beats a name, or a root snapshot with a namesake could not be chosen.
-    let exact = snapshots.all.iter().filter(|s| s.path == wanted || s.reference.id == wanted);
-    let mut found: Vec<_> = exact.collect();
-    if found.is_empty() {
-        found.extend(snapshots.all.iter().filter(|snapshot| snapshot.name == wanted));
-    }
-    // A full clone in its place would have the template's contents of today.
-    let refuse = |message: String| {
-        Err(Problem::new(ErrorReason::TemplateMismatch, message)
-            .with("field", "snapshot")
-            .with("value", wanted))
-    };
-    warnings.push(match (mode, wanted, found.as_slice()) {
-(Mode::Full, "", _) => return Ok(None),
-(Mode::Full, ..) => format!("The snapshot {wanted:?} is not used by a full clone."),
-(Mode::Linked, "", _) if snapshots.current.is_none() => {
-"The template has no snapshot to link to, so this is a full clone.".to_owned()
-}
-(_, "", _) => return Ok(snapshots.current.clone()),
-(_, _, [one]) => return Ok(Some(one.reference.clone())),
-(_, _, []) => return refuse(format!("the template has no snapshot {wanted:?}. Name another, or take it with `govc snapshot.create -vm TEMPLATE NAME`")),
-(_, _, several) => {
-let ids: Vec<_> = several.iter().map(|snapshot| snapshot.reference.id.as_str()).collect();
-return refuse(format!("the template has several snapshots {wanted:?}. Name one of {}, or remove the others with `govc snapshot.remove -vm TEMPLATE ID`", ids.join(", ")));
-}
-});
-    Ok(None)
-}
-
-#[cfg(test)]
-mod tests {
-    use mooring_vsphere::Snapshot;
-
-    use super::*;
-
-    #[test]
-    fn a_snapshot_is_chosen_or_the_warning_says_why_not() {
-        let snapshot = |id: &str, path: &str| Snapshot {
-            reference: ObjectRef::new("VirtualMachineSnapshot", id),
-            name: path.rsplit('/').next().unwrap().to_owned(),
-            path: path.to_owned(),
-        };
-        let all = vec![
-            snapshot("s-1", "a"),
-            snapshot("s-2", "a/b"),
-            snapshot("s-3", "a/b/b"),
-            snapshot("s-4", "a/c"),
-        ];
-        let (some, none) =
-            (Snapshots { current: Some(all[1].reference.clone()), all }, Snapshots::default());
-        for (mode, wanted, snapshots, chosen, warning) in [
-            (Mode::Unspecified, "", &some, Some("s-2"), None),
-            (Mode::Unspecified, "", &none, None, None),
-            (Mode::Linked, "", &none, None, Some("no snapshot to link to")),
-            (Mode::Linked, "c", &some, Some("s-4"), None),
-            (Mode::Linked, "a/b/b", &some, Some("s-3"), None),
-            (Mode::Linked, "s-1", &some, Some("s-1"), None),
-            (Mode::Full, "", &some, None, None),
-            (Mode::Full, "c", &some, None, Some("not used")),
-        ] {
-            let mut warnings = Vec::new();
-            let found = choose_snapshot(mode, wanted, snapshots, &mut warnings).unwrap();
-            assert_eq!(
-                found.as_ref().map(|found| &*found.id),
-                chosen,
-                "{} {wanted}",
-                mode.as_str_name()
-            );
-            assert_eq!(warnings.len(), usize::from(warning.is_some()), "{warnings:?}");
-            assert!(warning.is_none_or(|part| warnings[0].contains(part)), "{warnings:?}");
-        }
-        for (wanted, why) in [("b", "one of s-2, s-3"), ("z", "no snapshot \"z\"")] {
-            let problem =
-                choose_snapshot(Mode::Unspecified, wanted, &some, &mut Vec::new()).unwrap_err();
-            assert!(problem.message.contains(why), "{problem}");
-        }
-    }
 }

@@ -2,10 +2,14 @@
 
 use std::time::Duration;
 
-use mooring_proto::v1::{
-    Allocation, CloneVirtualMachineRequest, DataDisk, NicSpec, Placement, Problem,
-    clone_virtual_machine_request::Mode, data_disk::Provisioning, encryption,
+use mooring_proto::{
+    MAX_NICS,
+    v1::{
+        Allocation, CloneVirtualMachineRequest, DataDisk, NicSpec, Placement, Problem,
+        clone_virtual_machine_request::Mode, data_disk::Provisioning, encryption,
+    },
 };
+use mooring_syntax::LibraryItem;
 use mooring_vsphere as vsphere;
 use mooring_vsphere::{ConfigSpec, is_xml_text};
 use uuid::Uuid;
@@ -53,7 +57,12 @@ impl CloneRequest {
         if request.template.is_empty() {
             return Err(invalid("template", "is required"));
         }
-        check_length("nics", &request.nics)?;
+        if request.nics.len() > MAX_NICS {
+            return Err(invalid(
+                "nics",
+                format!("vSphere allows a VM at most {MAX_NICS} network adapters"),
+            ));
+        }
         check_length("data_disks", &request.data_disks)?;
         check_length("disk_sizes_gib", &request.disk_sizes_gib)?;
         for (index, nic) in request.nics.iter().enumerate() {
@@ -72,6 +81,12 @@ impl CloneRequest {
         extra_config.insert(mark::KEY.to_owned(), mark::encode(instance_uuid, &request.owner));
         extra_config.insert(labels::KEY.to_owned(), labels::encode(&request.labels)?);
         let encryption = request.encryption.unwrap_or_default();
+        if !request.snapshot.is_empty() && LibraryItem::parse(&request.template).is_some() {
+            return Err(invalid(
+                "snapshot",
+                "a library's item has none, since its clones are always full",
+            ));
+        }
         check_text("snapshot", &request.snapshot)?;
         check_text("storage_policy", &request.storage_policy)?;
         check_text("encryption.storage_policy", &encryption.storage_policy)?;

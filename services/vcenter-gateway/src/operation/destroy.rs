@@ -1,11 +1,14 @@
 //! Destroying a VM, and nothing that is not its own.
 
-use mooring_proto::v1::{ErrorReason, Problem};
+use mooring_proto::{
+    OwnDisks,
+    v1::{ErrorReason, Problem},
+};
 use mooring_vsphere::{ConfigSpec, Device, DeviceChange, ObjectUpdate, Snapshots};
 
-use super::{Halt, Job, power::cut_power, tasks::LOST_REPLY_TIMEOUT};
+use super::{Halt, Job, power::cut_power, question, tasks::LOST_REPLY_TIMEOUT};
 use crate::{
-    connection::LiveSession,
+    connection::{LiveSession, RECENT_TASKS_AGE},
     inventory::{
         Disk, Fate, Inventory, TaskKind, Vm,
         properties::{BIOS_UUID, DEVICES, INSTANCE_UUID},
@@ -30,8 +33,7 @@ const EVIDENCE: &[&str] = &[
 #[derive(Debug, Clone, PartialEq)]
 pub struct Destroy {
     pub force_power_off: bool,
-    /// If there are any, no other disk is the VM's own.
-    pub own_disk_keys: Vec<i32>,
+    pub own_disks: OwnDisks,
 }
 
 /// The VM as vCenter has it at this moment.
@@ -66,6 +68,17 @@ impl Destroy {
     /// If the reply is lost, the destroy counts as done once the VM has left as destroyed or
     /// unexplained. One that was unregistered or migrated leaves the outcome unknown.
     async fn destroy(&self, job: &Job) -> Result<(), Halt> {
+        let is_on = job.connection.state().inventory.vm(&job.vm().id).is_some_and(|vm| vm.is_on());
+        if self.force_power_off || !is_on {
+            question::give_up(job).await?;
+        }
+        // vCenter could queue the destroy behind someone else's task, where no lease reaches it.
+        if !job.connection.state().inventory.hears_of_new_tasks {
+            let _may_be_refused = job
+                .connection
+                .read_recent_tasks(&job.live_session().await?, RECENT_TASKS_AGE / 2)
+                .await;
+        }
         let (live, vm) = job.idle_vm().await?;
         if self.force_power_off {
             cut_power(job, &live, &vm).await?;
@@ -112,20 +125,18 @@ impl Destroy {
         Ok(found)
     }
 
-    /// The disks that must outlive the VM: each that [`Disk::is_foreign_to`] it and, if the caller
-    /// listed the VM's own disks, each that is not listed.
+    /// The disks that must outlive the VM.
     fn disks_to_keep(&self, vm: &Vm, read: &ObjectUpdate) -> Result<Vec<Device>, Problem> {
         // Every VM has devices, so no list means that its disks are unknown, not that it has none.
         let devices = read.value(DEVICES).ok_or_else(|| {
             let message = format!("vCenter does not list the devices of {}", read.object);
             Problem::new(ErrorReason::VmInaccessible, message)
         })?;
-        let is_own = |disk: &Disk| {
-            !disk.is_foreign_to(vm)
-                && (self.own_disk_keys.is_empty() || self.own_disk_keys.contains(&disk.key))
-        };
+
         Ok(Device::list(devices)
-            .filter(|device| device.is_disk() && !is_own(&Disk::of(device)))
+            .filter(|device| {
+                device.is_disk() && !self.own_disks.contains(&Disk::of(device).render(vm))
+            })
             .collect())
     }
 

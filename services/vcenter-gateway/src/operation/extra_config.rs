@@ -6,7 +6,7 @@ use base64::prelude::*;
 use mooring_proto::v1::Problem;
 use mooring_vsphere::{Concealed, Session, is_xml_text};
 
-use crate::{inventory::Vm, labels, mark, problem::invalid};
+use crate::{inventory::Vm, labels, mark, problem::invalid, stamp};
 
 const MAX_ENTRIES: usize = 1024;
 
@@ -20,6 +20,8 @@ pub(super) fn check(entries: &BTreeMap<String, String>) -> Result<(), Problem> {
             "is the ownership mark, which only the gateway writes"
         } else if key.eq_ignore_ascii_case(labels::KEY) {
             "holds the labels; set those instead"
+        } else if key.eq_ignore_ascii_case(stamp::KEY) {
+            "says which library item the VM came from, which only the gateway writes"
         } else if key.is_empty()
             || !is_xml_text(key)
             || key.contains(|c: char| c.is_whitespace() || c == '=')
@@ -47,7 +49,7 @@ pub(super) fn weight(entries: &BTreeMap<String, String>) -> usize {
 /// Keeps the values out of vCenter's faults, as sent and as a guest decodes them.
 pub(super) fn conceal(session: &Session, entries: &BTreeMap<String, String>) -> Concealed {
     // These hold the VM's name, which a fault must be able to give.
-    let is_public = |key: &str| [mark::KEY, labels::KEY].contains(&key);
+    let is_public = |key: &str| [mark::KEY, labels::KEY, stamp::KEY].contains(&key);
     let secret = || entries.iter().filter(|(key, _)| !is_public(key));
     let encoded = secret().filter(|(key, _)| *key != Vm::METADATA_KEY);
     let decoded: Vec<_> =

@@ -5,15 +5,15 @@ use std::{
         Arc,
         atomic::{AtomicBool, Ordering},
     },
-    time::Duration,
+    time::{Duration, Instant},
 };
 
 use mooring_proto::v1::{ErrorReason, Problem};
 use mooring_vsphere::{Error, Fault, ObjectRef, ObjectUpdate};
 
-use super::Operation;
+use super::{Operation, question};
 use crate::{
-    connection::{InUse, LiveSession},
+    connection::{InUse, LiveSession, RECENT_TASKS_AGE},
     inventory::{Inventory, Vm},
     lookup::inaccessible,
     problem,
@@ -132,6 +132,26 @@ impl Job {
         self.connection.wait_for(timeout, current).await
     }
 
+    /// Like [`Self::until`], for something that may show only in a task that this replica does not know.
+    pub async fn until_among_all_tasks(
+        &self,
+        timeout: Duration,
+        check: impl Fn(&Inventory) -> bool,
+    ) {
+        let started = Instant::now();
+        loop {
+            let live = self.connection.state().live_session().cloned();
+            if let Some(live) = live {
+                let _tried_again =
+                    self.connection.read_recent_tasks(&live, RECENT_TASKS_AGE / 2).await;
+            }
+            let shown = self.until(RECENT_TASKS_AGE, |now| check(now).then_some(())).await;
+            if shown.is_some() || started.elapsed() >= timeout {
+                return;
+            }
+        }
+    }
+
     /// Like [`Self::until`], for as long as it takes while vCenter can be watched.
     pub async fn eventually<T>(
         &self,
@@ -160,14 +180,17 @@ impl Job {
         decided.unwrap_or_else(|| self.connection.state().live_session_for(vcenter).cloned())
     }
 
-    /// Waits until no task runs on the VM, and checks that it may be changed.
+    /// Waits until no task runs on the VM, and checks that it may be changed and asks no question.
     pub async fn idle_vm(&self) -> Result<(LiveSession, Arc<Vm>), Problem> {
         let id = &self.operation.subject.reference;
         let blocker = |inventory: &Inventory| {
             inventory.tasks_on(id).find(|task| task.is_unfinished()).map(|task| task.id.clone())
         };
         self.live_session().await?;
-        let idle = self.until(BUSY_TIMEOUT, |inventory| blocker(inventory).is_none().then_some(()));
+        let is_halted =
+            |inventory: &Inventory| inventory.vm(id).is_some_and(|vm| vm.question.is_some());
+        let idle = self
+            .until(BUSY_TIMEOUT, |now| (blocker(now).is_none() || is_halted(now)).then_some(()));
         let was_idle = self.cancellable(idle).await?.is_some();
 
         let live = self.live_session().await?;
@@ -180,7 +203,7 @@ impl Job {
         }
         let vm = state.inventory.vm(id).ok_or_else(|| self.vm_gone())?;
         self.check_changeable(vm)?;
-        Ok((live, vm.clone()))
+        question::pending(vm).map_or_else(|| Ok((live, vm.clone())), Err)
     }
 
     /// Refuses a VM that cannot be read, that no longer has the UUIDs that it was found by, that

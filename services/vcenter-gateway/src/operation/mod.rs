@@ -8,11 +8,13 @@ mod clone;
 mod clone_disks;
 mod clone_plan;
 mod clone_request;
+mod clone_snapshot;
 mod destroy;
 mod extra_config;
 mod job;
 mod power;
 mod prerequisites;
+mod question;
 mod reconfigure;
 mod record;
 mod start;
@@ -31,6 +33,7 @@ pub use power::Force;
 pub use reconfigure::Reconfigure;
 pub use record::Operation;
 pub use start::{Request, check_changeable, find_present};
+pub use storage::find_policy;
 pub use table::Operations;
 
 /// What is to be done to a VM that exists.

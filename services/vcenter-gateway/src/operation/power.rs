@@ -7,14 +7,12 @@ use mooring_proto::v1::{ErrorReason, Problem, virtual_machine::PowerState};
 use mooring_vsphere::{Error, Fault, VmQuestion};
 use tokio::time::sleep;
 
-use super::{Halt, Job};
+use super::{Halt, Job, question};
 use crate::{
     connection::LiveSession,
-    inventory::{Inventory, TaskKind, Vm},
-    problem::from_fault,
+    inventory::{Inventory, TaskKind, Vm, properties::QUESTION},
 };
 
-const QUESTION: &str = "runtime.question";
 /// How long a busy VM is given to take a request to reboot.
 const REBOOT_TIMEOUT: Duration = Duration::from_secs(30);
 const GUEST_BACKOFF: ExponentialBuilder = ExponentialBuilder::new()
@@ -53,6 +51,9 @@ pub(super) async fn on(job: &Job) -> Result<(), Halt> {
 ///
 /// A missing privilege or an outage of vCenter is not the guest's failure, and cuts no power.
 pub(super) async fn off(job: &Job, force: Force, guest_timeout: Duration) -> Result<(), Halt> {
+    if force != Force::Soft {
+        question::give_up(job).await?;
+    }
     let (mut live, mut vm) = job.idle_vm().await?;
     if force != Force::Hard && !is_off(&vm) {
         match shut_down(job, &live, &vm, guest_timeout).await {
@@ -73,7 +74,7 @@ pub(super) async fn cut_power(job: &Job, live: &LiveSession, vm: &Vm) -> Result<
         Err(Halt::Fault(fault)) if fault.kind != "NoPermission" => {
             let read = job.read(live, &job.vm(), &[QUESTION]).await.ok();
             let question = read.and_then(|read| read.value(QUESTION).map(VmQuestion::from));
-            cancel_question(job, live, &question.ok_or(Halt::Fault(fault))?).await?;
+            question::cancel(job, live, &question.ok_or(Halt::Fault(fault))?).await?;
             power_off(job, live).await
         }
         result => result,
@@ -85,24 +86,6 @@ async fn power_off(job: &Job, live: &LiveSession) -> Result<(), Halt> {
         Err(halt) if was_already(&halt, "poweredOff") => job.await_effect(is_off).await,
         result => result,
     }
-}
-
-/// Giving up what the VM was doing loses no more than cutting its power does.
-async fn cancel_question(job: &Job, live: &LiveSession, question: &VmQuestion) -> Result<(), Halt> {
-    let why = match &question.cancel_choice {
-        None => "none of its answers is to cancel".to_owned(),
-        Some(choice) => {
-            match job.send(live, live.session.answer(&job.vm(), &question.id, choice)).await {
-                Err(Halt::Fault(fault)) => from_fault(&fault).message,
-                result => return result,
-            }
-        }
-    };
-    let message = format!(
-        "the VM is halted on a question, and {why}; answer it in vCenter: {}",
-        question.text
-    );
-    Err(Problem::new(ErrorReason::VcenterFault, message).with("fault", "InvalidState").into())
 }
 
 async fn shut_down(job: &Job, live: &LiveSession, vm: &Vm, timeout: Duration) -> Result<(), Halt> {

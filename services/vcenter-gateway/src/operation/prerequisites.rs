@@ -7,9 +7,9 @@ use mooring_proto::{
         virtual_machine::PowerState,
     },
 };
-use mooring_vsphere::{ConfigSpec, Device, DeviceChange, PciBacking};
+use mooring_vsphere::{ConfigSpec, Device, DeviceChange, ObjectRef, PciBacking};
 
-use super::{Halt, Job, storage::policy_id};
+use super::{Halt, Job, storage::find_policy, tasks::Expected};
 use crate::{
     connection::LiveSession,
     inventory::{Disk, TaskKind, Vm, properties::DEVICES},
@@ -24,9 +24,13 @@ pub(super) async fn meet(job: &Job, wanted: &Prerequisites) -> Result<(), Halt> 
             .await
             .map_err(about("hardware_version"))?;
         add_pci_devices(job, &live, &vm, wanted).await.map_err(about("pci_devices"))?;
-        set_policy(job, &live, &vm, &wanted.storage_policy)
-            .await
-            .map_err(about("storage_policy"))?;
+        if let Some(policy) =
+            find_policy(&live, "prerequisites.storage_policy", &wanted.storage_policy).await?
+        {
+            set_policy(job, &live, &vm, policy.id, wanted.keep_home_policy)
+                .await
+                .map_err(about("storage_policy"))?;
+        }
         if wanted.encrypted {
             check_encrypted(job, &live).await?;
         }
@@ -88,11 +92,14 @@ fn backing(device: &PciDevice) -> Option<PciBacking> {
     })
 }
 
-async fn set_policy(job: &Job, live: &LiveSession, vm: &Vm, name: &str) -> Result<(), Halt> {
-    let Some(id) = policy_id(live, "prerequisites.storage_policy", name).await? else {
-        return Ok(());
-    };
-    let target = job.vm();
+pub(super) async fn set_policy(
+    job: &Job,
+    live: &LiveSession,
+    vm: &Vm,
+    id: String,
+    keep_home_policy: bool,
+) -> Result<(), Halt> {
+    let target = ObjectRef::vm(&vm.id);
     let read = job.read(live, &target, &[DEVICES]).await?;
     let devices = read.value(DEVICES).into_iter().flat_map(Device::list);
     let own = devices.filter(|device| device.is_disk() && !Disk::of(device).is_foreign_to(vm));
@@ -100,10 +107,11 @@ async fn set_policy(job: &Job, live: &LiveSession, vm: &Vm, name: &str) -> Resul
         device_changes: own
             .map(|disk| DeviceChange::SetStoragePolicy { disk, policy_id: id.clone() })
             .collect(),
-        policy_id: Some(id),
+        policy_id: Some(id).filter(|_| !keep_home_policy),
         ..ConfigSpec::default()
     };
-    job.run_vm_task(live, TaskKind::Other, live.session.reconfigure(&target, &spec)).await
+    let expected = Expected { kind: TaskKind::Other, entity: &vm.id, target: None };
+    job.run_task(live, expected, live.session.reconfigure(&target, &spec)).await
 }
 
 /// A clone can succeed and leave the VM unencrypted, as under a policy that does not encrypt.

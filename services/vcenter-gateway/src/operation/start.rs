@@ -19,7 +19,8 @@ use tracing::Instrument;
 
 use super::{
     CloneRequest, Job, Operation, Operations, VmChange, clone,
-    clone_plan::{self, Plan},
+    clone_plan::{Plan, Planned},
+    extra_config,
     job::refuse_if_protected,
     record::{Lease, Subject},
     table::Requester,
@@ -166,15 +167,14 @@ impl Operations {
                 Ok((inventory.vcenter.clone(), made.is_some()))
             })
             .await?;
-        let plan = match clone_plan::make(connection, caller, &vcenter, &clone, &self.reservations)
-            .await
-        {
-            Ok(plan) => Some(plan),
+        let planned = match self.plan_clone(connection, caller, &vcenter, &clone).await {
+            Ok(Planned::AfterImport(..)) if exists => None,
+            Ok(planned) => Some(planned),
             // The repeat of a clone that was made succeeds even if the template has since gone.
             Err(_) if exists && !clone.validate_only => None,
             Err(problem) => return Err(problem),
         };
-        let clone_plan = plan.as_ref().map(|plan| plan.summary.clone());
+        let clone_plan = planned.as_ref().map(|planned| planned.summary().clone());
         let subject = Subject { vcenter, uuids: identity.uuids, reference: String::new() };
         if clone.validate_only {
             let status =
@@ -183,9 +183,15 @@ impl Operations {
             return Ok(api::Operation { name: String::new(), ..status });
         }
 
-        places.memory.grow(plan.as_ref().map_or(0, Plan::weight)).map_err(out_of_memory)?;
         let slots = self.clone_slots(&subject.vcenter);
-        let slot = slots.clone().try_acquire_owned().ok();
+        let (weight, slot) = match &planned {
+            Some(Planned::Ready(plan)) => (plan.weight(), slots.clone().try_acquire_owned().ok()),
+            Some(Planned::AfterImport(..)) => {
+                (extra_config::weight(&clone.config.extra_config), None)
+            }
+            None => (0, None),
+        };
+        places.memory.grow(weight).map_err(out_of_memory)?;
         let must_queue = slot.is_none() && !exists;
         let state = if must_queue { State::Queued } else { State::Running };
         let status = api::Operation { state: state.into(), clone_plan, ..Default::default() };
@@ -194,10 +200,40 @@ impl Operations {
             return Ok(earlier.get());
         }
         let (instance_uuid, lease) = (clone.instance_uuid, clone.queue_lease);
+        let (operations, caller) = (self.clone(), caller.clone());
         Ok(self.launch(operation, places, request.audit.clone(), |job| async move {
+            let plan = match planned {
+                Some(planned) => Some(operations.await_plan(&job, &caller, clone, planned).await?),
+                None => None,
+            };
             let _slot = if must_queue { clone::queue(&job, slots, lease).await? } else { slot };
-            job.persist(|| clone::attempt(&job, instance_uuid, plan.as_ref(), lease)).await
+            job.persist(|| clone::attempt(&job, instance_uuid, plan.as_deref(), lease)).await?;
+            let Some(plan) = &plan else { return Ok(()) };
+            job.persist(|| clone::finish(&job, instance_uuid, plan)).await
         }))
+    }
+
+    /// Has the template imported, if it must be. The item can get a new version meanwhile.
+    async fn await_plan(
+        &self,
+        job: &Job,
+        caller: &Caller,
+        request: CloneRequest,
+        mut planned: Planned,
+    ) -> Result<Box<Plan>, Problem> {
+        loop {
+            let order = match planned {
+                Planned::Ready(plan) => return Ok(plan),
+                Planned::AfterImport(order, _) => order,
+            };
+            let import = job.cancellable(self.libraries.import(&job.connection, *order));
+            let import = clone::leased(job, request.queue_lease, import);
+            import.instrument(tracing::info_span!("wait for the import")).await??;
+            planned = self
+                .plan_clone(&job.connection, caller, &job.operation.subject.vcenter, &request)
+                .await?;
+            job.operation.update(|status| status.clone_plan = Some(planned.summary().clone()));
+        }
     }
 
     /// Runs the work in the caller's trace, and returns the status that it starts with.

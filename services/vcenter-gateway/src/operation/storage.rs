@@ -5,8 +5,8 @@ use std::{
     time::{Duration, Instant},
 };
 
-use mooring_proto::v1::{ErrorReason, Problem};
-use mooring_vsphere::{Element, ObjectRef, ObjectUpdate, unescape_name};
+use mooring_proto::v1::{ErrorReason, InventoryObject, Problem};
+use mooring_vsphere::{Element, ObjectRef, ObjectUpdate, StoragePolicy, unescape_name};
 use parking_lot::Mutex;
 use uuid::Uuid;
 
@@ -37,7 +37,7 @@ pub(super) enum Allowed {
 pub(super) struct Datastore {
     pub reference: ObjectRef,
     pub name: String,
-    free_bytes: i64,
+    pub free_bytes: i64,
     /// Why it cannot be used.
     objection: Option<String>,
 }
@@ -61,7 +61,7 @@ impl Allowed {
         self,
         live: &LiveSession,
         locator: &str,
-        policy: Option<(&str, &str)>,
+        policy: Option<&StoragePolicy>,
     ) -> Result<Vec<Datastore>, Halt> {
         let mut all = match self {
             Self::One(datastore) => vec![datastore],
@@ -73,7 +73,7 @@ impl Allowed {
                 read.iter().filter_map(Datastore::from_read).collect()
             }
         };
-        if let Some((name, id)) = policy {
+        if let Some(StoragePolicy { name, id, .. }) = policy {
             object_to_incompatible(live, name, id, &mut all).await?;
         }
         if all.iter().any(|datastore| datastore.objection.is_none()) {
@@ -91,7 +91,7 @@ impl Allowed {
             reasons => format!("no datastore can take the VM: {reasons}"),
         };
         Err(match policy {
-            Some((name, _)) if locator.is_empty() => mismatch("storage_policy", name, message),
+            Some(policy) if locator.is_empty() => mismatch("storage_policy", &policy.name, message),
             _ => mismatch(DATASTORE_FIELD, locator, message),
         }
         .into())
@@ -99,6 +99,10 @@ impl Allowed {
 }
 
 impl Datastore {
+    pub fn render(&self) -> InventoryObject {
+        InventoryObject { reference: self.reference.id.clone(), name: self.name.clone() }
+    }
+
     fn from_read(read: &ObjectUpdate) -> Option<Self> {
         let summary = read.value("summary")?;
         let objection = if !summary.at("accessible").is_some_and(Element::is_true) {
@@ -143,12 +147,12 @@ async fn object_to_incompatible(
     Ok(())
 }
 
-/// The id of the policy with this name, unless the name is empty.
-pub(super) async fn policy_id(
+/// The policy with this name, unless the name is empty.
+pub async fn find_policy(
     live: &LiveSession,
     field: &str,
     name: &str,
-) -> Result<Option<String>, Problem> {
+) -> Result<Option<StoragePolicy>, Problem> {
     if name.is_empty() {
         return Ok(None);
     }
@@ -157,7 +161,7 @@ pub(super) async fn policy_id(
     let mut policies = policies.map_err(|error| from_error(&error).with("field", field))?;
     policies.retain(|policy| policy.name.trim() == name.trim());
     let problem = match policies.as_slice() {
-        [one] => return Ok(Some(one.id.clone())),
+        [one] => return Ok(Some(one.clone())),
         // Not `LOCATOR_NOT_FOUND`: no watch tells a caller when a policy appears.
         [] => {
             let message = format!("the vCenter account sees no storage policy {name:?}");

@@ -9,9 +9,12 @@ use std::{
     time::{Duration, Instant},
 };
 
-use mooring_proto::v1::{
-    self as api, ErrorReason, Problem,
-    operation::{Kind, State},
+use mooring_proto::{
+    v1 as api,
+    v1::{
+        ErrorReason, Problem,
+        operation::{Kind, State},
+    },
 };
 use parking_lot::Mutex;
 use tokio::sync::Semaphore;
@@ -23,6 +26,7 @@ use crate::{
     connection::Connection,
     identity::{Identity, Uuids},
     inventory::Inventory,
+    library::Libraries,
     lookup::KnownOperations,
     metrics::Metrics,
     problem::invalid,
@@ -54,6 +58,7 @@ pub struct Operations {
     /// By vCenter.
     clone_slots: Mutex<HashMap<String, Arc<Semaphore>>>,
     pub(super) reservations: Reservations,
+    pub libraries: Libraries,
     pub(super) metrics: Arc<Metrics>,
     pub(super) stop: CancellationToken,
     pub(super) jobs: TaskTracker,
@@ -188,13 +193,15 @@ fn contradict(one: Uuids, other: Uuids) -> bool {
 
 impl Operations {
     pub fn new(max_concurrent_clones: usize, metrics: Arc<Metrics>) -> Self {
+        let stop = CancellationToken::new();
         Self {
+            libraries: Libraries::new(stop.clone()),
             table: Mutex::default(),
             max_concurrent_clones,
             reservations: Reservations::default(),
             clone_slots: Mutex::default(),
             metrics,
-            stop: CancellationToken::new(),
+            stop,
             jobs: TaskTracker::new(),
         }
     }

@@ -5,15 +5,16 @@ use std::{
     time::{Duration, Instant, SystemTime},
 };
 
-use mooring_vsphere::{Error, Fault, ObjectRef, UpdateKind};
+use mooring_proto::v1::{Problem, connection::Quirk, operation::Kind};
+use mooring_vsphere::{Error, Fault, ObjectRef};
 use tracing::{Instrument, Span, field::Empty};
 
-use super::{Halt, Job, job::read_all};
+use super::{Halt, Job, job::read_all, question};
 use crate::{
     connection::LiveSession,
     inventory::{
         CloneTarget, Effects, Inventory, Progress, Task, TaskDetails, TaskKind, Vm,
-        properties::{EXTRA_CONFIG, Wanted},
+        properties::Wanted,
     },
     problem::not_current,
 };
@@ -120,11 +121,21 @@ impl Job {
             });
             let moved_on = |inventory: &Inventory| {
                 let now = inventory.task(id).map_or(&Progress::Lost, |task| &task.progress);
-                (*now != progress).then(|| now.clone())
+                match self.question_met(inventory) {
+                    Some(question) if *now == progress => Some(Err(question)),
+                    _ => (*now != progress).then(|| Ok(now.clone())),
+                }
             };
-            progress = self.eventually(moved_on).await?;
+            progress = self.eventually(moved_on).await??;
         }
         Ok(progress)
+    }
+
+    /// A task that starts a VM waits for the answer, for ever if need be. The caller must be free to stop it.
+    fn question_met(&self, inventory: &Inventory) -> Option<Problem> {
+        let vm = inventory.vm(&self.operation.subject.reference)?;
+        question::pending(vm)
+            .filter(|_| matches!(self.operation.kind(), Kind::PowerOn | Kind::Reset))
     }
 
     pub async fn run_vm_task(
@@ -163,7 +174,7 @@ impl Job {
         let id = &self.operation.subject.reference;
         let busy = |inventory: &Inventory| inventory.tasks_on(id).any(|task| task.is_unfinished());
         self.eventually(|_| Some(())).await?;
-        self.until(LOST_REPLY_TIMEOUT, |now| (done(now) || busy(now)).then_some(())).await;
+        self.until_among_all_tasks(LOST_REPLY_TIMEOUT, |now| done(now) || busy(now)).await;
         self.eventually(|now| (!busy(now)).then_some(())).await?;
         let shown = self.until(Duration::from_secs(1), |now| done(now).then_some(())).await;
         shown.ok_or(Halt::OutcomeUnknown(why))
@@ -179,14 +190,14 @@ impl Job {
         }
         // Someone may have undone it before the watch could report it.
         let live = self.live_session().await?;
-        if let Ok(mut read) = read_all(&live, &vm, Wanted::unkeyed().paths_of(&vm.kind)).await {
+        if let Ok(read) = read_all(&live, &vm, Wanted::unkeyed().paths_of(&vm.kind)).await {
             if !effect(&Vm::from_read(&read)) {
                 return Ok(());
             }
-            // A collector need not report changes to single keys of extraConfig.
-            read.kind = UpdateKind::Modify;
-            read.changes.retain(|change| change.path == EXTRA_CONFIG);
-            self.connection.change_inventory(|inventory| inventory.apply(&[read], Instant::now()));
+            self.connection.learn_extra_config(read);
+            if shown(&self.connection.state().inventory).is_some() {
+                self.connection.note_quirk(Quirk::KeyChangesUnreported);
+            }
         }
         self.until(EFFECT_TIMEOUT, shown).await.ok_or_else(|| stale(&live))
     }

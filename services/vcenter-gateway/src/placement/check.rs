@@ -13,6 +13,7 @@ use crate::{
     connection::{Connection, RestLogin},
     inventory::{Inventory, Place},
     locator::Locators,
+    operation::find_policy,
     problem::{invalid, mismatch},
     request::check_length,
 };
@@ -131,7 +132,18 @@ async fn run(
         }
     }
     later?;
-    check_rule(&groups, request, cluster_name, warnings).map_err(failing(Check::HostRule))
+    check_rule(&groups, request, cluster_name, warnings).map_err(failing(Check::HostRule))?;
+    match find_policy(&live, "storage_policy", request.storage_policy.trim()).await {
+        Err(problem)
+            if matches!(
+                problem.reason(),
+                ErrorReason::StoragePolicyNotFound | ErrorReason::PlacementMismatch
+            ) =>
+        {
+            Err(Stop::Failed(Check::StoragePolicy, problem))
+        }
+        found => Ok(found.map(drop)?),
+    }
 }
 
 fn locate(

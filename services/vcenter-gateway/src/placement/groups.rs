@@ -6,7 +6,7 @@
 use std::{
     collections::{BTreeSet, HashMap},
     sync::Arc,
-    time::{Duration, Instant},
+    time::Duration,
 };
 
 use mooring_proto::v1::{ErrorReason, Problem, VirtualMachine};
@@ -15,8 +15,8 @@ use parking_lot::Mutex;
 
 use super::{cluster_above, no_such_group, read_config};
 use crate::{
-    connection::{Connection, InUse, LiveSession, State},
-    inventory::{Effects, Progress, TaskKind},
+    connection::{Connection, InUse, LiveSession, RECENT_TASKS_AGE, State},
+    inventory::{Progress, TaskKind},
     problem::{from_fault, invalid},
 };
 
@@ -124,6 +124,8 @@ impl Join {
 
     /// A list read while another edit runs is out of date before it is written back.
     async fn await_quiet(&self) {
+        // Without this, edits only collide more often, and are repeated.
+        let _best_effort = self.connection.read_recent_tasks(&self.live, RECENT_TASKS_AGE).await;
         let is_quiet = |state: &State| {
             let mut tasks = state.inventory.tasks_on(&self.cluster.id);
             tasks
@@ -136,24 +138,17 @@ impl Join {
     async fn edit(&self, group: &DrsGroup, vms: &[ObjectRef]) -> Result<(), Problem> {
         let started = self.live.session.extend_vm_group(&self.cluster, group, vms).await;
         let task = self.live.observe(started).map_err(|error| self.connection.problem(&error))?.id;
-        self.connection.change_inventory(|inventory| {
-            inventory.expect_task(
-                &task,
-                TaskKind::EditCluster,
-                &self.cluster.id,
-                None,
-                Instant::now(),
-            );
-            Effects::default()
-        });
-        let ended = |state: &State| match state.inventory.task(&task).map(|task| &task.progress) {
-            Some(Progress::Unfinished { .. }) => None,
-            Some(Progress::Failed(fault)) => Some(Err(from_fault(fault))),
-            _ => Some(Ok(())),
-        };
-        self.connection.wait_for(EDIT_TIMEOUT, ended).await.unwrap_or_else(|| {
-            let message = format!("{task}, which edits the VM group, has not ended");
-            Err(Problem::new(ErrorReason::OutcomeUnknown, message))
-        })
+        match self
+            .connection
+            .await_task(&task, TaskKind::EditCluster, &self.cluster.id, EDIT_TIMEOUT)
+            .await
+        {
+            Progress::Failed(fault) => Err(from_fault(&fault)),
+            Progress::Unfinished { .. } => {
+                let message = format!("{task}, which edits the VM group, has not ended");
+                Err(Problem::new(ErrorReason::OutcomeUnknown, message))
+            }
+            Progress::Succeeded { .. } | Progress::Lost => Ok(()),
+        }
     }
 }

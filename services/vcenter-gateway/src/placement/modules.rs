@@ -15,7 +15,7 @@ use parking_lot::Mutex;
 
 use super::cluster_above;
 use crate::{
-    connection::{Connection, RestLogin},
+    connection::Connection,
     locator::Locators,
     problem::{invalid, mismatch},
     request::check_request_id,
@@ -52,10 +52,11 @@ impl Modules {
         let (rest, own) = (connection.rest().await?, connection.clone());
         let create = async move {
             let mut made = made.lock().await;
-            if let Some(id) = made.as_ref() {
-                let all = rest.modules().await.map_err(|error| own.problem(&error))?;
-                if let Some(earlier) = all.into_iter().find(|module| module.id == *id) {
-                    return Ok(earlier);
+            if let Some(id) = made.clone() {
+                match rest.module_members(&id).await {
+                    Ok(_) => return Ok(Module { id, cluster }),
+                    Err(error) if error.is_fault(Fault::REST_NOT_FOUND) => {}
+                    Err(error) => return Err(own.problem(&error)),
                 }
             }
             let id = rest.create_module(&cluster).await.map_err(|error| match error {
@@ -81,15 +82,21 @@ impl Modules {
     }
 
     pub async fn list(connection: &Arc<Connection>) -> Result<Vec<ClusterModule>, Problem> {
-        let listed = log_in(connection).await?.modules().await;
+        let listed = connection.rest().await?.modules().await;
         let mut modules = listed.map_err(|error| connection.problem(&error))?;
         modules.sort_by(|a, b| a.id.cmp(&b.id));
         Ok(modules.into_iter().map(|module| render(connection, module)).collect())
     }
 
+    pub async fn members(connection: &Arc<Connection>, id: &str) -> Result<Vec<String>, Problem> {
+        check_id(id)?;
+        let members = connection.rest().await?.module_members(id).await;
+        members.map_err(|error| module_problem(connection, id, &error))
+    }
+
     pub async fn delete(connection: &Arc<Connection>, id: &str) -> Result<(), Problem> {
         check_id(id)?;
-        match log_in(connection).await?.delete_module(id).await {
+        match connection.rest().await?.delete_module(id).await {
             Err(error) if !error.is_fault(Fault::REST_NOT_FOUND) => Err(connection.problem(&error)),
             _ => Ok(()),
         }
@@ -102,15 +109,8 @@ impl Modules {
         vm: &VirtualMachine,
     ) -> Result<bool, Problem> {
         check_id(id)?;
-        let problem = |error: Error| {
-            if error.is_fault(Fault::REST_NOT_FOUND) {
-                let message = format!("vCenter has no cluster module {id}");
-                Problem::new(ErrorReason::ModuleNotFound, message).with("value", id)
-            } else {
-                connection.problem(&error)
-            }
-        };
-        let rest = log_in(connection).await?;
+        let problem = |error| module_problem(connection, id, &error);
+        let rest = connection.rest().await?;
         if rest.module_members(id).await.map_err(problem)?.contains(&vm.reference) {
             return Ok(false);
         } else if rest.add_module_member(id, &vm.reference).await.map_err(problem)? {
@@ -127,10 +127,12 @@ impl Modules {
     }
 }
 
-/// The SOAP login comes first, so that a wrong password is found out in one place.
-async fn log_in(connection: &Arc<Connection>) -> Result<Arc<RestLogin>, Problem> {
-    connection.with_inventory(None, |_, _| Ok(())).await?;
-    connection.rest().await
+fn module_problem(connection: &Connection, id: &str, error: &Error) -> Problem {
+    if !error.is_fault(Fault::REST_NOT_FOUND) {
+        return connection.problem(error);
+    }
+    Problem::new(ErrorReason::ModuleNotFound, format!("vCenter has no cluster module {id}"))
+        .with("value", id)
 }
 
 /// It becomes part of a URL, where an empty one would mean all modules.

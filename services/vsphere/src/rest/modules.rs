@@ -1,12 +1,14 @@
 //! Cluster modules. One that does not exist is the fault [`crate::Fault::REST_NOT_FOUND`].
 
-use serde::Deserialize;
+use reqwest::Method;
+use serde::{Deserialize, de::IgnoredAny};
 use serde_json::json;
 
-use super::RestSession;
+use super::{Endpoint, RestSession};
 use crate::Error;
 
-const MODULES: &str = "vcenter/cluster/modules";
+const MODULES: Endpoint = Endpoint::only_rest("vcenter/cluster/modules");
+const MEMBERS: Endpoint = Endpoint::only_rest("vcenter/cluster/modules/vm/*/members");
 
 #[derive(Debug, Clone, Deserialize)]
 pub struct Module {
@@ -19,7 +21,7 @@ pub struct Module {
 impl RestSession {
     /// Returns the new module's id.
     pub async fn create_module(&self, cluster: &str) -> Result<String, Error> {
-        let request = self.post(MODULES, &[], None, json!({"spec": {"cluster": cluster}}));
+        let request = self.post(MODULES, None, None, json!({"spec": {"cluster": cluster}}));
         self.call("Modules.create", request).await
     }
 
@@ -28,12 +30,17 @@ impl RestSession {
         struct List {
             summaries: Option<Vec<Module>>,
         }
-        let list: List = self.call("Modules.list", self.get(MODULES, &[])).await?;
+        let list: List = self.call("Modules.list", self.get(MODULES, None)).await?;
         Ok(list.summaries.unwrap_or_default())
     }
 
     pub async fn delete_module(&self, id: &str) -> Result<(), Error> {
-        self.delete("Modules.delete", MODULES, &[id]).await
+        self.call::<IgnoredAny>(
+            "Modules.delete",
+            self.prepare(Method::DELETE, MODULES, Some(id), None),
+        )
+        .await
+        .map(drop)
     }
 
     /// The ids of its VMs.
@@ -42,7 +49,7 @@ impl RestSession {
         struct Members {
             vms: Option<Vec<String>>,
         }
-        let request = self.get(MODULES, &["vm", id, "members"]);
+        let request = self.get(MEMBERS, Some(id));
         Ok(self.call::<Members>("Modules.list_members", request).await?.vms.unwrap_or_default())
     }
 
@@ -53,7 +60,7 @@ impl RestSession {
             success: bool,
         }
         let body = json!({"vms": [vm]});
-        let request = self.post(MODULES, &["vm", id, "members"], Some("action=add"), body);
+        let request = self.post(MEMBERS, Some(id), Some("add"), body);
         Ok(self.call::<Outcome>("Modules.add_members", request).await?.success)
     }
 }

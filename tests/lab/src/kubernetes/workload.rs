@@ -17,6 +17,7 @@ pub struct Workload {
     /// The control plane endpoint, by which the management cluster reaches it.
     pub network: ApiProxy,
     api_server: ApiServer,
+    for_guests: Value,
 }
 
 impl Workload {
@@ -58,7 +59,12 @@ impl Workload {
             kube.create(&crate::manifest::cluster_secret(name, purpose, data)).await?;
         }
         let kubeconfig = write(directory, &format!("{name}.kubeconfig"), pki.kubeconfig(&direct))?;
-        Ok(Self { kube: api_server.kube.clone(), kubeconfig, network, api_server })
+        Ok(Self { kube: api_server.kube.clone(), kubeconfig, network, api_server, for_guests })
+    }
+
+    /// Lets the guests of another vCenter join too.
+    pub async fn admit(&self, vcenter: &VCenter) -> Result<()> {
+        vcenter.add_cluster(&self.for_guests).await
     }
 
     /// Defines kinds here, so that this API server can stand for another management cluster.

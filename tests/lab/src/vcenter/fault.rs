@@ -48,6 +48,10 @@ pub enum FaultKind {
     EndlessPages,
     /// The call gets 60 MiB of a reply that never ends
     StallReply,
+    /// The call's path is not served, as if a new vCenter had dropped it
+    PathGone,
+    /// A power-on halts until its question is answered
+    Question,
 }
 
 /// Where a VM can be hidden.

@@ -12,6 +12,10 @@ pub struct Behaviour {
     pub address: Option<String>,
     /// VMware Tools report nothing and take no orders. The Node carries on.
     pub tools_silent: bool,
+    /// Its pods' interfaces push its NICs out of those that VMware Tools list.
+    pub crowded: bool,
+    /// It reports this address before its own.
+    pub floating_address: Option<String>,
     pub cpu_pegged: bool,
     /// It accepts `ShutdownGuest`, and keeps running.
     pub ignore_shutdown: bool,

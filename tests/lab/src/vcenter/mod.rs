@@ -2,6 +2,8 @@
 
 mod fault;
 mod guest;
+mod library;
+mod role;
 mod scale;
 
 use std::{
@@ -16,6 +18,7 @@ use serde_json::{Value, json};
 pub use self::{
     fault::{Fault, FaultId, FaultKind, Place},
     guest::{Behaviour, Guest},
+    role::Role,
 };
 use crate::{
     eventually,
@@ -33,6 +36,9 @@ pub const NETWORK: &str = "VM Network";
 pub const RESOURCE_POOL: &str = "/DC0/host/DC0_C0/Resources";
 /// Has one NIC, one disk of 20 GiB, and the snapshot `base`.
 pub const TEMPLATE: &str = "node-template";
+
+/// An orphaned VM in [`FOLDER`] of a strict vCenter.
+pub const ORPHAN: &str = "left-in-2019";
 
 pub struct User {
     pub name: &'static str,
@@ -87,6 +93,14 @@ pub struct Request {
     pub arguments: Value,
 }
 
+/// A locator, and the object that govmomi's Finder gives for it in [`DATACENTER`].
+#[derive(Debug, Deserialize)]
+pub struct FinderCase {
+    pub kind: String,
+    pub locator: String,
+    pub reference: String,
+}
+
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
 struct About {
@@ -109,8 +123,16 @@ pub struct VCenter {
 }
 
 impl VCenter {
-    /// Starts a vCenter with its files in `directory`, passing on arguments such as `--api-version`.
+    /// Starts a strict vCenter, in which the product has the documented role in one datacenter. It has
+    /// its files in `directory`, and takes arguments such as `--api-version`.
     pub async fn start(directory: &Path, arguments: &[&str]) -> Result<Self> {
+        let vcenter = Self::start_lenient(directory, &[arguments, &["--strict"]].concat()).await?;
+        vcenter.grant(&Role::default()).await?;
+        Ok(vcenter)
+    }
+
+    /// Starts one whose tasks take no time, and which allows everything.
+    pub async fn start_lenient(directory: &Path, arguments: &[&str]) -> Result<Self> {
         let ports = [Port::claim()?, Port::claim()?, Port::claim()?];
         let [proxy, direct, control] = &ports;
         let files = fresh_directory(directory.join(format!("datastore-{}", proxy.number)))?;
@@ -162,7 +184,7 @@ impl VCenter {
         self.govc(&line.split(' ').collect::<Vec<_>>()).await.map(drop)
     }
 
-    /// Every VM but the templates, by name.
+    /// Every VM but the templates and the orphan, by name.
     pub async fn vms(&self) -> Result<Vec<Vm>> {
         self.control.get("/vms").await
     }
@@ -207,6 +229,21 @@ impl VCenter {
     ) -> Result<()> {
         (more["name"], more["host"], more["freeGiB"]) = (name.into(), host.into(), free_gib.into());
         self.control.post("/datastores", &more).await
+    }
+
+    /// Adds awkward objects to the inventory, and tries so many locators on it.
+    pub async fn finder_cases(&self, seed: u64, tries: u32) -> Result<Vec<FinderCase>> {
+        self.control.post("/locators", &json!({"Seed": seed, "Tries": tries})).await
+    }
+
+    /// Takes a VM's first disk out of its directory, as Storage DRS can, and returns the new file.
+    pub async fn move_first_disk(&self, reference: &str) -> Result<String> {
+        self.control.post("/disk-moves", &reference).await
+    }
+
+    /// How many replies were `compressed`, and how many `policySessions` were opened.
+    pub async fn traffic(&self) -> Result<BTreeMap<String, u64>> {
+        self.control.get("/traffic").await
     }
 
     /// Empties the list of recent tasks, as time would.

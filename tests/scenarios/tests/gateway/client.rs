@@ -233,8 +233,13 @@ pub fn clone_of(name: &str) -> CloneVirtualMachineRequest {
     }
 }
 
+/// It gives a name, which tells the VM from the lab's orphan.
 pub fn about(identity: &VmIdentity) -> LookupVirtualMachineRequest {
-    LookupVirtualMachineRequest { identity: Some(identity.clone()), ..Default::default() }
+    LookupVirtualMachineRequest {
+        identity: Some(identity.clone()),
+        display_name: "web-1".into(),
+        ..Default::default()
+    }
 }
 
 pub fn to_be(request: &CloneVirtualMachineRequest) -> VmIdentity {

@@ -64,7 +64,7 @@ pub async fn every_form_of_locator_gives_the_same_plan(env: &GatewayEnv) -> Resu
         ],
         &[vcenter::RESOURCE_POOL, "*/Resources", "DC0_C0/Resources", "Resources", &pool],
         &["LocalDS_0", "/DC0/datastore/LocalDS_0", "*", &id(&plan.datastore)],
-        &["/DC0/network/VM Network", "VM*", "DC0_DVPG0"],
+        &["/DC0/network/VM Network", "VM*"],
     ];
     for ((field, edit), values) in FIELDS.into_iter().zip(spellings) {
         for value in values {

@@ -5,7 +5,7 @@ use std::fs;
 use anyhow::Result;
 use mooring_lab::{
     GatewayEnv, output, product,
-    vcenter::{self, Behaviour, CLUSTER_USER, Fault},
+    vcenter::{self, CLUSTER_USER, Fault},
 };
 use serde_json::{Value, json};
 use tokio::process::Command;
@@ -15,11 +15,11 @@ use crate::{
     programs::{Running, run},
 };
 
-async fn mooring(env: &GatewayEnv, command: &str) -> Result<(i32, String, String)> {
+pub async fn mooring(env: &GatewayEnv, command: &str) -> Result<(i32, String, String)> {
     run(env, "mooring", &command.split(' ').collect::<Vec<_>>()).await
 }
 
-async fn json_of(env: &GatewayEnv, command: &str) -> Result<Value> {
+pub async fn json_of(env: &GatewayEnv, command: &str) -> Result<Value> {
     let (_, printed, error) = mooring(env, &format!("{command} -o json")).await?;
     serde_json::from_str(&printed).map_err(|_| anyhow::anyhow!("{command}: {error}"))
 }
@@ -97,75 +97,6 @@ pub async fn watches_show_everyone_s_work_across_a_restart(env: &GatewayEnv) -> 
     env.gateway.start().await?;
     vms.prints(&["removed", "web-1"]).await?;
     tasks.prints(&["destroy", "succeeded", "admin"]).await.map(drop)
-}
-
-/// The exit status, and each line that is not `ok` as "result check: detail".
-async fn check(env: &GatewayEnv, flags: &str) -> Result<(i32, Vec<String>)> {
-    let (status, printed, error) = mooring(env, &format!("check -o json {flags}")).await?;
-    let lines: Vec<Value> = serde_json::from_str(&printed).map_err(|_| anyhow::anyhow!(error))?;
-    let text = |line: &Value, key: &str| line[key].as_str().unwrap_or_default().to_owned();
-    let notable = lines.iter().filter(|line| line["result"] != "ok");
-    let brief = notable.map(|line| {
-        format!("{} {}: {}", text(line, "result"), text(line, "check"), text(line, "detail"))
-    });
-    Ok((status, brief.collect()))
-}
-
-const PLACE: &str =
-    "--template node-template --folder kubernetes --pool */Resources --datastore LocalDS_0";
-
-pub async fn check_lists_all_that_is_missing(env: &GatewayEnv) -> Result<()> {
-    assert_eq!(check(env, PLACE).await?, (0, vec![]));
-    for privilege in ["VirtualMachine.Inventory.Delete", "VirtualMachine.Config.AddNewDisk"] {
-        env.vcenter.inject(Fault::no_permission(privilege).on("Destroy_Task")).await?;
-    }
-    let (status, lines) = check(
-        env,
-        "--template node-template --folder kubernetes --pool gold --datastore ssd --scratch-vm",
-    )
-    .await?;
-    let expected = [
-        "failed resource pool: resource_pool \"gold\" matches no",
-        "failed datastore: datastore \"ssd\" matches no",
-        "failed privilege: VirtualMachine.Inventory.Delete is missing on /DC0/vm/kubernetes",
-        "warning privilege: VirtualMachine.Config.AddNewDisk is missing",
-        "skipped scratch VM",
-    ];
-    let is_as_expected =
-        lines.len() == 5 && lines.iter().zip(expected).all(|(line, start)| line.starts_with(start));
-    assert!(status == 3 && is_as_expected, "{lines:#?}");
-    assert!(env.vcenter.changes().await?.is_empty());
-
-    for (key, value, start) in
-        [("password", json!("wrong"), "failed login"), ("thumbprints", json!([]), "failed trust")]
-    {
-        let mut connection = env.connection();
-        connection[key] = value;
-        env.configure_gateway(&json!({"connections": [connection]})).await?;
-        let (status, lines) = check(env, PLACE).await?;
-        assert!(status == 3 && lines.len() == 1 && lines[0].starts_with(start), "{lines:?}");
-    }
-    Ok(())
-}
-
-pub async fn check_takes_a_scratch_vm_through_its_life_and_leaves_none(
-    env: &GatewayEnv,
-) -> Result<()> {
-    assert_eq!(check(env, &format!("{PLACE} --scratch-vm")).await?, (0, vec![]));
-    let changes: Vec<_> =
-        env.vcenter.changes().await?.into_iter().map(|(method, _)| method).collect();
-    assert_eq!(
-        changes,
-        ["CloneVM_Task", "ReconfigVM_Task", "PowerOnVM_Task", "ShutdownGuest", "Destroy_Task"]
-    );
-
-    env.vcenter
-        .guests_behave("*", Behaviour { tools_silent: true, ..Behaviour::default() })
-        .await?;
-    let (status, lines) = check(env, &format!("{PLACE} --scratch-vm --guest-timeout 1s")).await?;
-    assert!(status == 3 && lines.len() == 1 && lines[0].starts_with("failed guest"), "{lines:?}");
-    assert!(env.vcenter.vm_names().await?.is_empty());
-    Ok(())
 }
 
 pub async fn one_command_starts_a_gateway_from_govc_s_variables(env: &GatewayEnv) -> Result<()> {

@@ -33,7 +33,11 @@ pub async fn a_foreign_disk_is_detached_and_its_file_survives(env: &GatewayEnv) 
     assert!(govc(env, "datastore.ls volumes").await?.contains("data.vmdk"));
 
     let mut requests = env.vcenter.requests("").await?;
-    requests.retain(|request| request.method != "WaitForUpdatesEx");
+    // Tasks are followed beside the work, at no fixed point of it.
+    requests.retain(|request| {
+        !["WaitForUpdatesEx", "ModifyListView"].contains(&&*request.method)
+            && !request.body.contains("recentTask")
+    });
     let steps: Vec<_> = requests.iter().map(|request| request.method.as_str()).collect();
     let read = "RetrievePropertiesEx";
     assert!(
@@ -86,7 +90,12 @@ pub async fn nothing_is_destroyed_while_a_volume_cannot_be_detached(
 pub async fn templates_and_running_vms_are_not_destroyed(env: &GatewayEnv) -> Result<()> {
     let client = Client::of(env);
     let listed = client.vms().list_virtual_machines(ListVirtualMachinesRequest::default()).await?;
-    let template = listed.into_inner().virtual_machines.pop().context("no template")?;
+    let template = listed
+        .into_inner()
+        .virtual_machines
+        .into_iter()
+        .find(|vm| vm.template)
+        .context("no template")?;
     let template = VmIdentity { reference: template.reference, ..Default::default() };
     refused(client.destroy(&template).await, ErrorReason::VmProtected);
 

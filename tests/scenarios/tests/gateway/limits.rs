@@ -165,7 +165,7 @@ pub async fn input_past_a_stated_limit_is_refused(env: &GatewayEnv) -> Result<()
         (|r| r.template = "*a".repeat(500_000), "at most 2048 bytes"),
         (|r| r.display_name = "仮".repeat(500_000), "longer than 80 characters"),
         (|r| r.instance_uuid = "\u{1b}".repeat(500_000), "not a UUID"),
-        (|r| r.nics = vec![r.nics[0].clone(); 257], "more than 256"),
+        (|r| r.nics = vec![r.nics[0].clone(); 11], "at most 10"),
     ];
     for (spoil, expected) in cases {
         let mut request = clone_of("web-1");

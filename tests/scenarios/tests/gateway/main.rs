@@ -1,5 +1,6 @@
 //! vcenter-gateway and `mooring` against the simulated vCenter, with no Kubernetes.
 
+mod check;
 mod client;
 mod clones;
 mod commands;
@@ -7,8 +8,10 @@ mod connections;
 mod destroys;
 mod hostile;
 mod languages;
+mod libraries;
 mod life_cycle;
 mod limits;
+mod locators;
 mod lookups;
 mod modules;
 mod operations;
@@ -17,6 +20,7 @@ mod plain_text;
 mod power;
 mod prerequisites;
 mod programs;
+mod real_vcenter;
 mod replicas;
 mod security;
 mod storage;
@@ -30,6 +34,25 @@ fn main() -> anyhow::Result<std::process::ExitCode> {
         hostile::a_vcenter_that_asks_for_a_pause_gets_it,
         hostile::a_fault_is_masked_and_clipped,
         hostile::a_name_cannot_steer_a_terminal,
+        libraries::a_vm_template_item_is_cloned_with_no_import,
+        libraries::a_burst_through_two_replicas_imports_each_version_once,
+        libraries::a_subscribed_item_is_fetched_first,
+        libraries::an_import_outlives_its_gateway_at_every_step,
+        libraries::a_copy_that_broke_off_is_never_cloned,
+        libraries::mooring_lists_imports_and_removes_only_those,
+        libraries::a_vcenter_that_has_only_the_older_api_imports_too,
+        locators::whatever_the_finder_resolves_leads_to_the_same_object,
+        locators::the_forms_that_installers_write_are_found,
+        real_vcenter::a_policy_with_data_services_is_applied_after_the_clone,
+        real_vcenter::an_orphaned_vm_is_a_doubt_only_if_it_could_be_the_one,
+        real_vcenter::a_question_is_shown_and_a_destroy_cancels_it,
+        real_vcenter::tasks_are_followed_with_no_notice_of_the_recent_ones,
+        real_vcenter::a_path_that_is_gone_is_not_an_object_that_is_gone,
+        check::check_lists_all_that_is_missing,
+        check::check_asks_of_a_role_only_what_is_needed,
+        check::the_printed_command_creates_the_role,
+        check::check_takes_a_scratch_vm_through_its_life_and_leaves_none,
+        check::a_scratch_vm_tries_a_library_and_a_policy_if_asked,
         life_cycle::each_step_shows_as_soon_as_it_has_succeeded,
         life_cycle::new_metadata_shows_even_if_the_watch_does_not_report_it,
         life_cycle::what_is_done_already_is_not_done_again,
@@ -126,8 +149,6 @@ fn main() -> anyhow::Result<std::process::ExitCode> {
         replicas::killing_the_one_in_use_amid_fifty_clones_yields_fifty_vms,
         commands::a_vm_is_cloned_powered_and_destroyed,
         commands::watches_show_everyone_s_work_across_a_restart,
-        commands::check_lists_all_that_is_missing,
-        commands::check_takes_a_scratch_vm_through_its_life_and_leaves_none,
         commands::one_command_starts_a_gateway_from_govc_s_variables,
         commands::bash_completes_a_command,
         languages::python_looks_up_watches_and_clones,

@@ -9,7 +9,7 @@ use mooring_proto::v1::*;
 
 use crate::client::{Client, Reply, clone_of, count, govc, no_rest_login, refused};
 
-const LOGIN: &str = "POST /rest/com/vmware/cis/session";
+const LOGIN: &str = "POST /api/session";
 
 async fn create(client: &Client, request_id: &str, pool: &str) -> Reply<ClusterModule> {
     let (request_id, resource_pool) = (request_id.to_owned(), pool.to_owned());
@@ -75,7 +75,7 @@ pub async fn a_rest_login_is_always_ended_and_never_locks_the_account(
     }
     env.vcenter.clear(held).await?;
     eventually("the login of a caller that has left to be ended", async || {
-        ensure!(count(env, "DELETE /rest/com/vmware/cis/session").await? == 1);
+        ensure!(count(env, "DELETE /api/session").await? == 1);
         Ok(())
     })
     .await?;

@@ -25,6 +25,7 @@ fn zone() -> CheckPlacementRequest {
         region: tag("region", "north", Bearer::Datacenter),
         zone: tag("zone", "a", Bearer::HostGroup),
         compute_cluster: "DC0_C0".into(),
+        storage_policy: String::new(),
         datastore: vcenter::DATASTORE.into(),
         networks: vec![vcenter::NETWORK.into()],
         host_group: "rack".into(),
@@ -95,7 +96,7 @@ pub async fn a_check_names_the_first_thing_that_is_wrong(env: &GatewayEnv) -> Re
     finds(&client, elsewhere, Check::PoolOwner, "belongs to \"other\"").await?;
 
     // Trouble says nothing about a zone.
-    let tags = "POST /rest/com/vmware/cis/tagging/*";
+    let tags = "POST /api/cis/tagging/*";
     env.vcenter.inject(Fault::new(FaultKind::Unavailable).on(tags)).await?;
     refused(client.placement().check_placement(zone()).await, ErrorReason::VcenterUnreachable);
     no_rest_login(env).await

@@ -13,7 +13,7 @@ use mooring_proto::v1::{
 
 use crate::client::{Client, Reply, asked, count, govc, no_rest_login, refused};
 
-const TAGGING: &str = "POST /rest/com/vmware/cis/tagging/tag-association";
+const TAGGING: &str = "POST /api/cis/tagging/tag-association attach-multiple-tags-to-object";
 
 async fn start(client: &Client, vm: &VmIdentity, wanted: &Prerequisites) -> Reply<Operation> {
     let (identity, prerequisites) = (Some(vm.clone()), Some(wanted.clone()));

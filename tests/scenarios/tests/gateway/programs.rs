@@ -119,7 +119,7 @@ pub async fn a_clone_shows_in_metrics_and_in_one_trace(env: &GatewayEnv) -> Resu
         r#"gateway_operations_in_flight{state="running"} 0"#,
         r#"gateway_vcenter_sessions{connection="connections/lab"} 1"#,
         r#"gateway_inventory_current{connection="connections/lab"} 1"#,
-        r#"gateway_inventory_vms{connection="connections/lab"} 2"#,
+        r#"gateway_inventory_vms{connection="connections/lab"} 3"#,
     ] {
         assert!(metrics.lines().any(|own| own == line), "no {line} in {metrics}");
     }
@@ -144,9 +144,13 @@ pub async fn mooring_lists_vms(env: &GatewayEnv) -> Result<()> {
     let table = env.mooring(&["vm", "list"]).await?;
     let rows: Vec<Vec<_>> = table.lines().map(|line| line.split_whitespace().collect()).collect();
     let address = env.vcenter.vm("web-1").await?.address;
-    assert_eq!((rows[0][0], rows[1][0], rows[1][2]), ("NAME", "node-template", "template"));
     assert_eq!(
-        rows[2],
+        (rows[0][0], rows[1][0], rows[1][2]),
+        ("NAME", mooring_lab::vcenter::ORPHAN, "orphaned")
+    );
+    assert_eq!((rows[2][0], rows[2][2]), ("node-template", "template"));
+    assert_eq!(
+        rows[3],
         ["web-1", &id.reference, "on", &address, &id.bios_uuid, "/DC0/vm/kubernetes", "scenarios"]
     );
 
@@ -160,7 +164,8 @@ pub async fn mooring_finds_a_vm_and_its_status_tells_the_answer(env: &GatewayEnv
     let client = Client::of(env);
     let id = client.create("web-1").await?;
     let find = async |id: &str| {
-        let (status, output, _) = run(env, "mooring", &["vm", "find", id, "-o", "json"]).await?;
+        let (status, output, _) =
+            run(env, "mooring", &["vm", "find", id, "--name", "web-1", "-o", "json"]).await?;
         anyhow::Ok((status, serde_json::from_str::<Value>(&output)?))
     };
     for spelling in
@@ -171,6 +176,9 @@ pub async fn mooring_finds_a_vm_and_its_status_tells_the_answer(env: &GatewayEnv
     }
     let missing = json!({"answer": "absent", "evidence": "missing", "doubts": []});
     assert_eq!(find(&Uuid::new_v4().to_string()).await?, (3, missing));
+    let (status, output, _) =
+        run(env, "mooring", &["vm", "find", &Uuid::new_v4().to_string()]).await?;
+    assert!(status == 4 && output.contains(mooring_lab::vcenter::ORPHAN), "{output}");
 
     client.succeeds(client.destroy(&id).await).await?;
     let (status, output, _) = run(env, "mooring", &["vm", "find", &id.instance_uuid]).await?;

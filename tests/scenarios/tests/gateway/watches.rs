@@ -62,7 +62,10 @@ pub async fn a_snapshot_is_followed_by_changes(env: &GatewayEnv) -> Result<()> {
     let client = Client::of(env);
     let mut watch = Watch::open(&client, "", false).await?;
     let opening = watch.until("end").await?;
-    assert_eq!(opening[opening.len() - 4..], ["Ready", "start", "node-template Off", "end"]);
+    assert_eq!(
+        opening[opening.len() - 5..],
+        ["Ready", "start", "node-template Off", "left-in-2019 Off", "end"]
+    );
 
     client.create("web-1").await?;
     let cloning = watch.until("Clone Succeeded").await?;

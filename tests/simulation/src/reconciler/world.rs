@@ -8,7 +8,7 @@ use std::{any::Any, future::poll_fn, sync::Arc, task::Poll};
 use cluster_api_reconciler::{
     runtime::world::{
         Access, AnnotationChanges, ApiError, ConnectionOverride, Disposable, Enrolment, Event,
-        Harmless, Login, Management, Placements, Process, VCenters, Workloads,
+        Harmless, Logins, Management, Placements, Process, VCenters, Workloads,
     },
     state::{Controller, Key, Object, WorkloadView},
 };
@@ -25,7 +25,7 @@ use mooring_api::{external::capi::KubeadmControlPlane, v1beta2::VSphereCluster};
 use mooring_proto::v1::{
     CheckPlacementRequest, CheckPlacementResponse, ClusterModule, CreateClusterModuleRequest,
     DiagnoseVirtualMachineRequest, DiagnoseVirtualMachineResponse, ErrorReason,
-    GetVirtualMachineRequest, ListClusterModulesRequest, ListVirtualMachinesRequest,
+    GetVirtualMachineRequest, ListClusterModuleMembersRequest, ListVirtualMachinesRequest,
     ListVirtualMachinesResponse, LookupVirtualMachineRequest, LookupVirtualMachineResponse,
     Operation, Problem, VirtualMachine,
 };
@@ -285,7 +285,7 @@ impl Management for Simulated {
 }
 
 impl VCenters for Simulated {
-    fn attach(&self, cluster: &Key, _: Login) {
+    fn attach(&self, cluster: &Key, _: Logins) {
         let (model, key) = (&mut *self.0.lock(), cluster.clone());
         if model.process.attached.insert(key.clone()) {
             model.events.stimulate(1, Stimulus::AccessChanged(key));
@@ -335,7 +335,7 @@ impl VCenters for Simulated {
             let id = model.resolve(request.identity)?;
             let frozen = model.vcenter[id].guest == Guest::Frozen;
             let cpu_percent = Some(if frozen { 100 } else { 5 });
-            Ok(DiagnoseVirtualMachineResponse { cpu_percent, alarms: vec![] })
+            Ok(DiagnoseVirtualMachineResponse { cpu_percent, ..Default::default() })
         });
         diagnosis.await
     }
@@ -374,10 +374,10 @@ impl Placements for Simulated {
         panic!("{request:?}")
     }
 
-    async fn list_modules(
+    async fn module_members(
         &self,
-        request: ListClusterModulesRequest,
-    ) -> Result<Vec<ClusterModule>, Problem> {
+        request: ListClusterModuleMembersRequest,
+    ) -> Result<Vec<String>, Problem> {
         panic!("{request:?}")
     }
 }

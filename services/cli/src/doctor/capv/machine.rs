@@ -2,7 +2,7 @@
 
 use cluster_api_reconciler::rules::{
     adoption::Adopter,
-    disks::own_disks,
+    disks::accounted_for,
     guest_network::{Offline, offline},
     replacement::{Objection, objection},
 };
@@ -213,7 +213,7 @@ impl MachineCheck<'_> {
             (found.disks.iter().filter(|disk| !disk.foreign).count(), vm.spec.vm.disk_count());
         let what =
             format!("Its VM has {has} disks, and the spec of {} lists {listed}", vm.name_any());
-        let own = own_disks(&[], &vm.spec.vm, found);
+        let own = accounted_for(&vm.spec.vm, found);
         let keeps_some = found.disks.iter().any(|disk| !disk.foreign && !own.contains(&disk.key));
         keeps_some.then(|| {
             self.note(Reason::UnlistedDisks, what).after_switch(

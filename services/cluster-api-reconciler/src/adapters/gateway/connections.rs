@@ -30,7 +30,7 @@ use super::{
 };
 use crate::{
     adapters::{Live, Signal},
-    runtime::world::{Access, ConnectionOverride, Harmless, Login, VCenters},
+    runtime::world::{Access, ConnectionOverride, Harmless, Logins, VCenters},
     state::Key,
 };
 
@@ -120,21 +120,32 @@ impl Connections {
 }
 
 impl VCenters for Live {
-    fn attach(&self, cluster: &Key, login: Login) {
+    fn attach(&self, cluster: &Key, logins: Logins) {
         let gateway = &self.vcenters;
         let mut attached = gateway.attached.lock();
         let old = attached.remove(cluster);
-        let is_news = old.as_ref().is_none_or(|old| old.login != login);
-        let (watch, mut connections) =
+        let is_news = old.as_ref().is_none_or(|old| old.logins != logins);
+        let (mut credentials, mut connections) =
             old.map(|old| (old.credentials, old.connections)).unwrap_or_default();
-        let credentials = login.source.as_ref().ok().map(|source| {
-            watch.filter(|watch| watch.source == *source).unwrap_or_else(|| {
+        let all = || [&logins.own].into_iter().chain(logins.others.values());
+        credentials.retain(|watch| all().any(|login| login.source.as_ref() == Ok(&watch.source)));
+        for login in all() {
+            if let Ok(source) = &login.source
+                && credentials.iter().all(|watch| watch.source != *source)
+            {
                 let (client, signals) = (gateway.client.clone(), gateway.signals.clone());
-                let file = &gateway.credentials_file;
-                CredentialWatch::start(client, file, cluster.clone(), source.clone(), signals)
-            })
-        });
-        let cluster_login = ClusterLogin { login, credentials, connections: BTreeMap::new() };
+                let (file, zone) = (&gateway.credentials_file, login.zone.as_deref());
+                credentials.push(CredentialWatch::start(
+                    client,
+                    file,
+                    cluster.clone(),
+                    source.clone(),
+                    zone,
+                    signals,
+                ));
+            }
+        }
+        let cluster_login = ClusterLogin { logins, credentials, connections: BTreeMap::new() };
         connections.retain(|overrides, connection| {
             cluster_login.settings(overrides).is_ok_and(|now| now == connection.settings)
         });
@@ -154,7 +165,9 @@ impl VCenters for Live {
     }
 
     fn credentials_secret(&self, cluster: &Key) -> Option<Arc<Secret>> {
-        self.vcenters.attached.lock().get(cluster)?.credentials.as_ref()?.secret()
+        let attached = self.vcenters.attached.lock();
+        let cluster_login = attached.get(cluster)?;
+        cluster_login.credentials_of(&cluster_login.logins.own)?.secret()
     }
 
     fn access(&self, cluster: &Key, overrides: &ConnectionOverride) -> Access {
@@ -167,7 +180,7 @@ impl VCenters for Live {
         cluster_login.connections.insert(cluster_login.needed(overrides), connection.clone());
         match connection.access() {
             Access::Failing(problem) => {
-                Access::Failing(cluster_login.in_spec_terms(cluster, problem))
+                Access::Failing(cluster_login.in_spec_terms(cluster, overrides, problem))
             }
             access => access,
         }

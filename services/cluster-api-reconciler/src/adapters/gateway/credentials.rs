@@ -48,6 +48,7 @@ impl CredentialWatch {
         default_file: &Path,
         cluster: Key,
         source: CredentialSource,
+        zone: Option<&str>,
         signals: mpsc::Sender<Signal>,
     ) -> Self {
         let contents = Arc::new(Mutex::new(Contents::Loading));
@@ -57,7 +58,10 @@ impl CredentialWatch {
                 let is_beside = key.namespace == slot.cluster.namespace;
                 let name = if is_beside { key.name.to_string() } else { key.to_string() };
                 let task = tokio::spawn(follow_secret(client, key.clone(), slot));
-                (format!("Secret {name} of spec.identityRef"), task)
+                let named_by = zone.map_or("spec.identityRef".to_owned(), |zone| {
+                    format!("the identity of the zone {zone}")
+                });
+                (format!("Secret {name} of {named_by}"), task)
             }
             CredentialSource::Default => (
                 format!(

@@ -2,7 +2,8 @@
 
 use mooring_proto::v1::{
     CheckPlacementRequest, CheckPlacementResponse, ClusterModule, CreateClusterModuleRequest,
-    ListClusterModulesRequest, Problem, cluster_module_service_client::ClusterModuleServiceClient,
+    ListClusterModuleMembersRequest, Problem,
+    cluster_module_service_client::ClusterModuleServiceClient,
     placement_service_client::PlacementServiceClient,
 };
 
@@ -48,10 +49,10 @@ impl Placements for Live {
         Ok(self.modules().create_cluster_module(request).await?.into_inner())
     }
 
-    async fn list_modules(
+    async fn module_members(
         &self,
-        request: ListClusterModulesRequest,
-    ) -> Result<Vec<ClusterModule>, Problem> {
-        Ok(self.modules().list_cluster_modules(request).await?.into_inner().cluster_modules)
+        request: ListClusterModuleMembersRequest,
+    ) -> Result<Vec<String>, Problem> {
+        Ok(self.modules().list_cluster_module_members(request).await?.into_inner().references)
     }
 }

@@ -11,6 +11,7 @@ use mooring_api::{
     v1beta2::{ConditionStatus, FailureDomain, VSphereCluster, VSphereDeploymentZone},
 };
 
+use super::Observation;
 use crate::rules::zones::Zones;
 
 /// What the contract's list holds.
@@ -23,9 +24,12 @@ pub struct Offer {
 }
 
 /// Sets `FailureDomainsReady`, and returns what to offer.
-pub fn describe(conditions: &mut Editor, cluster: &VSphereCluster, selected: &Zones) -> Offer {
+pub fn describe(conditions: &mut Editor, seen: &Observation) -> Offer {
+    let (cluster, selected) = (&*seen.vsphere_cluster, &seen.zones);
     let mut zones = selected.clone().unwrap_or_default();
-    zones.retain(|zone| zone.is_on_server_of(cluster) && !capi::is_deleting(&**zone));
+    zones.retain(|zone| {
+        !seen.refused_zones.contains_key(&zone.name_any()) && !capi::is_deleting(&**zone)
+    });
     let readiness = |zone: &VSphereDeploymentZone| zone.status.as_ref()?.ready;
     let names = |ready| {
         let these = zones.iter().filter(|zone| readiness(zone) == ready);
@@ -43,8 +47,12 @@ pub fn describe(conditions: &mut Editor, cluster: &VSphereCluster, selected: &Zo
     } else if !failed.is_empty() {
         let what = format!("These zones are left out, and their conditions say why: {failed}");
         Some((Reason::NotReady, Wait::on(what)))
+    } else if let Some((name, why)) =
+        seen.refused_zones.first_key_value().filter(|_| !selects_all(cluster))
+    {
+        Some((Reason::NotReady, Wait::on(format!("The zone {name} is left out, since it {why}"))))
     } else if zones.is_empty() {
-        let what = "spec.failureDomainSelector selects no zone with this cluster's server";
+        let what = "spec.failureDomainSelector selects no zone that this cluster can use";
         Some((Reason::NotReady, Wait::on(what)))
     } else if zones.len() > MOST_OFFERED {
         Some((
@@ -72,10 +80,13 @@ pub fn describe(conditions: &mut Editor, cluster: &VSphereCluster, selected: &Zo
     }
 }
 
-/// A class may select every zone in case there are some.
+/// A class may select every zone in case there are some, and so those of other people too.
+fn selects_all(cluster: &VSphereCluster) -> bool {
+    let selector = cluster.spec.failure_domain_selector.clone();
+    selector.is_some_and(|selector| Selector::try_from(selector).is_ok_and(|it| it.selects_all()))
+}
+
 fn wants_zones(cluster: &VSphereCluster, selected: &Zones) -> bool {
-    cluster.spec.failure_domain_selector.as_ref().is_some_and(|selector| {
-        let selects_all = Selector::try_from(selector.clone()).is_ok_and(|it| it.selects_all());
-        !selects_all || selected.as_ref().is_ok_and(|zones| !zones.is_empty())
-    })
+    cluster.spec.failure_domain_selector.is_some()
+        && (!selects_all(cluster) || selected.as_ref().is_ok_and(|zones| !zones.is_empty()))
 }

@@ -20,7 +20,7 @@ use crate::{
     rules::vcenter_access,
     runtime::{
         context::Context,
-        world::{Access, ConnectionOverride, Login, World},
+        world::{Access, ConnectionOverride, Logins, World},
     },
     state::{IndexKey, Key, Objects},
 };
@@ -38,8 +38,9 @@ pub enum FirstSight {
 pub fn observe(
     context: &Context<impl World>,
     cluster: &VSphereCluster,
-    login: &Login,
+    logins: &Logins,
 ) -> BTreeMap<String, FirstSight> {
+    let login = &logins.own;
     if context.settings.require_certificate_check
         || !Trust::of(cluster).names_nothing()
         || Policy::of(cluster).skip_certificate_check
@@ -62,8 +63,8 @@ pub fn observe(
     let with_access = servers.into_iter().filter_map(|server| {
         let mut overrides = ConnectionOverride::default();
         if !same_server(&server, &login.server) {
-            overrides.server =
-                Some(login.zone_servers.iter().find(|it| same_server(it, &server))?.clone());
+            logins.others.get(&server).filter(|other| other.zone.is_none())?;
+            overrides.server = Some(server.clone());
         }
         let sight = match context.world.access(&Key::of(cluster), &overrides) {
             Access::Ready(_) => FirstSight::Trusted,

@@ -13,20 +13,20 @@ use std::{collections::BTreeMap, sync::Arc};
 
 use first_certificates::FirstSight;
 use k8s_openapi::api::core::v1::Secret;
-use kube::core::FinalizerExt;
+use kube::{ResourceExt, core::FinalizerExt};
 use mooring_api::{
     external::capi::{self, Cluster},
     finalizers,
     status::reason::Reason,
-    v1beta2::VSphereCluster,
+    v1beta2::{VSphereCluster, VSphereDeploymentZone},
 };
 
 use crate::{
-    rules::{cluster_modules, secret_finalizer, vcenter_access, zones},
+    rules::{cluster_modules, other_vcenters, secret_finalizer, vcenter_access, zones},
     runtime::{
         context::Context,
         queue::ReconcileResult,
-        world::{Access, ApiError, ConnectionOverride, Event, Fallback, Login, World},
+        world::{Access, ApiError, ConnectionOverride, Event, Fallback, Logins, World},
     },
     state::{Controller, IndexKey, Key, Reachability},
 };
@@ -39,6 +39,8 @@ pub struct Observation {
     pub vsphere_cluster: Arc<VSphereCluster>,
     pub cluster: Option<Arc<Cluster>>,
     pub access: Access,
+    /// By server, for the other vCenters that it uses.
+    pub other_accesses: BTreeMap<String, Access>,
     pub secret: Option<Arc<Secret>>,
     /// Whether it has a VSphereVM, or a VSphereMachine that we hold.
     pub has_members: bool,
@@ -46,6 +48,8 @@ pub struct Observation {
     /// Unset while the cluster has no API to reach.
     pub workload: Option<Reachability>,
     pub zones: zones::Zones,
+    /// Why it has no login for some of them, by name.
+    pub refused_zones: BTreeMap<String, String>,
     /// Unset if it is not to have modules. Otherwise, what is wrong with them.
     pub modules: Option<Option<String>>,
     /// Whether any certificate is accepted from its vCenter.
@@ -60,9 +64,9 @@ pub(super) async fn reconcile(context: &Context<impl World>, key: &Key) -> Recon
         context.status_debounce.forget(Controller::Cluster, key);
         return Ok(None);
     };
-    let login = vcenter_access::login(&context.objects, &context.settings, &vsphere_cluster);
-    context.world.attach(key, login.clone());
-    let seen = observe(context, vsphere_cluster, &login);
+    let logins = vcenter_access::logins(&context.objects, &context.settings, &vsphere_cluster);
+    context.world.attach(key, logins.clone());
+    let seen = observe(context, vsphere_cluster, &logins);
     let decision = decide(&seen, context.now());
     let is_write = decision.action.is_some();
     let result = act(context, &seen, decision).await;
@@ -76,8 +80,9 @@ pub(super) async fn reconcile(context: &Context<impl World>, key: &Key) -> Recon
 fn observe(
     context: &Context<impl World>,
     vsphere_cluster: Arc<VSphereCluster>,
-    login: &Login,
+    logins: &Logins,
 ) -> Observation {
+    let login = &logins.own;
     let (objects, key) = (&context.objects, Key::of(&*vsphere_cluster));
     let cluster = objects.cluster_key_of(&vsphere_cluster);
     let index_key = cluster.clone().map(IndexKey::Cluster);
@@ -86,6 +91,10 @@ fn observe(
     let holds_a_machine = |index_key: IndexKey| {
         let machines = objects.vsphere_machines.find(&index_key);
         machines.iter().any(|machine| machine.has_finalizer(finalizers::MACHINE))
+    };
+    let zones = zones::selected(objects, &vsphere_cluster);
+    let refusal = |zone: &Arc<VSphereDeploymentZone>| {
+        Some((zone.name_any(), other_vcenters::refusal(objects, &vsphere_cluster, zone)?))
     };
     Observation {
         cluster: cluster.as_ref().and_then(|key| objects.clusters.get(key)),
@@ -98,11 +107,13 @@ fn observe(
             .filter(|key| objects.clusters.get(key).is_some_and(|it| !capi::is_deleting(&*it)))
             .and_then(|key| context.world.workload(&key))
             .map(|view| view.reachability.clone()),
-        zones: zones::selected(objects, &vsphere_cluster),
+        other_accesses: vcenter_access::other_accesses(context, &vsphere_cluster),
+        refused_zones: zones.iter().flatten().filter_map(refusal).collect(),
+        zones,
         modules: cluster_modules::is_wanted(&context.settings, &vsphere_cluster)
             .then(|| context.module_health.trouble(&key)),
         unverified: login.trust.names_nothing() && login.fallback == Fallback::Skip,
-        unpinned: first_certificates::observe(context, &vsphere_cluster, login),
+        unpinned: first_certificates::observe(context, &vsphere_cluster, logins),
         vsphere_cluster,
     }
 }

@@ -14,6 +14,7 @@ use mooring_api::{
     stored::{annotations, policy::Policy},
     v1beta2::{ConditionStatus, Deprecated, Initialization, VSphereCluster},
 };
+use mooring_proto::v1::Problem;
 
 use super::{Observation, failure_domains};
 use crate::{
@@ -46,10 +47,10 @@ pub fn describe(
     }
 
     let access = pinned(seen.access.clone(), own);
-    describe_access(&mut conditions, &access);
+    describe_accesses(&mut conditions, &access, seen);
     describe_settings(&mut conditions, seen);
     describe_modules(&mut conditions, seen);
-    let offer = failure_domains::describe(&mut conditions, own, &seen.zones);
+    let offer = failure_domains::describe(&mut conditions, seen);
     describe_workload(&mut conditions, seen);
     let owned = capi::owner(own, "Cluster").is_some();
     let connected = matches!(access, Access::Ready(_));
@@ -58,7 +59,8 @@ pub fn describe(
         || (seen.has_vms && annotations::has(own, annotations::VCENTER))
         || (owned && connected && !offer.is_pending);
 
-    let mut wait = if access == Access::Pending {
+    let is_pending = |access: &Access| *access == Access::Pending;
+    let mut wait = if is_pending(&access) || seen.other_accesses.values().any(is_pending) {
         Some(Reason::WaitingForConnection)
     } else if connected && offer.is_pending {
         Some(Reason::WaitingForFailureDomainStatus)
@@ -92,6 +94,30 @@ pub fn describe(
     status.failure_domains = offer.failure_domains;
     Deprecated::refresh_plain(&mut status.deprecated, &status.conditions);
     (reported, wait.filter(|_| !was_paused).map(Debounced::Wait))
+}
+
+/// With several vCenters, the condition tells of each that is away, and names it.
+fn describe_accesses(conditions: &mut Editor, own: &Access, seen: &Observation) {
+    let all = || [(&seen.vsphere_cluster.spec.server, own)].into_iter().chain(&seen.other_accesses);
+    let failures: Vec<_> = all()
+        .filter_map(|(server, access)| match access {
+            Access::Failing(problem) => Some((server, problem)),
+            _ => None,
+        })
+        .collect();
+    let worst = match failures.first() {
+        _ if seen.other_accesses.is_empty() => own.clone(),
+        Some(&(_, first)) => {
+            let told: Vec<_> = failures
+                .iter()
+                .map(|(server, problem)| format!("The vCenter {server} cannot be used: {problem}"))
+                .collect();
+            Access::Failing(Problem { message: told.join(". "), ..first.clone() })
+        }
+        None if all().any(|(_, access)| *access == Access::Pending) => Access::Pending,
+        None => own.clone(),
+    };
+    describe_access(conditions, &worst);
 }
 
 fn describe_access(conditions: &mut Editor, access: &Access) {
@@ -153,6 +179,7 @@ fn describe_settings(conditions: &mut Editor, seen: &Observation) {
     if skip_certificate_check && !seen.unverified {
         mistakes.push(format!("annotation {} has no effect, since the cluster names what to trust or the reconciler runs with --require-certificate-check", annotations::CERTIFICATE_CHECK));
     }
+    mistakes.extend(annotations::unknown(own, annotations::belongs_on_a_cluster));
     match mistakes.join("; ") {
         mistakes if mistakes.is_empty() => conditions.remove(conditions::SETTINGS_VALID),
         mistakes => conditions.set(

@@ -38,6 +38,8 @@ fn observed(access: Access, has_vms: bool) -> Observation {
         has_vms,
         workload: None,
         zones: Ok(vec![]),
+        other_accesses: Default::default(),
+        refused_zones: Default::default(),
         modules: None,
         unverified: false,
         unpinned: Default::default(),
@@ -167,8 +169,9 @@ fn the_first_machine_waits_for_an_unchecked_zone_but_not_for_a_failed_one() {
             zone("b", "vcenter.example", second),
             zone("elsewhere", "other.example", None),
         ]);
-        let domains = decide(&seen, now()).reported.status.unwrap().failure_domains;
-        (domains.len(), truths(&seen, FAILURE_DOMAINS_READY))
+        seen.refused_zones.insert("elsewhere".into(), "is on another vCenter".into());
+let domains = decide(&seen, now()).reported.status.unwrap().failure_domains;
+ (domains.len(), truths(&seen, FAILURE_DOMAINS_READY))
     };
     assert_eq!(offered(None), (2, [ConditionStatus::False, ConditionStatus::False]));
     assert_eq!(offered(Some(false)), (1, [ConditionStatus::True, ConditionStatus::False]));

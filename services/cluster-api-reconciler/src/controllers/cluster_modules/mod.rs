@@ -12,6 +12,7 @@ use std::{
 };
 
 use decide::{Action, decide};
+use futures::future::try_join_all;
 use jiff::Timestamp;
 use kube::ResourceExt;
 use mooring_api::{
@@ -20,13 +21,15 @@ use mooring_api::{
     v1beta2::{ClusterModule, VSphereCluster, VSphereVM},
 };
 use mooring_proto::v1::{
-    CreateClusterModuleRequest, DeleteClusterModuleRequest, ListClusterModulesRequest, Problem,
+    CreateClusterModuleRequest, DeleteClusterModuleRequest, ErrorReason,
+    ListClusterModuleMembersRequest, Problem,
 };
 use parking_lot::Mutex;
 
 use crate::{
     rules::{
         cluster_modules::MachineGroup,
+        other_vcenters,
         permit::{Acts, to_delete_module},
         vcenter_access,
     },
@@ -48,7 +51,7 @@ pub(super) struct State {
 
 #[derive(Debug, Clone, Default)]
 struct ClusterState {
-    /// By the group whose module could not be made, or `None` for the listing.
+    /// By the group whose module could not be made, or `None` for the check that all exist.
     failures: BTreeMap<Option<MachineGroup>, (Problem, Timestamp)>,
 }
 
@@ -56,7 +59,7 @@ impl ClusterState {
     fn trouble(&self) -> Option<String> {
         self.failures.iter().next().map(|(group, (problem, _))| match group {
             Some(group) => format!("The module for {} could not be made: {problem}", group.name),
-            None => format!("The modules could not be listed: {problem}"),
+            None => format!("The modules could not be read: {problem}"),
         })
     }
 }
@@ -118,6 +121,7 @@ fn observe(
     let index_key = key.map(IndexKey::Cluster);
     let mut vms: Vec<_> =
         index_key.iter().flat_map(|index_key| objects.vms.find(index_key)).collect();
+    vms.retain(|vm| !other_vcenters::is_elsewhere(objects, &vsphere_cluster, vm));
     // The last of a group stands for it.
     vms.sort_by_cached_key(|vm| decide::wants_module(vm));
     let deployments = index_key.iter().flat_map(|index_key| objects.deployments.find(index_key));
@@ -155,13 +159,18 @@ async fn act(
     let modules = &mut saved.spec.cluster_modules;
     let (group, outcome) = match action {
         Action::Verify => {
-            let listed = async {
-                context.world.list_modules(ListClusterModulesRequest { parent: parent? }).await
+            let ask = async |module: &ClusterModule| {
+                let request = ListClusterModuleMembersRequest {
+                    parent: parent.clone()?,
+                    module_id: module.module_uuid.clone(),
+                };
+                match context.world.module_members(request).await {
+                    Err(problem) if problem.reason() == ErrorReason::ModuleNotFound => Ok(None),
+                    members => members.map(|_| Some(module.clone())),
+                }
             };
-            let outcome = listed.await.map(|found| {
-                modules.retain(|ours| found.iter().any(|it| it.module_id == ours.module_uuid));
-            });
-            (None, outcome)
+            let existing = try_join_all(own.spec.cluster_modules.iter().map(ask)).await;
+            (None, existing.map(|existing| *modules = existing.into_iter().flatten().collect()))
         }
         Action::Create(group, request) => {
             let created = async {

@@ -12,7 +12,10 @@ use std::{collections::BTreeSet, sync::Arc, time::Duration};
 use decide::{Action, decide};
 use kube::ResourceExt;
 use mooring_api::{
-    external::{capi::Cluster, ipam::IPAddressClaim},
+    external::{
+        capi::Cluster,
+        ipam::{self, IPAddressClaim},
+    },
     finalizers,
     status::reason::Reason,
     stored::{
@@ -22,7 +25,7 @@ use mooring_api::{
     },
     v1beta2::VSphereVM,
 };
-use mooring_proto::v1::{LookupVirtualMachineRequest, VmIdentity};
+use mooring_proto::v1::VmIdentity;
 use parking_lot::Mutex;
 
 use crate::{
@@ -36,7 +39,7 @@ use crate::{
         context::Context,
         metadata::without_finalizer,
         queue::ReconcileResult,
-        world::{Access, ApiError, Event, World},
+        world::{ApiError, Event, World},
     },
     state::{Heartbeat, Key, VmState},
 };
@@ -141,22 +144,32 @@ async fn find_user(context: &Context<impl World>, claim: &IPAddressClaim) -> Use
     else {
         return User::Untraceable("its VSphereCluster, which names the credentials, is gone");
     };
-    let Access::Ready(session) = vcenter_access::access(context, &vsphere_cluster) else {
+    let (sessions, vcenter) = (
+        vcenter_access::sessions(context, &vsphere_cluster),
+        annotations::get(claim, annotations::VCENTER),
+    );
+    let named = sessions
+        .iter()
+        .flatten()
+        .find(|session| vcenter.is_some_and(|id| id.eq_ignore_ascii_case(&session.vcenter)));
+    // A claim that was made before its VM does not say where that is.
+    let sessions: Option<Vec<_>> = if vcenter.is_some() {
+        named.map(|it| vec![it.clone()])
+    } else {
+        sessions.into_iter().collect()
+    };
+    let Some(sessions) = sessions else {
         return User::MayRun("vCenter cannot be asked whether its VM is".into());
     };
-    let identity = VmIdentity {
-        instance_uuid: uuid.to_string(),
-        vcenter_instance_uuid: annotations::get(claim, annotations::VCENTER)
-            .unwrap_or_default()
-            .into(),
-        ..VmIdentity::default()
-    };
-    let request = LookupVirtualMachineRequest {
-        parent: session.connection,
-        identity: Some(identity),
-        ..Default::default()
-    };
-    let finding = Finding::look_up(context, request).await;
+    let (identity, name) =
+        (VmIdentity { instance_uuid: uuid.to_string(), ..VmIdentity::default() }, claim.name_any());
+    let finding = Finding::look_up_in_all(
+        context,
+        &sessions,
+        &identity,
+        ipam::claimant(&name).unwrap_or_default(),
+    )
+    .await;
     match weigh(&finding, &VmRecord::default(), Heartbeat::NoNode, &context.settings, context.now())
     {
         Verdict::Gone(_) => User::Gone,

@@ -33,8 +33,9 @@ const NAME_CLASH_RETRY: Duration = Duration::from_secs(30);
 /// Nor to the claims of a VSphereVM that has gone. Looking again only reads the caches.
 const CLAIM_RETRY: Duration = Duration::from_secs(1);
 
-const MIRRORED: [&str; 4] = [
+const MIRRORED: [&str; 5] = [
     conditions::VM_LOCATED,
+    conditions::QUESTION_PENDING,
     conditions::GUEST_NETWORK_HEALTHY,
     conditions::REPAIR_PENDING,
     conditions::DELETION_BLOCKED,

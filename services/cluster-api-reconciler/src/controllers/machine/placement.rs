@@ -1,6 +1,9 @@
 //! What a Machine's zone replaces in its spec.
 
-use mooring_api::v1beta2::{CloneSpec, NetworkConfiguration, NetworkDevice};
+use mooring_api::{
+    stored::zone_settings::ZoneSettings,
+    v1beta2::{CloneSpec, NetworkConfiguration, NetworkDevice},
+};
 
 use crate::state::Zone;
 
@@ -12,6 +15,7 @@ pub fn apply(spec: &mut CloneSpec, Zone { zone, domain }: &Zone) {
     replace(&mut spec.folder, &constraint.folder);
     replace(&mut spec.resource_pool, &constraint.resource_pool);
     replace(&mut spec.datastore, &topology.datastore);
+    replace(&mut spec.storage_policy_name, &ZoneSettings::of(zone).storage_policy);
 
     let devices = &mut spec.network.devices;
     let count = topology.networks.len().max(topology.network_configurations.len());

@@ -229,10 +229,9 @@ fn warn_once(context: &Context<impl Acts>, state: &State, view: &View, plan: &Pl
 }
 
 fn enqueue_vms_that_misjudge_the_brake(context: &Context<impl Acts>, view: &View) {
-    let holds = view.loss_brake.holds(&context.settings).is_some();
     for member in &view.members {
         if let (VmState::Missing { braked, .. }, Some(vm)) = (&member.vm_state, &member.vm)
-            && *braked != holds
+            && *braked != view.loss_brake_for(member).holds(&context.settings).is_some()
         {
             context.enqueue(Controller::Vm, Key::of(&**vm));
         }

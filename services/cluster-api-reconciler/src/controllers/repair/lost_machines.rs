@@ -25,8 +25,10 @@ pub fn decide(view: &View, settings: &Settings, plan: &mut Plan) {
         view.members.iter().filter(|member| !member.is_deleting() && !member.is_untouchable())
     {
         let is_doubtful = member.ghost || member.vm_state.is_suspicious();
-        let brake =
-            view.passes(view.loss_brake, &member.name(), settings).err().filter(|_| is_doubtful);
+        let brake = view
+            .passes(view.loss_brake_for(member), &member.name(), settings)
+            .err()
+            .filter(|_| is_doubtful);
         if brake.is_some() || !member.vm_state.is_gone() && member.vm_state != VmState::Unknown {
             withdraw_request(member, plan);
         }

@@ -17,7 +17,7 @@ use mooring_api::{
     },
     v1beta2::VSphereCluster,
 };
-use mooring_proto::v1::{DiagnoseVirtualMachineRequest, LookupVirtualMachineRequest, VmIdentity};
+use mooring_proto::v1::{DiagnoseVirtualMachineRequest, VmIdentity};
 use mooring_syntax::bios_uuid;
 use uuid::Uuid;
 
@@ -25,10 +25,11 @@ use super::State;
 use crate::{
     rules::{
         absence::{self, Answer, Finding, Verdict},
-        brake::Brake,
+        brake::Tallies,
+        other_vcenters,
         permit::network_trouble,
         quorum, vcenter_access,
-        view::{Member, OrphanNode, View},
+        view::{Member, OrphanNode, OtherVCenter, View},
     },
     runtime::{
         context::Context,
@@ -77,26 +78,17 @@ pub async fn observe(
         view.members.push(member(context, machine.clone()).await?);
     }
 
-    let session = match vcenter_access::access(context, &view.vsphere_cluster) {
-        Access::Ready(session) => Some(session),
-        _ => None,
-    };
-    view.orphan_nodes = orphan_nodes(context, state, &view, &machines, session.as_ref()).await;
+    // A VM that one vCenter misses may be in another, so all must answer.
+    let sessions: Option<Vec<_>> =
+        vcenter_access::sessions(context, &view.vsphere_cluster).into_iter().collect();
+    view.orphan_nodes = orphan_nodes(context, state, &view, &machines, sessions.as_deref()).await;
     if let Reachability::Unreachable(_) = view.reachability() {
         for member in &mut view.members {
             member.cpu_percent = cpu_if_silent(context, &view.vsphere_cluster, member).await;
         }
     }
 
-    let any = |test: fn(&Member) -> bool| view.members.iter().any(test);
-    if any(|member| member.ghost || member.vm_state.is_suspicious())
-        || view.orphan_nodes.iter().any(|orphan| orphan.suspicious)
-    {
-        view.loss_brake = Brake::on_losses(context, &view.vsphere_cluster);
-    }
-    if any(|member| member.remediation.is_some()) {
-        view.remediation_brake = Brake::on_remediations(context, &view.vsphere_cluster);
-    }
+    count_failures(context, &mut view);
     let is_in_trouble =
         |member: &Member| member.ghost || member.vm_state.is_gone() || member.remediation.is_some();
     if view
@@ -107,6 +99,27 @@ pub async fn observe(
         view.external_etcd = quorum::has_external_etcd(context, &view.cluster).await?;
     }
     Ok(view)
+}
+
+fn count_failures(context: &Context<impl World>, view: &mut View) {
+    let (mut losses, mut remediations) = (Tallies::default(), Tallies::default());
+    if view.members.iter().any(|member| member.ghost || member.vm_state.is_suspicious())
+        || view.orphan_nodes.iter().any(|orphan| orphan.suspicious)
+    {
+        losses = Tallies::on_losses(context, &view.vsphere_cluster);
+    }
+    if view.members.iter().any(|member| member.remediation.is_some()) {
+        remediations = Tallies::on_remediations(context, &view.vsphere_cluster);
+    }
+    (view.loss_brake, view.remediation_brake) = (losses.brake(None), remediations.brake(None));
+    for member in &mut view.members {
+        let id = member.vm.as_ref().and_then(|vm| other_vcenters::id_of(&view.vsphere_cluster, vm));
+        member.other_vcenter = id.map(|id| OtherVCenter {
+            id,
+            loss_brake: losses.brake(Some(id)),
+            remediation_brake: remediations.brake(Some(id)),
+        });
+    }
 }
 
 async fn member(context: &Context<impl World>, machine: Arc<Machine>) -> Result<Member, ApiError> {
@@ -128,9 +141,11 @@ async fn member(context: &Context<impl World>, machine: Arc<Machine>) -> Result<
         ghost: vsphere_machine.is_none() && !ordinary_end,
         vm_state: vm.as_ref().map(|vm| context.vm_states.get(&Key::of(&**vm))).unwrap_or_default(),
         remediation: objects.remediations.get(&Key::of(&*machine)),
-        zone_server: objects
-            .zone_of(&machine)
-            .and_then(|found| found.ok()?.zone.spec.server.clone()),
+        zone_server: machine
+            .spec
+            .failure_domain
+            .as_ref()
+            .and_then(|name| objects.zones.get(&Key::global(name))?.spec.server.clone()),
         machine,
         vsphere_machine,
         vm,
@@ -150,8 +165,11 @@ async fn cpu_if_silent(
         return None;
     };
     let identity = absence::identity(&VmRecord::of(own).ok()?);
-    let request =
-        DiagnoseVirtualMachineRequest { parent: session.connection, identity: Some(identity) };
+    let request = DiagnoseVirtualMachineRequest {
+        parent: session.connection,
+        identity: Some(identity),
+        with_storage_policy: false,
+    };
     context.world.diagnose(request).await.ok()?.cpu_percent
 }
 
@@ -160,7 +178,7 @@ async fn orphan_nodes(
     state: &State,
     view: &View,
     machines: &[Arc<Machine>],
-    session: Option<&Session>,
+    sessions: Option<&[Session]>,
 ) -> Vec<OrphanNode> {
     let key = Key::of(&*view.cluster);
     let named: BTreeSet<_> =
@@ -194,8 +212,9 @@ async fn orphan_nodes(
             look_again_at: None,
         };
         let owed = view.ledger.owed_nodes().any(|debt| node.runs_on(debt.vm));
-        if let Some(session) = session.filter(|_| node.silent_since.is_some() && !owed) {
-            let lookup = look_up(context, bios_uuid, session, before.remove(&node.uid)).await;
+        if let Some(sessions) = sessions.filter(|_| node.silent_since.is_some() && !owed) {
+            let lookup =
+                look_up(context, node, bios_uuid, sessions, before.remove(&node.uid)).await;
             judge(context, &mut orphan, node, &lookup);
             lookups.insert(node.uid.clone(), lookup);
         }
@@ -208,8 +227,9 @@ async fn orphan_nodes(
 /// "Missing" costs vCenter calls and reconciles can be many, so that answer is reused for a moment.
 async fn look_up(
     context: &Context<impl World>,
+    node: &Node,
     bios_uuid: Uuid,
-    session: &Session,
+    sessions: &[Session],
     before: Option<OrphanLookup>,
 ) -> OrphanLookup {
     let now = context.now();
@@ -220,18 +240,12 @@ async fn look_up(
     if let Some(fresh) = before.as_ref().filter(is_fresh) {
         return fresh.clone();
     }
-    let identity = VmIdentity {
-        bios_uuid: bios_uuid.to_string(),
-        vcenter_instance_uuid: session.vcenter.clone(),
-        ..Default::default()
-    };
-    let request = LookupVirtualMachineRequest {
-        parent: session.connection.clone(),
-        identity: Some(identity),
-        ..Default::default()
-    };
-    let finding = Finding::look_up(context, request).await;
-    OrphanLookup { finding, at: now }
+    let identity = VmIdentity { bios_uuid: bios_uuid.to_string(), ..Default::default() };
+    let host_name = node.name.split('.').next().unwrap_or_default();
+    OrphanLookup {
+        finding: Finding::look_up_in_all(context, sessions, &identity, host_name).await,
+        at: now,
+    }
 }
 
 fn judge(

@@ -202,7 +202,9 @@ impl Plan {
 
     /// Returns the entry's key. An entry that is there already keeps its time.
     pub(super) fn record(&mut self, view: &View, kind: Kind, vm: Uuid, name: String) -> String {
-        let entry = Entry { kind, vm, name, time: self.now };
+        let member = view.members.iter().find(|member| member.bios_uuid == Some(vm));
+        let vcenter = member.and_then(|member| Some(member.other_vcenter?.id));
+        let entry = Entry { kind, vm, name, time: self.now, vcenter };
         let added = self.ledger.values().flatten().count();
         if view.ledger.get(kind, vm).is_none() && added < view.ledger.room_for(kind) {
             self.ledger.insert(entry.key(), Some(entry.value()));

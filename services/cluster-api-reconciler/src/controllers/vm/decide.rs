@@ -129,7 +129,8 @@ pub fn decide(seen: &Observation, settings: &Settings, now: Timestamp) -> Decisi
     let trouble = guest::trouble(&situation);
     if step.action.is_none() && guest::needs_diagnosis(&situation, trouble.as_ref()) {
         let Target { parent, identity } = situation.target();
-        let request = DiagnoseVirtualMachineRequest { parent, identity };
+        let request =
+            DiagnoseVirtualMachineRequest { parent, identity, with_storage_policy: false };
         step.action = Some(Action::Observe(Need::Diagnosis(request)));
     }
     let (reported, wait) = status::describe(&situation, &step, trouble.as_ref());

@@ -7,7 +7,8 @@ use mooring_api::{
         conditions::{self, HasConditions},
         reason::Reason,
     },
-    stored::vm_record::Stage,
+    stored::vm_record::{Stage, VmRecord},
+    v1beta2::VSphereVM,
 };
 use mooring_proto::v1::{
     AddressConflict, Nic, VirtualMachine, address_conflict::Address, operation::Kind,
@@ -20,7 +21,7 @@ use crate::{
         disks::own_disks,
         guest_network::{Offline, addresses, offline},
     },
-    state::Guest,
+    state::{Guest, Heartbeat},
 };
 
 #[derive(Debug, Clone, PartialEq)]
@@ -49,14 +50,53 @@ pub fn networks_if_offline(found: &VirtualMachine, vcenter: &str) -> Vec<String>
     found.nics.iter().filter(|_| is_offline).map(id).collect()
 }
 
+/// VMware Tools list only 16 interfaces, and a node's pods can crowd its adapters out. So a guest
+/// that lists no address keeps those that it had, while its primary address is one of them or its
+/// Lease is live. Returns whether that rests on the Lease.
+pub fn keep_unlisted_addresses(
+    found: &mut VirtualMachine,
+    vm: &VSphereVM,
+    record: &VmRecord,
+    heartbeat: Heartbeat,
+    unlisted_since: Timestamp,
+) -> bool {
+    let mut kept = found.clone();
+    for nic in &mut kept.nics {
+        let mut shown = vm.status.iter().flat_map(|status| &status.network);
+        nic.ip_addresses = shown
+            .find(|it| it.mac_addr == nic.mac_address)
+            .map(|it| it.ip_addrs.clone())
+            .unwrap_or_default();
+    }
+    if addresses(&kept).is_empty()
+        && let Some(first) = kept.nics.first_mut()
+    {
+        first.ip_addresses.clone_from(&record.first_addresses);
+    }
+    let by_tools = addresses(&kept).contains(&found.primary_ip_address);
+    let is_reported = vm.condition(conditions::GUEST_NETWORK_HEALTHY).is_some();
+    let by_lease = match heartbeat {
+        Heartbeat::Alive => true,
+        Heartbeat::Unprobed => !is_reported,
+        // It worked without a listed address, so the list says nothing about the outage.
+        Heartbeat::Unreadable { renewed_after, .. } => renewed_after > Some(unlisted_since),
+        Heartbeat::Silent { .. } | Heartbeat::NoNode => false,
+    };
+    if by_tools || by_lease {
+        *found = kept;
+    }
+    by_lease && !by_tools
+}
+
 pub fn summary(situation: &Situation, found: &VirtualMachine) -> Guest {
     let record = &situation.record;
-    let own = own_disks(&record.own_disks, &situation.vm.spec.vm, found);
+    let own = own_disks(record, &situation.vm.spec.vm, found);
     Guest {
         powered_on: start::is_on(found),
         host_connected: found.host_connected,
         boot_time: found.boot_time.and_then(|time| Timestamp::from_second(time.seconds).ok()),
-        has_foreign_disks: found.disks.iter().any(|disk| disk.foreign || !own.contains(&disk.key)),
+        has_foreign_disks: found.disks.iter().any(|disk| !own.contains(disk)),
+        rests_on_lease: situation.seen.rests_on_lease,
         restart_failure: situation.failure_of(Kind::Reset).map(ToString::to_string),
         offline_networks: if record.stage == Stage::Provisioned {
             networks_if_offline(found, &situation.session().vcenter)
@@ -160,4 +200,26 @@ pub fn message(situation: &Situation, trouble: &Trouble) -> String {
 fn reported<'a>(situation: &'a Situation, trouble: &Trouble) -> Option<&'a str> {
     let condition = situation.vm.condition(conditions::GUEST_NETWORK_HEALTHY)?;
     condition.message.starts_with(&trouble.what).then_some(&condition.message)
+}
+
+#[cfg(test)]
+mod tests {
+    use mooring_proto::v1::Nic;
+
+    use super::*;
+    use crate::fixtures::*;
+
+    #[test]
+    fn an_outage_costs_its_addresses_only_a_guest_that_never_worked_with_none_listed() {
+        let record = record(Stage::Provisioned);
+        let vm = vm(&vsphere_machine(&machine("m")), &record);
+        for (renewed_after, is_kept) in
+            [(Some(ago(50)), true), (Some(ago(70)), false), (None, false)]
+        {
+            let mut found = VirtualMachine { nics: vec![Nic::default()], ..Default::default() };
+            let heartbeat = Heartbeat::Unreadable { since: Some(ago(10)), renewed_after };
+            keep_unlisted_addresses(&mut found, &vm, &record, heartbeat, ago(60));
+            assert_eq!(addresses(&found) == record.first_addresses, is_kept, "{renewed_after:?}");
+        }
+    }
 }

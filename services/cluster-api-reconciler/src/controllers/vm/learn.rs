@@ -6,12 +6,16 @@ use mooring_api::{
     external::capi,
     stored::vm_record::{Stage, VmRecord},
 };
-use mooring_proto::v1::VirtualMachine;
+use mooring_proto::v1::{
+    VirtualMachine,
+    operation::{Kind, State},
+};
 
 use super::{observe::Observation, phases::start};
 use crate::{
     rules::{
         absence::{self, Verdict},
+        disks::own_disk_uuids,
         permit::{Standing, Title, claim},
     },
     runtime::{settings::Settings, world::Session},
@@ -29,6 +33,7 @@ pub fn learn(
     record.departure = absence::departure(&seen.finding.answer, verdict, record.departure);
     record.seen_alive =
         absence::is_seen_alive(&seen.finding, seen.heartbeat, record.seen_alive, settings, now);
+    record.zone_identity |= seen.zone_identity;
     if seen.made_here && !record.has_claim(vm) {
         record.claimed_by = vm.uid();
     }
@@ -51,6 +56,12 @@ pub fn learn(
     );
     if !matches!(standing, Standing::Refused(_)) {
         locate(&mut record, found, session);
+        if record.own_disk_uuids.is_empty() {
+            record.own_disk_uuids = own_disk_uuids(&record, &vm.spec.vm, found);
+        }
+        let latest = seen.finding.operation.as_ref();
+        record.policy_to_set &= !start::is_on(found)
+            && !latest.is_some_and(|it| (it.kind(), it.state()) == (Kind::Clone, State::Succeeded));
     }
     (record, Some(standing))
 }

@@ -1,8 +1,12 @@
 //! Asks the gateway for a VSphereVM's virtual machine.
 
+use kube::ResourceExt;
 use mooring_api::{
     external::capi,
-    stored::vm_record::{self, Stage, VmRecord},
+    stored::{
+        annotations,
+        vm_record::{self, Stage, VmRecord},
+    },
     v1beta2::VSphereVM,
 };
 use mooring_proto::v1::{
@@ -36,9 +40,9 @@ pub async fn find(
         .as_ref()
         .is_some_and(|recorded| !recorded.eq_ignore_ascii_case(&session.vcenter))
     {
-        return find_after_migration(context, record, session).await;
+        return find_after_migration(context, likely_name(vm, family), record, session).await;
     }
-    let mut request = request(vm, record, session);
+    let mut request = request(vm, likely_name(vm, family), record, session);
     if !request.pending_clone_template.is_empty() {
         let in_status = vm.status.as_ref().and_then(|status| status.task_ref.as_deref());
         let task = clone_task.or(record.clone_task.as_deref()).or(in_status);
@@ -50,7 +54,21 @@ pub async fn find(
     }
 }
 
-fn request(vm: &VSphereVM, record: &VmRecord, session: &Session) -> LookupVirtualMachineRequest {
+/// What the VM is probably called. A stand-in's own name is no VM's, but a Node is named after its VM.
+fn likely_name(vm: &VSphereVM, family: &Family) -> String {
+    if !annotations::has(vm, annotations::STAND_IN) {
+        return vm.name_any();
+    }
+    let node = family.machine.as_ref().and_then(|machine| machine.status.node_ref.as_ref());
+    node.and_then(|node| node.name.split('.').next()).unwrap_or_default().to_owned()
+}
+
+fn request(
+    vm: &VSphereVM,
+    display_name: String,
+    record: &VmRecord,
+    session: &Session,
+) -> LookupVirtualMachineRequest {
     let spec = &vm.spec.vm;
     let template = record.template.as_ref().map(|id| format!("VirtualMachine:{id}"));
     let folder = record.folder.as_ref().map(|id| format!("Folder:{id}"));
@@ -69,6 +87,7 @@ fn request(vm: &VSphereVM, record: &VmRecord, session: &Session) -> LookupVirtua
         },
         last_host_reference: record.host.clone().unwrap_or_default(),
         pending_clone_task: String::new(),
+        display_name,
     }
 }
 
@@ -83,6 +102,7 @@ fn may_be_cloning(vm: &VSphereVM, record: &VmRecord) -> bool {
 /// moved, but one that is not may still be in the old one.
 async fn find_after_migration(
     context: &Context<impl World>,
+    display_name: String,
     record: &VmRecord,
     session: &Session,
 ) -> Finding {
@@ -92,8 +112,12 @@ async fn find_after_migration(
         ..identity(record)
     };
     let parent = session.connection.clone();
-    let request =
-        LookupVirtualMachineRequest { parent, identity: Some(identity), ..Default::default() };
+    let request = LookupVirtualMachineRequest {
+        parent,
+        identity: Some(identity),
+        display_name,
+        ..Default::default()
+    };
     let mut finding = Finding::look_up(context, request).await;
     if matches!(finding.answer, Answer::Destroyed(_) | Answer::Missing(_)) {
         let old = record.vcenter.as_deref().unwrap_or_default();

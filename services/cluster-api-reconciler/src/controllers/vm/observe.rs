@@ -29,8 +29,10 @@ use crate::{
     rules::{
         absence::{Answer, Finding},
         addresses::Claims,
-        brake::Brake,
+        brake::Tallies,
         cluster_modules,
+        guest_network::{self, Offline},
+        other_vcenters,
         permit::{Lineage, holder_of},
         vcenter_access,
     },
@@ -70,10 +72,14 @@ pub struct Observation {
     pub made_here: bool,
     /// Unset while the gateway has no usable connection to its vCenter.
     pub session: Option<Session>,
+    /// Whether that connection is made with the identity of a zone.
+    pub zone_identity: bool,
     /// Unknown if there is no session. No lookup is made before the first clone attempt.
     pub finding: Finding,
     pub history: History,
     pub heartbeat: Heartbeat,
+    /// Whether only its Node's Lease shows that the guest still has its addresses.
+    pub rests_on_lease: bool,
     /// Why a missing VM must not be reported as lost, if a brake holds.
     pub brake: Option<String>,
     /// The other VMs that have lost their addresses on this one's networks.
@@ -132,12 +138,24 @@ pub async fn observe(
     };
     let session = session.ok();
     let is_provisioned = record.as_ref().is_ok_and(|record| record.stage == Stage::Provisioned);
+    let read_heartbeat = || {
+        let workload = Key::cluster_of(&*vm).and_then(|cluster| context.world.workload(&cluster));
+        Heartbeat::of(workload.as_deref(), vm_record::bios_uuid(&vm))
+    };
+    let mut rests_on_lease = false;
     match &mut finding.answer {
         Answer::Present(found, conflicts)
             if is_provisioned && found.power_state() == PowerState::On =>
         {
             let guest = history.guest.get_or_insert_with(|| SteadyGuest::new(found, conflicts));
             guest.steady(found, conflicts, context.now());
+            let is_unlisted = guest_network::offline(found) == Some(Offline::NoAddress);
+            guest.unlisted_since =
+                is_unlisted.then(|| guest.unlisted_since.unwrap_or(context.now()));
+            if let (Ok(record), Some(since)) = (&record, guest.unlisted_since) {
+                rests_on_lease =
+                    guest::keep_unlisted_addresses(found, &vm, record, read_heartbeat(), since);
+            }
         }
         _ => history.guest = None,
     }
@@ -156,14 +174,16 @@ pub async fn observe(
     if matches!(finding.answer, Answer::Missing(_))
         || record.as_ref().is_ok_and(|record| record.seen_alive)
     {
-        let workload = Key::cluster_of(&*vm).and_then(|cluster| context.world.workload(&cluster));
-        heartbeat = Heartbeat::of(workload.as_deref(), vm_record::bios_uuid(&vm));
+        heartbeat = read_heartbeat();
     }
     match &finding.answer {
         Answer::Missing(_) => {
             let vsphere_cluster = family.vsphere_cluster.as_deref();
-            brake =
-                vsphere_cluster.and_then(|c| Brake::on_losses(context, c).holds(&context.settings));
+            brake = vsphere_cluster.and_then(|own| {
+                Tallies::on_losses(context, own)
+                    .brake(other_vcenters::id_of(own, &vm))
+                    .holds(&context.settings)
+            });
         }
         Answer::Present(found, _) if let Some(session) = &session => {
             let offline =
@@ -176,10 +196,19 @@ pub async fn observe(
     let own_vm = family.machine.as_ref().and_then(|machine| context.objects.vm_for(machine));
     let superseded = annotations::has(&*vm, annotations::STAND_IN)
         && (family.vsphere_machine.is_some() || own_vm.is_some_and(|own| Key::of(&*own) != key));
-    let placed = family.vsphere_cluster.as_ref().zip(family.machine.as_ref());
+    // The modules are those of the cluster's own vCenter.
+    let at_home = family
+        .vsphere_cluster
+        .as_ref()
+        .filter(|own| !other_vcenters::is_elsewhere(&context.objects, own, &vm));
+    let placed = at_home.zip(family.machine.as_ref());
     Ok(Observation {
         claims: Claims::of(&context.objects, &key, Some(&vm)),
         zone: context.objects.group_zone_of(&family),
+        zone_identity: family
+            .vsphere_cluster
+            .as_ref()
+            .is_some_and(|own| other_vcenters::has_zone_identity(&context.objects, own, &vm)),
         module: placed.and_then(|(own, machine)| {
             cluster_modules::module_for(&context.settings, own, machine)
         }),
@@ -196,6 +225,7 @@ pub async fn observe(
         finding,
         history,
         heartbeat,
+        rests_on_lease,
         brake,
         offline_neighbours,
         request_id: context.world.new_uuid(),
@@ -300,7 +330,9 @@ async fn prepare(
             );
         }
     };
-    if let Some(why) = unfit_source(context, &connection, &plan).await {
+    if !plan.import_pending
+        && let Some(why) = unfit_source(context, &connection, &plan).await
+    {
         return obstacle(format!("spec.template: {why}"), Some(context.now() + PLANNING_RETRY));
     }
     let datastore = plan.datastore.as_ref().map_or("", |datastore| &datastore.reference);

@@ -57,6 +57,7 @@ pub fn describe(
     describe_deletion(&mut conditions, situation, step);
     describe_pci_devices(&mut conditions, situation);
     describe_claims(&mut conditions, situation);
+    describe_question(&mut conditions, situation);
     match trouble {
         Some(trouble) => {
             // A restart is timed from the transition, so each trouble gets its own.
@@ -214,6 +215,28 @@ fn describe_pci_devices(conditions: &mut Editor, situation: &Situation) {
     );
 }
 
+fn describe_question(conditions: &mut Editor, situation: &Situation) {
+    match situation.found().and_then(|found| Some((&found.reference, found.question.as_ref()?))) {
+        Some((reference, question)) => {
+            let wait = Wait::on(format!(
+                "The VM is halted on the question {question}. Give your answer in place of KEY"
+            ));
+            let wait = wait
+                .command(format!("govc vm.question -vm VirtualMachine:{reference} -answer KEY"));
+            conditions.set(
+                conditions::QUESTION_PENDING,
+                ConditionStatus::True,
+                Reason::QuestionPending,
+                wait,
+            );
+        }
+        None if matches!(situation.verdict, Verdict::Present(..) | Verdict::Gone(_)) => {
+            conditions.remove(conditions::QUESTION_PENDING)
+        }
+        None => {}
+    }
+}
+
 fn describe_claims(conditions: &mut Editor, situation: &Situation) {
     let (claims, type_) = (&situation.seen.claims, conditions::CLAIMS_FULFILLED);
     let mut addresses = situation.record.first_addresses.clone();
@@ -298,7 +321,7 @@ fn describe_vm(status: &mut VSphereVMStatus, situation: &Situation, step: &Step)
     }
     match situation.verdict {
         _ if record.refused(situation.vm).is_some() => {}
-        Verdict::Present(found, _) => describe_found(status, found),
+        Verdict::Present(found, _) => describe_found(status, situation, found),
         Verdict::Gone(Gone::Destroyed { .. }) => {
             status.addresses.clear();
             status.network.clear();
@@ -307,13 +330,16 @@ fn describe_vm(status: &mut VSphereVMStatus, situation: &Situation, step: &Step)
     }
 }
 
-fn describe_found(status: &mut VSphereVMStatus, found: &VirtualMachine) {
+fn describe_found(status: &mut VSphereVMStatus, situation: &Situation, found: &VirtualMachine) {
     /// The schema's lists hold 128, and a machine's addresses end with its name.
     const LIST_LIMIT: usize = 127;
     let name = |text: &String| Some(text.clone()).filter(|text| !text.is_empty());
     status.vm_ref = Some(format!("VirtualMachine:{}", found.reference));
     status.host = found.host.as_ref().and_then(|host| name(&host.name));
-    status.addresses = guest_network::addresses(found).into_iter().take(LIST_LIMIT).collect();
+    // A control plane of one can have its machine's only address for its endpoint.
+    let all = guest_network::addresses(found);
+    let own = Some(guest::own_addresses(situation, all.clone())).filter(|own| !own.is_empty());
+    status.addresses = own.unwrap_or(all).into_iter().take(LIST_LIMIT).collect();
     status.network = (found.nics.iter().filter(|nic| !nic.mac_address.is_empty()))
         .map(|nic| NetworkStatus {
             mac_addr: nic.mac_address.clone(),

@@ -18,6 +18,8 @@ pub struct SteadyGuest {
     pace: Pace<Timestamp>,
     /// When a change that is being held back may be shown.
     pub held_until: Option<Timestamp>,
+    /// Since when what is shown has had no address.
+    pub unlisted_since: Option<Timestamp>,
     /// The VM's load and alarms, once they have been read for what is shown.
     pub diagnosis: Option<Box<Result<DiagnoseVirtualMachineResponse, Problem>>>,
 }
@@ -26,6 +28,7 @@ pub struct SteadyGuest {
 #[derive(Debug, Clone, PartialEq)]
 struct Report {
     nics: Vec<Nic>,
+    primary_ip_address: String,
     tools_running: bool,
     conflicts: Vec<AddressConflict>,
 }
@@ -34,6 +37,7 @@ impl Report {
     fn of(vm: &VirtualMachine, conflicts: &[AddressConflict]) -> Self {
         Self {
             nics: vm.nics.clone(),
+            primary_ip_address: vm.primary_ip_address.clone(),
             tools_running: vm.tools_running,
             conflicts: conflicts.to_vec(),
         }
@@ -46,6 +50,7 @@ impl SteadyGuest {
             shown: Report::of(vm, conflicts),
             pace: Pace::new(BURST, INTERVAL),
             held_until: None,
+            unlisted_since: None,
             diagnosis: None,
         }
     }
@@ -60,8 +65,12 @@ impl SteadyGuest {
         let report = Report::of(vm, conflicts);
         self.held_until = Some(self.pace.next(now)).filter(|&at| now < at && report != self.shown);
         if self.held_until.is_some() {
-            Report { nics: vm.nics, tools_running: vm.tools_running, conflicts: *conflicts } =
-                self.shown.clone();
+            Report {
+                nics: vm.nics,
+                primary_ip_address: vm.primary_ip_address,
+                tools_running: vm.tools_running,
+                conflicts: *conflicts,
+            } = self.shown.clone();
         } else if report != self.shown {
             self.pace.book(now);
             (self.shown, self.diagnosis) = (report, None);

@@ -8,6 +8,7 @@ use mooring_api::{
         conditions::{FAILURE_DOMAIN_VALIDATED, PLACEMENT_CONSTRAINT_READY},
         reason::Reason,
     },
+    stored::{annotations, zone_settings::ZoneSettings},
     v1beta2::{DomainTag, DomainType, VSphereDeploymentZone, VSphereFailureDomain},
 };
 use mooring_proto::v1::{
@@ -62,6 +63,7 @@ pub fn request(
         networks: topology.networks.into_iter().chain(configured).collect(),
         host_group: hosts.host_group_name,
         vm_group: hosts.vm_group_name,
+        storage_policy: ZoneSettings::of(zone).storage_policy.unwrap_or_default(),
     }
 }
 
@@ -100,6 +102,10 @@ pub fn failure(answer: &CheckPlacementResponse) -> Option<Failure> {
         Part::Datastore => (domain, Reason::DatastoreNotFound, "topology.datastore"),
         Part::Networks => (domain, Reason::NetworkNotFound, "topology.networks"),
         Part::HostRule => (domain, Reason::HostsMisconfigured, "topology.hosts"),
+        Part::StoragePolicy => {
+            let what = format!("The annotation {}: {problem}", annotations::STORAGE_POLICY);
+            return Some(Failure { condition: constraint, reason: Reason::ValidationFailed, what });
+        }
         Part::Unspecified => (domain, Reason::ValidationFailed, "topology"),
     };
     let whose = if condition == domain { " of the VSphereFailureDomain" } else { "" };

@@ -15,16 +15,20 @@ use mooring_api::{
         reason::Reason,
         wait::Wait,
     },
+    stored::zone_settings::ZoneSettings,
     v1beta2::{ConditionStatus, Deprecated, VSphereDeploymentZone, VSphereFailureDomain},
 };
 use mooring_proto::v1::{CheckPlacementRequest, CheckPlacementResponse};
 
 use super::{Observation, check};
-use crate::runtime::{
-    metadata::{set_owner, with_finalizer_and_scope, without_finalizer},
-    scope::Scope,
-    status_debounce::Debounced,
-    world::Access,
+use crate::{
+    rules::vcenter_access,
+    runtime::{
+        metadata::{set_owner, with_finalizer_and_scope, without_finalizer},
+        scope::Scope,
+        status_debounce::Debounced,
+        world::Access,
+    },
 };
 
 #[derive(Debug, PartialEq)]
@@ -93,10 +97,19 @@ fn next_action(seen: &Observation, scope: &Scope, now: Timestamp) -> Option<Acti
 fn describe(conditions: &mut Editor, seen: &Observation) -> Option<bool> {
     if capi::is_deleting(&*seen.zone) {
         let first = seen.machines.first().map(ToString::to_string).unwrap_or_default();
-        let wait = Wait::on(format!("Machines are still in this zone, such as {first}"))
+        let wait = Wait::on(format!("Machines still need this zone, such as {first}"))
             .then("It is offered to no cluster, and goes after the last of them");
         conditions.set(conditions::READY, ConditionStatus::False, Reason::Deleting, wait);
         return None;
+    }
+    match ZoneSettings::of(&seen.zone).mistakes.join("; ") {
+        mistakes if mistakes.is_empty() => conditions.remove(conditions::SETTINGS_VALID),
+        mistakes => conditions.set(
+            conditions::SETTINGS_VALID,
+            ConditionStatus::False,
+            Reason::InvalidAnnotation,
+            Wait::on(mistakes),
+        ),
     }
     let answer = answer(seen);
     let ready = match (&seen.domain, answer) {
@@ -134,12 +147,16 @@ fn answer(seen: &Observation) -> Result<&CheckPlacementResponse, (ConditionStatu
     match (&seen.access, seen.check.as_ref().map(|check| &check.outcome)) {
         (Some(Access::Ready(_)), Some(Ok(answer))) => Ok(answer),
         (Some(Access::Failing(problem)), _) | (Some(Access::Ready(_)), Some(Err(problem))) => {
-            Err((ConditionStatus::False, Reason::VCenterUnreachable, Wait::on(&problem.message)))
+            Err((
+                ConditionStatus::False,
+                Reason::VCenterUnreachable,
+                vcenter_access::wait_for(&problem.message, problem),
+            ))
         }
         (Some(_), _) => waiting(Reason::WaitingForConnection, "Waiting for the gateway to log in"),
         (None, _) => waiting(
             Reason::WaitingForCluster,
-            "Waiting for a VSphereCluster with this spec.server, whose login the check can use",
+            "Waiting for a VSphereCluster whose login the check can use: one with this spec.server, or one that selects the zone and may use its identity",
         ),
     }
 }

@@ -11,11 +11,15 @@ use std::{collections::BTreeMap, sync::Arc};
 use check::Check;
 use decide::{Action, decide};
 use kube::ResourceExt;
-use mooring_api::v1beta2::{VSphereDeploymentZone, VSphereFailureDomain};
+use mooring_api::{
+    external::capi,
+    v1beta2::{VSphereDeploymentZone, VSphereFailureDomain},
+};
+use mooring_syntax::canonical_server;
 use parking_lot::Mutex;
 
 use crate::{
-    rules::{vcenter_access, zones},
+    rules::{other_vcenters, vcenter_access, zones},
     runtime::{
         context::Context,
         queue::ReconcileResult,
@@ -35,9 +39,9 @@ pub(super) struct State {
 struct Observation {
     zone: Arc<VSphereDeploymentZone>,
     domain: Option<Arc<VSphereFailureDomain>>,
-    /// That of a cluster with the zone's server, if there is one. A zone has no credentials.
+    /// That of a cluster with the zone's server, or of one that logs in with the zone's identity.
     access: Option<Access>,
-    /// The Machines that are in it.
+    /// The machines that are in it, or reach their vCenter only through it.
     machines: Vec<Key>,
     check: Option<Check>,
 }
@@ -84,19 +88,29 @@ fn observe(
     zone: Arc<VSphereDeploymentZone>,
 ) -> Observation {
     let objects = &context.objects;
-    let mut lenders = objects.vsphere_clusters.all();
-    lenders.retain(|lender| zone.is_on_server_of(lender));
+    let clusters = objects.vsphere_clusters.all();
     // One that selects the zone has the account that will clone into it.
-    let ranked = lenders.iter().map(|lender| {
-        let access = vcenter_access::access(context, lender);
+    let ranked = clusters.iter().filter_map(|lender| {
         let selecting = zones::selected(objects, lender).is_ok_and(|z| z.contains(&zone));
-        ((!matches!(access, Access::Ready(_)), !selecting), access)
+        let access = if zone.is_on_server_of(lender) {
+            vcenter_access::access(context, lender)
+        } else if selecting && other_vcenters::refusal(objects, lender, &zone).is_none() {
+            vcenter_access::other_accesses(context, lender)
+                .remove(&canonical_server(zone.spec.server.as_ref()?))?
+        } else {
+            return None;
+        };
+        Some(((!matches!(access, Access::Ready(_)), !selecting), access))
     });
-    let machines = objects.machines.find(&IndexKey::Zone(zone.name_any()));
+    let inside = objects.machines.find(&IndexKey::Zone(zone.name_any()));
+    let mut machines: Vec<_> = inside.iter().map(|machine| Key::of(&**machine)).collect();
+    if capi::is_deleting(&*zone) {
+        machines.extend(other_vcenters::dependants(objects, &zone));
+    }
     Observation {
         domain: objects.failure_domains.get(&Key::global(&zone.spec.failure_domain)),
         access: ranked.min_by_key(|&(rank, _)| rank).map(|(_, access)| access),
-        machines: machines.iter().map(|machine| Key::of(&**machine)).collect(),
+        machines,
         check: state.checks.lock().get(&Key::of(&*zone)).cloned(),
         zone,
     }

@@ -8,7 +8,10 @@ use mooring_proto::v1::{
     lookup_virtual_machine_response as wire, operation::State,
 };
 
-use crate::runtime::{context::Context, world::World};
+use crate::runtime::{
+    context::Context,
+    world::{Session, World},
+};
 
 #[derive(Debug, Clone, PartialEq)]
 pub enum Answer {
@@ -90,6 +93,38 @@ impl Finding {
             _ => context.absences.forget(uuid),
         }
         finding
+    }
+
+    /// For a VM that may be in any of these vCenters. It is absent only if it is so in all.
+    pub async fn look_up_in_all(
+        context: &Context<impl World>,
+        sessions: &[Session],
+        identity: &VmIdentity,
+        name: &str,
+    ) -> Self {
+        let mut absences = vec![];
+        for session in sessions {
+            let request = LookupVirtualMachineRequest {
+                parent: session.connection.clone(),
+                identity: Some(VmIdentity {
+                    vcenter_instance_uuid: session.vcenter.clone(),
+                    ..identity.clone()
+                }),
+                display_name: name.to_owned(),
+                ..Default::default()
+            };
+            let finding = Self::look_up(context, request).await;
+            let (is_doubted, is_destroyed) = match &finding.answer {
+                Answer::Missing(missing) => (!missing.doubts.is_empty(), false),
+                Answer::Destroyed(_) => (false, true),
+                _ => return finding,
+            };
+            absences.push(((is_doubted, is_destroyed, finding.missing_since), finding));
+        }
+        absences
+            .into_iter()
+            .max_by_key(|(weight, _)| *weight)
+            .map_or_else(Self::not_looked_up, |(_, finding)| finding)
     }
 
     /// Whether the lookup itself failed. One call can, on a connection that stays up and says nothing.

@@ -97,7 +97,7 @@ impl Ill {
         };
         // Only now, since these come with the advice to replace the Machine by hand.
         view.allows(RepairKind::Remediate, settings)?;
-        view.passes(view.remediation_brake, &member.name(), settings)?;
+        view.passes(view.remediation_brake_for(member), &member.name(), settings)?;
         // A VM that someone powered off is not powered on, but gets the same time to come back.
         let off_since =
             request.creation_timestamp().filter(|_| !guest.powered_on).map(|time| time.0);

@@ -34,7 +34,7 @@ impl Lost {
         };
         // A VM that was seen destroyed casts no doubt on the observer.
         if member.ghost || missing_since.is_some() {
-            view.passes(view.loss_brake, &member.name(), settings)?;
+            view.passes(view.loss_brake_for(member), &member.name(), settings)?;
         }
         if let VmState::Missing { held: true, .. } = member.vm_state {
             return Ok(None);
@@ -78,7 +78,7 @@ impl Lost {
         settings: &Settings,
         now: Timestamp,
     ) -> Result<Self, Lack> {
-        view.passes(view.loss_brake, &member.name(), settings)?;
+        view.passes(view.loss_brake_for(member), &member.name(), settings)?;
         view.allows(RepairKind::ReplaceMachine, settings)?;
         let created =
             member.machine.metadata.creation_timestamp.as_ref().map_or(now, |time| time.0);

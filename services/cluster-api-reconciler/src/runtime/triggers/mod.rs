@@ -9,7 +9,7 @@ use std::time::Duration;
 use kube::{Resource, ResourceExt};
 use mooring_api::{
     external::capi::Machine,
-    stored::vm_record::VmRecord,
+    stored::{vm_record::VmRecord, zone_settings::ZoneSettings},
     v1beta2::{VSphereCluster, VSphereVM},
 };
 use mooring_proto::v1::watch_virtual_machines_response::Event as GatewayEvent;
@@ -96,7 +96,8 @@ impl<W: World> Context<W> {
         self.enqueue_cluster_controller(cluster);
         self.enqueue(Controller::Repair, cluster.clone());
         for vm in self.objects.vms.find(&IndexKey::Cluster(cluster.clone())) {
-            if self.vm_states.get(&Key::of(&*vm)).is_suspicious() {
+            let state = self.vm_states.get(&Key::of(&*vm));
+            if state.is_suspicious() || state.guest().is_some_and(|guest| guest.rests_on_lease) {
                 self.enqueue(Controller::Vm, Key::of(&*vm));
             }
         }
@@ -172,9 +173,13 @@ impl<W: World> Context<W> {
     /// Enqueues what a cluster lends its login to, or holds back from deletion.
     fn enqueue_dependants(&self, vsphere_cluster: &VSphereCluster) {
         for zone in self.objects.zones.all() {
-            if zone.is_on_server_of(vsphere_cluster) {
+            let identity = ZoneSettings::of(&zone).identity;
+            if zone.is_on_server_of(vsphere_cluster) || identity.is_some() {
                 self.enqueue(Controller::Zone, Key::of(&*zone));
             }
+            identity
+                .into_iter()
+                .for_each(|name| self.enqueue(Controller::Identity, Key::global(name)));
         }
         for index_key in vsphere_cluster.index_keys() {
             if let IndexKey::Identity(name) = index_key {

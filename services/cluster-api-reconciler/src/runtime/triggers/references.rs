@@ -7,6 +7,7 @@ use mooring_api::{
         capi::MachineDeployment,
         ipam::{self, IPAddress, IPAddressClaim},
     },
+    stored::zone_settings::ZoneSettings,
     v1beta2::{
         VSphereClusterIdentity, VSphereDeploymentZone, VSphereFailureDomain,
         VSphereMachineTemplate, VSphereRemediationTemplate,
@@ -28,7 +29,20 @@ fn enqueue_identity(context: &Context<impl World>, name: String) {
     for user in context.objects.vsphere_clusters.find(&IndexKey::Identity(name.clone())) {
         context.enqueue(Controller::Cluster, Key::of(&*user));
     }
+    for zone in context.objects.zones.all() {
+        if ZoneSettings::of(&zone).identity.as_ref() == Some(&name) {
+            context.enqueue(Controller::Zone, Key::of(&*zone));
+            enqueue_every_cluster(context);
+        }
+    }
     context.enqueue(Controller::Identity, Key::global(name));
+}
+
+/// Any may have VMs in a zone with an identity, whatever it selects now.
+fn enqueue_every_cluster(context: &Context<impl World>) {
+    for cluster in context.objects.vsphere_clusters.all() {
+        context.enqueue(Controller::Cluster, Key::of(&*cluster));
+    }
 }
 
 fn enqueue_machines_in(context: &Context<impl World>, zone: &VSphereDeploymentZone) {
@@ -105,6 +119,10 @@ impl Triggers for VSphereDeploymentZone {
             context.enqueue(Controller::Zone, Key::of(zone));
             if change.affects(|zone| (meaning(zone), zone.spec.clone())) {
                 enqueue_machines_in(context, zone);
+                if let Some(identity) = ZoneSettings::of(zone).identity {
+                    context.enqueue(Controller::Identity, Key::global(identity));
+                    enqueue_every_cluster(context);
+                }
             }
         }
     }

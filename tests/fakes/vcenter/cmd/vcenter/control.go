@@ -5,6 +5,7 @@ import (
 	"net/http"
 	"strconv"
 
+	"mooring.test/vcenter/internal/finder"
 	"mooring.test/vcenter/internal/guest"
 	"mooring.test/vcenter/internal/proxy"
 	"mooring.test/vcenter/internal/sim"
@@ -46,6 +47,7 @@ func (c *control) routes() http.Handler {
 	route("GET /vms", always(c.vcenter.VMs))
 	route("GET /calls", always(c.proxy.Counts))
 	route("GET /violations", always(c.proxy.Violations))
+	route("GET /traffic", always(c.proxy.Traffic))
 	route("GET /faults", always(c.proxy.Faults))
 	route("GET /guests", always(c.guests.Reports))
 	route("GET /requests", func(r *http.Request) (any, error) { return c.proxy.Requests(r.FormValue("method")), nil })
@@ -57,6 +59,19 @@ func (c *control) routes() http.Handler {
 	route("POST /certificate", func(*http.Request) (any, error) { return nil, c.authority.renew() })
 	route("POST /passwords", withBody(func(_ *http.Request, login struct{ User, Password string }) (any, error) {
 		c.vcenter.SetPassword(login.User, login.Password)
+		return nil, nil
+	}))
+	route("POST /role", withBody(func(r *http.Request, role sim.Role) (any, error) {
+		return nil, c.vcenter.Grant(r.Context(), role)
+	}))
+	route("POST /locators", withBody(func(r *http.Request, order finder.Order) (any, error) {
+		return finder.Cases(r.Context(), c.vcenter, order)
+	}))
+	route("POST /disk-moves", withBody(func(_ *http.Request, reference string) (any, error) {
+		return c.vcenter.MoveFirstDisk(reference)
+	}))
+	route("POST /item-revisions", withBody(func(_ *http.Request, id string) (any, error) {
+		c.proxy.ReviseItem(id)
 		return nil, nil
 	}))
 	route("DELETE /tasks", func(*http.Request) (any, error) { c.vcenter.ForgetTasks(); return nil, nil })

@@ -24,6 +24,7 @@ var (
 	directAddress  = flag.String("direct", "127.0.0.1:0", "where govc finds it, without")
 	controlAddress = flag.String("control", "127.0.0.1:0", "where to serve the control interface")
 	nodes          = flag.String("nodes", "", "the script that boots VMs as containers; without it, guests are stand-ins")
+	strict         = flag.Bool("strict", false, "behave as a real vCenter may, where the simulator is kinder")
 	apiVersion     = flag.String("api-version", "8.0.3.0", "the vSphere API version to claim")
 )
 
@@ -69,7 +70,7 @@ func assemble(ctx context.Context) (*control, error) {
 		return nil, err
 	}
 	direct := &tls.Config{Certificates: []tls.Certificate{*authority.current.Load()}}
-	vcenter, err := sim.Start(ctx, *directAddress, *apiVersion, direct)
+	vcenter, err := sim.Start(ctx, *directAddress, *apiVersion, *strict, direct)
 	if err != nil {
 		return nil, err
 	}

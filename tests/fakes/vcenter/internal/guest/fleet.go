@@ -18,14 +18,18 @@ import (
 // Behaviour is how the guests of some VMs depart from a healthy one.
 type Behaviour struct {
 	// VMs is a glob of VM names. The newest behaviour that matches applies.
-	VMs            string `json:"vms"`
-	NoAddress      bool   `json:"noAddress"`
-	Address        string `json:"address"`
-	ToolsSilent    bool   `json:"toolsSilent"`
-	CPUPegged      bool   `json:"cpuPegged"`
-	IgnoreShutdown bool   `json:"ignoreShutdown"`
-	HoldNode       bool   `json:"holdNode"`
-	HoldProviderID bool   `json:"holdProviderId"`
+	VMs         string `json:"vms"`
+	NoAddress   bool   `json:"noAddress"`
+	Address     string `json:"address"`
+	ToolsSilent bool   `json:"toolsSilent"`
+	// Crowded has pods' interfaces push the adapters out of those that Tools list.
+	Crowded bool `json:"crowded"`
+	// FloatingAddress comes before the first adapter's own.
+	FloatingAddress string `json:"floatingAddress"`
+	CPUPegged       bool   `json:"cpuPegged"`
+	IgnoreShutdown  bool   `json:"ignoreShutdown"`
+	HoldNode        bool   `json:"holdNode"`
+	HoldProviderID  bool   `json:"holdProviderId"`
 	// Domain makes the Node's name fully qualified.
 	Domain string `json:"domain"`
 	// UntilReboot ends the behaviour when a matching guest boots again.

@@ -118,7 +118,7 @@ func (g *guest) step(current *boot) error {
 	}
 	behaviour := g.fleet.behaviourOf(current.vm.Name)
 	nics := g.addresses(current, behaviour)
-	state := toolsState{bootTime: current.at, cpuPegged: behaviour.CPUPegged}
+	state := toolsState{bootTime: current.at, cpuPegged: behaviour.CPUPegged, crowded: behaviour.Crowded, floating: behaviour.FloatingAddress}
 	if !behaviour.ToolsSilent {
 		state.running, state.hostname, state.nics = true, current.config.hostname, nics
 	}

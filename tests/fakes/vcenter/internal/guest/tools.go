@@ -1,10 +1,12 @@
 package guest
 
 import (
+	"fmt"
 	"net/netip"
 	"reflect"
 	"time"
 
+	govmomi "github.com/vmware/govmomi/object"
 	"github.com/vmware/govmomi/simulator"
 	"github.com/vmware/govmomi/vim25/methods"
 	"github.com/vmware/govmomi/vim25/mo"
@@ -32,6 +34,8 @@ type toolsState struct {
 	bootTime  time.Time
 	running   bool
 	cpuPegged bool
+	crowded   bool
+	floating  string
 	hostname  string
 	nics      map[string][]netip.Prefix // by MAC; "" holds the first address of all
 }
@@ -107,6 +111,7 @@ func (s toolsState) changes(vm *simulator.VirtualMachine) []types.PropertyChange
 		{Name: "guest.toolsRunningStatus", Val: status},
 		{Name: "guest.toolsStatus", Val: legacy},
 		{Name: "guest.guestState", Val: guestState},
+		{Name: "guest.guestStateChangeSupported", Val: s.running},
 		{Name: "guest.hostName", Val: s.hostname},
 		{Name: "guest.ipAddress", Val: primaryAddress(s.nics)},
 		{Name: "guest.net", Val: s.network(vm)},
@@ -122,9 +127,20 @@ func (s toolsState) changes(vm *simulator.VirtualMachine) []types.PropertyChange
 
 func (s toolsState) network(vm *simulator.VirtualMachine) []types.GuestNicInfo {
 	nics := []types.GuestNicInfo{}
-	for _, nic := range vm.Guest.Net {
-		nic.Connected, nic.IpAddress, nic.IpConfig = s.running, nil, &types.NetIpConfigInfo{}
-		for _, prefix := range s.nics[nic.MacAddress] {
+	if s.crowded {
+		for i := range 16 {
+			nics = append(nics, types.GuestNicInfo{MacAddress: fmt.Sprintf("ee:ee:ee:ee:ee:%02x", i), DeviceConfigId: -1, Connected: true})
+		}
+		return nics
+	}
+	for i, device := range govmomi.VirtualDeviceList(vm.Config.Hardware.Device).SelectByType((*types.VirtualEthernetCard)(nil)) {
+		card := device.(types.BaseVirtualEthernetCard).GetVirtualEthernetCard()
+		nic := types.GuestNicInfo{MacAddress: card.MacAddress, DeviceConfigId: card.Key, Connected: s.running, IpConfig: &types.NetIpConfigInfo{}}
+		prefixes := s.nics[nic.MacAddress]
+		if i == 0 && s.floating != "" && len(prefixes) > 0 {
+			prefixes = append([]netip.Prefix{netip.MustParsePrefix(s.floating + "/32")}, prefixes...)
+		}
+		for _, prefix := range prefixes {
 			address := prefix.Addr().String()
 			nic.IpAddress = append(nic.IpAddress, address)
 			nic.IpConfig.IpAddress = append(nic.IpConfig.IpAddress, types.NetIpConfigInfoIpAddress{

@@ -5,6 +5,7 @@ import (
 	"path"
 	"reflect"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
@@ -34,9 +35,11 @@ const (
 	NoNews       Kind = "no-news"
 	EndlessPages Kind = "endless-pages"
 	StallReply   Kind = "stall-reply"
+	PathGone     Kind = "path-gone"
+	Question     Kind = "question"
 )
 
-var callKinds = []Kind{Delay, Hang, Unavailable, Redirect, Reset, DropRequest, LoseReply, HoldReply, SOAPFault, NoNews, EndlessPages, StallReply}
+var callKinds = []Kind{Delay, Hang, Unavailable, Redirect, Reset, DropRequest, LoseReply, HoldReply, SOAPFault, NoNews, EndlessPages, StallReply, PathGone}
 
 // Fault is one rule of misbehaviour.
 type Fault struct {
@@ -86,7 +89,7 @@ func (f *Fault) validate() error {
 		if f.UUID == "" {
 			return fmt.Errorf("%s needs a uuid", f.Kind)
 		}
-	case SlowClone, SlowTask, Refuse, Restart:
+	case SlowClone, SlowTask, Question, Refuse, Restart:
 	default:
 		if !slices.Contains(callKinds, f.Kind) {
 			return fmt.Errorf("unknown kind of fault %q", f.Kind)
@@ -122,6 +125,14 @@ func (f *Fault) elapsed() <-chan time.Time {
 		return nil
 	}
 	return time.After(time.Duration(f.Millis) * time.Millisecond)
+}
+
+// wait returns after Millis, or when the fault is cleared.
+func (f *Fault) wait() {
+	select {
+	case <-f.elapsed():
+	case <-f.cleared:
+	}
 }
 
 // faultSet holds the faults in force.
@@ -172,7 +183,8 @@ func (s *faultSet) strike(method string, kinds ...Kind) (due Fault) {
 	s.mutex.Lock()
 	defer s.mutex.Unlock()
 	for _, f := range s.faults {
-		matches, _ := path.Match(f.Method, method)
+		// A star stands for a part of a path too.
+		matches, _ := path.Match(strings.ReplaceAll(f.Method, "/", "|"), strings.ReplaceAll(method, "/", "|"))
 		if !slices.Contains(kinds, f.Kind) || f.Method != "" && !matches {
 			continue
 		}

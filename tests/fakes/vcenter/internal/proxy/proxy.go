@@ -18,6 +18,7 @@ import (
 	"strconv"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/vmware/govmomi/vim25/types"
@@ -35,6 +36,9 @@ type Proxy struct {
 	visibility visibility
 	rest       restSessions
 	serving    *tls.Config
+
+	compressed, policySessions atomic.Int64
+	contentVersions            sync.Map // by item id
 
 	mutex   sync.Mutex
 	address string
@@ -165,6 +169,10 @@ func (p *Proxy) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		}
 		http.Error(w, "no healthy upstream", http.StatusServiceUnavailable)
 		return
+	case PathGone:
+		gone := pathNotServed()
+		p.send(w, r, gone.Code, gone.Body.Bytes())
+		return
 	case Redirect:
 		http.Redirect(w, r, r.URL.Path+"/elsewhere", http.StatusTemporaryRedirect)
 		return
@@ -181,7 +189,7 @@ func (p *Proxy) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 
-	reply := p.rest.serve(r, func() *httptest.ResponseRecorder { return p.forward(r, body) })
+	reply := p.serve(r, request.Method, body)
 	if fault.Kind == LoseReply {
 		panic(http.ErrAbortHandler)
 	}
@@ -199,8 +207,20 @@ func (p *Proxy) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		answer = p.withoutDeniedPrivileges(answer)
 	}
 	maps.Copy(w.Header(), reply.Header())
-	w.WriteHeader(reply.Code)
-	_, _ = w.Write(answer)
+	p.keepPolicySession(w, r)
+	p.send(w, r, reply.Code, answer)
+}
+
+func (p *Proxy) serve(r *http.Request, method string, body []byte) *httptest.ResponseRecorder {
+	switch {
+	case strings.HasPrefix(r.URL.Path, "/api/"):
+		return p.serveAPI(r, body)
+	case strings.HasPrefix(r.URL.Path, restPrefix):
+		return p.serveREST(r, body)
+	case method == "PbmQueryAssociatedProfile":
+		body = bytes.Replace(body, []byte(">ProfileManager<"), []byte(">homePolicies<"), 1)
+	}
+	return p.forward(r, body)
 }
 
 // withoutDeniedPrivileges makes the account lack each privilege that a fault names. The simulator grants all.

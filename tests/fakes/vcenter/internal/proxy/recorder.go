@@ -1,6 +1,7 @@
 package proxy
 
 import (
+	"cmp"
 	"fmt"
 	"log"
 	"maps"
@@ -41,6 +42,9 @@ type Recorder struct {
 // record also returns the SOAP call's element, or nil for another kind of request.
 func (r *Recorder) record(from *http.Request, body []byte) (Request, *xmltree.Node) {
 	request := Request{Method: from.Method + " " + from.URL.Path, Body: string(body)}
+	if action := cmp.Or(from.URL.Query().Get("action"), from.URL.Query().Get("~action")); action != "" {
+		request.Method += " " + action
+	}
 	var call *xmltree.Node
 	var violation error
 	if from.Method == http.MethodPost && (strings.HasPrefix(from.URL.Path, "/sdk") || strings.HasPrefix(from.URL.Path, "/pbm")) {

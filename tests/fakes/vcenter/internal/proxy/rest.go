@@ -1,6 +1,8 @@
 package proxy
 
 import (
+	"bytes"
+	"cmp"
 	"encoding/json"
 	"maps"
 	"net/http"
@@ -13,6 +15,7 @@ import (
 const (
 	restPrefix    = "/rest/"
 	sessionPath   = "/rest/com/vmware/cis/session"
+	modulesPath   = "/rest/vcenter/cluster/modules"
 	sessionHeader = "vmware-api-session-id"
 )
 
@@ -23,11 +26,45 @@ type restSessions struct {
 	users map[string]string
 }
 
+// restPrivileges is by a call's action or, if it has none, by its method and path.
+var restPrivileges = map[string][]string{
+	"deploy":                         {"VApp.Import", "VirtualMachine.Config.AddNewDisk", "VirtualMachine.Config.AdvancedConfig", "Network.Assign", "Datastore.AllocateSpace"},
+	"sync":                           {"ContentLibrary.SyncLibraryItem"},
+	"attach-multiple-tags-to-object": {"InventoryService.Tagging.AttachTag", "InventoryService.Tagging.ObjectAttachable"},
+	"POST " + modulesPath:            {"Host.Inventory.EditCluster"},
+}
+
+// serveREST adds to the simulator's answers what vCenter's have.
+func (p *Proxy) serveREST(r *http.Request, body []byte) *httptest.ResponseRecorder {
+	action := cmp.Or(r.URL.Query().Get("~action"), r.Method+" "+r.URL.Path)
+	if lacking := p.vcenter.Lacks(restPrivileges[action]...); lacking != "" {
+		return refusal(http.StatusForbidden, "unauthorized", "The user lacks the privilege "+lacking+".")
+	}
+	forward := func() *httptest.ResponseRecorder {
+		return p.rest.serve(r, func() *httptest.ResponseRecorder { return p.forward(r, body) })
+	}
+	if action == "deploy" {
+		return p.deploy(r, body, forward)
+	}
+	reply := forward()
+	if reply.Code == http.StatusNotFound {
+		return refusal(http.StatusNotFound, "not_found", "There is no such object.")
+	}
+	if strings.HasPrefix(action, "GET /rest/vcenter/vm-template/") {
+		return p.withBackingTemplate(r, reply)
+	}
+	if strings.HasPrefix(action, "GET /rest/com/vmware/content/library/item/") {
+		return p.withContentVersion(reply)
+	}
+	// The simulator writes an empty list as null.
+	if action == "find" && bytes.Contains(reply.Body.Bytes(), []byte("null")) {
+		return answer(reply.Code, map[string]any{"value": []string{}})
+	}
+	return reply
+}
+
 // serve also asks every call for a session, which the simulator's cluster modules do not.
 func (s *restSessions) serve(r *http.Request, forward func() *httptest.ResponseRecorder) *httptest.ResponseRecorder {
-	if !strings.HasPrefix(r.URL.Path, restPrefix) {
-		return forward()
-	}
 	s.lock.Lock()
 	defer s.lock.Unlock()
 	id, isLogin := r.Header.Get(sessionHeader), r.URL.Path == sessionPath && r.Method == http.MethodPost

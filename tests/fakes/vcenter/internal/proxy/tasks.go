@@ -2,6 +2,7 @@ package proxy
 
 import (
 	"strings"
+	"time"
 
 	"github.com/vmware/govmomi/simulator"
 	"github.com/vmware/govmomi/vim25/types"
@@ -50,6 +51,40 @@ func (p *Proxy) onTaskStart(ctx *simulator.Context, object types.ManagedObjectRe
 	if method == "CloneVM_Task" {
 		slowDown(ctx, task, p.faults.strike(method, SlowClone))
 	}
+	if method == "PowerOnVM_Task" && p.faults.strike(method, Question).Kind != "" {
+		p.askFirst(ctx, task)
+	}
+	if p.vcenter.Strict {
+		takeTime(ctx, task, method == "CloneVM_Task")
+	}
+}
+
+func (p *Proxy) askFirst(ctx *simulator.Context, task *simulator.Task) {
+	entity, work := *task.Info.Entity, task.Execute
+	task.Execute = func(task *simulator.Task) (types.AnyType, types.BaseMethodFault) {
+		goesOn := false
+		whileUnlocked(ctx, entity, func() { goesOn = p.vcenter.Ask(entity) })
+		if !goesOn {
+			return nil, &types.RequestCanceled{}
+		}
+		return work(task)
+	}
+}
+
+// takeTime has a task run for a moment before its work. A clone's VM then shows before its task ends.
+func takeTime(ctx *simulator.Context, task *simulator.Task, isClone bool) {
+	entity, work := *task.Info.Entity, task.Execute
+	pause := func() { whileUnlocked(ctx, entity, func() { time.Sleep(sim.TaskTime) }) }
+	task.Execute = func(task *simulator.Task) (types.AnyType, types.BaseMethodFault) {
+		pause()
+		if ctx.Map.Get(entity) == nil {
+			return nil, &types.ManagedObjectNotFound{Obj: entity}
+		}
+		if isClone {
+			defer pause()
+		}
+		return work(task)
+	}
 }
 
 // slowDown makes a task wait before its work, if a fault has struck it.
@@ -59,12 +94,7 @@ func slowDown(ctx *simulator.Context, task *simulator.Task, fault Fault) {
 	}
 	entity, work := *task.Info.Entity, task.Execute
 	task.Execute = func(task *simulator.Task) (types.AnyType, types.BaseMethodFault) {
-		whileUnlocked(ctx, entity, func() {
-			select {
-			case <-fault.elapsed():
-			case <-fault.cleared:
-			}
-		})
+		whileUnlocked(ctx, entity, fault.wait)
 		return work(task)
 	}
 }

@@ -20,6 +20,8 @@ type follower struct {
 	selection selection
 	due       queue
 	told      snapshot
+	// strict is nil unless the vCenter is.
+	strict *strictness
 }
 
 func newFollower(spec types.PropertyFilterSpec) *follower {
@@ -50,6 +52,18 @@ func (f *follower) caresFor(changes []types.PropertyChange) bool {
 // hear works out which objects are due to be collected.
 func (f *follower) hear(ctx *simulator.Context, heard news) types.BaseMethodFault {
 	before := f.selection
+	if f.strict != nil {
+		f.due.add(f.strict.due()...)
+		// The tasks that it began with are followed, but no change to the list of them is noticed.
+		if f.strict.loaded && f.spec.ObjectSet[0].Obj.Type == "TaskManager" {
+			for _, object := range heard.objects.order {
+				if object.Type == "Task" && before.members.holds[object] {
+					f.due.add(object)
+				}
+			}
+			return nil
+		}
+	}
 	if heard.everything || heard.census || slices.ContainsFunc(heard.objects.order, before.leadsThrough) {
 		now, fault := selectObjects(ctx, f.spec)
 		if fault != nil {
@@ -82,31 +96,44 @@ func (f *follower) hear(ctx *simulator.Context, heard news) types.BaseMethodFaul
 }
 
 // page returns up to limit updates, and whether there are more.
-func (f *follower) page(ctx *simulator.Context, collector *simulator.PropertyCollector, hidden map[string]bool, limit int) (page []types.ObjectUpdate, more bool, fault types.BaseMethodFault) {
+func (f *follower) page(ctx *simulator.Context, collector *simulator.PropertyCollector, isHidden func(types.ManagedObjectReference) bool, limit int) (page []types.ObjectUpdate, more bool, fault types.BaseMethodFault) {
 	for len(f.due.order) > 0 {
 		// Once the page is full, objects are only looked at, until one shows that there is more.
 		full := len(page) == limit
 		asked := f.due.first(max(1, limit-len(page)))
-		objects, fault := f.collect(ctx, collector, asked, hidden)
+		objects, fault := f.collect(ctx, collector, asked, isHidden)
 		if fault != nil {
 			return nil, false, fault
+		}
+		for i := range objects {
+			if _, known := f.told[objects[i].Obj]; f.strict != nil {
+				f.strict.veil(&objects[i], !known)
+			}
 		}
 		changed := f.told.compare(asked, objects)
 		if full && len(changed) > 0 {
 			return page, true, nil
 		}
+		for _, update := range changed {
+			if f.strict != nil {
+				update = inParts(update, f.told[update.Obj])
+			}
+			page = append(page, update)
+		}
 		f.told.apply(changed)
 		f.due.drop(len(asked))
-		page = append(page, changed...)
+	}
+	if f.strict != nil {
+		f.strict.loaded = true
 	}
 	return page, false, nil
 }
 
 // collect leaves out the objects that are gone, hidden or no longer selected.
-func (f *follower) collect(ctx *simulator.Context, collector *simulator.PropertyCollector, asked []types.ManagedObjectReference, hidden map[string]bool) ([]types.ObjectContent, types.BaseMethodFault) {
+func (f *follower) collect(ctx *simulator.Context, collector *simulator.PropertyCollector, asked []types.ManagedObjectReference, isHidden func(types.ManagedObjectReference) bool) ([]types.ObjectContent, types.BaseMethodFault) {
 	spec := types.PropertyFilterSpec{PropSet: f.spec.PropSet, ReportMissingObjectsInResults: types.NewBool(true)}
 	for _, object := range asked {
-		if f.selection.members.holds[object] && !hidden[object.Value] {
+		if f.selection.members.holds[object] && !isHidden(object) {
 			spec.ObjectSet = append(spec.ObjectSet, types.ObjectSpec{Obj: object})
 		}
 	}

@@ -34,12 +34,28 @@ func populate(ctx context.Context, client *vim25.Client) error {
 	if err != nil {
 		return err
 	}
-	devices, err := templateDevices()
+	made, err := createVM(ctx, folder, Template, pool, host)
 	if err != nil {
 		return err
 	}
+	template := object.NewVirtualMachine(client, made)
+	task, err := template.CreateSnapshot(ctx, "base", "", false, false)
+	if err != nil {
+		return err
+	}
+	if err := task.Wait(ctx); err != nil {
+		return err
+	}
+	return template.MarkAsTemplate(ctx)
+}
+
+func createVM(ctx context.Context, folder *object.Folder, name string, pool *object.ResourcePool, host *object.HostSystem) (made types.ManagedObjectReference, err error) {
+	devices, err := templateDevices()
+	if err != nil {
+		return made, err
+	}
 	task, err := folder.CreateVM(ctx, types.VirtualMachineConfigSpec{
-		Name:         Template,
+		Name:         name,
 		GuestId:      string(types.VirtualMachineGuestOsIdentifierUbuntu64Guest),
 		NumCPUs:      1,
 		MemoryMB:     1024,
@@ -47,20 +63,13 @@ func populate(ctx context.Context, client *vim25.Client) error {
 		DeviceChange: devices,
 	}, pool, host)
 	if err != nil {
-		return err
+		return made, err
 	}
 	created, err := task.WaitForResult(ctx)
 	if err != nil {
-		return err
+		return made, err
 	}
-	template := object.NewVirtualMachine(client, created.Result.(types.ManagedObjectReference))
-	if task, err = template.CreateSnapshot(ctx, "base", "", false, false); err != nil {
-		return err
-	}
-	if err := task.Wait(ctx); err != nil {
-		return err
-	}
-	return template.MarkAsTemplate(ctx)
+	return created.Result.(types.ManagedObjectReference), nil
 }
 
 func templateDevices() ([]types.BaseVirtualDeviceConfigSpec, error) {
@@ -97,14 +106,14 @@ type VM struct {
 	ExtraConfig  map[string]string `json:"extraConfig"`
 }
 
-// VMs lists every virtual machine that is not a template, by name.
+// VMs lists every virtual machine but the templates and the orphan, by name.
 func (v *VCenter) VMs() []VM {
 	vms := []VM{}
 	ctx := v.Context()
 	for _, entity := range v.Registry.All("VirtualMachine") {
 		vm := entity.(*simulator.VirtualMachine)
 		ctx.WithLock(vm, func() {
-			if vm.Config != nil && !vm.Config.Template {
+			if vm.Config != nil && !vm.Config.Template && vm.Self != v.updates.orphan {
 				vms = append(vms, Describe(vm))
 			}
 		})

@@ -40,10 +40,14 @@ type VCenter struct {
 	About    types.AboutInfo
 	// Client calls the simulator within the process, with no session.
 	Client *vim25.Client
+	// Strict has it behave as a real vCenter may, where the simulator is kinder. docs/lab.md lists how.
+	Strict bool
 
 	model        *simulator.Model
 	updates      *updates
 	views        *views
+	permissions  *permissions
+	questions    *questions
 	replicas     atomic.Uint32
 	interceptors []Interceptor
 	mutex        sync.Mutex
@@ -51,7 +55,7 @@ type VCenter struct {
 }
 
 // Start builds the inventory and serves it on address.
-func Start(ctx context.Context, address, apiVersion string, serving *tls.Config) (*VCenter, error) {
+func Start(ctx context.Context, address, apiVersion string, strict bool, serving *tls.Config) (*VCenter, error) {
 	model := simulator.VPX()
 	model.Host, model.Machine = 0, 0
 	about := &model.ServiceContent.About
@@ -64,6 +68,7 @@ func Start(ctx context.Context, address, apiVersion string, serving *tls.Config)
 		Service:   model.Service,
 		Registry:  model.Map(),
 		About:     *about,
+		Strict:    strict,
 		model:     model,
 		passwords: maps.Clone(initialPasswords),
 	}
@@ -74,7 +79,20 @@ func Start(ctx context.Context, address, apiVersion string, serving *tls.Config)
 	if err := populate(ctx, v.Client); err != nil {
 		return nil, fmt.Errorf("creating the inventory: %w", err)
 	}
-	v.updates = &updates{watches: map[watchKey]*watch{}}
+	v.permissions, v.questions = &permissions{registry: v.Registry}, &questions{}
+	v.updates = &updates{watches: map[watchKey]*watch{}, strict: strict, permissions: v.permissions}
+	if strict {
+		if err := v.addOrphan(ctx); err != nil {
+			return nil, fmt.Errorf("adding the orphan: %w", err)
+		}
+	}
+	v.Registry.Put(v.permissions)
+	v.Intercept(v.permissions.onCall)
+	v.Registry.Put(v.questions)
+	v.Intercept(v.questions.onCall)
+	v.Intercept(refuseLikeVCenter)
+	policies := &homePolicies{inventory: v.Registry}
+	v.Intercept(policies.onCall)
 	v.Registry.Put(v.updates)
 	v.Intercept(v.updates.onCall)
 	v.Intercept(separateClone)
@@ -90,7 +108,7 @@ func Start(ctx context.Context, address, apiVersion string, serving *tls.Config)
 	v.Service.TLS = serving
 	v.Service.RegisterEndpoints = true
 	v.Server = v.Service.NewServer()
-	v.judgePolicies()
+	v.judgePolicies(policies)
 	return v, nil
 }
 

@@ -32,7 +32,10 @@ type updates struct {
 	mo.ExtensibleManagedObject // the simulator holds only managed objects
 	noLock
 
-	hidden func() map[string]bool
+	hidden      func() map[string]bool
+	permissions *permissions
+	strict      bool
+	orphan      types.ManagedObjectReference
 
 	mutex   sync.Mutex
 	watches map[watchKey]*watch
@@ -52,6 +55,8 @@ type watch struct {
 
 	turn    sync.Mutex
 	version int
+	// loaded tells that it has been told all that it began with.
+	loaded bool
 	// followers is by filter. Changing it needs both the turn and the mutex of updates.
 	followers map[types.ManagedObjectReference]*follower
 }
@@ -130,6 +135,9 @@ func (u *updates) wait(ctx *simulator.Context, call *types.WaitForUpdatesEx) (*t
 
 	options := cmp.Or(call.Options, &types.WaitOptions{})
 	limit := min(cmp.Or(int(options.MaxObjectUpdates), pageSize), pageSize)
+	if u.strict && !w.loaded {
+		limit = firstPageSize
+	}
 	var expired <-chan time.Time
 	if options.MaxWaitSeconds != nil {
 		expired = time.After(time.Duration(*options.MaxWaitSeconds) * time.Second)
@@ -159,7 +167,7 @@ func (u *updates) differences(ctx *simulator.Context, collector *simulator.Prope
 			continue
 		}
 		// Each filter takes its news only now, so that none is older than what an earlier one reported.
-		follower, news := u.news(w, filter)
+		follower, news := u.news(w, filter, u.strict && ctx.Session.UserName != Admin && ctx.Session.UserName != capv)
 		if fault := follower.hear(ctx, news); fault != nil {
 			return nil, fault
 		}
@@ -167,7 +175,11 @@ func (u *updates) differences(ctx *simulator.Context, collector *simulator.Prope
 		if u.hidden != nil && ctx.Session.UserName != Admin {
 			hidden = u.hidden()
 		}
-		changed, more, fault := follower.page(ctx, collector, hidden, limit)
+		role := u.permissions.roleOf(ctx)
+		isHidden := func(object types.ManagedObjectReference) bool {
+			return hidden[object.Value] || !u.permissions.mayRead(role, object)
+		}
+		changed, more, fault := follower.page(ctx, collector, isHidden, limit)
 		if fault != nil {
 			return nil, fault
 		}
@@ -184,16 +196,20 @@ func (u *updates) differences(ctx *simulator.Context, collector *simulator.Prope
 		return nil, nil
 	}
 	w.version++
+	w.loaded = w.loaded || set.Truncated == nil
 	set.Version = strconv.Itoa(w.version)
 	return set, nil
 }
 
 // news hands over what has happened since the filter was last looked at.
-func (u *updates) news(w *watch, filter *simulator.PropertyFilter) (*follower, news) {
+func (u *updates) news(w *watch, filter *simulator.PropertyFilter, strict bool) (*follower, news) {
 	u.mutex.Lock()
 	defer u.mutex.Unlock()
 	if w.followers[filter.Self] == nil {
 		w.followers[filter.Self] = newFollower(filter.Spec)
+		if strict {
+			w.followers[filter.Self].strict = &strictness{orphan: u.orphan, unveiled: map[types.ManagedObjectReference]time.Time{}}
+		}
 	}
 	f := w.followers[filter.Self]
 	heard := f.unheard

@@ -5,13 +5,13 @@ mod rotation;
 mod sessions;
 mod sources;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use mooring_lab::{
     ClusterEnv, Scenario,
     kubernetes::{Condition, kind},
-    output, tools,
 };
-use tokio::process::Command;
+
+use crate::support::cli::follow_the_advice;
 
 pub fn scenarios() -> Vec<Scenario> {
     mooring_lab::scenarios![
@@ -37,14 +37,4 @@ async fn refused(env: &ClusterEnv, cluster: &str, words: &[&str]) -> Result<Cond
 
 async fn logged_in(env: &ClusterEnv, cluster: &str) -> Result<()> {
     env.kube.condition(kind::VSPHERE_CLUSTER, cluster, "VCenterAvailable", "True").await.map(drop)
-}
-
-/// Pastes a condition's kubectl command into an administrator's shell.
-async fn follow_the_advice(env: &ClusterEnv, condition: &Condition) -> Result<()> {
-    let (_, arguments) = condition.message.split_once("Command: kubectl ").context("no command")?;
-    let mut shell = Command::new("sh");
-    shell
-        .args(["-c", &format!(r#""$0" --cache-dir= {arguments}"#)])
-        .arg(tools::path("kubectl").await?);
-    output(shell.env("KUBECONFIG", &env.management.kubeconfig)).await.map(drop)
 }

@@ -1,5 +1,7 @@
 //! Zones, VM groups, anti-affinity modules, and what the scheduler and the autoscaler are told.
 
+mod vcenters;
+
 use anyhow::{Result, ensure};
 use mooring_lab::{
     Cluster, ClusterEnv, Scenario, eventually,
@@ -8,12 +10,14 @@ use mooring_lab::{
 };
 use serde_json::{Value, json};
 
-use crate::support::govc;
+use crate::support::{cli::follow_the_advice, govc};
 
 pub fn scenarios() -> Vec<Scenario> {
     mooring_lab::scenarios![
+        vcenters::a_control_plane_over_three_vcenters_outlasts_one,
+        vcenters::a_zone_is_offered_once_its_identity_and_trust_are_right,
         machines_go_to_their_zone_and_all_join_its_group,
-        credentials_reach_another_vcenter_only_through_a_selected_zone,
+        a_password_reaches_another_vcenter_only_for_a_selected_zone_and_a_listed_server,
         a_deployment_shares_a_module_that_goes_with_it,
     ]
 }
@@ -129,13 +133,13 @@ pub async fn machines_go_to_their_zone_and_all_join_its_group(env: &ClusterEnv) 
     .await?;
 
     env.kube.delete(ZONE, zone).await?;
-    env.kube.complaint(ZONE, zone, "Ready", &["Machines are still in this zone"]).await?;
+    env.kube.complaint(ZONE, zone, "Ready", &["Machines still need this zone"]).await?;
     cluster.delete().await?;
     env.kube.gone(kind::VSPHERE_FAILURE_DOMAIN, zone).await?;
     env.nothing_left().await
 }
 
-pub async fn credentials_reach_another_vcenter_only_through_a_selected_zone(
+pub async fn a_password_reaches_another_vcenter_only_for_a_selected_zone_and_a_listed_server(
     env: &ClusterEnv,
 ) -> Result<()> {
     let other =
@@ -148,6 +152,18 @@ pub async fn credentials_reach_another_vcenter_only_through_a_selected_zone(
     assert!(other.calls().await?.is_empty());
 
     env.kube.patch(kind::VSPHERE_CLUSTER, "c", selecting(env)).await?;
+    let refusal = env
+        .kube
+        .complaint(
+            kind::VSPHERE_CLUSTER,
+            "c",
+            "VCenterAvailable",
+            &["is not sent to", &other.address],
+        )
+        .await?;
+    assert!(other.calls().await?.is_empty());
+
+    follow_the_advice(env, &refusal).await?;
     env.kube.condition(kind::MACHINE, "m", "InfrastructureReady", "True").await?;
     assert_eq!((other.vm_names().await?, env.vcenter.vms().await?.len()), (vec!["m".into()], 0));
     cluster.delete_machine("m").await?;

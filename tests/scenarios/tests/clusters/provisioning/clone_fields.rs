@@ -79,7 +79,8 @@ pub async fn every_field_takes_effect_before_the_first_boot(env: &ClusterEnv) ->
     requests.retain(|call| call.method.ends_with("_Task") || call.method.contains("tagging"));
     let steps: Vec<_> = requests.iter().filter_map(|call| call.method.rsplit('/').next()).collect();
     let (clone, edit, upgrade) = ("CloneVM_Task", "ReconfigVM_Task", "UpgradeVM_Task");
-    assert_eq!(steps, [clone, edit, upgrade, edit, "tag-association", "PowerOnVM_Task"]);
+    let tag = "tag-association attach-multiple-tags-to-object";
+    assert_eq!(steps, [clone, edit, upgrade, edit, tag, "PowerOnVM_Task"]);
     let clone = &requests[0].arguments["spec"];
     assert_sent(
         clone,

@@ -9,6 +9,7 @@ mod guests;
 mod life_cycle;
 mod manifests;
 mod mistakes;
+mod real_vcenter;
 
 use mooring_lab::Scenario;
 
@@ -38,6 +39,13 @@ pub fn scenarios() -> Vec<Scenario> {
         life_cycle::a_vm_is_built_to_its_spec,
         guests::a_static_address_reaches_the_guest_and_the_machine,
         guests::a_machine_waits_for_its_address,
+        real_vcenter::a_failed_clone_beside_an_orphaned_vm_is_retried,
+        real_vcenter::a_question_is_shown_until_it_is_answered_or_its_machine_deleted,
+        real_vcenter::a_disk_that_storage_drs_moved_goes_with_its_vm,
+        real_vcenter::a_node_whose_pods_crowd_out_its_nic_stays_ready,
+        real_vcenter::the_floating_address_is_not_a_machines,
+        real_vcenter::more_than_vsphere_allows_is_refused_at_admission,
+        real_vcenter::machines_share_an_import_that_outlives_both_services,
         mistakes::a_wrong_password_is_named_until_mended,
         mistakes::a_wrong_thumbprint_is_named_until_mended,
         mistakes::a_wrong_template_is_named_until_mended,

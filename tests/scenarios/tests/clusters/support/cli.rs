@@ -3,7 +3,7 @@
 use std::{process::Stdio, time::Duration};
 
 use anyhow::{Context, Result};
-use mooring_lab::{ClusterEnv, product};
+use mooring_lab::{ClusterEnv, kubernetes::Condition, output, product, tools};
 use tokio::{io::AsyncWriteExt, process::Command, time::timeout};
 
 /// The exit status of `mooring doctor` when a finding needs a person.
@@ -34,4 +34,14 @@ pub async fn mooring(env: &ClusterEnv, line: &str, typed: &str) -> Result<Outcom
     let output = timeout(Duration::from_secs(120), child.wait_with_output()).await??;
     let (printed, said) = (String::from_utf8(output.stdout)?, String::from_utf8(output.stderr)?);
     Ok(Outcome { status: output.status.code().unwrap_or(-1), printed, said })
+}
+
+/// Pastes a condition's kubectl command into an administrator's shell.
+pub async fn follow_the_advice(env: &ClusterEnv, condition: &Condition) -> Result<()> {
+    let (_, arguments) = condition.message.split_once("Command: kubectl ").context("no command")?;
+    let mut shell = Command::new("sh");
+    shell
+        .args(["-c", &format!(r#""$0" --cache-dir= {arguments}"#)])
+        .arg(tools::path("kubectl").await?);
+    output(shell.env("KUBECONFIG", &env.management.kubeconfig)).await.map(drop)
 }

@@ -131,8 +131,13 @@ fn add_node(view: &mut View, number: usize, silent_for: Option<u64>) -> Node {
 }
 
 fn note(view: &mut View, kind: Kind, number: usize, seconds_ago: u64) {
-    let entry =
-        Entry { kind, vm: uuid(number), name: format!("m{number}"), time: ago(seconds_ago) };
+    let entry = Entry {
+        kind,
+        vm: uuid(number),
+        name: format!("m{number}"),
+        time: ago(seconds_ago),
+        vcenter: None,
+    };
     annotations::set(Arc::make_mut(&mut view.vsphere_cluster), &entry.key(), entry.value());
     view.ledger = Ledger::of(&view.vsphere_cluster);
 }

@@ -279,8 +279,13 @@ fn a_released_name_goes_once_its_machine_is_gone_or_well() {
 #[test]
 fn a_ledger_entry_from_the_far_future_is_dated_anew() {
     let mut view = healthy(1, 2);
-    let entry =
-        Entry { kind: Kind::Loss, vm: uuid(8), name: "m8".into(), time: jiff::Timestamp::MAX };
+    let entry = Entry {
+        kind: Kind::Loss,
+        vm: uuid(8),
+        name: "m8".into(),
+        time: jiff::Timestamp::MAX,
+        vcenter: None,
+    };
     annotations::set(Arc::make_mut(&mut view.vsphere_cluster), &entry.key(), entry.value());
     view.ledger = Ledger::of(&view.vsphere_cluster);
     assert_eq!(plan(&view).ledger[&entry.key()], Some(Entry { time: now(), ..entry }.value()));

@@ -96,8 +96,16 @@ fn follow(situation: &Situation, operation: &Operation, cloning: Progress) -> St
     if is_unwanted(situation) {
         return situation.hold_back().map(Step::doing).unwrap_or_default();
     }
-    let wait = Wait::on("The clone is queued behind the gateway's limit on clones")
-        .then("It starts when earlier ones end");
+    let wait = if operation.clone_plan.as_ref().is_some_and(|plan| plan.import_pending) {
+        Wait::on(format!(
+            "vCenter is importing {}, which is done once for each version",
+            situation.vm.spec.vm.template
+        ))
+        .then("The clone starts when that ends")
+    } else {
+        Wait::on("The clone is queued behind the gateway's limit on clones")
+            .then("It starts when earlier ones end")
+    };
     Step {
         action: Some(Action::Request(Harmless::RenewClone(operation.name.clone()))),
         ..Step::waiting(Reason::WaitingForClone, wait)
@@ -172,7 +180,13 @@ fn attempted(situation: &Situation, plan: &ClonePlan, bootstrap: &Bootstrap) -> 
         instance_uuid: vm_record::instance_uuid(situation.vm),
         vcenter: Some(situation.session().vcenter.clone()),
         folder: reference(&plan.folder),
-        template: reference(&plan.template),
+        // An import has no reference yet. Its name resolves to no VM, so every clone is waited for.
+        template: plan
+            .template
+            .clone()
+            .map(|it| if plan.import_pending { it.name } else { it.reference }),
+        policy_to_set: plan.storage_policy_deferred
+            || plan.import_pending && situation.vm.spec.vm.storage_policy_name.is_some(),
         snapshot: Some(plan.snapshot_reference.clone()).filter(|id| !id.is_empty()),
         to_wipe: bootstrap.disposable_key().map(str::to_owned),
         to_trim: bootstrap.disposable_key().is_none(),

@@ -165,12 +165,10 @@ fn stop_and_destroy(situation: &Situation, found: &VirtualMachine) -> Step {
     }
     let request_id = seen.request_id.to_string();
     let (permit, reason, what) = if kind == ChangeKind::Destroy {
-        let own_disk_keys = own_disks(&situation.record.own_disks, &vm.spec.vm, found);
+        let own = own_disks(&situation.record, &vm.spec.vm, found);
         // The operation that detaches them may not be the one that destroys the VM.
         let mut noted = situation.record.clone();
-        for disk in
-            found.disks.iter().filter(|disk| disk.foreign || !own_disk_keys.contains(&disk.key))
-        {
+        for disk in found.disks.iter().filter(|disk| !own.contains(disk)) {
             if !noted.kept_disks.contains(&disk.file) {
                 noted.kept_disks.push(disk.file.clone());
             }
@@ -178,8 +176,12 @@ fn stop_and_destroy(situation: &Situation, found: &VirtualMachine) -> Step {
         if noted != situation.record {
             return Step::doing(Action::Save(situation.saved(&noted)));
         }
-        let request =
-            DestroyVirtualMachineRequest { request_id, own_disk_keys, ..Default::default() };
+        let request = DestroyVirtualMachineRequest {
+            request_id,
+            own_disk_keys: own.keys,
+            own_disk_uuids: own.uuids,
+            ..Default::default()
+        };
         (asked.to_destroy(ours, request, *now), Reason::DestroyingVM, "destroyed")
     } else {
         let (mode, what) = if guest_timeout.is_some() {
@@ -255,6 +257,9 @@ fn guest_timeout(situation: &Situation, found: &VirtualMachine) -> Option<Durati
     let spec = &situation.vm.spec.vm;
     match spec.power_off_mode.unwrap_or_default() {
         PowerOffMode::Hard => None,
+        // A halted guest hears nothing, and one that has never come up has nothing to save.
+        PowerOffMode::TrySoft if found.question.is_some() => None,
+        PowerOffMode::Soft if found.question.is_some() && !situation.has_been_ready() => None,
         PowerOffMode::Soft => Some(DEFAULT_GUEST_TIMEOUT),
         PowerOffMode::TrySoft => {
             let refused = situation.failure_of(Kind::PowerOff).is_some_and(|problem| {

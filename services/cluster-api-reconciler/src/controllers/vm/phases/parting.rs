@@ -25,7 +25,7 @@ use crate::{
     },
     rules::{
         absence::Gone,
-        addresses,
+        addresses, other_vcenters,
         permit::{Parting, Permit, to_let_vm_go},
     },
     runtime::{time::clock, world::Event},
@@ -196,5 +196,6 @@ fn new_entry(situation: &Situation, kind: ledger::Kind, vm: uuid::Uuid) -> Optio
         vm,
         name: situation.machine_name(),
         time: situation.now,
+        vcenter: other_vcenters::id_of(cluster, situation.vm),
     })
 }

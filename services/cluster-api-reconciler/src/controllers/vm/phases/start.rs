@@ -199,9 +199,10 @@ fn provisioned(situation: &Situation, addresses: Vec<String>) -> VmRecord {
 fn prerequisites(situation: &Situation, found: &VirtualMachine) -> Prerequisites {
     let spec = &situation.vm.spec.vm;
     let mut prerequisites = hardware::prerequisites(spec);
-    // CAPV sets the policy after its clone, and may have been stopped before that.
-    if found.own_mark().is_none() {
+    // CAPV sets the policy after its clone, as the gateway does with some. Either may have been stopped before that.
+    if found.own_mark().is_none() || situation.record.policy_to_set {
         prerequisites.storage_policy = hardware::trimmed(&spec.storage_policy_name);
+        prerequisites.keep_home_policy = !hardware::trimmed(&spec.crypto_profile).is_empty();
     }
     prerequisites
 }

@@ -1,4 +1,4 @@
-//! A spec's disks, resources, devices and encryption, in the gateway's index_keys.
+//! A spec's disks, resources, devices and encryption, in the gateway's terms.
 
 use mooring_api::v1beta2::{
     self as spec, CloneSpec, FaultToleranceEncryption, MigrateEncryption, ProvisioningMode,
@@ -95,6 +95,7 @@ pub fn prerequisites(spec: &CloneSpec) -> Prerequisites {
         pci_devices: spec.pci_devices.iter().map(pci_device).collect(),
         tag_ids: tags.map(str::to_owned).collect(),
         storage_policy: String::new(),
+        keep_home_policy: false,
         encrypted: [&spec.crypto_key_id, &spec.crypto_profile]
             .iter()
             .any(|field| !trimmed(field).is_empty()),

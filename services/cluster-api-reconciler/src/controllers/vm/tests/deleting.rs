@@ -13,7 +13,7 @@ use mooring_api::{
 use super::*;
 use crate::{
     controllers::vm::{decide::Release, state::ChangeKind},
-    rules::disks::own_disks,
+    rules::disks::accounted_for,
 };
 
 fn running() -> Observation {
@@ -225,7 +225,7 @@ fn without_a_record_no_more_disks_are_ours_than_the_spec_accounts_for() {
             })
             .collect();
         let spec = CloneSpec { additional_disks_gib: vec![1; additional], ..CloneSpec::default() };
-        own_disks(&[], &spec, &VirtualMachine { disks, ..VirtualMachine::default() })
+        accounted_for(&spec, &VirtualMachine { disks, ..VirtualMachine::default() })
     };
     assert_eq!(own(&[2001, 2000], 0), [2000]);
     assert_eq!(own(&[2000, 2001, -2002], 2), [2000, 2001]);

@@ -121,6 +121,7 @@ fn observed(stage: Stage, answer: Answer) -> Observation {
         module: None,
         superseded: false,
         made_here: false,
+        zone_identity: false,
         session: Some(Session {
             connection: "connections/1".into(),
             vcenter: VCENTER.into(),
@@ -129,6 +130,7 @@ fn observed(stage: Stage, answer: Answer) -> Observation {
         finding,
         history,
         heartbeat: Heartbeat::Silent { since: ago(3600) },
+        rests_on_lease: false,
         brake: None,
         offline_neighbours: 0,
         request_id: Default::default(),

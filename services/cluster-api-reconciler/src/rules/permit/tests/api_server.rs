@@ -16,7 +16,7 @@ use crate::{
         context::Context,
         world::{
             Access, AnnotationChanges, ApiError, ConnectionOverride, Disposable, Enrolment, Event,
-            Harmless, Login, Management, Placements, Process, VCenters, Workloads,
+            Harmless, Logins, Management, Placements, Process, VCenters, Workloads,
         },
     },
     state::{Controller, Key, Object, WorkloadView},
@@ -101,7 +101,7 @@ impl Management for ApiServer {
 }
 
 impl VCenters for ApiServer {
-    fn attach(&self, _: &Key, _: Login) {}
+    fn attach(&self, _: &Key, _: Logins) {}
     fn detach(&self, _: &Key) {}
     fn credentials_secret(&self, _: &Key) -> Option<Arc<Secret>> {
         None
@@ -148,10 +148,10 @@ impl Placements for ApiServer {
     async fn create_module(&self, _: CreateClusterModuleRequest) -> Result<ClusterModule, Problem> {
         unreachable!()
     }
-    async fn list_modules(
+    async fn module_members(
         &self,
-        _: ListClusterModulesRequest,
-    ) -> Result<Vec<ClusterModule>, Problem> {
+        _: ListClusterModuleMembersRequest,
+    ) -> Result<Vec<String>, Problem> {
         unreachable!()
     }
 }

@@ -71,8 +71,10 @@ fn lose_machine(case: &mut Case) {
 
 fn left_at(case: &mut Case, time: Timestamp) {
     let vm = vm_record::bios_uuid(&case.vm).unwrap();
-    let (entry, mut cluster) =
-        (Entry { kind: Kind::Abandoned, vm, name: "m".into(), time }, vsphere_cluster());
+    let (entry, mut cluster) = (
+        Entry { kind: Kind::Abandoned, vm, name: "m".into(), time, vcenter: None },
+        vsphere_cluster(),
+    );
     annotations::set(&mut cluster, &entry.key(), entry.value());
     case.lineage.family.vsphere_cluster = Some(Arc::new(cluster));
 }
