@@ -16,6 +16,10 @@ tests:
       - {series: mooring_stale_caches, values: 0x10 1 0x80}
       - {series: mooring_orphan_vms, values: 1x20 0x70}
       - {series: mooring_abandoned_vms_total, values: 3x90}
+      - {series: 'mooring_stranded_machines{host="h"}', values: 3x1 stale}
+      - {series: 'mooring_owed_vms{host="h"}', values: 3x30 stale}
+      - {series: 'mooring_machines_blocking_maintenance{host="h"}', values: 1x10 stale}
+      - {series: 'mooring_crowded_control_planes{vsphere_cluster="n/c"}', values: 1x10 stale}
       - {series: 'mooring_reconciles_total{controller="vm", outcome="ok"}', values: 0+90x90}
       - {series: 'mooring_reconciles_total{controller="vm", outcome="error"}', values: 0+10x90}
       - {series: 'mooring_queue_depth{controller="vm"}', values: 0 900x10 0x80}
@@ -37,6 +41,10 @@ tests:
       - {series: mooring_stale_caches, values: 0x80 1 0 1 0 1 0 1 0 1 0}
       - {series: mooring_orphan_vms, values: 1x90}
       - {series: mooring_abandoned_vms_total, values: 0x60 1x30}
+      - {series: 'mooring_stranded_machines{host="h"}', values: 3x90}
+      - {series: 'mooring_owed_vms{host="h"}', values: 3x90}
+      - {series: 'mooring_machines_blocking_maintenance{host="h"}', values: 1x90}
+      - {series: 'mooring_crowded_control_planes{vsphere_cluster="n/c"}', values: 1x90}
       - {series: 'mooring_reconciles_total{controller="vm", outcome="error"}', values: 0+10x90}
       - {series: 'mooring_queue_depth{controller="vm"}', values: 900x90}
       - {series: 'gateway_operations_total{kind="clone", outcome="datastore_full"}', values: 0+1x90}
@@ -56,3 +64,7 @@ tests:
           - {labels: '{alertname="MooringReconcilesFailing"}', value: 1}
           - {labels: '{alertname="MooringQueueBacklog"}', value: 1}
           - {labels: '{alertname="MooringOperationsFailing"}', value: 1}
+          - {labels: '{alertname="MooringHostUnreachable"}', value: 1}
+          - {labels: '{alertname="MooringVMsOwed"}', value: 1}
+          - {labels: '{alertname="MooringMaintenanceBlocked"}', value: 1}
+          - {labels: '{alertname="MooringControlPlaneOnOneHost"}', value: 1}

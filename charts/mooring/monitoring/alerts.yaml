@@ -74,6 +74,38 @@ groups:
           summary: A deletion has left its VM behind.
           description: The VM may still run. Run mooring left.
 
+      - alert: MooringHostUnreachable
+        expr: sum by (host) (mooring_stranded_machines) > 0
+        for: 3m
+        labels: {severity: critical}
+        annotations:
+          summary: vCenter cannot reach the host {{ $labels.host }}, which has {{ $value }} machines.
+          description: Run `mooring doctor -A`, which names the machines and says what vSphere HA is doing.
+
+      - alert: MooringVMsOwed
+        expr: sum by (host) (mooring_owed_vms) > 0
+        for: 1h
+        labels: {severity: warning}
+        annotations:
+          summary: VMs on the host {{ $labels.host }} are waiting to be destroyed.
+          description: Bring the host back. If it will never return, run `mooring abandon --host {{ $labels.host }}`.
+
+      - alert: MooringMaintenanceBlocked
+        expr: sum by (host) (mooring_machines_blocking_maintenance) > 0
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: Machines keep the host {{ $labels.host }} out of maintenance.
+          description: Run `mooring doctor -A`, which names them.
+
+      - alert: MooringControlPlaneOnOneHost
+        expr: sum by (vsphere_cluster) (mooring_crowded_control_planes) > 0
+        for: 30m
+        labels: {severity: warning}
+        annotations:
+          summary: The loss of one host would stop the control plane of {{ $labels.vsphere_cluster }}.
+          description: The condition ControlPlaneSpread names the host. Migrate the VMs to different hosts.
+
       - alert: MooringReconcilesFailing
         expr: |
           sum by (controller) (rate(mooring_reconciles_total{outcome="error"}[15m]))

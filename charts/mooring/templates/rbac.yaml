@@ -125,7 +125,7 @@ rules:
   # So are the servers that shared credentials may be sent to.
   - apiGroups: [""]
     resources: [configmaps]
-    verbs: [list, watch, create, delete]
+    verbs: [get, list, watch, create, delete]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: RoleBinding

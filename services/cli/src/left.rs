@@ -74,7 +74,9 @@ impl ListLeft {
                 ["KIND", "NAME", "CLUSTER", "TIME", "RECORD", "WHY"],
                 records.into_iter().map(row),
             )?;
-            print_line("Once one is dealt with, delete its ConfigMap.")?;
+            print_line(
+                "A VM's record goes once the VM is seen destroyed. Delete any other's ConfigMap once it is dealt with.",
+            )?;
         }
         Ok(outcome)
     }

@@ -10,6 +10,7 @@ mod check;
 mod connection;
 mod doctor;
 mod gateway;
+mod host;
 mod imports;
 mod kubernetes;
 mod left;
@@ -59,7 +60,7 @@ enum Command {
     Orphans(orphans::Orphans),
     /// Lets a deleting Machine go undrained, or one Machine or Node past the brake on repairs.
     Release(release::Release),
-    /// Lets a Machine's deletion finish with its VM left as it is.
+    /// Lets the deletions of Machines finish with their VMs left as they are.
     Abandon(abandon::Abandon),
     /// Makes this management cluster the keeper of a Machine's VM, in place of any other.
     Adopt(adopt::Adopt),
@@ -70,6 +71,9 @@ enum Command {
     /// Finds, watches and changes virtual machines.
     #[command(subcommand)]
     Vm(vm::Command),
+    /// Shows what depends on an ESXi host.
+    #[command(subcommand)]
+    Host(host::Command),
     /// Shows vCenter's recent tasks.
     #[command(subcommand)]
     Task(task::Command),
@@ -103,6 +107,7 @@ async fn main() -> ExitCode {
         Command::Left(left) => left.run(cli.output).await,
         Command::Imports(imports) => imports.run(&cli.gateway, cli.output).await,
         Command::Vm(command) => command.run(&cli.gateway, cli.output).await,
+        Command::Host(command) => command.run(cli.output).await,
         Command::Task(command) => command.run(&cli.gateway, cli.output).await,
         Command::Connection(command) => command.run(&cli.gateway, cli.output).await,
         Command::Check(check) => check.run(&cli.gateway, cli.output).await,

@@ -37,6 +37,32 @@ impl ClusterConfig {
         rules.map(|rule| rule.at("enabled").is_some_and(Element::is_true)).max()
     }
 
+    /// Whether DRS moves this VM by itself.
+    pub fn is_automatic_for(&self, vm: &str) -> bool {
+        let own = self.0.children_named("drsVmConfig").find(|own| own.text_at("key") == Some(vm));
+        let own =
+            own.filter(|_| self.0.text_at("drsConfig.enableVmBehaviorOverrides") != Some("false"));
+        let behaviour = own
+            .and_then(|own| own.text_at("behavior"))
+            .or(self.0.text_at("drsConfig.defaultVmBehavior"));
+        self.0.at("drsConfig.enabled").is_some_and(Element::is_true)
+            && own.is_none_or(|own| own.text_at("enabled") != Some("false"))
+            && behaviour == Some("fullyAutomated")
+    }
+
+    /// Whether DRS moves VMs that have a vGPU, which stuns them for a while.
+    pub fn moves_vgpus(&self) -> bool {
+        let mut options =
+            self.0.at("drsConfig").into_iter().flat_map(|drs| drs.children_named("option"));
+        options.any(|option| {
+            matches!(
+                (option.text_at("key"), option.text_at("value")),
+                (Some("VgpuMMAutomationTimeoutSecs"), Some("-1"))
+                    | (Some("PassthroughDrsAutomation"), Some("1"))
+            )
+        })
+    }
+
     fn group(&self, type_name: &str, name: &str) -> Option<DrsGroup> {
         let mut groups = self.0.children_named("group");
         let is_meant = |g: &&Element| g.type_name() == type_name && g.text_at("name") == Some(name);
@@ -71,5 +97,48 @@ impl Session {
             // Without this, everything that the specification omits is reset.
             .field("modify", true);
         self.call_for_object(request).await
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn config(drs: &str, rest: &str) -> ClusterConfig {
+        ClusterConfig(
+            Element::parse(&format!("<val><drsConfig>{drs}</drsConfig>{rest}</val>")).unwrap(),
+        )
+    }
+
+    #[test]
+    fn drs_moves_a_vm_only_if_it_is_fully_automated_for_that_vm() {
+        let drs = |enabled: bool, behaviour: &str| {
+            format!(
+                "<enabled>{enabled}</enabled><defaultVmBehavior>{behaviour}</defaultVmBehavior>"
+            )
+        };
+        let own = |settings: &str| format!("<drsVmConfig><key>vm-1</key>{settings}</drsVmConfig>");
+        let no_overrides = "<enableVmBehaviorOverrides>false</enableVmBehaviorOverrides>";
+        for (drs, own, expected) in [
+            (drs(true, "fullyAutomated"), String::new(), true),
+            (drs(false, "fullyAutomated"), String::new(), false),
+            (drs(true, "partiallyAutomated"), String::new(), false),
+            (drs(true, "manual"), own("<behavior>fullyAutomated</behavior>"), true),
+            (drs(true, "fullyAutomated"), own("<behavior>manual</behavior>"), false),
+            (drs(true, "fullyAutomated"), own("<enabled>false</enabled>"), false),
+            (drs(true, "fullyAutomated") + no_overrides, own("<behavior>manual</behavior>"), true),
+        ] {
+            assert_eq!(config(&drs, &own).is_automatic_for("vm-1"), expected, "{drs} {own}");
+        }
+    }
+
+    #[test]
+    fn vgpus_move_only_under_one_of_two_options() {
+        let with = |key, value| {
+            config(&format!("<option><key>{key}</key><value>{value}</value></option>"), "")
+                .moves_vgpus()
+        };
+        assert!(with("VgpuMMAutomationTimeoutSecs", "-1") && with("PassthroughDrsAutomation", "1"));
+        assert!(!with("PassthroughDrsAutomation", "0") && !config("", "").moves_vgpus());
     }
 }

@@ -258,6 +258,19 @@ impl Session {
         self.watch_view(&list, &[("Task", &["info"])]).await.map(|()| list)
     }
 
+    /// Has the returned object reported as changed at each new event of this type.
+    pub async fn watch_events(&self, type_id: &str) -> Result<ObjectRef, Error> {
+        let manager =
+            self.content().event_manager.as_ref().ok_or_else(|| Error::lacking("eventManager"))?;
+        let filter = Element::new("filter").field("eventTypeId", type_id);
+        let events =
+            self.call_for_object(method("CreateCollectorForEvents", manager).with(filter)).await?;
+        let properties: Properties<'_> = ("EventHistoryCollector", &["latestPage"]);
+        self.add_filter(Element::new("objectSet").reference("obj", &events), &[properties])
+            .await
+            .map(|()| events)
+    }
+
     pub async fn modify_list(
         &self,
         list: &ObjectRef,
@@ -277,7 +290,14 @@ impl Session {
         path: &str,
         properties: &[Properties<'_>],
     ) -> Result<(), Error> {
-        let objects = objects_listed(root, skip_root, path);
+        self.add_filter(objects_listed(root, skip_root, path), properties).await
+    }
+
+    async fn add_filter(
+        &self,
+        objects: Element,
+        properties: &[Properties<'_>],
+    ) -> Result<(), Error> {
         let spec =
             Element::new("spec").with_all(properties.iter().map(property_spec)).with(objects);
         let request = method("CreateFilter", &self.content().property_collector)

@@ -33,6 +33,7 @@ pub struct ServiceContent {
     pub(crate) search_index: ObjectRef,
     pub(crate) task_manager: ObjectRef,
     pub(crate) view_manager: ObjectRef,
+    pub(crate) event_manager: Option<ObjectRef>,
     pub(crate) crypto_manager: Option<ObjectRef>,
     pub(crate) authorization_manager: Option<ObjectRef>,
 }
@@ -67,6 +68,7 @@ impl ServiceContent {
             search_index: object("searchIndex")?,
             task_manager: object("taskManager")?,
             view_manager: object("viewManager")?,
+            event_manager: content.reference_at("eventManager"),
             crypto_manager: content.reference_at("cryptoManager"),
             authorization_manager: content.reference_at("authorizationManager"),
         })

@@ -62,7 +62,9 @@ spec:
                     type: string
                 type: object
               server:
-                description: The vCenter's address. The zone is offered to the clusters with this server.
+                description: >-
+                  The vCenter's address. The zone is offered to the clusters with this server
+                  and, if it names an identity, to others.
                 type: string
             required:
             - placementConstraint
@@ -217,7 +219,9 @@ spec:
                     type: string
                 type: object
               server:
-                description: The vCenter's address. The zone is offered to the clusters with this server.
+                description: >-
+                  The vCenter's address. The zone is offered to the clusters with this server
+                  and, if it names an identity, to others.
                 maxLength: 1024
                 minLength: 1
                 type: string

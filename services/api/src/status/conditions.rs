@@ -34,6 +34,10 @@ pub const WORKLOAD_API_REACHABLE: &str = "WorkloadAPIReachable";
 pub const REPAIR_BRAKED: &str = "RepairBraked";
 /// Present only while false.
 pub const WRITES_ACCEPTED: &str = "WritesAccepted";
+/// Present only while false.
+pub const HOSTS_REACHABLE: &str = "HostsReachable";
+/// Present only while false.
+pub const CONTROL_PLANE_SPREAD: &str = "ControlPlaneSpread";
 pub const SETTINGS_VALID: &str = "SettingsValid";
 /// Present only while false.
 pub const CERTIFICATE_VERIFIED: &str = "CertificateVerified";
@@ -42,14 +46,22 @@ pub const CERTIFICATE_VERIFIED: &str = "CertificateVerified";
 pub const VM_LOCATED: &str = "VirtualMachineLocated";
 pub const GUEST_NETWORK_HEALTHY: &str = "GuestNetworkHealthy";
 pub const QUESTION_PENDING: &str = "QuestionPending";
+pub const BLOCKS_MAINTENANCE: &str = "BlocksMaintenance";
 pub const REPAIR_PENDING: &str = "RepairPending";
 pub const DELETION_BLOCKED: &str = "DeletionBlocked";
 /// A VSphereVM is being deleted, but its Machine is not, so the VM stays.
 pub const VM_KEPT: &str = "VirtualMachineKept";
 
 /// The conditions that are bad news when true.
-const NEGATIVE: [&str; 6] =
-    [PAUSED, QUESTION_PENDING, REPAIR_BRAKED, REPAIR_PENDING, DELETION_BLOCKED, VM_KEPT];
+const NEGATIVE: [&str; 7] = [
+    PAUSED,
+    BLOCKS_MAINTENANCE,
+    QUESTION_PENDING,
+    REPAIR_BRAKED,
+    REPAIR_PENDING,
+    DELETION_BLOCKED,
+    VM_KEPT,
+];
 
 /// Cluster API copies messages into conditions of its own, which hold at most 10,240 bytes.
 const MESSAGE_LIMIT: usize = 4096;

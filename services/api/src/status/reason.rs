@@ -158,6 +158,12 @@ reasons! {
         WaitingToRestart,
     }
     Warning {
+        /// The VM cannot be moved off a host that is entering maintenance.
+        HostEnteringMaintenance,
+        /// One host has so many control plane VMs that its loss would stop the control plane.
+        SharedHost,
+        /// The VM's host cannot be reached, so its machine was let go. The VM is destroyed once it can be.
+        VMOwed,
         /// The workload cluster's API answers with a 401, a 403 or a TLS error.
         AccessRefused,
         /// The guest no longer has the addresses that it joined the cluster with.

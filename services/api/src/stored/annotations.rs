@@ -15,6 +15,9 @@ pub const REPAIR: &str = ours!("repair");
 pub const POWER_ON: &str = ours!("power-on");
 pub const RELEASE_AFTER: &str = ours!("release-after");
 pub const RELEASE_MACHINES: &str = ours!("release-machines");
+pub const MAINTENANCE: &str = ours!("maintenance");
+/// Mooring sets it on a new cluster.
+pub const ANTI_AFFINITY: &str = ours!("anti-affinity");
 // The same. See `trust`.
 pub const CA_BUNDLE: &str = ours!("ca-bundle");
 pub const THUMBPRINTS: &str = ours!("thumbprints");
@@ -43,6 +46,8 @@ pub const VCENTER: &str = ours!("vcenter");
 pub const FIRST_CERTIFICATES: &str = ours!("first-certificates");
 /// The credentials Secret that carries our finalizer.
 pub const CLAIMED_SECRET: &str = ours!("claimed-secret");
+/// The start of the key of each VM that is owed. See [`crate::stored::left::Debt`].
+pub const OWED_PREFIX: &str = ours!("owed.");
 /// The start of each key of the [`crate::stored::ledger`].
 pub const LEDGER_PREFIX: &str = ours!("ledger.");
 
@@ -63,6 +68,8 @@ pub const STAND_IN: &str = ours!("stand-in");
 pub const CLAIMED_FOR: &str = ours!("claimed-for");
 /// Set by Mooring on an IPAddressClaim whose VM was left behind.
 pub const VM_LEFT: &str = ours!("vm-left");
+/// Its value once that VM has been seen to be destroyed.
+pub const VM_DESTROYED: &str = "destroyed";
 
 /// Kept on a zone or an identity: the `--namespace` of the reconciler that looks after it.
 pub const KEPT_FROM: &str = ours!("kept-from");
@@ -75,6 +82,7 @@ pub const LEADER: &str = ours!("leader");
 pub fn is_stored_by_mooring(key: &str) -> bool {
     let stored = [
         CREATED_BY_MOORING,
+        ANTI_AFFINITY,
         VCENTER,
         FIRST_CERTIFICATES,
         CLAIMED_SECRET,
@@ -84,12 +92,13 @@ pub fn is_stored_by_mooring(key: &str) -> bool {
         MACHINE,
         STAND_IN,
     ];
-    stored.contains(&key) || key.starts_with(LEDGER_PREFIX)
+    stored.contains(&key) || key.starts_with(LEDGER_PREFIX) || key.starts_with(OWED_PREFIX)
 }
 
 pub fn belongs_on_a_cluster(key: &str) -> bool {
     let settings = [
         REPAIR,
+        MAINTENANCE,
         POWER_ON,
         RELEASE_AFTER,
         RELEASE_MACHINES,

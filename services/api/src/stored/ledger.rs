@@ -28,7 +28,7 @@ pub enum Kind {
     OwedNode,
     /// The VM was let go as missing. Its Node follows once it shows no sign of life.
     DoubtedNode,
-    /// The VM was missing, or its Machine a ghost. It counts towards the brake for an hour.
+    /// The VM was missing, or its Machine a ghost; or this names a dead host. It counts towards the brake for an hour.
     Loss,
     /// A health check had the VM restarted or replaced. It counts towards the brake for an hour.
     Remediated,
@@ -42,6 +42,8 @@ pub enum Kind {
     Requested,
     /// The VM was the first of a control plane that never came up, and was replaced.
     FalseStart,
+    /// The Machine was deleted for its host's maintenance, and its successor is not ready yet.
+    Evacuated,
 }
 
 impl Kind {
@@ -52,7 +54,7 @@ impl Kind {
             Self::OwedNode | Self::DoubtedNode => 96 << 10,
             Self::Loss | Self::Requested | Self::Abandoned => 160 << 10,
             Self::Remediated | Self::Released => 200 << 10,
-            Self::Restarted | Self::FalseStart => 208 << 10,
+            Self::Restarted | Self::FalseStart | Self::Evacuated => 208 << 10,
         }
     }
 }

@@ -2,13 +2,17 @@
 //!
 //! Each is a ConfigMap in Mooring's own namespace, so it outlives the cluster and its namespace.
 
+use std::collections::BTreeMap;
+
 use jiff::Timestamp;
 use k8s_openapi::api::core::v1::ConfigMap;
-use kube::api::ObjectMeta;
+use kube::{ResourceExt, api::ObjectMeta};
 use serde::{Deserialize, Serialize};
 use serde_with::skip_serializing_none;
 use strum::Display;
 use uuid::Uuid;
+
+use crate::{stored::annotations::OWED_PREFIX, v1beta2::VSphereCluster};
 
 /// Its value is the [`Kind`].
 pub const LABEL: &str = "mooring.infrastructure.cluster.x-k8s.io/left";
@@ -22,6 +26,8 @@ pub enum Kind {
     Vm,
     /// A VM that could not be found, and that nobody was seen to destroy.
     MissingVm,
+    /// A VM on a host that vCenter cannot reach. It is destroyed when it can be.
+    OwedVm,
     /// Disks that were detached before their VM was destroyed.
     Disks,
     /// An address that went back to its pool while its VM may still have had it.
@@ -47,6 +53,43 @@ pub struct Left {
     /// The files of the disks.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub files: Vec<String>,
+    /// Set for an owed VM.
+    pub debt: Option<Debt>,
+}
+
+/// What the destruction of an owed VM needs, once its objects have gone.
+///
+/// The VSphereCluster has a copy of the record in an annotation, which a move takes along.
+#[skip_serializing_none]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Debt {
+    pub host: String,
+    pub host_reference: String,
+    /// By which a gateway that did not see the VM go finds the task that destroyed it.
+    pub reference: String,
+    /// The management cluster that was the VM's keeper.
+    pub installation: String,
+    /// That of its zone, if that is another vCenter than its cluster's.
+    pub server: Option<String>,
+    pub own_disks: Vec<i32>,
+    pub own_disk_uuids: BTreeMap<i32, String>,
+    /// Set if the credentials outlast the cluster. The annotation never has it.
+    pub login: Option<SharedLogin>,
+    /// Whether it came with a moved or restored cluster, which is not yet known to have succeeded its original.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub brought: bool,
+}
+
+#[skip_serializing_none]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct SharedLogin {
+    pub server: String,
+    /// Unset for the default credentials.
+    pub identity: Option<String>,
+    pub thumbprints: Vec<String>,
+    pub ca_bundle: String,
 }
 
 /// A record with no contents, by which one is deleted. The same thing always has the same name.
@@ -60,7 +103,29 @@ pub fn named(kind: Kind, id: Uuid, own_namespace: &str) -> ConfigMap {
     ConfigMap { metadata, ..ConfigMap::default() }
 }
 
+/// The owed VMs that a VSphereCluster lists. A copy in another namespace has none.
+pub fn owed_by(cluster: &VSphereCluster) -> impl Iterator<Item = Left> {
+    let listed = cluster.annotations().iter().filter(|(key, _)| key.starts_with(OWED_PREFIX));
+    listed.filter_map(|(key, json)| {
+        let mut left: Left = serde_json::from_str(json).ok()?;
+        // Whoever writes a cluster has no say in where a shared password goes.
+        left.debt.as_mut()?.login = None;
+        let is_its_own = left.kind == Kind::OwedVm
+            && Some(&left.namespace) == cluster.metadata.namespace.as_ref();
+        (is_its_own && *key == left.annotation_key()).then_some(left)
+    })
+}
+
 impl Left {
+    pub fn annotation_key(&self) -> String {
+        format!("{OWED_PREFIX}{}", self.id)
+    }
+
+    pub fn to_annotation(&self) -> String {
+        let debt = self.debt.clone().map(|debt| Debt { login: None, ..debt });
+        serde_json::to_string(&Self { debt, ..self.clone() }).expect("a record is plain data")
+    }
+
     pub fn to_config_map(&self, own_namespace: &str) -> ConfigMap {
         let json = serde_json::to_string_pretty(self).expect("a record is plain data");
         let data = Some([(DATA_KEY.to_owned(), json)].into());

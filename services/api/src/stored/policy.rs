@@ -11,6 +11,10 @@ use crate::v1beta2::VSphereCluster;
 pub struct Policy {
     /// Whether lost machines are replaced and stuck guests restarted, or only reported.
     pub replace: bool,
+    /// Whether a machine that keeps its host out of maintenance is replaced, or only reported.
+    pub evacuate: bool,
+    /// Whether the control plane's VMs share a cluster module, whatever the feature gate says.
+    pub spread_control_plane: bool,
     /// Whether a provisioned VM that is found off is powered on again.
     pub keep_powered_on: bool,
     /// Whether any certificate is to be accepted from vCenter, where nothing is named to trust.
@@ -35,6 +39,9 @@ impl Policy {
         };
         let replace = choice(annotations::REPAIR, "replace", "report")
             .unwrap_or_else(|| annotations::has(cluster, annotations::CREATED_BY_MOORING));
+        let evacuate = choice(annotations::MAINTENANCE, "replace", "report").unwrap_or(false);
+        let spread_control_plane =
+            choice(annotations::ANTI_AFFINITY, "control-plane", "none").unwrap_or(false);
         let keep_powered_on = choice(annotations::POWER_ON, "always", "once").unwrap_or(false);
 
         let skip_certificate_check =
@@ -52,7 +59,16 @@ impl Policy {
 
         let names = annotations::get(cluster, annotations::RELEASE_MACHINES).unwrap_or_default();
         let released = annotations::words(names).map(str::to_ascii_lowercase).collect();
-        Self { replace, keep_powered_on, skip_certificate_check, release_after, released, mistakes }
+        Self {
+            replace,
+            evacuate,
+            spread_control_plane,
+            keep_powered_on,
+            skip_certificate_check,
+            release_after,
+            released,
+            mistakes,
+        }
     }
 }
 
@@ -90,12 +106,16 @@ mod tests {
         let typed = [
             (REPAIR, " Replace\r\n"),
             (POWER_ON, "ALWAYS"),
+            (annotations::MAINTENANCE, "Replace "),
+            (annotations::ANTI_AFFINITY, "Control-Plane"),
             (RELEASE_AFTER, "30M\n"),
             (annotations::CERTIFICATE_CHECK, " Skip"),
             (RELEASE_MACHINES, "Web-1, web-2\nweb-3,"),
         ];
         let expected = Policy {
             replace: true,
+            evacuate: true,
+            spread_control_plane: true,
             keep_powered_on: true,
             skip_certificate_check: true,
             release_after: Some(Duration::from_secs(1800)),

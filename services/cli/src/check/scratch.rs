@@ -114,7 +114,12 @@ async fn inspect(
 ) {
     shown.note(Assumption::DiskUuid, target.vm.disks.iter().all(|disk| !disk.uuid.is_empty()));
     let (parent, identity) = target.address();
-    let question = DiagnoseVirtualMachineRequest { parent, identity, with_storage_policy: true };
+    let question = DiagnoseVirtualMachineRequest {
+        parent,
+        identity,
+        with_storage_policy: true,
+        with_host_ties: false,
+    };
     let diagnosis = answer(gateway.virtual_machines().diagnose_virtual_machine(question).await);
     if let Ok(found) = &diagnosis
         && !request.storage_policy.is_empty()

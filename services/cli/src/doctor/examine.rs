@@ -16,7 +16,8 @@ use mooring_api::{
         wait::{Wait, release_command},
     },
     stored::{
-        ledger::{Kind, Ledger},
+        ledger::{Entry, Kind, Ledger},
+        left,
         policy::Policy,
     },
     traces::TracePhase,
@@ -65,7 +66,11 @@ fn under_mooring(group: &Group, seen: &Observation, clock: Clock) -> Vec<Finding
         findings.extend(from_conditions(own, clock));
         findings.extend(from_ledger(own, &group.namespace));
     }
-    for family in &group.families {
+    // One finding speaks for a host and all its machines.
+    let tells_of_hosts = group
+        .vsphere_cluster
+        .is_some_and(|own| own.condition(conditions::HOSTS_REACHABLE).is_some());
+    for family in group.families.iter().filter(|family| !(tells_of_hosts && family.is_stranded())) {
         let own = machine::findings(family, seen.vm_of(family), clock).into_iter();
         findings.extend(own.map(|finding| Finding { trace_id: current_trace(family), ..finding }));
     }
@@ -173,14 +178,15 @@ fn from_ledger(own: &VSphereCluster, namespace: &str) -> Vec<Finding> {
     let (ledger, subject) = (Ledger::of(own), title(own));
     let abandoned = ledger.entries(Kind::Abandoned).map(|entry| {
         let what = format!(
-            "The VM of {0} was abandoned, and may still exist: see `mooring vm find {1}` and `mooring orphans`. \
-             Once it is dealt with, remove this record",
+            "The VM of {} was abandoned, and may still exist: see `mooring vm find {}` and `mooring orphans`. \
+             This record goes when the VM is seen destroyed. To keep the VM, remove the record",
             entry.name, entry.vm
         );
         let wait = Wait::on(what).command(format!("kubectl -n {namespace} annotate {subject} {}-", entry.key()));
         Finding::new(&subject, Source::Mooring, Reason::VMAbandoned, wait).since(entry.time)
     });
-    let owed = ledger.owed_nodes().map(|entry| {
+    let is_owed = |entry: &Entry| left::owed_by(own).any(|owed| owed.bios_uuid == Some(entry.vm));
+    let owed = ledger.owed_nodes().filter(|entry| !is_owed(entry)).map(|entry| {
         let wait = Wait::on(format!("The VM of {} is gone, and its Node may remain", entry.name))
             .then("Any such Node is deleted once the workload API answers, unless it is alive");
         Finding::new(&subject, Source::Mooring, Reason::NodeOwed, wait).since(entry.time)

@@ -19,7 +19,8 @@ use super::{
 };
 use crate::kubernetes::{Family, title};
 
-const WAITS: [&str; 7] = [
+const WAITS: [&str; 8] = [
+    conditions::BLOCKS_MAINTENANCE,
     conditions::QUESTION_PENDING,
     conditions::VM_PROVISIONED,
     conditions::VM_LOCATED,

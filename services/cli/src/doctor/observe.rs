@@ -6,7 +6,7 @@ use anyhow::{Context, Result, anyhow};
 use futures::{StreamExt, TryStreamExt, stream};
 use jiff::{SignedDuration, Timestamp};
 use k8s_openapi::api::{coordination::v1::Lease, core::v1::Node};
-use kube::{ResourceExt, api::ListParams};
+use kube::ResourceExt;
 use mooring_api::{
     provider_id,
     stored::{
@@ -64,8 +64,7 @@ impl<'a> Observer<'a> {
             let known = gateway.list_connections().await?;
             Ok((gateway, known))
         };
-        let leases =
-            management.list(None, ListParams::default().fields(&format!("metadata.name={lease}")));
+        let leases = management.list_named(None, lease);
         let (gateway, leases) = tokio::join!(gateway, leases);
         Self { management, gateway, leases }
     }

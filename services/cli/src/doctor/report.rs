@@ -58,6 +58,7 @@ pub struct Row {
     pub vm: Option<String>,
     pub node: Option<String>,
     pub address: Option<String>,
+    pub host: Option<String>,
     pub bios_uuid: Option<String>,
     pub provisioning_trace_id: Option<String>,
 }
@@ -120,6 +121,7 @@ impl Row {
                 .as_ref()
                 .map(|_| seen.node_of(family).map_or(NONE.to_owned(), node_state)),
             address: family.vm().and_then(|vm| vm.status.as_ref()?.addresses.first().cloned()),
+            host: family.host().map(str::to_owned),
             bios_uuid: family.bios_uuid().map(|uuid| uuid.to_string()),
             provisioning_trace_id: traces_of(family)
                 .map(|traces| traces.hexadecimal(TracePhase::Provisioning)),
@@ -134,6 +136,7 @@ impl Row {
             vm: vm.map(vm_state),
             node: Some(node_state(node)),
             address: None,
+            host: None,
             bios_uuid: bios_uuid(node).map(|uuid| uuid.to_string()),
             provisioning_trace_id: None,
         }
@@ -176,13 +179,14 @@ impl ClusterReport {
         })?;
         let rows = self.machines.iter().map(|row| {
             let known = [&row.name, &row.machine, &row.vsphere_machine].map(String::clone);
-            let ([name, machine, own], [vm, node, address]) = (
+            let ([name, machine, own], [vm, node, address, host]) = (
                 known,
-                [&row.vm, &row.node, &row.address].map(|cell| cell.clone().unwrap_or_default()),
+                [&row.vm, &row.node, &row.address, &row.host]
+                    .map(|cell| cell.clone().unwrap_or_default()),
             );
-            [name, machine, own, vm, node, address]
+            [name, machine, own, vm, node, address, host]
         });
-        print_table(["NAME", "MACHINE", "VSPHEREMACHINE", "VM", "NODE", "ADDRESS"], rows)?;
+        print_table(["NAME", "MACHINE", "VSPHEREMACHINE", "VM", "NODE", "ADDRESS", "HOST"], rows)?;
         for what in &self.not_checked {
             print_line(&format!("Not checked: {what}"))?;
         }

@@ -15,6 +15,10 @@ use mooring_api::{
     external::capi::{self, Cluster, Machine, MachineSet},
     provider_id,
     relations::{self, MachineLink},
+    status::{
+        conditions::{self, HasConditions},
+        reason::Reason,
+    },
     stored::vm_record,
     v1beta2::{VSphereCluster, VSphereMachine, VSphereVM},
 };
@@ -256,6 +260,17 @@ impl<'a> Family<'a> {
     /// Whether the Machine has had a VM, and has lost its VSphereMachine.
     pub fn is_ghost(&self) -> bool {
         self.vsphere_machine.is_none() && self.machine.and_then(Machine::bios_uuid).is_some()
+    }
+
+    /// Where the reconciler last saw its VM.
+    pub fn host(&self) -> Option<&'a str> {
+        self.vm()?.status.as_ref()?.host.as_deref()
+    }
+
+    /// Whether the reconciler says that vCenter cannot reach its VM's host.
+    pub fn is_stranded(&self) -> bool {
+        let located = self.vm().and_then(|vm| vm.condition(conditions::VM_LOCATED));
+        located.is_some_and(|it| it.has_reason(Reason::HostNotConnected))
     }
 
     pub fn is_deleting(&self) -> bool {

@@ -11,7 +11,10 @@ use std::{
 };
 
 use anyhow::{Context, Result, anyhow};
-use k8s_openapi::{NamespaceResourceScope, api::core::v1::Namespace};
+use k8s_openapi::{
+    NamespaceResourceScope,
+    api::core::v1::{ConfigMap, Namespace},
+};
 use kube::{
     Api, Client, Config, Resource, ResourceExt,
     api::{ApiResource, DynamicObject, ListParams, Patch, PatchParams},
@@ -180,6 +183,15 @@ impl Management {
         listed.with_context(|| format!("cannot list {} at {}", K::plural(&()), self.address))
     }
 
+    /// An empty list if there is none of that name.
+    pub async fn list_named<K: Object>(
+        &self,
+        namespace: Option<&str>,
+        name: &str,
+    ) -> Result<Vec<K>> {
+        self.list(namespace, ListParams::default().fields(&format!("metadata.name={name}"))).await
+    }
+
     /// CAPV serves nothing newer up to 1.15.
     async fn list_v1beta1<K: Object>(
         &self,
@@ -205,6 +217,33 @@ impl Management {
     pub async fn get<K: Object>(&self, namespace: &str, name: &str) -> Result<K> {
         let read = within(CALL_TIMEOUT, self.api(Some(namespace)).get(name)).await;
         read.with_context(|| format!("cannot read the {} {name}", K::kind(&())))
+    }
+
+    /// Deletes one record, once the other is in its place.
+    pub async fn replace_record(&self, old: &ConfigMap, new: &ConfigMap) -> Result<()> {
+        let api = self.api::<ConfigMap>(old.namespace().as_deref());
+        let calls = async {
+            api.patch(&new.name_any(), &PatchParams::apply("mooring").force(), &Patch::Apply(new))
+                .await?;
+            api.delete(&old.name_any(), &Default::default()).await.map(drop)
+        };
+        match within(CALL_TIMEOUT, calls).await {
+            Err(error) if !error.is::<NotFound>() => {
+                Err(error.context(format!("cannot replace {}", title(old))))
+            }
+            _ => Ok(()),
+        }
+    }
+
+    pub async fn remove_annotation<K: Object>(&self, object: &K, key: &str) -> Result<()> {
+        let patch = Patch::Merge(json!({"metadata": {"annotations": {key: null}}}));
+        let (api, name, params) = (
+            self.api::<K>(object.namespace().as_deref()),
+            object.name_any(),
+            PatchParams::default(),
+        );
+        let patched = within(CALL_TIMEOUT, api.patch(&name, &params, &patch)).await;
+        patched.map(drop).with_context(|| format!("cannot annotate {}", title(object)))
     }
 
     /// What tells this management cluster from any other, in a VM's keeper label.

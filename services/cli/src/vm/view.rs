@@ -165,7 +165,11 @@ pub fn print_vms(vms: &[VmView]) -> io::Result<()> {
             vm.bios_uuid.clone(),
             vm.folder.clone(),
             vm.mark.as_ref().map(|mark| mark.owner.clone()).unwrap_or_default(),
+            vm.host.clone(),
         ]
     });
-    print_table(["NAME", "REFERENCE", "STATE", "ADDRESS", "BIOS UUID", "FOLDER", "OWNER"], rows)
+    print_table(
+        ["NAME", "REFERENCE", "STATE", "ADDRESS", "BIOS UUID", "FOLDER", "OWNER", "HOST"],
+        rows,
+    )
 }

@@ -118,7 +118,7 @@ impl Concurrency {
             Controller::Identity => self.vsphereclusteridentity_concurrency,
             Controller::Zone => self.vspheredeploymentzone_concurrency,
             // In turn, so that the clusters on one connection share a search.
-            Controller::OrphanVms => return 1,
+            Controller::OrphanVms | Controller::LeftVms => return 1,
             _ => None,
         };
         own.unwrap_or(self.concurrency).get()

@@ -64,7 +64,7 @@ impl Collector for MachineGauges {
             let seconds = earliest.map_or(0, |since| context.now().duration_since(since).as_secs());
             ages.encode_family(&[("state", state)])?.encode_gauge(&seconds.max(0))?;
         }
-        Ok(())
+        super::host_gauges::encode(&context, &mut encoder)
     }
 }
 

@@ -16,7 +16,7 @@ use crate::{
         self, Clock, Live, Queue, Signal,
         gateway::connections::Connections,
         kubernetes::{
-            cache_health::CacheHealth, credential_servers, events::Publisher,
+            cache_health::CacheHealth, credential_servers, events::Publisher, left_records,
             rate_limit::RateLimiter, watch,
         },
         workload::{monitor::Tools, registry::WorkloadMonitors},
@@ -184,6 +184,7 @@ async fn lead(
     tracing::info!("the caches are filled; starting the controllers");
     gauges.begin(&context);
     essential.spawn(credential_servers::follow(context.clone()));
+    essential.spawn(left_records::follow(context.clone()));
 
     let controllers = Arc::new(Controllers::default());
     let workers = Controller::ALL.iter().map(|&controller| {

@@ -5,6 +5,7 @@ mod cluster;
 mod cluster_modules;
 mod identity;
 mod ip_claims;
+mod left_vms;
 mod machine;
 mod orphan_vms;
 mod remediation_template;
@@ -30,6 +31,7 @@ pub struct Controllers {
     repair: repair::State,
     orphan_vms: orphan_vms::State,
     ip_claims: ip_claims::State,
+    left_vms: left_vms::State,
     cluster_modules: cluster_modules::State,
     zone: zone::State,
 }
@@ -59,6 +61,7 @@ impl Controllers {
             Controller::Modules => {
                 cluster_modules::reconcile(context, &self.cluster_modules, key).await
             }
+            Controller::LeftVms => left_vms::reconcile(context, &self.left_vms, key).await,
             Controller::Identity => identity::reconcile(context, key).await,
             Controller::Zone => zone::reconcile(context, &self.zone, key).await,
             Controller::Capacity => capacity::reconcile(context, key).await,

@@ -2,6 +2,7 @@
 
 use std::{net::IpAddr, sync::Arc};
 
+use kube::ResourceExt;
 use mooring_api::{
     external::{
         capi,
@@ -189,4 +190,11 @@ pub fn disowned(claim: &IPAddressClaim, is_uninstall: bool) -> Option<IPAddressC
     }
     annotations::set(&mut left, annotations::VM_LEFT, "true");
     (left != *claim).then_some(left)
+}
+
+/// An owed VM's claim has no owner by which clusterctl would find it.
+pub fn reserved_for_owed_vm(claim: &IPAddressClaim) -> Option<IPAddressClaim> {
+    let mut reserved = disowned(claim, false).unwrap_or_else(|| claim.clone());
+    reserved.labels_mut().entry("clusterctl.cluster.x-k8s.io/move-hierarchy".into()).or_default();
+    (reserved != *claim).then_some(reserved)
 }

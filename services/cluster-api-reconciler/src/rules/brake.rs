@@ -56,16 +56,19 @@ impl Tallies {
         Brake { cluster: self.cluster, vcenter }
     }
 
-    /// Counts missing VMs, ghost Machines and recent losses, in the cluster and on its vCenters.
+    /// Counts missing VMs, ghost Machines, unreachable hosts and recent losses, in the cluster and on its vCenters.
     pub fn on_losses(context: &Context<impl World>, vsphere_cluster: &VSphereCluster) -> Self {
         Self::count(context, vsphere_cluster, Kind::Loss, |machine| {
             let objects = &context.objects;
             let ghost =
                 !capi::is_deleting(machine) && objects.vsphere_machine_of(machine).is_none();
-            ghost
-                || objects
-                    .vm_for(machine)
-                    .is_some_and(|vm| context.vm_states.get(&Key::of(&*vm)).is_suspicious())
+            let vm = objects
+                .vm_for(machine)
+                .map(|vm| context.vm_states.get(&Key::of(&*vm)))
+                .unwrap_or_default();
+            // However many machines a host takes with it, it is one failure.
+            let host = vm.stranding().map(|stranding| stranding.host.id);
+            host.or_else(|| (ghost || vm.is_suspicious()).then(|| objects.bios_uuid_of(machine))?)
         })
     }
 
@@ -75,7 +78,11 @@ impl Tallies {
         vsphere_cluster: &VSphereCluster,
     ) -> Self {
         Self::count(context, vsphere_cluster, Kind::Remediated, |machine| {
-            context.objects.remediations.get(&Key::of(machine)).is_some()
+            context
+                .objects
+                .remediations
+                .get(&Key::of(machine))
+                .and_then(|_| context.objects.bios_uuid_of(machine))
         })
     }
 
@@ -83,7 +90,7 @@ impl Tallies {
         context: &Context<impl World>,
         own: &VSphereCluster,
         repaired: Kind,
-        is_failing: impl Fn(&capi::Machine) -> bool,
+        failure_of: impl Fn(&capi::Machine) -> Option<Uuid>,
     ) -> Self {
         let objects = &context.objects;
         let by_vcenter = |vsphere_cluster: &VSphereCluster| {
@@ -103,9 +110,7 @@ impl Tallies {
                     .and_then(|vm| other_vcenters::id_of(vsphere_cluster, &vm));
                 let (failing, total) = counted.entry(other.or(home)).or_default();
                 *total += 1;
-                if is_failing(&machine) {
-                    failing.extend(objects.bios_uuid_of(&machine));
-                }
+                failing.extend(failure_of(&machine));
             }
             counted
         };
@@ -124,16 +129,40 @@ impl Tallies {
         let all = objects.vsphere_clusters.all();
         let others =
             all.iter().filter(|other| may_share(other)).flat_map(|other| by_vcenter(other));
-        let mut vcenters: BTreeMap<_, Tally> = BTreeMap::new();
+        let mut sums: BTreeMap<_, (BTreeSet<Uuid>, usize)> = BTreeMap::new();
         for (vcenter, (failing, total)) in others.chain(own_counts.clone()) {
-            let sum = vcenters.entry(vcenter).or_default();
-            (sum.failing, sum.total) = (sum.failing + failing.len(), sum.total + total);
+            let sum = sums.entry(vcenter).or_default();
+            sum.0.extend(failing);
+            sum.1 += total;
         }
+        let tally = |(vcenter, (failing, total)): (_, (BTreeSet<_>, _))| {
+            (vcenter, Tally { failing: failing.len(), total })
+        };
+        let vcenters = sums.into_iter().map(tally).collect();
         Self { cluster, own_vcenter: other_vcenters::own_id(own), vcenters }
     }
 }
 
 impl Brake {
+    /// Counts hosts, and not machines. Each map says whether a host cannot be reached.
+    pub fn on_hosts(cluster: &BTreeMap<Uuid, bool>, vcenter: &BTreeMap<Uuid, bool>) -> Self {
+        let tally = |hosts: &BTreeMap<Uuid, bool>| Tally {
+            failing: hosts.values().filter(|&&is_away| is_away).count(),
+            total: hosts.len(),
+        };
+        Self { cluster: tally(cluster), vcenter: tally(vcenter) }
+    }
+
+    /// Why such a brake holds, if it does.
+    pub fn holds_for_hosts(&self, settings: &Settings) -> Option<String> {
+        let Tally { failing, total } =
+            [self.cluster, self.vcenter].into_iter().find(|tally| tally.exceeds(settings))?;
+        Some(format!(
+            "{failing} of {total} hosts cannot be reached, which is more than {}%",
+            settings.brake_percent
+        ))
+    }
+
     /// Why the brake holds, if it does.
     pub fn holds(&self, settings: &Settings) -> Option<String> {
         let scopes = [(self.cluster, "this cluster's"), (self.vcenter, "this vCenter's")];

@@ -3,6 +3,7 @@
 use kube::ResourceExt;
 use mooring_api::{
     external::capi::{self, Machine},
+    stored::policy::Policy,
     v1beta2::{ClusterModule, VSphereCluster},
 };
 
@@ -32,8 +33,17 @@ impl MachineGroup {
     }
 }
 
-pub fn is_wanted(settings: &Settings, cluster: &VSphereCluster) -> bool {
+/// Whether the feature gate asks for a module for every group. Without it, a new cluster's control
+/// plane still gets one if the account may make it.
+pub fn is_required(settings: &Settings, cluster: &VSphereCluster) -> bool {
     settings.feature_gates.node_anti_affinity && cluster.spec.disable_cluster_module != Some(true)
+}
+
+pub fn is_wanted(settings: &Settings, cluster: &VSphereCluster, control_plane: bool) -> bool {
+    is_required(settings, cluster)
+        || control_plane
+            && cluster.spec.disable_cluster_module != Some(true)
+            && Policy::of(cluster).spread_control_plane
 }
 
 /// The id of the module that a Machine's VM belongs in, once there is one.
@@ -42,7 +52,8 @@ pub fn module_for(
     cluster: &VSphereCluster,
     machine: &Machine,
 ) -> Option<String> {
-    let group = MachineGroup::of(machine).filter(|_| is_wanted(settings, cluster))?;
+    let group = MachineGroup::of(machine)
+        .filter(|group| is_wanted(settings, cluster, group.control_plane))?;
     let mut modules = cluster.spec.cluster_modules.iter();
     Some(modules.find(|module| MachineGroup::in_module(module) == group)?.module_uuid.clone())
 }

@@ -18,6 +18,7 @@ use mooring_api::{
     },
     v1beta2::{ConditionStatus, VSphereCluster, VSphereMachine, VSphereRemediation, VSphereVM},
 };
+use mooring_proto::v1::HostTie;
 use uuid::Uuid;
 
 use crate::{
@@ -41,11 +42,11 @@ pub struct View {
     pub members: Vec<Member>,
     pub health_checks: Vec<Arc<MachineHealthCheck>>,
     pub workload: Option<Arc<WorkloadView>>,
-    /// Counted only while something in this cluster is missing or a ghost.
+    /// Counted only while something in this cluster is missing, stranded or a ghost.
     pub loss_brake: Brake,
     /// Counted only while a health check has asked for a remediation.
     pub remediation_brake: Brake,
-    /// Read only while a control plane machine is in trouble.
+    /// Read only while a control plane machine is in trouble, or shares a host.
     pub external_etcd: bool,
     pub orphan_nodes: Vec<OrphanNode>,
     /// Set once the Cluster and the VSphereCluster have been read past the caches.
@@ -65,6 +66,10 @@ pub struct Member {
     pub remediation: Option<Arc<VSphereRemediation>>,
     /// Read only for a control plane VM with silent Tools, while the workload API is unreachable.
     pub cpu_percent: Option<i32>,
+    /// Counted only while its own host cannot be reached.
+    pub host_brake: Brake,
+    /// Read only while its host is entering maintenance.
+    pub host_ties: Vec<HostTie>,
     /// The vCenter of its zone, which need not be its cluster's.
     pub zone_server: Option<String>,
     /// Set if its VM is in another vCenter than the cluster's.

@@ -24,7 +24,7 @@ use crate::{
     runtime::world::Disposable,
     state::{
         Absences, Cached, Controller, FinishedVms, Key, ModuleHealth, Object, Objects,
-        OrphanFinders, StandIns, VmStates,
+        OrphanFinders, StandIns, VmStates, WriteOffs,
     },
 };
 
@@ -37,6 +37,7 @@ pub struct Context<W> {
     pub(crate) absences: Absences,
     pub(crate) finished_vms: FinishedVms,
     pub(crate) stand_ins: StandIns,
+    pub(crate) write_offs: WriteOffs,
     pub(crate) module_health: ModuleHealth,
     pub(crate) orphan_finders: OrphanFinders,
     pub(crate) status_debounce: StatusDebounce,
@@ -55,6 +56,7 @@ impl<W: World> Context<W> {
             absences: Absences::default(),
             finished_vms: FinishedVms::default(),
             stand_ins: StandIns::default(),
+            write_offs: WriteOffs::default(),
             module_health: ModuleHealth::default(),
             orphan_finders: OrphanFinders::default(),
             status_debounce: StatusDebounce::default(),

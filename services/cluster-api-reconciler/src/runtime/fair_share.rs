@@ -35,7 +35,10 @@ impl Tenant {
             Controller::Zone => {
                 server = objects.zones.get(key).and_then(|it| it.spec.server.clone())
             }
-            Controller::Identity | Controller::Capacity | Controller::RemediationTemplate => {}
+            Controller::Identity
+            | Controller::Capacity
+            | Controller::RemediationTemplate
+            | Controller::LeftVms => {}
         }
         let server = server
             .or_else(|| Some(objects.vsphere_cluster_of(cluster.as_ref()?)?.spec.server.clone()));

@@ -1,4 +1,4 @@
-//! The reconciler's Prometheus metrics. No label holds an object's name.
+//! The reconciler's Prometheus metrics. No label here holds an object's name.
 
 use clap::ValueEnum;
 use prometheus_client::{

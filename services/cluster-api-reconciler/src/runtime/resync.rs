@@ -25,7 +25,10 @@ pub fn is_waiting(objects: &Objects, controller: Controller, key: &Key) -> bool 
             one_waits(&objects.vms, key) || claims.iter().any(|claim| capi::is_deleting(&**claim))
         }
         Controller::Repair => cluster_waits(objects, key),
-        Controller::OrphanVms | Controller::Capacity | Controller::RemediationTemplate => false,
+        Controller::OrphanVms
+        | Controller::LeftVms
+        | Controller::Capacity
+        | Controller::RemediationTemplate => false,
     }
 }
 

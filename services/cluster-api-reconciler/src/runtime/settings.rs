@@ -43,6 +43,11 @@ pub struct Settings {
     #[arg(long, value_name = "TIME", default_value = "15m", value_parser = parse_duration)]
     pub replace_after_unreadable_lease: Duration,
 
+    /// How long a host must be unreachable, and a Node on it silent, before that machine is let go
+    /// and its VM is owed. vSphere HA has this long to restart the VM elsewhere.
+    #[arg(long, value_name = "TIME", default_value = "5m", value_parser = parse_duration)]
+    pub dead_host_timeout: Duration,
+
     /// How long a control plane VM must be off the network, with the workload API unreachable,
     /// before it is restarted.
     #[arg(long, value_name = "TIME", default_value = "5m", value_parser = parse_duration)]
@@ -105,6 +110,10 @@ pub enum RepairKind {
     DeleteNode,
     /// Acting on a health check's VSphereRemediation.
     Remediate,
+    /// Letting a machine on a dead host go.
+    WriteOff,
+    /// Replacing a machine that keeps its host out of maintenance.
+    Evacuate,
 }
 
 impl RepairKind {

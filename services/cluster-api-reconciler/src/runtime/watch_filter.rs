@@ -32,6 +32,8 @@ pub fn admits(context: &Context<impl World>, controller: Controller, key: &Key) 
         Controller::Capacity => of(objects, &objects.templates, key),
         // Whoever serves it would give it the same owners.
         Controller::RemediationTemplate => None,
+        // Only an instance that has the credentials can do anything about it.
+        Controller::LeftVms => None,
     };
     // The reconcile of an object that has gone only tidies up.
     label.is_none_or(|label| scope.admits(label.as_deref()))

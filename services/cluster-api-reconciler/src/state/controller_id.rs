@@ -29,6 +29,8 @@ pub enum Controller {
     Capacity,
     /// Keyed by VSphereRemediationTemplate.
     RemediationTemplate,
+    /// Keyed by the ConfigMap of a record, which may be yet to be written.
+    LeftVms,
 }
 
 impl Controller {

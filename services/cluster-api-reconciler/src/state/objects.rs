@@ -17,7 +17,7 @@ use mooring_api::{
 };
 use uuid::Uuid;
 
-use super::{Cache, Cached, CredentialServers, IndexKey, Key, Undecodable};
+use super::{Cache, Cached, CredentialServers, IndexKey, Key, LeftRecords, Undecodable};
 
 /// Calls the given macro with every cached kind. The caches and their watches both come from this
 /// one list, since a cache that nothing fills would read as "everything is gone".
@@ -57,6 +57,7 @@ macro_rules! declare_caches {
             $(pub $field: Cache<$kind>,)*
             pub undecodable: Undecodable,
             pub credential_servers: CredentialServers,
+            pub left: LeftRecords,
         }
 
         $(impl HasCache for $kind {

@@ -50,7 +50,7 @@ impl Objects {
     fn blocks(&self, kind: &str, object: &ObjectMeta, controller: Controller, key: &Key) -> bool {
         let is_going = |metadata: &ObjectMeta| metadata.deletion_timestamp.is_some();
         match controller {
-            Controller::OrphanVms => OF_A_MACHINE.contains(&kind),
+            Controller::OrphanVms | Controller::LeftVms => OF_A_MACHINE.contains(&kind),
             // Each is let go once nothing, in any namespace, uses it.
             Controller::Identity => {
                 kind == "VSphereCluster"
@@ -115,6 +115,7 @@ impl Objects {
             Controller::Capacity
             | Controller::RemediationTemplate
             | Controller::OrphanVms
+            | Controller::LeftVms
             | Controller::Identity
             | Controller::Zone => false,
         }

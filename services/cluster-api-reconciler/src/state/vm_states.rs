@@ -6,7 +6,9 @@
 use std::collections::BTreeMap;
 
 use jiff::Timestamp;
+use mooring_proto::v1::{HostStatus, VirtualMachine};
 use parking_lot::RwLock;
+use uuid::Uuid;
 
 use super::Key;
 
@@ -18,6 +20,8 @@ pub enum VmState {
     /// Being cloned.
     Cloning,
     Present(Guest),
+    /// It is on a host that vCenter cannot reach, and may be running.
+    Stranded(Stranding),
     /// It cannot be found, but that does not count yet.
     Suspect,
     Missing {
@@ -32,9 +36,30 @@ pub enum VmState {
 }
 
 #[derive(Debug, Clone, Default, PartialEq)]
+pub struct Host {
+    /// Made from its vCenter and its reference, so that a ledger can name it.
+    pub id: Uuid,
+    pub vcenter: String,
+    pub name: String,
+}
+
+#[derive(Debug, Clone, Default, PartialEq)]
+pub struct Stranding {
+    pub host: Host,
+    pub status: HostStatus,
+    /// Since when this process has seen that without a break.
+    pub since: Timestamp,
+    pub ha_protected: bool,
+    /// Whether all that is known of the VM shows it to be its object's.
+    pub is_ours: bool,
+}
+
+#[derive(Debug, Clone, Default, PartialEq)]
 pub struct Guest {
     pub powered_on: bool,
+    pub host: Option<Host>,
     pub host_connected: bool,
+    pub host_is_entering_maintenance: bool,
     pub boot_time: Option<Timestamp>,
     pub has_foreign_disks: bool,
     /// Why the latest restart failed, while the gateway remembers that.
@@ -45,12 +70,35 @@ pub struct Guest {
     pub rests_on_lease: bool,
 }
 
+impl Host {
+    pub fn of(vm: &VirtualMachine, vcenter: &str) -> Option<Self> {
+        let host = vm.host.as_ref().filter(|_| vm.host_status.is_some())?;
+        let digest = mooring_proto::sha256_hex(&format!("{vcenter}/{}", host.reference));
+        Some(Self {
+            id: digest[..32].parse().ok()?,
+            vcenter: vcenter.to_owned(),
+            name: host.name.clone(),
+        })
+    }
+}
+
 impl VmState {
     pub fn guest(&self) -> Option<&Guest> {
         match self {
             Self::Present(guest) => Some(guest),
             _ => None,
         }
+    }
+
+    pub fn stranding(&self) -> Option<&Stranding> {
+        match self {
+            Self::Stranded(stranding) => Some(stranding),
+            _ => None,
+        }
+    }
+
+    pub fn host(&self) -> Option<&Host> {
+        self.stranding().map(|stranding| &stranding.host).or_else(|| self.guest()?.host.as_ref())
     }
 
     pub fn is_gone(&self) -> bool {
@@ -65,6 +113,15 @@ impl VmState {
     pub fn offline_networks(&self) -> &[String] {
         self.guest().map_or(&[], |guest| &guest.offline_networks)
     }
+}
+
+/// The hosts of these VMs, each with whether it cannot be reached.
+pub fn hosts<'a>(vms: impl Iterator<Item = &'a VmState>) -> BTreeMap<Uuid, bool> {
+    let mut hosts = BTreeMap::new();
+    for (vm, host) in vms.filter_map(|vm| Some((vm, vm.host()?))) {
+        *hosts.entry(host.id).or_default() |= vm.stranding().is_some();
+    }
+    hosts
 }
 
 /// By the VSphereVM's key.
@@ -84,6 +141,16 @@ impl VmStates {
             known => all.insert(vm.clone(), known),
         }
         .unwrap_or_default()
+    }
+
+    /// The hosts of one vCenter that have VMs of ours, each with whether it cannot be reached.
+    pub fn hosts_of(&self, vcenter: &str) -> BTreeMap<Uuid, bool> {
+        hosts(
+            self.0
+                .read()
+                .values()
+                .filter(|vm| vm.host().is_some_and(|host| host.vcenter == vcenter)),
+        )
     }
 
     /// The VMs that have lost their addresses on any of these networks.

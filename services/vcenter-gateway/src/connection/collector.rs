@@ -20,6 +20,8 @@ pub(super) struct Collector<'a> {
     session: &'a Session,
     wanted: Wanted,
     version: String,
+    /// It changes when a host begins to enter maintenance. Nothing else need tell of that task.
+    maintenance_events: Option<ObjectRef>,
     pub pacing: Pacing,
     pub quirk: Option<Quirk>,
 }
@@ -47,8 +49,17 @@ impl<'a> Collector<'a> {
             result => result?,
         }
 
+        let maintenance_events = match session.watch_events("EnteringMaintenanceModeEvent").await {
+            Err(error @ (Error::Fault(_) | Error::Malformed(_))) => {
+                tracing::warn!(%error, "events cannot be watched, so a host that enters maintenance may go unnoticed");
+                None
+            }
+            watched => Some(watched?),
+        };
+
         let mut collector = Self {
             session,
+            maintenance_events,
             wanted,
             quirk,
             version: String::new(),
@@ -107,6 +118,10 @@ impl<'a> Collector<'a> {
             }
         }
         Ok(UpdatePage { updates: set.updates, truncated: set.truncated })
+    }
+
+    pub fn tells_of_maintenance(&self, page: &UpdatePage) -> bool {
+        page.updates.iter().any(|update| Some(&update.object) == self.maintenance_events.as_ref())
     }
 
     /// An object that is gone or out of sight reads as leaving.

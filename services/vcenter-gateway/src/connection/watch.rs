@@ -91,6 +91,11 @@ impl Connection {
                 }
                 effects
             });
+            if collector.tells_of_maintenance(&page)
+                && let Err(error) = self.read_recent_tasks(live, Duration::ZERO).await
+            {
+                tracing::warn!(%error, "a host is entering maintenance, and its task could not be read");
+            }
             let known_objects = self.account_for(&page)?;
             collector.pacing.note_page(page.truncated, known_objects)?;
             let operations = self.usage.borrow().operations;

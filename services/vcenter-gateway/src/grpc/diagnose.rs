@@ -3,13 +3,14 @@
 use std::sync::Arc;
 
 use futures::future::join_all;
-use mooring_proto::v1::{DiagnoseVirtualMachineResponse, Problem};
+use mooring_proto::v1::{DiagnoseVirtualMachineRequest, DiagnoseVirtualMachineResponse, Problem};
 use mooring_vsphere::{Element, ObjectRef};
 
 use crate::{
     connection::{Connection, LiveSession},
     identity::Identity,
     operation::{Operations, find_present, read_all},
+    placement::host_ties,
 };
 
 /// Both in MHz.
@@ -21,7 +22,7 @@ pub async fn diagnose(
     connection: &Arc<Connection>,
     operations: &Operations,
     identity: Identity,
-    with_storage_policy: bool,
+    request: &DiagnoseVirtualMachineRequest,
 ) -> Result<DiagnoseVirtualMachineResponse, Problem> {
     let (vm, vcenter) = find_present(connection, operations, identity).await?;
     let live = connection.with_inventory(Some(&vcenter), |_, live| Ok(live.clone())).await?;
@@ -33,14 +34,16 @@ pub async fn diagnose(
     let states = read.value(ALARMS).map_or(&[][..], Element::children);
     let alarms = states.iter().filter_map(|state| state.reference_at("alarm"));
     let mut policy = None;
-    if with_storage_policy {
+    if request.with_storage_policy {
         policy = live
             .session
             .storage_policy_of(&read.object)
             .await
             .map_err(|error| connection.problem(&error))?;
     }
+    let ties = if request.with_host_ties { host_ties(connection, &vm).await? } else { vec![] };
     Ok(DiagnoseVirtualMachineResponse {
+        host_ties: ties.into_iter().map(Into::into).collect(),
         storage_policy: policy.map(|policy| policy.name).unwrap_or_default(),
         cpu_percent: cpu
             .map(|(used, allowed)| (used.saturating_mul(100) / allowed).clamp(0, 100) as i32),

@@ -193,9 +193,7 @@ impl VirtualMachineService for Api {
         let (call, request) = self.open(request)?;
         let identity = Identity::parse(request.identity.as_ref())?;
         let connection = call.connection(&request.parent)?;
-        Ok(Response::new(
-            diagnose(&connection, &self.operations, identity, request.with_storage_policy).await?,
-        ))
+        Ok(Response::new(diagnose(&connection, &self.operations, identity, &request).await?))
     }
 
     async fn clone_virtual_machine(

@@ -6,6 +6,7 @@
 
 mod apply;
 mod departure;
+mod host;
 mod index;
 mod place;
 pub mod properties;

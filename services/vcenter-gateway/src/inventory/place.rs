@@ -63,7 +63,12 @@ impl PlaceKind {
         match self {
             Self::Folder => &["childType"],
             Self::Datacenter => &["vmFolder", "hostFolder", "datastoreFolder", "networkFolder"],
-            Self::Host => &["runtime.connectionState", "datastore"],
+            Self::Host => &[
+                "runtime.connectionState",
+                "runtime.dasHostState.state",
+                "runtime.inMaintenanceMode",
+                "datastore",
+            ],
             Self::ComputeResource => &["network"],
             Self::Portgroup => &[
                 "key",

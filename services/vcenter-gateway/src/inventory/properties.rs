@@ -45,6 +45,7 @@ const VM_PATHS: &[&str] = &[
     "runtime.connectionState",
     "runtime.host",
     "runtime.bootTime",
+    "runtime.dasVmProtection.dasProtected",
     QUESTION,
     "guest.net",
     "guest.ipAddress",

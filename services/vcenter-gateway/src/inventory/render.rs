@@ -41,6 +41,8 @@ impl Inventory {
                 name: host.map(|host| host.name.clone()).unwrap_or_default(),
             }),
             host_connected: host.is_some_and(Place::is_connected_host),
+            host_status: host.map(|host| self.host_status(host)),
+            ha_protected: vm.ha_protected,
             cpus: vm.cpus,
             memory_mib: vm.memory_mib,
             nics: vm.nics.iter().map(|nic| self.render_nic(vm, nic)).collect(),

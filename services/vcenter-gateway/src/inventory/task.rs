@@ -30,6 +30,7 @@ pub enum TaskKind {
     Destroy,
     Migrate,
     EditCluster,
+    EnterMaintenance,
     Other,
 }
 
@@ -44,6 +45,7 @@ impl TaskKind {
             {
                 Self::EditCluster
             }
+            ("HostSystem", "enterMaintenanceMode") => Self::EnterMaintenance,
             (_, "destroy") => Self::Destroy,
             _ => Self::Other,
         }
@@ -316,9 +318,14 @@ impl Inventory {
             self.unfinished.remove(id);
             effects.surroundings |= task.kind == TaskKind::Clone;
         }
+        let is_news = task.ended == Some(now) || task.first_seen == now;
         task.progress = progress;
-        if let (Some(vm), Some(evidence)) = (task.entity.clone(), task.destruction()) {
-            self.bury(&vm, evidence, now, effects);
+        match (task.entity.clone(), task.destruction()) {
+            (Some(vm), Some(evidence)) => self.bury(&vm, evidence, now, effects),
+            (Some(host), _) if is_news && task.kind == TaskKind::EnterMaintenance => {
+                self.note_host_changed(&host, effects)
+            }
+            _ => {}
         }
     }
 

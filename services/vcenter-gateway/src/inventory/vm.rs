@@ -48,6 +48,7 @@ pub struct Vm {
     pub power: PowerState,
     pub connection: ConnectionState,
     pub host: Option<Id>,
+    pub ha_protected: bool,
     pub template: bool,
     pub managed_by: String,
     pub mark: Option<Mark>,
@@ -150,6 +151,7 @@ impl Vm {
             power: PowerState::Unspecified,
             connection: ConnectionState::Unspecified,
             host: None,
+            ha_protected: false,
             template: false,
             managed_by: String::new(),
             mark: None,
@@ -244,6 +246,9 @@ impl Vm {
             "parentVApp" => self.vapp = id(),
             path::BIOS_UUID => self.reported_bios_uuid = text.to_owned(),
             path::INSTANCE_UUID => self.reported_instance_uuid = text.to_owned(),
+            "runtime.dasVmProtection.dasProtected" => {
+                self.ha_protected = value.is_some_and(Element::is_true)
+            }
             "config.template" => self.template = value.is_some_and(Element::is_true),
             "config.managedBy" => self.managed_by = member("extensionKey").to_owned(),
             "config.guestId" => self.guest_id = text.to_owned(),

@@ -3,12 +3,14 @@
 
 mod check;
 mod groups;
+mod host_ties;
 mod modules;
 mod privileges;
 mod tags;
 
 pub use check::check;
 pub use groups::VmGroupEditor;
+pub use host_ties::host_ties;
 pub use modules::Modules;
 use mooring_proto::v1::{ErrorReason, Problem};
 use mooring_vsphere::{ClusterConfig, ObjectRef};

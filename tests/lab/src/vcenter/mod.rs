@@ -2,6 +2,7 @@
 
 mod fault;
 mod guest;
+mod host;
 mod library;
 mod role;
 mod scale;
@@ -18,6 +19,7 @@ use serde_json::{Value, json};
 pub use self::{
     fault::{Fault, FaultId, FaultKind, Place},
     guest::{Behaviour, Guest},
+    host::{HOSTS, HostEvent},
     role::Role,
 };
 use crate::{

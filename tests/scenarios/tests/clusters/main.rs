@@ -4,6 +4,7 @@ mod admission;
 mod chart;
 mod credentials;
 mod deletion;
+mod hosts;
 mod isolation;
 mod operations;
 mod permits;
@@ -26,6 +27,7 @@ fn main() -> anyhow::Result<ExitCode> {
         ("takeover", takeover::scenarios()),
         ("restore", restore::scenarios()),
         ("permits", permits::scenarios()),
+        ("hosts", hosts::scenarios()),
         ("repair", repair::scenarios()),
         ("deletion", deletion::scenarios()),
         ("isolation", isolation::scenarios()),

@@ -219,8 +219,8 @@ pub async fn a_vcenter_that_refuses_keyed_paths_still_shows_the_mark(
     assert!(client.vm(&client.create("web-1").await?).await?.mark.is_some());
     let filters = env.vcenter.requests("CreateFilter").await?;
     let keyed: Vec<_> = filters.iter().map(|filter| filter.body.contains("extraConfig[")).collect();
-    // The tasks, the inventory twice, and the list of the gateway's own tasks.
-    assert_eq!(keyed, [false, true, false, false]);
+    // The tasks, the inventory twice, the hosts' events, and the list of the gateway's own tasks.
+assert_eq!(keyed, [false, true, false, false, false]);
     Ok(())
 }
 

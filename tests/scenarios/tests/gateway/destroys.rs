@@ -33,10 +33,9 @@ pub async fn a_foreign_disk_is_detached_and_its_file_survives(env: &GatewayEnv) 
     assert!(govc(env, "datastore.ls volumes").await?.contains("data.vmdk"));
 
     let mut requests = env.vcenter.requests("").await?;
-    // Tasks are followed beside the work, at no fixed point of it.
+    // The inventory and the tasks are followed beside the work, at no fixed point of it and in no trace.
     requests.retain(|request| {
-        !["WaitForUpdatesEx", "ModifyListView"].contains(&&*request.method)
-            && !request.body.contains("recentTask")
+        !request.operation_id.is_empty() && !request.body.contains("recentTask")
     });
     let steps: Vec<_> = requests.iter().map(|request| request.method.as_str()).collect();
     let read = "RetrievePropertiesEx";

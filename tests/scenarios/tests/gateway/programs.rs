@@ -151,7 +151,16 @@ pub async fn mooring_lists_vms(env: &GatewayEnv) -> Result<()> {
     assert_eq!((rows[2][0], rows[2][2]), ("node-template", "template"));
     assert_eq!(
         rows[3],
-        ["web-1", &id.reference, "on", &address, &id.bios_uuid, "/DC0/vm/kubernetes", "scenarios"]
+        [
+            "web-1",
+            &id.reference,
+            "on",
+            &address,
+            &id.bios_uuid,
+            "/DC0/vm/kubernetes",
+            "scenarios",
+            "DC0_C0_H0"
+        ]
     );
 
     let marked: Vec<Value> =

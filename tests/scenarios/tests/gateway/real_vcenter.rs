@@ -24,6 +24,7 @@ pub async fn a_policy_with_data_services_is_applied_after_the_clone(
         parent: String::new(),
         identity,
         with_storage_policy: true,
+        with_host_ties: false,
     };
     assert_eq!(
         client.vms().diagnose_virtual_machine(question).await?.into_inner().storage_policy,

@@ -104,12 +104,16 @@ impl Model {
                 && self.vcenter[id].booted_at.is_none()
                 && machine.spec.provider_id.is_none()
         };
-        if self.wants_remediation(&name) && self.live_vm(&name).is_some_and(|id| !told_missing(id))
-        {
+        let is_remediated = self.wants_remediation(&name)
+            && self.live_vm(&name).is_some_and(|id| !told_missing(id));
+        let is_unstarted = self.live_vm(&name).is_some_and(is_left_unstarted);
+        if self.is_written_off(&name) {
+            self.journal.count("machine replaced for its host");
+        } else if is_remediated {
             if self.site_of(&name).is_some_and(|site| self.sites[site].initialized) {
                 self.check_brake(Brake::Remediations, &name);
             }
-        } else if !self.live_vm(&name).is_some_and(is_left_unstarted) {
+        } else if !is_unstarted {
             if let Some(allowed) = self.check_absent(&name, "replaced") {
                 let serving = self.live_vm(&name).is_some_and(|id| {
                     let vm = &self.vcenter[id];
@@ -148,6 +152,9 @@ impl Model {
         let name = machine.name_any();
         let cluster = self.api.vsphere_clusters.get(&machine.spec.cluster_name);
         let opted_in = cluster.is_some_and(|c| annotations::has(&*c, annotations::RELEASE_AFTER));
+        if self.is_written_off(&name) {
+            return;
+        }
         match self.live_vm(&name) {
             Some(id) if opted_in && (!self.may_count_as_absent(id) || self.has_returned(id)) => {
                 self.check_timed_release(machine, id)
@@ -162,6 +169,7 @@ impl Model {
         let vm = self.sites[site].nodes.iter().find(|node| node.uid == uid).map(|node| node.vm);
         if let Some(id) = vm.filter(|&id| {
             self.vcenter[id].exists()
+                && !(self.is_owed(id) && self.has_been_silent(id, 0))
                 && !(self.process.reconcile.is_drills
                     && self.vcenter[id].unlisted_since.is_some()
                     && self.vcenter[id].site.is_some())

@@ -26,6 +26,7 @@ impl Model {
         if self.review_drill() {
             return true;
         }
+        self.review_hosts();
         let mut acted = self.review_orphan_vms();
         let mut troubles = vec![];
         for site in 0..self.sites.len() {
@@ -121,8 +122,9 @@ impl Model {
             Some(_) => {
                 let size = self.api.machines.of_cluster(&site.name).len();
                 let own = self.api.vsphere_clusters.get(&site.name).unwrap_or_default();
-                let is_well = own.conditions().iter().all(conditions::is_good)
-                    && !annotations::has(&*own, annotations::RELEASE_MACHINES);
+                let is_well = own.conditions().iter().all(|it| {
+                    conditions::is_good(it) || it.type_ == conditions::CONTROL_PLANE_SPREAD
+                }) && !annotations::has(&*own, annotations::RELEASE_MACHINES);
                 (size < site.control_plane_size + site.workers || !is_well).then_some("is not well")
             }
         };

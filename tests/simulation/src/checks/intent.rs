@@ -47,6 +47,9 @@ impl Model {
         } else if harms {
             // An object that was made for a left VM has taken it back.
             self.witness.left.remove(name);
+            if self.is_owed(id) {
+                self.journal.count("owed VM destroyed");
+            }
             require!(
                 self,
                 "unasked",
@@ -161,6 +164,9 @@ impl Model {
         else {
             return;
         };
+        if self.is_owed(id) {
+            return self.check_debt(id);
+        }
         let record = self.record_of(id);
         let is_left = record.as_ref().is_some_and(|record| record.kind.to_string() == "vm");
         let is_abandoned =

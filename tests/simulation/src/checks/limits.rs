@@ -31,6 +31,11 @@ pub struct Repair {
 impl Model {
     /// No more than one, or else a fifth, of a cluster's or the vCenter's machines within an hour.
     pub(super) fn check_brake(&mut self, brake: Brake, machine: &str) {
+        self.check_brake_for(brake, machine, machine);
+    }
+
+    /// The failure is named as a Machine is. A host's is `CLUSTER-hostN`, and counts once in its vCenter.
+    pub(super) fn check_brake_for(&mut self, brake: Brake, machine: &str, failure: &str) {
         let (now, site) = (self.now(), self.site_of(machine).expect("Machines belong to sites"));
         // A drill's machines count towards the vCenter's total.
         if self.drill.has_begun {
@@ -40,7 +45,7 @@ impl Model {
         if cluster.is_some_and(|cluster| Policy::of(&cluster).released.contains(machine)) {
             return self.journal.count("brake released");
         }
-        self.witness.repairs.push(Repair { brake, machine: machine.into(), at: now });
+        self.witness.repairs.push(Repair { brake, machine: failure.into(), at: now });
         let recent =
             |repair: &&Repair| repair.brake == brake && now + RECONCILE_TIME < repair.at + HOUR;
         let mut failing: BTreeSet<_> = self
@@ -58,7 +63,9 @@ impl Model {
             self.site_of(name).is_some_and(|site| self.api.clusters.has(&self.sites[site].name))
         });
         let in_cluster = failing.iter().filter(|name| self.site_of(name) == Some(site)).count();
-        let in_vcenter = (failing.len(), self.sites.iter().map(|site| site.largest).sum());
+        let distinct: BTreeSet<_> =
+            failing.iter().map(|name| &name[name.find("host").unwrap_or(0)..]).collect();
+        let in_vcenter = (distinct.len(), self.sites.iter().map(|site| site.largest).sum());
         for (count, total) in [(in_cluster, self.sites[site].largest), in_vcenter] {
             let within = count <= 1 || count * 5 <= total;
             require!(

@@ -4,6 +4,7 @@ mod absence;
 mod changes;
 mod convergence;
 mod doubts;
+mod hosts;
 mod intent;
 mod limits;
 mod operator;
@@ -58,6 +59,8 @@ pub struct Witness {
     /// What this gateway process has been shown.
     pub last_shown: BTreeMap<VmId, doubts::LastShown>,
     told_destroyed: BTreeSet<VmId>,
+    /// The latest of each VM's host.
+    outages: BTreeMap<VmId, hosts::Outage>,
     allowed_absences: BTreeMap<VmId, absence::AllowedAbsence>,
     /// Those that a brake counts.
     pub repairs: Vec<limits::Repair>,

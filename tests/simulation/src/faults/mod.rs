@@ -31,6 +31,7 @@ pub enum Fault {
     VmPoweredOff,
     HostRemoved,
     HostDisconnected,
+    HostDies,
     FolderHidden,
     Replica,
     Namesake,
@@ -69,7 +70,9 @@ pub enum Fault {
 use Fault::*;
 
 /// A run draws from one or two of these, so that faults which bear on each other meet often.
-const THEMES: [&[Fault]; 13] = [
+const THEMES: [&[Fault]; 15] = [
+    &[HostDies, HostDies, HostDisconnected, Partition, MachineDeleted, VmMigrated, VolumeAttached],
+    &[HostDies, HostDies, ReconcilerCrash, Move, Pause, ClusterDeleted, Abandoned],
     &[
         HookAdded,
         ForegroundDeletion,
@@ -119,6 +122,8 @@ pub enum Mend {
     VmAccessible(VmId),
     FolderShown,
     HostReturns(usize),
+    /// By vSphere HA or, if its host is back, by that.
+    VmRestarts(VmId),
     StrangerRemoved(VmId),
     GuestRecovers(VmId),
     Heal(usize),
@@ -249,6 +254,7 @@ impl Model {
             Mend::VmAccessible(id) => self.change_vm(id, |vm| vm.inaccessible = false),
             Mend::FolderShown => self.set_folder_hidden(false),
             Mend::HostReturns(host) => self.set_host(host, crate::model::Host::Connected),
+            Mend::VmRestarts(id) => self.restart_fallen_vm(id),
             Mend::StrangerRemoved(id) => self.destroy_vm(id),
             Mend::GuestRecovers(id) => self.recover_guest(id),
             Mend::Heal(site) => self.sites[site].cut = None,

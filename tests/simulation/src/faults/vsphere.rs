@@ -1,7 +1,10 @@
 //! What administrators, backup tools and bad luck do to VMs and hosts.
 
 use super::{Fault, Mend};
-use crate::model::{Guest, Host, Model, Node, Vm, VmId, Volume};
+use crate::{
+    event_queue::{MINUTE, SimEvent},
+    model::{Guest, Host, Model, Node, Vm, VmId, Volume},
+};
 
 impl Model {
     pub(super) fn strike_vsphere(&mut self, fault: Fault) -> Option<String> {
@@ -53,6 +56,7 @@ impl Model {
                 self.set_host(vm.host, if removed { Host::Removed } else { Host::Disconnected });
                 self.mend_later(Mend::HostReturns(vm.host));
             }
+            Fault::HostDies if reachable && spare_host.is_some() => self.kill_host(vm.host),
             Fault::LongTask if !vm.is_busy => {
                 self.vcenter[id].is_busy = true;
                 self.mend_later(Mend::TaskEnds(id));
@@ -83,6 +87,34 @@ impl Model {
             _ => return None,
         }
         Some(format!("{name} (VM {id}, host {})", vm.host))
+    }
+
+    fn kill_host(&mut self, host: usize) {
+        self.set_host(host, Host::Disconnected);
+        let has_ha = self.random.percent(40);
+        for id in self.vcenter.ids() {
+            let vm = &self.vcenter[id];
+            if vm.host == host && vm.is_on() && !vm.migrated_away {
+                self.change_vm(id, |vm| vm.guest = Guest::Off);
+                if has_ha {
+                    self.mend_later(Mend::VmRestarts(id));
+                }
+            }
+        }
+        let outage = self.random.span(3 * MINUTE, 60 * MINUTE);
+        self.events.after(outage, SimEvent::Mend(Mend::HostReturns(host)));
+    }
+
+    pub(super) fn restart_fallen_vm(&mut self, id: VmId) {
+        let (vm, hosts) = (&self.vcenter[id], &self.vcenter.hosts);
+        let host = [vm.host]
+            .into_iter()
+            .chain(0..hosts.len())
+            .find(|&host| hosts[host] == Host::Connected);
+        if let Some(host) = host.filter(|_| vm.is_listed() && !vm.is_on()) {
+            self.change_vm(id, |vm| vm.host = host);
+            self.boot(id);
+        }
     }
 
     /// A replica has the BIOS UUID and the mark of its original.

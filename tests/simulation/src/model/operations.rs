@@ -112,7 +112,9 @@ impl Model {
             Request::Destroy(r) => (Kind::Destroy, &r.request_id, &r.identity),
         };
         let mut remembered = self.gateway.operations.iter();
-        if let Some(earlier) = remembered.find(|op| op.status.request_id == *request_id) {
+        if let Some(earlier) =
+            remembered.find(|op| !request_id.is_empty() && op.status.request_id == *request_id)
+        {
             return Ok(earlier.status.clone());
         }
         let id = self.resolve(identity.clone())?;
@@ -139,7 +141,11 @@ impl Model {
                 return refuse(ErrorReason::GuestUnavailable);
             }
             Request::PowerOff(_) => Task::PowerOff(id),
-            Request::Destroy(request) => Task::Destroy(id, request.own_disk_keys.clone()),
+            Request::Destroy(request) => Task::Destroy {
+                id,
+                own_disks: request.own_disk_keys.clone(),
+                by_force: request.force_power_off,
+            },
             Request::Reset(_) => Task::Reset(id),
             _ => Task::PowerOn(id),
         };

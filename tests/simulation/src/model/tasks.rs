@@ -26,7 +26,11 @@ pub enum Task {
     PowerOff(VmId),
     Reset(VmId),
     /// With the keys of the disks that go with it.
-    Destroy(VmId, Vec<i32>),
+    Destroy {
+        id: VmId,
+        own_disks: Vec<i32>,
+        by_force: bool,
+    },
 }
 
 impl Task {
@@ -34,7 +38,7 @@ impl Task {
         match *self {
             Self::Clone(_) => None,
             Self::Reconfigure(id, _)
-            | Self::Destroy(id, _)
+            | Self::Destroy { id, .. }
             | Self::Wipe(id)
             | Self::Label(id, _) => Some(id),
             Self::PowerOn(id) | Self::PowerOff(id) | Self::Reset(id) => Some(id),
@@ -48,7 +52,7 @@ impl Task {
             Self::PowerOn(_) => "powerOn",
             Self::PowerOff(_) => "powerOff",
             Self::Reset(_) => "reset",
-            Self::Destroy(..) => "destroy",
+            Self::Destroy { .. } => "destroy",
         }
     }
 }
@@ -164,10 +168,10 @@ impl Model {
                 self.boot(id)
             }
             Task::PowerOff(_) => self.change_vm(id, |vm| vm.guest = Guest::Off),
-            Task::Destroy(..) if vm.is_on() => {
+            Task::Destroy { by_force: false, .. } if vm.is_on() => {
                 return Err(Problem::new(ErrorReason::VmPoweredOn, "the VM is powered on"));
             }
-            Task::Destroy(_, own_disks) => {
+            Task::Destroy { own_disks, .. } => {
                 if let Some(volume) = vm.volume {
                     let kept = !volume.moved
                         || !(own_disks.is_empty() || own_disks.contains(&(BOOT_DISK + 1)));

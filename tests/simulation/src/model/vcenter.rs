@@ -209,6 +209,7 @@ impl Model {
         let listed = self.vcenter.has_registered(vm) && !self.vcenter.refuses_reads(vm);
         self.vcenter[id].unlisted_since =
             if listed { None } else { vm.unlisted_since.or(Some(now)) };
+        self.witness_host(id);
         if self.gateway.current {
             self.witness_report(id, true);
         }

@@ -15,8 +15,9 @@ use cluster_api_reconciler::{
     },
     state::{Cache, Cached, Controller, Key},
 };
-use k8s_openapi::api::core::v1::Namespace;
+use k8s_openapi::api::core::v1::{ConfigMap, Namespace};
 use kube::api::ObjectMeta;
+use mooring_api::stored::left::Left;
 use mooring_proto::v1::watch_virtual_machines_response::Event as GatewayEvent;
 use parking_lot::{Mutex, MutexGuard};
 
@@ -110,6 +111,7 @@ impl Driver {
                 Controller::Zone => keys(&objects.zones),
                 Controller::RemediationTemplate => keys(&objects.remediation_templates),
                 Controller::Capacity => keys(&objects.templates),
+                Controller::LeftVms => objects.left.keys_where(|_| true),
             };
             keys.into_iter().for_each(|key| self.model().enqueue((controller, key), 0));
         }
@@ -137,7 +139,21 @@ impl Reconciler {
             running: BTreeMap::new(),
         };
         Kind::ALL.into_iter().for_each(|kind| with_kind!(if watched kind, new.relist()));
+        new.list_records();
         new
+    }
+
+    /// Only the reconcilers write them, so there is nothing to watch.
+    fn list_records(&self) {
+        let model = self.model();
+        let is_own = |stored: &&ConfigMap| {
+            let is_elsewhere = model.drill.is_elsewhere
+                && Left::of(stored).is_ok_and(|left| left.namespace == DRILL);
+            is_elsewhere == (self.side == Side::Elsewhere)
+        };
+        let records: Vec<_> = model.api.left.values().filter(is_own).cloned().collect();
+        drop(model);
+        self.context.left_records_listed(&records);
     }
 
     fn model(&self) -> MutexGuard<'_, Model> {
@@ -231,7 +247,13 @@ impl Reconciler {
         let reconcile = Reconcile {
             started: model.now(),
             saw_paused: sites.map(|site| 1 << site).sum(),
-            is_drills: work.1.namespace == DRILL,
+            is_drills: work.1.namespace == DRILL
+                || self
+                    .context
+                    .objects
+                    .left
+                    .get(&work.1)
+                    .is_some_and(|left| left.namespace == DRILL),
         };
         drop(model);
         let (context, (controller, key)) = (self.context.clone(), work.clone());

@@ -183,6 +183,8 @@ impl Management for Simulated {
             let wanted: &mut dyn Any = &mut found;
             if let Some(secret) = wanted.downcast_mut::<Option<Secret>>() {
                 *secret = model.secret(&key.name);
+            } else if let Some(record) = wanted.downcast_mut::<Option<ConfigMap>>() {
+                *record = model.api.left.get(key.name.as_str()).cloned();
             } else if let Some(owner) = wanted.downcast_mut::<Option<KubeadmControlPlane>>() {
                 *owner = model.control_plane_object(&key.name);
             } else {
@@ -198,7 +200,10 @@ impl Management for Simulated {
         let reply = self.call(|model| {
             if let Some(record) = (object as &dyn Any).downcast_ref::<ConfigMap>() {
                 note!(model, "reconciler: records {}", record.name_any());
-                model.api.left.entry(record.name_any()).or_insert_with(|| record.clone());
+                if model.api.left.contains_key(&record.name_any()) {
+                    return Err(ApiError::Exists);
+                }
+                model.api.left.insert(record.name_any(), record.clone());
                 return Ok(object.clone());
             }
             if model.api.store::<K>().has(&id_of(object)) {
@@ -354,7 +359,7 @@ impl VCenters for Simulated {
     }
 }
 
-/// No cluster of the model has a zone or a module, so any of these calls is a fault.
+/// No cluster of the model has a zone or a module, so any other of these calls is a fault.
 impl Placements for Simulated {
     async fn check_placement(
         &self,
@@ -367,11 +372,8 @@ impl Placements for Simulated {
         panic!("{enrolment:?}")
     }
 
-    async fn create_module(
-        &self,
-        request: CreateClusterModuleRequest,
-    ) -> Result<ClusterModule, Problem> {
-        panic!("{request:?}")
+    async fn create_module(&self, _: CreateClusterModuleRequest) -> Result<ClusterModule, Problem> {
+        Err(Problem::new(ErrorReason::PermissionDenied, "the account may make no module"))
     }
 
     async fn module_members(

@@ -88,6 +88,10 @@ fn upkeep(seen: &Observation) -> Option<Action> {
         // CAPV would have left its finalizer. VMs tell of one that was stripped in a restore.
         if !seen.has_vms {
             annotations::set(&mut saved, annotations::CREATED_BY_MOORING, "true");
+            saved
+                .annotations_mut()
+                .entry(annotations::ANTI_AFFINITY.into())
+                .or_insert("control-plane".into());
         }
     }
     if FirstCertificates::of(own).is_none() {

@@ -110,7 +110,7 @@ fn observe(
         other_accesses: vcenter_access::other_accesses(context, &vsphere_cluster),
         refused_zones: zones.iter().flatten().filter_map(refusal).collect(),
         zones,
-        modules: cluster_modules::is_wanted(&context.settings, &vsphere_cluster)
+        modules: cluster_modules::is_required(&context.settings, &vsphere_cluster)
             .then(|| context.module_health.trouble(&key)),
         unverified: login.trust.names_nothing() && login.fallback == Fallback::Skip,
         unpinned: first_certificates::observe(context, &vsphere_cluster, logins),

@@ -12,13 +12,14 @@ use mooring_api::{
         wait::Wait,
     },
     stored::{annotations, policy::Policy},
-    v1beta2::{ConditionStatus, Deprecated, Initialization, VSphereCluster},
+    v1beta2::{ClusterModule, ConditionStatus, Deprecated, Initialization, VSphereCluster},
 };
 use mooring_proto::v1::Problem;
 
 use super::{Observation, failure_domains};
 use crate::{
     rules::{
+        cluster_modules::MachineGroup,
         partition::Partition,
         shared_credentials,
         vcenter_access::{pinned, wait_for},
@@ -143,12 +144,18 @@ fn describe_access(conditions: &mut Editor, access: &Access) {
 
 fn describe_modules(conditions: &mut Editor, seen: &Observation) {
     let (type_, spec) = (conditions::CLUSTER_MODULES_READY, &seen.vsphere_cluster.spec);
+    let is_by_annotation = |module: &ClusterModule| {
+        MachineGroup::in_module(module).control_plane
+            && annotations::has(&*seen.vsphere_cluster, annotations::ANTI_AFFINITY)
+    };
     match &seen.modules {
         Some(None) => conditions.set(type_, ConditionStatus::True, Reason::Ready, ""),
         Some(Some(why)) => {
             conditions.set(type_, ConditionStatus::False, Reason::NotReady, Wait::on(why))
         }
-        None if spec.cluster_modules.is_empty() || spec.disable_cluster_module == Some(true) => {
+        None if spec.cluster_modules.iter().all(is_by_annotation)
+            || spec.disable_cluster_module == Some(true) =>
+        {
             conditions.remove(type_)
         }
         None => {

@@ -170,8 +170,8 @@ fn the_first_machine_waits_for_an_unchecked_zone_but_not_for_a_failed_one() {
             zone("elsewhere", "other.example", None),
         ]);
         seen.refused_zones.insert("elsewhere".into(), "is on another vCenter".into());
-let domains = decide(&seen, now()).reported.status.unwrap().failure_domains;
- (domains.len(), truths(&seen, FAILURE_DOMAINS_READY))
+        let domains = decide(&seen, now()).reported.status.unwrap().failure_domains;
+        (domains.len(), truths(&seen, FAILURE_DOMAINS_READY))
     };
     assert_eq!(offered(None), (2, [ConditionStatus::False, ConditionStatus::False]));
     assert_eq!(offered(Some(false)), (1, [ConditionStatus::True, ConditionStatus::False]));

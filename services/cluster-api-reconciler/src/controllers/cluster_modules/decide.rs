@@ -48,7 +48,7 @@ pub fn decide(seen: &Observation, settings: &Settings, now: Timestamp) -> Option
     if capi::is_deleting(own) {
         return empty.map(|module| Action::Delete(module.module_uuid.clone())).next();
     }
-    if !is_wanted(settings, own) || !matches!(seen.access, Access::Ready(_)) {
+    if !is_wanted(settings, own, true) || !matches!(seen.access, Access::Ready(_)) {
         return None;
     }
     let may_try = |group: Option<MachineGroup>| {
@@ -67,7 +67,10 @@ pub fn decide(seen: &Observation, settings: &Settings, now: Timestamp) -> Option
     let lacks_module =
         |group: &MachineGroup| !modules.iter().any(|it| MachineGroup::in_module(it) == *group);
     let (group, vm) = seen.populated.iter().find(|&(group, vm)| {
-        lacks_module(group) && may_try(Some(group.clone())) && wants_module(vm)
+        is_wanted(settings, own, group.control_plane)
+            && lacks_module(group)
+            && may_try(Some(group.clone()))
+            && wants_module(vm)
     })?;
     // If the write of the spec fails, the gateway answers the same request with the same module.
     let role = if group.control_plane { "control-plane" } else { "workers" };

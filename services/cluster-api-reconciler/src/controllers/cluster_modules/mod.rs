@@ -21,14 +21,14 @@ use mooring_api::{
     v1beta2::{ClusterModule, VSphereCluster, VSphereVM},
 };
 use mooring_proto::v1::{
-    CreateClusterModuleRequest, DeleteClusterModuleRequest, ErrorReason,
+    CreateClusterModuleRequest, DeleteClusterModuleRequest, ErrorReason, GetVirtualMachineRequest,
     ListClusterModuleMembersRequest, Problem,
 };
 use parking_lot::Mutex;
 
 use crate::{
     rules::{
-        cluster_modules::MachineGroup,
+        cluster_modules::{MachineGroup, is_required},
         other_vcenters,
         permit::{Acts, to_delete_module},
         vcenter_access,
@@ -99,7 +99,7 @@ pub(super) async fn reconcile(
         Some(action) => act(context, &mut seen, action).await.map(|()| Some(context.now())),
         None => {
             let retries = seen.memory.failures.values().map(|&(_, retry_at)| retry_at);
-            Ok(retries.filter(|&at| now < at).min())
+            Ok(retries.filter(|&at| now < at && at < Timestamp::MAX).min())
         }
     };
     if seen.memory.trouble() != trouble {
@@ -191,7 +191,9 @@ async fn act(
             let deleted = async {
                 let request = DeleteClusterModuleRequest { parent: parent?, module_id: id.clone() };
                 // One that another VSphereCluster lists stays, for that one.
-                let Some(permit) = to_delete_module(&context.objects, own, request) else {
+                let is_empty = is_empty(context, &request).await?;
+                let Some(permit) = to_delete_module(&context.objects, own, is_empty, request)
+                else {
                     return Ok(());
                 };
                 let note =
@@ -209,7 +211,16 @@ async fn act(
         }
     };
     if let Err(problem) = outcome {
-        memory.failures.insert(group, (problem, context.now() + RETRY));
+        // Nobody asked for this module, so a refusal is not tried again until the next start.
+        let is_refusal = matches!(
+            problem.reason(),
+            ErrorReason::PermissionDenied | ErrorReason::NotInComputeCluster
+        );
+        let is_final = is_refusal && !is_required(&context.settings, own);
+        memory.failures.insert(
+            group,
+            (problem, if is_final { Timestamp::MAX } else { context.now() + RETRY }),
+        );
         return Ok(());
     }
     if saved != *own {
@@ -220,4 +231,28 @@ async fn act(
     }
     memory.failures.remove(&group);
     Ok(())
+}
+
+/// A restore drill's copy lists production's module, which no object here shows to be in use.
+async fn is_empty(
+    context: &Context<impl Acts>,
+    module: &DeleteClusterModuleRequest,
+) -> Result<bool, Problem> {
+    let request = ListClusterModuleMembersRequest {
+        parent: module.parent.clone(),
+        module_id: module.module_id.clone(),
+    };
+    let members = match context.world.module_members(request).await {
+        Err(problem) if problem.reason() == ErrorReason::ModuleNotFound => vec![],
+        members => members?,
+    };
+    // A module may go on listing a VM that has been destroyed.
+    for reference in members {
+        let name = format!("{}/virtualMachines/{reference}", module.parent);
+        match context.world.get(GetVirtualMachineRequest { name }).await {
+            Err(problem) if problem.reason() == ErrorReason::VmNotFound => {}
+            found => return found.map(|_| false),
+        }
+    }
+    Ok(true)
 }

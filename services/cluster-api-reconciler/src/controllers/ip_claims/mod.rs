@@ -123,6 +123,7 @@ async fn free(
             bios_uuid: None,
             vcenter: annotations::get(claim, annotations::VCENTER).map(str::to_owned),
             files: vec![],
+            debt: None,
         };
         context
             .record_left(&left)

@@ -33,7 +33,8 @@ const NAME_CLASH_RETRY: Duration = Duration::from_secs(30);
 /// Nor to the claims of a VSphereVM that has gone. Looking again only reads the caches.
 const CLAIM_RETRY: Duration = Duration::from_secs(1);
 
-const MIRRORED: [&str; 5] = [
+const MIRRORED: [&str; 6] = [
+    conditions::BLOCKS_MAINTENANCE,
     conditions::VM_LOCATED,
     conditions::QUESTION_PENDING,
     conditions::GUEST_NETWORK_HEALTHY,

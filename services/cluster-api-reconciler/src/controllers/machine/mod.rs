@@ -112,8 +112,9 @@ fn observe(context: &Context<impl World>, vsphere_machine: Arc<VSphereMachine>) 
                 .map(|claim| claim.name_any());
         }
     }
-    seen.vm_finished =
-        seen.published_uuid().is_some_and(|uuid| context.finished_vms.contains(uuid));
+    seen.vm_finished = seen
+        .published_uuid()
+        .is_some_and(|uuid| context.has_let_go(uuid, seen.vsphere_cluster.as_deref()));
     seen
 }
 
@@ -203,6 +204,7 @@ async fn release(
             bios_uuid: Some(bios_uuid),
             vcenter: None,
             files: vec![],
+            debt: None,
         };
         let is_abandoned = annotations::abandons_vm(own)
             || seen.machine.as_deref().is_some_and(annotations::abandons_vm);

@@ -2,6 +2,7 @@
 
 use std::{sync::Arc, time::Duration};
 
+use kube::ResourceExt;
 use mooring_api::{
     external::capi,
     status::{
@@ -56,6 +57,10 @@ pub async fn act(
             None => work.await,
         });
     }
+    for (vm, evidence, expires) in std::mem::take(&mut plan.write_offs) {
+        context.write_offs.insert(vm.uid().unwrap_or_default(), evidence, expires, plan.now);
+        context.enqueue(Controller::Vm, Key::of(&*vm));
+    }
     // The uncached read has brought up something else that must be read so.
     if plan.to_confirm.is_some() {
         plan.requeue_by(plan.now + UNCONFIRMED_RETRY);
@@ -70,7 +75,7 @@ pub async fn act(
     if let Some(cluster) =
         context.objects.vsphere_clusters.get(&Key::of(&*view.vsphere_cluster)).filter(|_| ours)
     {
-        outcome = outcome.and(show_cluster_brake(context, &cluster, &plan).await);
+        outcome = outcome.and(show_on_cluster(context, &cluster, &plan).await);
     }
     show_brake(context, state, &Key::of(&*view.cluster), plan.brake.is_some());
     warn_once(context, state, view, &plan);
@@ -106,9 +111,7 @@ async fn make(context: &Context<impl Acts>, view: &View, repair: Repair) -> Resu
                 context.wrote(changed);
             }
         }
-        Act::Withdraw(machine) => {
-            context.remove_annotation(&*machine, capi::REMEDIATE_MACHINE).await?
-        }
+        Act::Withdraw(machine, key) => context.remove_annotation(&*machine, key).await?,
         Act::Restart { permit, counted, .. } => restart(context, view, permit, &counted).await?,
         Act::DeleteNode(permit) => {
             context.world.delete_node(permit, repair.event);
@@ -155,8 +158,9 @@ async fn show_notices<K: Triggers + Serialize + HasConditions>(
     machine: &Key,
     plan: &Plan,
 ) -> Result<(), ApiError> {
-    let notices = [conditions::REPAIR_PENDING, conditions::DELETION_BLOCKED]
-        .map(|type_| (type_, plan.notices.get(&(machine.clone(), type_))));
+    let notices =
+        [conditions::REPAIR_PENDING, conditions::DELETION_BLOCKED, conditions::BLOCKS_MAINTENANCE]
+            .map(|type_| (type_, plan.notices.get(&(machine.clone(), type_))));
     let concerned = |object: &&K| {
         notices.iter().any(|(type_, notice)| notice.is_some() || object.condition(type_).is_some())
     };
@@ -176,7 +180,7 @@ async fn show_notices<K: Triggers + Serialize + HasConditions>(
     context.update_status(old, &new).await
 }
 
-async fn show_cluster_brake(
+async fn show_on_cluster(
     context: &Context<impl Acts>,
     old: &VSphereCluster,
     plan: &Plan,
@@ -199,6 +203,18 @@ async fn show_cluster_brake(
             new.edit_conditions(plan.now).remove(conditions::REPAIR_BRAKED)
         }
         None => {}
+    }
+    for type_ in [conditions::HOSTS_REACHABLE, conditions::CONTROL_PLANE_SPREAD] {
+        match plan.cluster_notices.get(type_) {
+            Some(notice) => new.edit_conditions(plan.now).set(
+                type_,
+                ConditionStatus::False,
+                notice.reason,
+                &notice.wait,
+            ),
+            None if old.condition(type_).is_some() => new.edit_conditions(plan.now).remove(type_),
+            None => {}
+        }
     }
     context.update_status(old, &new).await
 }

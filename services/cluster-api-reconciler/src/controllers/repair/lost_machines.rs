@@ -21,9 +21,9 @@ use crate::{
 };
 
 pub fn decide(view: &View, settings: &Settings, plan: &mut Plan) {
-    for member in
-        view.members.iter().filter(|member| !member.is_deleting() && !member.is_untouchable())
-    {
+    for member in view.members.iter().filter(|member| {
+        !member.is_deleting() && !member.is_untouchable() && member.vm_state.stranding().is_none()
+    }) {
         let is_doubtful = member.ghost || member.vm_state.is_suspicious();
         let brake = view
             .passes(view.loss_brake_for(member), &member.name(), settings)
@@ -62,7 +62,7 @@ fn count_loss(view: &View, member: &Member, plan: &mut Plan) {
     }
 }
 
-fn withdraw_request(member: &Member, plan: &mut Plan) {
+pub(super) fn withdraw_request(member: &Member, plan: &mut Plan) {
     if annotations::get(&*member.machine, capi::REMEDIATE_MACHINE) == Some(OUR_REQUEST)
         && plan.confirms(member)
     {
@@ -71,6 +71,10 @@ fn withdraw_request(member: &Member, plan: &mut Plan) {
             Reason::ReplacementWithdrawn,
             "The Machine's VM no longer counts as gone",
         );
-        plan.repairs.push(Repair { act: Act::Withdraw(member.machine.clone()), kind: None, event });
+        plan.repairs.push(Repair {
+            act: Act::Withdraw(member.machine.clone(), capi::REMEDIATE_MACHINE),
+            kind: None,
+            event,
+        });
     }
 }

@@ -6,16 +6,18 @@
 
 mod act;
 mod blocked_deletions;
+mod dead_hosts;
 mod ghosts;
 mod guest_network;
 mod lost_machines;
+mod maintenance;
 mod observe;
 mod orphan_nodes;
-
 mod plan;
 mod released_names;
 mod remediation;
 mod replacement;
+mod spread;
 #[cfg(test)]
 mod tests;
 
@@ -97,12 +99,16 @@ pub fn decide(view: &View, settings: &Settings, now: Timestamp) -> Plan {
     // The deletion of a whole cluster needs neither its workload API nor its health.
     if !capi::is_deleting(&*view.cluster) {
         lost_machines::decide(view, settings, &mut plan);
+        dead_hosts::decide(view, settings, &mut plan);
         blocked_deletions::decide(view, settings, &mut plan);
         guest_network::decide(view, settings, &mut plan);
         remediation::decide(view, settings, &mut plan);
         orphan_nodes::decide(view, settings, &mut plan);
+        maintenance::decide(view, settings, &mut plan);
+        spread::decide(view, &mut plan);
         released_names::decide(view, &mut plan);
     }
+    dead_hosts::describe(view, &mut plan);
     plan.expire_entries(view, settings);
     plan
 }

@@ -3,6 +3,7 @@
 use std::{
     collections::{BTreeMap, BTreeSet},
     sync::Arc,
+    time::Duration,
 };
 
 use jiff::Timestamp;
@@ -17,7 +18,9 @@ use mooring_api::{
     },
     v1beta2::VSphereCluster,
 };
-use mooring_proto::v1::{DiagnoseVirtualMachineRequest, VmIdentity};
+use mooring_proto::v1::{
+    DiagnoseVirtualMachineRequest, DiagnoseVirtualMachineResponse, HostTie, VmIdentity,
+};
 use mooring_syntax::bios_uuid;
 use uuid::Uuid;
 
@@ -25,24 +28,28 @@ use super::State;
 use crate::{
     rules::{
         absence::{self, Answer, Finding, Verdict},
-        brake::Tallies,
+        brake::{Brake, Tallies},
         other_vcenters,
         permit::network_trouble,
-        quorum, vcenter_access,
+        quorum, spread, vcenter_access,
         view::{Member, OrphanNode, OtherVCenter, View},
     },
     runtime::{
         context::Context,
         world::{Access, ApiError, Session, World},
     },
-    state::{Heartbeat, IndexKey, Key, Node, Reachability},
+    state::{Controller, Heartbeat, IndexKey, Key, Node, Reachability, hosts},
 };
+
+const HOST_TIES_AGE: Duration = Duration::from_secs(60);
 
 /// What one cluster's reconciles remember.
 #[derive(Debug, Default)]
 pub struct ClusterState {
     /// By the Node's uid.
     orphan_nodes: BTreeMap<String, OrphanLookup>,
+    /// By Machine, for those whose host is entering maintenance: when they were read, and what they are.
+    host_ties: BTreeMap<String, (Timestamp, Vec<HostTie>)>,
     /// The warnings of the last reconcile, which are not sent again.
     pub(super) warned: BTreeSet<String>,
 }
@@ -88,13 +95,19 @@ pub async fn observe(
         }
     }
 
+    read_host_ties(context, state, &mut view).await;
     count_failures(context, &mut view);
-    let is_in_trouble =
-        |member: &Member| member.ghost || member.vm_state.is_gone() || member.remediation.is_some();
-    if view
-        .members
-        .iter()
-        .any(|member| member.is_control_plane() && !member.is_deleting() && is_in_trouble(member))
+    let is_in_trouble = |member: &Member| {
+        member.ghost
+            || member.vm_state.is_gone()
+            || member.remediation.is_some()
+            || !member.host_ties.is_empty()
+    };
+    if view.members.iter().any(|member| {
+        member.is_control_plane()
+            && (!member.is_deleting() && is_in_trouble(member)
+                || member.vm_state.stranding().is_some())
+    }) || spread::crowded_host(&view, false).is_some()
     {
         view.external_etcd = quorum::has_external_etcd(context, &view.cluster).await?;
     }
@@ -103,7 +116,13 @@ pub async fn observe(
 
 fn count_failures(context: &Context<impl World>, view: &mut View) {
     let (mut losses, mut remediations) = (Tallies::default(), Tallies::default());
-    if view.members.iter().any(|member| member.ghost || member.vm_state.is_suspicious())
+    let needs_brake = |member: &Member| {
+        member.ghost
+            || member.vm_state.is_suspicious()
+            || member.vm_state.stranding().is_some()
+            || !member.host_ties.is_empty()
+    };
+    if view.members.iter().any(needs_brake)
         || view.orphan_nodes.iter().any(|orphan| orphan.suspicious)
     {
         losses = Tallies::on_losses(context, &view.vsphere_cluster);
@@ -112,7 +131,12 @@ fn count_failures(context: &Context<impl World>, view: &mut View) {
         remediations = Tallies::on_remediations(context, &view.vsphere_cluster);
     }
     (view.loss_brake, view.remediation_brake) = (losses.brake(None), remediations.brake(None));
+    let own_hosts = hosts(view.members.iter().map(|member| &member.vm_state));
     for member in &mut view.members {
+        if let Some(stranding) = member.vm_state.stranding() {
+            member.host_brake =
+                Brake::on_hosts(&own_hosts, &context.vm_states.hosts_of(&stranding.host.vcenter));
+        }
         let id = member.vm.as_ref().and_then(|vm| other_vcenters::id_of(&view.vsphere_cluster, vm));
         member.other_vcenter = id.map(|id| OtherVCenter {
             id,
@@ -127,7 +151,15 @@ async fn member(context: &Context<impl World>, machine: Arc<Machine>) -> Result<
     let vm = objects.vm_for(&machine);
     let bios_uuid = objects.bios_uuid_of(&machine);
     let mut vsphere_machine = objects.vsphere_machine_of(&machine);
-    let is_spent = vm.is_none() && bios_uuid.is_none_or(|uuid| context.finished_vms.contains(uuid));
+    let is_spent = vm.is_none()
+        && bios_uuid.is_none_or(|uuid| {
+            context.has_let_go(
+                uuid,
+                objects
+                    .vsphere_cluster_of(&Key::beside(&*machine, &machine.spec.cluster_name))
+                    .as_deref(),
+            )
+        });
     let mut ordinary_end = is_spent && capi::is_deleting(&*machine);
     if is_spent && !ordinary_end && vsphere_machine.is_none() {
         // A cache that lags would have stand-ins made, and collected, for a Machine that has gone.
@@ -160,17 +192,55 @@ async fn cpu_if_silent(
     member: &Member,
 ) -> Option<i32> {
     network_trouble(member).filter(|trouble| trouble.has_reason(Reason::ToolsSilent))?;
+    diagnose(context, vsphere_cluster, member, false).await?.cpu_percent
+}
+
+/// A person may mend a tie, as by turning DRS on, and nothing would tell. So each is read again in a while.
+async fn read_host_ties(context: &Context<impl World>, state: &State, view: &mut View) {
+    let (key, now) = (Key::of(&*view.cluster), context.now());
+    let mut before =
+        std::mem::take(&mut state.clusters.lock().entry(key.clone()).or_default().host_ties);
+    let mut known = BTreeMap::new();
+    let is_leaving = |member: &&mut Member| {
+        member.is_running()
+            && member.vm_state.guest().is_some_and(|guest| guest.host_is_entering_maintenance)
+    };
+    for member in view.members.iter_mut().filter(is_leaving) {
+        let (at, ties) =
+            match before.remove(&member.name()).filter(|(at, _)| now < *at + HOST_TIES_AGE) {
+                Some(fresh) => fresh,
+                None => (
+                    now,
+                    diagnose(context, &view.vsphere_cluster, member, true)
+                        .await
+                        .map_or(vec![], |found| found.host_ties().collect()),
+                ),
+            };
+        context.world.enqueue(Controller::Repair, key.clone(), at + HOST_TIES_AGE);
+        member.host_ties.clone_from(&ties);
+        known.insert(member.name(), (at, ties));
+    }
+    state.clusters.lock().entry(key).or_default().host_ties = known;
+}
+
+async fn diagnose(
+    context: &Context<impl World>,
+    vsphere_cluster: &VSphereCluster,
+    member: &Member,
+    with_host_ties: bool,
+) -> Option<DiagnoseVirtualMachineResponse> {
     let own = member.vm.as_ref()?;
     let Access::Ready(session) = vcenter_access::access_to(context, vsphere_cluster, own) else {
         return None;
     };
-    let identity = absence::identity(&VmRecord::of(own).ok()?);
+    let identity = Some(absence::identity(&VmRecord::of(own).ok()?));
     let request = DiagnoseVirtualMachineRequest {
         parent: session.connection,
-        identity: Some(identity),
-        with_storage_policy: false,
+        identity,
+        with_host_ties,
+        ..Default::default()
     };
-    context.world.diagnose(request).await.ok()?.cpu_percent
+    context.world.diagnose(request).await.ok()
 }
 
 async fn orphan_nodes(

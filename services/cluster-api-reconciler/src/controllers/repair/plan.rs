@@ -51,6 +51,10 @@ pub struct Plan {
     pub pruned: Option<Box<VSphereCluster>>,
     /// By Machine and condition type. They are shown on its VSphereVM.
     pub notices: BTreeMap<(Key, &'static str), Notice>,
+    /// By condition type. They are shown on the VSphereCluster, as false.
+    pub cluster_notices: BTreeMap<&'static str, Notice>,
+    /// The deleting machines whose VM may be owed, each with its evidence and when that expires.
+    pub write_offs: Vec<(Arc<VSphereVM>, String, Timestamp)>,
     /// About things that have no VSphereVM to show a condition on. Each is sent once.
     pub warnings: Vec<Event>,
     /// Why a brake holds something back, if one does.
@@ -86,8 +90,8 @@ pub enum Act {
         has_claim: bool,
     },
     Machine(Permit<MachineAct>),
-    /// Take back our request to a health check.
-    Withdraw(Arc<Machine>),
+    /// Take back an annotation of ours: a request to a health check, or leave to skip a drain.
+    Withdraw(Arc<Machine>, &'static str),
     Restart {
         vm: Arc<VSphereVM>,
         permit: Permit<VmAct>,
@@ -202,7 +206,10 @@ impl Plan {
 
     /// Returns the entry's key. An entry that is there already keeps its time.
     pub(super) fn record(&mut self, view: &View, kind: Kind, vm: Uuid, name: String) -> String {
-        let member = view.members.iter().find(|member| member.bios_uuid == Some(vm));
+        let is_meant = |member: &&Member| {
+            member.bios_uuid == Some(vm) || member.vm_state.host().is_some_and(|host| host.id == vm)
+        };
+        let member = view.members.iter().find(is_meant);
         let vcenter = member.and_then(|member| Some(member.other_vcenter?.id));
         let entry = Entry { kind, vm, name, time: self.now, vcenter };
         let added = self.ledger.values().flatten().count();

@@ -53,6 +53,7 @@ pub fn replace(
     let kind = match ground {
         Ground::Lost(_) => RepairKind::ReplaceMachine,
         Ground::Ill(_) => RepairKind::Remediate,
+        Ground::WrittenOff(_) => RepairKind::WriteOff,
     };
     plan.repair(
         kind,

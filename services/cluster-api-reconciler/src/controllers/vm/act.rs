@@ -5,7 +5,10 @@ use mooring_api::{
     external::capi,
     finalizers,
     status::reason::Reason,
-    stored::vm_record::{self, VmRecord},
+    stored::{
+        annotations,
+        vm_record::{self, VmRecord},
+    },
     v1beta2::VSphereVM,
 };
 use mooring_proto::v1::{ErrorReason, Operation, Problem};
@@ -15,14 +18,17 @@ use super::{
 };
 use crate::{
     controllers::vm::state::ChangeKind,
-    rules::permit::{Acts, Parting, is_abandoned},
+    rules::{
+        debts, other_vcenters,
+        permit::{Acts, Parting, is_abandoned},
+    },
     runtime::{
         context::Context,
         metadata::without_finalizer,
         queue::ReconcileResult,
         spans,
         time::earliest,
-        world::{ApiError, Enrolment, Event, Harmless},
+        world::{AnnotationChanges, ApiError, Enrolment, Event, Harmless},
     },
     state::{Controller, Key, VmState},
 };
@@ -38,6 +44,7 @@ pub async fn act(
         VmState::Missing { since, .. } => Some(since),
         _ => None,
     };
+    seen.history.stranded_since = decision.vm_state.stranding().map(|stranding| stranding.since);
     context.record_vm_state(&key, Key::cluster_of(&*seen.vm), decision.vm_state.clone());
     // Until the next status is written, the object still has the condition of a wait that is over.
     match decision.action {
@@ -157,12 +164,20 @@ async fn join(
 async fn release(
     context: &Context<impl Acts>,
     seen: &Observation,
-    Release { permit, left, entries }: Release,
+    Release { permit, mut left, entries }: Release,
 ) -> Result<(), ApiError> {
+    let (objects, cluster) = (&context.objects, seen.family.vsphere_cluster.as_deref());
+    if let (Some(debt), Some(cluster)) =
+        (left.as_mut().and_then(|left| left.debt.as_mut()), cluster)
+    {
+        debt.server = other_vcenters::server_of(objects, cluster, &seen.vm);
+        debt.login =
+            debts::shared_login(objects, &context.settings, cluster, debt.server.as_deref());
+    }
+    // An abandonment does not wait for its record, so one lost call must not cost that.
     if let Some(left) = &left
-// An abandonment does not wait for its record, so one lost call must not cost that.
-&& context.record_left(left).await.is_err()
-&& let Err(error) = context.record_left(left).await
+        && context.record_left(left).await.is_err()
+        && let Err(error) = context.record_left(left).await
     {
         if !is_abandoned(&seen.vm, &seen.family) {
             let reported = status::unrecorded(&seen.vm, &error.to_string(), context.now());
@@ -172,8 +187,13 @@ async fn release(
         tracing::warn!(%error, "the VM that is left could not be recorded");
     }
     spans::permitted("let the VSphereVM go", permit.evidence());
-    if let Some(cluster) = &seen.family.vsphere_cluster {
-        let changes = entries.iter().map(|entry| (entry.key(), Some(entry.value()))).collect();
+    if let Some(cluster) = cluster {
+        let mut changes: AnnotationChanges =
+            entries.iter().map(|entry| (entry.key(), Some(entry.value()))).collect();
+        let owed = left
+            .iter()
+            .filter(|left| left.debt.is_some() && !annotations::has(cluster, capi::MANAGED_BY));
+        changes.extend(owed.flat_map(|owed| debts::listing(cluster, owed)));
         context.annotate(cluster, &changes).await?;
     }
     for uuid in

@@ -88,7 +88,7 @@ pub enum Action {
 #[derive(Debug, PartialEq)]
 pub struct Release {
     pub permit: Permit<Parting>,
-    pub left: Option<Left>,
+    pub left: Option<Box<Left>>,
     pub entries: Vec<Entry>,
 }
 
@@ -129,8 +129,7 @@ pub fn decide(seen: &Observation, settings: &Settings, now: Timestamp) -> Decisi
     let trouble = guest::trouble(&situation);
     if step.action.is_none() && guest::needs_diagnosis(&situation, trouble.as_ref()) {
         let Target { parent, identity } = situation.target();
-        let request =
-            DiagnoseVirtualMachineRequest { parent, identity, with_storage_policy: false };
+        let request = DiagnoseVirtualMachineRequest { parent, identity, ..Default::default() };
         step.action = Some(Action::Observe(Need::Diagnosis(request)));
     }
     let (reported, wait) = status::describe(&situation, &step, trouble.as_ref());

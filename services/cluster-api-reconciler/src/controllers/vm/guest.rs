@@ -11,7 +11,8 @@ use mooring_api::{
     v1beta2::VSphereVM,
 };
 use mooring_proto::v1::{
-    AddressConflict, Nic, VirtualMachine, address_conflict::Address, operation::Kind,
+    AddressConflict, Nic, VirtualMachine, address_conflict::Address, host_status::Maintenance,
+    operation::Kind,
 };
 
 use super::{phases::start, situation::Situation};
@@ -21,7 +22,7 @@ use crate::{
         disks::own_disks,
         guest_network::{Offline, addresses, offline},
     },
-    state::{Guest, Heartbeat},
+    state::{Guest, Heartbeat, Host},
 };
 
 #[derive(Debug, Clone, PartialEq)]
@@ -93,7 +94,12 @@ pub fn summary(situation: &Situation, found: &VirtualMachine) -> Guest {
     let own = own_disks(record, &situation.vm.spec.vm, found);
     Guest {
         powered_on: start::is_on(found),
+        host: Host::of(found, &situation.session().vcenter),
         host_connected: found.host_connected,
+        host_is_entering_maintenance: found
+            .host_status
+            .as_ref()
+            .is_some_and(|host| host.maintenance() == Maintenance::Entering),
         boot_time: found.boot_time.and_then(|time| Timestamp::from_second(time.seconds).ok()),
         has_foreign_disks: found.disks.iter().any(|disk| !own.contains(disk)),
         rests_on_lease: situation.seen.rests_on_lease,

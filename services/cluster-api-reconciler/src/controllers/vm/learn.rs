@@ -61,7 +61,7 @@ pub fn learn(
         }
         let latest = seen.finding.operation.as_ref();
         record.policy_to_set &= !start::is_on(found)
-            && !latest.is_some_and(|it| (it.kind(), it.state()) == (Kind::Clone, State::Succeeded));
+            && latest.is_none_or(|it| (it.kind(), it.state()) != (Kind::Clone, State::Succeeded));
     }
     (record, Some(standing))
 }

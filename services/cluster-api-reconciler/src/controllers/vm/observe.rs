@@ -80,6 +80,8 @@ pub struct Observation {
     pub heartbeat: Heartbeat,
     /// Whether only its Node's Lease shows that the guest still has its addresses.
     pub rests_on_lease: bool,
+    /// Repair's evidence that this machine, on a dead host, may go.
+    pub write_off: Option<String>,
     /// Why a missing VM must not be reported as lost, if a brake holds.
     pub brake: Option<String>,
     /// The other VMs that have lost their addresses on this one's networks.
@@ -203,6 +205,9 @@ pub async fn observe(
         .filter(|own| !other_vcenters::is_elsewhere(&context.objects, own, &vm));
     let placed = at_home.zip(family.machine.as_ref());
     Ok(Observation {
+        write_off: context
+            .write_offs
+            .evidence(vm.metadata.uid.as_deref().unwrap_or_default(), context.now()),
         claims: Claims::of(&context.objects, &key, Some(&vm)),
         zone: context.objects.group_zone_of(&family),
         zone_identity: family

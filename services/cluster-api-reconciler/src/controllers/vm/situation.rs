@@ -24,13 +24,13 @@ use crate::{
     controllers::vm::state::ChangeKind,
     rules::{
         absence::{self, Gone, Verdict},
-        permit::{Intent, Ours, Permit, Standing, VmAct},
+        permit::{Intent, Ours, Permit, Standing, VmAct, was_last_ours},
     },
     runtime::{
         settings::Settings,
         world::{Harmless, Session},
     },
-    state::VmState,
+    state::{Host, Stranding, VmState},
 };
 
 pub struct Situation<'a> {
@@ -200,6 +200,18 @@ impl Situation<'_> {
         }
     }
 
+    pub fn stranding(&self) -> Option<Stranding> {
+        let Observation { finding, session, history, home, .. } = self.seen;
+        let last_known = finding.stranded.as_deref()?;
+        Some(Stranding {
+            host: Host::of(last_known, &session.as_ref()?.vcenter)?,
+            status: last_known.host_status.clone()?,
+            since: history.stranded_since.unwrap_or(self.now),
+            ha_protected: last_known.ha_protected,
+            is_ours: was_last_ours(self.vm, &self.record, last_known, home),
+        })
+    }
+
     pub fn vm_state(&self) -> VmState {
         let cloning =
             self.seen.finding.active_operation().is_some_and(|op| op.kind() == Kind::Clone);
@@ -216,7 +228,7 @@ impl Situation<'_> {
                 held: self.held_because().is_some(),
             },
             Verdict::Suspect { .. } if existed => VmState::Suspect,
-            _ => VmState::Unknown,
+            _ => self.stranding().map_or(VmState::Unknown, VmState::Stranded),
         }
     }
 }

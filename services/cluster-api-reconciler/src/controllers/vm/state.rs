@@ -41,6 +41,8 @@ pub struct History {
     pub clone_task: Option<String>,
     /// Since when the VM has counted as gone.
     pub gone_since: Option<Timestamp>,
+    /// Since when its host has been unreachable.
+    pub stranded_since: Option<Timestamp>,
     pub attempt: Option<Attempt>,
     pub memberships: Memberships,
     /// Set while a provisioned VM runs.

@@ -50,6 +50,7 @@ pub fn describe(
     conditions.remove(conditions::VCENTER_AVAILABLE);
     // Repair writes these of a Machine, and has none here to take them back for.
     if situation.seen.family.machine.is_none() {
+        conditions.remove(conditions::BLOCKS_MAINTENANCE);
         conditions.remove(conditions::DELETION_BLOCKED);
         conditions.remove(conditions::REPAIR_PENDING);
     }
@@ -157,7 +158,10 @@ pub fn unreadable_record(situation: &Situation, error: &str) -> Wait {
 /// Says why a VM that existed cannot be located, with no effect on `Ready`. Returns the reason.
 fn describe_location(conditions: &mut Editor, situation: &Situation) -> Option<Reason> {
     let (reason, wait) = match (&situation.verdict, situation.held_because()) {
-        _ if situation.is_tearing_down() => (None, Wait::default()),
+        // The deletion says why it waits. `mooring abandon --host` goes by this condition.
+        _ if situation.is_tearing_down() && situation.stranding().is_none() => {
+            (None, Wait::default())
+        }
         _ if let Err(error) = &situation.seen.record => {
             (Some(Reason::RecordUnreadable), unreadable_record(situation, error))
         }

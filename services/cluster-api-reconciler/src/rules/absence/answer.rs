@@ -5,7 +5,8 @@ use mooring_api::stored::vm_record::VmRecord;
 use mooring_proto::v1::{
     Absent, AddressConflict, Destroyed, ErrorReason, LookupVirtualMachineRequest, Missing,
     Operation, Present, Problem, Unknown, VirtualMachine, VmIdentity, absent::Evidence,
-    lookup_virtual_machine_response as wire, operation::State,
+    host_status::Connection, lookup_virtual_machine_response as wire, operation::State,
+    virtual_machine::ConnectionState,
 };
 
 use crate::runtime::{
@@ -49,6 +50,8 @@ impl From<Option<wire::Answer>> for Answer {
 pub struct Finding {
     pub answer: Answer,
     pub operation: Option<Operation>,
+    /// What vCenter last knew of the VM, if it cannot reach its host.
+    pub stranded: Option<Box<VirtualMachine>>,
     /// Since when every lookup, on one unbroken inventory, has found the VM missing.
     pub missing_since: Option<Timestamp>,
     /// Whether the gateway answered, and so `operation` is its latest.
@@ -64,6 +67,7 @@ impl Finding {
         Self {
             answer: Answer::NotLookedUp,
             operation: None,
+            stranded: None,
             missing_since: None,
             is_answered: false,
         }
@@ -78,9 +82,10 @@ impl Finding {
         let uuid = named.filter_map(|uuid| uuid.parse().ok()).next().unwrap_or_default();
         let (mut finding, epoch) = match context.world.lookup(request).await {
             Ok(response) => {
+                let stranded = stranded(response.answer.as_ref()).cloned().map(Box::new);
                 let (answer, operation) = (response.answer.into(), response.latest_operation);
                 (
-                    Self { answer, operation, missing_since: None, is_answered: true },
+                    Self { answer, operation, stranded, missing_since: None, is_answered: true },
                     response.inventory_epoch,
                 )
             }
@@ -145,6 +150,22 @@ impl Finding {
     pub fn failed_operation(&self) -> Option<&Operation> {
         self.operation.as_ref().filter(|op| op.state() == State::Failed)
     }
+}
+
+/// The VM, if the answer is unknown just because vCenter cannot reach its host.
+pub fn stranded(answer: Option<&wire::Answer>) -> Option<&VirtualMachine> {
+    let Some(wire::Answer::Unknown(Unknown { cause: Some(cause), last_known: Some(vm) })) = answer
+    else {
+        return None;
+    };
+    let is_away = matches!(
+        vm.host_status.as_ref()?.connection(),
+        Connection::NotResponding | Connection::Disconnected
+    );
+    (cause.reason() == ErrorReason::VmInaccessible
+        && vm.connection_state() == ConnectionState::Disconnected
+        && is_away)
+        .then_some(vm)
 }
 
 /// How a change names the VM that a record describes.

@@ -4,6 +4,6 @@ mod answer;
 
 mod verdict;
 
-pub use answer::{Answer, Finding, identity};
+pub use answer::{Answer, Finding, identity, stranded};
 
 pub use verdict::{Gone, Verdict, departure, forecast, is_seen_alive, weigh};

@@ -76,6 +76,12 @@ pub fn weigh<'a>(
     settings: &Settings,
     now: Timestamp,
 ) -> Verdict<'a> {
+    if let Some(vm) = &finding.stranded {
+        let host = vm.host.as_ref().map_or("", |host| &host.name);
+        let why =
+            format!("vCenter cannot reach the VM's host {host}, so the VM may still be running");
+        return Verdict::Unknown { reason: Reason::HostNotConnected, why };
+    }
     let counts_at = finding.missing_since.unwrap_or(now) + settings.missing_vm_grace;
     weigh_until(&finding.answer, record, (now < counts_at).then_some(counts_at), heartbeat)
 }

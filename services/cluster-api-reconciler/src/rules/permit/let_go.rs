@@ -27,6 +27,8 @@ pub enum Parting {
     /// It stays, as a person asked.
     Abandoned,
     Left(Leaving),
+    /// It is destroyed later, since its host cannot be reached.
+    Owed,
 }
 
 pub fn is_abandoned(vm: &VSphereVM, family: &Family) -> bool {
@@ -75,7 +77,7 @@ pub struct MachineCase<'a> {
     pub has_vsphere_vm: bool,
     /// The BIOS UUID in its provider id.
     pub published: Option<Uuid>,
-    /// Whether this process has let that VM's VSphereVM go.
+    /// Whether that VM's VSphereVM is known to have been let go.
     pub is_finished: bool,
     /// Why no VSphereVM can be made for it, if none can.
     pub obstacle: Option<&'static str>,

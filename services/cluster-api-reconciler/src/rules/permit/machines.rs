@@ -12,7 +12,7 @@ use mooring_api::{
 };
 use mooring_proto::v1::{ResetVirtualMachineRequest, reset_virtual_machine_request::Mode};
 
-use super::{Denial, Ill, Lack, Lost, MachineAct, Now, Permit, Settled, VmAct};
+use super::{Denial, Ill, Lack, Lost, MachineAct, Now, Permit, Settled, VmAct, WrittenOff};
 use crate::{
     rules::{
         health_checks,
@@ -29,6 +29,7 @@ use crate::{
 pub enum Ground {
     Lost(Lost),
     Ill(Ill),
+    WrittenOff(WrittenOff),
 }
 
 pub fn to_restart(
@@ -84,7 +85,7 @@ fn past_boot_grace(
     }
 }
 
-fn confirmed_as_ours(member: &Member) -> Result<(Now, &Settled), Denial> {
+pub(super) fn confirmed_as_ours(member: &Member) -> Result<(Now, &Settled), Denial> {
     let read = member.confirmed.ok_or(Denial::Unconfirmed)?;
     let unsettled = || {
         Lack::new(Reason::WaitingForKeeper, "this installation is not known to be its VM's keeper")
@@ -103,49 +104,47 @@ pub fn to_replace(
 ) -> Result<Permit<MachineAct>, Denial> {
     let machine = &member.machine;
     health_checks::within_triggers(view, machine)?;
-    match replacement::objection(machine, Some(&view.cluster)) {
-        Some(Objection::Skipped) => {
-            return Err(Lack::new(
-                Reason::RemediationSkipped,
-                format!("it is annotated {}", capi::SKIP_REMEDIATION),
-            )
-            .into());
-        }
-        Some(Objection::NoOwner(owner)) => {
-            return Err(Lack::new(
-                Reason::NoOwner,
-                format!("no {owner} owns it and would make another"),
-            )
-            .into());
-        }
-        None => {}
-    }
+    has_successor(view, member)?;
     let mut evidence = match ground {
-        Ground::Lost(Lost(evidence)) => evidence.clone(),
+        Ground::Lost(Lost(evidence)) | Ground::WrittenOff(WrittenOff(evidence)) => evidence.clone(),
         Ground::Ill(ill) => {
             past_boot_grace(member, ill, settings, now)?;
             ill.evidence.clone()
         }
     };
     if member.is_control_plane() {
-        evidence = format!("{evidence}; {}", spared(view, member, ground)?);
+        let ill = if let Ground::Ill(ill) = ground { Some(ill) } else { None };
+        evidence = format!("{evidence}; {}", spared(view, member, ill)?);
     }
     let act = route(view, member, settings, now)?;
     let read = match ground {
-        Ground::Lost(_) => member.confirmed.ok_or(Denial::Unconfirmed)?,
+        Ground::Lost(_) | Ground::WrittenOff(_) => member.confirmed.ok_or(Denial::Unconfirmed)?,
         Ground::Ill(_) => confirmed_as_ours(member)?.0,
     };
     Ok(Permit::new(act, evidence).resting_on(read))
 }
 
+pub(super) fn has_successor(view: &View, member: &Member) -> Result<(), Lack> {
+    match replacement::objection(&member.machine, Some(&view.cluster)) {
+        Some(Objection::Skipped) => Err(Lack::new(
+            Reason::RemediationSkipped,
+            format!("it is annotated {}", capi::SKIP_REMEDIATION),
+        )),
+        Some(Objection::NoOwner(owner)) => {
+            Err(Lack::new(Reason::NoOwner, format!("no {owner} owns it and would make another")))
+        }
+        None => Ok(()),
+    }
+}
+
 /// The evidence that the control plane can do without the machine.
-fn spared(view: &View, member: &Member, ground: &Ground) -> Result<String, Lack> {
+pub(super) fn spared(view: &View, member: &Member, ill: Option<&Ill>) -> Result<String, Lack> {
     if view.has_never_come_up() {
         return Ok("the control plane has never come up".into());
     }
-    let count = view.quorum_without(member).after_removal().map_err(|why| match ground {
-        Ground::Ill(ill) => at_risk(&why, ill),
-        Ground::Lost(_) => Lack::new(Reason::QuorumAtRisk, why),
+    let count = view.quorum_without(member).after_removal().map_err(|why| match ill {
+        Some(ill) => at_risk(&why, ill),
+        None => Lack::new(Reason::QuorumAtRisk, why),
     })?;
     if !view.is_connected() {
         let why = "the other members' health cannot be confirmed without the workload API";

@@ -15,6 +15,8 @@
 mod acts;
 mod asked;
 pub mod claim;
+mod dead_host;
+mod evacuation;
 mod ill;
 mod let_go;
 mod lineage;
@@ -23,6 +25,7 @@ mod machines;
 mod nodes;
 mod now;
 mod ours;
+mod owed;
 mod resources;
 #[cfg(test)]
 mod tests;
@@ -33,6 +36,8 @@ use mooring_api::status::reason::Reason;
 pub use self::{
     acts::{Acts, MachineAct, NodeDeletion, VmAct},
     asked::{Asked, Intent, Leaving},
+    dead_host::{WRITTEN_OFF, WrittenOff, to_write_off},
+    evacuation::to_evacuate,
     ill::{Ill, network_trouble},
     let_go::{MachineCase, MachineParting, Parting, is_abandoned, to_let_machine_go, to_let_vm_go},
     lineage::{Chain, Lineage, Owners},
@@ -40,7 +45,8 @@ pub use self::{
     machines::{Ground, to_replace, to_restart, to_skip_drain},
     nodes::to_delete_node,
     now::{LEASE, Now},
-    ours::{Ours, Settled, Standing, Title, holder_of},
+    ours::{Ours, Settled, Standing, Title, holder_of, was_last_ours},
+    owed::{Collection, to_destroy_owed},
     resources::{Freeing, User, to_delete_module, to_free_address},
 };
 
@@ -70,6 +76,10 @@ impl<A> Permit<A> {
     /// Clauses that continue a sentence, as in "The VM is destroyed, since ...".
     pub fn evidence(&self) -> &str {
         &self.evidence
+    }
+
+    pub fn expires(&self) -> Option<Timestamp> {
+        self.expires
     }
 
     pub fn has_expired(&self, now: Timestamp) -> bool {

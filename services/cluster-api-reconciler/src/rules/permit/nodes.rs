@@ -36,7 +36,7 @@ pub fn to_delete_node(
             "its Machine was deleted, and its VM was seen to be destroyed"
         }
         (Some(_), _, Some(_)) => {
-            "its Machine was deleted, its VM is missing and its Lease is stale"
+            "its Machine was deleted, its VM is missing or owed, and its Lease is stale"
         }
         (None, Some(gone), Some(silent_since)) if node.is_vsphere || *gone != Gone::Missing => {
             let (allowed, passes) = (

@@ -88,6 +88,28 @@ pub fn holder_of(
     })
 }
 
+/// Whether a VM that cannot be read was this object's, with no other claim, when it last could be.
+pub fn was_last_ours(
+    vm: &VSphereVM,
+    record: &VmRecord,
+    last_known: &VirtualMachine,
+    home: &Home,
+) -> bool {
+    has_taken_up(vm, record, last_known)
+        && record.bid.is_none()
+        && record.refused(vm).is_none()
+        && is_kept_by(last_known, home)
+}
+
+/// Whether the VM has no keeper but this one, who is not contested.
+pub(super) fn is_kept_by(vm: &VirtualMachine, home: &Home) -> bool {
+    Keeper::among(&vm.labels).is_none_or(|label| {
+        label.is_ok_and(|label| {
+            label.by.home == *home && !matches!(label.stance, Stance::ContestedBy(_))
+        })
+    })
+}
+
 fn has_taken_up(vm: &VSphereVM, record: &VmRecord, found: &VirtualMachine) -> bool {
     record.is_bound(vm) || was_cloned_by_capv_for(vm, found)
 }

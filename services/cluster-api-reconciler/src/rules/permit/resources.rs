@@ -34,6 +34,9 @@ pub enum User {
 pub fn to_free_address(claim: &IPAddressClaim, user: Option<&User>) -> Option<Permit<Freeing>> {
     let (freeing, evidence) = match user {
         _ if capi::is_moving(claim) => (Freeing::Unused, "clusterctl is moving the claim"),
+        _ if annotations::get(claim, annotations::VM_LEFT) == Some(annotations::VM_DESTROYED) => {
+            (Freeing::Unused, "its VM was left, and has since been destroyed")
+        }
         Some(User::NeverRan) => (Freeing::Unused, "its VM has never run"),
         Some(User::Gone) if !annotations::has(claim, annotations::VM_LEFT) => {
             (Freeing::Unused, "its VM is gone")
@@ -52,6 +55,7 @@ pub fn to_free_address(claim: &IPAddressClaim, user: Option<&User>) -> Option<Pe
 pub fn to_delete_module(
     objects: &Objects,
     own: &VSphereCluster,
+    is_empty: bool,
     request: DeleteClusterModuleRequest,
 ) -> Option<Permit<DeleteClusterModuleRequest>> {
     let lists_it = |other: &VSphereCluster| {
@@ -62,7 +66,7 @@ pub fn to_delete_module(
         .all()
         .iter()
         .any(|other| Key::of(&**other) != Key::of(own) && lists_it(other));
-    (!is_shared).then(|| {
+    (is_empty && !is_shared).then(|| {
         Permit::new(request, "it has no machine left, and no other VSphereCluster lists it")
     })
 }

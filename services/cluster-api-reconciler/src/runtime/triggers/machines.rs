@@ -1,8 +1,8 @@
 //! Who hears of changes to a cluster's own objects and its machines'.
 
 use mooring_api::{
-    external::capi::{Cluster, DeletionPhase, Machine, MachineHealthCheck},
-    stored::{annotations, policy::Policy, trust::Trust},
+    external::capi::{self, Cluster, DeletionPhase, Machine, MachineHealthCheck},
+    stored::{annotations, left, policy::Policy, trust::Trust, vm_record},
     v1beta2::{VSphereCluster, VSphereMachine, VSphereRemediation, VSphereVM},
 };
 
@@ -90,6 +90,13 @@ impl Triggers for VSphereCluster {
         });
         for vsphere_cluster in change.sides() {
             context.enqueue(Controller::Cluster, Key::of(vsphere_cluster));
+            for owed in left::owed_by(vsphere_cluster) {
+                let record = context.left_key(owed.kind, owed.id);
+                // clusterctl's mark replaces every other annotation, so only the old side has the debts.
+if change.sides().any(capi::is_moving) { context.objects.left.note_moved(&record);
+                }
+                context.enqueue(Controller::LeftVms, record);
+            }
             if change.affects(|cluster| (meaning(cluster), cluster.spec.clone())) {
                 context.enqueue_dependants(vsphere_cluster);
             }
@@ -153,6 +160,12 @@ impl Triggers for VSphereVM {
             finders.iter().for_each(|finder| context.enqueue_orphan_search(finder));
         } else if change.new.is_none() {
             context.enqueue_every_orphan_search();
+        }
+        if change.old.is_none() || change.new.is_none() {
+            change
+                .sides()
+                .filter_map(vm_record::bios_uuid)
+                .for_each(|vm| context.enqueue_records_of(vm));
         }
         context.member_changed(change);
     }

@@ -9,7 +9,7 @@ use std::time::Duration;
 use kube::{Resource, ResourceExt};
 use mooring_api::{
     external::capi::Machine,
-    stored::{vm_record::VmRecord, zone_settings::ZoneSettings},
+    stored::{policy::Policy, vm_record::VmRecord, zone_settings::ZoneSettings},
     v1beta2::{VSphereCluster, VSphereVM},
 };
 use mooring_proto::v1::watch_virtual_machines_response::Event as GatewayEvent;
@@ -32,6 +32,11 @@ impl<W: World> Context<W> {
 
     /// A cluster's credentials or connection changed, or events may have been missed.
     pub fn access_changed(&self, vsphere_cluster: &Key) {
+        self.enqueue_left_vms();
+        // An owed VM whose cluster has gone has a login under its record's key.
+        if self.objects.left.get(vsphere_cluster).is_some() {
+            return;
+        }
         self.enqueue(Controller::Cluster, vsphere_cluster.clone());
         if let Some(cluster) = self.cluster_behind(vsphere_cluster) {
             self.enqueue_all(&self.objects.vms, &cluster, Controller::Vm);
@@ -73,6 +78,7 @@ impl<W: World> Context<W> {
         if matches!(event, GatewayEvent::Changed(_)) {
             uuids.clone().for_each(|uuid| self.absences.forget(uuid));
         }
+        uuids.clone().for_each(|uuid| self.enqueue_records_of(uuid));
         let index_keys = uuids.map(IndexKey::Uuid);
         let vms: Vec<_> =
             index_keys.flat_map(|index_key| self.objects.vms.find(&index_key)).collect();
@@ -116,7 +122,8 @@ impl<W: World> Context<W> {
                 .into_iter()
                 .for_each(|key| self.enqueue(Controller::Vm, key));
         }
-        if old.is_suspicious() != new.is_suspicious() {
+        let casts_doubt = |state: &VmState| (state.is_suspicious(), state.stranding().is_some());
+        if casts_doubt(&old) != casts_doubt(&new) {
             // A vCenter's brake holds for every cluster on it.
             self.objects
                 .clusters
@@ -191,7 +198,10 @@ impl<W: World> Context<W> {
 
     fn enqueue_modules(&self, vsphere_cluster: &VSphereCluster) {
         let has_some = !vsphere_cluster.spec.cluster_modules.is_empty();
-        if has_some || self.settings.feature_gates.node_anti_affinity {
+        if has_some
+            || self.settings.feature_gates.node_anti_affinity
+            || Policy::of(vsphere_cluster).spread_control_plane
+        {
             self.enqueue(Controller::Modules, Key::of(vsphere_cluster));
         }
     }

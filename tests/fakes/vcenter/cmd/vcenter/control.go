@@ -78,6 +78,9 @@ func (c *control) routes() http.Handler {
 	unregistered := sim.NewUnregistered(c.vcenter)
 	route("DELETE /vms/{name}", func(r *http.Request) (any, error) { return nil, unregistered.Unregister(r.PathValue("name")) })
 	route("DELETE /hosts/{name}", func(r *http.Request) (any, error) { return nil, unregistered.RemoveHost(r.PathValue("name")) })
+	route("POST /hosts/{name}", withBody(func(r *http.Request, event sim.HostEvent) (any, error) {
+		return nil, c.vcenter.Befall(r.PathValue("name"), event)
+	}))
 	route("POST /vms", withBody(func(r *http.Request, vm struct{ Name, Folder string }) (any, error) {
 		return nil, unregistered.Register(r.Context(), vm.Name, vm.Folder)
 	}))

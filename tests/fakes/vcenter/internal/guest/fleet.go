@@ -156,7 +156,7 @@ func (f *Fleet) onCall(ctx *simulator.Context, call *simulator.Method) (fault ty
 
 // power ends the VM's current boot, and begins another if it is on. The VM is locked.
 func (f *Fleet) power(vm *simulator.VirtualMachine) {
-	on := vm.Runtime.PowerState == types.VirtualMachinePowerStatePoweredOn
+	on := vm.Runtime.PowerState == types.VirtualMachinePowerStatePoweredOn && !f.vcenter.IsHalted(vm.Self)
 	f.mutex.Lock()
 	defer f.mutex.Unlock()
 	g := f.guests[vm.Self]

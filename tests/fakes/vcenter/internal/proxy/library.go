@@ -13,6 +13,8 @@ import (
 	"github.com/vmware/govmomi/simulator"
 	"github.com/vmware/govmomi/vapi/vcenter"
 	"github.com/vmware/govmomi/vim25/types"
+
+	"mooring.test/vcenter/internal/sim"
 )
 
 // deployMethod is the name under which faults strike a deployment's task.
@@ -67,7 +69,7 @@ func (p *Proxy) deploy(r *http.Request, body []byte, forward func() *httptest.Re
 	task := simulator.CreateTask(pool, "deploy", func(*simulator.Task) (types.AnyType, types.BaseMethodFault) {
 		defer ended.Done()
 		var err error
-		whileUnlocked(ctx, pool.Reference(), func() { reply, err = p.copyItem(request.DeploymentSpec, forward) })
+		sim.WhileUnlocked(ctx, pool.Reference(), func() { reply, err = p.copyItem(request.DeploymentSpec, forward) })
 		if err != nil {
 			return nil, &types.SystemError{Reason: err.Error()}
 		}

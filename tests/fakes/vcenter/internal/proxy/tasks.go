@@ -63,7 +63,7 @@ func (p *Proxy) askFirst(ctx *simulator.Context, task *simulator.Task) {
 	entity, work := *task.Info.Entity, task.Execute
 	task.Execute = func(task *simulator.Task) (types.AnyType, types.BaseMethodFault) {
 		goesOn := false
-		whileUnlocked(ctx, entity, func() { goesOn = p.vcenter.Ask(entity) })
+		sim.WhileUnlocked(ctx, entity, func() { goesOn = p.vcenter.Ask(entity) })
 		if !goesOn {
 			return nil, &types.RequestCanceled{}
 		}
@@ -74,7 +74,7 @@ func (p *Proxy) askFirst(ctx *simulator.Context, task *simulator.Task) {
 // takeTime has a task run for a moment before its work. A clone's VM then shows before its task ends.
 func takeTime(ctx *simulator.Context, task *simulator.Task, isClone bool) {
 	entity, work := *task.Info.Entity, task.Execute
-	pause := func() { whileUnlocked(ctx, entity, func() { time.Sleep(sim.TaskTime) }) }
+	pause := func() { sim.WhileUnlocked(ctx, entity, func() { time.Sleep(sim.TaskTime) }) }
 	task.Execute = func(task *simulator.Task) (types.AnyType, types.BaseMethodFault) {
 		pause()
 		if ctx.Map.Get(entity) == nil {
@@ -94,18 +94,7 @@ func slowDown(ctx *simulator.Context, task *simulator.Task, fault Fault) {
 	}
 	entity, work := *task.Info.Entity, task.Execute
 	task.Execute = func(task *simulator.Task) (types.AnyType, types.BaseMethodFault) {
-		whileUnlocked(ctx, entity, fault.wait)
+		sim.WhileUnlocked(ctx, entity, fault.wait)
 		return work(task)
 	}
-}
-
-// whileUnlocked lends out the lock that a task holds on its entity. Kept, it
-// would stop every read of the template for as long as the clone waits.
-func whileUnlocked(ctx *simulator.Context, entity types.ManagedObjectReference, wait func()) {
-	// The lock counts its holds, and this is the only way to a function that undoes one.
-	release := ctx.Map.AcquireLock(ctx, entity)
-	release()
-	release()
-	wait()
-	ctx.Map.AcquireLock(ctx, entity)
 }

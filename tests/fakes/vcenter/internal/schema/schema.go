@@ -3,6 +3,7 @@
 package schema
 
 import (
+	"cmp"
 	"encoding/base64"
 	"errors"
 	"fmt"
@@ -148,6 +149,9 @@ func (c checker) sequence(node *xmltree.Node, kind reflect.Type, path string) er
 			return fmt.Errorf("%s: required element <%s> is missing", path, f.name)
 		}
 	}
+	if kind == reflect.TypeFor[types.PropertySpec]() {
+		return checkPaths(node)
+	}
 	return nil
 }
 
@@ -165,7 +169,8 @@ func fieldsOf(kind reflect.Type) []field {
 			fields = append(fields, fieldsOf(member.Type)...)
 			continue
 		}
-		name, options, _ := strings.Cut(member.Tag.Get("xml"), ",")
+		// The properties of managed objects are named in JSON alone.
+		name, options, _ := strings.Cut(cmp.Or(member.Tag.Get("xml"), member.Tag.Get("json")), ",")
 		f := field{name: name, since: member.Tag.Get("vim"), kind: member.Type}
 		f.required = !strings.Contains(options, "omitempty")
 		switch f.kind.Kind() {

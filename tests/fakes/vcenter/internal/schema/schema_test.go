@@ -67,3 +67,20 @@ func TestANewElementPassesUnderItsVersion(t *testing.T) {
 		t.Fatal(err)
 	}
 }
+
+func TestOnlyDeclaredPropertiesMayBeAskedFor(t *testing.T) {
+	for path, isDeclared := range map[string]bool{
+		"name":                                 true,
+		"runtime.dasVmProtection.dasProtected": true,
+		`config.extraConfig["a.b"]`:            true,
+		"runtime.dasProtection":                false,
+		"name.length":                          false,
+	} {
+		request := `<Envelope xmlns="http://schemas.xmlsoap.org/soap/envelope/"><Body><RetrieveProperties xmlns="urn:vim25">
+<_this type="PropertyCollector">p</_this><specSet><propSet><type>VirtualMachine</type><pathSet>` + path + `</pathSet></propSet>
+<objectSet><obj type="VirtualMachine">vm-1</obj></objectSet></specSet></RetrieveProperties></Body></Envelope>`
+		if err := check(t, request, "7.0"); (err == nil) != isDeclared {
+			t.Errorf("%s: %v", path, err)
+		}
+	}
+}

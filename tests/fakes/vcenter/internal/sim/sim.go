@@ -48,6 +48,7 @@ type VCenter struct {
 	views        *views
 	permissions  *permissions
 	questions    *questions
+	hosts        *hosts
 	replicas     atomic.Uint32
 	interceptors []Interceptor
 	mutex        sync.Mutex
@@ -79,6 +80,9 @@ func Start(ctx context.Context, address, apiVersion string, strict bool, serving
 	if err := populate(ctx, v.Client); err != nil {
 		return nil, fmt.Errorf("creating the inventory: %w", err)
 	}
+	cluster := v.Registry.Any("ClusterComputeResource").(*simulator.ClusterComputeResource)
+	cluster.ConfigurationEx.(*types.ClusterConfigInfoEx).DrsConfig.DefaultVmBehavior = types.DrsBehaviorFullyAutomated
+
 	v.permissions, v.questions = &permissions{registry: v.Registry}, &questions{}
 	v.updates = &updates{watches: map[watchKey]*watch{}, strict: strict, permissions: v.permissions}
 	if strict {
@@ -90,6 +94,9 @@ func Start(ctx context.Context, address, apiVersion string, strict bool, serving
 	v.Intercept(v.permissions.onCall)
 	v.Registry.Put(v.questions)
 	v.Intercept(v.questions.onCall)
+	v.hosts = &hosts{vcenter: v}
+	v.Registry.Put(v.hosts)
+	v.Intercept(v.hosts.onCall)
 	v.Intercept(refuseLikeVCenter)
 	policies := &homePolicies{inventory: v.Registry}
 	v.Intercept(policies.onCall)

@@ -4,9 +4,10 @@ use std::fs;
 
 use anyhow::{Context, Result, ensure};
 use mooring_lab::{
-    Cluster, ClusterEnv, fresh_directory,
+    Cluster, ClusterEnv, eventually, fresh_directory,
     kubernetes::{Cut, kind},
     output, product, repository, stop_everything, tools,
+    vcenter::{HOSTS, HostEvent},
 };
 use tokio::process::Command;
 
@@ -64,9 +65,58 @@ async fn tell(env: &ClusterEnv, cluster: &Cluster<'_>) -> Result<()> {
     })
     .await?;
 
+    a_host_dies_and_returns(env, cluster).await?;
+
     step("Delete the cluster, and find no VM, object or session left", async {
         cluster.delete().await?;
         env.nothing_left().await
+    })
+    .await
+}
+
+async fn a_host_dies_and_returns(env: &ClusterEnv, cluster: &Cluster<'_>) -> Result<()> {
+    let (host, victims) = (HOSTS[1], cluster.workers().await?.split_off(2));
+    step(
+        "Kill a host under two workers, with seconds in place of the usual five minutes' wait",
+        async {
+            let hasty = [
+                "--dead-host-timeout=10s",
+                "--node-lease-timeout=12s",
+                "--workload-probe-interval=6s",
+            ];
+            env.reconciler.restart_with(&hasty).await?;
+            for victim in &victims {
+                env.vcenter.migrate(victim, host).await?;
+            }
+            env.vcenter.befall(host, HostEvent::Fail).await?;
+            env.kube
+                .complaint(
+                    kind::VSPHERE_CLUSTER,
+                    &cluster.name,
+                    "HostsReachable",
+                    &[&victims[0], &victims[1]],
+                )
+                .await
+        },
+    )
+    .await?;
+    show("mooring doctor", &doctor(env).await?);
+
+    step("See both replaced, and their VMs owed", async {
+        for victim in &victims {
+            env.kube.gone(kind::MACHINE, victim).await?;
+        }
+        cluster.running(1, 4).await
+    })
+    .await?;
+    step("Bring the host back, and see the owed VMs destroyed", async {
+        env.vcenter.befall(host, HostEvent::Return).await?;
+        eventually("the debts to be settled", async || {
+            let left = env.left().await?;
+            ensure!(left.is_empty(), "{left:?}");
+            Ok(())
+        })
+        .await
     })
     .await
 }

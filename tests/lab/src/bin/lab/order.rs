@@ -5,7 +5,7 @@ use clap::{Args, Subcommand, ValueEnum};
 use mooring_lab::{
     Cluster, ClusterEnv, Service,
     kubernetes::{ApiProxy, Cut},
-    vcenter::{Fault, FaultId},
+    vcenter::{Fault, FaultId, HostEvent},
 };
 use serde::{Deserialize, Serialize};
 
@@ -26,6 +26,8 @@ pub enum Order {
     Calls,
     /// Make vCenter misbehave, or with no arguments list the faults in force
     Fault(FaultOrder),
+    /// Make something happen to a host, such as DC0_C0_H1
+    Host { host: String, event: HostEvent },
     /// Stop a service with SIGTERM
     Stop { service: ServiceName },
     /// Start a stopped service
@@ -88,6 +90,7 @@ impl Order {
                 }
                 return Ok(format!("{:#}\n", env.vcenter.faults().await?));
             }
+            Self::Host { host, event } => env.vcenter.befall(&host, event).await?,
             Self::Stop { service } => service.of(env).stop().await?,
             Self::Start { service } => service.of(env).start().await?,
             Self::Kill { service } => {

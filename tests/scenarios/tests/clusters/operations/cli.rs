@@ -1,13 +1,11 @@
 //! `mooring doctor`, and the commands that it points to.
 
 use anyhow::{Context, Result, ensure};
-use mooring_lab::{
-    ClusterEnv, eventually,
-    kubernetes::{Cut, kind},
-};
+use mooring_lab::{ClusterEnv, eventually, kubernetes::{Cut, kind}, vcenter::HOSTS};
 use serde_json::{Value, json};
 
 use crate::support::cli::{NEEDS_A_PERSON, Outcome, mooring};
+
 
 async fn succeeds(env: &ClusterEnv, line: &str, typed: &str) -> Result<Outcome> {
     let outcome = mooring(env, line, typed).await?;
@@ -48,7 +46,7 @@ pub async fn doctor_s_command_ends_a_deletion_that_a_partition_blocks(
     let table = succeeds(env, "doctor c", "").await?.printed;
     let row = table.lines().find(|line| line.starts_with(&worker)).context(table.clone())?;
     let cells: Vec<_> = row.split_whitespace().collect();
-    assert_eq!(cells, [&worker, "Running", "Ready", "on", "Ready", &address], "{table}");
+    assert_eq!(cells, [&worker, "Running", "Ready", "on", "Ready", &address, HOSTS[0]], "{table}");
 
     cluster.workload()?.network.cut(Cut::Everyone).await?;
     env.kube.delete(kind::MACHINE, &worker).await?;

@@ -74,15 +74,15 @@ pub async fn a_slow_clone_is_given_its_time(env: &ClusterEnv) -> Result<()> {
     cluster.running(1, 0).await?;
     restart_first(&cluster, json!({"nodeStartupTimeoutSeconds": 30}), 300).await?;
     let slow = env.vcenter.inject(Fault::new(FaultKind::SlowClone)).await?;
-    guest(env, "w", |guest| guest.hold_node = true).await?;
-    cluster.add_worker("w").await?;
-    held_back(env, "w", "WaitingForProvisioning", &["still being made"]).await?;
+    guest(env, "slow", |guest| guest.hold_node = true).await?;
+    cluster.add_worker("slow").await?;
+    held_back(env, "slow", "WaitingForProvisioning", &["still being made"]).await?;
     env.vcenter.clear(slow).await?;
-    cluster.provisioned("w").await?;
-    held_back(env, "w", "WaitingForProvisioning", &["only just booted"]).await?;
-    guest(env, "w", |_| ()).await?;
+    cluster.provisioned("slow").await?;
+    held_back(env, "slow", "WaitingForProvisioning", &["only just booted"]).await?;
+    guest(env, "slow", |_| ()).await?;
     cluster.running(1, 1).await?;
-    assert_eq!(env.vcenter.guest("w").await?.boots, 1);
+    assert_eq!(env.vcenter.guest("slow").await?.boots, 1);
     Ok(())
 }
 

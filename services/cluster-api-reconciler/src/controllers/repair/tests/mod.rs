@@ -10,6 +10,7 @@ macro_rules! check {
 }
 
 mod deletions;
+mod hosts;
 mod nodes;
 mod replacing;
 mod restarting;
@@ -170,7 +171,7 @@ fn describe(plan: &Plan) -> String {
             }
             MachineAct::Annotate(machine, _) => format!("release {}", machine.name_any()),
         },
-        Act::Withdraw(machine) => format!("withdraw {}", machine.name_any()),
+        Act::Withdraw(machine, _) => format!("withdraw {}", machine.name_any()),
         Act::Restart { vm, .. } => format!("restart {}", vm.name_any()),
         Act::DeleteNode(permit) => format!("delete {}", permit.act().node.name),
     });

@@ -34,7 +34,7 @@ use crate::{
         permit::{Intent, Standing},
     },
     runtime::{
-        time::clock,
+        time::{after, clock},
         world::{Event, Harmless},
     },
     state::Heartbeat,
@@ -107,6 +107,16 @@ pub fn tear_down(situation: &Situation) -> Step {
         }
         Verdict::Unknown { why, reason: Reason::WaitingForClone | Reason::WaitingForTask } => {
             waiting(why.clone(), "The deletion goes on when that task ends".into())
+        }
+        Verdict::Unknown { why, .. } if let Some(stranding) = situation.stranding() => {
+            let due = Some(after(stranding.since, situation.settings.dead_host_timeout))
+                .filter(|&due| situation.now < due);
+            let next = if stranding.is_ours {
+                "The deletion goes on when the host returns, or once the machine is let go and its VM is owed"
+            } else {
+                "The deletion goes on when the host returns"
+            };
+            waiting(why.clone(), next.into()).until(due)
         }
         Verdict::VCenterUnavailable(cause) => waiting(
             format!("vCenter is not available: {cause}"),

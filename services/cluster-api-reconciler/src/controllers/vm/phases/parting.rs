@@ -9,7 +9,7 @@ use mooring_api::{
     stored::{
         annotations,
         ledger::{self, Entry, Ledger},
-        left::{self, Left},
+        left::{self, Debt, Left},
         vm_record,
     },
     v1beta2::VSphereVM,
@@ -25,8 +25,10 @@ use crate::{
     },
     rules::{
         absence::Gone,
-        addresses, other_vcenters,
-        permit::{Parting, Permit, to_let_vm_go},
+        addresses,
+        disks::own_disks,
+        other_vcenters,
+        permit::{Intent, Parting, Permit, to_let_vm_go},
     },
     runtime::{time::clock, world::Event},
 };
@@ -37,6 +39,7 @@ pub fn release(situation: &Situation) -> Option<Step> {
     let is_readable = seen.record.is_ok();
     let Some(permit) =
         to_let_vm_go(vm, record, &seen.family, verdict, intent.as_ref().filter(|_| is_readable))
+            .or_else(|| to_owe(situation))
     else {
         let needs_reading =
             seen.lineage.is_none() && is_readable && delete::renewal_due(situation).is_none();
@@ -52,7 +55,59 @@ pub fn release(situation: &Situation) -> Option<Step> {
             Step::doing(Action::Observe(Need::Confirmation))
         }
         Parting::Abandoned | Parting::Left(_) => leave_behind(situation, permit),
+        Parting::Owed => owe(situation, permit)?,
     })
+}
+
+fn to_owe(situation: &Situation) -> Option<Permit<Parting>> {
+    let Situation { seen, intent: Some(Intent::Asked(asked)), settings, now, .. } = situation
+    else {
+        return None;
+    };
+    asked.to_owe(
+        &situation.stranding()?,
+        seen.write_off.as_deref(),
+        seen.family.cluster.as_deref(),
+        settings,
+        *now,
+    )
+}
+
+fn owe(situation: &Situation, permit: Permit<Parting>) -> Option<Step> {
+    let Situation { seen, vm, record, .. } = situation;
+    for old in &seen.claims.all {
+        if let Some(new) = addresses::reserved_for_owed_vm(old) {
+            return Some(Step::doing(Action::SaveClaim { old: old.clone(), new: Box::new(new) }));
+        }
+    }
+    let (last_known, cluster) =
+        (seen.finding.stranded.as_deref()?, seen.family.vsphere_cluster.as_deref()?);
+    let own = own_disks(record, &vm.spec.vm, last_known);
+    let debt = Debt {
+        host: situation.stranding()?.host.name,
+        host_reference: last_known.host.clone()?.reference,
+        reference: last_known.reference.clone(),
+        installation: seen.home.cluster.clone(),
+        own_disks: own.keys,
+        own_disk_uuids: own.uuids,
+        ..Debt::default()
+    };
+    let vcenter = Some(situation.session().vcenter.clone());
+    let owed = Left {
+        vcenter,
+        debt: Some(debt),
+        ..left(situation, left::Kind::OwedVm, permit.evidence())
+    };
+    let note = format!(
+        "The VM {} is owed, since {}. It is destroyed as soon as vCenter can reach it",
+        vm.name_any(),
+        permit.evidence()
+    );
+    let entries = owed_node(situation, &Gone::Missing).into_iter().collect();
+    Some(
+        Step::doing(Action::Release(Release { permit, left: Some(Box::new(owed)), entries }))
+            .telling([Event::new(cluster, Reason::VMOwed, note)]),
+    )
 }
 
 fn after_its_vm(situation: &Situation, permit: Permit<Parting>, gone: &Gone) -> Step {
@@ -80,7 +135,8 @@ fn after_its_vm(situation: &Situation, permit: Permit<Parting>, gone: &Gone) -> 
         (!files.is_empty()).then(|| Left { files, ..left(situation, left::Kind::Disks, why) })
     };
     let entries = owed_node(situation, gone).into_iter().collect();
-    Step::doing(Action::Release(Release { permit, left, entries })).telling(events)
+    Step::doing(Action::Release(Release { permit, left: left.map(Box::new), entries }))
+        .telling(events)
 }
 
 /// An abandonment or a collection goes into the ledger, where it binds later objects for that VM.
@@ -132,8 +188,12 @@ fn leave_behind(situation: &Situation, permit: Permit<Parting>) -> Step {
     // A VM that another VSphereVM here has is not lost.
     let is_anothers = seen.holder.is_some() && situation.record.refused(vm).is_some();
     let left = (!is_anothers).then(|| left(situation, left::Kind::Vm, permit.evidence()));
-    Step::doing(Action::Release(Release { permit, left, entries: entry.into_iter().collect() }))
-        .telling([event])
+    Step::doing(Action::Release(Release {
+        permit,
+        left: left.map(Box::new),
+        entries: entry.into_iter().collect(),
+    }))
+    .telling([event])
 }
 
 fn left(situation: &Situation, kind: left::Kind, why: &str) -> Left {
@@ -150,6 +210,7 @@ fn left(situation: &Situation, kind: left::Kind, why: &str) -> Left {
         bios_uuid,
         vcenter: record.vcenter.clone(),
         files: vec![],
+        debt: None,
     }
 }
 

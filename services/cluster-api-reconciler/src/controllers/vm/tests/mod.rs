@@ -100,7 +100,8 @@ fn observed(stage: Stage, answer: Answer) -> Observation {
         conditions.summarize_machine();
     }
     let missing_since = matches!(answer, Answer::Missing(_)).then(|| ago(3600));
-    let finding = Finding { answer, operation: None, missing_since, is_answered: true };
+    let finding =
+        Finding { answer, operation: None, stranded: None, missing_since, is_answered: true };
     let mut history = super::state::History::default();
     history.note(&finding, ago(3600));
     Observation {
@@ -131,6 +132,7 @@ fn observed(stage: Stage, answer: Answer) -> Observation {
         history,
         heartbeat: Heartbeat::Silent { since: ago(3600) },
         rests_on_lease: false,
+        write_off: None,
         brake: None,
         offline_neighbours: 0,
         request_id: Default::default(),

@@ -6,4 +6,5 @@ mod asked;
 mod claim;
 mod now;
 mod ours;
+mod owed;
 mod parting;

@@ -79,7 +79,8 @@ fn a_module_that_another_cluster_lists_is_not_deleted() {
     let (objects, own) = (Objects::default(), with_module("own"));
     let request = || DeleteClusterModuleRequest { module_id: "id".into(), ..Default::default() };
     objects.vsphere_clusters.watched(own.clone());
-    assert!(to_delete_module(&objects, &own, request()).is_some());
+    assert!(to_delete_module(&objects, &own, true, request()).is_some());
+    assert!(to_delete_module(&objects, &own, false, request()).is_none());
     objects.vsphere_clusters.watched(with_module("original"));
-    assert!(to_delete_module(&objects, &own, request()).is_none());
+    assert!(to_delete_module(&objects, &own, true, request()).is_none());
 }
