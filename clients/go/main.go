@@ -3,6 +3,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"crypto/tls"
 	"crypto/x509"
@@ -115,6 +116,14 @@ func show(message *gateway.WatchVirtualMachinesResponse) {
 func clone(ctx context.Context, vms gateway.VirtualMachineServiceClient, operations gateway.OperationServiceClient, template, name, owner string) error {
 	// A real job saves this UUID first: with it, a repeat makes no second VM.
 	request := &gateway.CloneVirtualMachineRequest{InstanceUuid: uuid.NewString(), Template: template, DisplayName: name, Owner: owner}
+	// A clone has only the adapters that it is given.
+	source, err := vms.ResolveTemplate(ctx, &gateway.ResolveTemplateRequest{Template: template})
+	if err != nil {
+		return err
+	}
+	for _, nic := range source.GetNics() {
+		request.Nics = append(request.Nics, &gateway.NicSpec{Network: cmp.Or(nic.GetNetworkReference(), nic.GetNetworkName())})
+	}
 	operation, err := vms.CloneVirtualMachine(ctx, request)
 	for err == nil && operation.GetEndTime() == nil {
 		operation, err = operations.WaitOperation(ctx, &gateway.WaitOperationRequest{Name: operation.GetName()})

@@ -68,6 +68,12 @@ def clone(channel: grpc.Channel, template: str, name: str, owner: str) -> None:
     request = changes_pb2.CloneVirtualMachineRequest(
         instance_uuid=str(uuid.uuid4()), template=template, display_name=name, owner=owner
     )
+    # A clone has only the adapters that it is given.
+    source = vms.ResolveTemplate(
+        virtual_machines_pb2.ResolveTemplateRequest(template=template), timeout=60
+    )
+    for nic in source.nics:
+        request.nics.add(network=nic.network_reference or nic.network_name)
     operation = vms.CloneVirtualMachine(request, timeout=60)
     while not operation.HasField("end_time"):
         wait = operations_pb2.WaitOperationRequest(name=operation.name)

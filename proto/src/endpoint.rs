@@ -19,12 +19,14 @@ impl fmt::Display for InvalidEndpoint {
 
 impl Error for InvalidEndpoint {}
 
-/// Parses `host:port` or `http://host:port`. The endpoint notices a dead peer
+/// Parses `host:port`, or that as a URL. Its scheme does not decide on TLS.
+/// The endpoint notices a dead peer
 /// within half a minute, even under a watch that has nothing to say.
 pub fn endpoint(address: &str) -> Result<Endpoint, InvalidEndpoint> {
     let invalid = || InvalidEndpoint(address.to_owned());
     let lower = address.trim().to_ascii_lowercase();
-    let authority = lower.strip_prefix("http://").unwrap_or(&lower);
+    let authority =
+        lower.strip_prefix("http://").or(lower.strip_prefix("https://")).unwrap_or(&lower);
     let uri: Uri = format!("http://{authority}").parse().map_err(|_| invalid())?;
     if uri.port().is_none() || uri.path() != "/" || uri.host().is_none_or(str::is_empty) {
         return Err(invalid());

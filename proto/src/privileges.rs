@@ -38,6 +38,7 @@ pub const ON_FOLDER: &[Need] = &[
     always("VirtualMachine.Config.Settings", "a clone's settings"),
     always("VirtualMachine.Config.DiskExtend", "a clone's settings"),
     always("VirtualMachine.Interact.PowerOn", "power"),
+    only_for("VirtualMachine.Interact.ConsoleInteract", "screenshots"),
     always("VirtualMachine.Interact.PowerOff", "power"),
     always("VirtualMachine.Inventory.Delete", "a destroy"),
     always("VirtualMachine.Config.RemoveDisk", "keeping volumes in a destroy"),

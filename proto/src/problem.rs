@@ -33,7 +33,7 @@ impl ErrorReason {
             GatewayUnavailable | VcenterUnreachable | InventoryNotCurrent => Code::Unavailable,
             PermissionDenied | AccessDenied => Code::PermissionDenied,
             NameInUse => Code::AlreadyExists,
-            DatastoreFull | LimitExceeded => Code::ResourceExhausted,
+            DatastoreFull | InsufficientResources | LimitExceeded => Code::ResourceExhausted,
             ClonePending | OperationInProgress => Code::Aborted,
             GuestShutdownTimeout => Code::DeadlineExceeded,
             Cancelled => Code::Cancelled,

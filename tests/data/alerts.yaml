@@ -9,8 +9,11 @@ tests:
       - {series: 'mooring_leader{pod="b"}', values: 0x30 0x2 1x60}
       - {series: 'gateway_operations_in_flight{state="running"}', values: 20x90}
       - {series: 'gateway_inventory_age_seconds{connection="c"}', values: 45x90}
-      - {series: mooring_braked_clusters, values: 0x10 1x2 0x80}
-      - {series: 'mooring_machines{state="not_ready"}', values: 0x10 1x20 0x60}
+      - {series: 'mooring_cluster_troubles{workload_cluster="n/c", vcenter="v", trouble="braked"}', values: 1x2 stale}
+      - {series: 'mooring_cluster_troubles{workload_cluster="n/c", vcenter="v", trouble="vcenter_unavailable"}', values: 1x2 stale}
+      - {series: 'mooring_cluster_troubles{workload_cluster="n/c", vcenter="v", trouble="drift"}', values: 1x30 stale}
+      - {series: 'mooring_cluster_troubles{workload_cluster="n/c", vcenter="v", trouble="template_unusable"}', values: 1x5 stale}
+      - {series: 'mooring_cluster_troubles{workload_cluster="n/c", vcenter="v", trouble="machines_not_ready"}', values: 1x20 stale}
       - {series: 'mooring_machines{state="provisioning"}', values: 5x90}
       - {series: 'mooring_machines_longest_seconds{state="provisioning"}', values: 600x90}
       - {series: mooring_stale_caches, values: 0x10 1 0x80}
@@ -19,7 +22,7 @@ tests:
       - {series: 'mooring_stranded_machines{host="h"}', values: 3x1 stale}
       - {series: 'mooring_owed_vms{host="h"}', values: 3x30 stale}
       - {series: 'mooring_machines_blocking_maintenance{host="h"}', values: 1x10 stale}
-      - {series: 'mooring_crowded_control_planes{vsphere_cluster="n/c"}', values: 1x10 stale}
+      - {series: 'mooring_cluster_troubles{workload_cluster="n/c", vcenter="v", trouble="shared_host"}', values: 1x10 stale}
       - {series: 'mooring_reconciles_total{controller="vm", outcome="ok"}', values: 0+90x90}
       - {series: 'mooring_reconciles_total{controller="vm", outcome="error"}', values: 0+10x90}
       - {series: 'mooring_queue_depth{controller="vm"}', values: 0 900x10 0x80}
@@ -35,8 +38,11 @@ tests:
     input_series:
       - {series: mooring_leader, values: 0x90}
       - {series: 'gateway_inventory_age_seconds{connection="c"}', values: 0+60x90}
-      - {series: mooring_braked_clusters, values: 1x90}
-      - {series: 'mooring_machines{state="not_ready"}', values: 1x90}
+      - {series: 'mooring_cluster_troubles{workload_cluster="n/c", vcenter="v", trouble="braked"}', values: 1x90}
+      - {series: 'mooring_cluster_troubles{workload_cluster="n/c", vcenter="v", trouble="vcenter_unavailable"}', values: 1x90}
+      - {series: 'mooring_cluster_troubles{workload_cluster="n/c", vcenter="v", trouble="drift"}', values: 1x90}
+      - {series: 'mooring_cluster_troubles{workload_cluster="n/c", vcenter="v", trouble="template_unusable"}', values: 1x90}
+      - {series: 'mooring_cluster_troubles{workload_cluster="n/c", vcenter="v", trouble="machines_not_ready"}', values: 1x90}
       - {series: 'mooring_machines_longest_seconds{state="deleting"}', values: 0+60x90}
       - {series: mooring_stale_caches, values: 0x80 1 0 1 0 1 0 1 0 1 0}
       - {series: mooring_orphan_vms, values: 1x90}
@@ -44,7 +50,7 @@ tests:
       - {series: 'mooring_stranded_machines{host="h"}', values: 3x90}
       - {series: 'mooring_owed_vms{host="h"}', values: 3x90}
       - {series: 'mooring_machines_blocking_maintenance{host="h"}', values: 1x90}
-      - {series: 'mooring_crowded_control_planes{vsphere_cluster="n/c"}', values: 1x90}
+      - {series: 'mooring_cluster_troubles{workload_cluster="n/c", vcenter="v", trouble="shared_host"}', values: 1x90}
       - {series: 'mooring_reconciles_total{controller="vm", outcome="error"}', values: 0+10x90}
       - {series: 'mooring_queue_depth{controller="vm"}', values: 900x90}
       - {series: 'gateway_operations_total{kind="clone", outcome="datastore_full"}', values: 0+1x90}
@@ -68,3 +74,6 @@ tests:
           - {labels: '{alertname="MooringVMsOwed"}', value: 1}
           - {labels: '{alertname="MooringMaintenanceBlocked"}', value: 1}
           - {labels: '{alertname="MooringControlPlaneOnOneHost"}', value: 1}
+          - {labels: '{alertname="MooringVCenterUnavailable"}', value: 1}
+          - {labels: '{alertname="MooringTemplateUnusable"}', value: 1}
+          - {labels: '{alertname="MooringVMsDrifted"}', value: 1}

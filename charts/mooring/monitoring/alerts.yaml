@@ -28,36 +28,60 @@ groups:
           description: Read the logs of the Deployment mooring-gateway.
 
       - alert: MooringInventoryStale
-        expr: max by (connection) (gateway_inventory_age_seconds) > 300
+        expr: max by (connection, vcenter) (gateway_inventory_age_seconds) > 300
         for: 1m
         labels: {severity: critical}
         annotations:
-          summary: vCenter has not confirmed the inventory of {{ $labels.connection }} for over five minutes.
+          summary: The vCenter {{ $labels.vcenter }} has not confirmed its inventory for over five minutes.
           description: The condition VCenterAvailable of each VSphereCluster, and the gateway's log, give the cause.
 
-      - alert: MooringRepairBraked
-        expr: max(mooring_braked_clusters) > 0
+      - alert: MooringVCenterUnavailable
+        expr: max by (workload_cluster, vcenter) (mooring_cluster_troubles{trouble="vcenter_unavailable"}) > 0
         for: 5m
         labels: {severity: critical}
         annotations:
-          summary: So many machines failed together that their repair has stopped.
+          summary: The cluster {{ $labels.workload_cluster }} cannot use its vCenter {{ $labels.vcenter }}, or that of a zone.
+          description: The condition VCenterAvailable of its VSphereCluster gives the cause.
+
+      - alert: MooringRepairBraked
+        expr: max by (workload_cluster, vcenter) (mooring_cluster_troubles{trouble="braked"}) > 0
+        for: 5m
+        labels: {severity: critical}
+        annotations:
+          summary: So many machines of {{ $labels.workload_cluster }} failed together that their repair has stopped.
           description: Run `mooring doctor -A`, and check that vCenter is seen truly before you release any.
 
       - alert: MooringMachinesNotReady
-        expr: max(mooring_machines{state="not_ready"}) > 0
+        expr: max by (workload_cluster, vcenter) (mooring_cluster_troubles{trouble="machines_not_ready"}) > 0
         for: 30m
         labels: {severity: warning}
         annotations:
-          summary: Machines have lost their VM, its power or its network.
+          summary: Machines of {{ $labels.workload_cluster }} have lost their VM, its power or its network.
           description: Run `mooring doctor -A`.
 
       - alert: MooringMachineStuck
-        expr: max by (state) (mooring_machines_longest_seconds) > 1800
+        expr: max by (workload_cluster, state) (mooring_machines_longest_seconds) > 1800
         for: 1m
         labels: {severity: warning}
         annotations:
-          summary: A machine has been {{ $labels.state }} for over half an hour.
+          summary: A machine of {{ $labels.workload_cluster }} has been {{ $labels.state }} for over half an hour.
           description: Run `mooring doctor -A` to see what it waits for.
+
+      - alert: MooringTemplateUnusable
+        expr: max by (workload_cluster, vcenter) (mooring_cluster_troubles{trouble="template_unusable"}) > 0
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: The next machine of {{ $labels.workload_cluster }} may not come up.
+          description: Run `mooring doctor -A`, which names the template and what it lacks.
+
+      - alert: MooringVMsDrifted
+        expr: max by (workload_cluster, vcenter) (mooring_cluster_troubles{trouble="drift"}) > 0
+        for: 1h
+        labels: {severity: warning}
+        annotations:
+          summary: VMs of {{ $labels.workload_cluster }} no longer match their spec.
+          description: Run `mooring doctor -A`, which says what differs and who changed it.
 
       - alert: MooringOrphanVMs
         expr: max(mooring_orphan_vms) > 0
@@ -99,11 +123,11 @@ groups:
           description: Run `mooring doctor -A`, which names them.
 
       - alert: MooringControlPlaneOnOneHost
-        expr: sum by (vsphere_cluster) (mooring_crowded_control_planes) > 0
+        expr: max by (workload_cluster, vcenter) (mooring_cluster_troubles{trouble="shared_host"}) > 0
         for: 30m
         labels: {severity: warning}
         annotations:
-          summary: The loss of one host would stop the control plane of {{ $labels.vsphere_cluster }}.
+          summary: The loss of one host would stop the control plane of {{ $labels.workload_cluster }}.
           description: The condition ControlPlaneSpread names the host. Migrate the VMs to different hosts.
 
       - alert: MooringReconcilesFailing

@@ -64,6 +64,10 @@ rules:
   - apiGroups: [apiextensions.k8s.io]
     resources: [customresourcedefinitions]
     verbs: [get]
+  # `mooring doctor`, run in the pod, reports rollouts.
+  - apiGroups: [cluster.x-k8s.io, controlplane.cluster.x-k8s.io]
+    resources: [machinesets, kubeadmcontrolplanes]
+    verbs: [list]
   - apiGroups: [ipam.cluster.x-k8s.io]
     resources: [ipaddressclaims]
     verbs: [list, watch, create, patch, delete]
@@ -125,7 +129,7 @@ rules:
   # So are the servers that shared credentials may be sent to.
   - apiGroups: [""]
     resources: [configmaps]
-    verbs: [get, list, watch, create, delete]
+    verbs: [get, list, watch, create, patch, delete]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: RoleBinding

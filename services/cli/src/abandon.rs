@@ -19,7 +19,9 @@ use mooring_api::{
 
 use crate::{
     host,
-    kubernetes::{Annotated, Family, Fleet, Guard, KubeFlags, Management, Object, title},
+    kubernetes::{
+        Annotated, Family, Fleet, Guard, KubeFlags, Management, Object, plain_name, title,
+    },
     output::{Consent, Format, print_changes, printable},
 };
 
@@ -70,6 +72,16 @@ impl Abandon {
         );
         self.consent.obtain(&consequences(&machines, &debts), &question)?;
 
+        for group in fleet.groups() {
+            let is_chosen = |name: &String| machines.iter().any(|family| family.name() == *name);
+            let owed = debts
+                .iter()
+                .filter(|debt| debt.owed.cluster == group.name)
+                .map(|debt| debt.owed.name.clone());
+            for name in group.families.iter().map(Family::name).filter(is_chosen).chain(owed) {
+                management.note_command(&group, "abandon", &name).await;
+            }
+        }
         let mut changes = Vec::new();
         for family in &machines {
             // From the top down: once the VSphereVM is let go, the others follow it at once.
@@ -105,7 +117,7 @@ async fn by_name<'f>(
     names: &[String],
 ) -> Result<Choice<'f>> {
     let (mut machines, mut others) = (BTreeMap::new(), BTreeSet::new());
-    for name in names.iter().map(|name| name.trim()) {
+    for name in names.iter().map(|name| plain_name(name)) {
         match Family::named(families, name) {
             Some(family) => drop(machines.insert(family.name(), family)),
             None => drop(others.insert(name)),

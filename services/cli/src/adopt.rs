@@ -19,7 +19,7 @@ use mooring_proto::v1::{
 
 use crate::{
     gateway::{Gateway, GatewayFlags, answer},
-    kubernetes::{Family, Fleet, KubeFlags},
+    kubernetes::{Family, Fleet, KubeFlags, plain_name},
     output::{Consent, Format, print_changes},
     vm::Target,
 };
@@ -37,7 +37,7 @@ pub struct Adopt {
 impl Adopt {
     pub async fn run(self, flags: &GatewayFlags, format: Format) -> Result<ExitCode> {
         let (management, gateway) = tokio::try_join!(self.kube.connect(), flags.connect())?;
-        let (namespace, name) = (&management.namespace, self.name.trim());
+        let (namespace, name) = (&management.namespace, plain_name(&self.name));
         let fleet = Fleet::read(&management, Some(namespace)).await?;
         let groups = fleet.groups();
         let found =
@@ -48,10 +48,12 @@ impl Adopt {
         let object = family.vm().with_context(|| {
             format!("{name} has no VSphereVM yet; unpause its cluster, and one is made")
         })?;
+        let known = gateway.list_connections().await?;
         let connection = match gateway.parent.as_str() {
-            "" => {
-                group.connection(&management, &gateway, &gateway.list_connections().await?).await?
+            "" if group.is_away(family) => {
+                group.connection_in_zone(&management, &gateway, &known, family).await?
             }
+            "" => group.connection(&management, &gateway, &known).await?,
             chosen => chosen.to_owned(),
         };
         let target = find(&gateway, connection, object).await?;
@@ -59,6 +61,7 @@ impl Adopt {
         let question = format!("Hand {} over to {}?", target.vm.display_name, family.name());
         self.consent.obtain(&consequences(&target.vm, family, &management.address), &question)?;
 
+        management.note_command(group, "adopt", &family.name()).await;
         let keeper = Keeper { by: home.signs(Timestamp::now()), stance: Stance::Adopts };
         let mut labels = keeper.labels(object, target.vm.labels.clone());
         labels.insert(keeper::MACHINE.to_owned(), family.name());

@@ -18,7 +18,7 @@ pub enum Command {
 
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
-struct ConnectionView {
+pub struct ConnectionView {
     name: String,
     address: String,
     username: String,

@@ -4,10 +4,12 @@ use std::time::Duration;
 
 use anyhow::{Result, anyhow};
 use mooring_proto::v1::{
-    cluster_module_service_client::ClusterModuleServiceClient,
+    ListResourcesRequest, Resource, cluster_module_service_client::ClusterModuleServiceClient,
     connection_service_client::ConnectionServiceClient,
-    library_service_client::LibraryServiceClient, operation_service_client::OperationServiceClient,
-    placement_service_client::PlacementServiceClient, task_service_client::TaskServiceClient,
+    inventory_service_client::InventoryServiceClient, library_service_client::LibraryServiceClient,
+    operation_service_client::OperationServiceClient,
+    placement_service_client::PlacementServiceClient, resource,
+    task_service_client::TaskServiceClient,
     virtual_machine_service_client::VirtualMachineServiceClient, *,
 };
 use mooring_tls::GatewayTlsFlags;
@@ -39,6 +41,7 @@ pub struct GatewayFlags {
     connection: Option<String>,
 }
 
+#[derive(Clone)]
 pub struct Gateway {
     channel: Channel,
     /// The connection that `--connection` names, or empty.
@@ -73,6 +76,15 @@ impl GatewayFlags {
 }
 
 impl Gateway {
+    /// The same gateway, set to another of its connections.
+    pub fn through(&self, connection: &str) -> Self {
+        Self { parent: connection.to_owned(), ..self.clone() }
+    }
+
+    pub fn inventory(&self) -> InventoryServiceClient<Channel> {
+        InventoryServiceClient::new(self.channel.clone())
+    }
+
     pub fn virtual_machines(&self) -> VirtualMachineServiceClient<Channel> {
         VirtualMachineServiceClient::new(self.channel.clone())
     }
@@ -130,17 +142,35 @@ impl Gateway {
         answer(self.virtual_machines().lookup_virtual_machine(request).await)
     }
 
-    pub async fn list_vms(&self, parent: &str, marked_only: bool) -> Result<Vec<VirtualMachine>> {
+    /// Those that pass the filters of the request.
+    pub async fn list_vms(
+        &self,
+        filters: ListVirtualMachinesRequest,
+    ) -> Result<Vec<VirtualMachine>> {
         every_page(async |page_token| {
-            let parent = parent.to_owned();
             let request = ListVirtualMachinesRequest {
-                parent,
+                parent: self.parent.clone(),
                 page_size: PAGE_SIZE,
                 page_token,
-                marked_only,
+                ..filters.clone()
             };
             let page = answer(self.virtual_machines().list_virtual_machines(request).await)?;
             Ok((page.virtual_machines, page.next_page_token))
+        })
+        .await
+    }
+
+    pub async fn list_resources(&self, kind: resource::Kind) -> Result<Vec<Resource>> {
+        every_page(async |page_token| {
+            let request = ListResourcesRequest {
+                parent: self.parent.clone(),
+                kind: kind.into(),
+                page_size: PAGE_SIZE,
+                page_token,
+                with_usage: true,
+            };
+            let page = answer(self.inventory().list_resources(request).await)?;
+            Ok((page.resources, page.next_page_token))
         })
         .await
     }

@@ -1,4 +1,4 @@
-//! `mooring host impact`.
+//! `mooring host`.
 
 use std::{collections::BTreeSet, process::ExitCode};
 
@@ -8,17 +8,22 @@ use mooring_api::{
     external::capi::{KubeadmControlPlane, Machine},
     v1beta2::ConditionStatus,
 };
+use mooring_proto::v1::resource::Kind;
 use serde::Serialize;
 
 use crate::{
+    gateway::GatewayFlags,
     kubernetes::{Family, Fleet, Group, KubeFlags, Management},
     output::{Format, print_json, print_line, print_table},
+    resources,
 };
 
 const STOPS_A_CONTROL_PLANE: u8 = 3;
 
 #[derive(clap::Subcommand)]
 pub enum Command {
+    /// Lists the hosts, with their state and memory.
+    List,
     /// Shows what each cluster would lose with a host. It searches every namespace, unless one is given.
     #[command(
         after_help = "Exit status: 3 if a control plane would stop, else 0; 1 or 2 on an error."
@@ -52,8 +57,10 @@ struct Share {
 }
 
 impl Command {
-    pub async fn run(self, format: Format) -> Result<ExitCode> {
-        let Self::Impact { host, kube } = self;
+    pub async fn run(self, flags: &GatewayFlags, format: Format) -> Result<ExitCode> {
+        let Self::Impact { host, kube } = self else {
+            return resources::list(flags, Kind::Host, format).await;
+        };
         let management = kube.connect().await?;
         let fleet = Fleet::read(&management, kube.chosen_namespace()).await?.complete()?;
         let families = fleet.families();

@@ -5,11 +5,14 @@
 
 mod abandon;
 mod adopt;
+mod bundle;
 mod certificates;
 mod check;
 mod connection;
 mod doctor;
+mod fleet;
 mod gateway;
+mod history;
 mod host;
 mod imports;
 mod kubernetes;
@@ -18,7 +21,9 @@ mod operation;
 mod orphans;
 mod output;
 mod release;
+mod resources;
 mod task;
+mod version;
 mod vm;
 
 use std::{
@@ -31,6 +36,7 @@ use std::{
 
 use anyhow::{Context, Result};
 use clap::{CommandFactory, Parser, Subcommand};
+use mooring_proto::v1::resource::Kind;
 
 use crate::{gateway::GatewayFlags, output::Format};
 
@@ -56,6 +62,18 @@ enum Command {
         after_help = "Exit status: 3 if something needs a person, else 0; 1 or 2 on an error."
     )]
     Doctor(doctor::Doctor),
+    /// Shows a line for each cluster in every namespace, worst first.
+    #[command(
+        after_help = "Exit status: 3 if something needs a person, else 0; 1 or 2 on an error."
+    )]
+    Fleet(fleet::ShowFleet),
+    /// Shows what has happened to a cluster or a machine, and who did it.
+    #[command(
+        after_help = "Exit status: 4 if a source could not be read, else 0; 1 or 2 on an error."
+    )]
+    History(history::History),
+    /// Writes one archive for a bug report. It holds no Secret and no bootstrap data.
+    Bundle(bundle::Bundle),
     /// Lists the VMs that Mooring made and that have no object, or destroys one.
     Orphans(orphans::Orphans),
     /// Lets a deleting Machine go undrained, or one Machine or Node past the brake on repairs.
@@ -71,18 +89,27 @@ enum Command {
     /// Finds, watches and changes virtual machines.
     #[command(subcommand)]
     Vm(vm::Command),
-    /// Shows what depends on an ESXi host.
+    /// Shows ESXi hosts, and what depends on one.
     #[command(subcommand)]
     Host(host::Command),
+    /// Shows datastores and their free space.
+    #[command(subcommand)]
+    Datastore(resources::Command),
+    /// Shows networks.
+    #[command(subcommand)]
+    Network(resources::Command),
+    /// Shows resource pools and their free memory.
+    #[command(subcommand)]
+    Pool(resources::Command),
     /// Shows vCenter's recent tasks.
     #[command(subcommand)]
     Task(task::Command),
     /// Shows the gateway's ways into vCenter.
     #[command(subcommand)]
     Connection(connection::Command),
-    /// Verifies login, trust, placement and privileges, and lists what is missing.
+    /// Lists all that would keep a manifest, or the VSPHERE_* variables, from making machines.
     #[command(after_help = "Exit status: 3 if a check failed, else 0; 1 or 2 on an error.")]
-    Check(check::Check),
+    Check(Box<check::Check>),
     /// Makes and renews the chart's certificates. The chart runs it where Helm cannot see the cluster.
     Certificates(certificates::Certificates),
     /// Runs vcenter-gateway for the vCenter in the GOVC_* variables, until Ctrl-C.
@@ -107,7 +134,19 @@ async fn main() -> ExitCode {
         Command::Left(left) => left.run(cli.output).await,
         Command::Imports(imports) => imports.run(&cli.gateway, cli.output).await,
         Command::Vm(command) => command.run(&cli.gateway, cli.output).await,
-        Command::Host(command) => command.run(cli.output).await,
+        Command::Host(command) => command.run(&cli.gateway, cli.output).await,
+        Command::Datastore(resources::Command::List) => {
+            resources::list(&cli.gateway, Kind::Datastore, cli.output).await
+        }
+        Command::Network(resources::Command::List) => {
+            resources::list(&cli.gateway, Kind::Network, cli.output).await
+        }
+        Command::Pool(resources::Command::List) => {
+            resources::list(&cli.gateway, Kind::ResourcePool, cli.output).await
+        }
+        Command::Fleet(fleet) => fleet.run(cli.output).await,
+        Command::History(history) => history.run(&cli.gateway, cli.output).await,
+        Command::Bundle(bundle) => bundle.run(&cli.gateway, cli.output).await,
         Command::Task(command) => command.run(&cli.gateway, cli.output).await,
         Command::Connection(command) => command.run(&cli.gateway, cli.output).await,
         Command::Check(check) => check.run(&cli.gateway, cli.output).await,

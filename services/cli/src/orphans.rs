@@ -9,7 +9,7 @@ use mooring_api::{
     stored::keeper::{Keeper, Stance},
 };
 use mooring_proto::v1::{
-    GetConnectionRequest, GetVirtualMachineRequest, VirtualMachine,
+    GetConnectionRequest, GetVirtualMachineRequest, ListVirtualMachinesRequest, VirtualMachine,
     virtual_machine::{ConnectionState, PowerState},
 };
 use serde::Serialize;
@@ -174,7 +174,10 @@ async fn marked_vms(management: &Management, gateway: &Gateway) -> Result<(Vec<M
     );
 
     let read = async |name: &String| {
-        let vms = gateway.list_vms(name, true).await?;
+        let vms = gateway
+            .through(name)
+            .list_vms(ListVirtualMachinesRequest { marked_only: true, ..Default::default() })
+            .await?;
         let request = GetConnectionRequest { name: name.clone() };
         anyhow::Ok((
             answer(gateway.connections().get_connection(request).await)?.vcenter_instance_uuid,

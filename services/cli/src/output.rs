@@ -1,8 +1,13 @@
 //! Printing: tables for people, JSON for scripts.
 
-use std::io::{self, Write};
+use std::{
+    fs::OpenOptions,
+    io::{self, Write},
+    os::unix::fs::OpenOptionsExt,
+    path::Path,
+};
 
-use anyhow::{Result, bail};
+use anyhow::{Context, Result, bail};
 use comfy_table::{Table, presets};
 use mooring_syntax::text::printable_lines;
 use serde::Serialize;
@@ -99,4 +104,20 @@ impl Consent {
         }
         Ok(())
     }
+}
+
+pub fn gib(bytes: i64) -> String {
+    format!("{:.1} GiB", bytes as f64 / f64::from(1 << 30))
+}
+
+/// Writes a file that only its owner can read, and never in place of another.
+pub fn write_private(path: &Path, bytes: &[u8]) -> Result<()> {
+    let file = OpenOptions::new().write(true).create_new(true).mode(0o600).open(path);
+    file.and_then(|mut file| file.write_all(bytes))
+        .with_context(|| format!("cannot write {}", path.display()))
+}
+
+/// For a file's name.
+pub fn time_stamp() -> String {
+    jiff::Timestamp::now().strftime("%Y%m%d-%H%M%S").to_string()
 }

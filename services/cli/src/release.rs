@@ -15,7 +15,9 @@ use mooring_api::{
 };
 
 use crate::{
-    kubernetes::{Annotated, Family, Fleet, Group, Guard, KubeFlags, Management, title},
+    kubernetes::{
+        Annotated, Family, Fleet, Group, Guard, KubeFlags, Management, plain_name, title,
+    },
     output::{Consent, Format, print_changes},
 };
 
@@ -41,20 +43,22 @@ pub struct Release {
 impl Release {
     pub async fn run(self, format: Format) -> Result<ExitCode> {
         let management = self.kube.connect().await?;
-        let name = self.name.trim();
+        let name = plain_name(&self.name);
         let fleet = Fleet::read(&management, Some(&management.namespace)).await?;
         let mut groups = fleet.groups();
-        groups.retain(|group| self.cluster.as_ref().is_none_or(|wanted| *wanted == group.name));
+        groups.retain(|group| {
+            self.cluster.as_ref().is_none_or(|wanted| group.is_named(wanted.trim()))
+        });
 
         let found = groups
             .iter()
             .find_map(|group| Some((group, Family::named(&group.families, name)?.machine?)));
         let change = match found {
-            Some((_, machine)) if capi::is_deleting(machine) => {
-                self.skip_drain(&management, machine).await?
+            Some((group, machine)) if capi::is_deleting(machine) => {
+                self.skip_drain(&management, group, machine).await?
             }
             Some((group, machine)) => {
-                let loss = "Once its VM counts as gone, the Machine is deleted and replaced.";
+                let loss = "Once its VM counts as gone, the Machine is deleted and replaced. If it has drifted and the cluster replaces such workers, it is drained now.";
                 self.pass_brake(&management, group, &machine.name_any(), loss).await?
             }
             None => {
@@ -72,7 +76,12 @@ impl Release {
         Ok(ExitCode::SUCCESS)
     }
 
-    async fn skip_drain(&self, management: &Management, machine: &Machine) -> Result<String> {
+    async fn skip_drain(
+        &self,
+        management: &Management,
+        group: &Group<'_>,
+        machine: &Machine,
+    ) -> Result<String> {
         let name = machine.name_any();
         let mut consequences = vec![
             format!("{name} is being deleted. Its Node will not be drained, nor its volumes waited for."),
@@ -83,6 +92,7 @@ impl Release {
                 .push("KubeadmControlPlane's hook stays, and may still hold the deletion.".into());
         }
         self.consent.obtain(&consequences, &format!("Release {name}?"))?;
+        management.note_command(group, "release", &name).await;
         let excludes = capi::EXCLUDE_DRAIN_AND_VOLUME_WAIT.map(|key| (key, "true"));
         Ok(match management.annotate(machine, &excludes, Guard::SameObject).await? {
             Annotated::Done => {
@@ -114,6 +124,7 @@ impl Release {
         }
         self.consent.obtain(&consequences, &format!("Release {name}?"))?;
 
+        management.note_command(group, "release", name).await;
         for _ in 0..MAX_CONFLICTS {
             let cluster: VSphereCluster =
                 management.get(&group.namespace, &cluster.name_any()).await?;

@@ -3,6 +3,7 @@
 use std::{fmt, sync::Arc};
 
 use mooring_proto::enum_label;
+use mooring_telemetry::label_value;
 use prometheus_client::{collector::Collector, encoding::DescriptorEncoder, metrics::MetricType};
 
 use crate::{
@@ -44,12 +45,7 @@ impl Collector for Gauges {
         )?;
         let vms = each(|state| state.inventory.vm_count());
         gauge("gateway_inventory_vms", "VMs and templates in the inventory.", "connection", vms)?;
-        let ages = connections.iter().filter_map(|connection| {
-            let age = connection.state().inventory_age()?;
-            Some((connection.name.clone(), age.as_secs() as usize))
-        });
-        let help = "Since vCenter last confirmed the inventory of a connection in use.";
-        gauge("gateway_inventory_age_seconds", help, "connection", ages.collect())?;
+
         let in_flight = self
             .operations
             .in_flight()
@@ -59,6 +55,23 @@ impl Collector for Gauges {
             "Operations that have not ended.",
             "state",
             in_flight.into(),
-        )
+        )?;
+
+        let help = "Since vCenter last confirmed the inventory of a connection in use.";
+        let mut ages = encoder.encode_descriptor(
+            "gateway_inventory_age_seconds",
+            help,
+            None,
+            MetricType::Gauge,
+        )?;
+        connections.iter().try_for_each(|connection| {
+            let state = connection.state();
+            let Some(age) = state.inventory_age() else { return Ok(()) };
+            let labels = [
+                ("connection", connection.name.clone()),
+                ("vcenter", label_value(&connection.describe(&state).address)),
+            ];
+            ages.encode_family(&labels)?.encode_gauge(&(age.as_secs() as i64))
+        })
     }
 }

@@ -20,6 +20,7 @@ mod fixtures;
 mod flags;
 mod gauges;
 mod grpc;
+mod history;
 pub mod identity;
 pub mod inventory;
 mod labels;
@@ -61,6 +62,7 @@ pub async fn run(flags: &Flags, shutdown: CancellationToken) -> anyhow::Result<(
     let config = configuration(flags)?;
     let (acceptor, clients) = security(flags, &config).await?;
     let mut registry = Registry::default();
+    mooring_telemetry::register_build(&mut registry, "gateway_build");
     let metrics = Arc::new(Metrics::new(&mut registry));
     let connections = Arc::new(Connections::new(options, metrics.clone()));
     let operations =

@@ -57,6 +57,9 @@ pub fn from_fault(fault: &Fault) -> Problem {
             Some(datastore) if !datastore.is_empty() => datastore_full(datastore),
             _ => plain(ErrorReason::DatastoreFull),
         },
+        kind if kind.starts_with("Insufficient") || kind == "NoCompatibleHost" => {
+            insufficient(fault)
+        }
         "ToolsUnavailable" => plain(ErrorReason::GuestUnavailable),
         "TaskInProgress" => plain(ErrorReason::OperationInProgress),
         _ => plain(ErrorReason::VcenterFault),
@@ -77,6 +80,23 @@ pub fn name_in_use(name: &str, holder: Option<&str>) -> Problem {
 pub fn datastore_full(name: &str) -> Problem {
     Problem::new(ErrorReason::DatastoreFull, format!("datastore {name:?} has no room"))
         .with("object", name)
+}
+
+fn insufficient(fault: &Fault) -> Problem {
+    let figure = |name| fault.detail.value_at::<i64>(name);
+    let figures = match (fault.kind.as_str(), figure("requested").zip(figure("unreserved"))) {
+        (kind, Some((asked, free))) if kind.contains("Memory") => {
+            format!(": it needs {} MiB reserved, and {} MiB are free", asked >> 20, free >> 20)
+        }
+        (_, Some((asked, free))) => {
+            format!(": it needs {asked} MHz reserved, and {free} MHz are free")
+        }
+        _ => String::new(),
+    };
+    Problem::new(
+        ErrorReason::InsufficientResources,
+        format!("there is no room for the VM{figures}; vCenter reports {fault}"),
+    )
 }
 
 /// vCenter 7.0.3 added a list of missing privileges, and may fill only that.

@@ -239,6 +239,10 @@ impl Client {
         // SOAP faults come with 500. Anything else is from a proxy in front of vCenter.
         if status.is_redirection() {
             return Err(Error::NoAnswer(format!("HTTP {status}; redirects are not followed")));
+        } else if status == StatusCode::NOT_FOUND && self.address.url().path() != "/sdk" {
+            return Err(Error::NoAnswer(format!(
+                "HTTP {status}; the API is usually at /sdk, so leave the path out of the address"
+            )));
         } else if status != StatusCode::OK && status != StatusCode::INTERNAL_SERVER_ERROR {
             return Err(Error::NoAnswer(format!("HTTP {status}")));
         }

@@ -189,6 +189,21 @@ impl Session {
         Ok(self.retrieve(spec).await?.into_iter().next())
     }
 
+    /// Reads the same properties of several objects of one type. It fails if one has gone.
+    pub async fn read_each(
+        &self,
+        objects: &[ObjectRef],
+        properties: Properties<'_>,
+    ) -> Result<Vec<ObjectUpdate>, Error> {
+        if objects.is_empty() {
+            return Ok(vec![]);
+        }
+        let each = objects
+            .iter()
+            .map(|object| Element::new("objectSet").reference("obj", object).field("skip", false));
+        self.retrieve(Element::new("specSet").with(property_spec(&properties)).with_all(each)).await
+    }
+
     /// Reads properties of every object that `object` lists under `path`.
     pub async fn read_listed(
         &self,
@@ -258,11 +273,11 @@ impl Session {
         self.watch_view(&list, &[("Task", &["info"])]).await.map(|()| list)
     }
 
-    /// Has the returned object reported as changed at each new event of this type.
-    pub async fn watch_events(&self, type_id: &str) -> Result<ObjectRef, Error> {
-        let manager =
-            self.content().event_manager.as_ref().ok_or_else(|| Error::lacking("eventManager"))?;
-        let filter = Element::new("filter").field("eventTypeId", type_id);
+    /// Has the returned object reported as changed at each new event of these types.
+    pub async fn watch_events(&self, type_ids: &[&str]) -> Result<ObjectRef, Error> {
+        let manager = self.event_manager()?;
+        let filter = Element::new("filter")
+            .with_all(type_ids.iter().map(|id| Element::leaf("eventTypeId", id)));
         let events =
             self.call_for_object(method("CreateCollectorForEvents", manager).with(filter)).await?;
         let properties: Properties<'_> = ("EventHistoryCollector", &["latestPage"]);

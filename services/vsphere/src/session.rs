@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use parking_lot::Mutex;
+use reqwest::{Method, StatusCode, header::COOKIE};
 use secrecy::{ExposeSecret, SecretString};
 use tokio::sync::OnceCell;
 
@@ -10,6 +11,7 @@ use crate::{
     Client, Concealed, Element, Error, ObjectRef,
     client::{CallOptions, Service, SoapReply},
     cookies::SessionCookies,
+    reply,
     storage_policy::PolicyService,
 };
 
@@ -143,6 +145,22 @@ impl Session {
     /// Masks these values, whole or in part, in every fault that comes while the result lives.
     pub fn conceal<'a>(&self, values: impl IntoIterator<Item = &'a [u8]>) -> Concealed {
         self.client.secrets.add_data(values)
+    }
+
+    /// A picture of a running VM's console, as PNG.
+    pub async fn capture_screen(&self, vm: &ObjectRef) -> Result<Vec<u8>, Error> {
+        let mut url = self.client.address.beside(["screen"]);
+        url.query_pairs_mut().append_pair("id", &vm.id);
+        let fetch = async {
+            let request =
+                self.client.request(Method::GET, url).header(COOKIE, self.cookies.header());
+            let (response, mut memory) = self.client.send(request).await?;
+            match response.status() {
+                StatusCode::OK => reply::read(response, &mut memory).await,
+                other => Err(Error::NoAnswer(format!("HTTP {other}"))),
+            }
+        };
+        self.client.observed("GET /screen", fetch).await
     }
 
     /// Ends the session, with its views and filters. Its tasks run on.

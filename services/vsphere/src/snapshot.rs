@@ -9,6 +9,7 @@ pub struct Snapshot {
     pub name: String,
     /// Its ancestors' names and its own, joined by `/`.
     pub path: String,
+    pub created: Option<jiff::Timestamp>,
 }
 
 /// A VM's `snapshot` property, flattened.
@@ -33,7 +34,13 @@ fn flatten(tree: &Element, prefix: &str, all: &mut Vec<Snapshot>) {
     let name = unescape_name(tree.text_at("name").unwrap_or_default());
     let path = format!("{prefix}{name}");
     let prefix = format!("{path}/");
-    all.extend(tree.reference_at("snapshot").map(|reference| Snapshot { reference, name, path }));
+    let created = tree.value_at("createTime");
+    all.extend(tree.reference_at("snapshot").map(|reference| Snapshot {
+        reference,
+        name,
+        path,
+        created,
+    }));
     for child in tree.children_named("childSnapshotList") {
         flatten(child, &prefix, all);
     }

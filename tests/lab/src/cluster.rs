@@ -146,8 +146,8 @@ impl Cluster<'_> {
     }
 
     /// Adds a worker with no owner, which joins like any other.
-///
-/// No two scenarios may use one name: Cluster API looks for a new Node's Machine in every namespace.
+    ///
+    /// No two scenarios may use one name: Cluster API looks for a new Node's Machine in every namespace.
     pub async fn add_worker(&self, name: &str) -> Result<()> {
         let spec = json!({"spec": {"joinConfiguration": {"nodeRegistration": {"name": name}}}});
         self.add(kind::KUBEADM_CONFIG, name, spec).await?;

@@ -26,6 +26,7 @@ pub const DEPLOYMENT_NAME_LABEL: &str = "cluster.x-k8s.io/deployment-name";
 pub const WATCH_FILTER_LABEL: &str = "cluster.x-k8s.io/watch-filter";
 
 pub const PAUSED: &str = "cluster.x-k8s.io/paused";
+pub const CLONED_FROM: &str = "cluster.x-k8s.io/cloned-from-name";
 pub const MANAGED_BY: &str = "cluster.x-k8s.io/managed-by";
 pub const DELETE_FOR_MOVE: &str = "clusterctl.cluster.x-k8s.io/delete-for-move";
 pub const REMEDIATE_MACHINE: &str = "cluster.x-k8s.io/remediate-machine";
@@ -179,6 +180,7 @@ pub struct MachineSpec {
     #[serde(rename = "providerID")]
     pub provider_id: Option<String>,
     pub failure_domain: Option<String>,
+    pub version: Option<String>,
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Deserialize)]
@@ -262,6 +264,19 @@ impl Machine {
 #[serde(default, rename_all = "camelCase")]
 pub struct DeploymentSpec {
     pub cluster_name: String,
+    pub template: MachineTemplate,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Deserialize)]
+#[serde(default)]
+pub struct MachineTemplate {
+    pub spec: MachineSpec,
+}
+
+impl MachineDeployment {
+    pub fn vsphere_template_name(&self) -> Option<&str> {
+        self.spec.template.spec.infrastructure_ref.name_if("VSphereMachineTemplate")
+    }
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Deserialize)]
@@ -323,6 +338,13 @@ impl KubeadmControlPlane {
 /// The object's owner of the given kind.
 pub fn owner<'a>(object: &'a impl Resource, kind: &str) -> Option<&'a OwnerReference> {
     object.owner_references().iter().find(|owner| owner.kind == kind)
+}
+
+/// The name of the Cluster that an object is, or belongs to.
+pub fn cluster_name<K: Resource<DynamicType = ()>>(object: &K) -> Option<&str> {
+    let itself = object.meta().name.as_ref().filter(|_| K::kind(&()) == "Cluster");
+    let owning = || owner(object, "Cluster").map(|owner| &owner.name);
+    itself.or(object.labels().get(CLUSTER_NAME_LABEL)).or_else(owning).map(String::as_str)
 }
 
 pub fn is_deleting(object: &impl Resource) -> bool {

@@ -9,7 +9,7 @@ use crate::{
     v1beta2::{
         Condition, ConditionStatus, Deprecated, LegacyCondition, LegacyMachineStatus, LegacyStatus,
         VSphereCluster, VSphereClusterIdentity, VSphereDeploymentZone, VSphereMachine,
-        VSphereRemediation, VSphereVM,
+        VSphereMachineTemplate, VSphereRemediation, VSphereVM,
     },
 };
 
@@ -38,6 +38,8 @@ pub const WRITES_ACCEPTED: &str = "WritesAccepted";
 pub const HOSTS_REACHABLE: &str = "HostsReachable";
 /// Present only while false.
 pub const CONTROL_PLANE_SPREAD: &str = "ControlPlaneSpread";
+/// On a VSphereMachineTemplate, and present only while false.
+pub const TEMPLATE_USABLE: &str = "Usable";
 pub const SETTINGS_VALID: &str = "SettingsValid";
 /// Present only while false.
 pub const CERTIFICATE_VERIFIED: &str = "CertificateVerified";
@@ -46,6 +48,7 @@ pub const CERTIFICATE_VERIFIED: &str = "CertificateVerified";
 pub const VM_LOCATED: &str = "VirtualMachineLocated";
 pub const GUEST_NETWORK_HEALTHY: &str = "GuestNetworkHealthy";
 pub const QUESTION_PENDING: &str = "QuestionPending";
+pub const VM_DRIFTED: &str = "VirtualMachineDrifted";
 pub const BLOCKS_MAINTENANCE: &str = "BlocksMaintenance";
 pub const REPAIR_PENDING: &str = "RepairPending";
 pub const DELETION_BLOCKED: &str = "DeletionBlocked";
@@ -53,8 +56,9 @@ pub const DELETION_BLOCKED: &str = "DeletionBlocked";
 pub const VM_KEPT: &str = "VirtualMachineKept";
 
 /// The conditions that are bad news when true.
-const NEGATIVE: [&str; 7] = [
+const NEGATIVE: [&str; 8] = [
     PAUSED,
+    VM_DRIFTED,
     BLOCKS_MAINTENANCE,
     QUESTION_PENDING,
     REPAIR_BRAKED,
@@ -121,7 +125,7 @@ macro_rules! has_conditions {
 }
 
 has_conditions!(VSphereCluster, VSphereMachine, VSphereVM, VSphereRemediation);
-has_conditions!(VSphereClusterIdentity, VSphereDeploymentZone);
+has_conditions!(VSphereClusterIdentity, VSphereDeploymentZone, VSphereMachineTemplate);
 
 /// Edits a list in place, leaving the conditions of other writers as they are.
 pub struct Editor<'a> {

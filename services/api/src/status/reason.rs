@@ -56,6 +56,8 @@ reasons! {
         ClusterModuleDeleted,
         /// The VM is gone, and its VSphereVM was let go.
         Deleted,
+        /// A person ran a command of `mooring` that changes what happens to a machine.
+        CommandRun,
         /// A Machine's deletion was allowed to skip the drain and the wait for volumes.
         DeletionReleased,
         /// The VM is being destroyed. The Event gives the evidence.
@@ -158,6 +160,26 @@ reasons! {
         WaitingToRestart,
     }
     Warning {
+        /// The VM is no longer as its spec, or its first placement, has it.
+        SpecDiffers,
+        /// The VM has had a snapshot for longer than `--snapshot-age`.
+        OldSnapshot,
+        /// The VM was taken back to a snapshot.
+        Reverted,
+        /// vCenter refuses the user name or the password, or they cannot be read.
+        LoginFailed,
+        /// vCenter's certificate is not one that is trusted.
+        CertificateUntrusted,
+        /// The datastore has no room for the VM.
+        DatastoreFull,
+        /// No host or pool has the CPU, memory or devices that the VM needs.
+        InsufficientResources,
+        /// A template names something that vCenter does not have, or that does not suit it.
+        TemplateMismatch,
+        /// The VM runs, and its Node has not joined the cluster.
+        NotJoined,
+        /// A Node's kubelet is of another version than its Machine asks for.
+        VersionMismatch,
         /// The VM cannot be moved off a host that is entering maintenance.
         HostEnteringMaintenance,
         /// One host has so many control plane VMs that its loss would stop the control plane.

@@ -16,6 +16,7 @@ pub const POWER_ON: &str = ours!("power-on");
 pub const RELEASE_AFTER: &str = ours!("release-after");
 pub const RELEASE_MACHINES: &str = ours!("release-machines");
 pub const MAINTENANCE: &str = ours!("maintenance");
+pub const DRIFT: &str = ours!("drift");
 /// Mooring sets it on a new cluster.
 pub const ANTI_AFFINITY: &str = ours!("anti-affinity");
 // The same. See `trust`.
@@ -48,6 +49,8 @@ pub const FIRST_CERTIFICATES: &str = ours!("first-certificates");
 pub const CLAIMED_SECRET: &str = ours!("claimed-secret");
 /// The start of the key of each VM that is owed. See [`crate::stored::left::Debt`].
 pub const OWED_PREFIX: &str = ours!("owed.");
+/// The start of a key under which `mooring` notes a command, until the reconciler has recorded it.
+pub const COMMAND_PREFIX: &str = ours!("command.");
 /// The start of each key of the [`crate::stored::ledger`].
 pub const LEDGER_PREFIX: &str = ours!("ledger.");
 
@@ -98,6 +101,7 @@ pub fn is_stored_by_mooring(key: &str) -> bool {
 pub fn belongs_on_a_cluster(key: &str) -> bool {
     let settings = [
         REPAIR,
+        DRIFT,
         MAINTENANCE,
         POWER_ON,
         RELEASE_AFTER,
@@ -106,7 +110,10 @@ pub fn belongs_on_a_cluster(key: &str) -> bool {
         THUMBPRINTS,
         CERTIFICATE_CHECK,
     ];
-    settings.contains(&key) || key.starts_with(SERVERS) || is_stored_by_mooring(key)
+    settings.contains(&key)
+        || key.starts_with(SERVERS)
+        || key.starts_with(COMMAND_PREFIX)
+        || is_stored_by_mooring(key)
 }
 
 pub fn get<'a>(object: &'a impl Resource, key: &str) -> Option<&'a str> {

@@ -42,8 +42,10 @@ pub enum Kind {
     Requested,
     /// The VM was the first of a control plane that never came up, and was replaced.
     FalseStart,
-    /// The Machine was deleted for its host's maintenance, and its successor is not ready yet.
+    /// The Machine was deleted for its host's maintenance or for drift, and its successor is not ready yet.
     Evacuated,
+    /// The Machine was replaced for drift. For eight days, a later Machine that drifts needs a person.
+    Drifted,
 }
 
 impl Kind {
@@ -53,7 +55,7 @@ impl Kind {
         match self {
             Self::OwedNode | Self::DoubtedNode => 96 << 10,
             Self::Loss | Self::Requested | Self::Abandoned => 160 << 10,
-            Self::Remediated | Self::Released => 200 << 10,
+            Self::Remediated | Self::Released | Self::Drifted => 200 << 10,
             Self::Restarted | Self::FalseStart | Self::Evacuated => 208 << 10,
         }
     }

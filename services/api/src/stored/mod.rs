@@ -1,6 +1,7 @@
 //! What people and Mooring store on objects. Every later release must read all of it.
 
 pub mod annotations;
+pub mod history;
 pub mod keeper;
 pub mod leader;
 pub mod ledger;

@@ -13,6 +13,7 @@ pub struct Policy {
     pub replace: bool,
     /// Whether a machine that keeps its host out of maintenance is replaced, or only reported.
     pub evacuate: bool,
+    pub drift: OnDrift,
     /// Whether the control plane's VMs share a cluster module, whatever the feature gate says.
     pub spread_control_plane: bool,
     /// Whether a provisioned VM that is found off is powered on again.
@@ -25,6 +26,16 @@ pub struct Policy {
     pub released: BTreeSet<String>,
     /// Values that could not be read. Each falls back on the choice that does least.
     pub mistakes: Vec<String>,
+}
+
+/// What is done about a VM that no longer matches its spec.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub enum OnDrift {
+    Ignore,
+    #[default]
+    Report,
+    /// A worker is replaced, and any other machine reported.
+    Replace,
 }
 
 impl Policy {
@@ -40,6 +51,13 @@ impl Policy {
         let replace = choice(annotations::REPAIR, "replace", "report")
             .unwrap_or_else(|| annotations::has(cluster, annotations::CREATED_BY_MOORING));
         let evacuate = choice(annotations::MAINTENANCE, "replace", "report").unwrap_or(false);
+        let ignores_drift = annotations::get(cluster, annotations::DRIFT)
+            .is_some_and(|value| value.eq_ignore_ascii_case("ignore"));
+        let drift = match () {
+            () if ignores_drift => OnDrift::Ignore,
+            () if choice(annotations::DRIFT, "replace", "report") == Some(true) => OnDrift::Replace,
+            () => OnDrift::Report,
+        };
         let spread_control_plane =
             choice(annotations::ANTI_AFFINITY, "control-plane", "none").unwrap_or(false);
         let keep_powered_on = choice(annotations::POWER_ON, "always", "once").unwrap_or(false);
@@ -62,6 +80,7 @@ impl Policy {
         Self {
             replace,
             evacuate,
+            drift,
             spread_control_plane,
             keep_powered_on,
             skip_certificate_check,
@@ -107,6 +126,7 @@ mod tests {
             (REPAIR, " Replace\r\n"),
             (POWER_ON, "ALWAYS"),
             (annotations::MAINTENANCE, "Replace "),
+            (annotations::DRIFT, "Ignore\n"),
             (annotations::ANTI_AFFINITY, "Control-Plane"),
             (RELEASE_AFTER, "30M\n"),
             (annotations::CERTIFICATE_CHECK, " Skip"),
@@ -115,6 +135,7 @@ mod tests {
         let expected = Policy {
             replace: true,
             evacuate: true,
+            drift: OnDrift::Ignore,
             spread_control_plane: true,
             keep_powered_on: true,
             skip_certificate_check: true,

@@ -83,9 +83,27 @@ pub struct VmRecord {
     /// The task of a clone that was running when the object was deleted.
     pub clone_task: Option<String>,
     pub departure: Option<Departure>,
+    pub first_place: Option<FirstPlace>,
+    /// The latest return to a snapshot. A gateway forgets that when it restarts.
+    pub revert: Option<Revert>,
     /// Fields of later releases, kept so that a rollback loses nothing.
     #[serde(flatten)]
     pub unknown: BTreeMap<String, serde_json::Value>,
+}
+
+/// The references of where a VM was when it was first seen, from which it can drift.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct FirstPlace {
+    pub folder: String,
+    pub pool: String,
+    pub networks: Vec<String>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Revert {
+    pub user: String,
+    pub time: Timestamp,
 }
 
 /// A copy's attempt to become the keeper of its VM.

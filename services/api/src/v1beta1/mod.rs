@@ -69,12 +69,17 @@ pub fn convert(mut object: Value, api_version: &str) -> Result<Value, String> {
     Ok(object)
 }
 
+/// A template has conditions of one form only.
+fn moved_status(kind: Kind) -> &'static [(&'static str, &'static str)] {
+    if kind.is_template() { &[] } else { &MOVED_STATUS }
+}
+
 fn up(kind: Kind, object: &mut Value) {
     let saved = take(object, SAVED).and_then(|text| serde_json::from_str(text.as_str()?).ok());
     let saved: Value = saved.unwrap_or_default();
     remove_if_empty(object, "/metadata/annotations");
 
-    MOVED_STATUS.iter().for_each(|(old, new)| relocate(object, old, new));
+    moved_status(kind).iter().for_each(|(old, new)| relocate(object, old, new));
     take(object, "/status/v1beta2");
     if matches!(kind, Kind::Cluster | Kind::Machine) {
         relocate(object, "/status/ready", PROVISIONED);
@@ -145,7 +150,7 @@ fn down(kind: Kind, object: &mut Value) {
         remove_if_empty(object, &annotations);
     }
 
-    MOVED_STATUS.iter().rev().for_each(|(old, new)| relocate(object, new, old));
+    moved_status(kind).iter().rev().for_each(|(old, new)| relocate(object, new, old));
     relocate(object, PROVISIONED, "/status/ready");
     take(object, "/status/deprecated");
     take(object, "/status/initialization");

@@ -7,7 +7,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_with::skip_serializing_none;
 
-use super::{Quantity, VSphereClusterSpec, VSphereMachineSpec};
+use super::{Condition, Quantity, VSphereClusterSpec, VSphereMachineSpec};
 
 /// What machines are made from.
 #[derive(CustomResource, Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -46,6 +46,11 @@ pub struct VSphereMachineTemplateStatus {
     pub capacity: BTreeMap<String, Quantity>,
     /// The Node's platform.
     pub node_info: Option<NodeInfo>,
+    /// What would keep a machine from being made from it.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    #[schemars(length(max = 32))]
+    #[schemars(extend("x-kubernetes-list-type" = "map", "x-kubernetes-list-map-keys" = ["type"]))]
+    pub conditions: Vec<Condition>,
 }
 
 /// A Node's platform.

@@ -56,10 +56,8 @@ impl Shown {
         match holds {
             Ok(holds) => self.note(assumption, holds),
             Err(error) => {
-                drop(self.outcomes.insert(
-                    assumption,
-                    Outcome::NotTried(reason_of(&error).map(|it| it.wire_name())),
-                ))
+                let reason = reason_of(&error).map(|it| it.wire_name());
+                self.outcomes.insert(assumption, Outcome::NotTried(reason));
             }
         }
     }

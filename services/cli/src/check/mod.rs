@@ -1,25 +1,46 @@
 //! `mooring check`.
 
 mod assumptions;
+mod capacity;
+mod image;
+mod login;
+mod manifest;
 mod module;
+mod pool;
+mod preflight;
 mod report;
 mod role;
 mod scratch;
+mod variables;
 
 use std::{path::PathBuf, process::ExitCode, time::Duration};
 
-use anyhow::{Result, anyhow};
+use anyhow::Result;
+use mooring_api::v1beta2::CloneSpec;
 use mooring_proto::v1::*;
 use report::{Report, Verdict};
 
+use self::{manifest::Manifest, pool::Checked, variables::preferring};
 use crate::{
-    gateway::{Gateway, GatewayFlags, answer, reason_of},
+    gateway::{Gateway, GatewayFlags},
     output::{Format, word},
     vm::{Place, Template},
 };
 
 #[derive(clap::Args)]
+#[command(
+    mut_arg("datacenter", preferring("VSPHERE_DATACENTER")),
+    mut_arg("folder", preferring("VSPHERE_FOLDER")),
+    mut_arg("pool", preferring("VSPHERE_RESOURCE_POOL")),
+    mut_arg("datastore", preferring("VSPHERE_DATASTORE")),
+    mut_arg("networks", preferring("VSPHERE_NETWORK"))
+)]
 pub struct Check {
+    /// A manifest to check, as `clusterctl generate` prints it, or - for standard input. It may be
+    /// repeated. Without it, the flags below and the templates' VSPHERE_* variables are checked.
+    #[arg(short, long = "filename", value_name = "FILE", conflicts_with_all = ["scratch_vm", "print_role"])]
+    files: Vec<PathBuf>,
+
     /// The template's name, path or instance UUID, or library://LIBRARY/ITEM.
     #[arg(long, env = "VSPHERE_TEMPLATE", value_name = "NAME")]
     template: Option<String>,
@@ -36,8 +57,8 @@ pub struct Check {
     #[arg(long, value_name = "TIME", default_value = "3m", value_parser = mooring_syntax::parse_duration)]
     guest_timeout: Duration,
 
-    /// A storage policy for the scratch VM.
-    #[arg(long, value_name = "NAME", requires = "scratch_vm")]
+    /// A storage policy.
+    #[arg(long, env = "VSPHERE_STORAGE_POLICY", value_name = "NAME")]
     storage_policy: Option<String>,
 
     /// A key provider with which to encrypt the scratch VM.
@@ -59,24 +80,48 @@ impl Check {
         if self.print_role {
             return role::print(format).map(|()| ExitCode::SUCCESS);
         }
+        let manifest = Manifest::read(&self.files)?;
         let gateway = flags.connect().await?;
         let mut report = Report::new(format);
         let Caller { name, .. } = &gateway.caller;
         let role =
             word(gateway.caller.role().as_str_name(), "ROLE_").replace("unspecified", "none");
         report.add(Verdict::Ok, "gateway", format!("client {name}, role {role}"))?;
-        if log_in(&gateway, &mut report).await? {
-            let template = self.check_template(&gateway, &mut report).await?;
-            let networks = self.place.networks(template.as_ref().and_then(|it| it.vm.as_ref()));
-            self.check_places(&gateway, &networks, &mut report).await?;
-            self.check_privileges(&gateway, networks, &mut report).await?;
-            if let Some(template) = template.filter(|_| self.scratch_vm && !report.has_failure()) {
-                self.try_scratch_vm(&gateway, &template, &mut report).await?;
-            } else if self.scratch_vm {
-                report.add(Verdict::Skipped, "scratch VM", "mend what failed first")?;
-            }
+        if self.files.is_empty() {
+            self.check_variables(&gateway, &mut report).await?;
+        } else {
+            preflight::run(&gateway, &manifest, &mut report).await?;
         }
         report.finish()
+    }
+
+    async fn check_variables(&self, gateway: &Gateway, report: &mut Report) -> Result<()> {
+        let given = |flag: &Option<String>| {
+            flag.as_deref().map(str::trim).filter(|it| !it.is_empty()).map(str::to_owned)
+        };
+        let pool = variables::pool(CloneSpec {
+            template: given(&self.template).unwrap_or_default(),
+            storage_policy_name: given(&self.storage_policy),
+            ..self.place.spec()
+        })?;
+        let way = login::find_way(
+            gateway,
+            variables::server().as_deref(),
+            variables::registration(),
+            report,
+        )
+        .await?;
+        let Some(gateway) = way else { return Ok(()) };
+        let Checked { template, demand } = pool.check(&gateway, report).await?;
+        capacity::check(&gateway, &[demand], report).await?;
+        match template.filter(|_| !report.has_failure()) {
+            _ if !self.scratch_vm => Ok(()),
+            Some(template) => self.try_scratch_vm(&gateway, &template, report).await,
+            None if report.has_failure() => {
+                report.add(Verdict::Skipped, "scratch VM", "mend what failed first")
+            }
+            None => report.add(Verdict::Failed, "scratch VM", "pass --template"),
+        }
     }
 
     async fn try_scratch_vm(
@@ -107,146 +152,4 @@ impl Check {
             ),
         }
     }
-
-    async fn check_template(
-        &self,
-        gateway: &Gateway,
-        report: &mut Report,
-    ) -> Result<Option<Template>> {
-        let Some(name) = self.template.as_deref().map(str::trim).filter(|name| !name.is_empty())
-        else {
-            let verdict = if self.scratch_vm { Verdict::Failed } else { Verdict::Skipped };
-            return report.add(verdict, "template", "pass --template").map(|()| None);
-        };
-        let template = self.place.template(gateway, name).await;
-        report.note("template", template, |template| match &template.vm {
-            Some(vm) => format!("{} ({})", vm.display_name, vm.reference),
-            None => format!("{name}, an OVF item that its first clone will import"),
-        })
-    }
-
-    /// The gateway stops at the first thing that is wrong, so each is asked about alone.
-    async fn check_places(
-        &self,
-        gateway: &Gateway,
-        networks: &[String],
-        report: &mut Report,
-    ) -> Result<()> {
-        let Placement { datacenter, folder, resource_pool, datastore } = self.place.placement();
-        let base = CheckPlacementRequest {
-            parent: gateway.parent.clone(),
-            datacenter: datacenter.clone(),
-            ..Default::default()
-        };
-        let mut checks = vec![
-            ("datacenter", datacenter, base.clone()),
-            ("folder", folder.clone(), CheckPlacementRequest { folder, ..base.clone() }),
-            (
-                "resource pool",
-                resource_pool.clone(),
-                CheckPlacementRequest { resource_pool, ..base.clone() },
-            ),
-            ("datastore", datastore.clone(), CheckPlacementRequest { datastore, ..base.clone() }),
-        ];
-        checks.extend(networks.iter().map(|name| {
-            (
-                "network",
-                name.clone(),
-                CheckPlacementRequest { networks: vec![name.clone()], ..base.clone() },
-            )
-        }));
-        for (what, value, request) in checks {
-            if value.is_empty() && what != "datacenter" {
-                report.add(Verdict::Skipped, what, "not given, so a clone takes the default")?;
-                continue;
-            }
-            let checked = answer(gateway.placement().check_placement(request).await);
-            let checked = checked
-                .and_then(|found| found.problem.map_or(Ok(()), |problem| Err(problem.into())));
-            let shown = if value.is_empty() { "the only one".to_owned() } else { value };
-            if report.note(what, checked, |()| shown)?.is_none() && what == "datacenter" {
-                break;
-            }
-        }
-        Ok(())
-    }
-
-    async fn check_privileges(
-        &self,
-        gateway: &Gateway,
-        networks: Vec<String>,
-        report: &mut Report,
-    ) -> Result<()> {
-        let request = CheckPrivilegesRequest {
-            parent: gateway.parent.clone(),
-            template: self.template.as_deref().unwrap_or_default().trim().to_owned(),
-            placement: Some(self.place.placement()),
-            networks,
-        };
-        let found = match answer(gateway.placement().check_privileges(request).await) {
-            Ok(found) => found,
-            Err(error) => return report.add(Verdict::Failed, "privileges", error),
-        };
-        if found.missing.is_empty() {
-            let names: Vec<_> = found.checked.iter().map(|object| &*object.name).collect();
-            report.add(Verdict::Ok, "privileges", format!("on {}", names.join(", ")))?;
-        }
-        found.missing.into_iter().try_for_each(|missing| {
-            let MissingPrivilege { privilege, object, needed_for, essential } = missing;
-            let detail = format!(
-                "{privilege} is missing on {}, for {needed_for}",
-                object.unwrap_or_default().name
-            );
-            report.add(
-                if essential { Verdict::Failed } else { Verdict::Warning },
-                "privilege",
-                detail,
-            )
-        })
-    }
-}
-
-/// Returns whether the inventory can be read.
-async fn log_in(gateway: &Gateway, report: &mut Report) -> Result<bool> {
-    let parent = gateway.parent.clone();
-    let request =
-        ListVirtualMachinesRequest { parent: parent.clone(), page_size: 1, ..Default::default() };
-    // A large inventory takes longer to load than one call waits.
-    let mut retries = 0..30;
-    let listed = loop {
-        match answer(gateway.virtual_machines().list_virtual_machines(request.clone()).await) {
-            Err(error)
-                if reason_of(&error) == Some(ErrorReason::InventoryNotCurrent)
-                    && retries.next().is_some() =>
-            {
-                tokio::time::sleep(crate::gateway::RETRY_PAUSE).await;
-            }
-            listed => break listed,
-        }
-    };
-    let failure = listed.as_ref().err().map(reason_of);
-    let stage = match failure {
-        None | Some(Some(ErrorReason::LoginFailed | ErrorReason::VcenterUnsupported)) => "login",
-        Some(Some(ErrorReason::CertificateUntrusted)) => "trust",
-        Some(_) => "connection",
-    };
-    if stage == "login" {
-        let connection = answer(
-            gateway.connections().get_connection(GetConnectionRequest { name: parent }).await,
-        )?;
-        if connection.insecure {
-            report.add(Verdict::Warning, "trust", "the certificate is not checked")?
-        } else {
-            report.add(
-                Verdict::Ok,
-                "trust",
-                format!("{} has a trusted certificate", connection.address),
-            )?
-        }
-        let describe =
-            |_: &_| format!("{} on vCenter {}", connection.username, connection.vcenter_version);
-        return Ok(report.note(stage, listed, describe)?.is_some());
-    }
-    report.add(Verdict::Failed, stage, listed.err().unwrap_or(anyhow!("no answer")))?;
-    Ok(false)
 }

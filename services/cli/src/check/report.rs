@@ -7,7 +7,7 @@ use serde::Serialize;
 
 use crate::output::{Format, print_json, print_line, print_row};
 
-#[derive(Clone, Copy, PartialEq, Serialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Serialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Verdict {
     Ok,
@@ -21,6 +21,9 @@ struct Line {
     check: String,
     result: Verdict,
     detail: String,
+    /// The objects of a manifest that it is about.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    objects: Vec<String>,
 }
 
 pub struct Report {
@@ -33,18 +36,52 @@ impl Report {
         Self { format, lines: Vec::new() }
     }
 
+    /// One that only collects, for [`Self::merge`].
+    pub fn silent() -> Self {
+        Self::new(Format::Json)
+    }
+
     pub fn add(&mut self, result: Verdict, check: &str, detail: impl Display) -> Result<()> {
-        let detail = format!("{detail:#}");
-        let label = match result {
+        self.push(Line {
+            check: check.to_owned(),
+            result,
+            detail: format!("{detail:#}"),
+            objects: vec![],
+        })
+    }
+
+    /// Adds the results of several objects, each once.
+    pub fn merge(&mut self, parts: Vec<(String, Self)>) -> Result<()> {
+        let mut merged: Vec<Line> = vec![];
+        for (title, part) in parts {
+            for line in part.lines {
+                match merged
+                    .iter_mut()
+                    .find(|it| (&it.check, &it.detail) == (&line.check, &line.detail))
+                {
+                    Some(same) if same.objects.contains(&title) => {}
+                    Some(same) => same.objects.push(title.clone()),
+                    None => merged.push(Line { objects: vec![title.clone()], ..line }),
+                }
+            }
+        }
+        merged.into_iter().try_for_each(|line| self.push(line))
+    }
+
+    fn push(&mut self, line: Line) -> Result<()> {
+        let label = match line.result {
             Verdict::Ok => "ok",
             Verdict::Skipped => "skipped",
             Verdict::Warning => "warning",
             Verdict::Failed => "FAILED",
         };
         if self.format == Format::Table {
-            print_row([7, 14, 0], [label, check, &detail])?;
+            print_row([7, 14, 0], [label, &line.check, &line.detail])?;
+            if line.result != Verdict::Ok && !line.objects.is_empty() {
+                print_row([7, 14, 0], [" ", " ", &format!("in {}", line.objects.join(", "))])?;
+            }
         }
-        self.lines.push(Line { check: check.to_owned(), result, detail });
+        self.lines.push(line);
         Ok(())
     }
 

@@ -118,7 +118,7 @@ async fn inspect(
         parent,
         identity,
         with_storage_policy: true,
-        with_host_ties: false,
+        ..Default::default()
     };
     let diagnosis = answer(gateway.virtual_machines().diagnose_virtual_machine(question).await);
     if let Ok(found) = &diagnosis

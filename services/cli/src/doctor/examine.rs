@@ -27,11 +27,12 @@ use mooring_proto::v1::lookup_virtual_machine_response::Answer;
 use mooring_syntax::bios_uuid;
 
 use super::{
-    capv,
+    capv, causes,
     finding::{Clock, Finding, Source},
     machine,
     observe::{Observation, bios_uuid},
     report::{ClusterReport, Provider, Row, traces_of, vm_state},
+    rollout,
 };
 use crate::{
     doctor::forecast::Forecast,
@@ -71,17 +72,23 @@ fn under_mooring(group: &Group, seen: &Observation, clock: Clock) -> Vec<Finding
         .vsphere_cluster
         .is_some_and(|own| own.condition(conditions::HOSTS_REACHABLE).is_some());
     for family in group.families.iter().filter(|family| !(tells_of_hosts && family.is_stranded())) {
-        let own = machine::findings(family, seen.vm_of(family), clock).into_iter();
+        let own = machine::findings(group, family, seen, clock).into_iter();
         findings.extend(own.map(|finding| Finding { trace_id: current_trace(family), ..finding }));
     }
     let orphans = seen.orphan_nodes(group);
     findings.extend(orphans.filter_map(|node| orphan_node(group, node, seen.vm_under(node))));
-    findings
+    let unusable = group.templates.iter().filter_map(|template| {
+        Some(Finding::of(&title(*template), template.condition(conditions::TEMPLATE_USABLE)?))
+    });
+    findings.extend(unusable);
+    findings.extend(rollout::findings(group, &findings, clock));
+    causes::fold(group, findings)
 }
 
 fn current_trace(family: &Family) -> Option<String> {
     let status = family.vsphere_machine.and_then(|own| own.status.as_ref());
-    let is_deleting = family.vsphere_machine.is_some_and(mooring_api::external::capi::is_deleting)
+    let is_deleting = family.is_deleting()
+        || family.vsphere_machine.is_some_and(mooring_api::external::capi::is_deleting)
         || family.vm().is_some_and(mooring_api::external::capi::is_deleting);
     let phase = match status.and_then(|status| status.initialization.as_ref()?.provisioned) {
         _ if is_deleting => TracePhase::Deletion,
@@ -108,6 +115,10 @@ pub fn report(group: &Group, seen: &Observation, findings: Vec<Finding>) -> Clus
     ClusterReport {
         namespace: group.namespace.clone(),
         name: group.name.clone(),
+        repair: group
+            .vsphere_cluster
+            .filter(|_| !group.is_managed_by_capv())
+            .map(|own| if Policy::of(own).replace { "replace" } else { "report" }),
         provider: if group.is_managed_by_capv() { Provider::Capv } else { Provider::Mooring },
         machines,
         findings,

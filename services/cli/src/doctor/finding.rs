@@ -31,6 +31,9 @@ pub struct Finding {
     #[serde(flatten)]
     pub wait: Wait,
     pub needs_person: bool,
+    /// The subjects that have the same cause, and no finding of their own for it.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub affects: Vec<String>,
     /// Of the machine's deletion, repair or provisioning, whichever it is in.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub trace_id: Option<String>,
@@ -65,6 +68,7 @@ impl Finding {
             since: None,
             wait,
             needs_person,
+            affects: vec![],
             trace_id: None,
             after_switch: None,
             under_replace: None,

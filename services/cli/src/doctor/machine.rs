@@ -1,5 +1,7 @@
 //! What one machine waits for.
 
+use std::time::Duration;
+
 use jiff::Timestamp;
 use kube::ResourceExt;
 use mooring_api::{
@@ -9,15 +11,20 @@ use mooring_api::{
         reason::Reason,
         wait::{Wait, release_command},
     },
+    stored::policy::{OnDrift, Policy},
     v1beta2::{Condition, ConditionStatus},
 };
 use mooring_proto::v1::lookup_virtual_machine_response::Answer;
 
 use super::{
     finding::{Clock, Finding, Source},
+    observe::Observation,
     report::vm_state,
 };
-use crate::kubernetes::{Family, title};
+use crate::{
+    kubernetes::{Family, Group, title},
+    version::Gap,
+};
 
 const WAITS: [&str; 8] = [
     conditions::BLOCKS_MAINTENANCE,
@@ -30,14 +37,71 @@ const WAITS: [&str; 8] = [
     conditions::VM_KEPT,
 ];
 
-pub fn findings(family: &Family, vm: Option<&Answer>, clock: Clock) -> Vec<Finding> {
+/// A VM is powered off before it is destroyed, and that is no news of its own.
+const POWER_OFF_GRACE: Duration = Duration::from_secs(60);
+
+pub fn findings(group: &Group, family: &Family, seen: &Observation, clock: Clock) -> Vec<Finding> {
     let subject = family.title();
     let mut findings = ours(family, &subject, clock);
     findings.extend(pause(family, &subject));
     if findings.is_empty() {
-        findings.extend(unreported(family, &subject, vm));
+        findings.extend(
+            unreported(family, &subject, seen.vm_of(family))
+                .or_else(|| not_joined(group, family, clock)),
+        );
     }
-    add_capi_findings(findings, family, clock)
+    let mut findings = add_capi_findings(findings, family, clock);
+    // These explain no wait, so they come besides.
+    if !family.is_deleting() {
+        findings.extend(drift(group, family));
+        findings.extend(other_version(family, seen));
+    }
+    findings
+}
+
+fn not_joined(group: &Group, family: &Family, clock: Clock) -> Option<Finding> {
+    group.cluster.filter(|cluster| !cluster.spec.control_plane_ref.name.is_empty())?;
+    family
+        .machine
+        .filter(|machine| machine.status.node_ref.is_none() && !capi::is_deleting(*machine))?;
+    let ready = family
+        .vsphere_machine?
+        .condition(conditions::READY)
+        .filter(|it| conditions::is_good(it))?;
+    let wait = Wait::on("Its VM runs, and it has no Node yet. The console shows how far cloud-init and kubeadm have come")
+        .then("It joins, or a MachineHealthCheck replaces it at its nodeStartupTimeoutSeconds")
+        .command(format!("mooring vm screenshot {}", family.vm()?.name_any()));
+    Some(
+        Finding::new(&family.title(), Source::Doctor, Reason::NotJoined, wait)
+            .since(ready.last_transition_time.0)
+            .limited_by(clock),
+    )
+}
+
+fn drift(group: &Group, family: &Family) -> Option<Finding> {
+    let mut finding = Finding::of(&family.title(), trouble(family, conditions::VM_DRIFTED)?);
+    // A snapshot slows a VM, and does not make it another.
+    finding.needs_person = finding.reason != Reason::OldSnapshot.as_str();
+    let is_replaced =
+        group.vsphere_cluster.is_some_and(|own| Policy::of(own).drift == OnDrift::Replace)
+            && family.machine.is_some_and(|machine| !machine.is_control_plane());
+    if finding.needs_person && is_replaced {
+        finding.wait.next =
+            Some("Drifted workers are replaced one at a time, while all else is healthy".into());
+    }
+    Some(finding)
+}
+
+fn other_version(family: &Family, seen: &Observation) -> Option<Finding> {
+    let wanted = family.machine?.spec.version.as_ref()?;
+    let running = &seen.node_of(family)?.status.as_ref()?.node_info.as_ref()?.kubelet_version;
+    let gap = Gap::between(running, wanted).filter(|&gap| gap != Gap::None)?;
+    let what = format!(
+        "It asks for Kubernetes {wanted}, and its kubelet is {running}. The kubelet comes with the image: \
+         make a VSphereMachineTemplate with an image of {wanted}, and refer to that"
+    );
+    let finding = Finding::note(&family.title(), Reason::VersionMismatch, what);
+    Some(Finding { needs_person: gap == Gap::Minor, ..finding })
 }
 
 /// Adds what Cluster API waits for, unless the provider's findings explain it.
@@ -77,6 +141,9 @@ fn ours(family: &Family, subject: &str, clock: Clock) -> Vec<Finding> {
             || condition.type_ == conditions::GUEST_NETWORK_HEALTHY
         {
             Finding { needs_person: finding.needs_person && !is_in_hand, ..finding }
+        } else if condition.has_reason(Reason::PoweredOff) {
+            let grace = Clock { overdue_after: POWER_OFF_GRACE.min(clock.overdue_after), ..clock };
+            Finding { needs_person: false, ..finding }.limited_by(grace)
         } else if condition.type_ == conditions::VM_PROVISIONED {
             // The condition may have been false long before the deletion began.
             let since = finding.since.max(family.machine.and_then(deleted_at));

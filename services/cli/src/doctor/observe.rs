@@ -3,7 +3,7 @@
 use std::{collections::HashMap, time::Duration};
 
 use anyhow::{Context, Result, anyhow};
-use futures::{StreamExt, TryStreamExt, stream};
+use futures::{StreamExt, TryStreamExt, future::OptionFuture, stream};
 use jiff::{SignedDuration, Timestamp};
 use k8s_openapi::api::{coordination::v1::Lease, core::v1::Node};
 use kube::ResourceExt;
@@ -53,17 +53,22 @@ pub enum Whose {
 
 pub struct Observer<'a> {
     management: &'a Management,
-    gateway: Result<(Gateway, Vec<Connection>)>,
+    /// Unset if only the management cluster is to be read.
+    gateway: Option<Result<(Gateway, Vec<Connection>)>>,
     leases: Result<Vec<Lease>>,
 }
 
 impl<'a> Observer<'a> {
-    pub async fn new(management: &'a Management, flags: &GatewayFlags, lease: &str) -> Self {
-        let gateway = async {
+    pub async fn new(
+        management: &'a Management,
+        flags: Option<&GatewayFlags>,
+        lease: &str,
+    ) -> Self {
+        let gateway = OptionFuture::from(flags.map(async |flags| {
             let gateway = flags.connect().await?;
             let known = gateway.list_connections().await?;
             Ok((gateway, known))
-        };
+        }));
         let leases = management.list_named(None, lease);
         let (gateway, leases) = tokio::join!(gateway, leases);
         Self { management, gateway, leases }
@@ -72,11 +77,12 @@ impl<'a> Observer<'a> {
     pub async fn observe(&self, group: &Group<'_>, now: Timestamp) -> Observation {
         let mut seen = Observation::default();
         let mut blind = Vec::new();
-        if group.has_workload_api() {
+        if group.has_workload_api() && self.gateway.is_some() {
             let nodes = group.nodes(self.management).await;
             seen.nodes = nodes.map_err(|error| blind.push(format!("Nodes: {error:#}"))).ok();
         }
-        let vms = tokio::time::timeout(LOOKUPS_TIMEOUT, self.look_up(group, &seen)).await;
+        let vms =
+            tokio::time::timeout(LOOKUPS_TIMEOUT, self.look_up(group, &seen, &mut blind)).await;
         let vms = vms.context("vCenter is slow to answer").and_then(|vms| vms);
         seen.vms = vms.map_err(|error| blind.push(format!("VMs: {error:#}"))).unwrap_or_default();
         match &self.leases {
@@ -98,7 +104,9 @@ impl<'a> Observer<'a> {
         &self,
         group: &Group<'_>,
         seen: &Observation,
+        blind: &mut Vec<String>,
     ) -> Result<HashMap<Whose, Answer>> {
+        let Some(gateway) = &self.gateway else { return Ok(HashMap::new()) };
         // A VM in another vCenter than the cluster's would only seem to be missing.
         let in_reach =
             |family: &&Family| !group.is_managed_by_capv() || group.other_server(family).is_none();
@@ -115,18 +123,33 @@ impl<'a> Observer<'a> {
             };
             Some((Whose::Node(node.name_any()), vec![question]))
         });
-        let questions: Vec<_> = of_machines.chain(of_nodes).collect();
+        let mut questions: Vec<_> = of_machines.chain(of_nodes).collect();
         if questions.is_empty() {
             return Ok(HashMap::new());
         }
 
-        let (gateway, known) = self.gateway.as_ref().map_err(|error| anyhow!("{error:#}"))?;
+        let (gateway, known) = gateway.as_ref().map_err(|error| anyhow!("{error:#}"))?;
         let parent = match gateway.parent.as_str() {
             "" => group.connection(self.management, gateway, known).await?,
             chosen => chosen.to_owned(),
         };
-        let ask = async |mut question: LookupVirtualMachineRequest| {
-            question.parent = parent.clone();
+        let mut elsewhere = HashMap::new();
+        for family in group
+            .families
+            .iter()
+            .filter(|family| gateway.parent.is_empty() && group.is_away(family))
+        {
+            let whose = Whose::Machine(family.name());
+            match group.connection_in_zone(self.management, gateway, known, family).await {
+                Ok(connection) => drop(elsewhere.insert(whose, connection)),
+                Err(error) => {
+                    questions.retain(|(other, _)| *other != whose);
+                    blind.push(format!("The VM of {}: {error:#}", family.name()));
+                }
+            }
+        }
+        let ask = async |whose: &Whose, mut question: LookupVirtualMachineRequest| {
+            question.parent = elsewhere.get(whose).unwrap_or(&parent).clone();
             let identity = question.identity.get_or_insert_default();
             if identity.vcenter_instance_uuid.is_empty() {
                 identity.vcenter_instance_uuid = group.vcenter().unwrap_or_default().to_owned();
@@ -138,7 +161,7 @@ impl<'a> Observer<'a> {
         let answers = stream::iter(questions).map(async |(whose, questions)| {
             let mut last = None;
             for question in questions {
-                last = ask(question).await?;
+                last = ask(&whose, question).await?;
                 if !matches!(last.as_ref().and_then(evidence), Some(Evidence::Missing(_))) {
                     break;
                 }

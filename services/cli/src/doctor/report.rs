@@ -1,6 +1,6 @@
 //! The doctor's output. The JSON names are an interface: add to them, and rename none.
 
-use std::{io, time::Duration};
+use std::{io, process::ExitCode, time::Duration};
 
 use jiff::Timestamp;
 use k8s_openapi::api::core::v1::Node;
@@ -26,7 +26,7 @@ use crate::{
 #[serde(rename_all = "camelCase")]
 pub struct Report {
     pub needs_person: bool,
-    clusters: Vec<ClusterReport>,
+    pub clusters: Vec<ClusterReport>,
 }
 
 #[derive(Serialize)]
@@ -35,6 +35,8 @@ pub struct ClusterReport {
     pub namespace: String,
     pub name: String,
     pub provider: Provider,
+    /// `replace` or `report`, while Mooring is in charge.
+    pub repair: Option<&'static str>,
     pub machines: Vec<Row>,
     pub findings: Vec<Finding>,
     pub not_checked: Vec<String>,
@@ -68,6 +70,7 @@ pub fn traces_of(family: &Family) -> Option<Traces> {
 }
 
 const NONE: &str = "none";
+const NEEDS_A_PERSON: u8 = 3;
 
 pub fn vm_state(answer: &Answer) -> String {
     match answer {
@@ -150,6 +153,10 @@ impl Report {
         Self { needs_person, clusters }
     }
 
+    pub fn exit_code(&self) -> ExitCode {
+        ExitCode::from(if self.needs_person { NEEDS_A_PERSON } else { 0 })
+    }
+
     pub fn print(&self, now: Timestamp) -> io::Result<()> {
         for cluster in &self.clusters {
             cluster.print(now)?;
@@ -172,7 +179,11 @@ impl Report {
 
 impl ClusterReport {
     fn print(&self, now: Timestamp) -> io::Result<()> {
-        let provider = if self.provider == Provider::Capv { ", managed by CAPV" } else { "" };
+        let provider = match self.repair {
+            _ if self.provider == Provider::Capv => ", managed by CAPV".to_owned(),
+            Some(mode) => format!(", repair mode {mode}"),
+            None => String::new(),
+        };
         print_line(&match self.name.as_str() {
             "" => format!("Outside any cluster, in namespace {}{provider}", self.namespace),
             name => format!("Cluster {}/{name}{provider}", self.namespace),
@@ -209,8 +220,10 @@ fn print_finding(finding: &Finding, now: Timestamp) -> io::Result<()> {
         format!("{since:.0} ({} ago)", humantime::format_duration(age))
     });
     let wait = &finding.wait;
+    let affects = (!finding.affects.is_empty()).then(|| finding.affects.join(", "));
     let parts = [
         ("What", Some(&wait.what)),
+        ("Affects", affects.as_ref()),
         ("Since", since.as_ref()),
         ("Next", wait.next.as_ref()),
         ("Mooring", finding.after_switch.as_ref()),

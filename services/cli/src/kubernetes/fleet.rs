@@ -20,11 +20,11 @@ use mooring_api::{
         reason::Reason,
     },
     stored::vm_record,
-    v1beta2::{VSphereCluster, VSphereMachine, VSphereVM},
+    v1beta2::{VSphereCluster, VSphereMachine, VSphereMachineTemplate, VSphereVM},
 };
 use uuid::Uuid;
 
-use super::{Management, Object, title};
+use super::{MachineOwner, Management, Object, plain_name, title};
 
 #[derive(Default)]
 pub struct Fleet {
@@ -35,6 +35,11 @@ pub struct Fleet {
     pub vms: Vec<VSphereVM>,
     /// Unset if they may not be listed.
     pub machine_sets: Option<Vec<MachineSet>>,
+    /// Only [`Self::with_plans`] reads this and the next two.
+    pub owners: Vec<MachineOwner>,
+    pub templates: Vec<VSphereMachineTemplate>,
+    /// Why some of those are missing.
+    pub unread: Vec<String>,
     /// Each is also in its list above, with its metadata only.
     pub unreadable: Vec<Unreadable>,
 }
@@ -67,6 +72,8 @@ pub struct Group<'a> {
     pub vsphere_cluster: Option<&'a VSphereCluster>,
     pub families: Vec<Family<'a>>,
     pub unreadable: Vec<&'a Unreadable>,
+    pub owners: Vec<&'a MachineOwner>,
+    pub templates: Vec<&'a VSphereMachineTemplate>,
 }
 
 type Key = (String, String);
@@ -122,7 +129,24 @@ impl Fleet {
             vms: salvage(vms, &mut unreadable),
             machine_sets: management.list(namespace, all()).await.ok(),
             unreadable,
+            ..Self::default()
         })
+    }
+
+    /// Adds what says which machines there should be.
+    pub async fn with_plans(mut self, management: &Management, namespace: Option<&str>) -> Self {
+        let templates = management
+            .list::<DeserializeGuard<VSphereMachineTemplate>>(namespace, ListParams::default());
+        let (owners, templates) =
+            tokio::join!(MachineOwner::read(management, namespace), templates);
+        self.owners = owners
+            .map_err(|error| self.unread.push(format!("Rollouts: {error:#}")))
+            .unwrap_or_default();
+        let templates = templates
+            .map_err(|error| self.unread.push(format!("Templates: {error:#}")))
+            .unwrap_or_default();
+        self.templates = templates.into_iter().filter_map(|template| template.0.ok()).collect();
+        self
     }
 
     /// For a conclusion drawn from what no object says.
@@ -163,6 +187,15 @@ impl Fleet {
         }
         for object in &self.unreadable {
             groups.entry(object.cluster.clone()).or_default().unreadable.push(object);
+        }
+        for owner in &self.owners {
+            groups
+                .entry((owner.namespace.clone(), owner.cluster.clone()))
+                .and_modify(|group| group.owners.push(owner));
+        }
+        for template in &self.templates {
+            let cluster = beside(template, capi::cluster_name(template).unwrap_or_default());
+            groups.entry(cluster).and_modify(|group| group.templates.push(template));
         }
         let named = groups.into_iter().map(|((namespace, name), mut group)| {
             group.families.sort_by_key(Family::name);
@@ -223,7 +256,7 @@ impl<'a> Family<'a> {
         self.vms.first().copied()
     }
 
-    fn names(&self) -> impl Iterator<Item = String> {
+    pub fn names(&self) -> impl Iterator<Item = String> {
         let own = [
             self.machine.map(ResourceExt::name_any),
             self.vsphere_machine.map(ResourceExt::name_any),
@@ -238,6 +271,7 @@ impl<'a> Family<'a> {
 
     /// The family of the Machine with this name or, failing that, of any object with it.
     pub fn named<'f>(families: &'f [Family<'a>], name: &str) -> Option<&'f Self> {
+        let name = plain_name(name);
         let by_machine =
             families.iter().find(|family| family.machine.is_some() && family.name() == name);
         by_machine.or_else(|| families.iter().find(|family| family.names().any(|own| own == name)))
@@ -289,5 +323,12 @@ impl<'a> Family<'a> {
             .or(self.vsphere_machine.map(labelled_cluster))
             .or(self.vm().map(labelled_cluster))
             .unwrap_or_default()
+    }
+}
+
+impl Group<'_> {
+    /// Whether a person means it by this name, which may be its VSphereCluster's.
+    pub fn is_named(&self, name: &str) -> bool {
+        self.name == name || self.vsphere_cluster.is_some_and(|own| own.name_any() == name)
     }
 }

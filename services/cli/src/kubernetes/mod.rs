@@ -1,7 +1,9 @@
 //! The management cluster: reaching it, and reading and annotating its objects.
 
 mod access;
+mod commands;
 mod fleet;
+mod rollouts;
 
 use std::{
     collections::BTreeMap,
@@ -29,7 +31,9 @@ use mooring_api::{
 use serde::de::DeserializeOwned;
 use serde_json::json;
 
+pub use access::connection_to;
 pub use fleet::{Family, Fleet, Group};
+pub use rollouts::MachineOwner;
 
 pub const CALL_TIMEOUT: Duration = Duration::from_secs(30);
 const PAGE_SIZE: u32 = 500;
@@ -150,6 +154,29 @@ pub fn title<K: Object>(object: &K) -> String {
     format!("{}/{}", K::kind(&()), object.name_any())
 }
 
+/// A machine's name, with or without the kind that [`title`] and kubectl put before it.
+pub fn plain_name(typed: &str) -> &str {
+    const KINDS: [&str; 4] = ["Machine", "Node", "VSphereMachine", "VSphereVM"];
+    let is_a_kind = |kind: &str| {
+        let kind = kind.split('.').next().unwrap_or_default().trim_end_matches(['s', 'S']);
+        KINDS.iter().any(|known| known.eq_ignore_ascii_case(kind))
+    };
+    typed
+        .trim()
+        .split_once('/')
+        .filter(|(kind, _)| is_a_kind(kind))
+        .map_or(typed.trim(), |(_, name)| name)
+}
+
+/// The namespace and the name in `NAMESPACE/NAME`, `Kind/NAME` or `NAME`. No namespace has a capital or a dot.
+pub fn qualified_name(typed: &str) -> (Option<&str>, &str) {
+    match typed.trim().split_once('/') {
+        Some((kind, name)) if kind.contains(|c: char| c.is_uppercase() || c == '.') => (None, name),
+        Some((namespace, name)) => (Some(namespace), name),
+        None => (None, typed.trim()),
+    }
+}
+
 impl Management {
     fn api<K: Object>(&self, namespace: Option<&str>) -> Api<K> {
         match namespace {
@@ -181,6 +208,22 @@ impl Management {
             listed => listed,
         };
         listed.with_context(|| format!("cannot list {} at {}", K::plural(&()), self.address))
+    }
+
+    /// Objects with every field, where a type of ours would keep only some.
+    pub async fn list_whole(
+        &self,
+        kind: &ApiResource,
+        namespace: Option<&str>,
+    ) -> Result<Vec<DynamicObject>> {
+        let api = match namespace {
+            Some(namespace) => Api::namespaced_with(self.client.clone(), namespace, kind),
+            None => Api::all_with(self.client.clone(), kind),
+        };
+        match list_all(&api, ListParams::default(), CALL_TIMEOUT).await {
+            Err(error) if error.is::<NotFound>() => Ok(vec![]),
+            listed => listed.with_context(|| format!("cannot list {}", kind.plural)),
+        }
     }
 
     /// An empty list if there is none of that name.
@@ -307,4 +350,17 @@ pub enum Annotated {
     Done,
     Gone,
     Changed,
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_namespace_is_never_taken_for_a_kind_nor_a_cluster_for_a_machine() {
+        assert_eq!(qualified_name("clusters/prod"), (Some("clusters"), "prod"));
+        assert_eq!(qualified_name(" VSphereCluster/prod\n"), (None, "prod"));
+        assert_eq!(plain_name("machine.cluster.x-k8s.io/web-1"), "web-1");
+        assert_eq!(plain_name("Cluster/web-1"), "Cluster/web-1");
+    }
 }

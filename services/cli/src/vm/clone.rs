@@ -3,6 +3,7 @@
 use std::{collections::BTreeMap, fs, process::ExitCode, time::Duration};
 
 use anyhow::{Context, Result, anyhow, ensure};
+use mooring_api::v1beta2::{CloneSpec, NetworkDevice, NetworkSpec};
 use mooring_proto::v1::{clone_virtual_machine_request::Mode, *};
 use mooring_syntax::{LibraryItem, strip_bom};
 use uuid::Uuid;
@@ -53,6 +54,38 @@ pub struct Template {
 }
 
 impl Place {
+    pub fn of(spec: &CloneSpec) -> Self {
+        Self {
+            datacenter: spec.datacenter.clone(),
+            folder: spec.folder.clone(),
+            pool: spec.resource_pool.clone(),
+            datastore: spec.datastore.clone(),
+            networks: spec
+                .network
+                .devices
+                .iter()
+                .map(|device| device.network_name.clone())
+                .collect(),
+        }
+    }
+
+    /// A spec that names these places and nothing else.
+    pub fn spec(&self) -> CloneSpec {
+        let given = |field: &Option<String>| field.clone().filter(|it| !it.is_empty());
+        let devices = self
+            .networks(None)
+            .into_iter()
+            .map(|network_name| NetworkDevice { network_name, ..Default::default() });
+        CloneSpec {
+            datacenter: given(&self.datacenter),
+            folder: given(&self.folder),
+            resource_pool: given(&self.pool),
+            datastore: given(&self.datastore),
+            network: NetworkSpec { devices: devices.collect(), ..Default::default() },
+            ..Default::default()
+        }
+    }
+
     pub fn placement(&self) -> Placement {
         let given = |field: &Option<String>| field.clone().unwrap_or_default();
         Placement {

@@ -5,7 +5,7 @@ use std::process::ExitCode;
 use anyhow::{Result, ensure};
 use mooring_proto::v1::{VirtualMachine, virtual_machine::PowerState};
 
-use super::target::{Selector, path_of};
+use super::target::{Purpose, Selector, path_of};
 use crate::{
     gateway::Gateway,
     output::{Consent, Format, print_changes},
@@ -26,7 +26,7 @@ pub struct Destroy {
 
 impl Destroy {
     pub async fn run(self, gateway: &Gateway, format: Format) -> Result<ExitCode> {
-        let target = self.selector.resolve(gateway).await?;
+        let target = self.selector.resolve(gateway, Purpose::Change).await?;
         let (vm, name) = (&target.vm, &target.vm.display_name);
         ensure!(
             self.force || vm.power_state() != PowerState::On,

@@ -166,9 +166,9 @@ impl Report {
             Self::Present { .. } => 0,
             Self::Ambiguous { .. } => 1,
             Self::Unknown { last_known: Some(_), .. } => 2,
-Self::Absent(Absence::Destroyed { .. }) => 3,
-Self::Unknown { .. } => 4,
-Self::Absent(Absence::Missing { doubts }) => 5 + u8::from(doubts.is_empty()),
+            Self::Absent(Absence::Destroyed { .. }) => 3,
+            Self::Unknown { .. } => 4,
+            Self::Absent(Absence::Missing { doubts }) => 5 + u8::from(doubts.is_empty()),
         }
     }
 

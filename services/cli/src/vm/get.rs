@@ -2,7 +2,10 @@
 
 use std::process::ExitCode;
 
-use super::{VmView, target::Selector};
+use super::{
+    VmView,
+    target::{Purpose, Selector},
+};
 use crate::{
     gateway::Gateway,
     output::{Format, print_json},
@@ -16,7 +19,7 @@ pub struct Get {
 
 impl Get {
     pub async fn run(self, gateway: &Gateway, format: Format) -> anyhow::Result<ExitCode> {
-        let vm = VmView::from(self.selector.resolve(gateway).await?.vm);
+        let vm = VmView::from(self.selector.resolve(gateway, Purpose::Read).await?.vm);
         match format {
             Format::Json => print_json(&vm)?,
             Format::Table => vm.print_details()?,

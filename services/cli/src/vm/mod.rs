@@ -6,6 +6,7 @@ mod find;
 mod get;
 mod list;
 mod power;
+mod screenshot;
 mod target;
 mod view;
 mod watch;
@@ -31,6 +32,8 @@ pub enum Command {
     Find(find::Find),
     /// Prints every VM, and then each change, until Ctrl-C.
     Watch(watch::Watch),
+    /// Saves a picture of a running VM's console.
+    Screenshot(screenshot::Screenshot),
     /// Makes a VM from a template.
     Clone(Box<clone::Clone>),
     /// Starts, stops or restarts a VM.
@@ -47,6 +50,7 @@ impl Command {
             Self::Get(get) => get.run(&gateway, format).await,
             Self::Find(find) => find.run(&gateway, format).await,
             Self::Watch(watch) => watch.run(&gateway, format).await,
+            Self::Screenshot(screenshot) => screenshot.run(&gateway, format).await,
             Self::Clone(clone) => clone.run(&gateway, format).await,
             Self::Power(power) => power.run(&gateway, format).await,
             Self::Destroy(destroy) => destroy.run(&gateway, format).await,

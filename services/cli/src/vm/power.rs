@@ -8,7 +8,10 @@ use mooring_proto::v1::{
     reset_virtual_machine_request::Mode as Reset,
 };
 
-use super::{VmView, target::Selector};
+use super::{
+    VmView,
+    target::{Purpose, Selector},
+};
 use crate::{
     gateway::{Gateway, reason_of},
     output::Format,
@@ -48,7 +51,7 @@ impl Power {
             !self.hard || self.action != Action::On,
             "--hard is for `power off` and `power reset`"
         );
-        let target = self.selector.resolve(gateway).await?;
+        let target = self.selector.resolve(gateway, Purpose::Change).await?;
         let outcome = match (self.action, self.hard) {
             (Action::On, _) => target.power_on(gateway).await,
             (Action::Off, false) => target.power_off(gateway, Off::Soft, self.timeout).await,

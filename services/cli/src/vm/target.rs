@@ -3,6 +3,7 @@
 use std::{collections::BTreeMap, time::Duration};
 
 use anyhow::{Result, anyhow, bail};
+use mooring_api::stored::keeper;
 use mooring_proto::{
     NO_DISK,
     v1::{lookup_virtual_machine_response::Answer, *},
@@ -11,6 +12,7 @@ use mooring_proto::{
 use super::find::Wanted;
 use crate::{
     gateway::{Gateway, answer},
+    kubernetes::plain_name,
     operation::complete,
 };
 
@@ -21,6 +23,13 @@ pub struct Selector {
     vm: String,
 }
 
+/// A command that only reads takes more kinds of name.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Purpose {
+    Read,
+    Change,
+}
+
 pub struct Target {
     pub vm: VirtualMachine,
     vcenter: String,
@@ -28,14 +37,26 @@ pub struct Target {
 
 impl Selector {
     /// A name is taken letter for letter, so that no wildcard chooses what is destroyed.
-    pub async fn resolve(&self, gateway: &Gateway) -> Result<Target> {
+    pub async fn resolve(&self, gateway: &Gateway, purpose: Purpose) -> Result<Target> {
         let text = self.vm.trim_end_matches(['\r', '\n']);
-        let mut candidates = gateway.list_vms(&gateway.parent, false).await?;
-        candidates.retain(|vm| vm.display_name == text || path_of(vm) == text);
-        // VMs are named vm-42 too, and once such a one is gone its name must not lead to another.
+        let all = gateway.list_vms(Default::default()).await?;
+        let is_named = |vm: &&VirtualMachine| {
+            vm.display_name == text || path_of(vm) == text.trim_end_matches('/')
+        };
+        let mut candidates: Vec<_> = all.iter().filter(is_named).cloned().collect();
+        // A VM keeps its Machine's name in a label, whatever it is renamed to.
+        if candidates.is_empty() && purpose == Purpose::Read {
+            let is_its = |vm: &&VirtualMachine| {
+                vm.own_mark().is_some()
+                    && vm.labels.get(keeper::MACHINE).is_some_and(|name| name == plain_name(text))
+            };
+            candidates.extend(all.iter().filter(is_its).cloned());
+        }
+        // VMs are named vm-42 too, and once such a one is gone its name must not lead a change to another.
+        let is_reference = text.contains(':') || purpose == Purpose::Read && candidates.is_empty();
         let id = Wanted::parse(text)
             .ok()
-            .filter(|id| !matches!(id, Wanted::Reference(_)) || text.contains(':'));
+            .filter(|id| !matches!(id, Wanted::Reference(_)) || is_reference);
         for identity in id.iter().flat_map(Wanted::identities) {
             match gateway.look_up(identity).await?.answer {
                 Some(Answer::Present(present)) => candidates.extend(present.vm),

@@ -2,10 +2,13 @@
 
 use std::{collections::BTreeMap, io};
 
-use mooring_proto::v1::VirtualMachine;
+use mooring_proto::v1::{VirtualMachine, pci_device};
 use serde::Serialize;
 
-use crate::output::{Format, print_json, print_row, print_table, word};
+use crate::{
+    output::{Format, gib, print_json, print_row, print_table, word},
+    resources::HostStatusView,
+};
 
 #[derive(Serialize, PartialEq)]
 #[serde(rename_all = "camelCase")]
@@ -29,6 +32,40 @@ pub struct VmView {
     boot_time: Option<String>,
     nics: Vec<NicView>,
     disks: Vec<DiskView>,
+    guest_id: String,
+    hardware_version: String,
+    resource_pool: String,
+    create_time: Option<String>,
+    used_bytes: Option<i64>,
+    snapshots: Vec<SnapshotView>,
+    last_revert: Option<RevertView>,
+    disk_uuid_enabled: Option<bool>,
+    pci_devices: Vec<String>,
+    question: Option<QuestionView>,
+    primary_ip_address: String,
+    metadata_sha256: String,
+    host_status: Option<HostStatusView>,
+    ha_protected: bool,
+}
+
+#[derive(Serialize, PartialEq)]
+#[serde(rename_all = "camelCase")]
+struct SnapshotView {
+    reference: String,
+    path: String,
+    create_time: Option<String>,
+}
+
+#[derive(Serialize, PartialEq)]
+struct RevertView {
+    user: String,
+    time: Option<String>,
+}
+
+#[derive(Serialize, PartialEq)]
+struct QuestionView {
+    text: String,
+    choices: BTreeMap<String, String>,
 }
 
 #[derive(Serialize, PartialEq)]
@@ -43,6 +80,7 @@ struct MarkView {
 struct NicView {
     mac_address: String,
     network: String,
+    network_reference: String,
     connected: bool,
     ip_addresses: Vec<String>,
 }
@@ -55,6 +93,8 @@ struct DiskView {
     capacity_bytes: i64,
     foreign: bool,
     has_parent: bool,
+    uuid: String,
+    elsewhere: bool,
 }
 
 impl From<VirtualMachine> for VmView {
@@ -64,6 +104,7 @@ impl From<VirtualMachine> for VmView {
         let nics = vm.nics.into_iter().map(|nic| NicView {
             mac_address: nic.mac_address,
             network: nic.network_name,
+            network_reference: nic.network_reference,
             connected: nic.connected,
             ip_addresses: nic.ip_addresses,
         });
@@ -73,6 +114,23 @@ impl From<VirtualMachine> for VmView {
             capacity_bytes: disk.capacity_bytes,
             foreign: disk.foreign,
             has_parent: disk.has_parent,
+            uuid: disk.uuid,
+            elsewhere: disk.elsewhere,
+        });
+        let snapshots = vm.snapshots.into_iter().map(|it| SnapshotView {
+            reference: it.reference,
+            path: it.path,
+            create_time: it.create_time.map(|time| time.to_string()),
+        });
+        let pci_devices = vm.pci_devices.into_iter().filter_map(|device| {
+            Some(match device.kind? {
+                pci_device::Kind::VgpuProfile(profile) => profile,
+                pci_device::Kind::Passthrough(it) => {
+                    format!("{:04x}:{:04x} {}", it.vendor_id, it.device_id, it.custom_label)
+                        .trim_end()
+                        .to_owned()
+                }
+            })
         });
         Self {
             name: vm.display_name,
@@ -96,6 +154,22 @@ impl From<VirtualMachine> for VmView {
             boot_time: vm.boot_time.map(|time| time.to_string()),
             nics: nics.collect(),
             disks: disks.collect(),
+            guest_id: vm.guest_id,
+            hardware_version: vm.hardware_version,
+            resource_pool: vm.resource_pool.unwrap_or_default().name,
+            create_time: vm.create_time.map(|time| time.to_string()),
+            used_bytes: vm.used_bytes,
+            snapshots: snapshots.collect(),
+            last_revert: vm
+                .last_revert
+                .map(|it| RevertView { user: it.user, time: it.time.map(|time| time.to_string()) }),
+            disk_uuid_enabled: vm.disk_uuid_enabled,
+            pci_devices: pci_devices.collect(),
+            question: vm.question.map(|it| QuestionView { text: it.text, choices: it.choices }),
+            primary_ip_address: vm.primary_ip_address,
+            metadata_sha256: vm.metadata_sha256,
+            host_status: vm.host_status.map(HostStatusView::from),
+            ha_protected: vm.ha_protected,
         }
     }
 }
@@ -126,19 +200,26 @@ impl VmView {
         line("BIOS UUID:", &self.bios_uuid)?;
         line("Instance UUID:", &self.instance_uuid)?;
         line("Folder:", &self.folder)?;
+        line("Pool:", &self.resource_pool)?;
         line(
             "Host:",
             &format!("{}{}", self.host, unless(self.host_connected, " (not connected)")),
         )?;
         line("Size:", &format!("{} CPUs, {} MiB", self.cpus, self.memory_mib))?;
         line("Tools:", if self.tools_running { "running" } else { "not running" })?;
+        line("Guest:", &self.guest_id)?;
+        line("Hardware:", &self.hardware_version)?;
+        line("Created:", self.create_time.as_deref().unwrap_or_default())?;
         line("Booted:", self.boot_time.as_deref().unwrap_or_default())?;
         line("Owner:", self.mark.as_ref().map_or("", |mark| &mark.owner))?;
         line("Managed by:", &self.managed_by)?;
+        for SnapshotView { path, create_time, .. } in &self.snapshots {
+            line("Snapshot:", &format!("{path} {}", create_time.as_deref().unwrap_or_default()))?;
+        }
         for (key, value) in &self.labels {
             line("Label:", &format!("{key}={value}"))?;
         }
-        for NicView { mac_address, network, connected, ip_addresses } in &self.nics {
+        for NicView { mac_address, network, connected, ip_addresses, .. } in &self.nics {
             let (remark, addresses) =
                 (unless(*connected, " (not connected)"), ip_addresses.join(" "));
             line("Adapter:", &format!("{mac_address} on {network}{remark} {addresses}"))?;
@@ -172,4 +253,19 @@ pub fn print_vms(vms: &[VmView]) -> io::Result<()> {
         ["NAME", "REFERENCE", "STATE", "ADDRESS", "BIOS UUID", "FOLDER", "OWNER", "HOST"],
         rows,
     )
+}
+
+pub fn print_usage(vms: &[VmView]) -> io::Result<()> {
+    let rows = vms.iter().map(|vm| {
+        let provisioned = vm.disks.iter().map(|disk| disk.capacity_bytes).sum();
+        [
+            vm.name.clone(),
+            vm.reference.clone(),
+            vm.used_bytes.map(gib).unwrap_or_default(),
+            gib(provisioned),
+            vm.snapshots.len().to_string(),
+            vm.resource_pool.clone(),
+        ]
+    });
+    print_table(["NAME", "REFERENCE", "USED", "DISKS", "SNAPSHOTS", "POOL"], rows)
 }

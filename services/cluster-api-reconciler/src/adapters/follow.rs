@@ -43,7 +43,7 @@ pub enum News<K> {
 struct Follower<K> {
     server: Server,
     request: Request,
-    fields: Option<String>,
+    selector: Selector,
     /// Set once the list is complete.
     version: Option<String>,
     next_page: Option<String>,
@@ -53,17 +53,23 @@ struct Follower<K> {
     ready: VecDeque<News<K>>,
 }
 
+#[derive(Default)]
+pub struct Selector {
+    pub fields: Option<String>,
+    pub labels: Option<String>,
+}
+
 /// It ends with its first failure. Any failure calls for a fresh list: after a restore of etcd,
 /// our version would never come.
 pub fn follow<K: Resource + DeserializeOwned + Clone>(
     server: Server,
     path: &str,
-    fields: Option<String>,
+    selector: Selector,
 ) -> impl Stream<Item = Result<News<K>, Failure>> + use<K> {
     let follower = Follower {
         server,
         request: Request::new(path),
-        fields,
+        selector,
         version: None,
         next_page: None,
         pages: 0,
@@ -87,7 +93,12 @@ where
     let (path, fields) =
         (K::url_path(&(), Some(&key.namespace)), format!("metadata.name={}", key.name));
     let start = move || {
-        follow::<K>(Server::management(client.clone()), &path, Some(fields.clone())).boxed()
+        follow::<K>(
+            Server::management(client.clone()),
+            &path,
+            Selector { fields: Some(fields.clone()), labels: None },
+        )
+        .boxed()
     };
     stream::unfold(
         (start(), start, relist_delays(), Duration::ZERO),
@@ -133,7 +144,8 @@ impl<K: Resource + DeserializeOwned + Clone> Follower<K> {
             return Err(Failure::unusable(format!("its list has more than {MAX_PAGES} pages")));
         }
         let params = ListParams {
-            field_selector: self.fields.clone(),
+            field_selector: self.selector.fields.clone(),
+            label_selector: self.selector.labels.clone(),
             limit: Some(PAGE_SIZE),
             continue_token: self.next_page.take(),
             ..ListParams::default()
@@ -155,7 +167,8 @@ impl<K: Resource + DeserializeOwned + Clone> Follower<K> {
             None => {
                 sleep_until(self.watches.book(Instant::now())).await;
                 let params = WatchParams {
-                    field_selector: self.fields.clone(),
+                    field_selector: self.selector.fields.clone(),
+                    label_selector: self.selector.labels.clone(),
                     ..WatchParams::default().timeout(WATCH_SECONDS)
                 };
                 let open = self.server.open(self.request.watch(&params, version)?);

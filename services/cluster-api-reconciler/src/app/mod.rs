@@ -1,11 +1,12 @@
 //! The service: its flags, its wiring, and the workers that run the controllers.
 
 mod flags;
-mod host_gauges;
+
 mod leader_election;
 mod machine_gauges;
 mod rivals;
 mod serve;
+mod trouble_gauges;
 mod workers;
 
 pub use flags::Flags;

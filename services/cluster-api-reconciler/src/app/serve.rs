@@ -142,7 +142,8 @@ async fn lead(
 ) -> anyhow::Result<()> {
     metrics.leader.set(1);
     let (signals, news) = mpsc::channel(1024);
-    let (clock, events) = (Clock::start(), Publisher::start(client.clone()));
+    let (clock, events) =
+        (Clock::start(), Publisher::start(client.clone(), &flags.settings.scope.records_namespace));
     let live = Live {
         queues: Controller::ALL.iter().map(|&controller| (controller, Queue::default())).collect(),
         vcenters: Connections::new(

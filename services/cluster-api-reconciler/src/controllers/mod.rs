@@ -1,12 +1,12 @@
 //! The controllers. Each `reconcile` observes, decides and acts, and keeps its own state.
 
-mod capacity;
 mod cluster;
 mod cluster_modules;
 mod identity;
 mod ip_claims;
 mod left_vms;
 mod machine;
+mod machine_template;
 mod orphan_vms;
 mod remediation_template;
 mod repair;
@@ -64,7 +64,7 @@ impl Controllers {
             Controller::LeftVms => left_vms::reconcile(context, &self.left_vms, key).await,
             Controller::Identity => identity::reconcile(context, key).await,
             Controller::Zone => zone::reconcile(context, &self.zone, key).await,
-            Controller::Capacity => capacity::reconcile(context, key).await,
+            Controller::MachineTemplate => machine_template::reconcile(context, key).await,
             Controller::RemediationTemplate => remediation_template::reconcile(context, key).await,
         }?;
         let is_waiting = resync::is_waiting(&context.objects, controller, key);

@@ -7,11 +7,15 @@ use std::collections::{BTreeMap, BTreeSet};
 use jiff::Timestamp;
 use mooring_api::{
     external::capi,
+    status::{
+        conditions::{self, HasConditions},
+        reason::Reason,
+    },
     stored::{
         ledger::{Entry, Kind, Ledger},
         policy,
     },
-    v1beta2::VSphereCluster,
+    v1beta2::{VSphereCluster, VSphereVM},
 };
 use uuid::Uuid;
 
@@ -83,6 +87,14 @@ impl Tallies {
                 .remediations
                 .get(&Key::of(machine))
                 .and_then(|_| context.objects.bios_uuid_of(machine))
+        })
+    }
+
+    /// Counts the machines that have drifted, or were lately replaced for that.
+    pub fn on_drift(context: &Context<impl World>, vsphere_cluster: &VSphereCluster) -> Self {
+        Self::count(context, vsphere_cluster, Kind::Drifted, |machine| {
+            context.objects.vm_for(machine).filter(|vm| shows_drift(vm))?;
+            context.objects.bios_uuid_of(machine)
         })
     }
 
@@ -184,6 +196,11 @@ fn recent<'a>(
     now: Timestamp,
 ) -> impl Iterator<Item = &'a Entry> {
     ledger.entries(kind).filter(move |entry| now < entry.time + settings.brake_window)
+}
+
+/// A snapshot's age alone does not count, since it would hold up the deletion of a VM with volumes.
+pub fn shows_drift(vm: &VSphereVM) -> bool {
+    vm.condition(conditions::VM_DRIFTED).is_some_and(|it| !it.has_reason(Reason::OldSnapshot))
 }
 
 #[cfg(test)]

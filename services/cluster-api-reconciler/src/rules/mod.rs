@@ -8,6 +8,7 @@ pub mod clone_spec;
 pub mod cluster_modules;
 pub mod debts;
 pub mod disks;
+pub mod fit;
 pub mod guest_network;
 pub mod health_checks;
 pub mod orphan_nodes;

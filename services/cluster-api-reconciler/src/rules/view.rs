@@ -68,6 +68,8 @@ pub struct Member {
     pub cpu_percent: Option<i32>,
     /// Counted only while its own host cannot be reached.
     pub host_brake: Brake,
+    /// Counted only where a drifted worker may be replaced.
+    pub drift_brake: Brake,
     /// Read only while its host is entering maintenance.
     pub host_ties: Vec<HostTie>,
     /// The vCenter of its zone, which need not be its cluster's.

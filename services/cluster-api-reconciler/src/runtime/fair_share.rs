@@ -36,7 +36,7 @@ impl Tenant {
                 server = objects.zones.get(key).and_then(|it| it.spec.server.clone())
             }
             Controller::Identity
-            | Controller::Capacity
+            | Controller::MachineTemplate
             | Controller::RemediationTemplate
             | Controller::LeftVms => {}
         }

@@ -26,6 +26,8 @@ pub struct Metrics {
     pub braked_clusters: Gauge,
     pub orphan_vms: Gauge,
     pub abandoned_vms: Counter,
+    pub provision_seconds: Histogram,
+    pub delete_seconds: Histogram,
     repairs: Family<Labels<1>, Counter>,
 }
 
@@ -43,6 +45,8 @@ impl Default for Metrics {
             braked_clusters: Gauge::default(),
             orphan_vms: Gauge::default(),
             abandoned_vms: Counter::default(),
+            provision_seconds: Histogram::new(exponential_buckets(2.0, 2.0, 11)),
+            delete_seconds: Histogram::new(exponential_buckets(2.0, 2.0, 11)),
             repairs: Family::default(),
         }
     }
@@ -88,6 +92,17 @@ impl Metrics {
             "Clusters whose repair a brake holds",
             metrics.braked_clusters,
         );
+        registry.register(
+            "provision_seconds",
+            "From a VSphereMachine's creation until its VM has an address",
+            metrics.provision_seconds,
+        );
+        registry.register(
+            "delete_seconds",
+            "From a Machine's deletion until its VSphereMachine has gone",
+            metrics.delete_seconds,
+        );
+        mooring_telemetry::register_build(&mut registry, "build");
         registry.register("orphan_vms", "VMs with our mark and no object", metrics.orphan_vms);
         registry.register("abandoned_vms", "VMs left behind by a deletion", metrics.abandoned_vms);
         registry

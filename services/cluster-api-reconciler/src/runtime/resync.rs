@@ -27,7 +27,7 @@ pub fn is_waiting(objects: &Objects, controller: Controller, key: &Key) -> bool 
         Controller::Repair => cluster_waits(objects, key),
         Controller::OrphanVms
         | Controller::LeftVms
-        | Controller::Capacity
+        | Controller::MachineTemplate
         | Controller::RemediationTemplate => false,
     }
 }

@@ -48,6 +48,10 @@ pub struct Settings {
     #[arg(long, value_name = "TIME", default_value = "5m", value_parser = parse_duration)]
     pub dead_host_timeout: Duration,
 
+    /// How old a VM's snapshot must be to be reported as drift.
+    #[arg(long, value_name = "TIME", default_value = "72h", value_parser = parse_duration)]
+    pub snapshot_age: Duration,
+
     /// How long a control plane VM must be off the network, with the workload API unreachable,
     /// before it is restarted.
     #[arg(long, value_name = "TIME", default_value = "5m", value_parser = parse_duration)]
@@ -114,6 +118,8 @@ pub enum RepairKind {
     WriteOff,
     /// Replacing a machine that keeps its host out of maintenance.
     Evacuate,
+    /// Replacing a worker whose VM no longer matches its spec.
+    ReplaceDrifted,
 }
 
 impl RepairKind {

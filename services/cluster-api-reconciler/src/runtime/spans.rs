@@ -5,9 +5,10 @@
 
 use std::{collections::BTreeMap, time::SystemTime};
 
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::Time;
 use kube::ResourceExt;
 use mooring_api::{
-    external::capi,
+    external::capi::{self, Machine},
     status::{
         conditions::{self, HasConditions},
         reason::Reason,
@@ -19,8 +20,12 @@ use mooring_api::{
 };
 use mooring_telemetry::{DurableTrace, FinishedSpan};
 use parking_lot::Mutex;
+use prometheus_client::metrics::histogram::Histogram;
 
-use super::world::Event;
+use super::{
+    context::Context,
+    world::{Event, World},
+};
 use crate::state::{Controller, Key, Object, Objects};
 
 /// The phase that a reconcile of this object is part of. A machine in service is in none.
@@ -60,25 +65,71 @@ fn about(object: &impl Object) -> Vec<(&'static str, String)> {
     ]
 }
 
-/// Sends the root span of each phase that this change to a VSphereMachine ends.
-pub fn machine_changed(old: &VSphereMachine, new: Option<&VSphereMachine>) {
+/// Sends the root span of each phase that this change to a VSphereMachine ends, and counts its time.
+pub fn machine_changed(
+    context: &Context<impl World>,
+    old: &VSphereMachine,
+    new: Option<&VSphereMachine>,
+) {
     let Some(traces) = Traces::of_machine(old) else { return };
-    let conclude = |phase, name: &str, start: Option<jiff::Timestamp>, failure| {
-        let start = start.map_or_else(SystemTime::now, Into::into);
-        let whole = FinishedSpan { name: name.to_owned(), start, attributes: about(old), failure };
-        DurableTrace::new(traces.id(phase)).conclude(whole);
-    };
+    let conclude =
+        |phase, name: &str, start: Option<Time>, failure: Option<String>, times: &Histogram| {
+            let start = start.map_or(context.now(), |time| time.0);
+            if failure.is_none() && !capi::is_moving(old) {
+                times.observe(context.now().duration_since(start).as_secs_f64().max(0.0));
+            }
+            let whole = FinishedSpan {
+                name: name.to_owned(),
+                start: start.into(),
+                attributes: about(old),
+                failure,
+            };
+            DurableTrace::new(traces.id(phase)).conclude(whole);
+        };
     let new = new.filter(|new| new.uid() == old.uid());
     let was_provisioning = !old.is_provisioned() && !capi::is_deleting(old);
     if was_provisioning && new.is_none_or(|new| new.is_provisioned() || capi::is_deleting(new)) {
         let failure = (!new.is_some_and(VSphereMachine::is_provisioned))
             .then(|| "it was deleted first".to_owned());
-        let created = old.creation_timestamp().map(|time| time.0);
-        conclude(TracePhase::Provisioning, "provision a machine", created, failure);
+        let times = &context.metrics.provision_seconds;
+        conclude(
+            TracePhase::Provisioning,
+            "provision a machine",
+            old.creation_timestamp(),
+            failure,
+            times,
+        );
     }
     if new.is_none() {
-        let asked = old.metadata.deletion_timestamp.as_ref().map(|time| time.0);
-        conclude(TracePhase::Deletion, "delete a machine", asked, None);
+        let by_machine =
+            context.objects.machine_of(old).and_then(|it| it.metadata.deletion_timestamp.clone());
+        let asked = by_machine.into_iter().chain(old.metadata.deletion_timestamp.clone()).min();
+        conclude(
+            TracePhase::Deletion,
+            "delete a machine",
+            asked,
+            None,
+            &context.metrics.delete_seconds,
+        );
+    }
+}
+
+/// Marks each step of a Machine's deletion as it begins, so that the trace can be read while one lasts.
+pub fn deletion_moved_on(objects: &Objects, old: Option<&Machine>, new: &Machine) {
+    let step = |machine: &Machine| capi::is_deleting(machine).then(|| machine.deletion_phase());
+    if let Some(phase) = step(new).filter(|&now| old.and_then(step) != Some(now))
+        && let Some(own) = objects.vsphere_machine_of(new)
+        && let Some(traces) = Traces::of_machine(&own)
+    {
+        let name = phase
+            .map_or("the Machine is deleted".to_owned(), |phase| format!("Cluster API: {phase:?}"));
+        let mark = FinishedSpan {
+            name,
+            start: SystemTime::now(),
+            attributes: about(&*own),
+            failure: None,
+        };
+        DurableTrace::new(traces.id(TracePhase::Deletion)).add(mark);
     }
 }
 

@@ -29,7 +29,7 @@ pub fn admits(context: &Context<impl World>, controller: Controller, key: &Key) 
         }),
         Controller::Identity => of(objects, &objects.identities, key),
         Controller::Zone => of(objects, &objects.zones, key),
-        Controller::Capacity => of(objects, &objects.templates, key),
+        Controller::MachineTemplate => of(objects, &objects.templates, key),
         // Whoever serves it would give it the same owners.
         Controller::RemediationTemplate => None,
         // Only an instance that has the credentials can do anything about it.

@@ -10,7 +10,7 @@ use jiff::Timestamp;
 use k8s_openapi::api::core::v1::{ConfigMap, ObjectReference, Secret};
 use kube::api::{ApiResource, ObjectMeta};
 use mooring_api::{
-    external::ipam::IPAddressClaim,
+    external::{capi, ipam::IPAddressClaim},
     status::{
         conditions,
         reason::{Reason, Severity},
@@ -123,6 +123,8 @@ const MAX_NOTE_BYTES: usize = 4096;
 #[derive(Debug, Clone, PartialEq)]
 pub struct Event {
     pub about: ObjectReference,
+    /// The Cluster in whose history it belongs.
+    pub cluster: Option<Key>,
     pub warning: bool,
     pub reason: String,
     pub note: String,
@@ -130,13 +132,14 @@ pub struct Event {
 
 impl Event {
     pub fn new(about: &impl Object, reason: Reason, note: impl ToString) -> Self {
-        Self::about(about.object_ref(&()), reason, note)
+        Self { cluster: cluster_of(about), ..Self::about(about.object_ref(&()), reason, note) }
     }
 
     pub fn about(about: ObjectReference, reason: Reason, note: impl ToString) -> Self {
         let warning = reason.severity() == Severity::Warning;
         Self {
             about,
+            cluster: None,
             warning,
             reason: reason.to_string(),
             note: printable_lines(&clipped(&note.to_string(), MAX_NOTE_BYTES)),
@@ -147,11 +150,16 @@ impl Event {
     pub fn of_condition(about: &impl Object, condition: &Condition) -> Self {
         Self {
             about: about.object_ref(&()),
+            cluster: cluster_of(about),
             warning: !conditions::is_expected(condition),
             reason: condition.reason.clone(),
             note: condition.message.clone(),
         }
     }
+}
+
+fn cluster_of(object: &impl Object) -> Option<Key> {
+    capi::cluster_name(object).map(|name| Key::beside(object, name))
 }
 
 /// How a cluster logs in to each of its vCenters.

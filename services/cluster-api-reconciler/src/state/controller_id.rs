@@ -26,7 +26,7 @@ pub enum Controller {
     /// Keyed by VSphereDeploymentZone.
     Zone,
     /// Keyed by VSphereMachineTemplate.
-    Capacity,
+    MachineTemplate,
     /// Keyed by VSphereRemediationTemplate.
     RemediationTemplate,
     /// Keyed by the ConfigMap of a record, which may be yet to be written.

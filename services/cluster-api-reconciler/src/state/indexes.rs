@@ -127,6 +127,11 @@ impl Cached for IPAddress {}
 impl Cached for VSphereClusterIdentity {}
 impl Cached for VSphereDeploymentZone {}
 impl Cached for VSphereFailureDomain {}
-impl Cached for VSphereMachineTemplate {}
+
+impl Cached for VSphereMachineTemplate {
+    fn index_keys(&self) -> Vec<IndexKey> {
+        present([capi::cluster_name(self).map(|name| IndexKey::Cluster(Key::beside(self, name)))])
+    }
+}
 
 impl Cached for VSphereRemediationTemplate {}

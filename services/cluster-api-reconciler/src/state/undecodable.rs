@@ -112,7 +112,7 @@ impl Objects {
                 let parent = parent.as_ref().map(|parent| &parent.metadata);
                 is_related(&[Some(&own.metadata), parent], Key::cluster_of(&*own))
             }),
-            Controller::Capacity
+            Controller::MachineTemplate
             | Controller::RemediationTemplate
             | Controller::OrphanVms
             | Controller::LeftVms

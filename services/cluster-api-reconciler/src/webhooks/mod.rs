@@ -8,12 +8,14 @@ mod guards;
 mod review;
 mod routes;
 mod server;
+mod settings;
 #[cfg(test)]
 mod tests;
 mod validation;
 
 pub use conversion::convert;
 pub use guards::restored;
+pub use review::mistakes;
 use serde_json::Value;
 pub use server::{Server, WebhookFlags};
 

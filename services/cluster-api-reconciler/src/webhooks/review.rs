@@ -7,9 +7,9 @@ use kube::core::{
     response::{StatusCause, StatusDetails},
 };
 use mooring_api::{kind::Kind, manifests::webhooks::Hook, v1beta2::GROUP};
-use serde_json::json;
+use serde_json::{Value, json};
 
-use super::{Write, defaults, field_errors::FieldError, validation};
+use super::{Write, defaults, field_errors::FieldError, settings, validation};
 
 pub fn admit(hook: Hook, kind: Kind, body: &[u8]) -> anyhow::Result<String> {
     let request: AdmissionRequest<DynamicObject> =
@@ -20,10 +20,13 @@ pub fn admit(hook: Hook, kind: Kind, body: &[u8]) -> anyhow::Result<String> {
         old_object: request.old_object.map(serde_json::to_value).transpose()?,
         dry_run: request.dry_run,
     };
-    let response = match hook {
+    let mut response = match hook {
         Hook::Mutate => mutate(kind, &write, allowed)?,
         Hook::Validate => validate(kind, &write, allowed),
     };
+    if hook == Hook::Mutate {
+        response.warnings = Some(settings::new_mistakes(kind, &write));
+    }
     Ok(serde_json::to_string(&response.into_review())?)
 }
 
@@ -76,4 +79,14 @@ fn path(kind: Kind, error: &FieldError) -> String {
     }
     let spec = kind.spec_pointer()[1..].replace('/', ".");
     format!("{spec}.{}", error.field).trim_end_matches('.').to_owned()
+}
+
+/// What admission would refuse a new object of ours for, or warn of.
+pub fn mistakes(kind: Kind, object: &Value) -> Vec<String> {
+    let write = Write { object: object.clone(), old_object: None, dry_run: false };
+    let is_validated = Hook::Validate.kinds().any(|validated| validated == kind);
+    let refusals = if is_validated { validation::judge(kind, &write).refusals } else { vec![] };
+    let refusals =
+        refusals.into_iter().map(|error| format!("{}: {}", path(kind, &error), error.message));
+    refusals.chain(settings::new_mistakes(kind, &write)).collect()
 }

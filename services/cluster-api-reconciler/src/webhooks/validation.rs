@@ -97,7 +97,7 @@ fn is_copy(kind: Kind, new: &Reading, is_creation: bool) -> bool {
 /// rule must go on giving machines.
 fn is_derived(object: &Value) -> bool {
     let metadata = &object["metadata"];
-    metadata["annotations"].get("cluster.x-k8s.io/cloned-from-name").is_some()
+    metadata["annotations"].get(capi::CLONED_FROM).is_some()
         || metadata["ownerReferences"].get(0).is_some()
 }
 

@@ -121,6 +121,16 @@ fn read_text(path: &Path) -> Result<String> {
     Ok(strip_bom(&text).to_owned())
 }
 
+/// A part of a password can be taken for a key, so only what resembles a known one is quoted.
+fn misspelt_key(error: &str) -> Option<&str> {
+    let key = error.split_once("unknown field `")?.1.split('`').next()?;
+    let typed = key.to_ascii_lowercase().replace(['_', '-'], "");
+    let mut known = KEYS.split([' ', ',', ';']).map(str::to_ascii_lowercase);
+    known
+        .any(|known| typed.len() > 3 && known.starts_with(typed.trim_end_matches('s')))
+        .then_some(key)
+}
+
 /// The parser's own messages quote the file, and any part of that may be a password:
 /// one with a comma or a colon can even turn into a key. So they are never passed on.
 fn explain(error: &serde_saphyr::Error) -> anyhow::Error {
@@ -131,7 +141,10 @@ fn explain(error: &serde_saphyr::Error) -> anyhow::Error {
     let complaint = if let Some(key) = missing {
         format!("an entry has no {key}")
     } else if own.contains("unknown field") {
-        format!("unknown key; {KEYS}")
+        format!(
+            "unknown key{}; {KEYS}",
+            misspelt_key(&own).map(|key| format!(" {key:?}")).unwrap_or_default()
+        )
     } else if own.contains("duplicate") {
         "a key is given twice".to_owned()
     } else {
@@ -200,7 +213,7 @@ mod tests {
             ("", "exactly one of password and passwordFile"),
             ("  password: x\n  passwordFile: y\n", "exactly one of"),
             ("  passwordFile: y\n", "cannot read /nowhere/y"),
-            ("  password: x\n  thumbprint: y\n", "line 6, column 3: unknown key"),
+            ("  password: x\n  thumbprint: y\n", "line 6, column 3: unknown key \"thumbprint\";"),
             ("  password: x\n  password: y\n", "given twice"),
             ("  password: x\n  thumbprints: [y]\n", "\"y\" is not a thumbprint"),
             ("  password: x\nclients: [{name: c}]\n", "an entry has no role"),

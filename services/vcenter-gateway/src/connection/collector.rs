@@ -15,13 +15,17 @@ use crate::inventory::{
     properties::{VIEW_TYPES, Wanted},
 };
 
+/// They tell of tasks that change no watched property, and of which vCenter need give no other notice.
+const TASK_EVENTS: [&str; 2] =
+    ["EnteringMaintenanceModeEvent", "com.vmware.vc.vm.VmStateRevertedToSnapshot"];
+
 /// One session's property collector.
 pub(super) struct Collector<'a> {
     session: &'a Session,
     wanted: Wanted,
     version: String,
-    /// It changes when a host begins to enter maintenance. Nothing else need tell of that task.
-    maintenance_events: Option<ObjectRef>,
+    /// It changes with each of [`TASK_EVENTS`].
+    task_events: Option<ObjectRef>,
     pub pacing: Pacing,
     pub quirk: Option<Quirk>,
 }
@@ -49,9 +53,9 @@ impl<'a> Collector<'a> {
             result => result?,
         }
 
-        let maintenance_events = match session.watch_events("EnteringMaintenanceModeEvent").await {
+        let task_events = match session.watch_events(&TASK_EVENTS).await {
             Err(error @ (Error::Fault(_) | Error::Malformed(_))) => {
-                tracing::warn!(%error, "events cannot be watched, so a host that enters maintenance may go unnoticed");
+                tracing::warn!(%error, "events cannot be watched, so maintenance and reverts may go unnoticed");
                 None
             }
             watched => Some(watched?),
@@ -59,7 +63,7 @@ impl<'a> Collector<'a> {
 
         let mut collector = Self {
             session,
-            maintenance_events,
+            task_events,
             wanted,
             quirk,
             version: String::new(),
@@ -120,8 +124,8 @@ impl<'a> Collector<'a> {
         Ok(UpdatePage { updates: set.updates, truncated: set.truncated })
     }
 
-    pub fn tells_of_maintenance(&self, page: &UpdatePage) -> bool {
-        page.updates.iter().any(|update| Some(&update.object) == self.maintenance_events.as_ref())
+    pub fn tells_of_tasks(&self, page: &UpdatePage) -> bool {
+        page.updates.iter().any(|update| Some(&update.object) == self.task_events.as_ref())
     }
 
     /// An object that is gone or out of sight reads as leaving.

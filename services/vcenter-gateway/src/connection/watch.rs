@@ -91,7 +91,7 @@ impl Connection {
                 }
                 effects
             });
-            if collector.tells_of_maintenance(&page)
+            if collector.tells_of_tasks(&page)
                 && let Err(error) = self.read_recent_tasks(live, Duration::ZERO).await
             {
                 tracing::warn!(%error, "a host is entering maintenance, and its task could not be read");

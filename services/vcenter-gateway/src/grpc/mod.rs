@@ -5,6 +5,7 @@ mod admission;
 mod call;
 mod connections;
 mod diagnose;
+mod inventory;
 mod layers;
 mod library;
 mod methods;
@@ -21,6 +22,7 @@ use mooring_proto::{
     v1::{
         cluster_module_service_server::ClusterModuleServiceServer,
         connection_service_server::ConnectionServiceServer,
+        inventory_service_server::InventoryServiceServer,
         library_service_server::LibraryServiceServer,
         operation_service_server::OperationServiceServer,
         placement_service_server::PlacementServiceServer, task_service_server::TaskServiceServer,
@@ -76,6 +78,7 @@ pub async fn serve(
     health.set_serving::<ClusterModuleServiceServer<Api>>().await;
     health.set_serving::<LibraryServiceServer<Api>>().await;
     health.set_serving::<TaskServiceServer<Api>>().await;
+    health.set_serving::<InventoryServiceServer<Api>>().await;
     let reflection = || {
         tonic_reflection::server::Builder::configure()
             .register_encoded_file_descriptor_set(FILE_DESCRIPTOR_SET)
@@ -101,6 +104,7 @@ pub async fn serve(
         .add_service(ClusterModuleServiceServer::new(api.clone()))
         .add_service(LibraryServiceServer::new(api.clone()))
         .add_service(TaskServiceServer::new(api.clone()))
+        .add_service(InventoryServiceServer::new(api.clone()))
         .add_service(VirtualMachineServiceServer::new(api))
         .serve_with_incoming_shutdown(incoming, shutdown.cancelled())
         .await?;

@@ -3,15 +3,15 @@
 use std::time::Duration;
 
 use mooring_proto::v1::{
-    CancelOperationRequest, GetOperationRequest, Operation, WaitOperationRequest,
-    operation_service_server::OperationService,
+    CancelOperationRequest, GetOperationRequest, ListOperationsRequest, ListOperationsResponse,
+    Operation, WaitOperationRequest, operation_service_server::OperationService,
 };
 use tonic::{Request, Response};
 
 use super::{Api, Reply};
 use crate::{
     access::{Audit, Audited},
-    request::optional_duration,
+    request::{PageRequest, optional_duration},
 };
 
 const DEFAULT_WAIT: Duration = Duration::from_secs(30);
@@ -26,6 +26,21 @@ impl OperationService for Api {
         let operation = self.operations.get(&call.caller, &request.name)?;
         let is_own = operation.client == call.caller.name;
         Ok(Response::new(if is_own { operation.get() } else { operation.status() }))
+    }
+
+    async fn list_operations(
+        &self,
+        request: Request<ListOperationsRequest>,
+    ) -> Reply<ListOperationsResponse> {
+        let (call, request) = self.open(request)?;
+        let page = PageRequest::parse(request.page_size, &request.page_token)?;
+        let all = self.operations.on_connection(&call.connection(&request.parent)?.name);
+        let rest = all
+            .iter()
+            .filter(|operation| *operation.name > *page.after)
+            .map(|operation| operation.status());
+        let (operations, next_page_token) = page.fill(rest, |operation| &operation.name);
+        call.page(ListOperationsResponse { operations, next_page_token })
     }
 
     async fn wait_operation(&self, request: Request<WaitOperationRequest>) -> Reply<Operation> {

@@ -6,19 +6,26 @@ use futures::stream::BoxStream;
 use mooring_proto::{
     OwnDisks,
     v1::{
+        CaptureScreenRequest, CaptureScreenResponse,
         power_off_virtual_machine_request::Mode as PowerOffMode,
-        reset_virtual_machine_request::Mode as ResetMode,
+        reset_virtual_machine_request::Mode as ResetMode, virtual_machine::PowerState,
         virtual_machine_service_server::VirtualMachineService, *,
     },
 };
 use tonic::{Request, Response, Status};
 
-use super::{Api, Reply, call::Call, diagnose::diagnose, watch::VmWatcher};
+use super::{
+    Api, Reply,
+    call::Call,
+    diagnose::{add_usage, capture_screen, diagnose},
+    watch::VmWatcher,
+};
 use crate::{
     access::Audited,
     connection::InUse,
     identity::Identity,
     inventory::{Inventory, Vm},
+    labels,
     library::Source,
     locator::Locators,
     lookup::{Question, inaccessible, look_up},
@@ -54,6 +61,19 @@ impl Api {
 
 fn render(connection: &InUse, inventory: &Inventory, vm: &Vm) -> VirtualMachine {
     VirtualMachine { name: connection.vm_name(&vm.id), ..inventory.render(vm) }
+}
+
+fn is_listed(request: &ListVirtualMachinesRequest, inventory: &Inventory, vm: &Vm) -> bool {
+    let is_on_host =
+        |id: &str| id == request.host || inventory.name_of(id).eq_ignore_ascii_case(&request.host);
+    let has_labels = || {
+        let own = labels::decode(&vm.labels);
+        request.labels.iter().all(|(key, value)| own.get(key) == Some(value))
+    };
+    (!request.marked_only || vm.mark.is_some())
+        && [PowerState::Unspecified, vm.power].contains(&request.power_state())
+        && (request.host.is_empty() || vm.host.as_deref().is_some_and(is_on_host))
+        && (request.labels.is_empty() || has_labels())
 }
 
 fn mode_required() -> Problem {
@@ -162,15 +182,21 @@ impl VirtualMachineService for Api {
         let (call, request) = self.open(request)?;
         let page = PageRequest::parse(request.page_size, &request.page_token)?;
         let connection = call.connection(&request.parent)?;
-        let listed = connection.with_inventory(None, |inventory, _| {
-            let rest = inventory
-                .vms_after(page.after)
-                .filter(|vm| !request.marked_only || vm.mark.is_some());
-            let (virtual_machines, next_page_token) =
-                page.fill(rest.map(|vm| render(&connection, inventory, vm)), |vm| &vm.reference);
-            Ok(ListVirtualMachinesResponse { virtual_machines, next_page_token })
+        let listed = connection.with_inventory(None, |inventory, live| {
+            let rest =
+                inventory.vms_after(page.after).filter(|vm| is_listed(&request, inventory, vm));
+            Ok((
+                page.fill(rest.map(|vm| render(&connection, inventory, vm)), |vm| &vm.reference),
+                live.clone(),
+            ))
         });
-        call.page(listed.await?)
+        let ((mut virtual_machines, next_page_token), live) = listed.await?;
+        if request.with_usage {
+            add_usage(&live, &mut virtual_machines)
+                .await
+                .map_err(|error| connection.problem(&error))?;
+        }
+        call.page(ListVirtualMachinesResponse { virtual_machines, next_page_token })
     }
 
     async fn watch_virtual_machines(
@@ -194,6 +220,17 @@ impl VirtualMachineService for Api {
         let identity = Identity::parse(request.identity.as_ref())?;
         let connection = call.connection(&request.parent)?;
         Ok(Response::new(diagnose(&connection, &self.operations, identity, &request).await?))
+    }
+
+    async fn capture_screen(
+        &self,
+        request: Request<CaptureScreenRequest>,
+    ) -> Reply<CaptureScreenResponse> {
+        let (call, request) = self.open(request)?;
+        let identity = Identity::parse(request.identity.as_ref())?;
+        let connection = call.connection(&request.parent)?;
+        let png = capture_screen(&connection, &self.operations, &call.caller, identity).await?;
+        call.page(CaptureScreenResponse { png })
     }
 
     async fn clone_virtual_machine(

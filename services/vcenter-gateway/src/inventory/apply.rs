@@ -86,9 +86,12 @@ impl Inventory {
         let old = self.vm(id).cloned();
         let base = match (&old, update.kind) {
             (Some(old), UpdateKind::Modify) => Vm::clone(old),
-            (Some(old), _) => {
-                Vm { uuids: old.uuids, has_run: old.has_run, ..Vm::blank(id, old.appeared) }
-            }
+            (Some(old), _) => Vm {
+                uuids: old.uuids,
+                has_run: old.has_run,
+                last_revert: old.last_revert.clone(),
+                ..Vm::blank(id, old.appeared)
+            },
             // Stale changes can be replayed, and must not bring back what is gone.
             (None, UpdateKind::Modify) => return,
             (None, _) if self.departure(id).is_some_and(|gone| gone.destruction().is_some()) => {
@@ -160,8 +163,9 @@ impl Inventory {
             UpdateKind::Modify => self.place(id)?.clone(),
             UpdateKind::Enter => Place::blank(&update.object, kind),
         };
-        let new = base.updated(update);
-        let old = self.places.insert(new.id.clone(), new.clone());
-        (old.as_ref() != Some(&new)).then_some(new)
+        let mut new = base.updated(update);
+        let is_news = new.announce_if_changed(self.place(id));
+        self.places.insert(new.id.clone(), new.clone());
+        is_news.then_some(new)
     }
 }

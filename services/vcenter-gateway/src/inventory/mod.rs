@@ -11,6 +11,7 @@ mod index;
 mod place;
 pub mod properties;
 mod render;
+mod resource;
 mod task;
 #[cfg(test)]
 mod tests;

@@ -1,8 +1,12 @@
 //! Everything in the inventory that is not a VM: what locators name.
 
+use mooring_proto::v1::Space;
 use mooring_vsphere::{Element, ObjectRef, ObjectUpdate, unescape_name};
 
 use super::Id;
+
+const CAPACITY: &str = "summary.capacity";
+const FREE_SPACE: &str = "summary.freeSpace";
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum PlaceKind {
@@ -78,7 +82,8 @@ impl PlaceKind {
             ],
             Self::OpaqueNetwork => &["summary"],
             Self::Switch => &["uuid"],
-            Self::Pool | Self::Datastore | Self::Network => &[],
+            Self::Datastore => &[CAPACITY, FREE_SPACE],
+            Self::Pool | Self::Network => &[],
         }
     }
 }
@@ -95,6 +100,8 @@ pub struct Place {
     pub parent: Option<Id>,
     /// The values of the kind's own paths. There are few, so a list will do.
     pub(super) details: Vec<(&'static str, String)>,
+    /// A datastore's free space when it was last announced.
+    pub(super) announced_free: i64,
 }
 
 impl Place {
@@ -108,6 +115,7 @@ impl Place {
             stored_name: String::new(),
             parent: None,
             details: Vec::new(),
+            announced_free: 0,
         }
     }
 
@@ -124,6 +132,26 @@ impl Place {
     /// Whether the list at a property path has this entry.
     pub fn lists(&self, path: &str, entry: &str) -> bool {
         self.detail(path).is_some_and(|list| list.split(' ').any(|own| own == entry))
+    }
+
+    pub fn storage(&self) -> Option<Space> {
+        let bytes = |path| self.detail(path)?.parse().ok();
+        Some(Space { capacity: bytes(CAPACITY)?, free: bytes(FREE_SPACE).unwrap_or(0) })
+    }
+
+    /// Whether watchers should hear of the change. Free space moves all the time, so only a tenth counts.
+    pub(super) fn announce_if_changed(&mut self, old: Option<&Self>) -> bool {
+        let steady = |place: &Self| {
+            let mut steady = Self { announced_free: 0, ..place.clone() };
+            steady.set_detail(FREE_SPACE, None);
+            steady
+        };
+        let (free, announced) =
+            (self.storage().unwrap_or_default().free, old.map_or(0, |old| old.announced_free));
+        let is_news = old.map(steady) != Some(steady(self))
+            || free.abs_diff(announced) > announced.unsigned_abs() / 10;
+        self.announced_free = if is_news { free } else { announced };
+        is_news
     }
 
     pub fn holds_vms(&self) -> bool {

@@ -43,6 +43,15 @@ impl Inventory {
             host_connected: host.is_some_and(Place::is_connected_host),
             host_status: host.map(|host| self.host_status(host)),
             ha_protected: vm.ha_protected,
+            resource_pool: vm
+                .pool
+                .as_ref()
+                .map(|id| InventoryObject { reference: id.to_string(), name: self.path_of(id) }),
+            create_time: vm.created,
+            snapshots: vm.snapshots.clone(),
+            last_revert: vm.last_revert.as_deref().cloned(),
+            disk_uuid_enabled: vm.disk_uuid_enabled,
+            used_bytes: None,
             cpus: vm.cpus,
             memory_mib: vm.memory_mib,
             nics: vm.nics.iter().map(|nic| self.render_nic(vm, nic)).collect(),
@@ -101,7 +110,9 @@ impl Inventory {
         places.iter().any(|place| {
             vm.host.as_ref() == Some(&place.id)
                 || vm.nics.iter().any(|nic| is_plugged_into(nic, place))
-                || self.lineage(vm.folder.as_deref()).any(|above| above.id == place.id)
+                || [&vm.folder, &vm.pool]
+                    .into_iter()
+                    .any(|id| self.lineage(id.as_deref()).any(|above| above.id == place.id))
         })
     }
 
@@ -135,7 +146,7 @@ pub fn render_question(question: &VmQuestion) -> api::Question {
     api::Question { text: question.text.clone(), choices: question.choices.clone() }
 }
 
-fn is_plugged_into(nic: &Nic, place: &Place) -> bool {
+pub(super) fn is_plugged_into(nic: &Nic, place: &Place) -> bool {
     match &nic.backing {
         Some(NicBacking::Standard { network, .. }) => {
             network.as_ref().is_some_and(|n| n.id == *place.id)

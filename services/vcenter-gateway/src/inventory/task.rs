@@ -2,6 +2,7 @@
 
 use std::{
     collections::HashSet,
+    sync::Arc,
     time::{Duration, Instant, SystemTime},
 };
 
@@ -13,7 +14,7 @@ use mooring_vsphere::{Element, Fault, ObjectUpdate, TaskInfo, TaskState};
 use prost_types::Timestamp;
 use uuid::Uuid;
 
-use super::{Effects, Id, Inventory};
+use super::{Effects, Id, Inventory, Vm};
 
 /// A task that the watch does not report is first read after this long, then ever more rarely.
 /// Any sooner would add to the load of a vCenter whose watch is merely slow.
@@ -31,6 +32,7 @@ pub enum TaskKind {
     Migrate,
     EditCluster,
     EnterMaintenance,
+    Revert,
     Other,
 }
 
@@ -46,6 +48,7 @@ impl TaskKind {
                 Self::EditCluster
             }
             ("HostSystem", "enterMaintenanceMode") => Self::EnterMaintenance,
+            _ if description_id.contains(".revert") => Self::Revert,
             (_, "destroy") => Self::Destroy,
             _ => Self::Other,
         }
@@ -181,6 +184,18 @@ impl Inventory {
 
     pub fn unfinished_tasks(&self) -> impl Iterator<Item = &Task> {
         self.unfinished.iter().filter_map(|id| self.tasks.get(id))
+    }
+
+    fn note_revert(&mut self, vm: &str, revert: api::Revert, effects: &mut Effects) {
+        let seconds = |revert: &api::Revert| revert.time.map(|time| time.seconds);
+        let is_news = |vm: &&Arc<Vm>| {
+            vm.last_revert.as_deref().is_none_or(|last| seconds(last) < seconds(&revert))
+        };
+        if let Some(old) = self.vm(vm).filter(is_news) {
+            let new = Vm { last_revert: Some(Box::new(revert)), ..Vm::clone(old) };
+            effects.changed.insert(new.id.clone());
+            self.store(new);
+        }
     }
 
     pub fn tasks_on<'a>(&'a self, entity: &'a str) -> impl Iterator<Item = &'a Task> {
@@ -324,6 +339,12 @@ impl Inventory {
             (Some(vm), Some(evidence)) => self.bury(&vm, evidence, now, effects),
             (Some(host), _) if is_news && task.kind == TaskKind::EnterMaintenance => {
                 self.note_host_changed(&host, effects)
+            }
+            (Some(vm), _)
+                if task.kind == TaskKind::Revert
+                    && let Progress::Succeeded { user, time } = task.progress.clone() =>
+            {
+                self.note_revert(&vm, api::Revert { user, time }, effects)
             }
             _ => {}
         }

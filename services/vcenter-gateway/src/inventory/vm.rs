@@ -1,10 +1,14 @@
 //! The digest kept of each VM.
 
-use std::{collections::BTreeSet, net::IpAddr, sync::Arc, time::Instant};
+use std::{
+    collections::BTreeSet,
+    net::IpAddr,
+    sync::Arc,
+    time::{Instant, SystemTime},
+};
 
-use mooring_proto::v1 as api;
 use mooring_proto::{
-    sha256_hex,
+    sha256_hex, v1 as api,
     v1::{
         Mark, PciDevice,
         pci_device::{Kind, Passthrough},
@@ -13,7 +17,8 @@ use mooring_proto::{
 };
 use mooring_syntax::text::clipped;
 use mooring_vsphere::{
-    ChangeOp, Device, Element, NicBacking, ObjectUpdate, PciBacking, VmQuestion, unescape_name,
+    ChangeOp, Device, Element, NicBacking, ObjectUpdate, PciBacking, Snapshots, VmQuestion,
+    unescape_name,
 };
 use prost_types::Timestamp;
 
@@ -27,6 +32,7 @@ use crate::{
 /// A guest can report whatever it likes.
 const MAX_GUEST_ADDRESSES: usize = 256;
 const MAX_MAC_BYTES: usize = 64;
+const MAX_SNAPSHOTS: usize = 32;
 const MAX_OPTION_BYTES: usize = 4096;
 
 #[derive(Debug, Clone, PartialEq)]
@@ -49,6 +55,11 @@ pub struct Vm {
     pub connection: ConnectionState,
     pub host: Option<Id>,
     pub ha_protected: bool,
+    pub pool: Option<Id>,
+    pub created: Option<Timestamp>,
+    pub snapshots: Vec<api::Snapshot>,
+    pub last_revert: Option<Box<api::Revert>>,
+    pub disk_uuid_enabled: Option<bool>,
     pub template: bool,
     pub managed_by: String,
     pub mark: Option<Mark>,
@@ -152,6 +163,11 @@ impl Vm {
             connection: ConnectionState::Unspecified,
             host: None,
             ha_protected: false,
+            pool: None,
+            created: None,
+            snapshots: Vec::new(),
+            last_revert: None,
+            disk_uuid_enabled: None,
             template: false,
             managed_by: String::new(),
             mark: None,
@@ -244,6 +260,10 @@ impl Vm {
             "name" => self.name = unescape_name(text).into(),
             "parent" => self.folder = id(),
             "parentVApp" => self.vapp = id(),
+            "resourcePool" => self.pool = id(),
+            "snapshot" => self.snapshots = value.map(snapshots).unwrap_or_default(),
+            "config.createDate" => self.created = text.parse().ok(),
+            "config.flags.diskUuidEnabled" => self.disk_uuid_enabled = value.map(Element::is_true),
             path::BIOS_UUID => self.reported_bios_uuid = text.to_owned(),
             path::INSTANCE_UUID => self.reported_instance_uuid = text.to_owned(),
             "runtime.dasVmProtection.dasProtected" => {
@@ -305,6 +325,16 @@ impl Vm {
         self.nics.shrink_to_fit();
         self.disks.shrink_to_fit();
     }
+}
+
+fn snapshots(info: &Element) -> Vec<api::Snapshot> {
+    let all = Snapshots::from(info).all.into_iter().take(MAX_SNAPSHOTS);
+    all.map(|snapshot| api::Snapshot {
+        reference: snapshot.reference.id,
+        path: clipped(&snapshot.path, MAX_OPTION_BYTES),
+        create_time: snapshot.created.map(|time| SystemTime::from(time).into()),
+    })
+    .collect()
 }
 
 fn pci_kind(backing: PciBacking) -> Kind {

@@ -43,6 +43,7 @@ fn of_vm(vm: &Vm) -> usize {
         .chain(vm.guest_addresses.iter().map(|(mac, _)| mac.len()))
         .chain(vm.pci_devices.iter().map(Message::encoded_len))
         .chain(vm.mark.iter().map(Message::encoded_len))
+        .chain(vm.snapshots.iter().map(Message::encoded_len))
         .chain(vm.stamp.iter().map(|it| of_texts([&*it.item, &it.version, &it.source])))
         .chain(
             vm.question

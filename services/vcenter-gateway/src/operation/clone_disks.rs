@@ -54,6 +54,15 @@ pub(super) fn total_bytes(disks: &[&Device], changes: &[DeviceChange]) -> i64 {
     disks.iter().map(|disk| disk.capacity_bytes()).chain(added).fold(0, i64::saturating_add)
 }
 
+/// What new disks take at once.
+pub(super) fn thick_bytes(changes: &[DeviceChange]) -> i64 {
+    let thick = changes.iter().map(|change| match change {
+        DeviceChange::AddDisk(disk) if disk.thin == Some(false) => disk.bytes,
+        _ => 0,
+    });
+    thick.fold(0, i64::saturating_add)
+}
+
 pub(super) fn grow_disks(
     disks: &[&Device],
     sizes_gib: &[i32],

@@ -11,7 +11,7 @@ use mooring_vsphere::{
 use super::{
     CloneRequest, Halt, Operations,
     clone::name_holder,
-    clone_disks::{add_disks, grow_disks, total_bytes},
+    clone_disks::{add_disks, grow_disks, thick_bytes, total_bytes},
     clone_snapshot::{choose_snapshot, devices_of_snapshot},
     extra_config,
     job::read_all,
@@ -276,11 +276,15 @@ async fn complete(
         bytes: total_bytes(&disks, &changes),
         is_trial: request.validate_only,
     };
+    let thick = thick_bytes(&changes);
     config.device_changes.splice(0..0, changes);
 
     let usable = datastores.usable(live, &request.placement.datastore, policy.as_ref()).await?;
     let datastore =
         reservations.choose(usable, &wanted_space, Instant::now()).ok_or_else(no_datastore)?;
+    summary.warnings.extend(
+        datastore.room_for(if linked_to.is_some() { thick } else { wanted_space.bytes }, thick)?,
+    );
     summary.datastore = Some(datastore.render());
     summary.storage_policy_deferred = deferred_policy.is_some();
     summary.snapshot_reference = linked_to.as_ref().map(|to| to.id.clone()).unwrap_or_default();

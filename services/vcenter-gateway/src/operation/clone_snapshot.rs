@@ -63,6 +63,7 @@ mod tests {
     #[test]
     fn a_snapshot_is_chosen_or_the_warning_says_why_not() {
         let snapshot = |id: &str, path: &str| Snapshot {
+            created: None,
             reference: ObjectRef::new("VirtualMachineSnapshot", id),
             name: path.rsplit('/').next().unwrap().to_owned(),
             path: path.to_owned(),

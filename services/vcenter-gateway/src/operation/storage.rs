@@ -47,7 +47,8 @@ impl Allowed {
     pub fn by(inventory: &Inventory, named: Option<&Place>, pool: &Place) -> Result<Self, Problem> {
         if let Some(one) = named.filter(|place| !place.is_datastore_cluster()) {
             let (reference, name) = (one.reference(), one.name.clone());
-            return Ok(Self::One(Datastore { reference, name, free_bytes: 0, objection: None }));
+            let free_bytes = one.storage().map_or(i64::MAX, |storage| storage.free);
+            return Ok(Self::One(Datastore { reference, name, free_bytes, objection: None }));
         }
         let members = named.map(|cluster| {
             let inside = inventory.places().filter(|p| p.parent.as_ref() == Some(&cluster.id));
@@ -101,6 +102,23 @@ impl Allowed {
 impl Datastore {
     pub fn render(&self) -> InventoryObject {
         InventoryObject { reference: self.reference.id.clone(), name: self.name.clone() }
+    }
+
+    /// Refuses disks that cannot be made, and returns a warning for those that cannot fill up.
+    pub fn room_for(&self, full_bytes: i64, thick_bytes: i64) -> Result<Option<String>, Problem> {
+        let (name, free) = (&self.name, self.free_bytes >> 30);
+        if thick_bytes > self.free_bytes {
+            let message = format!(
+                "the VM's thick disks need {} GiB, and the datastore {name:?} has {free} GiB free",
+                thick_bytes >> 30
+            );
+            return Err(Problem::new(ErrorReason::DatastoreFull, message)
+                .with("object", name)
+                .with("field", DATASTORE_FIELD));
+        }
+        Ok((full_bytes > self.free_bytes).then(|| {
+            format!("The VM's disks can grow to {} GiB, and the datastore {name:?} has {free} GiB free.", full_bytes >> 30)
+        }))
     }
 
     fn from_read(read: &ObjectUpdate) -> Option<Self> {

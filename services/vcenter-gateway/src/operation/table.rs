@@ -212,6 +212,15 @@ impl Operations {
         table
     }
 
+    /// In order of name.
+    pub fn on_connection(&self, connection: &str) -> Vec<Arc<Operation>> {
+        let mut all: Vec<_> =
+            self.table().by_name.values().map(|entry| entry.operation.clone()).collect();
+        all.retain(|operation| operation.connection.name == connection);
+        all.sort_by(|a, b| a.name.cmp(&b.name));
+        all
+    }
+
     pub fn get(&self, caller: &Caller, name: &str) -> Result<Arc<Operation>, Problem> {
         if !matches!(name.split('/').collect::<Vec<_>>()[..], ["connections", _, "operations", _]) {
             let form = "connections/ID/operations/ID";

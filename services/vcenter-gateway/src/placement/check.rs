@@ -13,6 +13,7 @@ use crate::{
     connection::{Connection, RestLogin},
     inventory::{Inventory, Place},
     locator::Locators,
+    lookup::inaccessible,
     operation::find_policy,
     problem::{invalid, mismatch},
     request::check_length,
@@ -50,13 +51,48 @@ pub async fn check(
     validate(request)?;
     let mut response = CheckPlacementResponse::default();
     match run(connection, request, &mut response.warnings).await {
-        Ok(()) => {}
+        Ok(()) => connection
+            .with_inventory(None, |inventory, _| Ok(describe(inventory, request, response.clone())))
+            .await
+            .map(|described| response = described)?,
         Err(Stop::Trouble(problem)) => return Err(problem),
         Err(Stop::Failed(check, problem)) => {
             (response.failed_check, response.problem) = (check.into(), Some(problem));
         }
     }
     Ok(response)
+}
+
+/// Adds what the locators lead to, or that the template is wrong.
+fn describe(
+    inventory: &Inventory,
+    request: &CheckPlacementRequest,
+    response: CheckPlacementResponse,
+) -> CheckPlacementResponse {
+    let locators = Locators::new(inventory, "datacenter", &request.datacenter);
+    let template = (!request.template.is_empty()).then(|| {
+        let found = locators.vm("template", &request.template)?;
+        inaccessible(found).map_or_else(|| Ok(inventory.render(found)), Err)
+    });
+    match template.transpose() {
+        Err(problem) => CheckPlacementResponse {
+            failed_check: Check::Template.into(),
+            problem: Some(problem),
+            ..response
+        },
+        Ok(template) => CheckPlacementResponse {
+            template,
+            datastore: locators
+                .datastore("", &request.datastore)
+                .ok()
+                .map(|place| inventory.resource(place)),
+            resource_pool: locators
+                .pool("", &request.resource_pool)
+                .ok()
+                .map(|place| inventory.resource(place)),
+            ..response
+        },
+    }
 }
 
 fn tag_checks(

@@ -61,9 +61,10 @@ async fn bind_claims(kube: &Kube) -> Result<()> {
     Ok(())
 }
 
+/// In a move, a claim can arrive before its Cluster.
 async fn is_paused(kube: &Kube, claim: &Object) -> bool {
     let cluster = kube.get(super::kind::CLUSTER, claim.text("/spec/clusterName")).await;
-    cluster.is_ok_and(|cluster| cluster["spec"]["paused"] == true)
+    cluster.map_or(true, |cluster| cluster["spec"]["paused"] == true)
 }
 
 fn next_address(claim: &Object, given: &[Object]) -> Result<Value> {

@@ -186,6 +186,13 @@ impl VCenter {
         self.govc(&line.split(' ').collect::<Vec<_>>()).await.map(drop)
     }
 
+    /// Has the template say which version of Kubernetes it holds.
+    pub async fn stamp_image(&self, version: &str) -> Result<()> {
+        self.control
+            .post("/image-properties", &json!({"ID": "KUBERNETES_SEMVER", "Value": version}))
+            .await
+    }
+
     /// Every VM but the templates and the orphan, by name.
     pub async fn vms(&self) -> Result<Vec<Vm>> {
         self.control.get("/vms").await

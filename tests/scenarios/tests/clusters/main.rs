@@ -5,6 +5,7 @@ mod chart;
 mod credentials;
 mod deletion;
 mod hosts;
+mod insight;
 mod isolation;
 mod operations;
 mod permits;
@@ -30,6 +31,7 @@ fn main() -> anyhow::Result<ExitCode> {
         ("hosts", hosts::scenarios()),
         ("repair", repair::scenarios()),
         ("deletion", deletion::scenarios()),
+        ("insight", insight::scenarios()),
         ("isolation", isolation::scenarios()),
         ("chart", chart::scenarios()),
         ("provisioning", provisioning::scenarios()),

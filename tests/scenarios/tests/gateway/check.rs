@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use mooring_lab::{
     GatewayEnv, output,
     vcenter::{self, Behaviour, Fault, GATEWAY_USER, Role},
@@ -176,5 +176,54 @@ pub async fn a_scratch_vm_tries_a_library_and_a_policy_if_asked(env: &GatewayEnv
     for assumption in ["library-clone", "clone-policy"] {
         assert_eq!(report["assumptions"][assumption]["result"], "holds", "{report:#}");
     }
+    Ok(())
+}
+
+pub async fn check_reads_the_variables_of_the_templates(env: &GatewayEnv) -> Result<()> {
+    let failed = async |variables: &[(&str, &str)]| {
+        let mut command = Command::new(mooring_lab::product("mooring")?);
+        command
+            .arg("check")
+            .envs(env.client_environment())
+            .env("GOVC_FOLDER", "overridden")
+            .env("VSPHERE_FOLDER", "");
+        let printed =
+            String::from_utf8(command.envs(variables.iter().copied()).output().await?.stdout)?;
+        ensure!(printed.ends_with("failed.\n"), "{printed}");
+        let checks = printed
+            .lines()
+            .filter_map(|line| line.strip_prefix("FAILED")?.split_whitespace().next());
+        anyhow::Ok(Vec::from_iter(checks).join(" "))
+    };
+    assert_eq!(failed(&[("VSPHERE_DATACENTER", "DC0\r\n")]).await?, "");
+    assert_eq!(failed(&[("VSPHERE_DATACENTER", "nope")]).await?, "datacenter");
+    let places = [
+        "VSPHERE_FOLDER",
+        "VSPHERE_RESOURCE_POOL",
+        "VSPHERE_DATASTORE",
+        "VSPHERE_NETWORK",
+        "VSPHERE_TEMPLATE",
+    ];
+    assert_eq!(
+        failed(&places.map(|name| (name, "nope"))).await?,
+        "template folder resource datastore network"
+    );
+    assert_eq!(
+        failed(&[("VSPHERE_TEMPLATE", "node-template"), ("VSPHERE_DISK_GIB", "1")]).await?,
+        "disks"
+    );
+    let login = [
+        ("VSPHERE_SERVER", &*env.vcenter.address),
+        ("VSPHERE_TLS_THUMBPRINT", &env.vcenter.trust.sha1),
+        ("VSPHERE_USERNAME", "cluster"),
+        ("VSPHERE_PASSWORD", "wrong"),
+    ];
+    assert_eq!(failed(&login).await?, "login");
+    let left = crate::commands::json_of(env, "connection list").await?;
+    assert!(left[1].is_null(), "a wrong password is still being tried: {left}");
+    assert_eq!(
+        failed(&[("VSPHERE_SERVER", "other.invalid"), ("MOORING_CONNECTION", "lab")]).await?,
+        "connection"
+    );
     Ok(())
 }

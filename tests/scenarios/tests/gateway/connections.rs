@@ -220,7 +220,7 @@ pub async fn a_vcenter_that_refuses_keyed_paths_still_shows_the_mark(
     let filters = env.vcenter.requests("CreateFilter").await?;
     let keyed: Vec<_> = filters.iter().map(|filter| filter.body.contains("extraConfig[")).collect();
     // The tasks, the inventory twice, the hosts' events, and the list of the gateway's own tasks.
-assert_eq!(keyed, [false, true, false, false, false]);
+    assert_eq!(keyed, [false, true, false, false, false]);
     Ok(())
 }
 

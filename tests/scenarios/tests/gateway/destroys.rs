@@ -34,9 +34,8 @@ pub async fn a_foreign_disk_is_detached_and_its_file_survives(env: &GatewayEnv) 
 
     let mut requests = env.vcenter.requests("").await?;
     // The inventory and the tasks are followed beside the work, at no fixed point of it and in no trace.
-    requests.retain(|request| {
-        !request.operation_id.is_empty() && !request.body.contains("recentTask")
-    });
+    requests
+        .retain(|request| !request.operation_id.is_empty() && !request.body.contains("recentTask"));
     let steps: Vec<_> = requests.iter().map(|request| request.method.as_str()).collect();
     let read = "RetrievePropertiesEx";
     assert!(

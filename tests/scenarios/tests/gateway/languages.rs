@@ -22,6 +22,7 @@ async fn looks_up_watches_and_clones(env: &GatewayEnv, program: &str) -> Result<
 
     let bios_uuid = output(&mut example(&["clone", "node-template", "web-1", "example"])).await?;
     assert_eq!(bios_uuid.trim(), env.vcenter.vm("web-1").await?.bios_uuid);
+    assert_eq!(env.vcenter.vm("web-1").await?.macs.len(), 1);
     assert_eq!(output(&mut example(&["find", bios_uuid.trim()])).await?, "present web-1\n");
     watch.prints(&["changed web-1"]).await?;
 

@@ -7,6 +7,7 @@ mod commands;
 mod connections;
 mod destroys;
 mod hostile;
+mod inventory;
 mod languages;
 mod libraries;
 mod life_cycle;
@@ -48,6 +49,11 @@ fn main() -> anyhow::Result<std::process::ExitCode> {
         real_vcenter::a_question_is_shown_and_a_destroy_cancels_it,
         real_vcenter::tasks_are_followed_with_no_notice_of_the_recent_ones,
         real_vcenter::a_path_that_is_gone_is_not_an_object_that_is_gone,
+        inventory::resources_are_listed_and_watched,
+        inventory::vms_are_filtered_and_show_what_a_backup_tool_needs,
+        inventory::roles_bound_operations_events_and_screens,
+        inventory::lack_of_room_has_a_reason_and_figures,
+        check::check_reads_the_variables_of_the_templates,
         check::check_lists_all_that_is_missing,
         check::check_asks_of_a_role_only_what_is_needed,
         check::the_printed_command_creates_the_role,

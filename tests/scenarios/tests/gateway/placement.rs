@@ -26,6 +26,7 @@ fn zone() -> CheckPlacementRequest {
         zone: tag("zone", "a", Bearer::HostGroup),
         compute_cluster: "DC0_C0".into(),
         storage_policy: String::new(),
+        template: String::new(),
         datastore: vcenter::DATASTORE.into(),
         networks: vec![vcenter::NETWORK.into()],
         host_group: "rack".into(),

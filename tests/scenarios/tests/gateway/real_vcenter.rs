@@ -20,12 +20,8 @@ pub async fn a_policy_with_data_services_is_applied_after_the_clone(
     assert!(done.clone_plan.unwrap().storage_policy_deferred);
 
     let identity = Some(to_be(&request));
-    let question = DiagnoseVirtualMachineRequest {
-        parent: String::new(),
-        identity,
-        with_storage_policy: true,
-        with_host_ties: false,
-    };
+    let question =
+        DiagnoseVirtualMachineRequest { identity, with_storage_policy: true, ..Default::default() };
     assert_eq!(
         client.vms().diagnose_virtual_machine(question).await?.into_inner().storage_policy,
         policy

@@ -110,7 +110,7 @@ impl Driver {
                 Controller::Identity => keys(&objects.identities),
                 Controller::Zone => keys(&objects.zones),
                 Controller::RemediationTemplate => keys(&objects.remediation_templates),
-                Controller::Capacity => keys(&objects.templates),
+                Controller::MachineTemplate => keys(&objects.templates),
                 Controller::LeftVms => objects.left.keys_where(|_| true),
             };
             keys.into_iter().for_each(|key| self.model().enqueue((controller, key), 0));

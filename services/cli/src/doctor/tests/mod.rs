@@ -1,6 +1,7 @@
 //! Objects as the API server would give them, and what the doctor makes of them.
 
 mod beside_capv;
+mod rollouts;
 mod way_back;
 
 use std::time::Duration;
@@ -22,7 +23,7 @@ use super::{
     finding::{Clock, Finding},
     observe::{Observation, Whose, leaderless},
 };
-use crate::kubernetes::{Fleet, Group};
+use crate::kubernetes::{Fleet, Group, MachineOwner};
 
 const UUID: &str = "421e0102-0304-0506-0708-090a0b0c0d0e";
 const GROUP: &str = "infrastructure.cluster.x-k8s.io";
@@ -43,6 +44,7 @@ struct Case {
     vsphere_machine: Value,
     vm: Value,
     machine_sets: Option<Vec<MachineSet>>,
+    owners: Vec<MachineOwner>,
     seen: Observation,
 }
 
@@ -64,6 +66,7 @@ impl Case {
                 json!({"template": "t", "network": {"devices": []}, "biosUUID": UUID}),
             ),
             machine_sets: None,
+            owners: vec![],
             seen: Observation::default(),
         };
         case.vsphere_cluster["metadata"]["annotations"] = json!({annotations::REPAIR: "replace"});
@@ -112,6 +115,8 @@ impl Case {
             machines: parse(&case.machine),
             vsphere_machines: parse(&case.vsphere_machine),
             vms: parse(&case.vm),
+            owners: case.owners.clone(),
+            ..Default::default()
         };
         let [group] = &fleet.groups()[..] else { panic!("the objects should be one cluster") };
         assert_eq!(group.families.len(), 1);

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use jiff::Timestamp;
 use k8s_openapi::{
-    api::core::v1::{self as core, EventSource},
+    api::core::{v1 as core, v1::EventSource},
     apimachinery::pkg::apis::meta::v1::{ObjectMeta, Time},
 };
 use kube::{Api, api::PostParams};
@@ -15,6 +15,7 @@ use tokio::{
     time::timeout,
 };
 
+use super::history::Recorder;
 use crate::{adapters::root_cause, runtime::world::Event};
 
 const BACKLOG: usize = 4096;
@@ -22,7 +23,10 @@ const SEND_TIMEOUT: Duration = Duration::from_secs(10);
 const FLUSH_TIMEOUT: Duration = Duration::from_secs(2);
 
 #[derive(Clone)]
-pub struct Publisher(mpsc::Sender<Job>);
+pub struct Publisher {
+    jobs: mpsc::Sender<Job>,
+    history: Recorder,
+}
 
 enum Job {
     Send(Box<core::Event>),
@@ -30,7 +34,8 @@ enum Job {
 }
 
 impl Publisher {
-    pub fn start(client: kube::Client) -> Self {
+    pub fn start(client: kube::Client, records_namespace: &str) -> Self {
+        let history = Recorder::start(client.clone(), records_namespace);
         let (sender, mut jobs) = mpsc::channel(BACKLOG);
         tokio::spawn(async move {
             while let Some(job) = jobs.recv().await {
@@ -40,11 +45,12 @@ impl Publisher {
                 }
             }
         });
-        Self(sender)
+        Self { jobs: sender, history }
     }
 
     /// Every Event is logged too, so one that is dropped here is not lost.
     pub fn publish(&self, event: Event) {
+        self.history.note(&event);
         let now = Some(Time(Timestamp::now()));
         let name = event.about.name.as_deref().unwrap_or_default();
         let event = core::Event {
@@ -64,14 +70,14 @@ impl Publisher {
             last_timestamp: now,
             ..core::Event::default()
         };
-        if self.0.try_send(Job::Send(Box::new(event))).is_err() {
+        if self.jobs.try_send(Job::Send(Box::new(event))).is_err() {
             tracing::warn!("an Event was dropped: too many are waiting to be sent");
         }
     }
 
     pub async fn flush(&self) {
         let (done, flushed) = oneshot::channel();
-        if self.0.try_send(Job::Flush(done)).is_err()
+        if self.jobs.try_send(Job::Flush(done)).is_err()
             || timeout(FLUSH_TIMEOUT, flushed).await.is_err()
         {
             tracing::warn!("the last Events were not sent");

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use futures::StreamExt;
 use k8s_openapi::api::core::v1::ConfigMap;
-use kube::{Resource, ResourceExt};
+use kube::Resource;
 use mooring_api::stored::left::LABEL;
 use tokio::time::sleep;
 
@@ -23,13 +23,18 @@ pub async fn follow(context: Arc<Context<Live>>) {
     let mut delays = relist_delays();
     loop {
         let server = Server::management(context.world.client.clone());
-        let (mut news, mut listed) =
-            (follow::follow::<ConfigMap>(server, &path, None).boxed(), vec![]);
+        let (mut news, mut listed) = (
+            follow::follow::<ConfigMap>(
+                server,
+                &path,
+                follow::Selector { fields: None, labels: Some(LABEL.into()) },
+            )
+            .boxed(),
+            vec![],
+        );
         while let Some(news) = news.next().await {
             match news {
-                Ok(News::Page(page)) => {
-                    listed.extend(page.into_iter().filter(|it| it.labels().contains_key(LABEL)))
-                }
+                Ok(News::Page(page)) => listed.extend(page),
                 Ok(News::Listed) => context.left_records_listed(&std::mem::take(&mut listed)),
                 Ok(News::Changed(stored)) => context.left_record_watched(&stored, true),
                 Ok(News::Deleted(stored)) => context.left_record_watched(&stored, false),

@@ -4,6 +4,7 @@ pub mod cache_health;
 mod client;
 pub mod credential_servers;
 pub mod events;
+pub mod history;
 pub mod left_records;
 pub mod rate_limit;
 mod raw_object;

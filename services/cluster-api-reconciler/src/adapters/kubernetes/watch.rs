@@ -112,7 +112,7 @@ async fn run<K: Triggers>(
 
 /// One copy of the code serves every kind.
 fn follow_raw(world: &Live, path: &str) -> BoxStream<'static, Result<News<RawObject>, Failure>> {
-    follow(Server::management(world.client.clone()), path, None).boxed()
+    follow(Server::management(world.client.clone()), path, Default::default()).boxed()
 }
 
 /// One undecodable object must not stop the watch for all the others, nor pass for absent.

@@ -149,7 +149,7 @@ impl WorkloadApi {
         // A large cluster's Nodes take longer to list than a probe may.
         let server =
             Server { timeout: self.0.timeout.max(Duration::from_secs(30)), ..self.0.clone() };
-        follow(server, &NodeSummary::url_path(&(), None), None)
+        follow(server, &NodeSummary::url_path(&(), None), Default::default())
     }
 
     /// Each Node's latest renewal, by its name. This is also the probe.

@@ -14,7 +14,7 @@ use mooring_api::{
     stored::{annotations, policy::Policy},
     v1beta2::{ClusterModule, ConditionStatus, Deprecated, Initialization, VSphereCluster},
 };
-use mooring_proto::v1::Problem;
+use mooring_proto::v1::{ErrorReason, Problem};
 
 use super::{Observation, failure_domains};
 use crate::{
@@ -125,11 +125,11 @@ fn describe_access(conditions: &mut Editor, access: &Access) {
     let (status, reason, message) = match access {
         Access::Ready(_) => (ConditionStatus::True, Reason::Available, String::new()),
         Access::Failing(problem) => {
-            // CAPV's one reason, which alerts may match, covers a wrong password or certificate too.
-            let reason = if shared_credentials::is_refusal(problem) {
-                Reason::ServerNotListed
-            } else {
-                Reason::VCenterUnreachable
+            let reason = match problem.reason() {
+                _ if shared_credentials::is_refusal(problem) => Reason::ServerNotListed,
+                ErrorReason::LoginFailed => Reason::LoginFailed,
+                ErrorReason::CertificateUntrusted => Reason::CertificateUntrusted,
+                _ => Reason::VCenterUnreachable,
             };
             (ConditionStatus::False, reason, wait_for(&problem.message, problem).to_string())
         }

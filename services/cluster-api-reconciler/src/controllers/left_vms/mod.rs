@@ -183,13 +183,17 @@ impl Record {
 
     /// The Event is on its cluster or, once that has gone, on the record.
     fn tell(&self, context: &Context<impl Acts>, reason: Reason, note: String) {
-        context.publish(match self.cluster.as_deref() {
+        let event = match self.cluster.as_deref() {
             Some(cluster) => Event::new(cluster, reason, note),
             None => Event::new(
                 &left::named(self.left.kind, self.left.id, &self.key.namespace),
                 reason,
                 note,
             ),
+        };
+        context.publish(Event {
+            cluster: Some(Key::new(&self.left.namespace, &self.left.cluster)),
+            ..event
         });
     }
 

@@ -33,7 +33,8 @@ const NAME_CLASH_RETRY: Duration = Duration::from_secs(30);
 /// Nor to the claims of a VSphereVM that has gone. Looking again only reads the caches.
 const CLAIM_RETRY: Duration = Duration::from_secs(1);
 
-const MIRRORED: [&str; 6] = [
+const MIRRORED: [&str; 7] = [
+    conditions::VM_DRIFTED,
     conditions::BLOCKS_MAINTENANCE,
     conditions::VM_LOCATED,
     conditions::QUESTION_PENDING,

@@ -11,7 +11,7 @@ use mooring_proto::v1::HostTie;
 use super::plan::{Act, Plan};
 use crate::{
     rules::{
-        permit::{Denial, Lack, to_evacuate},
+        permit::{Denial, Lack, has_drifted, to_evacuate},
         view::{Member, View},
     },
     runtime::{
@@ -39,13 +39,7 @@ pub fn decide(view: &View, settings: &Settings, plan: &mut Plan) {
             ties.join(" and ")
         );
         let outcome = match to_evacuate(view, member, settings) {
-            Ok(_) if !plan.repairs.is_empty() => {
-                let lack = Lack::new(
-                    Reason::WaitingToReplace,
-                    "another machine is being replaced, or is not ready",
-                );
-                Err(lack.then("Its turn comes when all the others are ready").into())
-            }
+            Ok(_) if !plan.repairs.is_empty() => Err(Lack::not_its_turn().into()),
             outcome => outcome,
         };
         match outcome {
@@ -77,7 +71,7 @@ pub fn decide(view: &View, settings: &Settings, plan: &mut Plan) {
 /// Whether that Machine has a successor that is ready, or no longer needs one.
 fn has_ended(view: &View, entry: &Entry) -> bool {
     match view.members.iter().find(|member| member.bios_uuid == Some(entry.vm)) {
-        Some(itself) => itself.is_running() && itself.host_ties.is_empty(),
+        Some(itself) => itself.is_running() && itself.host_ties.is_empty() && !has_drifted(itself),
         None => view.members.iter().any(|member| {
             member.is_healthy()
                 && member.machine.creation_timestamp().is_some_and(|made| made.0 >= entry.time)

@@ -6,7 +6,9 @@
 
 mod act;
 mod blocked_deletions;
+mod commands;
 mod dead_hosts;
+mod drift;
 mod ghosts;
 mod guest_network;
 mod lost_machines;
@@ -105,10 +107,12 @@ pub fn decide(view: &View, settings: &Settings, now: Timestamp) -> Plan {
         remediation::decide(view, settings, &mut plan);
         orphan_nodes::decide(view, settings, &mut plan);
         maintenance::decide(view, settings, &mut plan);
+        drift::decide(view, settings, &mut plan);
         spread::decide(view, &mut plan);
         released_names::decide(view, &mut plan);
     }
     dead_hosts::describe(view, &mut plan);
+    commands::decide(view, &mut plan);
     plan.expire_entries(view, settings);
     plan
 }

@@ -13,7 +13,7 @@ use mooring_api::{
     stored::{
         annotations,
         ledger::Ledger,
-        policy::Policy,
+        policy::{OnDrift, Policy},
         vm_record::{self, VmRecord},
     },
     v1beta2::VSphereCluster,
@@ -30,7 +30,7 @@ use crate::{
         absence::{self, Answer, Finding, Verdict},
         brake::{Brake, Tallies},
         other_vcenters,
-        permit::network_trouble,
+        permit::{has_drifted, network_trouble},
         quorum, spread, vcenter_access,
         view::{Member, OrphanNode, OtherVCenter, View},
     },
@@ -121,6 +121,7 @@ fn count_failures(context: &Context<impl World>, view: &mut View) {
             || member.vm_state.is_suspicious()
             || member.vm_state.stranding().is_some()
             || !member.host_ties.is_empty()
+            || has_drifted(member)
     };
     if view.members.iter().any(needs_brake)
         || view.orphan_nodes.iter().any(|orphan| orphan.suspicious)
@@ -131,6 +132,12 @@ fn count_failures(context: &Context<impl World>, view: &mut View) {
         remediations = Tallies::on_remediations(context, &view.vsphere_cluster);
     }
     (view.loss_brake, view.remediation_brake) = (losses.brake(None), remediations.brake(None));
+    let may_replace = view.policy.drift == OnDrift::Replace && view.members.iter().any(has_drifted);
+    let drift = if may_replace {
+        Tallies::on_drift(context, &view.vsphere_cluster)
+    } else {
+        Tallies::default()
+    };
     let own_hosts = hosts(view.members.iter().map(|member| &member.vm_state));
     for member in &mut view.members {
         if let Some(stranding) = member.vm_state.stranding() {
@@ -138,6 +145,7 @@ fn count_failures(context: &Context<impl World>, view: &mut View) {
                 Brake::on_hosts(&own_hosts, &context.vm_states.hosts_of(&stranding.host.vcenter));
         }
         let id = member.vm.as_ref().and_then(|vm| other_vcenters::id_of(&view.vsphere_cluster, vm));
+        member.drift_brake = drift.brake(id);
         member.other_vcenter = id.map(|id| OtherVCenter {
             id,
             loss_brake: losses.brake(Some(id)),

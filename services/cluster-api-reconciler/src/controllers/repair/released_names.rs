@@ -5,7 +5,10 @@ use kube::ResourceExt;
 use mooring_api::stored::annotations;
 
 use super::plan::Plan;
-use crate::{rules::view::View, state::Reachability};
+use crate::{
+    rules::{permit::has_drifted, view::View},
+    state::Reachability,
+};
 
 pub fn decide(view: &View, plan: &mut Plan) {
     let released = &view.policy.released;
@@ -24,7 +27,7 @@ pub fn decide(view: &View, plan: &mut Plan) {
 
 fn may_need_it(view: &View, name: &str) -> bool {
     if let Some(member) = view.members.iter().find(|member| member.name() == name) {
-        return member.ghost || !member.is_healthy();
+        return member.ghost || !member.is_healthy() || has_drifted(member);
     }
     match view.workload.as_deref() {
         Some(workload) if workload.reachability == Reachability::Reachable => {

@@ -22,7 +22,7 @@ use mooring_api::{
 use mooring_proto::v1::{CloneVirtualMachineRequest, DiagnoseVirtualMachineRequest};
 
 use super::{
-    Observation, guest,
+    Observation, drift, guest,
     learn::learn,
     phases::{clone, delete, keeper, memberships::Membership, parting, start},
     situation::Situation,
@@ -98,6 +98,7 @@ pub enum Need {
     Confirmation,
     Preparation(Box<CloneVirtualMachineRequest>),
     Diagnosis(DiagnoseVirtualMachineRequest),
+    Events(DiagnoseVirtualMachineRequest),
     Bootstrap,
 }
 
@@ -132,7 +133,22 @@ pub fn decide(seen: &Observation, settings: &Settings, now: Timestamp) -> Decisi
         let request = DiagnoseVirtualMachineRequest { parent, identity, ..Default::default() };
         step.action = Some(Action::Observe(Need::Diagnosis(request)));
     }
-    let (reported, wait) = status::describe(&situation, &step, trouble.as_ref());
+    let drift = drift::of(&situation);
+    if step.action.is_none()
+        && !situation.is_paused()
+        && drift.as_ref().is_some_and(|drift| drift::needs_events(&situation, drift))
+    {
+        let Target { parent, identity } = situation.target();
+        let request = DiagnoseVirtualMachineRequest {
+            parent,
+            identity,
+            with_events: true,
+            ..Default::default()
+        };
+        step.action = Some(Action::Observe(Need::Events(request)));
+    }
+    step.requeue_at = earliest(step.requeue_at, drift::due(&situation));
+    let (reported, wait) = status::describe(&situation, &step, trouble.as_ref(), drift.as_ref());
     let Step { action, requeue_at, events, .. } = step;
     Decision { action, reported, wait, vm_state: situation.vm_state(), requeue_at, events }
 }

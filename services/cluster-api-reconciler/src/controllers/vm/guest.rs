@@ -48,7 +48,7 @@ fn is_endpoint(situation: &Situation, address: &str) -> bool {
 pub fn networks_if_offline(found: &VirtualMachine, vcenter: &str) -> Vec<String> {
     let is_offline = start::is_on(found) && offline(found) == Some(Offline::NoAddress);
     let id = |nic: &Nic| format!("{vcenter}/{}/{}", nic.network_reference, nic.network_name);
-    found.nics.iter().filter(|_| is_offline).map(id).collect()
+    found.nics.iter().filter(|nic| is_offline && nic.connected).map(id).collect()
 }
 
 /// VMware Tools list only 16 interfaces, and a node's pods can crowd its adapters out. So a guest
@@ -129,6 +129,14 @@ pub fn trouble(situation: &Situation) -> Option<Trouble> {
         trouble(
             Reason::ToolsSilent,
             "VMware Tools has stopped answering, so the guest's addresses are not known".into(),
+        )
+    } else if let Some(nic) = found.nics.iter().find(|nic| now.is_empty() && !nic.connected) {
+        let (mac, network) = (&nic.mac_address, &nic.network_name);
+        trouble(
+            Reason::AddressesLost,
+            format!(
+                "The guest has no address, and its adapter {mac} on {network} is disconnected in vCenter"
+            ),
         )
     } else if now.is_empty() && situation.seen.offline_neighbours > 0 {
         let networks: Vec<_> = found.nics.iter().map(|nic| nic.network_name.as_str()).collect();

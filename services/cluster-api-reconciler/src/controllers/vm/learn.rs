@@ -11,7 +11,7 @@ use mooring_proto::v1::{
     operation::{Kind, State},
 };
 
-use super::{observe::Observation, phases::start};
+use super::{drift, observe::Observation, phases::start};
 use crate::{
     rules::{
         absence::{self, Verdict},
@@ -80,6 +80,9 @@ fn locate(record: &mut VmRecord, found: &VirtualMachine, session: &Session) {
     }
     record.instance_uuid = found.instance_uuid.parse().ok().or(record.instance_uuid);
     record.bios_uuid = Some(found.bios_uuid.clone());
+    // Another vCenter has other references.
+    record.first_place.take_if(|_| record.vcenter.as_ref() != Some(&session.vcenter));
+    drift::note(record, found);
     record.vcenter = Some(session.vcenter.clone());
     record.reference = Some(found.reference.clone());
     record.folder =

@@ -5,6 +5,7 @@
 
 mod act;
 mod decide;
+mod drift;
 mod guest;
 mod learn;
 mod lookup;

@@ -5,6 +5,7 @@ use std::{sync::Arc, time::Duration};
 use jiff::Timestamp;
 use mooring_api::{
     external::capi,
+    status::reason::Reason,
     stored::{
         annotations,
         keeper::{self, Home},
@@ -14,7 +15,7 @@ use mooring_api::{
     v1beta2::{VSphereCluster, VSphereVM},
 };
 use mooring_proto::v1::{
-    ClonePlan, CloneVirtualMachineRequest, DiagnoseVirtualMachineResponse, ErrorReason,
+    self, ClonePlan, CloneVirtualMachineRequest, DiagnoseVirtualMachineResponse, ErrorReason,
     GetVirtualMachineRequest, Problem, operation::Kind, virtual_machine::PowerState,
 };
 use uuid::Uuid;
@@ -92,6 +93,8 @@ pub struct Observation {
     /// Read again, for the part of it that is to stay on a running VM.
     pub bootstrap: Option<Result<Bootstrap, String>>,
     pub diagnosis: Option<Result<DiagnoseVirtualMachineResponse, Problem>>,
+    /// vCenter's about the VM. There are none if they could not be read.
+    pub events: Option<Vec<v1::Event>>,
 }
 
 /// All that a clone needs, checked just before it is sent.
@@ -107,6 +110,7 @@ pub struct Obstacle {
     /// Unset if an event will tell when it may have gone.
     pub retry_at: Option<Timestamp>,
     pub is_throttled: bool,
+    pub reason: Reason,
 }
 
 pub async fn observe(
@@ -237,6 +241,7 @@ pub async fn observe(
         preparation: None,
         bootstrap: None,
         diagnosis: None,
+        events: None,
     })
 }
 
@@ -280,6 +285,10 @@ pub async fn meet(
             guest.into_iter().for_each(|guest| guest.diagnosis = Some(diagnosis.clone().into()));
             observation.diagnosis = Some(diagnosis);
         }
+        Need::Events(request) => {
+            observation.events =
+                Some(context.world.diagnose(request).await.unwrap_or_default().events)
+        }
         Need::Bootstrap => {
             observation.bootstrap = Some(read_bootstrap(context, &observation.vm).await?);
         }
@@ -315,14 +324,32 @@ async fn prepare(
     vm: &VSphereVM,
     request: CloneVirtualMachineRequest,
 ) -> Result<Result<Preparation, Obstacle>, ApiError> {
-    let obstacle = |why, retry_at| Ok(Err(Obstacle { why, retry_at, is_throttled: false }));
+    let obstacle = |why, retry_at| {
+        Ok(Err(Obstacle { why, retry_at, is_throttled: false, reason: Reason::NotProvisioned }))
+    };
+    let no_room = |why, at| {
+        Ok(Err(Obstacle {
+            why,
+            retry_at: Some(at),
+            is_throttled: false,
+            reason: Reason::DatastoreFull,
+        }))
+    };
     let (vcenter, connection) = (request.vcenter_instance_uuid.clone(), request.parent.clone());
     let check = CloneVirtualMachineRequest { validate_only: true, ..request };
     let plan = match context.world.request(Harmless::Clone(Box::new(check))).await {
         Ok(operation) => operation.clone_plan.unwrap_or_default(),
         Err(problem) if let Some(delay) = problem.retry_after() => {
             let retry_at = Some(context.now() + delay);
-            return Ok(Err(Obstacle { why: problem.message, retry_at, is_throttled: true }));
+            return Ok(Err(Obstacle {
+                why: problem.message,
+                retry_at,
+                is_throttled: true,
+                reason: Reason::WaitingForVCenter,
+            }));
+        }
+        Err(problem) if problem.reason() == ErrorReason::DatastoreFull => {
+            return no_room(problem.message, context.now() + PLANNING_RETRY);
         }
         Err(problem) => {
             let is_locator = matches!(
@@ -343,7 +370,7 @@ async fn prepare(
     let datastore = plan.datastore.as_ref().map_or("", |datastore| &datastore.reference);
     if let Err((problem, at)) = state.full_datastores.take_turn(&vcenter, datastore, context.now())
     {
-        return obstacle(problem.message, Some(at));
+        return no_room(problem.message, at);
     }
     match read_bootstrap(context, vm).await? {
         Ok(bootstrap) => Ok(Ok(Preparation { plan, bootstrap })),

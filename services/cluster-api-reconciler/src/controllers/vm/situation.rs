@@ -165,7 +165,12 @@ impl Situation<'_> {
                 if capi::is_deleting(self.vm) {
                     self.blocked(delete::explain(self, problem))
                 } else {
-                    Step::failed(Reason::TaskFailed, Wait::on(validation::in_spec_terms(problem)))
+                    let reason = match problem.reason() {
+                        ErrorReason::DatastoreFull => Reason::DatastoreFull,
+                        ErrorReason::InsufficientResources => Reason::InsufficientResources,
+                        _ => Reason::TaskFailed,
+                    };
+                    Step::lacking(reason, validation::in_spec_terms(problem))
                 }
             }
             None => Step::showing(meanwhile.clone()),

@@ -15,6 +15,7 @@ use mooring_api::{
 use mooring_proto::v1::VirtualMachine;
 
 use super::{
+    drift::{self, Drift},
     guest::{self, Trouble},
     phases::{keeper, start},
     situation::Situation,
@@ -35,6 +36,7 @@ pub fn describe(
     situation: &Situation,
     step: &Step,
     trouble: Option<&Trouble>,
+    drift: Option<&Drift>,
 ) -> (VSphereVM, Option<Debounced>) {
     let mut vm = situation.vm.clone();
     let was_paused = vm
@@ -59,6 +61,7 @@ pub fn describe(
     describe_pci_devices(&mut conditions, situation);
     describe_claims(&mut conditions, situation);
     describe_question(&mut conditions, situation);
+    drift::describe(&mut conditions, situation, drift);
     match trouble {
         Some(trouble) => {
             // A restart is timed from the transition, so each trouble gets its own.
@@ -320,7 +323,13 @@ fn describe_vm(status: &mut VSphereVMStatus, situation: &Situation, step: &Step)
         let task =
             seen.finding.active_operation().map(|operation| operation.task_reference.clone());
         status.task_ref = task.filter(|task| !task.is_empty());
-        let failing = matches!(step.progress, Progress::Failed(Reason::TaskFailed, _));
+        let failing = matches!(
+            step.progress,
+            Progress::Failed(
+                Reason::TaskFailed | Reason::DatastoreFull | Reason::InsufficientResources,
+                _
+            )
+        );
         status.retry_after = step.requeue_at.filter(|_| failing).map(conditions::whole_seconds);
     }
     match situation.verdict {

@@ -49,6 +49,13 @@ impl Step {
         Self::showing(Progress::Failed(reason, wait))
     }
 
+    /// A failure that ends by itself if it is for want of room.
+    pub fn lacking(reason: Reason, why: impl Into<String>) -> Self {
+        let needs_room = matches!(reason, Reason::DatastoreFull | Reason::InsufficientResources);
+        let next = needs_room.then(|| "It is tried again until there is room".to_owned());
+        Self::failed(reason, Wait { next, ..Wait::on(why) })
+    }
+
     pub fn until(self, requeue_at: Option<Timestamp>) -> Self {
         Self { requeue_at, ..self }
     }

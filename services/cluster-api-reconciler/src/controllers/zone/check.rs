@@ -64,6 +64,7 @@ pub fn request(
         host_group: hosts.host_group_name,
         vm_group: hosts.vm_group_name,
         storage_policy: ZoneSettings::of(zone).storage_policy.unwrap_or_default(),
+        template: String::new(),
     }
 }
 
@@ -106,7 +107,7 @@ pub fn failure(answer: &CheckPlacementResponse) -> Option<Failure> {
             let what = format!("The annotation {}: {problem}", annotations::STORAGE_POLICY);
             return Some(Failure { condition: constraint, reason: Reason::ValidationFailed, what });
         }
-        Part::Unspecified => (domain, Reason::ValidationFailed, "topology"),
+        Part::Template | Part::Unspecified => (domain, Reason::ValidationFailed, "topology"),
     };
     let whose = if condition == domain { " of the VSphereFailureDomain" } else { "" };
     Some(Failure { condition, reason, what: format!("spec.{field}{whose}: {problem}") })

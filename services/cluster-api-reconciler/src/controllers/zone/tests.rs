@@ -58,7 +58,7 @@ fn only_a_finding_changes_whether_a_zone_is_ready() {
     let no_tag = CheckPlacementResponse {
         failed_check: Part::Region.into(),
         problem: Some(Problem::new(ErrorReason::LocatorNotFound, "no tag west")),
-        warnings: vec![],
+        ..Default::default()
     };
     let mut seen = observed();
     assert_eq!(checked(&mut seen, outage()), None);

@@ -1,9 +1,11 @@
-//! The permit to replace a healthy machine, because it keeps its host out of maintenance.
+//! The permits to replace a machine that still serves: it keeps its host out of maintenance, or has drifted.
 
+use jiff::Timestamp;
+use kube::ResourceExt;
 use mooring_api::{
     external::capi,
     status::reason::Reason,
-    stored::{annotations, ledger::Kind},
+    stored::{annotations, ledger::Kind, policy::OnDrift},
 };
 
 use super::{
@@ -11,7 +13,10 @@ use super::{
     machines::{confirmed_as_ours, has_successor, spared},
 };
 use crate::{
-    rules::view::{Member, View},
+    rules::{
+        brake,
+        view::{Member, View},
+    },
     runtime::settings::{RepairKind, Settings},
 };
 
@@ -41,6 +46,60 @@ pub fn to_evacuate(
         )
         .into());
     }
+    in_its_turn(
+        view,
+        member,
+        settings,
+        format!("its host {} is entering maintenance, and it cannot be moved", host.name),
+    )
+}
+
+pub fn has_drifted(member: &Member) -> bool {
+    member.is_running() && member.vm.as_deref().is_some_and(brake::shows_drift)
+}
+
+pub fn to_replace_drifted(
+    view: &View,
+    member: &Member,
+    settings: &Settings,
+) -> Result<Permit<MachineAct>, Denial> {
+    if view.policy.drift != OnDrift::Replace || member.is_control_plane() || !has_drifted(member) {
+        return Err(
+            Lack::new(Reason::NoSymptom, "it is no drifted worker that is to be replaced").into()
+        );
+    } else if !settings.allows(RepairKind::ReplaceDrifted) {
+        return Err(Lack::new(
+            Reason::RepairDisabled,
+            "--disable-repairs turns off replace-drifted",
+        )
+        .into());
+    }
+    view.passes(member.drift_brake, &member.name(), settings)?;
+    let made = member.machine.creation_timestamp().map_or(Timestamp::MAX, |time| time.0);
+    let is_successor = view
+        .ledger
+        .entries(Kind::Drifted)
+        .any(|entry| entry.time <= made && Some(entry.vm) != member.bios_uuid);
+    if is_successor && !view.policy.released.contains(&member.name()) {
+        let why = "it was made after another was replaced for drift, so whatever changed it may change its successor too";
+        return Err(Lack::new(Reason::Braked, why).into());
+    } else if !member.bios_uuid.is_some_and(|vm| {
+        view.ledger.get(Kind::Drifted, vm).is_some() || view.ledger.can_add(Kind::Drifted, vm)
+    }) {
+        return Err(
+            Lack::new(Reason::Braked, "the cluster's ledger has no room to count it").into()
+        );
+    }
+    in_its_turn(view, member, settings, "its VM has drifted, and the cluster asks for that".into())
+}
+
+/// One at a time, and only from a whole cluster.
+fn in_its_turn(
+    view: &View,
+    member: &Member,
+    settings: &Settings,
+    cause: String,
+) -> Result<Permit<MachineAct>, Denial> {
     has_successor(view, member)?;
     view.passes(view.loss_brake_for(member), &member.name(), settings)?;
     if !view.is_connected() {
@@ -54,11 +113,7 @@ pub fn to_evacuate(
     if view.ledger.entries(Kind::Evacuated).any(|entry| Some(entry.vm) != member.bios_uuid)
         || !others.all(Member::is_healthy)
     {
-        let lack = Lack::new(
-            Reason::WaitingToReplace,
-            "another machine is being replaced, or is not ready",
-        );
-        return Err(lack.then("Its turn comes when all the others are ready").into());
+        return Err(Lack::not_its_turn().into());
     }
     if !member.bios_uuid.is_some_and(|vm| {
         view.ledger.get(Kind::Evacuated, vm).is_some() || view.ledger.can_add(Kind::Evacuated, vm)
@@ -67,10 +122,7 @@ pub fn to_evacuate(
             Lack::new(Reason::Braked, "the cluster's ledger has no room to count it").into()
         );
     }
-    let mut evidence = format!(
-        "its host {} is entering maintenance, it cannot be moved, and all the other machines are ready",
-        host.name
-    );
+    let mut evidence = format!("{cause}; all the other machines are ready");
     if member.is_control_plane() {
         if capi::owner(&*member.machine, "KubeadmControlPlane").is_none() {
             return Err(Lack::new(
@@ -83,4 +135,14 @@ pub fn to_evacuate(
     }
     let (read, _) = confirmed_as_ours(member)?;
     Ok(Permit::new(MachineAct::Delete(member.machine.clone()), evidence).resting_on(read))
+}
+
+impl Lack {
+    pub fn not_its_turn() -> Self {
+        let lack = Self::new(
+            Reason::WaitingToReplace,
+            "another machine is being replaced, or is not ready",
+        );
+        lack.then("Its turn comes when all the others are ready")
+    }
 }

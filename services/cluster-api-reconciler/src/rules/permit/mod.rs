@@ -37,7 +37,7 @@ pub use self::{
     acts::{Acts, MachineAct, NodeDeletion, VmAct},
     asked::{Asked, Intent, Leaving},
     dead_host::{WRITTEN_OFF, WrittenOff, to_write_off},
-    evacuation::to_evacuate,
+    evacuation::{has_drifted, to_evacuate, to_replace_drifted},
     ill::{Ill, network_trouble},
     let_go::{MachineCase, MachineParting, Parting, is_abandoned, to_let_machine_go, to_let_vm_go},
     lineage::{Chain, Lineage, Owners},

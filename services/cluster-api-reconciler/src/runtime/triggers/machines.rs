@@ -36,6 +36,10 @@ impl Triggers for Cluster {
 
 impl Triggers for Machine {
     fn on_change(context: &Context<impl World>, change: &Change<Self>) {
+        change
+            .new
+            .iter()
+            .for_each(|new| spans::deletion_moved_on(&context.objects, change.old.as_deref(), new));
         let gates = change.affects(|machine| {
             let progress = (
                 machine.status.node_ref.is_some(),
@@ -93,7 +97,8 @@ impl Triggers for VSphereCluster {
             for owed in left::owed_by(vsphere_cluster) {
                 let record = context.left_key(owed.kind, owed.id);
                 // clusterctl's mark replaces every other annotation, so only the old side has the debts.
-if change.sides().any(capi::is_moving) { context.objects.left.note_moved(&record);
+                if change.sides().any(capi::is_moving) {
+                    context.objects.left.note_moved(&record);
                 }
                 context.enqueue(Controller::LeftVms, record);
             }
@@ -116,10 +121,14 @@ if change.sides().any(capi::is_moving) { context.objects.left.note_moved(&record
 impl Triggers for VSphereMachine {
     fn on_change(context: &Context<impl World>, change: &Change<Self>) {
         if let Some(old) = &change.old {
-            spans::machine_changed(old, change.new.as_deref());
+            spans::machine_changed(context, old, change.new.as_deref());
         }
         if change.new.is_none() {
             context.enqueue_every_orphan_search();
+            change
+                .sides()
+                .filter_map(Key::cluster_of)
+                .for_each(|cluster| context.enqueue_templates_of(&cluster));
         }
         let gates = change.affects(|machine| (meaning(machine), machine.spec.provider_id.clone()));
         for vsphere_machine in change.sides() {

@@ -40,6 +40,7 @@ impl<W: World> Context<W> {
         self.enqueue(Controller::Cluster, vsphere_cluster.clone());
         if let Some(cluster) = self.cluster_behind(vsphere_cluster) {
             self.enqueue_all(&self.objects.vms, &cluster, Controller::Vm);
+            self.enqueue_templates_of(&cluster);
             self.enqueue(Controller::Repair, cluster);
         }
         self.enqueue_orphan_search(vsphere_cluster);
@@ -151,6 +152,7 @@ impl<W: World> Context<W> {
 
     fn enqueue_unsettled(&self, vsphere_cluster: &Key) {
         let Some(cluster) = self.cluster_behind(vsphere_cluster) else { return };
+        self.enqueue_templates_of(&cluster);
         let at = self.now() + SURROUNDINGS_DEBOUNCE;
         for vm in self.objects.vms.find(&IndexKey::Cluster(cluster)) {
             let key = Key::of(&*vm);
@@ -160,6 +162,17 @@ impl<W: World> Context<W> {
             ) {
                 self.world.enqueue(Controller::Vm, key, at);
             }
+        }
+    }
+
+    /// The checks wait, so that a burst of changes costs one.
+    fn enqueue_templates_of(&self, cluster: &Key) {
+        for template in self.objects.templates.find(&IndexKey::Cluster(cluster.clone())) {
+            self.world.enqueue(
+                Controller::MachineTemplate,
+                Key::of(&*template),
+                self.now() + SURROUNDINGS_DEBOUNCE,
+            );
         }
     }
 

@@ -65,13 +65,17 @@ impl Triggers for VSphereRemediationTemplate {
 
 impl Triggers for VSphereMachineTemplate {
     fn on_change(context: &Context<impl World>, change: &Change<Self>) {
-        change.new.iter().for_each(|new| context.enqueue(Controller::Capacity, Key::of(&**new)));
+        change
+            .new
+            .iter()
+            .for_each(|new| context.enqueue(Controller::MachineTemplate, Key::of(&**new)));
     }
 }
 
 impl Triggers for MachineDeployment {
     fn on_change(context: &Context<impl World>, change: &Change<Self>) {
-        for deployment in change.sides().filter(|_| change.affects(|_| ())) {
+        for deployment in change.sides().filter(|_| change.affects(|it| it.spec.clone())) {
+            context.enqueue_templates_of(&Key::beside(deployment, &deployment.spec.cluster_name));
             context.enqueue_modules_of(&Key::beside(deployment, &deployment.spec.cluster_name));
         }
     }

@@ -74,6 +74,10 @@ func (c *control) routes() http.Handler {
 		c.proxy.ReviseItem(id)
 		return nil, nil
 	}))
+	route("POST /image-properties", withBody(func(_ *http.Request, property struct{ ID, Value string }) (any, error) {
+		c.vcenter.DescribeImage(property.ID, property.Value)
+		return nil, nil
+	}))
 	route("DELETE /tasks", func(*http.Request) (any, error) { c.vcenter.ForgetTasks(); return nil, nil })
 	unregistered := sim.NewUnregistered(c.vcenter)
 	route("DELETE /vms/{name}", func(r *http.Request) (any, error) { return nil, unregistered.Unregister(r.PathValue("name")) })

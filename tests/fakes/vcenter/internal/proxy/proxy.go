@@ -217,6 +217,8 @@ func (p *Proxy) serve(r *http.Request, method string, body []byte) *httptest.Res
 		return p.serveAPI(r, body)
 	case strings.HasPrefix(r.URL.Path, restPrefix):
 		return p.serveREST(r, body)
+	case r.URL.Path == "/screen":
+		return p.screen(r)
 	case method == "PbmQueryAssociatedProfile":
 		body = bytes.Replace(body, []byte(">ProfileManager<"), []byte(">homePolicies<"), 1)
 	}

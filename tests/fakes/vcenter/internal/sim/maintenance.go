@@ -27,8 +27,7 @@ func (h *hosts) EnterMaintenanceModeTask(ctx *simulator.Context, call *types.Ent
 
 	event := &types.EnteringMaintenanceModeEvent{}
 	event.Host = &types.HostEventArgument{Host: host.Self, EntityEventArgument: types.EntityEventArgument{Name: host.Name}}
-	events := ctx.Map.EventManager()
-	ctx.WithLock(events, func() { events.PostEvent(ctx, &types.PostEvent{EventToPost: event}) })
+	h.vcenter.post(ctx, event)
 	return &methods.EnterMaintenanceMode_TaskBody{Res: &types.EnterMaintenanceMode_TaskResponse{Returnval: started}}
 }
 

@@ -104,6 +104,9 @@ func Start(ctx context.Context, address, apiVersion string, strict bool, serving
 	v.Intercept(v.updates.onCall)
 	v.Intercept(separateClone)
 	v.Intercept(inheritVersion)
+	v.Intercept(mirrorDiskUUID)
+	v.enlargePools()
+	v.Registry.AddHandler(&Observer{Name: "reverts", Updated: v.announceRevert})
 	v.Intercept(new(cloneKeys).onCall)
 	v.Registry.AddHandler(v.updates)
 	v.views = &views{registry: v.Registry, open: map[string][]*rootView{}}

@@ -5,7 +5,7 @@ mod maintenance;
 mod owed;
 mod spread;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, ensure};
 use mooring_lab::{
     ClusterEnv, Scenario, eventually,
     kubernetes::{AddressPool, kind},
@@ -13,7 +13,7 @@ use mooring_lab::{
 };
 use serde_json::{Value, json};
 
-use crate::support::{cli::mooring, repairs::reconcile_with};
+use crate::support::{cli::doctor_finds, lacks, repairs::reconcile_with};
 
 pub fn scenarios() -> Vec<Scenario> {
     mooring_lab::scenarios![
@@ -47,27 +47,6 @@ async fn seen_on(env: &ClusterEnv, host: &str, name: &str) -> Result<()> {
         let vm = env.kube.get(kind::VSPHERE_VM, name).await?;
         ensure!(vm.text("/status/host") == host, "{}", vm["status"]);
         Ok(())
-    })
-    .await
-}
-
-async fn lacks(env: &ClusterEnv, kind: kind::Kind, name: &str, condition: &str) -> Result<()> {
-    eventually(&format!("{name} to lose the condition {condition}"), async || {
-        let all = env.kube.get(kind, name).await?["status"]["conditions"].to_string();
-        ensure!(!all.contains(&format!("{condition:?}")), "{all}");
-        Ok(())
-    })
-    .await
-}
-
-/// Waits until the doctor's findings have just these reasons, and returns its report on the cluster.
-async fn doctor_finds(env: &ClusterEnv, reasons: &[&str]) -> Result<Value> {
-    eventually(&format!("the findings {reasons:?}"), async || {
-        let mut report: Value =
-            serde_json::from_str(&mooring(env, "doctor -o json", "").await?.printed)?;
-        let findings = report["clusters"][0]["findings"].as_array().context("no findings")?;
-        ensure!(findings.iter().map(|it| &it["reason"]).eq(reasons), "{findings:?}");
-        Ok(report["clusters"][0].take())
     })
     .await
 }

@@ -8,7 +8,7 @@ use mooring_lab::{
 };
 
 use super::{be_hasty, doctor_finds, lacks, put_on};
-use crate::support::{cli::mooring, govc, left, repairs::exactly};
+use crate::support::{cli::mooring, govc, has_trouble, left, repairs::exactly};
 
 pub async fn a_control_plane_is_kept_apart_and_loses_a_host_only_with_quorum(
     env: &ClusterEnv,
@@ -49,15 +49,7 @@ pub async fn a_control_plane_is_kept_apart_and_loses_a_host_only_with_quorum(
     };
     crowded(&[HOSTS[0], a, b, c]).await?;
     doctor_finds(env, &["SharedHost"]).await?;
-    env.reconciler
-        .shows(
-            &format!(
-                "mooring_crowded_control_planes{{vsphere_cluster=\"{}/c\"}}",
-                env.kube.namespace
-            ),
-            1,
-        )
-        .await?;
+    has_trouble(env, "shared_host").await?;
     impact(HOSTS[1], 1, HOSTS[0]).await?;
     // The lab's etcd is external, so one API server on another host is enough.
     put_on(env, HOSTS[1], &[a, b, c]).await?;

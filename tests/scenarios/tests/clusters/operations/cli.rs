@@ -1,11 +1,14 @@
 //! `mooring doctor`, and the commands that it points to.
 
 use anyhow::{Context, Result, ensure};
-use mooring_lab::{ClusterEnv, eventually, kubernetes::{Cut, kind}, vcenter::HOSTS};
+use mooring_lab::{
+    ClusterEnv, eventually,
+    kubernetes::{Cut, kind},
+    vcenter::HOSTS,
+};
 use serde_json::{Value, json};
 
 use crate::support::cli::{NEEDS_A_PERSON, Outcome, mooring};
-
 
 async fn succeeds(env: &ClusterEnv, line: &str, typed: &str) -> Result<Outcome> {
     let outcome = mooring(env, line, typed).await?;

@@ -16,6 +16,7 @@ pub fn scenarios() -> Vec<Scenario> {
     mooring_lab::scenarios![
         vcenters::a_control_plane_over_three_vcenters_outlasts_one,
         vcenters::a_zone_is_offered_once_its_identity_and_trust_are_right,
+        vcenters::the_doctor_follows_a_cluster_s_own_login_into_a_zone,
         machines_go_to_their_zone_and_all_join_its_group,
         a_password_reaches_another_vcenter_only_for_a_selected_zone_and_a_listed_server,
         a_deployment_shares_a_module_that_goes_with_it,

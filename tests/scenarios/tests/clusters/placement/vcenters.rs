@@ -14,7 +14,7 @@ use serde_json::{Value, json};
 use super::{ZONE, selecting};
 use crate::support::{
     HASTY, OURS,
-    cli::follow_the_advice,
+    cli::{follow_the_advice, json_of},
     repairs::{reconcile_with, replaced},
 };
 
@@ -135,6 +135,17 @@ pub async fn a_control_plane_over_three_vcenters_outlasts_one(env: &ClusterEnv) 
         assert_eq!(vcenter.vms().await?.len(), 1);
     }
 
+    // In the reconciler's pod, the doctor has its connections.
+    let mut doctor = env.mooring_in_the_pod()?;
+    let report: serde_json::Value = serde_json::from_slice(
+        &doctor.args(["doctor", "-o", "json", "-n", &env.kube.namespace]).output().await?.stdout,
+    )?;
+    assert_eq!(
+        [0, 1, 2].map(|row| report["clusters"][0]["machines"][row]["vm"].as_str()),
+        [Some("on"); 3],
+        "{report}"
+    );
+
     let stranded = west.vcenter.vms().await?.pop().context("no VM")?;
     let outage = west.vcenter.inject(Fault::new(FaultKind::Refuse)).await?;
     let told = env
@@ -205,6 +216,14 @@ pub async fn a_zone_is_offered_once_its_identity_and_trust_are_right(
     env.kube.condition(kind::MACHINE, "m", "InfrastructureReady", "True").await?;
     assert_eq!(env.kube.get(kind::VSPHERE_VM, "m").await?.text("/spec/storagePolicyName"), POLICY);
 
+    let (_, report) = json_of(env, "doctor").await?;
+    assert!(
+        report["clusters"][0]["notChecked"]
+            .to_string()
+            .contains("The VM of m: the zone has a login of its own"),
+        "{report}"
+    );
+
     // Without the identity, the cluster's own password must not follow the VM.
     env.kube.annotate(ZONE, &east.name, &format!("{OURS}/identity"), None).await?;
     complaint("VCenterAvailable", "password is not sent").await?;
@@ -217,5 +236,19 @@ pub async fn a_zone_is_offered_once_its_identity_and_trust_are_right(
     cluster.delete_machine("m").await?;
     env.kube.event("c", "OrphanVM", &["The VM m "]).await?;
     assert_eq!(east.vcenter.vm_names().await?, ["m"]);
+    east.vcenter.check().await
+}
+
+pub async fn the_doctor_follows_a_cluster_s_own_login_into_a_zone(env: &ClusterEnv) -> Result<()> {
+    let east = Site::start(env, "east").await?;
+    east.vcenter.set_password(CLUSTER_USER.name, CLUSTER_USER.password).await?;
+    east.set(env, "thumbprints", &east.vcenter.trust.sha256).await?;
+    let cluster =
+        env.bare_cluster("c").patch(kind::VSPHERE_CLUSTER, selecting(env)).create().await?;
+    cluster.set("servers", Some(&east.vcenter.address)).await?;
+    cluster.add_machine_with("m", in_zone(&east.name), json!({})).await?;
+    env.kube.condition(kind::MACHINE, "m", "InfrastructureReady", "True").await?;
+    let (_, report) = json_of(env, "doctor").await?;
+    assert_eq!(report["clusters"][0]["machines"][0]["vm"], "on", "{report}");
     east.vcenter.check().await
 }

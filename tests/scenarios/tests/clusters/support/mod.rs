@@ -147,3 +147,20 @@ pub async fn break_a_webhook(env: &ClusterEnv, operation: &str, resource: &str) 
     .await?;
     Ok(closed)
 }
+
+/// Waits until the metrics name the cluster `c`, and its vCenter, as having this trouble.
+pub async fn has_trouble(env: &ClusterEnv, trouble: &str) -> Result<()> {
+    let (namespace, vcenter) = (&env.kube.namespace, &env.vcenter.address);
+    let labels =
+        format!(r#"workload_cluster="{namespace}/c",vcenter="{vcenter}",trouble="{trouble}""#);
+    env.reconciler.shows(&format!("mooring_cluster_troubles{{{labels}}}"), 1).await
+}
+
+pub async fn lacks(env: &ClusterEnv, kind: kind::Kind, name: &str, condition: &str) -> Result<()> {
+    eventually(&format!("{name} to lose the condition {condition}"), async || {
+        let all = env.kube.get(kind, name).await?["status"]["conditions"].to_string();
+        ensure!(!all.contains(&format!("{condition:?}")), "{all}");
+        Ok(())
+    })
+    .await
+}

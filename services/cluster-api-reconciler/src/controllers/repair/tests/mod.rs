@@ -10,6 +10,7 @@ macro_rules! check {
 }
 
 mod deletions;
+mod drift;
 mod hosts;
 mod nodes;
 mod replacing;

@@ -59,8 +59,7 @@ pub fn clone(situation: &Situation) -> Step {
             return Step::throttled(&obstacle.why).until(obstacle.retry_at);
         }
         Some(Err(obstacle)) => {
-            return Step::failed(Reason::NotProvisioned, Wait::on(&obstacle.why))
-                .until(obstacle.retry_at);
+            return Step::lacking(obstacle.reason, &obstacle.why).until(obstacle.retry_at);
         }
         Some(Ok(preparation)) => preparation,
     };

@@ -55,6 +55,7 @@ fn found(power: PowerState) -> VirtualMachine {
         nics: vec![Nic {
             mac_address: "00:50:56:00:00:01".into(),
             network_name: "lan".into(),
+            connected: true,
             ip_addresses,
             ..Nic::default()
         }],
@@ -139,6 +140,7 @@ fn observed(stage: Stage, answer: Answer) -> Observation {
         preparation: None,
         bootstrap: None,
         diagnosis: Some(Ok(Default::default())),
+        events: Some(vec![]),
     }
 }
 
@@ -203,6 +205,7 @@ fn summary(decision: &Decision) -> &'static str {
         Some(Action::Observe(Need::Confirmation)) => "confirm",
         Some(Action::Observe(Need::Preparation(_))) => "prepare",
         Some(Action::Observe(Need::Diagnosis(_))) => "diagnose",
+        Some(Action::Observe(Need::Events(_))) => "read its events",
         Some(Action::Observe(Need::Bootstrap)) => "read the bootstrap data",
         Some(Action::Save(_)) => "save",
         Some(Action::SaveAndClone(..) | Action::Request(Harmless::Clone(_))) => "clone",

@@ -108,7 +108,7 @@ fn a_failed_clone_backs_off_and_does_not_change_folder_in_a_hurry() {
     let backing_off = failed(3, "group-1");
     assert_eq!(
         (summary(&backing_off), reason(&backing_off, VM_PROVISIONED)),
-        ("nothing", "TaskFailed")
+        ("nothing", "DatastoreFull")
     );
     assert_eq!(backing_off.requeue_at, Some(ago(3) + std::time::Duration::from_secs(4)));
     assert_eq!(summary(&failed(4, "group-1")), "clone");

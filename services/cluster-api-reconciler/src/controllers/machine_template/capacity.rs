@@ -1,35 +1,17 @@
-//! Publishes what a VSphereMachineTemplate's Nodes will offer, so that the autoscaler can grow a
+//! What a VSphereMachineTemplate's Nodes will offer, so that the autoscaler can grow a
 //! group that has none.
 
 use std::collections::BTreeMap;
 
-use mooring_api::{
-    external::capi,
-    v1beta2::{
-        Architecture, CloneMode, CloneSpec, NodeInfo, PciDevice, Quantity,
-        VSphereMachineTemplateStatus,
-    },
+use mooring_api::v1beta2::{
+    Architecture, CloneMode, CloneSpec, NodeInfo, PciDevice, Quantity, VSphereMachineTemplateStatus,
 };
 
-use crate::{
-    rules::clone_spec,
-    runtime::{context::Context, queue::ReconcileResult, world::World},
-    state::Key,
-};
+use crate::rules::clone_spec;
 
 const NVIDIA: i32 = 0x10de;
 
-pub(super) async fn reconcile(context: &Context<impl World>, key: &Key) -> ReconcileResult {
-    let Some(template) = context.objects.templates.get(key) else { return Ok(None) };
-    let mut reported = (*template).clone();
-    reported.status = template.spec.template.spec.as_ref().map(|spec| status(&spec.vm));
-    if reported.status.is_some() && reported != *template && !capi::is_deleting(&*template) {
-        context.world.update_status(&*template, &reported).await?;
-    }
-    Ok(None)
-}
-
-fn status(spec: &CloneSpec) -> VSphereMachineTemplateStatus {
+pub fn status(spec: &CloneSpec) -> VSphereMachineTemplateStatus {
     let is_nvidia =
         |device: &&PciDevice| device.vgpu_profile.is_some() || device.vendor_id == Some(NVIDIA);
     let gpus = spec.pci_devices.iter().filter(is_nvidia).count();
@@ -50,7 +32,7 @@ fn status(spec: &CloneSpec) -> VSphereMachineTemplateStatus {
         architecture: Some(Architecture::Amd64),
         operating_system: Some(if windows { "windows" } else { "linux" }.into()),
     };
-    VSphereMachineTemplateStatus { capacity, node_info: Some(node_info) }
+    VSphereMachineTemplateStatus { capacity, node_info: Some(node_info), conditions: vec![] }
 }
 
 #[cfg(test)]
