@@ -122,7 +122,8 @@ pub async fn an_import_outlives_its_gateway_at_every_step(env: &GatewayEnv) -> R
         let item = format!("node{done}");
         env.vcenter.add_ovf_item("images", &item).await?;
         let request = from(&format!("library://images/{item}"), &item);
-        let fault = env.vcenter.inject(step).await?;
+        // The next gateway may repeat the step before the fault is cleared.
+        let fault = env.vcenter.inject(step.times(1)).await?;
         client.start_clone(&request).await?;
         env.vcenter.struck(fault).await?;
         env.gateway.kill().await?;
