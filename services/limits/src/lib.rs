@@ -8,6 +8,6 @@ mod pace;
 mod sockets;
 
 pub use budget::{Budget, Exhausted, Reservation};
-pub use memory::{MemoryLimit, append, json_weight};
+pub use memory::{MemoryLimit, append, json_weight, release_free_memory};
 pub use pace::Pace;
 pub use sockets::{Socket, Sockets, accept};

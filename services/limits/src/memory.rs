@@ -57,6 +57,16 @@ pub fn json_weight(json: &[u8]) -> usize {
     json.len() + structure.sum::<usize>()
 }
 
+/// Gives back what a large load has freed. glibc keeps it otherwise, wherever live data lies above it.
+#[allow(unsafe_code, reason = "the call has no safe wrapper")]
+pub fn release_free_memory() {
+    // SAFETY: it takes no pointer, and may be called from any thread at any time.
+    #[cfg(all(target_os = "linux", target_env = "gnu"))]
+    unsafe {
+        libc::malloc_trim(0);
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -55,6 +55,11 @@ impl Device {
         array.children().iter().cloned().map(Device)
     }
 
+    /// The device in a value of `config.hardware.device[KEY]`.
+    pub fn one(value: &Element) -> Self {
+        Self(value.clone())
+    }
+
     pub fn key(&self) -> i32 {
         self.0.value_at("key").unwrap_or_default()
     }

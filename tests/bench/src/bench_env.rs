@@ -31,6 +31,8 @@ const LONGEST_REST: Duration = Duration::from_secs(30);
 
 pub struct BenchEnv {
     pub api: Api,
+    /// The path of the reconciler's kubeconfig. Admission lets nobody else write a VM's record.
+    pub reconciler_kubeconfig: String,
     pub management: Arc<Management>,
     pub vcenter: Arc<VCenter>,
     pub directory: PathBuf,
@@ -47,16 +49,17 @@ impl BenchEnv {
     pub async fn set_up(parent: &Path, peer: Option<&Path>, options: &Options) -> Result<Self> {
         let directory = fresh_directory(parent.join(peer.map_or("mooring", |_| "peer")))?;
         let management = Arc::new(Management::start_with(&directory, &MANAGER_ARGUMENTS).await?);
+        // The lab's proxy before the API server would cost CPU that no other side pays.
+        let direct = directory.join("direct.kubeconfig").display().to_string();
+        std::fs::write(&direct, management.direct_reconciler_kubeconfig())?;
         let (vcenter, provider) = match peer {
             Some(source) => (
                 Arc::new(VCenter::start_lenient(&directory, &[]).await?),
                 Provider::Peer(Peer::install(source, &directory, management.clone()).await?.into()),
             ),
             None => {
-                let mooring = ClusterEnv::start(&directory, management.clone(), None).await?;
-                // The lab's proxy before the API server would cost CPU that no other side pays.
-                let direct = format!("--kubeconfig={}", management.kubeconfig);
-                mooring.reconciler.restart_with(&[&direct]).await?;
+                let mooring = ClusterEnv::start_lenient(&directory, management.clone()).await?;
+                mooring.reconciler.restart_with(&[&format!("--kubeconfig={direct}")]).await?;
                 (mooring.vcenter.clone(), Provider::Mooring(Box::new(mooring)))
             }
         };
@@ -65,7 +68,8 @@ impl BenchEnv {
             vcenter.inject(Fault::new(FaultKind::Delay).lasting(latency)).await?;
         }
         let api = Api::new(&management.kubeconfig)?;
-        let env = Self { api, management, vcenter, directory, provider };
+        let env =
+            Self { api, reconciler_kubeconfig: direct, management, vcenter, directory, provider };
         env.stop().await.map(|()| env)
     }
 

@@ -3,6 +3,7 @@
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
+use futures::{StreamExt, TryStreamExt, stream};
 use mooring_lab::{
     kubernetes::{Object, kind},
     vcenter::Vm,
@@ -13,12 +14,14 @@ use uuid::Uuid;
 use crate::{
     bench_env::{BenchEnv, Provider, metric},
     life::Batch,
-    objects::add_cluster,
+    objects::{add_cluster, join},
     renaming::Renaming,
+    workloads::Workloads,
 };
 
 /// etcd takes 128 writes in one transaction, and a machine has three objects.
 const MACHINES_AT_ONCE: usize = 40;
+const CLUSTERS_AT_ONCE: usize = 16;
 const VMS_AT_ONCE: usize = 1000;
 
 const LOOK: Duration = Duration::from_millis(20);
@@ -31,6 +34,8 @@ pub struct Fleet<'a> {
     pub vms: Vec<Vm>,
     objects: Vec<Object>,
     cluster_size: usize,
+    /// With these, each cluster has a workload API, and each machine a Node.
+    workloads: Option<&'a Workloads>,
 }
 
 pub fn cluster_name(number: usize) -> String {
@@ -39,20 +44,29 @@ pub fn cluster_name(number: usize) -> String {
 
 impl<'a> Fleet<'a> {
     /// Has the provider make the model.
-    pub async fn found(env: &'a BenchEnv, cluster_size: usize) -> Result<Self> {
+    pub async fn found(
+        env: &'a BenchEnv,
+        cluster_size: usize,
+        workloads: Option<&'a Workloads>,
+    ) -> Result<Self> {
         let cluster = cluster_name(0);
         env.start().await?;
-        add_cluster(env, &cluster, None).await?;
+        add_cluster(env, &cluster, workloads.map(|it| it.kubeconfig(&cluster)).as_deref()).await?;
         let batch = Batch::new(env, None, &[&cluster], 1);
         batch.provision().await?;
-        env.rest().await?;
         let name = batch.names().next().context("the batch is empty")?;
+        if let Some(workloads) = workloads {
+            let vm = env.vcenter.vm(name).await?;
+            workloads.add_node(&cluster, &vm);
+            join(env, &vm).await?;
+        }
+        env.rest().await?;
         let mut objects = vec![];
         for kind in [kind::MACHINE, kind::VSPHERE_MACHINE, kind::VSPHERE_VM] {
             objects.push(env.management.kube().get(kind, name).await?);
         }
         env.stop().await?;
-        Ok(Self { env, vms: vec![env.vcenter.vm(name).await?], objects, cluster_size })
+        Ok(Self { env, vms: vec![env.vcenter.vm(name).await?], objects, cluster_size, workloads })
     }
 
     /// Adds machines until there are so many. The provider must be stopped.
@@ -61,9 +75,15 @@ impl<'a> Fleet<'a> {
         let clusters = first.div_ceil(self.cluster_size)..size.div_ceil(self.cluster_size);
         if !clusters.is_empty() {
             env.start().await?;
-            for number in clusters {
-                add_cluster(env, &cluster_name(number), None).await?;
-            }
+            let add = async |name: String| {
+                add_cluster(env, &name, self.workloads.map(|it| it.kubeconfig(&name)).as_deref())
+                    .await
+            };
+            stream::iter(clusters.map(cluster_name))
+                .map(add)
+                .buffer_unordered(CLUSTERS_AT_ONCE)
+                .try_collect::<()>()
+                .await?;
             env.rest().await?;
             env.stop().await?;
         }
@@ -73,7 +93,9 @@ impl<'a> Fleet<'a> {
             for vm in some {
                 let mut renaming = Renaming::default();
                 renaming.add_vm(&self.vms[0], vm);
-                renaming.add(&cluster_name(0), &cluster_name(self.vms.len() / self.cluster_size));
+                let cluster = cluster_name(self.vms.len() / self.cluster_size);
+                renaming.add(&cluster_name(0), &cluster);
+                self.workloads.iter().for_each(|workloads| workloads.add_node(&cluster, vm));
                 for object in &self.objects {
                     renaming.add(object.text("/metadata/uid"), &Uuid::new_v4().to_string());
                 }

@@ -12,6 +12,7 @@ mod processes;
 mod renaming;
 mod report;
 mod rows;
+mod workloads;
 
 use anyhow::{Result, anyhow};
 use clap::Parser;

@@ -36,6 +36,14 @@ impl Traffic {
         self.calls.values().sum::<u64>() as f64
     }
 
+    /// Those that only register a task for watching.
+    pub fn task_registrations(&self) -> f64 {
+        ["CreateListView", "ModifyListView"]
+            .iter()
+            .filter_map(|method| self.calls.get(*method))
+            .sum::<u64>() as f64
+    }
+
     pub fn writes_to_vsphere_kinds(&self) -> f64 {
         self.writes_where(|resource| resource.starts_with("infrastructure.cluster.x-k8s.io/"))
     }

@@ -4,7 +4,7 @@ use anyhow::Result;
 use mooring_lab::{
     eventually,
     kubernetes::{Kind, Object, kind},
-    vcenter::{self, CLUSTER_USER},
+    vcenter::{self, CLUSTER_USER, Vm},
 };
 use serde_json::{Value, json};
 
@@ -107,6 +107,30 @@ pub async fn add_machine(env: &BenchEnv, cluster: &str, name: &str) -> Result<[O
     let rest = json!({"metadata": owned_by(&machine), "spec": spec});
     let own = member(kind::VSPHERE_MACHINE, cluster, name, rest);
     Ok([machine, env.api.create(kind::VSPHERE_MACHINE, &own).await?])
+}
+
+/// Says what Cluster API would once a Machine has its Node, and waits until the bootstrap data is wiped.
+pub async fn join(env: &BenchEnv, vm: &Vm) -> Result<()> {
+    env.api
+        .patch(
+            kind::MACHINE,
+            &vm.name,
+            &json!({"spec": {"providerID": format!("vsphere://{}", vm.bios_uuid)}}),
+        )
+        .await?;
+    env.api
+        .patch(
+            kind::MACHINE,
+            &format!("{}/status", vm.name),
+            &json!({"status": {"nodeRef": {"name": vm.name}}}),
+        )
+        .await?;
+    eventually("the bootstrap data to be wiped", async || {
+        let keys = env.vcenter.vm(&vm.name).await?.extra_config;
+        anyhow::ensure!(keys.get("guestinfo.userdata").is_none_or(String::is_empty));
+        Ok(())
+    })
+    .await
 }
 
 /// Says what Cluster API would once a Machine's hooks and drain are over.

@@ -19,18 +19,22 @@ pub enum Row {
     Idle,
     /// A restart with a fleet, and the memory after it
     Restart,
+    /// From the passing of a dead leader's Lease until the next change
+    Failover,
     /// From a VM's destruction until its VSphereMachine is not ready
     Detection,
     /// CPU and memory per machine, in a fleet and in a large one. It runs only if named
     Scale,
     /// Lookups in the gateway alone
     Gateway,
+    /// Many small clusters with Nodes and Leases. It runs only if named, and alone
+    Clusters,
 }
 
 /// Measures Mooring in the lab, beside a bare client and, if given, another provider.
 #[derive(Debug, Parser)]
 pub struct Options {
-    /// The rows to measure [default: all but scale]
+    /// The rows to measure [default: all but scale and clusters]
     #[arg(long, value_delimiter = ',', value_name = "ROWS")]
     only: Vec<Row>,
     /// Another provider: a directory with the program `start`, and CRDs and webhooks in *.yaml
@@ -54,6 +58,12 @@ pub struct Options {
     /// The machines in the large fleet
     #[arg(long, default_value_t = 10_000, value_parser = count())]
     pub large_fleet: usize,
+    /// How many small clusters there are
+    #[arg(long, default_value_t = 500, value_parser = count())]
+    pub clusters: usize,
+    /// The machines in each of those
+    #[arg(long, default_value_t = 20, value_parser = count())]
+    pub cluster_size: usize,
     /// How long an idle fleet is watched, at a tenth of its size and at its full size
     #[arg(long, default_value = "90s", value_parser = parse_duration)]
     pub idle_window: Duration,
@@ -91,7 +101,8 @@ impl Options {
     }
 
     fn wants(&self, row: Row) -> bool {
-        self.only.contains(&row) || self.only.is_empty() && row != Row::Scale
+        self.only.contains(&row)
+            || self.only.is_empty() && ![Row::Scale, Row::Clusters].contains(&row)
     }
 
     pub fn check(&self) -> Result<()> {
@@ -102,6 +113,10 @@ impl Options {
             "--destructions must be below --fleet"
         );
         ensure!(!scale || self.fleet < self.large_fleet, "--large-fleet must be above --fleet");
+        ensure!(
+            !self.wants(Row::Clusters) || self.only.len() == 1,
+            "clusters needs a fleet of its own: run it apart"
+        );
         ensure!(!self.lookup_window.is_zero(), "--lookup-window must be above zero");
         Ok(())
     }

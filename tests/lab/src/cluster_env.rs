@@ -12,7 +12,7 @@ use crate::{
     paths::{product, write},
     process::output_within,
     tools,
-    vcenter::CLUSTER_USER,
+    vcenter::{CLUSTER_USER, VCenter},
     wait::DEADLINE,
 };
 
@@ -46,6 +46,12 @@ impl ClusterEnv {
         namespace: Option<&str>,
     ) -> Result<Self> {
         Self::around(GatewayEnv::set_up(directory), directory, management, namespace).await
+    }
+
+    /// For the benchmark, whose floor and peer need a vCenter that tells of every task. It works in `default`.
+    pub async fn start_lenient(directory: &Path, management: Arc<Management>) -> Result<Self> {
+        let vcenter = Arc::new(VCenter::start_lenient(directory, &[]).await?);
+        Self::around(GatewayEnv::before(vcenter, directory), directory, management, None).await
     }
 
     /// Starts another installation for the same vCenter and namespace, with a management

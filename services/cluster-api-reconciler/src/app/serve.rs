@@ -183,6 +183,7 @@ async fn lead(
     let Some(listed) = shutdown.run_until_cancelled(listed).await else { return Ok(()) };
     anyhow::ensure!(listed.iter().all(Result::is_ok), "a watch ended before its first list");
     tracing::info!("the caches are filled; starting the controllers");
+    mooring_limits::release_free_memory();
     gauges.begin(&context);
     essential.spawn(credential_servers::follow(context.clone()));
     essential.spawn(left_records::follow(context.clone()));

@@ -111,17 +111,36 @@ impl<'a> Collector<'a> {
             return Ok(UpdatePage { updates: Vec::new(), truncated: false });
         };
         self.version = set.version;
-        let mut entered = HashSet::new();
+        let (mut entered, mut to_read) = (HashSet::new(), vec![]);
         for update in &mut set.updates {
-            if self.wanted.is_partial(update) || lacks(update) && !entered.contains(&update.object)
-            {
-                *update = self.read_whole(&update.object).await?;
-            }
-            if update.kind == UpdateKind::Enter {
+            let needs_a_read = self.wanted.is_partial(update)
+                || lacks(update) && !entered.contains(&update.object);
+            if needs_a_read || update.kind == UpdateKind::Enter {
                 entered.insert(update.object.clone());
             }
+            to_read.extend(needs_a_read.then_some(update));
+        }
+        let together = self.read_vms(to_read.iter().map(|update| &update.object)).await;
+        for update in to_read {
+            *update = match together.iter().find(|whole| whole.object == update.object) {
+                Some(whole) => whole.clone(),
+                None => self.read_whole(&update.object).await?,
+            };
         }
         Ok(UpdatePage { updates: set.updates, truncated: set.truncated })
+    }
+
+    /// One call for a burst's VMs. It fails if any has gone, and each is then read alone.
+    async fn read_vms(&self, objects: impl Iterator<Item = &ObjectRef>) -> Vec<ObjectUpdate> {
+        const KIND: &str = "VirtualMachine";
+        let vms: HashSet<_> = objects.filter(|object| object.kind == KIND).cloned().collect();
+        if vms.len() < 2 {
+            return vec![];
+        }
+        self.session
+            .read_each(&Vec::from_iter(vms), (KIND, self.wanted.paths_of(KIND)))
+            .await
+            .unwrap_or_default()
     }
 
     pub fn tells_of_tasks(&self, page: &UpdatePage) -> bool {

@@ -50,6 +50,7 @@ impl Connection {
             state.phase = Phase::Ready(live.clone());
         });
 
+        mooring_limits::release_free_memory();
         let follow =
             try_join(self.follow(collector, &live, heartbeat), self.follow_unreported_tasks(&live));
         match live.broken.run_until_cancelled(follow).await {

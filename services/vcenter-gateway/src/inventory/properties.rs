@@ -1,6 +1,6 @@
 //! What the gateway asks the property collector for.
 
-use mooring_vsphere::{ChangeOp, ObjectUpdate, Properties, UpdateKind};
+use mooring_vsphere::{Change, ChangeOp, Device, ObjectUpdate, Properties, UpdateKind};
 
 use super::PlaceKind;
 
@@ -98,8 +98,8 @@ impl Wanted {
         }
     }
 
-    /// Whether an update changes a part of a property, such as one device of the
-    /// list. A digest cannot be patched, so the object must then be read again.
+    /// Whether an update changes a part of a property, such as one disk of the
+    /// devices. The digest cannot take that in, so the object must then be read again.
     pub fn is_partial(&self, update: &ObjectUpdate) -> bool {
         let wanted = self.paths_of(&update.object.kind);
         // A collector need not report single keys of a configuration that appears late.
@@ -112,7 +112,16 @@ impl Wanted {
                     let edits_array = !change.path.ends_with(']')
                         && change.op != ChangeOp::Assign
                         && change.value.is_some();
-                    edits_array || !wanted.contains(&change.path.as_str())
+                    edits_array
+                        || !wanted.contains(&change.path.as_str()) && assigned_nic(change).is_none()
                 })
     }
+}
+
+/// The adapter, if the change gives one whole. That comes with each change of power.
+pub(super) fn assigned_nic(change: &Change) -> Option<Device> {
+    let key: i32 =
+        change.path.strip_prefix(DEVICES)?.strip_prefix('[')?.strip_suffix(']')?.parse().ok()?;
+    let device = Device::one(change.value.as_ref().filter(|_| change.op == ChangeOp::Assign)?);
+    (device.is_nic() && device.key() == key).then_some(device)
 }

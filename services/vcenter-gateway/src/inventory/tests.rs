@@ -114,6 +114,28 @@ fn a_change_to_part_of_a_property_asks_for_a_new_read() {
 }
 
 #[test]
+fn a_whole_adapter_is_taken_in_with_no_read_and_a_disk_is_not() {
+    let nic = |key: i32, connected: bool| {
+        format!(
+            r#"xsi:type="VirtualVmxnet3"><key>{key}</key><macAddress>m{key}</macAddress><connectable><connected>{connected}</connected></connectable>"#
+        )
+    };
+    let both = xml(&format!("<val><d {}</d><d {}</d></val>", nic(4000, false), nic(4001, false)));
+    let change = modify(
+        "vm-1",
+        vec![("config.hardware.device[4000]", xml(&format!("<val {}</val>", nic(4000, true))))],
+    );
+    assert!(!Wanted::keyed().is_partial(&change));
+    let vm = Vm::from_read(&modify("vm-1", vec![(DEVICES, both)])).updated(&change);
+    assert_eq!(Vec::from_iter(vm.nics.iter().map(|nic| nic.connected)), [true, false]);
+
+    let disk = xml(r#"<val xsi:type="VirtualDisk"><key>2000</key></val>"#);
+    assert!(
+        Wanted::keyed().is_partial(&modify("vm-1", vec![("config.hardware.device[2000]", disk)]))
+    );
+}
+
+#[test]
 fn a_withheld_property_makes_a_vm_inaccessible_until_it_is_given() {
     let mut world = World::with(&[vm("vm-1", 1, 2)]);
     let denial = withhold("vm-1", "config.managedBy");

@@ -88,6 +88,7 @@ pub struct Vm {
 
 #[derive(Debug, Clone, PartialEq)]
 pub struct Nic {
+    key: i32,
     pub mac: String,
     pub backing: Option<NicBacking>,
     pub connected: bool,
@@ -102,6 +103,17 @@ pub struct Disk {
     pub has_parent: bool,
     /// Neither a first-class disk, nor raw, nor shared.
     ordinary: bool,
+}
+
+impl Nic {
+    fn of(device: &Device) -> Self {
+        Self {
+            key: device.key(),
+            mac: device.mac_address().to_owned(),
+            backing: device.nic_backing(),
+            connected: device.is_connected(),
+        }
+    }
 }
 
 impl Disk {
@@ -198,7 +210,10 @@ impl Vm {
         for change in &update.changes {
             self.withheld.remove(&change.path);
             let value = change.value.as_ref().filter(|_| change.op != ChangeOp::Remove);
-            self.set(&change.path, value);
+            match path::assigned_nic(change) {
+                Some(device) => self.set_nic(Nic::of(&device)),
+                None => self.set(&change.path, value),
+            }
         }
         for (path, fault) in &update.missing {
             self.set(path, None);
@@ -310,6 +325,13 @@ impl Vm {
         if value.is_empty() { String::new() } else { sha256_hex(value) }
     }
 
+    fn set_nic(&mut self, new: Nic) {
+        match self.nics.iter_mut().find(|nic| nic.key == new.key) {
+            Some(nic) => *nic = new,
+            None => self.nics.push(new),
+        }
+    }
+
     fn set_devices(&mut self, array: Option<&Element>) {
         (self.nics, self.disks, self.pci_devices) = Default::default();
         for device in array.into_iter().flat_map(Device::list) {
@@ -318,8 +340,7 @@ impl Vm {
             } else if device.is_pci_passthrough() {
                 self.pci_devices.push(PciDevice { kind: device.pci_backing().map(pci_kind) });
             } else if device.is_nic() {
-                let (mac, backing) = (device.mac_address().to_owned(), device.nic_backing());
-                self.nics.push(Nic { mac, backing, connected: device.is_connected() });
+                self.nics.push(Nic::of(&device));
             }
         }
         self.nics.shrink_to_fit();

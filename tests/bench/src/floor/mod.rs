@@ -12,12 +12,13 @@ use parking_lot::Mutex;
 use tokio::sync::Semaphore;
 use uuid::Uuid;
 
-pub use self::script::Script;
 use self::{
     script::{CLONE, Step, Verb},
     vcenter::VCenter,
 };
-use crate::{bench_env::BenchEnv, renaming::Renaming};
+use crate::{api::Api, bench_env::BenchEnv, renaming::Renaming};
+
+pub use self::script::Script;
 
 /// The gateway's default limit.
 const CLONES_AT_ONCE: usize = 20;
@@ -25,8 +26,8 @@ const CLONES_AT_ONCE: usize = 20;
 const WRITES_AT_ONCE: usize = 64;
 
 pub struct Floor<'a> {
-    env: &'a BenchEnv,
     script: &'a Script,
+    api: Api,
     vcenter: VCenter,
     clones: Semaphore,
     writes: Semaphore,
@@ -36,10 +37,10 @@ pub struct Floor<'a> {
 
 impl<'a> Floor<'a> {
     /// The provider must be stopped.
-    pub async fn start(env: &'a BenchEnv, script: &'a Script) -> Result<Self> {
+    pub async fn start(env: &BenchEnv, script: &'a Script) -> Result<Self> {
         Ok(Self {
-            env,
             script,
+            api: Api::new(&env.reconciler_kubeconfig)?,
             vcenter: VCenter::connect(&env.vcenter).await?,
             clones: Semaphore::new(CLONES_AT_ONCE),
             writes: Semaphore::new(WRITES_AT_ONCE),
@@ -68,7 +69,7 @@ impl<'a> Floor<'a> {
     }
 
     async fn play(&self, steps: &[Step], name: &str, renaming: &mut Renaming) -> Result<()> {
-        let (api, recorded) = (&self.env.api, &self.script.vm);
+        let (api, recorded) = (&self.api, &self.script.vm);
         for step in steps {
             match step {
                 Step::Write { kind, verb, body } => {

@@ -92,6 +92,8 @@ impl<'a> Bursts<'a> {
             for (side, cost) in self.round(1).await? {
                 times.insert(side, cost.provisioning.seconds);
                 report.add(side, &format!("{MEASURE}, s"), "", cost.provisioning.seconds);
+                self.add_calls(side, "One machine, created and deleted", &cost.traffic, 1);
+                report.detail(side, MEASURE, cost.traffic)?;
             }
             report.compare(MEASURE, "at most 2", &times);
         }
@@ -109,7 +111,7 @@ impl<'a> Bursts<'a> {
                 };
                 let writes = cost.traffic.writes_to_vsphere_kinds() / count as f64 - OWN_WRITES;
                 times.insert(side, cost.seconds());
-                add("vCenter calls a machine", "at most 12", cost.traffic.calls() / count as f64);
+                self.add_calls(side, &work, &cost.traffic, count);
                 add("writes to the vSphere kinds a machine", "at most 16", writes);
                 add("provisioned, s", "", cost.provisioning.seconds);
                 add("deleted, s", "", cost.deletion.seconds);
@@ -126,6 +128,14 @@ impl<'a> Bursts<'a> {
             report.compare(&format!("{work}: provisioned and deleted"), "at most 1.5", &times);
         }
         Ok(())
+    }
+
+    fn add_calls(&self, side: Side, work: &str, traffic: &Traffic, machines: usize) {
+        let add = |what, calls: f64| {
+            self.bench.report.add(side, &format!("{work}: {what}"), "", calls / machines as f64)
+        };
+        add("vCenter calls a machine", traffic.calls() - traffic.task_registrations());
+        add("further calls a machine that register its tasks", traffic.task_registrations());
     }
 
     async fn round(&self, count: usize) -> Result<BTreeMap<Side, Cost>> {

@@ -16,47 +16,55 @@ const TIMEOUT: Duration = Duration::from_secs(45);
 const PAUSE: Duration = Duration::from_millis(50);
 
 pub(super) async fn run(bench: Bench<'_>, fleets: &mut [Fleet<'_>]) -> Result<()> {
-    let (options, report) = (bench.options, bench.report);
+    let options = bench.options;
     bench.grow(fleets, options.fleet).await?;
     let work = format!("VM destroyed to not ready, with {} machines", options.fleet);
     for fleet in fleets {
-        let (env, side) = (fleet.env, fleet.env.side());
+        let env = fleet.env;
         fleet.start_provider().await?;
         env.rest().await?;
-        let mut watch = env.api.watch(kind::VSPHERE_MACHINE).await?;
-        let (mut times, mut reasons) = (vec![], vec![]);
-        for _ in 0..options.destructions {
-            let Some(vm) = fleet.vms.pop() else { break };
-            let started = Instant::now();
-            env.vcenter.destroy_running(&vm).await?;
-            let noticed = timeout(TIMEOUT, async {
-                loop {
-                    let machine = watch.next().await?.object;
-                    if let (true, Ok(ready)) =
-                        (machine.name() == vm.name, machine.has("Ready", "False"))
-                    {
-                        return anyhow::Ok(ready.reason);
-                    }
-                }
-            });
-            let Ok(reason) = noticed.await else {
-                break;
-            };
-            times.push(started.elapsed().as_secs_f64());
-            reasons.push(reason?);
-            sleep(PAUSE).await;
-        }
+        measure(bench, fleet, &work).await?;
         env.stop().await?;
-        let add =
-            |what: &str, target, value| report.add(side, &format!("{work}: {what}"), target, value);
-        if times.len() < options.destructions {
-            add(&format!("noticed before one went unseen for {TIMEOUT:?}"), "", times.len() as f64);
-        } else {
-            add("median, s", "", percentile(&times, 50));
-            add(&format!("p99 of {}, s", times.len()), "under 1", percentile(&times, 99));
-        }
-        reasons.dedup();
-        report.detail(side, &work, json!({"seconds": times, "reasons": reasons}))?;
     }
+    Ok(())
+}
+
+/// The provider must be running. The fleet loses those VMs.
+pub(super) async fn measure(bench: Bench<'_>, fleet: &mut Fleet<'_>, work: &str) -> Result<()> {
+    let (options, report, env, side) = (bench.options, bench.report, fleet.env, fleet.env.side());
+    let mut watch = env.api.watch(kind::VSPHERE_MACHINE).await?;
+    let (mut times, mut reasons) = (vec![], vec![]);
+    for _ in 0..options.destructions {
+        let Some(vm) = fleet.vms.pop() else { break };
+        let started = Instant::now();
+        env.vcenter.destroy_running(&vm).await?;
+        let noticed = timeout(TIMEOUT, async {
+            loop {
+                let machine = watch.next().await?.object;
+                if let (true, Ok(ready)) =
+                    (machine.name() == vm.name, machine.has("Ready", "False"))
+                {
+                    return anyhow::Ok(ready.reason);
+                }
+            }
+        });
+        let Ok(reason) = noticed.await else {
+            break;
+        };
+        times.push(started.elapsed().as_secs_f64());
+        reasons.push(reason?);
+        sleep(PAUSE).await;
+    }
+
+    let add =
+        |what: &str, target, value| report.add(side, &format!("{work}: {what}"), target, value);
+    if times.len() < options.destructions {
+        add(&format!("noticed before one went unseen for {TIMEOUT:?}"), "", times.len() as f64);
+    } else {
+        add("median, s", "", percentile(&times, 50));
+        add(&format!("p99 of {}, s", times.len()), "under 1", percentile(&times, 99));
+    }
+    reasons.dedup();
+    report.detail(side, work, json!({"seconds": times, "reasons": reasons}))?;
     Ok(())
 }

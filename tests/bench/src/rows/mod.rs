@@ -1,8 +1,10 @@
 //! Runs the chosen rows. Between two measurements every provider is stopped.
 
 mod burst;
+mod clusters;
 mod cut_off;
 mod detection;
+mod failover;
 mod gateway;
 mod idle;
 mod restart;
@@ -64,6 +66,8 @@ async fn measure<'a>(
         Row::CutOff => cut_off::run(bench).await,
         Row::Idle => idle::run(bench, bench.founded(fleets).await?).await,
         Row::Restart => restart::run(bench, bench.founded(fleets).await?).await,
+        Row::Failover => failover::run(bench, &mut bench.founded(fleets).await?[0]).await,
+        Row::Clusters => clusters::run(bench).await,
         Row::Detection => detection::run(bench, bench.founded(fleets).await?).await,
         Row::Scale => scale::run(bench, bench.founded(fleets).await?).await,
         Row::Gateway => gateway::run(bench, &bench.founded(fleets).await?[0]).await,
@@ -73,7 +77,7 @@ async fn measure<'a>(
 impl<'a> Bench<'a> {
     async fn founded<'f>(self, fleets: &'f mut Vec<Fleet<'a>>) -> Result<&'f mut [Fleet<'a>]> {
         for env in &self.envs[fleets.len()..] {
-            fleets.push(Fleet::found(env, self.options.fleet).await?);
+            fleets.push(Fleet::found(env, self.options.fleet, None).await?);
         }
         Ok(fleets)
     }

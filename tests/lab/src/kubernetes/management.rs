@@ -108,6 +108,11 @@ impl Management {
         kube.with_token(&self.provider.token)
     }
 
+    /// The chart's ServiceAccount, with no proxy in between.
+    pub fn direct_reconciler_kubeconfig(&self) -> String {
+        self.pki.kubeconfig_with(&self.api_server.port.to_string(), &self.provider.token)
+    }
+
     /// Leads the chart's ServiceAccount through a proxy.
     pub(crate) fn reconciler_kubeconfig(&self, network: &ApiProxy) -> String {
         self.pki.kubeconfig_with(&network.port.to_string(), &self.provider.token)

@@ -11,7 +11,7 @@ use k8s_openapi::{
 use kube::{
     Resource,
     api::{DeleteParams, GetParams, ListParams, ObjectMeta, Preconditions},
-    core::{ObjectList, Request},
+    core::Request,
 };
 use mooring_api::{kubeconfig, provider_id, stored::secrets};
 use mooring_limits::Budget;
@@ -117,6 +117,30 @@ impl Resource for NodeSummary {
     }
 }
 
+/// The two fields of each Lease that are read. The rest is most of the reply, which comes at every probe.
+#[derive(Deserialize)]
+struct Renewals {
+    items: Option<Vec<Renewal>>,
+}
+
+#[derive(Deserialize)]
+struct Renewal {
+    metadata: Named,
+    #[serde(default)]
+    spec: RenewalSpec,
+}
+
+#[derive(Deserialize)]
+struct Named {
+    name: String,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct RenewalSpec {
+    renew_time: Option<Timestamp>,
+}
+
 pub struct WorkloadApi(Server);
 
 impl WorkloadApi {
@@ -156,10 +180,11 @@ impl WorkloadApi {
     pub async fn renewals(&self) -> Result<BTreeMap<String, Timestamp>, Failure> {
         let list = Request::new(Lease::url_path(&(), Some("kube-node-lease")))
             .list(&ListParams::default())?;
-        let leases: ObjectList<Lease> = self.0.call(list).await?;
-        Ok(leases
+        let Renewals { items } = self.0.call(list).await?;
+        Ok(items
             .into_iter()
-            .filter_map(|lease| Some((node_text(&lease.metadata.name?), lease.spec?.renew_time?.0)))
+            .flatten()
+            .filter_map(|lease| Some((node_text(&lease.metadata.name), lease.spec.renew_time?)))
             .collect())
     }
 

@@ -63,7 +63,7 @@ impl Triggers for Machine {
             if let (None, Some(zone)) = (&change.new, &machine.spec.failure_domain) {
                 context.enqueue(Controller::Zone, Key::global(zone));
             }
-            context.enqueue(Controller::Repair, Key::beside(machine, &machine.spec.cluster_name));
+            context.enqueue_repair_soon(Key::beside(machine, &machine.spec.cluster_name));
         }
     }
 }

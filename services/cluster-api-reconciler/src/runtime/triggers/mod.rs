@@ -19,6 +19,7 @@ use crate::state::{Cache, Cached, Change, Controller, HasCache, IndexKey, Key, V
 
 /// Surroundings change with every clone, and each enqueue of a missing VM costs vCenter calls.
 const SURROUNDINGS_DEBOUNCE: Duration = Duration::from_secs(1);
+const REPAIR_DEBOUNCE: Duration = Duration::from_millis(250);
 
 /// A cached kind, and who must hear of its changes.
 pub trait Triggers: HasCache {
@@ -136,8 +137,13 @@ impl<W: World> Context<W> {
             if new.is_gone() && !old.is_gone() {
                 self.world.probe_workload(&cluster);
             }
-            self.enqueue(Controller::Repair, cluster);
+            self.enqueue_repair_soon(cluster);
         }
+    }
+
+    /// A repair pass reads its whole cluster, so the news of its machines share one.
+    fn enqueue_repair_soon(&self, cluster: Key) {
+        self.world.enqueue(Controller::Repair, cluster, self.now() + REPAIR_DEBOUNCE);
     }
 
     fn enqueue_by_reference(&self, vsphere_cluster: &Key, reference: &str) {
@@ -277,7 +283,7 @@ impl<W: World> Context<W> {
             if change.affects(|member| member.meta().finalizers.clone()) {
                 self.enqueue_cluster_controller(&cluster);
             }
-            self.enqueue(Controller::Repair, cluster);
+            self.enqueue_repair_soon(cluster);
         }
     }
 }
