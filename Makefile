@@ -72,7 +72,7 @@ soak: build
 
 # docs/performance.md describes this one, with BENCH="--only burst" and PEER=DIRECTORY.
 # Under the lab's usual limit, an API server with 10,000 machines does little but collect garbage.
-bench: export GOMEMLIMIT ?= $(if $(findstring scale,$(BENCH))$(findstring clusters,$(BENCH)),8GiB,2GiB)
+bench: export GOMEMLIMIT ?= $(if $(findstring scale,$(BENCH))$(findstring clusters,$(BENCH))$(findstring busy,$(BENCH)),8GiB,2GiB)
 bench: prerequisites go-cache
 	cargo build --locked --release --bin bench --bin mooring --bin vcenter-gateway --bin cluster-api-reconciler
 	@"$(CARGO_TARGET_DIR)/release/bench" $(if $(PEER),--peer "$(PEER)") $(BENCH)

@@ -162,7 +162,7 @@ fn a_truncated_page(reply: &[u8]) {
     );
     let vm = Vm::from_read(update);
     assert_eq!(&*vm.name, "DC0_C1_RP0_VM4");
-    assert_eq!(vm.guest_addresses, [("00:50:56:8f:fe:39".to_owned(), [192, 0, 2, 29].into())]);
+    assert_eq!(vm.guest_addresses, [(0x0050_568f_fe39, [192, 0, 2, 29].into())]);
 }
 
 fn the_service_content(reply: &[u8]) {

@@ -16,7 +16,7 @@ use tokio::time::sleep;
 
 use crate::{
     api::Api,
-    options::Options,
+    options::{Options, Row},
     processes::{self, Amounts},
     report::Side,
 };
@@ -48,7 +48,8 @@ impl BenchEnv {
     /// Sets up for Mooring, or for the peer in a directory. The provider is left stopped.
     pub async fn set_up(parent: &Path, peer: Option<&Path>, options: &Options) -> Result<Self> {
         let directory = fresh_directory(parent.join(peer.map_or("mooring", |_| "peer")))?;
-        let management = Arc::new(Management::start_with(&directory, &MANAGER_ARGUMENTS).await?);
+        let arguments: &[_] = if options.wants(Row::Rolling) { &[] } else { &MANAGER_ARGUMENTS };
+        let management = Arc::new(Management::start_with(&directory, arguments).await?);
         // The lab's proxy before the API server would cost CPU that no other side pays.
         let direct = directory.join("direct.kubeconfig").display().to_string();
         std::fs::write(&direct, management.direct_reconciler_kubeconfig())?;

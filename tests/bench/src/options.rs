@@ -19,6 +19,8 @@ pub enum Row {
     Idle,
     /// A restart with a fleet, and the memory after it
     Restart,
+    /// A burst in a large cluster, beside one in an empty cluster
+    Crowded,
     /// From the passing of a dead leader's Lease until the next change
     Failover,
     /// From a VM's destruction until its VSphereMachine is not ready
@@ -29,12 +31,19 @@ pub enum Row {
     Gateway,
     /// Many small clusters with Nodes and Leases. It runs only if named, and alone
     Clusters,
+    /// An idle fleet in a vCenter full of other people's VMs. It runs only if named, and alone
+    Busy,
+    /// A rolling update with slow clones and boots. It runs only if named, and alone
+    Rolling,
 }
+
+/// Each of these needs a lab of its own.
+const ALONE: [Row; 3] = [Row::Clusters, Row::Busy, Row::Rolling];
 
 /// Measures Mooring in the lab, beside a bare client and, if given, another provider.
 #[derive(Debug, Parser)]
 pub struct Options {
-    /// The rows to measure [default: all but scale and clusters]
+    /// The rows to measure [default: all but scale, clusters, busy and rolling]
     #[arg(long, value_delimiter = ',', value_name = "ROWS")]
     only: Vec<Row>,
     /// Another provider: a directory with the program `start`, and CRDs and webhooks in *.yaml
@@ -70,9 +79,21 @@ pub struct Options {
     /// How many VMs of the fleet are destroyed, one at a time
     #[arg(long, default_value_t = 200, value_parser = count())]
     pub destructions: usize,
-    /// The VMs in vCenter for the gateway's row
+    /// The VMs in vCenter for the rows gateway and busy
     #[arg(long, default_value_t = 40_000, value_parser = count())]
     pub vms: usize,
+    /// How many guests of a busy vCenter change each second
+    #[arg(long, default_value_t = 100, value_parser = count())]
+    pub churn: usize,
+    /// The workers in a rolling update
+    #[arg(long, default_value_t = 100, value_parser = count())]
+    pub workers: usize,
+    /// How long a clone takes in that update
+    #[arg(long, default_value = "30s", value_parser = parse_duration)]
+    pub clone_time: Duration,
+    /// How long a guest takes to boot in it
+    #[arg(long, default_value = "20s", value_parser = parse_duration)]
+    pub boot_time: Duration,
     /// The calls a second at which the gateway's latency is taken
     #[arg(long, default_value_t = 10_000, value_parser = count())]
     pub rate: usize,
@@ -100,9 +121,9 @@ impl Options {
         Row::value_variants().iter().copied().filter(|row| self.wants(*row))
     }
 
-    fn wants(&self, row: Row) -> bool {
+    pub fn wants(&self, row: Row) -> bool {
         self.only.contains(&row)
-            || self.only.is_empty() && ![Row::Scale, Row::Clusters].contains(&row)
+            || self.only.is_empty() && row != Row::Scale && !ALONE.contains(&row)
     }
 
     pub fn check(&self) -> Result<()> {
@@ -114,8 +135,8 @@ impl Options {
         );
         ensure!(!scale || self.fleet < self.large_fleet, "--large-fleet must be above --fleet");
         ensure!(
-            !self.wants(Row::Clusters) || self.only.len() == 1,
-            "clusters needs a fleet of its own: run it apart"
+            self.only.len() == 1 || !ALONE.iter().any(|row| self.wants(*row)),
+            "clusters, busy and rolling each need a lab of their own: run them apart"
         );
         ensure!(!self.lookup_window.is_zero(), "--lookup-window must be above zero");
         Ok(())

@@ -23,7 +23,6 @@ impl fmt::Display for Side {
 #[derive(Serialize)]
 struct Figure {
     measure: String,
-    target: &'static str,
     samples: BTreeMap<Side, Vec<f64>>,
 }
 
@@ -56,20 +55,20 @@ impl Report {
     }
 
     /// Adds a sample to a measure, whose name ends in its unit.
-    pub fn add(&self, side: Side, measure: &str, target: &'static str, value: f64) {
+    pub fn add(&self, side: Side, measure: &str, value: f64) {
         self.say(format_args!("{side:7} {measure}: {}", number(value)));
         let figures = &mut self.results.lock().figures;
         let at = figures.iter().position(|figure| figure.measure == measure).unwrap_or_else(|| {
-            figures.push(Figure { measure: measure.to_owned(), target, samples: BTreeMap::new() });
+            figures.push(Figure { measure: measure.to_owned(), samples: BTreeMap::new() });
             figures.len() - 1
         });
         figures[at].samples.entry(side).or_default().push(value);
     }
 
     /// Adds each provider's time as a multiple of the floor's in the same round.
-    pub fn compare(&self, measure: &str, target: &'static str, round: &BTreeMap<Side, f64>) {
+    pub fn compare(&self, measure: &str, round: &BTreeMap<Side, f64>) {
         for (&side, time) in round.iter().filter(|(side, _)| **side != Side::Floor) {
-            self.add(side, &format!("{measure}, × the floor"), target, time / round[&Side::Floor]);
+            self.add(side, &format!("{measure}, × the floor"), time / round[&Side::Floor]);
         }
     }
 
@@ -88,16 +87,16 @@ impl Report {
         let results = self.results.lock();
         let mut sides = vec![Side::Mooring, Side::Floor, Side::Peer];
         sides.retain(|side| results.figures.iter().any(|it| it.samples.contains_key(side)));
-        let line = |first: &str, cell: &dyn Fn(&Side) -> String, last: &str| {
+        let line = |first: &str, cell: &dyn Fn(&Side) -> String| {
             let cells: String = sides.iter().map(|side| format!(" {} |", cell(side))).collect();
-            format!("| {first} |{cells} {last} |\n")
+            format!("| {first} |{cells}\n")
         };
-        let mut table = line("Measure", &Side::to_string, "Target");
-        table += &line("---", &|_| "---".to_owned(), "---");
+        let mut table = line("Measure", &Side::to_string);
+        table += &line("---", &|_| "---".to_owned());
         for figure in &results.figures {
             let cell =
                 |side: &Side| figure.samples.get(side).map_or(String::new(), |it| summary(it));
-            table += &line(&figure.measure, &cell, figure.target);
+            table += &line(&figure.measure, &cell);
         }
         let machine = &results.machine;
         format!(

@@ -112,16 +112,21 @@ impl Cluster<'_> {
 
     /// Moves the workers to a new template with these changes, and waits until the old ones are gone.
     pub async fn roll_workers(&self, template: &str, changes: Value) -> Result<()> {
-        let (kube, old) = (&self.env.kube, self.workers().await?);
+        let old = self.workers().await?;
+        self.start_rollout(template, changes).await?;
+        for machine in old {
+            self.env.kube.gone(kind::MACHINE, &machine).await?;
+        }
+        Ok(())
+    }
+
+    pub async fn start_rollout(&self, template: &str, changes: Value) -> Result<()> {
+        let kube = &self.env.kube;
         let spec = json!({"spec": {"template": {"spec": self.machine_spec_with(&changes)}}});
         kube.create(&member(&self.name, kind::VSPHERE_MACHINE_TEMPLATE, template, &spec)).await?;
         let patch =
             json!({"spec": {"template": {"spec": {"infrastructureRef": {"name": template}}}}});
-        kube.patch(kind::MACHINE_DEPLOYMENT, &self.deployment(), patch).await?;
-        for machine in old {
-            kube.gone(kind::MACHINE, &machine).await?;
-        }
-        Ok(())
+        kube.patch(kind::MACHINE_DEPLOYMENT, &self.deployment(), patch).await
     }
 
     pub async fn set_paused(&self, paused: bool) -> Result<()> {

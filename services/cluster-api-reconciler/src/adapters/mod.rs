@@ -15,14 +15,20 @@ use std::{
 
 use backon::{BackoffBuilder, ExponentialBuilder};
 use jiff::Timestamp;
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
 use mooring_proto::v1::watch_virtual_machines_response::Event as GatewayEvent;
 use mooring_syntax::text::{clipped, printable};
 use parking_lot::Mutex;
 use tokio::sync::Notify;
 use uuid::Uuid;
 
+use self::kubernetes::{raw_object::RawObject, shared_reads::SharedReads};
 use crate::{
-    runtime::{metrics::Metrics, queue::Schedule, world::Process},
+    runtime::{
+        metrics::Metrics,
+        queue::Schedule,
+        world::{ApiError, Process},
+    },
     state::{Controller, Key},
 };
 
@@ -32,6 +38,8 @@ pub struct Live {
     pub clock: Clock,
     pub client: kube::Client,
     pub rate_limiter: kubernetes::rate_limit::RateLimiter,
+    pub object_reads: SharedReads<Result<Option<RawObject>, ApiError>>,
+    pub metadata_reads: SharedReads<Result<Option<ObjectMeta>, ApiError>>,
     pub caches: Arc<kubernetes::cache_health::CacheHealth>,
     pub metrics: Metrics,
     pub events: kubernetes::events::Publisher,

@@ -164,6 +164,8 @@ async fn lead(
             budget: flags.memory.budget("workload clusters", 3),
         }),
         rate_limiter: RateLimiter::new(flags.kube_api_qps, flags.kube_api_burst),
+        object_reads: Default::default(),
+        metadata_reads: Default::default(),
         metrics: metrics.clone(),
         caches,
         clock,

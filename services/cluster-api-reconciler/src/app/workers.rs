@@ -18,9 +18,9 @@ use crate::{
     controllers::Controllers,
     runtime::{
         context::Context,
-        fair_share::{FairShare, Tenant},
+        fair_share::{FairShare, Priority, Tenant},
         queue::ReconcileResult,
-        spans,
+        resync, spans,
         world::ApiError,
     },
     state::{Controller, Key},
@@ -29,6 +29,11 @@ use crate::{
 const RECONCILE_TIMEOUT: Duration = Duration::from_secs(120);
 /// A shorter time in the queue is not worth a span.
 const NOTABLE_WAIT: Duration = Duration::from_millis(100);
+
+/// A new leader looks at every object. For this long, those that wait go before those that are well.
+const CATCHING_UP: Duration = Duration::from_secs(60);
+/// After so many reconciles, the next pause gives their memory back.
+const LARGE_BATCH: usize = 500;
 
 /// Runs the controller's reconciles until shutdown, and then waits for those under way.
 pub async fn work(
@@ -46,6 +51,7 @@ pub async fn work(
         .clone();
     let (mut running, mut share) = (JoinSet::new(), FairShare::new(concurrency));
     let caches = &context.world.caches;
+    let (caught_up_by, mut ended) = (context.now() + CATCHING_UP, 0);
     while !shutdown.is_cancelled() {
         let now = context.now();
         let mut fallen_due = vec![];
@@ -59,7 +65,10 @@ pub async fn work(
             schedule.next_due()
         };
         for (key, due) in fallen_due {
-            share.push(Tenant::of(&context.objects, controller, &key), key, due);
+            let is_urgent =
+                now < caught_up_by && resync::is_waiting(&context.objects, controller, &key);
+            let priority = if is_urgent { Priority::Urgent } else { Priority::Routine };
+            share.push(Tenant::of(&context.objects, controller, &key), key, due, priority);
         }
         // A cache that has fallen behind would take objects for gone, or miss a pause.
         let is_current = caches.is_current();
@@ -69,10 +78,15 @@ pub async fn work(
             running.spawn(reconcile.map(|ended| (tenant, ended)));
         }
         depth.set(share.waiting() as i64);
+        if running.is_empty() && ended >= LARGE_BATCH {
+            mooring_limits::release_free_memory();
+            ended = 0;
+        }
         let until_next = next.map(|at| at.duration_since(now).unsigned_abs());
         tokio::select! {
             Some(Ok((tenant, (key, result)))) = running.join_next() => {
                 share.finish(&tenant);
+                ended += 1;
                 queue.schedule.lock().finish(key, &result, context.now());
             }
             () = tokio::time::sleep(until_next.unwrap_or_default()), if until_next.is_some() => {}

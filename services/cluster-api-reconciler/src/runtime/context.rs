@@ -23,8 +23,8 @@ use super::{
 use crate::{
     runtime::world::Disposable,
     state::{
-        Absences, Cached, Controller, FinishedVms, Key, ModuleHealth, Object, Objects,
-        OrphanFinders, StandIns, VmStates, WriteOffs,
+        Absences, Cached, ClusterSizes, Controller, FinishedVms, Key, ModuleHealth, Object,
+        Objects, OrphanFinders, StandIns, VmStates, WriteOffs,
     },
 };
 
@@ -35,6 +35,7 @@ pub struct Context<W> {
     pub objects: Objects,
     pub vm_states: VmStates,
     pub(crate) absences: Absences,
+    pub(crate) cluster_sizes: ClusterSizes,
     pub(crate) finished_vms: FinishedVms,
     pub(crate) stand_ins: StandIns,
     pub(crate) write_offs: WriteOffs,
@@ -54,6 +55,7 @@ impl<W: World> Context<W> {
             objects: Objects::default(),
             vm_states: VmStates::default(),
             absences: Absences::default(),
+            cluster_sizes: ClusterSizes::default(),
             finished_vms: FinishedVms::default(),
             stand_ins: StandIns::default(),
             write_offs: WriteOffs::default(),

@@ -50,11 +50,22 @@ impl Tenant {
 /// none need not wait for one, until its vCenter has twice the limit.
 pub struct FairShare {
     limit: usize,
-    /// Each key with the time since which it has been due.
-    waiting: BTreeMap<Tenant, VecDeque<(Key, Timestamp)>>,
+    waiting: BTreeMap<Tenant, VecDeque<Due>>,
     waiting_count: usize,
     running: HashMap<Tenant, usize>,
     running_on: HashMap<String, usize>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Priority {
+    Urgent,
+    Routine,
+}
+
+struct Due {
+    key: Key,
+    since: Timestamp,
+    priority: Priority,
 }
 
 impl FairShare {
@@ -68,8 +79,12 @@ impl FairShare {
         }
     }
 
-    pub fn push(&mut self, tenant: Tenant, key: Key, due: Timestamp) {
-        self.waiting.entry(tenant).or_default().push_back((key, due));
+    pub fn push(&mut self, tenant: Tenant, key: Key, since: Timestamp, priority: Priority) {
+        let keys = self.waiting.entry(tenant).or_default();
+        keys.insert(
+            keys.partition_point(|it| it.priority <= priority),
+            Due { key, since, priority },
+        );
         self.waiting_count += 1;
     }
 
@@ -83,18 +98,19 @@ impl FairShare {
             let own = self.running.get(tenant).copied().unwrap_or(0);
             let limit = if own == 0 { 2 * self.limit } else { self.limit };
             let has_room = self.running_on.get(&tenant.server).is_none_or(|count| *count < limit);
-            has_room.then_some((own, keys.front()?.1, tenant))
+            let first = keys.front()?;
+            has_room.then_some(((own, first.priority, first.since), tenant))
         });
-        let tenant = candidates.min()?.2.clone();
+        let tenant = candidates.min()?.1.clone();
         let keys = self.waiting.get_mut(&tenant)?;
-        let (key, due) = keys.pop_front()?;
+        let Due { key, since, .. } = keys.pop_front()?;
         if keys.is_empty() {
             self.waiting.remove(&tenant);
         }
         self.waiting_count -= 1;
         *self.running.entry(tenant.clone()).or_default() += 1;
         *self.running_on.entry(tenant.server.clone()).or_default() += 1;
-        Some((tenant, key, due))
+        Some((tenant, key, since))
     }
 
     pub fn finish(&mut self, tenant: &Tenant) {
@@ -122,7 +138,8 @@ mod tests {
     }
 
     fn push(share: &mut FairShare, tenant: &Tenant, count: usize) {
-        (0..count).for_each(|_| share.push(tenant.clone(), Key::global(""), now()));
+        (0..count)
+            .for_each(|_| share.push(tenant.clone(), Key::global(""), now(), Priority::Routine));
     }
 
     fn started(share: &mut FairShare) -> Vec<Tenant> {
@@ -146,6 +163,17 @@ mod tests {
             [neighbour],
             "a free worker goes to the cluster with fewer"
         );
+    }
+
+    #[test]
+    fn urgent_work_passes_a_backlog_and_keeps_its_own_order() {
+        let mut share = FairShare::new(2);
+        push(&mut share, &tenant(0, 0), 100);
+        for name in ["a", "b"] {
+            share.push(tenant(0, 0), Key::global(name), now(), Priority::Urgent);
+        }
+        let keys: Vec<_> = std::iter::from_fn(|| Some(share.start()?.1)).collect();
+        assert_eq!(keys, ["a", "b"].map(Key::global));
     }
 
     proptest! {

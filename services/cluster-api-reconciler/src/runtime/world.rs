@@ -53,7 +53,7 @@ pub trait Process {
 /// Annotations to set, or with `None` to remove.
 pub type AnnotationChanges = BTreeMap<String, Option<String>>;
 
-#[derive(Debug, thiserror::Error)]
+#[derive(Debug, Clone, thiserror::Error)]
 pub enum ApiError {
     /// The object changed or went since it was read.
     #[error("the object has changed since it was read")]

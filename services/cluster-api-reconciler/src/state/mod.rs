@@ -2,6 +2,7 @@
 
 mod absences;
 mod cache;
+mod cluster_sizes;
 mod controller_id;
 mod credential_servers;
 mod deletions;
@@ -20,6 +21,7 @@ mod write_offs;
 
 pub use absences::Absences;
 pub use cache::{Cache, Cached, Change, IndexKey};
+pub use cluster_sizes::ClusterSizes;
 pub use controller_id::Controller;
 pub use credential_servers::CredentialServers;
 pub use deletions::{FinishedVms, StandIns};

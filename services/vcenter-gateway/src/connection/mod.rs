@@ -16,6 +16,7 @@ mod snapshot_devices;
 mod state;
 mod supervisor;
 mod tasks;
+mod template_read;
 mod watch;
 
 use std::{
@@ -169,6 +170,10 @@ impl Connection {
     /// The limits that count for what this client asks of this connection.
     pub fn quotas_of<'a>(&'a self, caller: &'a Caller) -> &'a ClientQuotas {
         self.registrants_quotas.as_ref().unwrap_or(&caller.quotas)
+    }
+
+    pub fn has_operations(&self) -> bool {
+        self.usage.borrow().operations > 0
     }
 
     pub fn is_deleted(&self) -> bool {

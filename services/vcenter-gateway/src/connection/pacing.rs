@@ -16,6 +16,8 @@ const FIRST_REST: Duration = Duration::from_millis(50);
 const LONGEST_REST: Duration = Duration::from_secs(5);
 /// After news of nothing but guests that flap. Another VM's end is still noticed within a second.
 const FLAPPING_REST: Duration = Duration::from_millis(700);
+/// After news of nothing but other people's guests, of which a large vCenter always has some.
+const STRANGERS_REST: Duration = Duration::from_millis(250);
 /// More changes than a boot makes, within a minute.
 const FLAPPING_CHANGES: u32 = 10;
 const MINUTE: Duration = Duration::from_secs(60);
@@ -72,8 +74,13 @@ impl Pacing {
         Ok(())
     }
 
-    /// Takes in news that no operation waits for.
-    pub fn note_idle_news(&mut self, updates: &[ObjectUpdate], now: Instant) {
+    /// Takes in news that no operation waits for. `is_marked` tells the VMs that a gateway cloned.
+    pub fn note_idle_news(
+        &mut self,
+        updates: &[ObjectUpdate],
+        is_marked: impl Fn(&str) -> bool,
+        now: Instant,
+    ) {
         let (since, counts) = &mut self.guest_changes;
         if now - *since > MINUTE {
             counts.retain(|_, count| {
@@ -89,6 +96,10 @@ impl Pacing {
         });
         if flapping.count() == updates.len() && !updates.is_empty() {
             self.not_before = now + FLAPPING_REST;
+        } else if !updates.is_empty()
+            && updates.iter().all(|it| is_of_guest(it) && !is_marked(&it.object.id))
+        {
+            self.not_before = now + STRANGERS_REST;
         }
     }
 }
@@ -120,13 +131,30 @@ mod tests {
         let flap = modify("vm-1", vec![("guest.net", text(""))]);
         assert_eq!(calls(|pacing, now| _ = pacing.note_answer(true, now)), 18);
         assert_eq!(
-            calls(|pacing, now| pacing.note_idle_news(std::slice::from_ref(&flap), now)),
+            calls(|pacing, now| pacing.note_idle_news(std::slice::from_ref(&flap), |_| true, now)),
             96
         );
         assert_eq!(
-            calls(|pacing, now| pacing.note_idle_news(&[flap.clone(), leave("vm-2")], now)),
+            calls(|pacing, now| pacing.note_idle_news(
+                &[flap.clone(), leave("vm-2")],
+                |_| true,
+                now
+            )),
             1299
         );
+    }
+
+    #[test]
+    fn other_peoples_guests_are_heard_four_times_a_second() {
+        let calls_if = |is_marked| {
+            let count = std::cell::Cell::new(0);
+            calls(|pacing, now| {
+                let another = format!("vm-{}", count.replace(count.get() + 1));
+                let news = modify(&another, vec![("guest.net", text(""))]);
+                pacing.note_idle_news(&[news], |_| is_marked, now);
+            })
+        };
+        assert_eq!((calls_if(false), calls_if(true)), (240, 1299));
     }
 
     #[test]

@@ -12,7 +12,10 @@ use mooring_vsphere::{Error, Session};
 use tokio_util::sync::CancellationToken;
 use uuid::Uuid;
 
-use super::{footprint::Footprint, journal::Journal, snapshot_devices::SnapshotDevices};
+use super::{
+    footprint::Footprint, journal::Journal, snapshot_devices::SnapshotDevices,
+    template_read::TemplateRead,
+};
 use crate::{
     access::Budgets,
     inventory::Inventory,
@@ -52,6 +55,7 @@ pub struct LiveSession {
     pub session: Arc<Session>,
     pub epoch: Arc<str>,
     pub snapshot_devices: Arc<SnapshotDevices>,
+    pub template_read: Arc<TemplateRead>,
     /// Its lock lets callers share one read.
     pub(super) recent_tasks_read_at: Arc<tokio::sync::Mutex<Instant>>,
     pub(super) broken: CancellationToken,
@@ -64,6 +68,7 @@ impl LiveSession {
             session,
             epoch,
             snapshot_devices: SnapshotDevices::new(memory).into(),
+            template_read: Arc::default(),
             recent_tasks_read_at: Arc::new(loading_since.into()),
             broken: CancellationToken::new(),
         }

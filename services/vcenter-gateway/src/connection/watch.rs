@@ -101,7 +101,9 @@ impl Connection {
             collector.pacing.note_page(page.truncated, known_objects)?;
             let operations = self.usage.borrow().operations;
             if !page.truncated && operations == 0 {
-                collector.pacing.note_idle_news(&page.updates, Instant::now());
+                let is_marked =
+                    |id: &str| self.state().inventory.vm(id).is_some_and(|vm| vm.mark.is_some());
+                collector.pacing.note_idle_news(&page.updates, is_marked, Instant::now());
             }
             if !page.truncated && operations > 1 {
                 sleep(REST_PER_OPERATION.saturating_mul(operations as u32).min(LONGEST_REST)).await;

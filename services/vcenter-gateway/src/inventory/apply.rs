@@ -110,7 +110,13 @@ impl Inventory {
         self.store(new);
     }
 
-    pub(super) fn store(&mut self, vm: Vm) {
+    pub(super) fn store(&mut self, mut vm: Vm) {
+        // Thousands of VMs then share one copy of each id.
+        for id in [&mut vm.folder, &mut vm.host, &mut vm.pool].into_iter().flatten() {
+            if let Some(place) = self.place(id) {
+                *id = place.id.clone();
+            }
+        }
         let vm = Arc::new(vm);
         if let Some(old) = self.vms.insert(vm.id.clone(), vm.clone()) {
             self.index.remove(&old);
@@ -122,7 +128,7 @@ impl Inventory {
         let Some(vm) = self.vms.remove(id) else { return };
         self.index.remove(&vm);
         self.note_difference(Some(&vm), None, effects);
-        self.departures.insert(vm.id.clone(), self.departure_of(&vm, true, now));
+        self.departures.insert(self.departure_of(&vm, true, now));
         effects.removed.insert(vm.id.clone());
     }
 

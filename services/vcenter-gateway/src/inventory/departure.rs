@@ -58,14 +58,10 @@ impl Inventory {
         &'a self,
         identity: &Identity,
     ) -> impl Iterator<Item = &'a Departure> + use<'a> {
-        let (uuids, reference) = (identity.uuids, identity.reference.clone());
-        self.departures.values().filter(move |gone| {
-            if uuids.is_empty() {
-                reference.as_deref() == Some(&gone.id)
-            } else {
-                uuids.all_in(&gone.uuids)
-            }
-        })
+        let uuids = identity.uuids;
+        let reference = identity.reference.as_deref().filter(|_| uuids.is_empty());
+        let by_uuids = self.departures.sharing(uuids).filter(move |gone| uuids.all_in(&gone.uuids));
+        by_uuids.chain(reference.and_then(|id| self.departure(id)))
     }
 
     /// A VM that comes back into sight unreadable is still the one that had this reference.
@@ -75,18 +71,18 @@ impl Inventory {
 
     /// Whether some departure can be settled only by hearing that no task has come.
     pub fn awaits_silence(&self) -> bool {
-        let mut unsettled = self.departures.values().filter(|gone| gone.fate == Fate::Unsettled);
+        let mut unsettled = self.departures.unsettled();
         unsettled.any(|gone| self.fate_of(gone, gone.left_at + TASK_LATENESS).is_some())
     }
 
     /// When the latest VM left whose reason may be in a task that is not known yet.
     pub fn latest_unexplained_departure(&self) -> Option<Instant> {
-        let unsettled = self.departures.values().filter(|gone| gone.fate == Fate::Unsettled);
+        let unsettled = self.departures.unsettled();
         unsettled.filter(|gone| !self.is_being_destroyed(&gone.id)).map(|gone| gone.left_at).max()
     }
 
     pub fn is_being_destroyed(&self, id: &str) -> bool {
-        self.tasks_on(id).any(|task| task.kind == TaskKind::Destroy && task.is_unfinished())
+        self.unfinished_tasks_on(id).any(|task| task.kind == TaskKind::Destroy)
     }
 
     pub(super) fn departure_of(&self, vm: &Vm, witnessed: bool, now: Instant) -> Departure {
@@ -107,29 +103,28 @@ impl Inventory {
     /// A destroy succeeded. That is proof enough, even before the watch drops the VM.
     pub(super) fn bury(&mut self, id: &Id, proof: Destroyed, now: Instant, effects: &mut Effects) {
         self.remove_vm(id, now, effects);
-        if let Some(gone) = self.departures.get_mut(id).filter(|gone| gone.destruction().is_none())
-        {
-            gone.fate = Fate::Destroyed(proof);
+        if self.departure(id).is_some_and(|gone| gone.destruction().is_none()) {
+            self.departures.settle(id, Fate::Destroyed(proof));
             effects.removed.insert(id.clone());
         }
     }
 
     /// A VM has appeared: whatever was concluded from its absence is void.
     pub(super) fn forget_departures_of(&mut self, vm: &Vm) {
-        self.departures.retain(|id, gone| {
-            *id != vm.id && (gone.uuids.is_empty() || !gone.uuids.all_in(&vm.uuids))
-        });
+        let same = self.departures.sharing(vm.uuids).filter(|gone| gone.uuids.all_in(&vm.uuids));
+        let ids: Vec<_> = same.map(|gone| gone.id.clone()).collect();
+        ids.iter().chain([&vm.id]).for_each(|id| self.departures.remove(id));
     }
 
     /// Decides the fates that can be decided. The watch has reported everything that
     /// vCenter knew at `heard_until`.
     pub fn settle_departures(&mut self, heard_until: Instant, effects: &mut Effects) {
-        let unsettled = self.departures.values().filter(|gone| gone.fate == Fate::Unsettled);
+        let unsettled = self.departures.unsettled();
         let settled: Vec<_> = unsettled
             .filter_map(|gone| Some((gone.id.clone(), self.fate_of(gone, heard_until)?)))
             .collect();
         for (id, fate) in settled {
-            self.departures.entry(id.clone()).and_modify(|gone| gone.fate = fate);
+            self.departures.settle(&id, fate);
             effects.removed.insert(id);
         }
     }
@@ -147,6 +142,9 @@ impl Inventory {
     /// | It was being migrated | Migrated |
     /// | Otherwise | Unregistered |
     fn fate_of(&self, gone: &Departure, heard_until: Instant) -> Option<Fate> {
+        if self.is_being_destroyed(&gone.id) {
+            return None;
+        }
         let saw = |entity: &str, kind, lateness| {
             let near = |task: &Task| task.ended.is_none_or(|end| end + lateness >= gone.left_at);
             self.tasks_on(entity).any(|task| task.kind == kind && near(task))
@@ -154,11 +152,7 @@ impl Inventory {
         let destroy_of = |entity: &Id| saw(entity, TaskKind::Destroy, TASK_LATENESS);
         let migrated = saw(&gone.id, TaskKind::Migrate, CLEANUP_LATENESS);
         let unsuccessful_clones: Vec<_> = self.unsuccessful_clones_of(gone).collect();
-        if self.is_being_destroyed(&gone.id) {
-            None
-        } else if destroy_of(&gone.id)
-            || unsuccessful_clones.iter().any(|task| !task.is_unfinished())
-        {
+        if destroy_of(&gone.id) || unsuccessful_clones.iter().any(|task| !task.is_unfinished()) {
             Some(Fate::Unexplained)
         } else if !gone.witnessed {
             Some(if migrated { Fate::Migrated } else { Fate::Unexplained })
@@ -187,10 +181,12 @@ impl Inventory {
     }
 
     pub(super) fn prune_departures(&mut self, now: Instant) {
-        self.departures.retain(|_, gone| {
+        let old = self.departures.values().filter(|gone| {
             let keep = if gone.destruction().is_some() { KEEP_DESTROYED } else { KEEP_DOUBTS };
-            now - gone.left_at < keep
+            now - gone.left_at >= keep
         });
+        let ids: Vec<_> = old.map(|gone| gone.id.clone()).collect();
+        ids.iter().for_each(|id| self.departures.remove(id));
     }
 
     /// Makes a newly loaded inventory remember what the one before the break knew.
@@ -206,7 +202,7 @@ impl Inventory {
         let vanished = earlier.vms().filter(|vm| !self.vms.contains_key(&vm.id));
         let vanished: Vec<_> = vanished.map(|vm| earlier.departure_of(vm, false, now)).collect();
         for gone in earlier.departures.values().cloned().chain(vanished) {
-            self.departures.insert(gone.id.clone(), gone);
+            self.departures.insert(gone);
         }
         for vm in self.vms.values().cloned().collect::<Vec<_>>() {
             match earlier.vm(&vm.id) {

@@ -6,6 +6,7 @@
 
 mod apply;
 mod departure;
+mod departures;
 mod host;
 mod index;
 mod place;
@@ -25,18 +26,20 @@ use std::{
     time::Instant,
 };
 
-pub use apply::Effects;
-pub use departure::{Departure, Fate};
 use index::{Index, Key};
 use mooring_proto::v1::{ErrorReason, Problem};
 use mooring_syntax::bios_uuid;
 use mooring_vsphere::{ObjectUpdate, UpdateKind};
+
+use self::departures::Departures;
+use crate::identity::{Identity, Uuids};
+
+pub use apply::Effects;
+pub use departure::{Departure, Fate};
 pub use place::{Place, PlaceKind};
 pub use render::render_question;
 pub use task::{CloneTarget, Progress, Task, TaskDetails, TaskKind};
 pub use vm::{Disk, Vm};
-
-use crate::identity::{Identity, Uuids};
 
 /// A managed object id, such as `vm-42`.
 pub type Id = Arc<str>;
@@ -55,7 +58,7 @@ pub struct Inventory {
     tasks: BTreeMap<Id, Task>,
     /// Every lookup asks for these, and after a burst they are few among the rest.
     unfinished: BTreeSet<Id>,
-    departures: BTreeMap<Id, Departure>,
+    departures: Departures,
 }
 
 impl Inventory {
@@ -70,7 +73,7 @@ impl Inventory {
             places: BTreeMap::new(),
             tasks: BTreeMap::new(),
             unfinished: BTreeSet::new(),
-            departures: BTreeMap::new(),
+            departures: Departures::default(),
         }
     }
 

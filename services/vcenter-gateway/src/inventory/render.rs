@@ -65,8 +65,8 @@ impl Inventory {
             tools_running: vm.has_running_tools(),
             metadata_sha256: vm.metadata_sha256.clone(),
             boot_time: vm.boot_time,
-            guest_id: vm.guest_id.clone(),
-            hardware_version: vm.hardware_version.clone(),
+            guest_id: vm.guest_id.to_string(),
+            hardware_version: vm.hardware_version.to_string(),
             pci_devices: vm.pci_devices.clone(),
         }
     }

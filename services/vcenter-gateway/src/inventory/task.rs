@@ -186,6 +186,10 @@ impl Inventory {
         self.unfinished.iter().filter_map(|id| self.tasks.get(id))
     }
 
+    pub fn unfinished_tasks_on<'a>(&'a self, entity: &'a str) -> impl Iterator<Item = &'a Task> {
+        self.unfinished_tasks().filter(move |task| task.entity.as_deref() == Some(entity))
+    }
+
     fn note_revert(&mut self, vm: &str, revert: api::Revert, effects: &mut Effects) {
         let seconds = |revert: &api::Revert| revert.time.map(|time| time.seconds);
         let is_news = |vm: &&Arc<Vm>| {

@@ -7,6 +7,7 @@ use std::{
     time::{Instant, SystemTime},
 };
 
+use compact_str::CompactString;
 use mooring_proto::{
     sha256_hex, v1 as api,
     v1::{
@@ -31,7 +32,6 @@ use crate::{
 
 /// A guest can report whatever it likes.
 const MAX_GUEST_ADDRESSES: usize = 256;
-const MAX_MAC_BYTES: usize = 64;
 const MAX_SNAPSHOTS: usize = 32;
 const MAX_OPTION_BYTES: usize = 4096;
 
@@ -67,8 +67,8 @@ pub struct Vm {
     pub labels: Box<str>,
     pub stamp: Option<Box<Stamp>>,
     pub metadata_sha256: String,
-    pub guest_id: String,
-    pub hardware_version: String,
+    pub guest_id: CompactString,
+    pub hardware_version: CompactString,
     pub cpus: i32,
     pub memory_mib: i64,
     /// Where its configuration file is, up to and including the last `/`.
@@ -76,8 +76,8 @@ pub struct Vm {
     pub nics: Vec<Nic>,
     pub disks: Vec<Disk>,
     pub pci_devices: Vec<PciDevice>,
-    /// What the guest reports, by lower-case MAC address.
-    pub guest_addresses: Vec<(String, IpAddr)>,
+    /// What the guest reports, each with its interface's MAC address as a number.
+    pub guest_addresses: Vec<(u64, IpAddr)>,
     pub primary_address: Option<IpAddr>,
     pub question: Option<Box<VmQuestion>>,
     pub tools_running: bool,
@@ -185,8 +185,8 @@ impl Vm {
             mark: None,
             labels: "".into(),
             metadata_sha256: String::new(),
-            guest_id: String::new(),
-            hardware_version: String::new(),
+            guest_id: CompactString::default(),
+            hardware_version: CompactString::default(),
             cpus: 0,
             memory_mib: 0,
             directory: String::new(),
@@ -263,7 +263,8 @@ impl Vm {
 
     /// vCenter keeps a guest's last addresses after it stops; they are no longer its own.
     pub fn addresses_of<'a>(&'a self, nic: &'a Nic) -> impl Iterator<Item = IpAddr> + 'a {
-        let own = self.guest_addresses.iter().filter(|(mac, _)| mac.eq_ignore_ascii_case(&nic.mac));
+        let wanted = mac_number(&nic.mac);
+        let own = self.guest_addresses.iter().filter(move |(mac, _)| Some(*mac) == wanted);
         own.filter(|_| self.is_on()).map(|(_, ip)| *ip)
     }
 
@@ -286,8 +287,8 @@ impl Vm {
             }
             "config.template" => self.template = value.is_some_and(Element::is_true),
             "config.managedBy" => self.managed_by = member("extensionKey").to_owned(),
-            "config.guestId" => self.guest_id = text.to_owned(),
-            "config.version" => self.hardware_version = text.to_owned(),
+            "config.guestId" => self.guest_id = text.into(),
+            "config.version" => self.hardware_version = text.into(),
             "config.files.vmPathName" => self.directory = directory_of(text).to_owned(),
             "config.hardware.numCPU" => self.cpus = text.parse().unwrap_or(0),
             "config.hardware.memoryMB" => self.memory_mib = text.parse().unwrap_or(0),
@@ -382,20 +383,24 @@ fn connection_state(text: &str) -> ConnectionState {
 }
 
 /// Older Tools fill only the deprecated `ipAddress`, and newer ones `ipConfig` too.
-fn guest_addresses(nics: &Element) -> Vec<(String, IpAddr)> {
+fn guest_addresses(nics: &Element) -> Vec<(u64, IpAddr)> {
     let mut all = Vec::new();
     for nic in nics.children() {
-        let mac = clipped(nic.text_at("macAddress").unwrap_or_default(), MAX_MAC_BYTES)
-            .to_ascii_lowercase();
+        let Some(mac) = nic.text_at("macAddress").and_then(mac_number) else { continue };
         let configured = nic.at("ipConfig").into_iter().flat_map(|c| c.children_named("ipAddress"));
         let configured = configured.filter_map(|entry| entry.text_at("ipAddress"));
         for text in configured.chain(nic.children_named("ipAddress").map(Element::text)) {
             let without_zone = text.split('%').next().unwrap_or(text);
-            let entry = without_zone.parse().ok().map(|ip| (mac.clone(), ip));
+            let entry = without_zone.parse().ok().map(|ip| (mac, ip));
             all.extend(
                 entry.filter(|entry| all.len() < MAX_GUEST_ADDRESSES && !all.contains(entry)),
             );
         }
     }
+    all.shrink_to_fit();
     all
+}
+
+fn mac_number(mac: &str) -> Option<u64> {
+    u64::from_str_radix(&mac.replace(':', ""), 16).ok()
 }

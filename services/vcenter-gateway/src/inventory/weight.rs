@@ -40,7 +40,6 @@ fn of_vm(vm: &Vm) -> usize {
         .chain(vm.nics.iter().map(|nic| {
             ENTRY + 2 * nic.mac.len() + nic.backing.as_ref().map_or(0, |it| it.weight())
         }))
-        .chain(vm.guest_addresses.iter().map(|(mac, _)| mac.len()))
         .chain(vm.pci_devices.iter().map(Message::encoded_len))
         .chain(vm.mark.iter().map(Message::encoded_len))
         .chain(vm.snapshots.iter().map(Message::encoded_len))
@@ -53,6 +52,7 @@ fn of_vm(vm: &Vm) -> usize {
         .chain(vm.withheld.iter().map(String::len));
     size_of::<Vm>()
         + 4 * ENTRY
+        + vm.guest_addresses.len() * ENTRY
         + of_texts(own.into_iter().chain(places))
         + entries.map(|bytes| ENTRY + bytes).sum::<usize>()
 }

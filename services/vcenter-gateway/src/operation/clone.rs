@@ -96,7 +96,12 @@ pub(super) async fn attempt(
     let live = leased(job, lease, job.live_session()).await?;
     let listed = existing(&job.connection.state().inventory, instance)?.is_some();
     let plan = match plan {
-        Some(plan) if !listed && !is_found_by_search(job, &live, instance).await? => plan,
+        Some(plan)
+            if !listed
+                && (plan.first_attempt || !is_found_by_search(job, &live, instance).await?) =>
+        {
+            plan
+        }
         _ => {
             let unlisted = not_current(
                 "a VM with that instance UUID exists, but the inventory does not show it",

@@ -5,8 +5,9 @@ use std::{sync::Arc, time::Instant};
 use mooring_proto::v1::{ClonePlan, ErrorReason, InventoryObject, Problem};
 use mooring_syntax::LibraryItem;
 use mooring_vsphere::{
-    CloneSpec, ConfigSpec, Device, DeviceChange, NicBacking, ObjectRef, Snapshots,
+    CloneSpec, ConfigSpec, Device, DeviceChange, NicBacking, ObjectRef, ObjectUpdate, Snapshots,
 };
+use uuid::Uuid;
 
 use super::{
     CloneRequest, Halt, Operations,
@@ -34,6 +35,8 @@ pub(super) struct Plan {
     pub key_provider: Option<String>,
     /// The id of a storage policy to apply after the clone.
     pub deferred_policy: Option<String>,
+    /// Whether the caller vouches that no clone with this instance UUID was sent before.
+    pub first_attempt: bool,
     pub summary: ClonePlan,
 }
 
@@ -98,7 +101,8 @@ impl Operations {
             };
             Ok(match connection.with_inventory(Some(vcenter), resolve).await? {
                 (Ok(template), placed, live) => Planned::Ready(Box::new(
-                    complete(&template, placed, &live, request, &self.reservations).await?,
+                    complete(&template, placed, connection, &live, request, &self.reservations)
+                        .await?,
                 )),
                 (Err(item), placed, live) => after_import(item, placed, &live, request).await?,
             })
@@ -231,8 +235,9 @@ fn backing(inventory: &Inventory, network: &Place) -> Result<NicBacking, Problem
 }
 
 async fn complete(
-    source: &Vm,
+    source: &Arc<Vm>,
     placed: Placed,
+    connection: &Connection,
     live: &LiveSession,
     request: &CloneRequest,
     reservations: &Reservations,
@@ -245,7 +250,7 @@ async fn complete(
         .extra_config
         .extend(source.as_import().map(|stamp| (stamp::KEY.to_owned(), stamp.encode())));
     let warnings = &mut summary.warnings;
-    let read = read_all(live, &template, &[DEVICES, "snapshot"]).await?;
+    let read = read_template(connection, live, source, request.instance_uuid).await?;
     // An import can be removed at any time, and a library's template gets new versions.
     let may_link = LibraryItem::parse(&request.template).is_none() && source.as_import().is_none();
     let snapshots =
@@ -303,8 +308,26 @@ async fn complete(
         spec,
         key_provider: request.key_provider.clone(),
         deferred_policy,
+        first_attempt: request.first_attempt,
         summary,
     })
+}
+
+/// The inventory's digest lacks most devices, and which snapshot is current.
+async fn read_template(
+    connection: &Connection,
+    live: &LiveSession,
+    template: &Arc<Vm>,
+    clone: Uuid,
+) -> Result<Arc<ObjectUpdate>, Halt> {
+    let (latest, began) = (&live.template_read, Instant::now());
+    if let Some(read) = latest.reuse(template, clone, connection.has_operations(), began) {
+        return Ok(read);
+    }
+    let read =
+        Arc::new(read_all(live, &ObjectRef::vm(&template.id), &[DEVICES, "snapshot"]).await?);
+    latest.remember(template, clone, &read, began);
+    Ok(read)
 }
 
 fn fit_to_version(

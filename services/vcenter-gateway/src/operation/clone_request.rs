@@ -27,6 +27,7 @@ const MAX_OWNER_CHARS: usize = 253;
 
 pub struct CloneRequest {
     pub(super) validate_only: bool,
+    pub(super) first_attempt: bool,
     vcenter: Option<String>,
     pub(super) instance_uuid: Uuid,
     pub(super) name: String,
@@ -118,6 +119,7 @@ impl CloneRequest {
         };
         Ok(Self {
             validate_only: request.validate_only,
+            first_attempt: request.first_attempt,
             vcenter: expected_vcenter(&request.vcenter_instance_uuid),
             instance_uuid,
             name: request.display_name,

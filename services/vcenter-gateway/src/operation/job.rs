@@ -184,7 +184,7 @@ impl Job {
     pub async fn idle_vm(&self) -> Result<(LiveSession, Arc<Vm>), Problem> {
         let id = &self.operation.subject.reference;
         let blocker = |inventory: &Inventory| {
-            inventory.tasks_on(id).find(|task| task.is_unfinished()).map(|task| task.id.clone())
+            inventory.unfinished_tasks_on(id).next().map(|task| task.id.clone())
         };
         self.live_session().await?;
         let is_halted =

@@ -172,7 +172,7 @@ impl Job {
         done: impl Fn(&Inventory) -> bool,
     ) -> Result<(), Halt> {
         let id = &self.operation.subject.reference;
-        let busy = |inventory: &Inventory| inventory.tasks_on(id).any(|task| task.is_unfinished());
+        let busy = |inventory: &Inventory| inventory.unfinished_tasks_on(id).next().is_some();
         self.eventually(|_| Some(())).await?;
         self.until_among_all_tasks(LOST_REPLY_TIMEOUT, |now| done(now) || busy(now)).await;
         self.eventually(|now| (!busy(now)).then_some(())).await?;

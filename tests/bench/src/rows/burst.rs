@@ -91,11 +91,11 @@ impl<'a> Bursts<'a> {
             let mut times = BTreeMap::new();
             for (side, cost) in self.round(1).await? {
                 times.insert(side, cost.provisioning.seconds);
-                report.add(side, &format!("{MEASURE}, s"), "", cost.provisioning.seconds);
+                report.add(side, &format!("{MEASURE}, s"), cost.provisioning.seconds);
                 self.add_calls(side, "One machine, created and deleted", &cost.traffic, 1);
                 report.detail(side, MEASURE, cost.traffic)?;
             }
-            report.compare(MEASURE, "at most 2", &times);
+            report.compare(MEASURE, &times);
         }
         Ok(())
     }
@@ -104,19 +104,18 @@ impl<'a> Bursts<'a> {
         let (report, count) = (self.bench.report, self.bench.options.burst);
         let work = format!("Burst of {count}");
         for _ in 0..self.bench.options.repeats {
-            let mut times = BTreeMap::new();
+            let (mut times, mut cpu) = (BTreeMap::new(), BTreeMap::new());
             for (side, cost) in self.round(count).await? {
-                let add = |what, target, value| {
-                    report.add(side, &format!("{work}: {what}"), target, value)
-                };
+                let add = |what, value| report.add(side, &format!("{work}: {what}"), value);
                 let writes = cost.traffic.writes_to_vsphere_kinds() / count as f64 - OWN_WRITES;
                 times.insert(side, cost.seconds());
+                cpu.insert(side, cost.cpu.of(BenchEnv::programs(side)));
                 self.add_calls(side, &work, &cost.traffic, count);
-                add("writes to the vSphere kinds a machine", "at most 16", writes);
-                add("provisioned, s", "", cost.provisioning.seconds);
-                add("deleted, s", "", cost.deletion.seconds);
-                add("provisioned and deleted, s", "", cost.seconds());
-                add("own CPU, s", "at most 5.35 for 200", cost.cpu.of(BenchEnv::programs(side)));
+                add("writes to the vSphere kinds a machine", writes);
+                add("provisioned, s", cost.provisioning.seconds);
+                add("deleted, s", cost.deletion.seconds);
+                add("provisioned and deleted, s", cost.seconds());
+                add("own CPU, s", cpu[&side]);
                 let on_the_clock = cost.provisioning.cpu.plus(cost.deletion.cpu);
                 self.bench.add_lab_cpu(side, &work, &on_the_clock);
                 report.detail(
@@ -125,14 +124,15 @@ impl<'a> Bursts<'a> {
                     json!({"traffic": cost.traffic, "cpu": on_the_clock}),
                 )?;
             }
-            report.compare(&format!("{work}: provisioned and deleted"), "at most 1.5", &times);
+            report.compare(&format!("{work}: provisioned and deleted"), &times);
+            report.compare(&format!("{work}: own CPU"), &cpu);
         }
         Ok(())
     }
 
     fn add_calls(&self, side: Side, work: &str, traffic: &Traffic, machines: usize) {
         let add = |what, calls: f64| {
-            self.bench.report.add(side, &format!("{work}: {what}"), "", calls / machines as f64)
+            self.bench.report.add(side, &format!("{work}: {what}"), calls / machines as f64)
         };
         add("vCenter calls a machine", traffic.calls() - traffic.task_registrations());
         add("further calls a machine that register its tasks", traffic.task_registrations());

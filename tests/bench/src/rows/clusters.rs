@@ -20,10 +20,8 @@ pub(super) async fn run(bench: Bench<'_>) -> Result<()> {
     for count in [options.clusters.div_ceil(10), options.clusters] {
         bench.grow(std::slice::from_mut(&mut fleet), count * options.cluster_size).await?;
         let work = format!("{count} clusters of {}", options.cluster_size);
-        let add = |what, target, value| {
-            report.add(Side::Mooring, &format!("{work}: {what}"), target, value)
-        };
-        add("restart, s", "", fleet.start_provider().await?);
+        let add = |what, value| report.add(Side::Mooring, &format!("{work}: {what}"), value);
+        add("restart, s", fleet.start_provider().await?);
         env.rest().await?;
 
         let (before, cpu) = (Traffic::so_far(env).await?, env.cpu()?);
@@ -33,10 +31,10 @@ pub(super) async fn run(bench: Bench<'_>) -> Result<()> {
             cpu.of(BenchEnv::programs(Side::Mooring)) / options.idle_window.as_secs_f64(),
             env.memory("VmRSS")?,
         );
-        add("idle, cores", "under 0.1", cores);
-        add("memory, MB", "under 300", megabytes);
-        add("idle writes but to Leases", "0", traffic.writes_but_to_leases());
-        add("`mooring fleet`, s", "", time_fleet_command(env, count).await?);
+        add("idle, cores", cores);
+        add("memory, MB", megabytes);
+        add("idle writes but to Leases", traffic.writes_but_to_leases());
+        add("`mooring fleet`, s", time_fleet_command(env, count).await?);
         report.detail(
             Side::Mooring,
             &work,
@@ -44,8 +42,13 @@ pub(super) async fn run(bench: Bench<'_>) -> Result<()> {
         )?;
         costs.push([cores, megabytes].map(|cost| cost / count as f64));
         if count == options.clusters {
-            detection::measure(bench, &mut fleet, &format!("{work}: VM destroyed to not ready"))
-                .await?;
+            detection::measure(
+                bench,
+                &mut fleet,
+                &format!("{work}: VM destroyed to not ready"),
+                options.destructions,
+            )
+            .await?;
         }
         env.stop().await?;
     }
@@ -53,7 +56,6 @@ pub(super) async fn run(bench: Bench<'_>) -> Result<()> {
         report.add(
             Side::Mooring,
             &format!("A cluster's {cost} among all, × that among a tenth"),
-            "about 1 or less",
             costs[1][index] / costs[0][index],
         );
     }

@@ -24,16 +24,15 @@ pub(super) async fn run(bench: Bench<'_>) -> Result<()> {
             let cost = Cost::of(env, None, &clusters, options.burst).await?;
             env.stop().await.map(|()| cost.seconds())
         };
-        let add =
-            |what, target, value| report.add(env.side(), &format!("{work}: {what}"), target, value);
+        let add = |what, value| report.add(env.side(), &format!("{work}: {what}"), value);
         for _ in 0..options.repeats {
             let undisturbed = seconds().await?;
-            add("all reachable, s", "", undisturbed);
+            add("all reachable, s", undisturbed);
             network.cut(Cut::Everyone).await?;
             let cut_off = seconds().await?;
             network.heal().await?;
-            add("all cut off, s", "", cut_off);
-            add("all cut off, × reachable", "at most 1.1", cut_off / undisturbed);
+            add("all cut off, s", cut_off);
+            add("all cut off, × reachable", cut_off / undisturbed);
         }
         env.start().await?;
         try_join_all(clusters.iter().map(|name| remove_cluster(env, name))).await?;

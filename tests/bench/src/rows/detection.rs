@@ -23,18 +23,23 @@ pub(super) async fn run(bench: Bench<'_>, fleets: &mut [Fleet<'_>]) -> Result<()
         let env = fleet.env;
         fleet.start_provider().await?;
         env.rest().await?;
-        measure(bench, fleet, &work).await?;
+        measure(bench, fleet, &work, options.destructions).await?;
         env.stop().await?;
     }
     Ok(())
 }
 
 /// The provider must be running. The fleet loses those VMs.
-pub(super) async fn measure(bench: Bench<'_>, fleet: &mut Fleet<'_>, work: &str) -> Result<()> {
-    let (options, report, env, side) = (bench.options, bench.report, fleet.env, fleet.env.side());
+pub(super) async fn measure(
+    bench: Bench<'_>,
+    fleet: &mut Fleet<'_>,
+    work: &str,
+    count: usize,
+) -> Result<()> {
+    let (report, env, side) = (bench.report, fleet.env, fleet.env.side());
     let mut watch = env.api.watch(kind::VSPHERE_MACHINE).await?;
     let (mut times, mut reasons) = (vec![], vec![]);
-    for _ in 0..options.destructions {
+    for _ in 0..count {
         let Some(vm) = fleet.vms.pop() else { break };
         let started = Instant::now();
         env.vcenter.destroy_running(&vm).await?;
@@ -56,13 +61,12 @@ pub(super) async fn measure(bench: Bench<'_>, fleet: &mut Fleet<'_>, work: &str)
         sleep(PAUSE).await;
     }
 
-    let add =
-        |what: &str, target, value| report.add(side, &format!("{work}: {what}"), target, value);
-    if times.len() < options.destructions {
-        add(&format!("noticed before one went unseen for {TIMEOUT:?}"), "", times.len() as f64);
+    let add = |what: &str, value| report.add(side, &format!("{work}: {what}"), value);
+    if times.len() < count {
+        add(&format!("noticed before one went unseen for {TIMEOUT:?}"), times.len() as f64);
     } else {
-        add("median, s", "", percentile(&times, 50));
-        add(&format!("p99 of {}, s", times.len()), "under 1", percentile(&times, 99));
+        add("median, s", percentile(&times, 50));
+        add(&format!("p99 of {}, s", times.len()), percentile(&times, 99));
     }
     reasons.dedup();
     report.detail(side, work, json!({"seconds": times, "reasons": reasons}))?;

@@ -44,7 +44,7 @@ pub(super) async fn run(bench: Bench<'_>, fleet: &mut Fleet<'_>) -> Result<()> {
             "A leader dies with {} machines: from the Lease's passing to the next clone, s",
             bench.options.fleet
         );
-        bench.report.add(Side::Mooring, &measure, "under 2", seconds);
+        bench.report.add(Side::Mooring, &measure, seconds);
         (leader, standby) = (standby, leader);
     }
     leader.stop().await?;

@@ -42,9 +42,7 @@ pub(super) async fn run(bench: Bench<'_>, fleet: &Fleet<'_>) -> Result<()> {
     // They are random, so this shuffles the VMs.
     uuids.sort_by_key(|uuid| uuid.chars().rev().collect::<String>());
     let work = format!("Gateway with {} VMs", uuids.len());
-    let add = |side, what: &str, target, value| {
-        report.add(side, &format!("{work}: {what}"), target, value)
-    };
+    let add = |side, what: &str, value| report.add(side, &format!("{work}: {what}"), value);
 
     env.rest().await?;
     let (cpu, started) = (env.cpu()?, Instant::now());
@@ -55,10 +53,10 @@ pub(super) async fn run(bench: Bench<'_>, fleet: &Fleet<'_>) -> Result<()> {
         ensure!(mooring.gateway.is_running(), "{error:#}");
         sleep(Duration::from_millis(100)).await;
     }
-    add(Side::Mooring, "inventory loaded, s", "", started.elapsed().as_secs_f64());
+    add(Side::Mooring, "inventory loaded, s", started.elapsed().as_secs_f64());
     let loading = env.cpu()?.since(&cpu);
-    add(Side::Mooring, "loading: own CPU, s", "", loading.of(&["gateway"]));
-    add(Side::Mooring, "loading: CPU of the simulator, s", "", loading.of(&["vcenter"]));
+    add(Side::Mooring, "loading: own CPU, s", loading.of(&["gateway"]));
+    add(Side::Mooring, "loading: CPU of the simulator, s", loading.of(&["vcenter"]));
     env.rest().await?;
 
     let asked = async || -> Result<u64> {
@@ -75,18 +73,18 @@ pub(super) async fn run(bench: Bench<'_>, fleet: &Fleet<'_>) -> Result<()> {
             let cpu = env.cpu()?;
             let (calls, seconds) = caller.flat_out(options.lookup_window).await?;
             let cpu = env.cpu()?.since(&cpu);
-            add(*side, "calls a second, flat out", "at least 10,000", (calls / seconds).round());
-            add(*side, "gateway's CPU a call, µs", "", cpu.of(&["gateway"]) * 1e6 / calls);
-            add(*side, "client's CPU a call, µs", "", cpu.of(&[BENCH]) * 1e6 / calls);
+            add(*side, "calls a second, flat out", (calls / seconds).round());
+            add(*side, "gateway's CPU a call, µs", cpu.of(&["gateway"]) * 1e6 / calls);
+            add(*side, "client's CPU a call, µs", cpu.of(&[BENCH]) * 1e6 / calls);
             let p99 = percentile(&caller.paced(options.rate, options.lookup_window).await?, 99);
-            add(*side, &format!("{latency}, ms"), "", p99 * 1e3);
+            add(*side, &format!("{latency}, ms"), p99 * 1e3);
             slowest.insert(*side, p99);
         }
-        report.compare(&format!("{work}: {latency}"), "at most 2", &slowest);
+        report.compare(&format!("{work}: {latency}"), &slowest);
     }
-    add(Side::Mooring, "vCenter calls but the long poll", "0", (asked().await? - before) as f64);
-    add(Side::Mooring, "memory, MB", "under 150 for 40,000", env.memory("VmRSS")?);
-    add(Side::Mooring, "peak memory, MB", "", env.memory("VmHWM")?);
+    add(Side::Mooring, "vCenter calls but the long poll", (asked().await? - before) as f64);
+    add(Side::Mooring, "memory, MB", env.memory("VmRSS")?);
+    add(Side::Mooring, "peak memory, MB", env.memory("VmHWM")?);
     env.stop().await
 }
 

@@ -20,12 +20,11 @@ pub(super) async fn run(bench: Bench<'_>, fleets: &mut [Fleet<'_>]) -> Result<()
             let (cpu, traffic) = (env.cpu()?.since(&cpu), before.until_now(env).await?);
             let megabytes = env.memory("VmRSS")?;
             env.stop().await?;
-            let add =
-                |what, target, value| report.add(side, &format!("{work}: {what}"), target, value);
-            add("vCenter calls", "at most 20 in 10 minutes", traffic.calls());
-            add("writes but to Leases", "0", traffic.writes_but_to_leases());
-            add("own CPU, s", "", cpu.of(BenchEnv::programs(side)));
-            add("memory at the end, MB", "at most 46 for 1,000", megabytes);
+            let add = |what, value| report.add(side, &format!("{work}: {what}"), value);
+            add("vCenter calls", traffic.calls());
+            add("writes but to Leases", traffic.writes_but_to_leases());
+            add("own CPU, s", cpu.of(BenchEnv::programs(side)));
+            add("memory at the end, MB", megabytes);
             report.detail(side, &work, traffic)?;
         }
     }

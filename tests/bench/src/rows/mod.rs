@@ -1,13 +1,16 @@
 //! Runs the chosen rows. Between two measurements every provider is stopped.
 
 mod burst;
+mod busy;
 mod clusters;
+mod crowded;
 mod cut_off;
 mod detection;
 mod failover;
 mod gateway;
 mod idle;
 mod restart;
+mod rolling;
 mod scale;
 
 use std::path::Path;
@@ -68,6 +71,9 @@ async fn measure<'a>(
         Row::Restart => restart::run(bench, bench.founded(fleets).await?).await,
         Row::Failover => failover::run(bench, &mut bench.founded(fleets).await?[0]).await,
         Row::Clusters => clusters::run(bench).await,
+        Row::Busy => busy::run(bench, &mut bench.founded(fleets).await?[0]).await,
+        Row::Rolling => rolling::run(bench).await,
+        Row::Crowded => crowded::run(bench, &mut bench.founded(fleets).await?[0]).await,
         Row::Detection => detection::run(bench, bench.founded(fleets).await?).await,
         Row::Scale => scale::run(bench, bench.founded(fleets).await?).await,
         Row::Gateway => gateway::run(bench, &bench.founded(fleets).await?[0]).await,
@@ -97,7 +103,7 @@ impl<'a> Bench<'a> {
             ("the API server and etcd", &["kube-apiserver", "etcd"]),
         ];
         for (who, programs) in programs {
-            self.report.add(side, &format!("{work}: CPU of {who}, s"), "", cpu.of(programs));
+            self.report.add(side, &format!("{work}: CPU of {who}, s"), cpu.of(programs));
         }
     }
 }

@@ -31,8 +31,8 @@ pub(super) async fn run(bench: Bench<'_>, fleets: &mut [Fleet<'_>]) -> Result<()
         let seconds = started.elapsed().as_secs_f64();
         times.insert(Side::Floor, seconds);
         bench.add_lab_cpu(Side::Floor, &work, &env.cpu()?.since(&cpu));
-        bench.report.add(Side::Floor, &format!("{work}: all verified, s"), "", seconds);
-        bench.report.compare(&format!("{work}: all verified"), "at most 2", &times);
+        bench.report.add(Side::Floor, &format!("{work}: all verified, s"), seconds);
+        bench.report.compare(&format!("{work}: all verified"), &times);
     }
     Ok(())
 }
@@ -49,15 +49,14 @@ pub(super) async fn measure(bench: Bench<'_>, fleet: &Fleet<'_>) -> Result<Resta
     let own_cpu = env.cpu()?.since(&start).of(BenchEnv::programs(side));
     let (traffic, megabytes) = (before.until_now(env).await?, env.memory("VmRSS")?);
 
-    let add =
-        |what, target, value| bench.report.add(side, &format!("{work}: {what}"), target, value);
-    add("all verified, s", "", seconds);
-    add("vCenter calls", "at most 30 for 1,000", traffic.calls());
-    add("writes but to Leases", "0", traffic.writes_but_to_leases());
-    add("own CPU, s", "", own_cpu);
+    let add = |what, value| bench.report.add(side, &format!("{work}: {what}"), value);
+    add("all verified, s", seconds);
+    add("vCenter calls", traffic.calls());
+    add("writes but to Leases", traffic.writes_but_to_leases());
+    add("own CPU, s", own_cpu);
     bench.add_lab_cpu(side, &work, &on_the_clock);
-    add("memory, MB", "at most 46 for 1,000, and 300 for 10,000", megabytes);
-    add("peak memory, MB", "", env.memory("VmHWM")?);
+    add("memory, MB", megabytes);
+    add("peak memory, MB", env.memory("VmHWM")?);
     let memory = processes::memory(&env.directory, "VmRSS")?;
     bench.report.detail(
         side,

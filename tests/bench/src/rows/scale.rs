@@ -20,7 +20,7 @@ pub(super) async fn run(bench: Bench<'_>, fleets: &mut [Fleet<'_>]) -> Result<()
             (costs(bench, fleet, small).await?, costs(bench, fleet, large).await?);
         for (cost, (before, after)) in COSTS.iter().zip(before.iter().zip(after)) {
             let measure = format!("With {large} machines: {cost}, × that with {small}");
-            bench.report.add(side, &measure, "at most 1.2", after / before);
+            bench.report.add(side, &measure, after / before);
         }
     }
     Ok(())
@@ -36,7 +36,7 @@ async fn costs(bench: Bench<'_>, fleet: &mut Fleet<'_>, size: usize) -> Result<[
         let restart = restart::measure(bench, fleet).await?;
         let burst = Cost::of(env, None, &[&cluster_name(0)], count).await?;
         let cpu = burst.cpu.of(BenchEnv::programs(side));
-        let add = |what, value| bench.report.add(side, &format!("{work}: {what}"), "", value);
+        let add = |what, value| bench.report.add(side, &format!("{work}: {what}"), value);
         add("provisioned and deleted, s", burst.seconds());
         add("own CPU, s", cpu);
         add("peak memory, MB", env.memory("VmHWM")?);

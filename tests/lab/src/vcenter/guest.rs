@@ -23,6 +23,8 @@ pub struct Behaviour {
     pub hold_node: bool,
     /// Its Node registers with no provider id.
     pub hold_provider_id: bool,
+    /// How long it takes to report an address.
+    pub boot_millis: u64,
     /// Its Node's name ends in this domain.
     pub domain: Option<String>,
     /// All this ends when it boots again.

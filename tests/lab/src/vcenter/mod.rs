@@ -250,7 +250,8 @@ impl VCenter {
         self.control.post("/disk-moves", &reference).await
     }
 
-    /// How many replies were `compressed`, and how many `policySessions` were opened.
+    /// How many replies were `compressed`, their `plainBytes` and `sentBytes`, how many `policySessions`
+    /// were opened, and how many `guestChanges` a churn has made.
     pub async fn traffic(&self) -> Result<BTreeMap<String, u64>> {
         self.control.get("/traffic").await
     }

@@ -143,7 +143,8 @@ impl Write {
 impl Management for Live {
     async fn read<K: Object>(&self, key: &Key) -> Result<Option<K>, ApiError> {
         let api = raw_object::api::<K>(&self.client, &key.namespace);
-        decoded(Box::pin(self.rate_limited(&key.namespace, api.get_opt(&key.name))).await?)
+        let read = Box::pin(self.rate_limited(&key.namespace, api.get_opt(&key.name)));
+        decoded(self.object_reads.of(path_of(&api, key), read).await?)
     }
 
     async fn create<K: Object + Serialize>(&self, object: &K) -> Result<K, ApiError> {
@@ -167,9 +168,11 @@ impl Management for Live {
             "" => Api::<RawObject>::all_with(self.client.clone(), kind),
             namespace => Api::namespaced_with(self.client.clone(), namespace, kind),
         };
-        let found =
-            Box::pin(self.rate_limited(&key.namespace, api.get_metadata_opt(&key.name))).await?;
-        Ok(found.map(|found| found.metadata))
+        let read = Box::pin(async {
+            let found = self.rate_limited(&key.namespace, api.get_metadata_opt(&key.name)).await?;
+            Ok(found.map(|found| found.metadata))
+        });
+        self.metadata_reads.of(path_of(&api, key), read).await
     }
 
     async fn annotate(
@@ -216,6 +219,10 @@ async fn call<T>(request: impl Future<Output = kube::Result<T>>) -> Result<T, Ap
         }
         Err(_) => Err(ApiError::Failed("the Kubernetes API did not answer in time".into())),
     }
+}
+
+fn path_of(api: &Api<RawObject>, key: &Key) -> String {
+    format!("{}/{}", api.resource_url(), key.name)
 }
 
 fn decoded<K: Object>(object: Option<RawObject>) -> Result<Option<K>, ApiError> {

@@ -7,5 +7,6 @@ pub mod events;
 pub mod history;
 pub mod left_records;
 pub mod rate_limit;
-mod raw_object;
+pub mod raw_object;
+pub mod shared_reads;
 pub mod watch;

@@ -15,8 +15,8 @@ use mooring_api::{
     stored::{annotations, vm_record::VmRecord},
     traces::Traces,
     v1beta2::{
-        AddressType, ConditionStatus, Deprecated, Initialization, MachineAddress, VSphereMachine,
-        VSphereVM,
+        AddressType, Condition, ConditionStatus, Deprecated, Initialization, MachineAddress,
+        VSphereMachine, VSphereVM,
     },
 };
 
@@ -134,13 +134,24 @@ pub fn decide(seen: &Observation, now: Timestamp) -> Decision {
     } else {
         seen.name_taken.then_some(NAME_CLASH_RETRY)
     };
+    // A deletion raises the generation, and most are over before anyone could read that.
+    let is_no_news = capi::is_deleting(own) && says_the_same(own, &reported);
     Decision {
         action: step.ok().flatten(),
         reported,
-        wait: wait.filter(|_| !was_paused).map(Debounced::Wait),
+        wait: (wait.filter(|_| !was_paused).map(Debounced::Wait))
+            .or(is_no_news.then_some(Debounced::Details)),
         requeue_at: retry.map(|delay| now + delay),
         host_label: new_host_label(seen).filter(|_| !paused),
     }
+}
+
+/// Whether the conditions differ in nothing but the generation that they observed.
+fn says_the_same(old: &VSphereMachine, new: &VSphereMachine) -> bool {
+    fn meaning(it: &Condition) -> (&str, ConditionStatus, &str, &str) {
+        (&it.type_, it.status, &it.reason, &it.message)
+    }
+    old.conditions().iter().map(meaning).eq(new.conditions().iter().map(meaning))
 }
 
 /// Whether it has had a Machine, and nothing would ever delete it now.

@@ -59,6 +59,7 @@ pub(super) async fn reconcile(
             context.world.forget_workload(key);
         }
         state.clusters.lock().remove(key);
+        context.cluster_sizes.set(key, 0);
         act::show_brake(context, state, key, false);
         return Ok(None);
     };
@@ -86,6 +87,7 @@ pub(super) async fn reconcile(
         return Ok(None);
     }
     let mut view = observe::observe(context, state, cluster, vsphere_cluster).await?;
+    context.cluster_sizes.set(key, view.members.len());
     let mut plan = decide(&view, &context.settings, context.now());
     // Nothing is done or counted on the word of the caches alone.
     if let Some(names) = &plan.to_confirm {

@@ -58,7 +58,7 @@ impl Triggers for Machine {
             if gates {
                 context.enqueue(Controller::Machine, Key::beside(machine, name));
                 context.enqueue_vms_for(machine);
-                context.enqueue_modules_of(&Key::beside(machine, &machine.spec.cluster_name));
+                context.enqueue_modules_soon(&Key::beside(machine, &machine.spec.cluster_name));
             }
             if let (None, Some(zone)) = (&change.new, &machine.spec.failure_domain) {
                 context.enqueue(Controller::Zone, Key::global(zone));
@@ -159,8 +159,8 @@ impl Triggers for VSphereVM {
             if let (None, Some(machine)) = (&change.old, &family.machine) {
                 context.enqueue_vms_for(machine);
             }
-            if let (true, Some(cluster)) = (change.affects(|_| ()), &family.vsphere_cluster) {
-                context.enqueue_modules(cluster);
+            if let (true, Some(cluster)) = (change.affects(|_| ()), Key::cluster_of(vm)) {
+                context.enqueue_modules_soon(&cluster);
             }
         }
         if change.old.is_none() {

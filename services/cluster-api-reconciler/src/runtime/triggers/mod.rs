@@ -19,7 +19,7 @@ use crate::state::{Cache, Cached, Change, Controller, HasCache, IndexKey, Key, V
 
 /// Surroundings change with every clone, and each enqueue of a missing VM costs vCenter calls.
 const SURROUNDINGS_DEBOUNCE: Duration = Duration::from_secs(1);
-const REPAIR_DEBOUNCE: Duration = Duration::from_millis(250);
+const DEBOUNCE_PER_MACHINE: Duration = Duration::from_millis(3);
 
 /// A cached kind, and who must hear of its changes.
 pub trait Triggers: HasCache {
@@ -141,9 +141,15 @@ impl<W: World> Context<W> {
         }
     }
 
-    /// A repair pass reads its whole cluster, so the news of its machines share one.
+    /// The news of a cluster's machines share each reconcile that reads the whole cluster. That waits
+    /// longer in a large one, which keeps the cost of a burst from growing with the cluster.
+    fn debounce_in(&self, cluster: &Key) -> Duration {
+        DEBOUNCE_PER_MACHINE.mul_f64(self.cluster_sizes.get(cluster) as f64)
+    }
+
     fn enqueue_repair_soon(&self, cluster: Key) {
-        self.world.enqueue(Controller::Repair, cluster, self.now() + REPAIR_DEBOUNCE);
+        let delay = Controller::Repair.debounce().max(self.debounce_in(&cluster));
+        self.world.enqueue(Controller::Repair, cluster, self.now() + delay);
     }
 
     fn enqueue_by_reference(&self, vsphere_cluster: &Key, reference: &str) {
@@ -215,13 +221,25 @@ impl<W: World> Context<W> {
         self.enqueue_modules(vsphere_cluster);
     }
 
-    fn enqueue_modules(&self, vsphere_cluster: &VSphereCluster) {
-        let has_some = !vsphere_cluster.spec.cluster_modules.is_empty();
-        if has_some
+    fn may_have_modules(&self, vsphere_cluster: &VSphereCluster) -> bool {
+        !vsphere_cluster.spec.cluster_modules.is_empty()
             || self.settings.feature_gates.node_anti_affinity
             || Policy::of(vsphere_cluster).spread_control_plane
-        {
+    }
+
+    fn enqueue_modules(&self, vsphere_cluster: &VSphereCluster) {
+        if self.may_have_modules(vsphere_cluster) {
             self.enqueue(Controller::Modules, Key::of(vsphere_cluster));
+        }
+    }
+
+    /// A Machine or VSphereVM of the cluster has changed.
+    fn enqueue_modules_soon(&self, cluster: &Key) {
+        if let Some(own) = self.objects.vsphere_cluster_of(cluster)
+            && self.may_have_modules(&own)
+        {
+            let at = self.now() + self.debounce_in(cluster);
+            self.world.enqueue(Controller::Modules, Key::of(&*own), at);
         }
     }
 

@@ -97,6 +97,8 @@ func (c *control) routes() http.Handler {
 	route("POST /replicas", withBody(func(_ *http.Request, order sim.ReplicaOrder) (any, error) {
 		return c.vcenter.Replicate(order)
 	}))
+	route("POST /churn", withBody(func(_ *http.Request, churn sim.Churn) (any, error) { return nil, c.vcenter.StartChurn(churn) }))
+	route("POST /compression", func(*http.Request) (any, error) { c.proxy.Compress(); return nil, nil })
 	route("POST /destructions", withBody(func(r *http.Request, reference string) (any, error) {
 		return nil, c.vcenter.DestroyRunning(r.Context(), reference)
 	}))

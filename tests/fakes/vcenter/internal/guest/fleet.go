@@ -30,6 +30,8 @@ type Behaviour struct {
 	IgnoreShutdown  bool   `json:"ignoreShutdown"`
 	HoldNode        bool   `json:"holdNode"`
 	HoldProviderID  bool   `json:"holdProviderId"`
+	// BootMillis is how long VMware Tools take to start.
+	BootMillis int `json:"bootMillis"`
 	// Domain makes the Node's name fully qualified.
 	Domain string `json:"domain"`
 	// UntilReboot ends the behaviour when a matching guest boots again.

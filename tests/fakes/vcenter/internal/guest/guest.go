@@ -117,6 +117,10 @@ func (g *guest) step(current *boot) error {
 		return g.node.fallSilent()
 	}
 	behaviour := g.fleet.behaviourOf(current.vm.Name)
+	if left := time.Duration(behaviour.BootMillis)*time.Millisecond - time.Since(current.at); left > 0 {
+		time.AfterFunc(left, g.wake)
+		return nil
+	}
 	nics := g.addresses(current, behaviour)
 	state := toolsState{bootTime: current.at, cpuPegged: behaviour.CPUPegged, crowded: behaviour.Crowded, floating: behaviour.FloatingAddress}
 	if !behaviour.ToolsSilent {

@@ -38,6 +38,8 @@ type Proxy struct {
 	serving    *tls.Config
 
 	compressed, policySessions atomic.Int64
+	plainBytes, sentBytes      atomic.Int64
+	compressing                atomic.Bool
 	contentVersions            sync.Map // by item id
 
 	mutex   sync.Mutex

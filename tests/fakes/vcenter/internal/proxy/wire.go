@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"strings"
 	"sync"
+	"sync/atomic"
 )
 
 // smallestCompressed spares the lab's cores the replies that would gain nothing.
@@ -18,9 +19,10 @@ var compressors = sync.Pool{New: func() any {
 
 // send compresses a reply for a caller that accepts that, as vCenter does.
 func (p *Proxy) send(w http.ResponseWriter, r *http.Request, status int, body []byte) {
-	if !p.vcenter.Strict || len(body) < smallestCompressed || !strings.Contains(r.Header.Get("Accept-Encoding"), "gzip") {
+	p.plainBytes.Add(int64(len(body)))
+	if !p.vcenter.Strict && !p.compressing.Load() || len(body) < smallestCompressed || !strings.Contains(r.Header.Get("Accept-Encoding"), "gzip") {
 		w.WriteHeader(status)
-		_, _ = w.Write(body)
+		_, _ = countingWriter{w, &p.sentBytes}.Write(body)
 		return
 	}
 	p.compressed.Add(1)
@@ -28,9 +30,22 @@ func (p *Proxy) send(w http.ResponseWriter, r *http.Request, status int, body []
 	w.WriteHeader(status)
 	compressor := compressors.Get().(*gzip.Writer)
 	defer compressors.Put(compressor)
-	compressor.Reset(w)
+	compressor.Reset(countingWriter{w, &p.sentBytes})
 	_, _ = compressor.Write(body)
 	_ = compressor.Close()
+}
+
+// Compress has a lenient vCenter compress its replies too.
+func (p *Proxy) Compress() { p.compressing.Store(true) }
+
+type countingWriter struct {
+	io.Writer
+	count *atomic.Int64
+}
+
+func (c countingWriter) Write(bytes []byte) (int, error) {
+	c.count.Add(int64(len(bytes)))
+	return c.Writer.Write(bytes)
 }
 
 const policyCookie = "vmware_pbm_session"
@@ -45,5 +60,8 @@ func (p *Proxy) keepPolicySession(w http.ResponseWriter, r *http.Request) {
 
 // Traffic counts what no single call shows.
 func (p *Proxy) Traffic() map[string]int64 {
-	return map[string]int64{"compressed": p.compressed.Load(), "policySessions": p.policySessions.Load()}
+	return map[string]int64{
+		"compressed": p.compressed.Load(), "policySessions": p.policySessions.Load(),
+		"plainBytes": p.plainBytes.Load(), "sentBytes": p.sentBytes.Load(), "guestChanges": p.vcenter.GuestChanges(),
+	}
 }

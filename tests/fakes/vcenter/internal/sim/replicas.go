@@ -20,6 +20,8 @@ type ReplicaOrder struct {
 	// Model is the reference of a VM with one NIC and an address.
 	Model string
 	Names []string
+	// Strangers makes them other people's VMs, of a real size.
+	Strangers bool
 }
 
 // Replicate puts VMs straight into the inventory, beside their model. They differ from
@@ -36,6 +38,9 @@ func (v *VCenter) Replicate(order ReplicaOrder) ([]VM, error) {
 	old := Describe(model)
 	if len(old.MACs) != 1 || old.Address == "" {
 		return nil, fmt.Errorf("%s needs one NIC and an address", old.Name)
+	}
+	if order.Strangers {
+		estrange(model)
 	}
 	folder := ctx.Map.Get(*model.Parent).(*simulator.Folder)
 	pool := ctx.Map.Get(*model.ResourcePool).(*simulator.ResourcePool)
@@ -64,6 +69,9 @@ func (v *VCenter) Replicate(order ReplicaOrder) ([]VM, error) {
 		ctx.Map.AppendReference(ctx, pool, &pool.Vm, vm.Self)
 		ctx.Map.AppendReference(ctx, host, &host.Vm, vm.Self)
 		ctx.Map.PutEntity(folder, vm)
+		if order.Strangers {
+			v.strangers.add(vm)
+		}
 	}
 	return made, nil
 }

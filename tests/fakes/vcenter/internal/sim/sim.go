@@ -50,6 +50,7 @@ type VCenter struct {
 	questions    *questions
 	hosts        *hosts
 	replicas     atomic.Uint32
+	strangers    strangers
 	interceptors []Interceptor
 	mutex        sync.Mutex
 	passwords    map[string]string

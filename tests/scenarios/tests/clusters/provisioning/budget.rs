@@ -8,8 +8,9 @@ use mooring_lab::{ClusterEnv, eventually, kubernetes::kind, throughout};
 use crate::support::changes;
 
 /// For creating and deleting one machine.
-const WRITES: u64 = 16;
-const CALLS: u64 = 12;
+const WRITES: u64 = 11;
+/// The five changes, a read of the template, and the two reads before a destroy.
+const CALLS: u64 = 8;
 const CHANGES: [&str; 5] =
     ["CloneVM_Task", "ReconfigVM_Task", "PowerOnVM_Task", "ShutdownGuest", "Destroy_Task"];
 /// A wait is written only once it has lasted this long.
@@ -37,7 +38,9 @@ pub async fn a_machine_stays_within_its_budget_and_an_idle_one_is_free(
         // A slow machine has waits written, on both objects, and has tasks read: once a second at most.
         let waits = 2 * (took.as_secs() / PATIENCE.as_secs());
         assert!(writes <= WRITES + conflicts + waits, "{writes} writes in {took:?}");
-        assert!(calls <= CALLS + after.task_reads - before.task_reads, "{calls} calls");
+        // It may also need a second read of its template.
+        let reads = after.task_reads - before.task_reads + u64::from(took.as_secs() >= 2);
+        assert!(calls <= CALLS + reads, "{calls} calls");
     }
     Ok(())
 }
@@ -81,7 +84,7 @@ struct Spent {
     writes: u64,
     /// Passes that met a newer version than they had read, and were repeated.
     conflicts: u64,
-    /// But for the long poll, which is the connection's and not a machine's.
+    /// But for the long poll, and those that register a task with it.
     calls: u64,
     changes: usize,
     /// Of tasks that the long poll was late to report.
@@ -93,7 +96,8 @@ impl Spent {
         let mut writes = env.reconciler_network.writes().await?;
         writes.retain(|write| write.contains("/infrastructure.cluster.x-k8s.io/"));
         let mut calls = env.vcenter.requests("").await?;
-        calls.retain(|call| call.method != "WaitForUpdatesEx");
+        calls
+            .retain(|call| !["WaitForUpdatesEx", "ModifyListView"].contains(&call.method.as_str()));
         let task_reads = calls.iter().filter(|call| call.body.contains(r#"type="Task""#)).count();
         Ok(Self {
             writes: writes.len() as u64,

@@ -226,6 +226,7 @@ fn request(situation: &Situation) -> CloneVirtualMachineRequest {
         parent: situation.session().connection.clone(),
         request_id: seen.request_id.to_string(),
         validate_only: false,
+        first_attempt: situation.record.stage == Stage::NotAttempted,
         vcenter_instance_uuid: situation.session().vcenter.clone(),
         instance_uuid: vm_record::instance_uuid(vm)
             .map(|uuid| uuid.to_string())
