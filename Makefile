@@ -9,7 +9,7 @@ GO_MODULES := tests/fakes/apiproxy tests/data/naming tests/fakes/vcenter
 SUITES := $(filter-out nodes package,$(basename $(notdir $(wildcard tests/scenarios/tests/*))))
 PROGRAMS := cluster-api-reconciler vcenter-gateway mooring
 
-.PHONY: bench package test-package test-nodes clients fuzz simulate soak demo lab lab-down check audit test test-full lint go-tests scenarios build rust go-cache prerequisites
+.PHONY: reference bench package test-package test-nodes clients fuzz simulate soak demo lab lab-down check audit test test-full lint go-tests scenarios build rust go-cache prerequisites
 
 demo: build
 	@$(LAB) demo
@@ -29,6 +29,9 @@ check: rust
 	cargo clippy --locked --workspace --all-targets --features mooring-fuzz/entry -- -D warnings
 	"$$($(LAB) tools cargo-deny)" --locked check licenses bans sources
 	cargo test --locked --workspace
+
+reference: rust
+	UPDATE_EXPECT=1 cargo test --locked --workspace the_reference_of
 
 audit: rust
 	"$$($(LAB) tools cargo-deny)" --locked check advisories
@@ -101,7 +104,7 @@ lint: build clients
 	"$$($(LAB) tools buf)" lint proto
 	"$$($(LAB) tools buf)" breaking proto --against proto/released.binpb
 	"$$($(LAB) tools shellcheck)" .ci/run clients/build packaging/image-files packaging/package templates/generate \
-		tests/bench/peer/start tests/fetch-capv tests/fuzz/instrument $$(grep -rl '^#!/bin/sh' tests/nodes)
+		tests/bench/peer/start tests/fetch-capv tests/fuzz/instrument tests/scenarios/tests/clusters/manual/prelude.sh $$(grep -rl '^#!/bin/sh' tests/nodes)
 	"$$($(LAB) tools helm)" lint --strict --quiet charts/mooring --values tests/lab/values.yaml
 	"$$($(LAB) tools actionlint)" -shellcheck "$$($(LAB) tools shellcheck)" .github/workflows/*.yaml
 	templates/generate --check

@@ -98,3 +98,5 @@ monitoring:
   dashboard: false
   # For those three objects, to match your Prometheus's selectors.
   labels: {}
+  # The URL of a copy of docs/, which makes each alert's runbook_url a full link.
+  docsURL: ""

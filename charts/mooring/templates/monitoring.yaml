@@ -20,7 +20,8 @@ kind: PrometheusRule
 metadata:
   {{- toYaml $metadata | nindent 2 }}
 spec:
-  {{- .Files.Get "monitoring/alerts.yaml" | nindent 2 }}
+  {{- $docs := .Values.monitoring.docsURL | default "docs" | trimSuffix "/" }}
+  {{- .Files.Get "monitoring/alerts.yaml" | replace "runbook_url: docs/" (printf "runbook_url: %s/" $docs) | nindent 2 }}
 {{- end }}
 {{- if .Values.monitoring.dashboard }}
 ---

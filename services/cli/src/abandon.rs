@@ -215,7 +215,7 @@ fn consequences(machines: &[&Family], debts: &[Debt]) -> Vec<String> {
         ));
         if !family.is_deleting() {
             lines.push(
-                "It is not being deleted, and this does not delete it: it takes effect when it is."
+                "It is not being deleted, and this command does not delete it. The VM is left when you delete the Machine later."
                     .into(),
             );
         }

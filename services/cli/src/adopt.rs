@@ -115,14 +115,14 @@ fn consequences(vm: &VirtualMachine, family: &Family, address: &str) -> Vec<Stri
         None => "It has no keeper.".to_owned(),
     };
     let when = if family.is_deleting() {
-        "That is being deleted, so THE VM IS DESTROYED AT ONCE"
+        "That object is being deleted, so THE VM IS DESTROYED AT ONCE"
     } else {
-        "Deleting that then destroys the VM"
+        "Deleting that object will then destroy the VM"
     };
     vec![
         format!("The VM is {} ({}). {keeper}", vm.display_name, vm.bios_uuid),
         format!("It will belong to {} at {address}. {when}.", family.name()),
-        "Any other object for this VM, in any management cluster, is refused it from then on."
+        "Any other object for this VM, in any management cluster, can no longer change it."
             .into(),
     ]
 }

@@ -75,7 +75,7 @@ impl ListLeft {
                 records.into_iter().map(row),
             )?;
             print_line(
-                "A VM's record goes once the VM is seen destroyed. Delete any other's ConfigMap once it is dealt with.",
+                "A VM's record goes once the VM is seen destroyed. Delete the ConfigMap of any other record once you have dealt with it.",
             )?;
         }
         Ok(outcome)

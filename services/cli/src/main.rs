@@ -57,9 +57,9 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
-    /// Joins Machines, VMs and Nodes, and says what each unhealthy one waits for. It only reads.
+    /// Compares Machines, VMs and Nodes, and says what each unhealthy one is waiting for. It changes nothing.
     #[command(
-        after_help = "Exit status: 3 if something needs a person, else 0; 1 or 2 on an error."
+        after_help = "docs/troubleshooting.md explains each reason.\n\nExit status: 3 if something needs a person, else 0; 1 or 2 on an error."
     )]
     Doctor(doctor::Doctor),
     /// Shows a line for each cluster in every namespace, worst first.
@@ -76,11 +76,11 @@ enum Command {
     Bundle(bundle::Bundle),
     /// Lists the VMs that Mooring made and that have no object, or destroys one.
     Orphans(orphans::Orphans),
-    /// Lets a deleting Machine go undrained, or one Machine or Node past the brake on repairs.
+    /// Lets a deleting Machine skip its drain, or lets one Machine or Node be repaired although too many have failed.
     Release(release::Release),
     /// Lets the deletions of Machines finish with their VMs left as they are.
     Abandon(abandon::Abandon),
-    /// Makes this management cluster the keeper of a Machine's VM, in place of any other.
+    /// Hands a Machine's VM to this management cluster, after a restore or a move. Any other then loses it.
     Adopt(adopt::Adopt),
     /// Lists the VMs, disks and addresses that deletions have left behind.
     Left(left::ListLeft),
@@ -104,10 +104,10 @@ enum Command {
     /// Shows vCenter's recent tasks.
     #[command(subcommand)]
     Task(task::Command),
-    /// Shows the gateway's ways into vCenter.
+    /// Shows the gateway's connections to vCenter.
     #[command(subcommand)]
     Connection(connection::Command),
-    /// Lists all that would keep a manifest, or the VSPHERE_* variables, from making machines.
+    /// Checks a manifest, or the VSPHERE_* variables, against vCenter, and lists every mistake.
     #[command(after_help = "Exit status: 3 if a check failed, else 0; 1 or 2 on an error.")]
     Check(Box<check::Check>),
     /// Makes and renews the chart's certificates. The chart runs it where Helm cannot see the cluster.
@@ -192,5 +192,12 @@ mod tests {
     #[test]
     fn no_two_flags_clash() {
         Cli::command().debug_assert();
+    }
+
+    #[test]
+    fn the_reference_of_commands_is_current() {
+        let introduction = "# Commands\n\nThe options of `mooring` itself work with every command. [The `mooring` command](../cli.md) explains what each does.\n";
+        let commands = mooring_manual::flags::sections("mooring", &Cli::command());
+        mooring_manual::assert_generated("commands.md", &[introduction, &commands].concat());
     }
 }

@@ -6,15 +6,9 @@ use anyhow::{Context, Result, anyhow, ensure};
 use serde_json::json;
 use tokio::sync::OnceCell;
 
-use crate::{
-    Chart, ClusterPlan, Fixture, GatewayEnv, Service, eventually, fresh_directory,
-    kubernetes::{ApiProxy, Kube, Management, Object, kind, reconciler_pod},
-    paths::{product, write},
-    process::output_within,
-    tools,
-    vcenter::{CLUSTER_USER, VCenter},
-    wait::DEADLINE,
-};
+use crate::{Chart, ClusterPlan, Fixture, GatewayEnv, Service, eventually, fresh_directory, kubernetes::{ApiProxy, Kube, Management, Object, Workload, kind, reconciler_pod}, paths::{product, write}, process::output_within, tools, vcenter::{CLUSTER_USER, VCenter}, wait::DEADLINE};
+
+
 
 const RECONCILER_KUBECONFIG: &str = "reconciler.kubeconfig";
 
@@ -163,6 +157,11 @@ impl ClusterEnv {
     /// Plans a cluster from `cluster.yaml`: one control plane machine, no workers, and its own API server.
     pub fn cluster(&self, name: &str) -> ClusterPlan<'_> {
         ClusterPlan::new(self, name, true)
+    }
+
+    /// Starts the API server of a cluster whose manifest the scenario applies itself.
+    pub async fn start_workload(&self, cluster: &str) -> Result<Workload> {
+        Workload::start(&self.directory, cluster, &self.management, &self.kube, &self.vcenter).await
     }
 
     /// Plans a cluster with no control plane and no API server, whose Machines are added one by one.

@@ -54,7 +54,7 @@ reasons! {
         Available,
         /// An empty cluster module was deleted from vCenter.
         ClusterModuleDeleted,
-        /// The VM is gone, and its VSphereVM was let go.
+        /// The VM is gone, and the deletion of its VSphereVM has finished.
         Deleted,
         /// A person ran a command of `mooring` that changes what happens to a machine.
         CommandRun,
@@ -66,7 +66,7 @@ reasons! {
         DiskKept,
         /// Every IPAddressClaim of the VM has an address.
         Fulfilled,
-        /// A copy of an object has written its keeper on the VM.
+        /// A restored or moved object has labelled the VM as this installation's.
         KeeperWritten,
         /// A Node whose VM is gone was deleted.
         NodeDeleted,
@@ -132,7 +132,7 @@ reasons! {
         WaitingForIPAddress,
         /// The VM is on, and its guest has not reported an address yet.
         WaitingForIPAllocation,
-        /// This copy of an object has not been its VM's keeper for long enough to destroy it.
+        /// A restored or moved object may not change its VM yet, because the original may still claim it.
         WaitingForKeeper,
         /// The VSphereVM is being deleted, and its Machine's hooks or drain are not over.
         WaitingForMachine,
@@ -184,7 +184,7 @@ reasons! {
         HostEnteringMaintenance,
         /// One host has so many control plane VMs that its loss would stop the control plane.
         SharedHost,
-        /// The VM's host cannot be reached, so its machine was let go. The VM is destroyed once it can be.
+        /// The VM's host cannot be reached, so its machine was deleted. The VM is destroyed when the host returns.
         VMOwed,
         /// The workload cluster's API answers with a 401, a 403 or a TLS error.
         AccessRefused,
@@ -200,7 +200,7 @@ reasons! {
         AddressStillInUse,
         /// The VM has had its one restart in this outage of the workload API.
         AlreadyRestarted,
-        /// The recorded UUIDs do not single out one VM.
+        /// Several VMs could be the one with the recorded UUIDs.
         Ambiguous,
         /// The bootstrap data stays in the VM's guestinfo.
         BootstrapDataNotWiped,
@@ -254,7 +254,7 @@ reasons! {
         Inaccessible,
         /// One of Mooring's annotations has a value that cannot be read.
         InvalidAnnotation,
-        /// A copy of this object, elsewhere, asked for the VM and was turned down.
+        /// A restored copy of this object asked for the VM, and was refused.
         KeeperDefended,
         /// vCenter's answer shows neither that the VM exists nor that it is gone.
         LookupInconclusive,
@@ -360,7 +360,7 @@ reasons! {
         ServerNotListed,
         /// The leading reconciler cannot list or watch some kind of object, and so does nothing.
         StaleCache,
-        /// vCenter cannot be reached or trusted, or refuses the login.
+        /// vCenter or the gateway cannot be reached, or the address leads to another vCenter.
         VCenterUnreachable,
         /// A deletion left its VM as it was.
         VMAbandoned,

@@ -118,7 +118,7 @@ impl Check {
             _ if !self.scratch_vm => Ok(()),
             Some(template) => self.try_scratch_vm(&gateway, &template, report).await,
             None if report.has_failure() => {
-                report.add(Verdict::Skipped, "scratch VM", "mend what failed first")
+                report.add(Verdict::Skipped, "scratch VM", "correct the failures above first")
             }
             None => report.add(Verdict::Failed, "scratch VM", "pass --template"),
         }

@@ -48,7 +48,7 @@ pub fn cluster(group: &Group, seen: &Observation, clock: Clock) -> ClusterReport
     findings.extend(pause(group));
     findings.extend(group.unreadable.iter().map(|object| {
         let what = format!(
-            "Mooring cannot read it, and leaves it alone until it is mended: {}",
+            "Mooring cannot read it, and leaves it alone until it is corrected: {}",
             object.error
         );
         Finding::new(&object.title, Source::Doctor, Reason::Unreadable, Wait::on(what))

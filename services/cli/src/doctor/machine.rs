@@ -209,7 +209,7 @@ fn deletion(machine: &Machine, family: &Family, ours: &[Finding], clock: Clock) 
             .then("It goes on once the pods are evicted, or at its drain timeout")
             .command(release),
         Some(DeletionPhase::WaitingForVolumeDetach) => wait
-            .then("It goes on once the volumes are detached, or at its timeout for that")
+            .then("It goes on once the volumes are detached, or at its volume detach timeout")
             .command(release),
         Some(DeletionPhase::WaitingForPreDrainHook | DeletionPhase::WaitingForPreTerminateHook) => {
             wait.then("It goes on when the hook's owner removes it; there is no timeout")

@@ -176,11 +176,11 @@ pub struct Clone {
     #[arg(long)]
     linked: bool,
 
-    /// Without it: the template's.
+    /// The number of CPUs. Without it: the template's.
     #[arg(long, value_name = "N")]
     cpus: Option<u16>,
 
-    /// Without it: the template's.
+    /// The memory, in MiB. Without it: the template's.
     #[arg(long, value_name = "MIB")]
     memory_mib: Option<u32>,
 

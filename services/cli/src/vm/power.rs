@@ -61,7 +61,7 @@ impl Power {
         };
         outcome.map_err(|error| match reason_of(&error) {
             Some(ErrorReason::GuestUnavailable | ErrorReason::GuestShutdownTimeout) => {
-                anyhow::anyhow!("{error}; --hard does without the guest")
+                anyhow::anyhow!("{error}; pass --hard to go on without the guest's help")
             }
             _ => error,
         })?;

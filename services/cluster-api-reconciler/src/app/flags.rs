@@ -47,7 +47,7 @@ pub struct Flags {
     #[arg(long, value_name = "FILE", default_value = "/etc/capv/credentials.yaml")]
     pub credentials_file: PathBuf,
 
-    /// The most reads and writes a second on the management API, less watches, Events and the
+    /// The most reads and writes a second on the management API, not counting watches, Events and the
     /// Lease. With or without it, at most 32 are under way at once, and one more for each namespace.
     #[arg(long, value_name = "COUNT")]
     pub kube_api_qps: Option<NonZeroU32>,
@@ -88,23 +88,23 @@ pub struct Concurrency {
     #[arg(long, value_name = "COUNT", default_value = "32")]
     concurrency: NonZeroUsize,
 
-    /// The same for VSphereClusters alone.
+    /// Overrides --concurrency for VSphereClusters alone.
     #[arg(long, value_name = "COUNT")]
     vspherecluster_concurrency: Option<NonZeroUsize>,
 
-    /// The same for VSphereMachines alone.
+    /// Overrides --concurrency for VSphereMachines alone.
     #[arg(long, value_name = "COUNT")]
     vspheremachine_concurrency: Option<NonZeroUsize>,
 
-    /// The same for VSphereVMs alone.
+    /// Overrides --concurrency for VSphereVMs alone.
     #[arg(long, value_name = "COUNT")]
     vspherevm_concurrency: Option<NonZeroUsize>,
 
-    /// The same for VSphereClusterIdentities alone.
+    /// Overrides --concurrency for VSphereClusterIdentities alone.
     #[arg(long, value_name = "COUNT")]
     vsphereclusteridentity_concurrency: Option<NonZeroUsize>,
 
-    /// The same for VSphereDeploymentZones alone.
+    /// Overrides --concurrency for VSphereDeploymentZones alone.
     #[arg(long, value_name = "COUNT")]
     vspheredeploymentzone_concurrency: Option<NonZeroUsize>,
 }

@@ -49,7 +49,7 @@ impl Quorum {
         } else if others == 0 {
             Err("it is the only control plane machine".into())
         } else {
-            Err(format!("{count}, and {needed} must be"))
+            Err(format!("{count}, and at least {needed} must be"))
         }
     }
 }

@@ -43,8 +43,8 @@ pub struct Settings {
     #[arg(long, value_name = "TIME", default_value = "15m", value_parser = parse_duration)]
     pub replace_after_unreadable_lease: Duration,
 
-    /// How long a host must be unreachable, and a Node on it silent, before that machine is let go
-    /// and its VM is owed. vSphere HA has this long to restart the VM elsewhere.
+    /// How long a host must be unreachable, and a Node on it silent, before that machine is replaced
+    /// and its VM is recorded for later destruction. vSphere HA has this long to restart the VM elsewhere.
     #[arg(long, value_name = "TIME", default_value = "5m", value_parser = parse_duration)]
     pub dead_host_timeout: Duration,
 
@@ -114,7 +114,7 @@ pub enum RepairKind {
     DeleteNode,
     /// Acting on a health check's VSphereRemediation.
     Remediate,
-    /// Letting a machine on a dead host go.
+    /// Replacing a machine whose host is dead.
     WriteOff,
     /// Replacing a machine that keeps its host out of maintenance.
     Evacuate,

@@ -24,7 +24,7 @@ pub fn parse(text: &str) -> Result<u32, String> {
     let text = text.trim();
     text.parse().or_else(|_| {
         let file = std::fs::metadata(text)
-            .map_err(|error| format!("it is no uid, and as a file: {error}"))?;
+            .map_err(|error| format!("it is not a uid, and it cannot be read as a file: {error}"))?;
         Ok(file.uid())
     })
 }

@@ -16,7 +16,7 @@ pub struct Limits {
     #[arg(long, value_name = "N", default_value_t = 256, value_parser = value_parser!(u32).range(1..=MOST))]
     pub max_calls_per_client: u32,
 
-    /// The same for all clients of one connection.
+    /// How many such calls all the clients of one connection may have in flight together.
     #[arg(long, value_name = "N", default_value_t = 512, value_parser = value_parser!(u32).range(1..=MOST))]
     pub max_calls_per_connection: u32,
 
@@ -29,7 +29,7 @@ pub struct Limits {
     #[arg(long, value_name = "N", default_value_t = 2000, value_parser = value_parser!(u32).range(1..=MOST))]
     pub max_operations_per_client: u32,
 
-    /// The same for all clients of one connection.
+    /// How many such operations all the clients of one connection may have together.
     #[arg(long, value_name = "N", default_value_t = 4000, value_parser = value_parser!(u32).range(1..=MOST))]
     pub max_operations_per_connection: u32,
 

@@ -77,6 +77,14 @@ impl Workload {
         self.api_server.storage.restore(objects).await
     }
 
+    /// Fits the control plane in a manifest file to this kind of API server.
+    pub fn adapt_manifest(file: &Path) -> Result<()> {
+        let mut objects = crate::manifest::parse(&std::fs::read_to_string(file)?)?;
+        objects.iter_mut().for_each(Self::adapt_control_plane);
+        let documents: Vec<_> = objects.iter().map(|object| format!("---\n{object}\n")).collect();
+        Ok(std::fs::write(file, documents.concat())?)
+    }
+
     /// Puts [`Self::control_plane_patch`] into a control plane, or into the parts of a ClusterClass.
     pub(crate) fn adapt_control_plane(object: &mut Value) {
         let spec = Self::control_plane_patch()["spec"].take();

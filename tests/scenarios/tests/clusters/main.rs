@@ -7,6 +7,7 @@ mod deletion;
 mod hosts;
 mod insight;
 mod isolation;
+mod manual;
 mod operations;
 mod permits;
 mod placement;
@@ -27,6 +28,7 @@ fn main() -> anyhow::Result<ExitCode> {
         ("upgrade", upgrade::scenarios()?),
         ("takeover", takeover::scenarios()),
         ("restore", restore::scenarios()),
+        ("manual", manual::scenarios()),
         ("permits", permits::scenarios()),
         ("hosts", hosts::scenarios()),
         ("repair", repair::scenarios()),

@@ -32,7 +32,7 @@ const WITH_NO_COMMAND: [&str; 6] = [
     "setting is report",
     "triggerIf",
     "register it again",
-    "do not single out",
+    "going by their UUIDs",
 ];
 
 /// A wait that promises to end by itself needs no remedy.

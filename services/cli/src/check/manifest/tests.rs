@@ -59,7 +59,7 @@ fn a_misspelt_field_is_named() {
         manifest.mistakes(),
         [(
             "VSphereMachineTemplate/t".into(),
-            "spec.template.spec.diskGib: is no field; write diskGiB".into()
+            "spec.template.spec.diskGib: is not a field; write diskGiB".into()
         )]
     );
 }

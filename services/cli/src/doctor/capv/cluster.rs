@@ -39,12 +39,12 @@ pub fn findings(
     for mistake in policy.mistakes {
         let finding =
             Finding::new(&subject, Source::Doctor, Reason::InvalidAnnotation, Wait::on(mistake));
-        findings.push(finding.after_switch("It takes the choice that does least"));
+        findings.push(finding.after_switch("It falls back to the most cautious setting"));
     }
     if policy.replace {
         let what = format!("The cluster's {} setting is replace already", annotations::REPAIR);
         let finding = Finding::note(&subject, Reason::RepairsAtOnce, what);
-        findings.push(finding.after_switch("What is listed under replace applies from the start"));
+        findings.push(finding.after_switch("The repairs that are listed under Replace begin as soon as you switch"));
     }
     findings
 }

@@ -107,7 +107,7 @@ impl MachineCheck<'_> {
                     .after_switch("It waits for that clone, and goes on from there"),
                 Some(ErrorReason::VmInaccessible) => self
                     .trouble(Reason::Inaccessible, "vCenter cannot read its VM")
-                    .after_switch("It is left alone. A deletion waits, or takes `mooring abandon`"),
+                    .after_switch("It is left alone. A deletion waits until the VM can be read, or until you run `mooring abandon`"),
                 _ => return vec![],
             },
         };

@@ -118,7 +118,7 @@ fn obstacles(group: &Group, family: &Family, vm: Option<&Answer>) -> Vec<(Reason
         (
             is_abandoned,
             Reason::VMAbandoned,
-            "CAPV does not heed abandon-vm, and would destroy the VM. Let Mooring finish the deletion",
+            "CAPV ignores abandon-vm, and would destroy the VM. Let Mooring finish the deletion",
         ),
         (
             is_off && stage == Some(Stage::Provisioned) && !family.is_deleting() && !is_paused,
@@ -133,7 +133,7 @@ fn obstacles(group: &Group, family: &Family, vm: Option<&Answer>) -> Vec<(Reason
         (
             is_in_doubt,
             Reason::VMUncertain,
-            "CAPV would take a VM with its BIOS UUID for its own, and none for a finished deletion. Let Mooring settle it",
+            "CAPV would take any VM with its BIOS UUID for its own, and would end a deletion if it found none. Let Mooring settle it",
         ),
         (
             group.other_server(family).is_some() && !is_zoned,

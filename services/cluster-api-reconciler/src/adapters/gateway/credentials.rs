@@ -65,7 +65,7 @@ impl CredentialWatch {
             }
             CredentialSource::Default => (
                 format!(
-                    "--credentials-file {}, used for want of spec.identityRef,",
+                    "--credentials-file {}, used because spec.identityRef is not set,",
                     default_file.display()
                 ),
                 tokio::spawn(follow_file(default_file.to_owned(), slot)),

@@ -120,7 +120,7 @@ fn readable<K: Triggers>(context: &Context<Live>, object: &RawObject) -> Result<
     object.decode().map_err(|error| {
         let (key, about) = (Key::of(object), object.object_ref(&ApiResource::erase::<K>(&())));
         let note = format!(
-            "Mooring cannot read this object, and leaves it and what depends on it alone until it is mended: {}", root_cause(&error));
+            "Mooring cannot read this object, and leaves it and what depends on it alone until it is corrected: {}", root_cause(&error));
         context.objects.undecodable.set(&K::kind(&()), key.clone(), Some(object.whole_metadata()));
         context.publish(Event::about(about, Reason::Unreadable, note));
         key

@@ -42,7 +42,7 @@ pub fn describe(conditions: &mut Editor, seen: &Observation) -> Offer {
         let wait = Wait::on(format!("These zones have not been checked yet: {unchecked}"));
         Some((
             Reason::WaitingForFailureDomainStatus,
-            wait.then("They are once vCenter answers, and their failure domains exist"),
+            wait.then("They are checked once vCenter answers and their failure domains exist"),
         ))
     } else if !failed.is_empty() {
         let what = format!("These zones are left out, and their conditions say why: {failed}");

@@ -119,7 +119,7 @@ pub fn news(old: &VSphereCluster, new: &VSphereCluster) -> Vec<String> {
     let [old, new] = [old, new].map(|cluster| FirstCertificates::of(cluster).unwrap_or_default());
     let added = new.0.iter().filter(|(server, _)| old.pin(server).is_none());
     let notes = added.filter_map(|(server, pin)| Some(format!(
-        "This cluster names nothing to trust, and has VMs. It now trusts only the certificate of {server} whose thumbprint is {}. Check that, and set spec.thumbprint",
+        "This cluster has VMs, and has no thumbprint or CA bundle. It now trusts only the certificate of {server} whose thumbprint is {}. Compare that with vCenter's, and set spec.thumbprint",
         pin.as_ref()?
     )));
     notes.collect()

@@ -71,7 +71,7 @@ pub fn describe(
     if capi::is_deleting(own) {
         let what =
             Wait::on("The cluster's VSphereMachines and VSphereVMs still need its credentials")
-                .then("It goes after the last of them");
+                .then("The VSphereCluster is removed once they are all gone");
         conditions.set(conditions::READY, ConditionStatus::False, Reason::Deleting, what);
         wait = Some(Reason::Deleting);
     } else if provisioned {
@@ -80,7 +80,7 @@ pub fn describe(
         conditions.summarize(&GATES);
     } else {
         let what = Wait::on("No Cluster owns this object")
-            .then("Cluster API makes the Cluster that names it the owner");
+            .then("Cluster API sets the owner once a Cluster's infrastructureRef names this object");
         conditions.set(conditions::READY, ConditionStatus::False, Reason::WaitingForOwner, what);
         wait = Some(Reason::WaitingForOwner);
     }
@@ -169,7 +169,7 @@ fn describe_settings(conditions: &mut Editor, seen: &Observation) {
     let own = &*seen.vsphere_cluster;
     if seen.unverified {
         let what = format!(
-            "The credentials are sent without checking vCenter's certificate, since the annotation {} is skip. Set spec.thumbprint, and remove that",
+            "The credentials are sent without checking vCenter's certificate, since the annotation {} is skip. Set spec.thumbprint, and remove the annotation",
             annotations::CERTIFICATE_CHECK
         );
         let wait = Wait::on(what).then("The cluster works meanwhile");
@@ -216,7 +216,7 @@ fn describe_workload(conditions: &mut Editor, seen: &Observation) {
     match Partition::of(ours, cluster) {
         Some(partition) => {
             let wait = Wait::on(&partition.what).then(
-                "VMs are cloned, powered and destroyed as usual; drains and joins wait for it",
+                "VMs are cloned, powered and destroyed as usual; drains and joins wait until the workload API answers",
             );
             conditions.set(
                 conditions::WORKLOAD_API_REACHABLE,

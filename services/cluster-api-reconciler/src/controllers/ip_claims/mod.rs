@@ -89,7 +89,7 @@ pub(super) async fn reconcile(
             Some(Action::Hold(claim, why)) => {
                 if state.held.lock().insert(key.clone()) {
                     let note = format!(
-                        "Its VSphereVM is gone, but {why}. It is held until the VM is gone, or it has the annotation {}",
+                        "Its VSphereVM is gone, but {why}. The claim keeps its address until the VM is gone, or until you give the claim the annotation {}",
                         annotations::ABANDON_VM
                     );
                     context.publish(Event::new(&*claim, Reason::AddressStillInUse, note));
@@ -160,7 +160,7 @@ async fn find_user(context: &Context<impl World>, claim: &IPAddressClaim) -> Use
         sessions.into_iter().collect()
     };
     let Some(sessions) = sessions else {
-        return User::MayRun("vCenter cannot be asked whether its VM is".into());
+        return User::MayRun("vCenter cannot be asked whether its VM is gone".into());
     };
     let (identity, name) =
         (VmIdentity { instance_uuid: uuid.to_string(), ..VmIdentity::default() }, claim.name_any());
@@ -175,6 +175,6 @@ async fn find_user(context: &Context<impl World>, claim: &IPAddressClaim) -> Use
     {
         Verdict::Gone(_) => User::Gone,
         Verdict::Present(vm, _) => User::MayRun(format!("the VM {} still exists", vm.display_name)),
-        _ => User::MayRun("its VM is not known to be".into()),
+        _ => User::MayRun("its VM is not known to be gone".into()),
     }
 }

@@ -56,7 +56,7 @@ pub(super) async fn settle(context: &Context<impl Acts>, record: &Record) -> Rec
         }
         Some(false) => {
             let why =
-                "its debt came with a cluster that has not become the keeper of its original's VMs";
+                "its record came with a restored or moved cluster, and this installation has not become the keeper of that cluster's VMs";
             clearing::give_up(context, record, Kind::Vm, why).await?;
         }
     }

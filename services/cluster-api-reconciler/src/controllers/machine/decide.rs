@@ -110,7 +110,7 @@ pub fn decide(seen: &Observation, now: Timestamp) -> Decision {
     if is_ownerless(seen) && !paused {
         let (namespace, name) = (own.namespace().unwrap_or_default(), own.name_any());
         let what = Wait::on(
-            "It has no Machine, as in a restore that has not ended, so it is kept with its VM. Deleting it destroys the VM if it once had a Machine here, and otherwise leaves it",
+            "This object has no Machine, as during a restore, so it and its VM are kept. If you delete it, the VM is destroyed, unless the object has never had a Machine in this management cluster",
         )
         .command(format!("kubectl -n {namespace} delete vspheremachine {name}"));
         reported.edit_conditions(now).set(
@@ -261,7 +261,7 @@ fn deletion(seen: &Observation) -> Result<Option<Action>, Obstacle> {
     match &seen.lingering_claim {
         Some(claim) if !capi::is_moving(own) && !annotations::abandons_vm(own) => {
             let wait = Wait::on(format!(
-                "The VSphereVM is gone, and the IPAddressClaim {claim} is not yet"
+                "The VSphereVM is gone, and its IPAddressClaim {claim} still exists"
             ));
             let abandon = format!(
                 "mooring abandon -n {} {}",
@@ -271,7 +271,7 @@ fn deletion(seen: &Observation) -> Result<Option<Action>, Obstacle> {
             Err(Obstacle {
                 reason: Reason::Deleting,
                 wait: wait
-                    .then("This object goes once the claim's pool has let go of it")
+                    .then("This object is removed once the IPAM provider has released the claim")
                     .command(abandon),
             })
         }
@@ -319,7 +319,7 @@ fn obstacle(seen: &Observation) -> Option<Obstacle> {
     } else if capi::is_deleting(machine) {
         Some(Obstacle {
             reason: Reason::WaitingForOwner,
-            wait: Wait::on("The Machine is being deleted").then("This object goes with it"),
+            wait: Wait::on("The Machine is being deleted").then("This object is deleted with the Machine"),
         })
     } else if !cluster.infrastructure_provisioned || seen.vsphere_cluster.is_none() {
         waiting(

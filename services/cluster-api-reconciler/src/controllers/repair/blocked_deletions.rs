@@ -104,7 +104,7 @@ fn release(view: &View, member: &Member, what: &str, settings: &Settings, plan: 
             let command =
                 release_command(member.machine.metadata.namespace.as_deref(), &member.name());
             let wait = plan
-                .explain(&format!("{what}. It is not released unasked"), &lack)
+                .explain(&format!("{what}. Mooring does not skip the drain by itself"), &lack)
                 .command(command);
             plan.notice(member, DELETION_BLOCKED, lack.reason, wait);
         }
@@ -113,7 +113,7 @@ fn release(view: &View, member: &Member, what: &str, settings: &Settings, plan: 
 
 fn hook_wait(partition: &Partition) -> Wait {
     let what = format!(
-        "KubeadmControlPlane's pre-terminate hook holds this deletion, and it needs the workload API to remove the etcd member. {}. The ways out: restore that API; delete the whole Cluster; or remove the annotation {} by hand, which skips the quorum check",
+        "KubeadmControlPlane's pre-terminate hook holds this deletion, and it needs the workload API to remove the etcd member. {}. To go on, do one of these: restore that API; delete the whole Cluster; or remove the annotation {} by hand, which skips the quorum check",
         partition.what,
         capi::CONTROL_PLANE_HOOK
     );

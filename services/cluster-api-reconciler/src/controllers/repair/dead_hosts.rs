@@ -163,7 +163,7 @@ pub fn describe(view: &View, plan: &mut Plan) {
         }
         if !owed.is_empty() {
             sentences.push(format!(
-                "These VMs on the host {host} are owed: {}",
+                "These VMs on the host {host} are owed, and have yet to be destroyed: {}",
                 listed(owed.into_iter())
             ));
         }
@@ -174,7 +174,7 @@ pub fn describe(view: &View, plan: &mut Plan) {
     // One that needs a person speaks for all.
     let wait = match waits.min_by_key(|(member, wait)| (wait.next.is_some(), member.machine.name_any())) {
         Some((member, wait)) => Wait { what: format!("{}. For {}: {}", sentences.join(". "), member.name(), wait.what), ..wait.clone() },
-        None => Wait::on(sentences.join(". ")).then("Each owed VM is destroyed when its host returns. If that never will, `mooring abandon` strikes the debt out"),
+        None => Wait::on(sentences.join(". ")).then("Each owed VM is destroyed when its host returns. If the host will never return, `mooring abandon` ends the wait"),
     };
     plan.cluster_notices.insert(HOSTS_REACHABLE, Notice { reason: Reason::HostNotConnected, wait });
 }

@@ -62,7 +62,7 @@ pub fn decide(view: &View, plan: &mut Plan) {
             }
             _ if ghost.is_deleting() || ghost.vm_state.is_gone() || ghost.is_empty_ghost() => {}
             _ => {
-                let what = "The Machine's VSphereMachine is gone, and its VM is not known to be. A restore in progress looks the same, so both are kept until the Machine is deleted";
+                let what = "The Machine's VSphereMachine is gone, and its VM may still exist. A restore in progress looks the same, so the Machine and the VM are kept until you delete the Machine";
                 plan.pending(
                     ghost,
                     Reason::GhostMachine,

@@ -166,7 +166,7 @@ impl Plan {
             );
         }
         if lack.reason == Reason::QuorumAtRisk {
-            what.push_str(". Deleting or restarting it could lose etcd's quorum or its data, so mend the control plane first");
+            what.push_str(". Deleting or restarting it could lose etcd's quorum or its data, so repair the other control plane machines first");
         }
         Wait { next: lack.next.clone(), ..Wait::on(what) }
     }

@@ -215,7 +215,7 @@ pub fn describe(conditions: &mut Editor, situation: &Situation, drift: Option<&D
             ))
         });
         let what = format!(
-            "{}{}. Mooring changes nothing back: mend it in vCenter, or delete the Machine",
+            "{}{}. Mooring changes nothing back: correct the VM in vCenter, or delete the Machine",
             drift.what,
             who.unwrap_or_default()
         );

@@ -157,7 +157,7 @@ pub fn trouble(situation: &Situation) -> Option<Trouble> {
         trouble(
             Reason::AddressChanged,
             format!(
-                "The guest joined with {first} and now has {now}; its certificates may not name that"
+                "The guest joined with {first} and now has {now}; its certificates may not be valid for the new address"
             ),
         )
     } else {

@@ -273,7 +273,7 @@ fn describe_deletion(conditions: &mut Editor, situation: &Situation, step: &Step
     if let Some(Intent::Kept(reason, wait)) = &situation.intent {
         conditions.set(conditions::VM_KEPT, ConditionStatus::True, *reason, wait);
     } else if is_ownerless(situation) {
-        let what = "It has no Machine and no VSphereMachine, as in a restore that has not ended, so its VM is kept. Deleting the object destroys the VM if it once had a Machine here, and otherwise leaves it";
+        let what = "This object has no Machine and no VSphereMachine, as during a restore, so its VM is kept. If you delete it, the VM is destroyed, unless the object has never had a Machine in this management cluster";
         let (namespace, name) =
             (situation.vm.namespace().unwrap_or_default(), situation.vm.name_any());
         let wait =

@@ -42,7 +42,7 @@ impl Step {
 
     /// The gateway is at a limit, which is no failure of this machine's.
     pub fn throttled(why: &str) -> Self {
-        Self::waiting(Reason::WaitingForVCenter, Wait::on(why).then("It is asked again"))
+        Self::waiting(Reason::WaitingForVCenter, Wait::on(why).then("Mooring tries again shortly"))
     }
 
     pub fn failed(reason: Reason, wait: Wait) -> Self {

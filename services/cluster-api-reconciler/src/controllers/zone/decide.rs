@@ -98,7 +98,7 @@ fn describe(conditions: &mut Editor, seen: &Observation) -> Option<bool> {
     if capi::is_deleting(&*seen.zone) {
         let first = seen.machines.first().map(ToString::to_string).unwrap_or_default();
         let wait = Wait::on(format!("Machines still need this zone, such as {first}"))
-            .then("It is offered to no cluster, and goes after the last of them");
+            .then("The zone is offered to no cluster, and is removed once those Machines are gone");
         conditions.set(conditions::READY, ConditionStatus::False, Reason::Deleting, wait);
         return None;
     }
@@ -142,7 +142,7 @@ fn describe(conditions: &mut Editor, seen: &Observation) -> Option<bool> {
 /// The gateway's answer, or what `VCenterAvailable` says instead.
 fn answer(seen: &Observation) -> Result<&CheckPlacementResponse, (ConditionStatus, Reason, Wait)> {
     let waiting = |reason, what: &str| {
-        Err((ConditionStatus::Unknown, reason, Wait::on(what).then("The zone is checked then")))
+        Err((ConditionStatus::Unknown, reason, Wait::on(what).then("The zone is checked once that is resolved")))
     };
     match (&seen.access, seen.check.as_ref().map(|check| &check.outcome)) {
         (Some(Access::Ready(_)), Some(Ok(answer))) => Ok(answer),

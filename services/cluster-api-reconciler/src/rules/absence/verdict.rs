@@ -132,7 +132,7 @@ fn weigh_until<'a>(
             let describe = |vm: &VirtualMachine| format!("{} ({})", vm.display_name, vm.reference);
             let names: Vec<_> = candidates.iter().map(describe).collect();
             let why = format!(
-                "Its UUIDs do not single out the VM, so none of these is touched: {}",
+                "Several VMs could be this object's, going by their UUIDs, so none of them is changed: {}",
                 names.join(", ")
             );
             Verdict::Unknown { reason: Reason::Ambiguous, why }

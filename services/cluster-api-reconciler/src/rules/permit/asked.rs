@@ -65,7 +65,7 @@ impl Intent {
             if record.may_be_capvs() { Self::Undecided } else { leaves(why) }
         };
         if let Some(crd) = &lineage.deleted_crd {
-            let why = format!("the CRD {crd} was deleted, and that does not ask for any VM to go");
+            let why = format!("the CRD {crd} was deleted, which is not a request to destroy any VM");
             return Self::Leaves(Leaving { why, is_uninstall: true });
         }
         if let Family { machine: None, cluster: None, vsphere_cluster: None, .. } = lineage.family {
@@ -75,13 +75,13 @@ impl Intent {
             && lineage.family.machine.as_deref().is_none_or(capi::is_deleting)
         {
             return leaves(
-                "its Machine was restored with a stale owner, and collected as garbage".into(),
+                "its Machine was restored with a stale owner reference, and the garbage collector deleted it".into(),
             );
         }
         let (Some(machine), Some(chain)) = (lineage.family.machine.as_deref(), &lineage.chain)
         else {
             return if record.has_claim(vm) {
-                asked("its Machine is gone, and this object was once seen under it".into())
+                asked("its Machine is gone, and Mooring had seen that this object belonged to it".into())
             } else {
                 unclaimed("this object was restored without its Machine".into())
             };
@@ -99,9 +99,9 @@ impl Intent {
             );
         }
         let owners = match chain {
-            Chain::Whole => "its owners are whole".to_owned(),
+            Chain::Whole => "all its owners exist".to_owned(),
             Chain::Gone(owner) if record.has_claim(vm) => {
-                format!("was once seen under its {owner}")
+                format!("was seen to belong to its {owner}")
             }
             Chain::Gone(owner) => {
                 return unclaimed(format!("its Machine was restored without its {owner}"));
@@ -120,7 +120,7 @@ impl Intent {
             let wait = Wait::on(format!(
                 "The Machine {name} is being deleted, and is not past its hooks and its drain"
             ));
-            Self::Kept(Reason::WaitingForMachine, wait.then("The VM is destroyed after those"))
+            Self::Kept(Reason::WaitingForMachine, wait.then("The VM is destroyed once the hooks and the drain are over"))
         }
     }
 }
@@ -152,7 +152,7 @@ fn below(
     };
     let deleted = if capi::is_deleting(owner) { "VSphereMachine" } else { "VSphereVM" };
     let evidence =
-        format!("the {deleted} was deleted under the Machine {name}, whose owners are whole");
+        format!("the {deleted} was deleted under the Machine {name}, whose owners all exist");
     let has_never_run =
         record.stage < Stage::Provisioned && !record.copied && machine.status.node_ref.is_none();
     if !machine.is_control_plane() || has_never_run {

@@ -54,7 +54,7 @@ impl WrittenOff {
         if !stranding.is_ours {
             return Err(Lack::new(
                 Reason::WaitingForKeeper,
-                "this installation is not known to be its VM's keeper, and cannot become that while the host is away",
+                "this installation is not known to be its VM's keeper, and cannot become its keeper while the host is unreachable",
             ));
         }
         view.allows(RepairKind::WriteOff, settings)?;
@@ -73,7 +73,7 @@ impl WrittenOff {
                 Reason::WaitingToReplace,
                 "its host may come back, or vSphere HA may restart it",
             );
-            return Err(lack.then(format!("It is let go at {}", clock(deadline))).until(deadline));
+            return Err(lack.then(format!("Mooring stops waiting for the host at {}", clock(deadline))).until(deadline));
         }
         Ok(Self(format!(
             "its host {} has been unreachable since {}, and {sign}",

@@ -65,7 +65,7 @@ pub fn to_replace_drifted(
 ) -> Result<Permit<MachineAct>, Denial> {
     if view.policy.drift != OnDrift::Replace || member.is_control_plane() || !has_drifted(member) {
         return Err(
-            Lack::new(Reason::NoSymptom, "it is no drifted worker that is to be replaced").into()
+            Lack::new(Reason::NoSymptom, "it is not a drifted worker that is to be replaced").into()
         );
     } else if !settings.allows(RepairKind::ReplaceDrifted) {
         return Err(Lack::new(
@@ -87,10 +87,10 @@ pub fn to_replace_drifted(
         view.ledger.get(Kind::Drifted, vm).is_some() || view.ledger.can_add(Kind::Drifted, vm)
     }) {
         return Err(
-            Lack::new(Reason::Braked, "the cluster's ledger has no room to count it").into()
+            Lack::new(Reason::Braked, "the VSphereCluster's annotations have no room to record another repair").into()
         );
     }
-    in_its_turn(view, member, settings, "its VM has drifted, and the cluster asks for that".into())
+    in_its_turn(view, member, settings, "its VM has drifted, and the cluster's drift setting is replace".into())
 }
 
 /// One at a time, and only from a whole cluster.
@@ -119,7 +119,7 @@ fn in_its_turn(
         view.ledger.get(Kind::Evacuated, vm).is_some() || view.ledger.can_add(Kind::Evacuated, vm)
     }) {
         return Err(
-            Lack::new(Reason::Braked, "the cluster's ledger has no room to count it").into()
+            Lack::new(Reason::Braked, "the VSphereCluster's annotations have no room to record another repair").into()
         );
     }
     let mut evidence = format!("{cause}; all the other machines are ready");
@@ -127,7 +127,7 @@ fn in_its_turn(
         if capi::owner(&*member.machine, "KubeadmControlPlane").is_none() {
             return Err(Lack::new(
                 Reason::NoOwner,
-                "only a KubeadmControlPlane is known to make another",
+                "its control plane is not a KubeadmControlPlane, and so may not replace it",
             )
             .into());
         }

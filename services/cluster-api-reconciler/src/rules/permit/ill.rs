@@ -71,7 +71,7 @@ impl Ill {
             let why =
                 "the health check that asked is paused or gone, or no longer selects the Machine";
             return Err(Lack::new(Reason::NoHealthCheck, why)
-                .then("It goes on if a health check that is in force asks"));
+                .then("Remediation goes on if an active health check asks for it"));
         }
 
         let guest = running_or_stopped(member)?;
@@ -93,7 +93,7 @@ impl Ill {
                 Reason::NoSymptom,
                 "its Node shows nothing that the health check looks for",
             );
-            return Err(lack.then("The health check takes its request back"));
+            return Err(lack.then("The health check withdraws its request once it finds the Machine healthy"));
         };
         // Only now, since these come with the advice to replace the Machine by hand.
         view.allows(RepairKind::Remediate, settings)?;

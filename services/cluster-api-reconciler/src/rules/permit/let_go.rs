@@ -108,7 +108,7 @@ pub fn to_let_machine_go(case: &MachineCase) -> Option<Permit<MachineParting>> {
         return clear("clusterctl is moving the object");
     }
     if case.has_vsphere_vm {
-        return clear("it is a restored copy, and its VSphereVM answers for the VM")
+        return clear("it is a restored copy, and its VSphereVM still looks after the VM")
             .filter(|_| was_collected);
     }
     let Some(uuid) = case.published else { return clear("it never had a VM") };
@@ -117,13 +117,13 @@ pub fn to_let_machine_go(case: &MachineCase) -> Option<Permit<MachineParting>> {
         .vsphere_cluster
         .is_some_and(|cluster| Ledger::of(cluster).get(Kind::Abandoned, uuid).is_some());
     if case.is_finished || is_listed_as_abandoned {
-        clear("its VSphereVM was let go")
+        clear("the deletion of its VSphereVM has finished")
     } else if annotations::abandons_vm(own) || case.machine.is_some_and(annotations::abandons_vm) {
         left("it was abandoned")
     } else if was_collected || !machine_is_deleting && !annotations::has(own, annotations::OWNED_AS)
     {
         match case.machine {
-            Some(_) => clear("it is a restored copy, and its Machine answers for the VM"),
+            Some(_) => clear("it is a restored copy, and the VM stays with its Machine"),
             None => left("its VSphereMachine was restored without its Machine"),
         }
     } else if case.vsphere_cluster.is_none() {

@@ -299,7 +299,7 @@ fn release_time(
     let blocked_since = blocked_since
         .ok_or("Cluster API has not reported losing the workload API, and may be draining")?;
     if partition.is_some_and(|partition| partition.refused) {
-        Err("the API answers and refuses us, which is no partition")
+        Err("the workload API answers and refuses Mooring, so this is not a partition")
     } else if member.vm_state.guest().is_none_or(|guest| guest.has_foreign_disks) {
         Err("it has, or may have, volumes attached")
     } else if !others().any(|other| other.is_running() && other.machine.status.node_ref.is_some()) {
@@ -307,7 +307,7 @@ fn release_time(
     } else if others().any(|other| other.is_deleting() && other.machine.is_released()) {
         Err("another released Machine is still being deleted")
     } else if released >= share.min(ledger::MAX_ENTRIES_OF_A_KIND) {
-        Err("enough workers have been released whose successors are not ready")
+        Err("too many workers have skipped their drain already, and their replacements are not ready")
     } else {
         let deleted = member
             .machine

@@ -232,7 +232,7 @@ impl Title<'_> {
         let write =
             |evidence, by, stance| Standing::MustWrite(self.ours(evidence), Keeper { by, stance });
         let bid = || {
-            write("this object is a copy, and nothing here has its VM", us.clone(), Stance::Bids)
+            write("this object was restored or moved, and no other object here has its VM", us.clone(), Stance::Bids)
         };
         let Some(Keeper { by, stance }) = label else {
             let Some(own) = &mut record.bid else {
@@ -269,13 +269,13 @@ impl Title<'_> {
                 refusal()
             }
             (Some(Bid { stands_since: Some(_), .. }), Stance::Bids) if is_recent => {
-                write("this object bid first", us.clone(), Stance::Refuses(by.clone()))
+                write("this object asked for the VM first", us.clone(), Stance::Refuses(by.clone()))
             }
             (Some(Bid { stands_since: Some(_), .. }), _) => refusal(),
             (Some(_), _) => bid(),
             (None, _) if is_ours => Standing::Settled(Settled(kept)),
             (None, Stance::Bids) if is_recent => write(
-                "this object had the VM before that bid",
+                "this object had the VM before the copy asked for it",
                 us.clone(),
                 Stance::Refuses(by.clone()),
             ),

@@ -105,7 +105,7 @@ pub fn to_destroy_owed(
         .debt
         .clone()
         .filter(|debt| !debt.brought)
-        .ok_or("its record is of no debt of this installation")?;
+        .ok_or("its record does not show that this installation owes it")?;
     let home = Home { cluster: installation, namespace: left.namespace.clone() };
     let is_the_one = found.instance_uuid.parse() == Ok(left.id)
         && found.bios_uuid.parse().ok() == left.bios_uuid

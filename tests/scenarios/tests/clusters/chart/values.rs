@@ -62,6 +62,7 @@ pub async fn values_reach_the_objects_as_written(_: &TempDirEnv) -> Result<()> {
     values["gateway"]["connections"] = json!([connection]);
     values["gateway"]["clients"] = json!([{"name": "no", "role": "read", "connections": ["null"]}]);
     values["reconciler"]["antiAffinity"] = true.into();
+ values["monitoring"]["docsURL"] = "https://wiki.invalid/m/".into();
     values["reconciler"]["extraArgs"] = json!(["--watch-filter=a"]);
     let chart = render(&values).await?;
 
@@ -85,7 +86,10 @@ pub async fn values_reach_the_objects_as_written(_: &TempDirEnv) -> Result<()> {
     }
     let policy = &chart.get("NetworkPolicy", "mooring-gateway")?["spec"];
     assert_eq!(policy["ingress"][0]["from"][2], peer);
-    assert_eq!(chart.get("PrometheusRule", "mooring")?["metadata"]["labels"]["release"], "on");
+    let alerts = chart.get("PrometheusRule", "mooring")?;
+    assert_eq!(alerts["metadata"]["labels"]["release"], "on");
+    let link = &alerts["spec"]["groups"][0]["rules"][0]["annotations"]["runbook_url"];
+    assert_eq!(link, "https://wiki.invalid/m/monitoring.md#mooringnoleader");
     let file: Value =
         serde_json::from_slice(&chart.files("ConfigMap", "mooring-gateway")?["gateway.yaml"])?;
     assert_eq!([&file["connections"][0]["username"], &file["clients"][1]["name"]], [awkward, "no"]);

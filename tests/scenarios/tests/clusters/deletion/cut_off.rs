@@ -97,7 +97,7 @@ pub async fn a_running_worker_is_released_from_its_drain_only_within_limits(
     let kubeconfig = spoil_kubeconfig(env, &cluster).await?;
     reconcile_with(env, &[]).await?;
     workload_api_is(env, &cluster, "AccessRefused", &[]).await?;
-    blocked(env, &first, "DrainBlocked", &["refuses us"]).await?;
+    blocked(env, &first, "DrainBlocked", &["refuses Mooring"]).await?;
 
     cluster.set("release-after", Some("1h")).await?;
     env.kube.patch(kind::SECRET, "c-kubeconfig", kubeconfig).await?;
@@ -112,7 +112,7 @@ pub async fn a_running_worker_is_released_from_its_drain_only_within_limits(
     env.kube.annotate(kind::MACHINE, &first, BACKUP_HOOK, None).await?;
     env.kube.gone(kind::MACHINE, &first).await?;
     assert_eq!(asked(env, "ShutdownGuest", &first_vm).await?, 1);
-    blocked(env, &second, "DrainBlocked", &["successors are not ready"]).await?;
+    blocked(env, &second, "DrainBlocked", &["replacements are not ready"]).await?;
 
     env.kube.delete(kind::MACHINE, &storing).await?;
     blocked(env, &storing, "DrainBlocked", &["volumes attached"]).await?;

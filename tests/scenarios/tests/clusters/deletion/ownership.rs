@@ -64,7 +64,7 @@ pub async fn a_replica_is_told_from_its_original_or_neither_is_touched(
     env.gateway.start().await?;
     let changes_before = changes(env).await?;
     env.kube.delete(kind::MACHINE, "b").await?;
-    let words = ["none of these is touched", "b (vm-", "b-twin (vm-"];
+    let words = ["none of them is changed", "b (vm-", "b-twin (vm-"];
     env.kube.complaint(kind::VSPHERE_MACHINE, "b", "Ready", &words).await?;
     assert_eq!(changes(env).await?, changes_before);
 

@@ -61,7 +61,7 @@ pub async fn another_providers_control_plane_is_asked_through_its_health_check(
 
     // Its chain of owners is read like any other.
     cluster.delete_machine(&other).await?;
-    env.kube.event(&other, "DestroyingVM", &["its owners are whole"]).await.map(drop)
+    env.kube.event(&other, "DestroyingVM", &["all its owners exist"]).await.map(drop)
 }
 
 pub async fn leases_are_followed_with_no_control_plane_provider(env: &ClusterEnv) -> Result<()> {

@@ -100,7 +100,7 @@ fn follow(situation: &Situation, operation: &Operation, cloning: Progress) -> St
             "vCenter is importing {}, which is done once for each version",
             situation.vm.spec.vm.template
         ))
-        .then("The clone starts when that ends")
+        .then("The clone starts when the import ends")
     } else {
         Wait::on("The clone is queued behind the gateway's limit on clones")
             .then("It starts when earlier ones end")
@@ -127,7 +127,7 @@ pub fn waiting_for_owner() -> Step {
 
 pub fn waiting_for_vcenter(cause: &Problem) -> Step {
     let wait = vcenter_access::wait_for(format!("vCenter is not available: {cause}"), cause);
-    Step::waiting(Reason::WaitingForVCenter, wait.then("Provisioning goes on when it is"))
+    Step::waiting(Reason::WaitingForVCenter, wait.then("Provisioning goes on when vCenter is available"))
 }
 
 fn obstacle(situation: &Situation) -> Option<Step> {

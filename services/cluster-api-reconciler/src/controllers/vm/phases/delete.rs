@@ -112,7 +112,7 @@ pub fn tear_down(situation: &Situation) -> Step {
             let due = Some(after(stranding.since, situation.settings.dead_host_timeout))
                 .filter(|&due| situation.now < due);
             let next = if stranding.is_ours {
-                "The deletion goes on when the host returns, or once the machine is let go and its VM is owed"
+                "The deletion goes on when the host returns, or once Mooring gives the machine up and records the VM for later destruction"
             } else {
                 "The deletion goes on when the host returns"
             };
@@ -120,7 +120,7 @@ pub fn tear_down(situation: &Situation) -> Step {
         }
         Verdict::VCenterUnavailable(cause) => waiting(
             format!("vCenter is not available: {cause}"),
-            "The deletion goes on when it is".into(),
+            "The deletion goes on when vCenter is available".into(),
         ),
         Verdict::Suspect { why, .. } | Verdict::Unknown { why, .. } => {
             situation.blocked(Wait::on(why))
@@ -248,10 +248,10 @@ fn progress(situation: &Situation, kind: ChangeKind) -> Progress {
 
 fn waiting_for_keeper(situation: &Situation, standing: Option<&Standing>) -> Step {
     let wait =
-        Wait::on("This object was restored or moved, and its original may still want the VM");
+        Wait::on("This object was restored or moved, and the object that it was copied from may still be using the VM");
     let next = match standing {
         Some(Standing::OnProbation(_, until)) => {
-            format!("The VM is destroyed at {}, unless the original objects", clock(*until))
+            format!("The VM is destroyed at {}, unless the original object takes it back", clock(*until))
         }
         _ => "The VM is destroyed once this installation is its keeper".to_owned(),
     };

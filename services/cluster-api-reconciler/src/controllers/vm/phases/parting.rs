@@ -144,7 +144,7 @@ fn leave_behind(situation: &Situation, permit: Permit<Parting>) -> Step {
     let Situation { seen, vm, now, .. } = situation;
     if let Some(until) = seen.history.leased_until.filter(|until| now < until) {
         let wait = Wait::on(
-            "The VM is to be left, and the gateway may still hold a request to stop or destroy it",
+            "The VM is to be kept, and the gateway may still hold a request to stop or destroy it",
         );
         let step = Step::waiting(
             Reason::Deleting,

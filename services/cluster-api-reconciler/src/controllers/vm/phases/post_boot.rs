@@ -84,7 +84,7 @@ pub fn wipe(situation: &Situation, found: &VirtualMachine) -> Option<Step> {
                 Ok(entries) => entries,
                 Err(why) => {
                     let wait = because(&format!(
-                        "{why}. The command removes all of it, with what later boots would run"
+                        "{why}. The command removes all the user data, including what cloud-init would run at later boots"
                     ));
                     let command = format!(
                         "govc vm.change -vm.uuid {} -e guestinfo.userdata=",

@@ -68,7 +68,7 @@ pub fn start(situation: &Situation, found: &VirtualMachine) -> Step {
         let what = "The VM is not started until it is known to be this object's";
         return Step::waiting(
             Reason::WaitingForKeeper,
-            Wait::on(what).then("That takes a Machine whose owners all exist"),
+            Wait::on(what).then("That is settled once the Machine and all its owners exist"),
         );
     };
     let starting = Progress::Waiting(
@@ -121,7 +121,7 @@ pub fn keep(situation: &Situation, found: &VirtualMachine) -> Step {
         situation.ours().filter(|_| !clone::is_unwanted(situation) && !capi::is_deleting(*vm));
     if !is_on(found) {
         let what = format!(
-            "The VM is not running, and is left so: a person or a recovery tool may have stopped it. Set {}: always on the VSphereCluster to have such VMs powered on",
+            "The VM is not running, and Mooring leaves it off: a person or a recovery tool may have stopped it. Set {}: always on the VSphereCluster to have such VMs powered on",
             annotations::POWER_ON
         );
         let restarting =
