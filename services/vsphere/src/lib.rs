@@ -29,12 +29,14 @@ mod spec;
 mod storage_policy;
 mod task;
 mod trust;
+mod update;
 mod virtual_machine;
 mod xml;
 
 pub use client::{Client, Observer};
 pub use cluster::{ClusterConfig, DrsGroup};
-pub use collector::{Change, ChangeOp, ObjectUpdate, Properties, UpdateKind, UpdateSet};
+pub use collector::Properties;
+pub use update::{Change, ChangeOp, ObjectUpdate, UpdateKind, UpdateSet};
 pub use device::{Device, NicBacking, PciBacking};
 pub use device_change::{DeviceChange, NewDisk};
 pub use encryption::KeyId;

@@ -19,6 +19,7 @@ use crate::{
 
 #[derive(clap::Args)]
 pub struct Power {
+    /// What to do to the VM.
     #[arg(value_enum, ignore_case = true)]
     action: Action,
 

@@ -5,7 +5,9 @@ use std::{collections::BTreeSet, net::IpAddr, sync::Arc};
 use mooring_syntax::bios_uuid;
 use uuid::Uuid;
 
-use super::{Id, Vm, vm::Nic};
+use super::{Id, Vm, device::Nic};
+
+
 
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Key {

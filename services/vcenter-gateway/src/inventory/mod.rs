@@ -7,6 +7,7 @@
 mod apply;
 mod departure;
 mod departures;
+mod device;
 mod host;
 mod index;
 mod place;
@@ -39,7 +40,8 @@ pub use departure::{Departure, Fate};
 pub use place::{Place, PlaceKind};
 pub use render::render_question;
 pub use task::{CloneTarget, Progress, Task, TaskDetails, TaskKind};
-pub use vm::{Disk, Vm};
+pub use device::Disk;
+pub use vm::Vm;
 
 /// A managed object id, such as `vm-42`.
 pub type Id = Arc<str>;

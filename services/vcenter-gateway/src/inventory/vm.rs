@@ -1,34 +1,17 @@
 //! The digest kept of each VM.
 
-use std::{
-    collections::BTreeSet,
-    net::IpAddr,
-    sync::Arc,
-    time::{Instant, SystemTime},
-};
+use std::{collections::BTreeSet, net::IpAddr, sync::Arc, time::{Instant, SystemTime}};
 
 use compact_str::CompactString;
-use mooring_proto::{
-    sha256_hex, v1 as api,
-    v1::{
-        Mark, PciDevice,
-        pci_device::{Kind, Passthrough},
-        virtual_machine::{ConnectionState, PowerState},
-    },
-};
+use mooring_proto::{sha256_hex, v1::{Mark, PciDevice, pci_device::{Kind, Passthrough}, virtual_machine::{ConnectionState, PowerState}}, v1 as api};
 use mooring_syntax::text::clipped;
-use mooring_vsphere::{
-    ChangeOp, Device, Element, NicBacking, ObjectUpdate, PciBacking, Snapshots, VmQuestion,
-    unescape_name,
-};
+use mooring_vsphere::{ChangeOp, Device, Element, NicBacking, ObjectUpdate, PciBacking, Snapshots, VmQuestion, unescape_name};
 use prost_types::Timestamp;
 
-use super::{Id, properties as path};
-use crate::{
-    identity::Uuids,
-    labels, mark,
-    stamp::{self, Stamp},
-};
+use crate::{identity::Uuids, labels, mark, stamp::{self, Stamp}};
+use super::{Id, device::{Disk, Nic, directory_of, pci_kind}, properties as path};
+
+
 
 /// A guest can report whatever it likes.
 const MAX_GUEST_ADDRESSES: usize = 256;
@@ -86,75 +69,10 @@ pub struct Vm {
     pub withheld: BTreeSet<String>,
 }
 
-#[derive(Debug, Clone, PartialEq)]
-pub struct Nic {
-    key: i32,
-    pub mac: String,
-    pub backing: Option<NicBacking>,
-    pub connected: bool,
-}
 
-#[derive(Debug, Clone, PartialEq)]
-pub struct Disk {
-    pub key: i32,
-    pub file: String,
-    pub uuid: String,
-    pub capacity_bytes: i64,
-    pub has_parent: bool,
-    /// Neither a first-class disk, nor raw, nor shared.
-    ordinary: bool,
-}
 
-impl Nic {
-    fn of(device: &Device) -> Self {
-        Self {
-            key: device.key(),
-            mac: device.mac_address().to_owned(),
-            backing: device.nic_backing(),
-            connected: device.is_connected(),
-        }
-    }
-}
 
-impl Disk {
-    pub fn of(device: &Device) -> Self {
-        Self {
-            key: device.key(),
-            file: device.file().to_owned(),
-            uuid: device.disk_uuid().to_owned(),
-            capacity_bytes: device.capacity_bytes(),
-            has_parent: device.has_parent(),
-            ordinary: device.is_plain_disk() && !device.is_first_class_disk(),
-        }
-    }
 
-    /// Whether nothing about the disk shows it to be the VM's own. That is so if:
-    ///
-    /// - it is a first class disk, or is not a plain virtual disk;
-    /// - its file is outside the VM's directory;
-    /// - the VM has no directory of its own.
-    pub fn is_foreign_to(&self, vm: &Vm) -> bool {
-        // A VM at a datastore's root shares that with everything else there.
-        !self.ordinary || vm.directory.is_empty() || directory_of(&self.file) != vm.directory
-    }
-
-    pub fn render(&self, vm: &Vm) -> api::Disk {
-        let foreign = self.is_foreign_to(vm);
-        api::Disk {
-            key: self.key,
-            file: self.file.clone(),
-            uuid: self.uuid.clone(),
-            capacity_bytes: self.capacity_bytes,
-            foreign,
-            elsewhere: foreign && self.ordinary,
-            has_parent: self.has_parent,
-        }
-    }
-}
-
-fn directory_of(file: &str) -> &str {
-    file.rfind('/').map_or("", |slash| &file[..=slash])
-}
 
 impl Vm {
     pub fn blank(id: &str, appeared: Instant) -> Self {
@@ -359,14 +277,6 @@ fn snapshots(info: &Element) -> Vec<api::Snapshot> {
     .collect()
 }
 
-fn pci_kind(backing: PciBacking) -> Kind {
-    match backing {
-        PciBacking::Vgpu { profile } => Kind::VgpuProfile(profile),
-        PciBacking::Dynamic { vendor_id, device_id, label } => {
-            Kind::Passthrough(Passthrough { vendor_id, device_id, custom_label: label })
-        }
-    }
-}
 
 fn power_state(text: &str) -> PowerState {
     match text {

@@ -14,6 +14,7 @@ mod guest_network;
 mod lost_machines;
 mod maintenance;
 mod observe;
+mod orphan_lookups;
 mod orphan_nodes;
 mod plan;
 mod released_names;

@@ -1,45 +1,17 @@
 //! Builds the [`View`]. A healthy cluster's comes from the caches alone.
 
-use std::{
-    collections::{BTreeMap, BTreeSet},
-    sync::Arc,
-    time::Duration,
-};
+use std::{collections::{BTreeMap, BTreeSet}, sync::Arc, time::Duration};
 
 use jiff::Timestamp;
-use mooring_api::{
-    external::capi::{self, Cluster, Machine},
-    status::reason::Reason,
-    stored::{
-        annotations,
-        ledger::Ledger,
-        policy::{OnDrift, Policy},
-        vm_record::{self, VmRecord},
-    },
-    v1beta2::VSphereCluster,
-};
-use mooring_proto::v1::{
-    DiagnoseVirtualMachineRequest, DiagnoseVirtualMachineResponse, HostTie, VmIdentity,
-};
+use mooring_api::{external::capi::{self, Cluster, Machine}, status::reason::Reason, stored::{annotations, ledger::Ledger, policy::{OnDrift, Policy}, vm_record::{self, VmRecord}}, v1beta2::VSphereCluster};
+use mooring_proto::v1::{DiagnoseVirtualMachineRequest, DiagnoseVirtualMachineResponse, HostTie, VmIdentity};
 use mooring_syntax::bios_uuid;
 use uuid::Uuid;
 
-use super::State;
-use crate::{
-    rules::{
-        absence::{self, Answer, Finding, Verdict},
-        brake::{Brake, Tallies},
-        other_vcenters,
-        permit::{has_drifted, network_trouble},
-        quorum, spread, vcenter_access,
-        view::{Member, OrphanNode, OtherVCenter, View},
-    },
-    runtime::{
-        context::Context,
-        world::{Access, ApiError, Session, World},
-    },
-    state::{Controller, Heartbeat, IndexKey, Key, Node, Reachability, hosts},
-};
+use crate::{rules::{absence::{self, Answer, Finding, Verdict}, brake::{Brake, Tallies}, other_vcenters, permit::{has_drifted, network_trouble}, quorum, spread, vcenter_access, view::{Member, OrphanNode, OtherVCenter, View}}, runtime::{context::Context, world::{Access, ApiError, Session, World}}, state::{Controller, Heartbeat, IndexKey, Key, Node, Reachability, hosts}};
+use super::{State, orphan_lookups::{OrphanLookup, orphan_nodes}};
+
+
 
 const HOST_TIES_AGE: Duration = Duration::from_secs(60);
 
@@ -47,18 +19,13 @@ const HOST_TIES_AGE: Duration = Duration::from_secs(60);
 #[derive(Debug, Default)]
 pub struct ClusterState {
     /// By the Node's uid.
-    orphan_nodes: BTreeMap<String, OrphanLookup>,
+    pub(super) orphan_nodes: BTreeMap<String, OrphanLookup>,
     /// By Machine, for those whose host is entering maintenance: when they were read, and what they are.
     host_ties: BTreeMap<String, (Timestamp, Vec<HostTie>)>,
     /// The warnings of the last reconcile, which are not sent again.
     pub(super) warned: BTreeSet<String>,
 }
 
-#[derive(Debug, Clone)]
-struct OrphanLookup {
-    finding: Finding,
-    at: Timestamp,
-}
 
 pub async fn observe(
     context: &Context<impl World>,
@@ -251,106 +218,5 @@ async fn diagnose(
     context.world.diagnose(request).await.ok()
 }
 
-async fn orphan_nodes(
-    context: &Context<impl World>,
-    state: &State,
-    view: &View,
-    machines: &[Arc<Machine>],
-    sessions: Option<&[Session]>,
-) -> Vec<OrphanNode> {
-    let key = Key::of(&*view.cluster);
-    let named: BTreeSet<_> =
-        machines.iter().filter_map(|m| Some(m.status.node_ref.as_ref()?.name.as_str())).collect();
-    let is_claimed = |uuid: Uuid| {
-        bios_uuid::spellings(uuid).into_iter().any(|uuid| {
-            let index_key = IndexKey::Uuid(uuid);
-            context.objects.machines.first(&index_key).is_some()
-                || context
-                    .objects
-                    .vms
-                    .find(&index_key)
-                    .iter()
-                    .any(|vm| vm_record::bios_uuid(vm) == Some(uuid))
-        })
-    };
-    let mut before =
-        std::mem::take(&mut state.clusters.lock().entry(key.clone()).or_default().orphan_nodes);
-    let (mut orphan_nodes, mut lookups) = (vec![], BTreeMap::new());
-    for node in view.workload.iter().flat_map(|workload| &workload.nodes) {
-        let Some(bios_uuid) =
-            node.bios_uuid.filter(|&uuid| !named.contains(node.name.as_str()) && !is_claimed(uuid))
-        else {
-            continue;
-        };
-        let mut orphan = OrphanNode {
-            node: node.clone(),
-            bios_uuid,
-            gone: None,
-            suspicious: false,
-            look_again_at: None,
-        };
-        let owed = view.ledger.owed_nodes().any(|debt| node.runs_on(debt.vm));
-        if let Some(sessions) = sessions.filter(|_| node.silent_since.is_some() && !owed) {
-            let lookup =
-                look_up(context, node, bios_uuid, sessions, before.remove(&node.uid)).await;
-            judge(context, &mut orphan, node, &lookup);
-            lookups.insert(node.uid.clone(), lookup);
-        }
-        orphan_nodes.push(orphan);
-    }
-    state.clusters.lock().entry(key).or_default().orphan_nodes = lookups;
-    orphan_nodes
-}
 
-/// "Missing" costs vCenter calls and reconciles can be many, so that answer is reused for a moment.
-async fn look_up(
-    context: &Context<impl World>,
-    node: &Node,
-    bios_uuid: Uuid,
-    sessions: &[Session],
-    before: Option<OrphanLookup>,
-) -> OrphanLookup {
-    let now = context.now();
-    let is_fresh = |lookup: &&OrphanLookup| {
-        matches!(lookup.finding.answer, Answer::Missing(_))
-            && now < lookup.at + context.settings.missing_vm_grace / 3
-    };
-    if let Some(fresh) = before.as_ref().filter(is_fresh) {
-        return fresh.clone();
-    }
-    let identity = VmIdentity { bios_uuid: bios_uuid.to_string(), ..Default::default() };
-    let host_name = node.name.split('.').next().unwrap_or_default();
-    OrphanLookup {
-        finding: Finding::look_up_in_all(context, sessions, &identity, host_name).await,
-        at: now,
-    }
-}
 
-fn judge(
-    context: &Context<impl World>,
-    orphan: &mut OrphanNode,
-    node: &Node,
-    lookup: &OrphanLookup,
-) {
-    let heartbeat = node.silent_since.map_or(Heartbeat::Alive, |since| Heartbeat::Silent { since });
-    let is_missing = matches!(lookup.finding.answer, Answer::Missing(_));
-    // vCenter misses a physical server too.
-    if is_missing && !node.is_vsphere {
-        return;
-    }
-    orphan.suspicious = is_missing;
-    match absence::weigh(
-        &lookup.finding,
-        &VmRecord::default(),
-        heartbeat,
-        &context.settings,
-        context.now(),
-    ) {
-        Verdict::Gone(gone) => orphan.gone = Some(gone),
-        Verdict::Suspect { until, .. } => orphan.look_again_at = until,
-        _ if lookup.finding.is_worth_repeating() => {
-            orphan.look_again_at = Some(context.now() + context.settings.missing_vm_grace)
-        }
-        _ => {}
-    }
-}

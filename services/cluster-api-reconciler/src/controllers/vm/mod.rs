@@ -9,6 +9,7 @@ mod drift;
 mod guest;
 mod learn;
 mod lookup;
+mod needs;
 mod observe;
 mod phases;
 mod situation;
@@ -51,7 +52,7 @@ pub(super) async fn reconcile(
         match decision.action {
             // Each need is met once, and `decide` does not ask for what it has.
             Some(Action::Observe(need)) => {
-                observe::meet(context, state, need, &mut observation).await?
+                needs::meet(context, state, need, &mut observation).await?
             }
             _ => return act::act(context, state, observation, decision).await,
         }
