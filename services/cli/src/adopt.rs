@@ -122,7 +122,6 @@ fn consequences(vm: &VirtualMachine, family: &Family, address: &str) -> Vec<Stri
     vec![
         format!("The VM is {} ({}). {keeper}", vm.display_name, vm.bios_uuid),
         format!("It will belong to {} at {address}. {when}.", family.name()),
-        "Any other object for this VM, in any management cluster, can no longer change it."
-            .into(),
+        "Any other object for this VM, in any management cluster, can no longer change it.".into(),
     ]
 }

@@ -98,7 +98,9 @@ impl Consent {
         let mut reply = String::new();
         if io::stdin().read_line(&mut reply)? == 0 {
             eprintln!();
-            bail!("nothing was changed, since the question could not be asked or answered; pass --yes");
+            bail!(
+                "nothing was changed, since the question could not be asked or answered; pass --yes"
+            );
         } else if !matches!(reply.trim().to_ascii_lowercase().as_str(), "y" | "yes") {
             bail!("nothing was changed");
         }

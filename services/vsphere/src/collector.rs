@@ -2,11 +2,11 @@
 
 use std::{sync::Arc, time::Duration};
 
-use mooring_limits::Reservation;
-
-use crate::{Element, Error, Fault, ObjectRef, Session, decode_reply, session::method, update::{ObjectUpdate, UpdateSet}};
-
-
+use crate::{
+    Element, Error, ObjectRef, Session,
+    session::method,
+    update::{ObjectUpdate, UpdateSet},
+};
 
 /// Keeps each page of an inventory to a few megabytes.
 const MAX_OBJECT_UPDATES: u32 = 200;
@@ -15,15 +15,6 @@ const MAX_PAGES: usize = 200;
 
 /// The property paths wanted from objects of one type and its subtypes.
 pub type Properties<'a> = (&'a str, &'a [&'a str]);
-
-
-
-
-
-
-
-
-
 
 fn property_spec((kind, paths): &Properties<'_>) -> Element {
     let paths = paths.iter().map(|path| Element::leaf("pathSet", path));

@@ -36,7 +36,6 @@ mod xml;
 pub use client::{Client, Observer};
 pub use cluster::{ClusterConfig, DrsGroup};
 pub use collector::Properties;
-pub use update::{Change, ChangeOp, ObjectUpdate, UpdateKind, UpdateSet};
 pub use device::{Device, NicBacking, PciBacking};
 pub use device_change::{DeviceChange, NewDisk};
 pub use encryption::KeyId;
@@ -56,6 +55,7 @@ pub use spec::{Allocation, CloneSpec, ConfigSpec};
 pub use storage_policy::{PolicyService, StoragePolicy};
 pub use task::{TaskInfo, TaskState};
 pub use trust::{InvalidTrust, Thumbprint, Trust, Untrusted};
+pub use update::{Change, ChangeOp, ObjectUpdate, UpdateKind, UpdateSet};
 pub use virtual_machine::UuidKind;
 pub use xml::{Element, XmlError, is_xml_text};
 

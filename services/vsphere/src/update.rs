@@ -1,8 +1,10 @@
 //! What the property collector reports, and how its replies are decoded.
 
-use std::{sync::Arc, time::Duration};
+use std::sync::Arc;
+
 use mooring_limits::Reservation;
-use crate::{Element, Error, Fault, ObjectRef, Session, decode_reply, session::method};
+
+use crate::{Element, Error, Fault, ObjectRef, decode_reply};
 
 /// How an object stands to a filter.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]

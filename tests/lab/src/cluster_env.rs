@@ -6,9 +6,15 @@ use anyhow::{Context, Result, anyhow, ensure};
 use serde_json::json;
 use tokio::sync::OnceCell;
 
-use crate::{Chart, ClusterPlan, Fixture, GatewayEnv, Service, eventually, fresh_directory, kubernetes::{ApiProxy, Kube, Management, Object, Workload, kind, reconciler_pod}, paths::{product, write}, process::output_within, tools, vcenter::{CLUSTER_USER, VCenter}, wait::DEADLINE};
-
-
+use crate::{
+    Chart, ClusterPlan, Fixture, GatewayEnv, Service, eventually, fresh_directory,
+    kubernetes::{ApiProxy, Kube, Management, Object, Workload, kind, reconciler_pod},
+    paths::{product, write},
+    process::output_within,
+    tools,
+    vcenter::{CLUSTER_USER, VCenter},
+    wait::DEADLINE,
+};
 
 const RECONCILER_KUBECONFIG: &str = "reconciler.kubeconfig";
 

@@ -100,8 +100,7 @@ impl<'a> ClusterPlan<'a> {
         let env = self.env;
         let mut workload = None;
         if self.with_control_plane {
-            let started = env.start_workload(&self.name)
-            .await?;
+            let started = env.start_workload(&self.name).await?;
             self = self.set("CONTROL_PLANE_ENDPOINT_PORT", started.network.port.number);
             workload = Some(started);
         } else {

@@ -16,7 +16,11 @@ pub fn sections(name: &str, command: &Command) -> String {
         text += &table(&["Argument", "Default", "Meaning"]);
         text.extend(arguments.into_iter().map(describe));
     }
-    text.extend(command.get_subcommands().map(|below| sections(&format!("{name} {}", below.get_name()), below)));
+    text.extend(
+        command
+            .get_subcommands()
+            .map(|below| sections(&format!("{name} {}", below.get_name()), below)),
+    );
     text
 }
 
@@ -27,15 +31,24 @@ fn describe(argument: &Arg) -> String {
     let long = argument.get_long().map(|word| format!("--{word}"));
     let usage = Vec::from_iter([short, long, value].into_iter().flatten()).join(" ");
     let defaults = argument.get_default_values().iter().filter(|_| takes_value);
-    let default = Vec::from_iter(defaults.map(|it| it.to_string_lossy()).filter(|it| !it.is_empty()).map(|it| format!("`{it}`")));
+    let default = Vec::from_iter(
+        defaults
+            .map(|it| it.to_string_lossy())
+            .filter(|it| !it.is_empty())
+            .map(|it| format!("`{it}`")),
+    );
 
     let help = argument.get_long_help().or(argument.get_help());
     let mut meaning = Vec::from_iter(help.map(|help| sentence(&help.to_string())));
-    let choices = Vec::from_iter(argument.get_possible_values().iter().map(|it| format!("`{}`", it.get_name())));
+    let choices = Vec::from_iter(
+        argument.get_possible_values().iter().map(|it| format!("`{}`", it.get_name())),
+    );
     if takes_value && !choices.is_empty() {
         meaning.push(format!("The values are {}.", choices.join(", ")));
     }
-    meaning.extend(argument.get_env().map(|variable| format!("`{}` sets it too.", variable.display())));
+    meaning.extend(
+        argument.get_env().map(|variable| format!("`{}` sets it too.", variable.display())),
+    );
     row(&[&format!("`{usage}`"), &default.join(", "), &meaning.join(" ")])
 }
 

@@ -20,7 +20,9 @@ pub fn assert_generated(file: &str, text: &str) {
 
 /// A row of a table.
 pub fn row(cells: &[&str]) -> String {
-    let cell = |text: &&str| format!(" {} |", Vec::from_iter(text.split_whitespace()).join(" ").replace('|', r"\|"));
+    let cell = |text: &&str| {
+        format!(" {} |", Vec::from_iter(text.split_whitespace()).join(" ").replace('|', r"\|"))
+    };
     format!("|{}\n", String::from_iter(cells.iter().map(cell)))
 }
 

@@ -18,16 +18,23 @@ pub struct Page {
 impl Page {
     /// `path` starts at the checkout's root.
     pub fn read(path: &str) -> Self {
-        let text = fs::read_to_string(crate::root().join(path)).unwrap_or_else(|error| panic!("{path}: {error}"));
+        let text = fs::read_to_string(crate::root().join(path))
+            .unwrap_or_else(|error| panic!("{path}: {error}"));
         let (mut page, mut words, mut language) = (Self::default(), String::new(), String::new());
         for event in Parser::new_ext(&text, Options::ENABLE_TABLES) {
             match event {
-                Event::Start(Tag::Link { dest_url, .. } | Tag::Image { dest_url, .. }) => page.links.push(dest_url.into_string()),
+                Event::Start(Tag::Link { dest_url, .. } | Tag::Image { dest_url, .. }) => {
+                    page.links.push(dest_url.into_string())
+                }
                 Event::Start(Tag::Heading { .. }) => words.clear(),
-                Event::Start(Tag::CodeBlock(CodeBlockKind::Fenced(name))) => (words, language) = (String::new(), name.into_string()),
+                Event::Start(Tag::CodeBlock(CodeBlockKind::Fenced(name))) => {
+                    (words, language) = (String::new(), name.into_string())
+                }
                 Event::Text(text) | Event::Code(text) => words.push_str(&text),
                 Event::End(TagEnd::Heading(_)) => page.anchors.push(Self::anchor(&words)),
-                Event::End(TagEnd::CodeBlock) => page.blocks.push((std::mem::take(&mut language), words.clone())),
+                Event::End(TagEnd::CodeBlock) => {
+                    page.blocks.push((std::mem::take(&mut language), words.clone()))
+                }
                 _ => {}
             }
         }

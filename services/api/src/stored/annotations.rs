@@ -143,5 +143,10 @@ pub fn abandons_vm(object: &impl Resource) -> bool {
 /// Names each annotation under our prefix that is not among the known ones.
 pub fn unknown(object: &impl Resource, is_known: impl Fn(&str) -> bool) -> Vec<String> {
     let keys = object.annotations().keys().filter(|key| key.starts_with(PREFIX) && !is_known(key));
-    keys.map(|key| format!("annotation {key} is unknown to this release on this kind of object; check its spelling")).collect()
+    keys.map(|key| {
+        format!(
+            "annotation {key} is unknown to this release on this kind of object; check its spelling"
+        )
+    })
+    .collect()
 }

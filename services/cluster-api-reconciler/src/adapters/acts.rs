@@ -70,5 +70,8 @@ impl Acts for Live {
 }
 
 fn void() -> Problem {
-    Problem::new(ErrorReason::Cancelled, "the evidence for the request was too old by the time it could be sent")
+    Problem::new(
+        ErrorReason::Cancelled,
+        "the evidence for the request was too old by the time it could be sent",
+    )
 }

@@ -3,17 +3,22 @@
 
 use std::{error::Error, io, time::Duration};
 
+use futures::future::OptionFuture;
 use http::{Request, Response, StatusCode, header::RETRY_AFTER};
 use http_body_util::BodyExt;
 use kube::{client::Body, core::Status};
 use mooring_limits::{Budget, Exhausted, Reservation, json_weight};
 use serde::de::DeserializeOwned;
-use tokio::time::timeout;
+use tokio::{sync::Semaphore, time::timeout};
 
 use super::{quotable, root_cause};
 
 const LONGEST_RETRY_AFTER: Duration = Duration::from_secs(60);
 const MAX_ERROR_BYTES: usize = 16 << 10;
+
+/// A new leader reads Secrets for every cluster. All at once, each on a new TLS connection, those
+/// calls would swamp the management API.
+static PER_CLUSTER_CALLS: Semaphore = Semaphore::const_new(16);
 
 #[derive(Debug)]
 pub struct Failure {
@@ -86,6 +91,8 @@ pub struct Server {
     pub timeout: Duration,
     /// The budget of its replies, and its name there. The management cluster is trusted, and has none.
     pub bound: Option<(Budget, String)>,
+    /// Set if its calls take turns with others. The wait for a turn is not timed.
+    pub turns: Option<&'static Semaphore>,
 }
 
 /// Bytes of a reply that have yet to be decoded.
@@ -116,7 +123,12 @@ impl Buffer {
 
 impl Server {
     pub fn management(client: kube::Client) -> Self {
-        Self { client, timeout: Duration::from_secs(30), bound: None }
+        Self { client, timeout: Duration::from_secs(30), bound: None, turns: None }
+    }
+
+    /// The management API, for a call of which each cluster makes its own.
+    pub fn management_in_turn(client: kube::Client) -> Self {
+        Self { turns: Some(&PER_CLUSTER_CALLS), ..Self::management(client) }
     }
 
     pub fn buffer(&self) -> Buffer {
@@ -139,6 +151,7 @@ impl Server {
         &self,
         work: impl Future<Output = Result<T, Failure>>,
     ) -> Result<T, Failure> {
+        let _turn = OptionFuture::from(self.turns.map(Semaphore::acquire)).await;
         timeout(self.timeout, work)
             .await
             .unwrap_or_else(|_| Err(Failure::silence("no answer in time")))

@@ -94,7 +94,7 @@ where
         (K::url_path(&(), Some(&key.namespace)), format!("metadata.name={}", key.name));
     let start = move || {
         follow::<K>(
-            Server::management(client.clone()),
+            Server::management_in_turn(client.clone()),
             &path,
             Selector { fields: Some(fields.clone()), labels: None },
         )

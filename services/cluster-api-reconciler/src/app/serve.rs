@@ -62,14 +62,17 @@ async fn control(
     diagnostics: &Diagnostics,
     shutdown: CancellationToken,
 ) -> anyhow::Result<()> {
-    let client =
-        adapters::client(kube_config(flags).await?).context("the kubeconfig is not usable")?;
+    let config = kube_config(flags).await?;
+    let connect = || adapters::client(config.clone()).context("the kubeconfig is not usable");
+    // The Lease has a connection of its own, so that a renewal never waits for a handshake on a busy server.
+    let (client, lease_client) = (connect()?, connect()?);
     let gateway = flags.gateway_tls.dialer(&flags.gateway).await?.channel(&flags.gateway);
     // A replica that waits for the Lease is ready: it serves the webhooks, and would take over.
     diagnostics.set_ready(true);
 
     let caches = Arc::new(CacheHealth::default());
-    let election = Election::new(&client, &flags.election, &flags.settings.scope, caches.clone());
+    let election =
+        Election::new(&lease_client, &flags.election, &flags.settings.scope, caches.clone());
     // With no other replica to give way to, it goes on trying.
     let patience = election.as_ref().map_or(Duration::MAX, |_| flags.election.stale_cache_timeout);
     let leading = async {

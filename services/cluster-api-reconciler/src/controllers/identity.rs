@@ -158,7 +158,8 @@ fn describe(
         _ if capi::is_deleting(own) => {
             let users: Vec<_> = seen.users.iter().map(Key::to_string).collect();
             let what = format!("These VSphereClusters still log in with it: {}", users.join(", "));
-            let wait = Wait::on(what).then("The identity and its Secret are removed once those clusters are gone");
+            let wait = Wait::on(what)
+                .then("The identity and its Secret are removed once those clusters are gone");
             conditions.set(conditions::AVAILABLE, ConditionStatus::False, Reason::Deleting, wait);
         }
         Some(why) => {

@@ -22,7 +22,11 @@ impl FeatureGates {
             match WITHOUT_EFFECT.into_iter().find(is) {
                 Some(known) => gates.without_effect.push(known),
                 None if is(&NODE_ANTI_AFFINITY) => gates.node_anti_affinity = on,
-                None => return Err(format!("{name:?} is not a feature gate; the only one is {NODE_ANTI_AFFINITY}")),
+                None => {
+                    return Err(format!(
+                        "{name:?} is not a feature gate; the only one is {NODE_ANTI_AFFINITY}"
+                    ));
+                }
             }
         }
         Ok(gates)

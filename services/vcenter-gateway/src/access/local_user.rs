@@ -23,8 +23,9 @@ pub fn at_other_end(socket: &TcpStream) -> Option<u32> {
 pub fn parse(text: &str) -> Result<u32, String> {
     let text = text.trim();
     text.parse().or_else(|_| {
-        let file = std::fs::metadata(text)
-            .map_err(|error| format!("it is not a uid, and it cannot be read as a file: {error}"))?;
+        let file = std::fs::metadata(text).map_err(|error| {
+            format!("it is not a uid, and it cannot be read as a file: {error}")
+        })?;
         Ok(file.uid())
     })
 }

@@ -117,7 +117,8 @@ pub async fn capture_screen(
     match live.session.capture_screen(&ObjectRef::vm(&vm.reference)).await {
         Ok(png) if png.starts_with(b"\x89PNG") => Ok(png),
         other => {
-            let cause = other.map_or_else(|error| error.to_string(), |_| "it is not a PNG file".to_owned());
+            let cause =
+                other.map_or_else(|error| error.to_string(), |_| "it is not a PNG file".to_owned());
             let message = format!(
                 "vCenter gave no picture ({cause}); the account needs VirtualMachine.Interact.ConsoleInteract"
             );

@@ -1,15 +1,12 @@
 //! The digest kept of a VM's adapters, disks and PCI devices.
 
-use std::{collections::BTreeSet, net::IpAddr, sync::Arc, time::{Instant, SystemTime}};
+use mooring_proto::{
+    v1 as api,
+    v1::pci_device::{Kind, Passthrough},
+};
+use mooring_vsphere::{Device, NicBacking, PciBacking};
 
-use compact_str::CompactString;
-use mooring_proto::{sha256_hex, v1::{Mark, PciDevice, pci_device::{Kind, Passthrough}, virtual_machine::{ConnectionState, PowerState}}, v1 as api};
-use mooring_syntax::text::clipped;
-use mooring_vsphere::{ChangeOp, Device, Element, NicBacking, ObjectUpdate, PciBacking, Snapshots, VmQuestion, unescape_name};
-use prost_types::Timestamp;
-
-use crate::{identity::Uuids, labels, mark, stamp::{self, Stamp}};
-use super::{Id, Vm, properties as path};
+use super::Vm;
 
 #[derive(Debug, Clone, PartialEq)]
 pub struct Nic {

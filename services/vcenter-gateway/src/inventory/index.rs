@@ -7,8 +7,6 @@ use uuid::Uuid;
 
 use super::{Id, Vm, device::Nic};
 
-
-
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Key {
     Bios(Uuid),

@@ -37,10 +37,10 @@ use crate::identity::{Identity, Uuids};
 
 pub use apply::Effects;
 pub use departure::{Departure, Fate};
+pub use device::Disk;
 pub use place::{Place, PlaceKind};
 pub use render::render_question;
 pub use task::{CloneTarget, Progress, Task, TaskDetails, TaskKind};
-pub use device::Disk;
 pub use vm::Vm;
 
 /// A managed object id, such as `vm-42`.

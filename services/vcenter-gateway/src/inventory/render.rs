@@ -2,13 +2,18 @@
 
 use std::sync::Arc;
 
-use mooring_proto::{v1::{AddressConflict, InventoryObject, VirtualMachine, address_conflict::Address}, v1 as api};
+use mooring_proto::{
+    v1 as api,
+    v1::{AddressConflict, InventoryObject, VirtualMachine, address_conflict::Address},
+};
 use mooring_vsphere::{NicBacking, VmQuestion, escape_name};
 
+use super::{
+    Inventory, Place, Vm,
+    device::Nic,
+    index::{Key, address_keys},
+};
 use crate::labels;
-use super::{Inventory, Place, Vm, device::Nic, index::{Key, address_keys}};
-
-
 
 impl Inventory {
     /// Everything but the resource name, which belongs to the connection.

@@ -1,17 +1,36 @@
 //! The digest kept of each VM.
 
-use std::{collections::BTreeSet, net::IpAddr, sync::Arc, time::{Instant, SystemTime}};
+use std::{
+    collections::BTreeSet,
+    net::IpAddr,
+    sync::Arc,
+    time::{Instant, SystemTime},
+};
 
 use compact_str::CompactString;
-use mooring_proto::{sha256_hex, v1::{Mark, PciDevice, pci_device::{Kind, Passthrough}, virtual_machine::{ConnectionState, PowerState}}, v1 as api};
+use mooring_proto::{
+    sha256_hex, v1 as api,
+    v1::{
+        Mark, PciDevice,
+        virtual_machine::{ConnectionState, PowerState},
+    },
+};
 use mooring_syntax::text::clipped;
-use mooring_vsphere::{ChangeOp, Device, Element, NicBacking, ObjectUpdate, PciBacking, Snapshots, VmQuestion, unescape_name};
+use mooring_vsphere::{
+    ChangeOp, Device, Element, ObjectUpdate, Snapshots, VmQuestion, unescape_name,
+};
 use prost_types::Timestamp;
 
-use crate::{identity::Uuids, labels, mark, stamp::{self, Stamp}};
-use super::{Id, device::{Disk, Nic, directory_of, pci_kind}, properties as path};
-
-
+use super::{
+    Id,
+    device::{Disk, Nic, directory_of, pci_kind},
+    properties as path,
+};
+use crate::{
+    identity::Uuids,
+    labels, mark,
+    stamp::{self, Stamp},
+};
 
 /// A guest can report whatever it likes.
 const MAX_GUEST_ADDRESSES: usize = 256;
@@ -68,11 +87,6 @@ pub struct Vm {
     /// The properties that vCenter would not give.
     pub withheld: BTreeSet<String>,
 }
-
-
-
-
-
 
 impl Vm {
     pub fn blank(id: &str, appeared: Instant) -> Self {
@@ -276,7 +290,6 @@ fn snapshots(info: &Element) -> Vec<api::Snapshot> {
     })
     .collect()
 }
-
 
 fn power_state(text: &str) -> PowerState {
     match text {

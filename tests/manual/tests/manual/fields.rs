@@ -14,8 +14,12 @@ const FOREIGN: [&str; 4] = ["conditions", "deprecated", "failureDomainSelector",
 
 fn kinds() -> Vec<(String, Value)> {
     let schema = |crd: Value| {
-        let current = crd["spec"]["versions"].as_array().unwrap().iter().find(|it| it["name"] == "v1beta2");
-        (crd["spec"]["names"]["kind"].as_str().unwrap().to_owned(), current.unwrap()["schema"]["openAPIV3Schema"].clone())
+        let current =
+            crd["spec"]["versions"].as_array().unwrap().iter().find(|it| it["name"] == "v1beta2");
+        (
+            crd["spec"]["names"]["kind"].as_str().unwrap().to_owned(),
+            current.unwrap()["schema"]["openAPIV3Schema"].clone(),
+        )
     };
     let mut kinds: Vec<_> = crds::all().into_iter().map(|(_, crd)| schema(json!(crd))).collect();
     kinds.sort_by(|one, other| one.0.cmp(&other.0));
@@ -24,7 +28,10 @@ fn kinds() -> Vec<(String, Value)> {
 
 fn type_of(schema: &Value) -> String {
     match (schema["enum"].as_array(), schema["type"].as_str()) {
-        (Some(choices), _) => Vec::from_iter(choices.iter().filter_map(Value::as_str).map(|it| format!("`{it}`"))).join(" or "),
+        (Some(choices), _) => {
+            Vec::from_iter(choices.iter().filter_map(Value::as_str).map(|it| format!("`{it}`")))
+                .join(" or ")
+        }
         (_, Some("array")) => format!("list of {}", type_of(&schema["items"])),
         (_, Some("object")) if schema["additionalProperties"].is_object() => "map".to_owned(),
         (_, name) => name.unwrap_or("quantity").to_owned(),
@@ -38,7 +45,8 @@ fn rows(path: &str, schema: &Value, shared: &Value) -> String {
         if shared["properties"][name] == *field {
             continue;
         }
-        let is_required = schema["required"].as_array().is_some_and(|all| all.contains(&json!(name)));
+        let is_required =
+            schema["required"].as_array().is_some_and(|all| all.contains(&json!(name)));
         let type_ = type_of(field) + if is_required { ", required" } else { "" };
         let meaning = field["description"].as_str().unwrap_or_default();
         text += &row(&[&format!("`{path}.{name}`"), &type_, meaning]);
@@ -53,13 +61,17 @@ fn rows(path: &str, schema: &Value, shared: &Value) -> String {
 #[test]
 fn the_reference_of_fields_is_current() {
     let kinds = kinds();
-    let spec_of = |kind: &str| &kinds.iter().find(|(own, _)| own == kind).unwrap().1["properties"]["spec"];
+    let spec_of =
+        |kind: &str| &kinds.iter().find(|(own, _)| own == kind).unwrap().1["properties"]["spec"];
     let mut text = INTRODUCTION.to_owned();
     for (kind, schema) in &kinds {
         text += &format!("\n## {kind}\n\n{}", schema["description"].as_str().unwrap());
         let shared = match kind.strip_suffix("Template") {
             Some(model) => {
-                text += &format!(" Its `spec.template.spec` has the fields of a [{model}](#{})'s `spec`.", model.to_lowercase());
+                text += &format!(
+                    " Its `spec.template.spec` has the fields of a [{model}](#{})'s `spec`.",
+                    model.to_lowercase()
+                );
                 json!({"properties": {"template": {"properties": {"spec": spec_of(model)}}}})
             }
             None if kind == "VSphereVM" => {

@@ -23,7 +23,11 @@ fn entries() -> BTreeMap<Reason, String> {
         let names = entry.lines().find_map(|line| line.strip_prefix("Reasons: ")).expect(heading);
         for name in names.split(", ") {
             let reason = name.trim_matches('`').parse().expect(name);
-            assert_eq!(entries.insert(reason, Page::anchor(heading)), None, "{name} has two entries");
+            assert_eq!(
+                entries.insert(reason, Page::anchor(heading)),
+                None,
+                "{name} has two entries"
+            );
         }
     }
     entries

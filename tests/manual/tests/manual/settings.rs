@@ -12,7 +12,8 @@ use serde_json::Value;
 #[test]
 fn the_reference_of_flags_is_current() {
     let introduction = "# Flags\n\nPass these through the chart's `reconciler.extraArgs` and `gateway.extraArgs`, as `--name=value`.\n";
-    let reconciler = sections("cluster-api-reconciler", &cluster_api_reconciler::app::Flags::command());
+    let reconciler =
+        sections("cluster-api-reconciler", &cluster_api_reconciler::app::Flags::command());
     let gateway = sections("vcenter-gateway", &vcenter_gateway::Flags::command());
     assert_generated("flags.md", &[introduction, &reconciler, &gateway].concat());
 }
@@ -28,7 +29,9 @@ fn the_reference_has_just_the_annotations_that_exist() {
 
 fn leaves(path: &str, value: &Value) -> Vec<(String, Value)> {
     match value.as_object().filter(|map| !map.is_empty()) {
-        Some(map) => map.iter().flat_map(|(key, below)| leaves(&format!("{path}{key}."), below)).collect(),
+        Some(map) => {
+            map.iter().flat_map(|(key, below)| leaves(&format!("{path}{key}."), below)).collect()
+        }
         None => vec![(path.trim_end_matches('.').to_owned(), value.clone())],
     }
 }
@@ -40,7 +43,10 @@ fn the_reference_has_each_chart_value_with_its_default() {
     let mut listed = BTreeMap::new();
     for cells in Page::read("docs/reference/values.md").rows() {
         for service in ["reconciler", "gateway"] {
-            listed.insert(cells[0].replace("SERVICE", service), serde_json::from_str::<Value>(cells[1]).unwrap());
+            listed.insert(
+                cells[0].replace("SERVICE", service),
+                serde_json::from_str::<Value>(cells[1]).unwrap(),
+            );
         }
     }
     assert_eq!(listed, defaults);

@@ -132,7 +132,9 @@ fn unknown_fields(value: &Value, schema: &Value, path: &str, found: &mut Vec<Str
     for (name, field) in fields {
         match (known.get(name), known.keys().find(|other| other.eq_ignore_ascii_case(name))) {
             (Some(schema), _) => unknown_fields(field, schema, &format!("{path}.{name}"), found),
-            (None, Some(meant)) => found.push(format!("{path}.{name}: is not a field; write {meant}")),
+            (None, Some(meant)) => {
+                found.push(format!("{path}.{name}: is not a field; write {meant}"))
+            }
             (None, None) => found.push(format!("{path}.{name}: is not a field")),
         }
     }

@@ -44,7 +44,11 @@ pub fn findings(
     if policy.replace {
         let what = format!("The cluster's {} setting is replace already", annotations::REPAIR);
         let finding = Finding::note(&subject, Reason::RepairsAtOnce, what);
-        findings.push(finding.after_switch("The repairs that are listed under Replace begin as soon as you switch"));
+        findings.push(
+            finding.after_switch(
+                "The repairs that are listed under Replace begin as soon as you switch",
+            ),
+        );
     }
     findings
 }

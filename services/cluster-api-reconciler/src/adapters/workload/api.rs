@@ -155,7 +155,7 @@ impl WorkloadApi {
         let unusable = |why: &str| Failure::unusable(format!("the Secret {name} {why}"));
         let read = Request::new(Secret::url_path(&(), Some(&cluster.namespace)))
             .get(&name, &GetParams::default())?;
-        let secret = Server { timeout, ..Server::management(management.clone()) }
+        let secret = Server { timeout, ..Server::management_in_turn(management.clone()) }
             .call(read)
             .await
             .map_err(|e| unusable(&format!("cannot be read: {}", e.cause)))?;
@@ -166,7 +166,12 @@ impl WorkloadApi {
             crate::adapters::client(config).ok()
         });
         let client = client.ok_or_else(|| unusable("holds no usable kubeconfig"))?;
-        Ok(Self(Server { client, timeout, bound: Some((replies.clone(), cluster.to_string())) }))
+        Ok(Self(Server {
+            client,
+            timeout,
+            bound: Some((replies.clone(), cluster.to_string())),
+            turns: None,
+        }))
     }
 
     pub fn follow_nodes(&self) -> impl Stream<Item = Result<News<NodeSummary>, Failure>> + use<> {

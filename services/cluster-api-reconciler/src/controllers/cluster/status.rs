@@ -79,8 +79,9 @@ pub fn describe(
     } else if owned {
         conditions.summarize(&GATES);
     } else {
-        let what = Wait::on("No Cluster owns this object")
-            .then("Cluster API sets the owner once a Cluster's infrastructureRef names this object");
+        let what = Wait::on("No Cluster owns this object").then(
+            "Cluster API sets the owner once a Cluster's infrastructureRef names this object",
+        );
         conditions.set(conditions::READY, ConditionStatus::False, Reason::WaitingForOwner, what);
         wait = Some(Reason::WaitingForOwner);
     }

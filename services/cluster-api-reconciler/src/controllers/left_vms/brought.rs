@@ -55,8 +55,7 @@ pub(super) async fn settle(context: &Context<impl Acts>, record: &Record) -> Rec
             context.record_left(&own).await?;
         }
         Some(false) => {
-            let why =
-                "its record came with a restored or moved cluster, and this installation has not become the keeper of that cluster's VMs";
+            let why = "its record came with a restored or moved cluster, and this installation has not become the keeper of that cluster's VMs";
             clearing::give_up(context, record, Kind::Vm, why).await?;
         }
     }

@@ -319,7 +319,8 @@ fn obstacle(seen: &Observation) -> Option<Obstacle> {
     } else if capi::is_deleting(machine) {
         Some(Obstacle {
             reason: Reason::WaitingForOwner,
-            wait: Wait::on("The Machine is being deleted").then("This object is deleted with the Machine"),
+            wait: Wait::on("The Machine is being deleted")
+                .then("This object is deleted with the Machine"),
         })
     } else if !cluster.infrastructure_provisioned || seen.vsphere_cluster.is_none() {
         waiting(

@@ -1,17 +1,44 @@
 //! Builds the [`View`]. A healthy cluster's comes from the caches alone.
 
-use std::{collections::{BTreeMap, BTreeSet}, sync::Arc, time::Duration};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    sync::Arc,
+    time::Duration,
+};
 
 use jiff::Timestamp;
-use mooring_api::{external::capi::{self, Cluster, Machine}, status::reason::Reason, stored::{annotations, ledger::Ledger, policy::{OnDrift, Policy}, vm_record::{self, VmRecord}}, v1beta2::VSphereCluster};
-use mooring_proto::v1::{DiagnoseVirtualMachineRequest, DiagnoseVirtualMachineResponse, HostTie, VmIdentity};
-use mooring_syntax::bios_uuid;
-use uuid::Uuid;
+use mooring_api::{
+    external::capi::{self, Cluster, Machine},
+    status::reason::Reason,
+    stored::{
+        annotations,
+        ledger::Ledger,
+        policy::{OnDrift, Policy},
+        vm_record::VmRecord,
+    },
+    v1beta2::VSphereCluster,
+};
+use mooring_proto::v1::{DiagnoseVirtualMachineRequest, DiagnoseVirtualMachineResponse, HostTie};
 
-use crate::{rules::{absence::{self, Answer, Finding, Verdict}, brake::{Brake, Tallies}, other_vcenters, permit::{has_drifted, network_trouble}, quorum, spread, vcenter_access, view::{Member, OrphanNode, OtherVCenter, View}}, runtime::{context::Context, world::{Access, ApiError, Session, World}}, state::{Controller, Heartbeat, IndexKey, Key, Node, Reachability, hosts}};
-use super::{State, orphan_lookups::{OrphanLookup, orphan_nodes}};
-
-
+use super::{
+    State,
+    orphan_lookups::{OrphanLookup, orphan_nodes},
+};
+use crate::{
+    rules::{
+        absence,
+        brake::{Brake, Tallies},
+        other_vcenters,
+        permit::{has_drifted, network_trouble},
+        quorum, spread, vcenter_access,
+        view::{Member, OtherVCenter, View},
+    },
+    runtime::{
+        context::Context,
+        world::{Access, ApiError, World},
+    },
+    state::{Controller, IndexKey, Key, Reachability, hosts},
+};
 
 const HOST_TIES_AGE: Duration = Duration::from_secs(60);
 
@@ -25,7 +52,6 @@ pub struct ClusterState {
     /// The warnings of the last reconcile, which are not sent again.
     pub(super) warned: BTreeSet<String>,
 }
-
 
 pub async fn observe(
     context: &Context<impl World>,
@@ -217,6 +243,3 @@ async fn diagnose(
     };
     context.world.diagnose(request).await.ok()
 }
-
-
-

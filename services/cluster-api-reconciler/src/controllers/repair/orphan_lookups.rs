@@ -3,40 +3,28 @@
 use std::{
     collections::{BTreeMap, BTreeSet},
     sync::Arc,
-    time::Duration,
 };
+
 use jiff::Timestamp;
 use mooring_api::{
-    external::capi::{self, Cluster, Machine},
-    status::reason::Reason,
-    stored::{
-        annotations,
-        ledger::Ledger,
-        policy::{OnDrift, Policy},
-        vm_record::{self, VmRecord},
-    },
-    v1beta2::VSphereCluster,
+    external::capi::Machine,
+    stored::vm_record::{self, VmRecord},
 };
-use mooring_proto::v1::{
-    DiagnoseVirtualMachineRequest, DiagnoseVirtualMachineResponse, HostTie, VmIdentity,
-};
+use mooring_proto::v1::VmIdentity;
 use mooring_syntax::bios_uuid;
 use uuid::Uuid;
+
 use super::State;
 use crate::{
     rules::{
         absence::{self, Answer, Finding, Verdict},
-        brake::{Brake, Tallies},
-        other_vcenters,
-        permit::{has_drifted, network_trouble},
-        quorum, spread, vcenter_access,
-        view::{Member, OrphanNode, OtherVCenter, View},
+        view::{OrphanNode, View},
     },
     runtime::{
         context::Context,
-        world::{Access, ApiError, Session, World},
+        world::{Session, World},
     },
-    state::{Controller, Heartbeat, IndexKey, Key, Node, Reachability, hosts},
+    state::{Heartbeat, IndexKey, Key, Node},
 };
 
 #[derive(Debug, Clone)]

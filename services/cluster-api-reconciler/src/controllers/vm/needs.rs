@@ -1,14 +1,26 @@
 //! Observes what is too costly for every reconcile, once `decide` asks for it.
 
-use std::{sync::Arc, time::Duration};
+use std::time::Duration;
 
-use jiff::Timestamp;
-use mooring_api::{external::capi, status::reason::Reason, stored::{annotations, keeper::{self, Home}, policy::Policy, vm_record::{self, Stage, VmRecord}}, v1beta2::{VSphereCluster, VSphereVM}};
-use mooring_proto::v1::{self, ClonePlan, CloneVirtualMachineRequest, DiagnoseVirtualMachineResponse, ErrorReason, GetVirtualMachineRequest, Problem, operation::Kind, virtual_machine::PowerState};
-use uuid::Uuid;
+use mooring_api::{external::capi, status::reason::Reason, v1beta2::VSphereVM};
+use mooring_proto::v1::{
+    ClonePlan, CloneVirtualMachineRequest, ErrorReason, GetVirtualMachineRequest,
+    virtual_machine::PowerState,
+};
 
-use crate::{rules::{absence::{Answer, Finding}, addresses::Claims, brake::Tallies, cluster_modules, guest_network::{self, Offline}, other_vcenters, permit::{Lineage, holder_of}, vcenter_access}, runtime::{context::Context, world::{Access, ApiError, Harmless, Session, World}}, state::{Family, Heartbeat, IndexKey, Key, Zone}};
-use super::{Need, State, guest, lookup, observe::{Observation, Obstacle, Preparation}, spec::{bootstrap::Bootstrap, validation}, state::History, steady_guest::SteadyGuest};
+use super::{
+    Need, State,
+    observe::{Observation, Obstacle, Preparation},
+    spec::{bootstrap::Bootstrap, validation},
+};
+use crate::{
+    rules::permit::Lineage,
+    runtime::{
+        context::Context,
+        world::{ApiError, Harmless, World},
+    },
+    state::{IndexKey, Key},
+};
 
 /// Secrets are not watched, so one that is missing or wrong is read again.
 const BOOTSTRAP_RETRY: Duration = Duration::from_secs(10);

@@ -1,10 +1,9 @@
 //! Gathers what a decision about a VM rests on.
 
-use std::{sync::Arc, time::Duration};
+use std::sync::Arc;
 
 use jiff::Timestamp;
 use mooring_api::{
-    external::capi,
     status::reason::Reason,
     stored::{
         annotations,
@@ -15,16 +14,13 @@ use mooring_api::{
     v1beta2::{VSphereCluster, VSphereVM},
 };
 use mooring_proto::v1::{
-    self, ClonePlan, CloneVirtualMachineRequest, DiagnoseVirtualMachineResponse, ErrorReason,
-    GetVirtualMachineRequest, Problem, operation::Kind, virtual_machine::PowerState,
+    self, ClonePlan, DiagnoseVirtualMachineResponse, ErrorReason, Problem, operation::Kind,
+    virtual_machine::PowerState,
 };
 use uuid::Uuid;
 
 use super::{
-    Need, State, guest, lookup,
-    spec::{bootstrap::Bootstrap, validation},
-    state::History,
-    steady_guest::SteadyGuest,
+    State, guest, lookup, spec::bootstrap::Bootstrap, state::History, steady_guest::SteadyGuest,
 };
 use crate::{
     rules::{
@@ -39,11 +35,10 @@ use crate::{
     },
     runtime::{
         context::Context,
-        world::{Access, ApiError, Harmless, Session, World},
+        world::{Access, ApiError, Session, World},
     },
-    state::{Family, Heartbeat, IndexKey, Key, Zone},
+    state::{Family, Heartbeat, Key, Zone},
 };
-
 
 #[derive(Debug, Clone)]
 pub struct Observation {
@@ -259,8 +254,3 @@ fn session(
         }
     }
 }
-
-
-
-
-

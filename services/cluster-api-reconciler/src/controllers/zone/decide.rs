@@ -142,7 +142,11 @@ fn describe(conditions: &mut Editor, seen: &Observation) -> Option<bool> {
 /// The gateway's answer, or what `VCenterAvailable` says instead.
 fn answer(seen: &Observation) -> Result<&CheckPlacementResponse, (ConditionStatus, Reason, Wait)> {
     let waiting = |reason, what: &str| {
-        Err((ConditionStatus::Unknown, reason, Wait::on(what).then("The zone is checked once that is resolved")))
+        Err((
+            ConditionStatus::Unknown,
+            reason,
+            Wait::on(what).then("The zone is checked once that is resolved"),
+        ))
     };
     match (&seen.access, seen.check.as_ref().map(|check| &check.outcome)) {
         (Some(Access::Ready(_)), Some(Ok(answer))) => Ok(answer),

@@ -65,7 +65,8 @@ impl Intent {
             if record.may_be_capvs() { Self::Undecided } else { leaves(why) }
         };
         if let Some(crd) = &lineage.deleted_crd {
-            let why = format!("the CRD {crd} was deleted, which is not a request to destroy any VM");
+            let why =
+                format!("the CRD {crd} was deleted, which is not a request to destroy any VM");
             return Self::Leaves(Leaving { why, is_uninstall: true });
         }
         if let Family { machine: None, cluster: None, vsphere_cluster: None, .. } = lineage.family {
@@ -81,7 +82,10 @@ impl Intent {
         let (Some(machine), Some(chain)) = (lineage.family.machine.as_deref(), &lineage.chain)
         else {
             return if record.has_claim(vm) {
-                asked("its Machine is gone, and Mooring had seen that this object belonged to it".into())
+                asked(
+                    "its Machine is gone, and Mooring had seen that this object belonged to it"
+                        .into(),
+                )
             } else {
                 unclaimed("this object was restored without its Machine".into())
             };
@@ -120,7 +124,10 @@ impl Intent {
             let wait = Wait::on(format!(
                 "The Machine {name} is being deleted, and is not past its hooks and its drain"
             ));
-            Self::Kept(Reason::WaitingForMachine, wait.then("The VM is destroyed once the hooks and the drain are over"))
+            Self::Kept(
+                Reason::WaitingForMachine,
+                wait.then("The VM is destroyed once the hooks and the drain are over"),
+            )
         }
     }
 }

@@ -73,7 +73,9 @@ impl WrittenOff {
                 Reason::WaitingToReplace,
                 "its host may come back, or vSphere HA may restart it",
             );
-            return Err(lack.then(format!("Mooring stops waiting for the host at {}", clock(deadline))).until(deadline));
+            return Err(lack
+                .then(format!("Mooring stops waiting for the host at {}", clock(deadline)))
+                .until(deadline));
         }
         Ok(Self(format!(
             "its host {} has been unreachable since {}, and {sign}",

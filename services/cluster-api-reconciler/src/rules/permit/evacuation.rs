@@ -64,9 +64,11 @@ pub fn to_replace_drifted(
     settings: &Settings,
 ) -> Result<Permit<MachineAct>, Denial> {
     if view.policy.drift != OnDrift::Replace || member.is_control_plane() || !has_drifted(member) {
-        return Err(
-            Lack::new(Reason::NoSymptom, "it is not a drifted worker that is to be replaced").into()
-        );
+        return Err(Lack::new(
+            Reason::NoSymptom,
+            "it is not a drifted worker that is to be replaced",
+        )
+        .into());
     } else if !settings.allows(RepairKind::ReplaceDrifted) {
         return Err(Lack::new(
             Reason::RepairDisabled,
@@ -86,11 +88,18 @@ pub fn to_replace_drifted(
     } else if !member.bios_uuid.is_some_and(|vm| {
         view.ledger.get(Kind::Drifted, vm).is_some() || view.ledger.can_add(Kind::Drifted, vm)
     }) {
-        return Err(
-            Lack::new(Reason::Braked, "the VSphereCluster's annotations have no room to record another repair").into()
-        );
+        return Err(Lack::new(
+            Reason::Braked,
+            "the VSphereCluster's annotations have no room to record another repair",
+        )
+        .into());
     }
-    in_its_turn(view, member, settings, "its VM has drifted, and the cluster's drift setting is replace".into())
+    in_its_turn(
+        view,
+        member,
+        settings,
+        "its VM has drifted, and the cluster's drift setting is replace".into(),
+    )
 }
 
 /// One at a time, and only from a whole cluster.
@@ -118,9 +127,11 @@ fn in_its_turn(
     if !member.bios_uuid.is_some_and(|vm| {
         view.ledger.get(Kind::Evacuated, vm).is_some() || view.ledger.can_add(Kind::Evacuated, vm)
     }) {
-        return Err(
-            Lack::new(Reason::Braked, "the VSphereCluster's annotations have no room to record another repair").into()
-        );
+        return Err(Lack::new(
+            Reason::Braked,
+            "the VSphereCluster's annotations have no room to record another repair",
+        )
+        .into());
     }
     let mut evidence = format!("{cause}; all the other machines are ready");
     if member.is_control_plane() {

@@ -93,7 +93,8 @@ impl Ill {
                 Reason::NoSymptom,
                 "its Node shows nothing that the health check looks for",
             );
-            return Err(lack.then("The health check withdraws its request once it finds the Machine healthy"));
+            return Err(lack
+                .then("The health check withdraws its request once it finds the Machine healthy"));
         };
         // Only now, since these come with the advice to replace the Machine by hand.
         view.allows(RepairKind::Remediate, settings)?;

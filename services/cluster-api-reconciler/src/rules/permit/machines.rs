@@ -307,7 +307,9 @@ fn release_time(
     } else if others().any(|other| other.is_deleting() && other.machine.is_released()) {
         Err("another released Machine is still being deleted")
     } else if released >= share.min(ledger::MAX_ENTRIES_OF_A_KIND) {
-        Err("too many workers have skipped their drain already, and their replacements are not ready")
+        Err(
+            "too many workers have skipped their drain already, and their replacements are not ready",
+        )
     } else {
         let deleted = member
             .machine

@@ -232,7 +232,11 @@ impl Title<'_> {
         let write =
             |evidence, by, stance| Standing::MustWrite(self.ours(evidence), Keeper { by, stance });
         let bid = || {
-            write("this object was restored or moved, and no other object here has its VM", us.clone(), Stance::Bids)
+            write(
+                "this object was restored or moved, and no other object here has its VM",
+                us.clone(),
+                Stance::Bids,
+            )
         };
         let Some(Keeper { by, stance }) = label else {
             let Some(own) = &mut record.bid else {

@@ -62,7 +62,7 @@ pub async fn values_reach_the_objects_as_written(_: &TempDirEnv) -> Result<()> {
     values["gateway"]["connections"] = json!([connection]);
     values["gateway"]["clients"] = json!([{"name": "no", "role": "read", "connections": ["null"]}]);
     values["reconciler"]["antiAffinity"] = true.into();
- values["monitoring"]["docsURL"] = "https://wiki.invalid/m/".into();
+    values["monitoring"]["docsURL"] = "https://wiki.invalid/m/".into();
     values["reconciler"]["extraArgs"] = json!(["--watch-filter=a"]);
     let chart = render(&values).await?;
 

@@ -14,18 +14,25 @@ use tokio::net::TcpStream;
 
 use super::shell::{Shell, exports};
 
-const CNI: &str = "{apiVersion: v1, kind: ConfigMap, metadata: {name: calico-config, namespace: kube-system}}";
+const CNI: &str =
+    "{apiVersion: v1, kind: ConfigMap, metadata: {name: calico-config, namespace: kube-system}}";
 
 pub async fn the_tutorial_makes_a_cluster_and_deletes_it(env: &ClusterEnv) -> Result<()> {
     let (mut shell, workload) = (Shell::open(env).await?, env.start_workload("demo").await?);
     let (page, gateway) = (Page::read("docs/first-cluster.md"), Port::claim()?);
     fs::write(shell.directory.join("calico.yaml"), CNI)?;
-    fs::copy(repository()?.join("tests/lab/src/vcenter/node.ovf"), shell.directory.join("node.ovf"))?;
+    fs::copy(
+        repository()?.join("tests/lab/src/vcenter/node.ovf"),
+        shell.directory.join("node.ovf"),
+    )?;
     shell.run("tar -cf node.ova node.ovf").await?;
 
     let mut blocks = page.blocks_of("sh");
     let samples = blocks.next().context("the page has no commands")?;
-    assert!(samples.lines().all(|line| line.is_empty() || line.starts_with("export ")), "{samples}");
+    assert!(
+        samples.lines().all(|line| line.is_empty() || line.starts_with("export ")),
+        "{samples}"
+    );
     shell.run(&[samples, &lab_values(env, &workload, &gateway)].concat()).await?;
     assert!(!shell.run("env").await?.contains("example.com"), "a sample address would be dialled");
 
@@ -36,7 +43,8 @@ pub async fn the_tutorial_makes_a_cluster_and_deletes_it(env: &ClusterEnv) -> Re
         }
         let printed = shell.run(block).await?;
         if block.starts_with("vcenter-gateway") {
-            eventually("the gateway", async || Ok(TcpStream::connect(gateway.to_string()).await?)).await?;
+            eventually("the gateway", async || Ok(TcpStream::connect(gateway.to_string()).await?))
+                .await?;
         } else if block.contains("mooring doctor") {
             assert_eq!(env.vcenter.vm_names().await?.len(), 3);
             assert_eq!(workload.kube.names(kind::NODE).await?.len(), 3, "{printed}");

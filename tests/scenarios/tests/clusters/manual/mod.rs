@@ -7,5 +7,8 @@ mod shell;
 use mooring_lab::{Scenario, scenarios};
 
 pub fn scenarios() -> Vec<Scenario> {
-    scenarios![first_cluster::the_tutorial_makes_a_cluster_and_deletes_it, readme::its_commands_work]
+    scenarios![
+        first_cluster::the_tutorial_makes_a_cluster_and_deletes_it,
+        readme::its_commands_work
+    ]
 }

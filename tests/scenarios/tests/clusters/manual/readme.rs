@@ -9,7 +9,8 @@ use mooring_manual::Page;
 use super::shell::{Shell, exports};
 
 pub async fn its_commands_work(env: &ClusterEnv) -> Result<()> {
-    let (mut shell, cluster) = (Shell::open(env).await?, env.cluster("demo").workers(2).create().await?);
+    let (mut shell, cluster) =
+        (Shell::open(env).await?, env.cluster("demo").workers(2).create().await?);
     cluster.running(1, 2).await?;
     let before = cluster.workers().await?;
     let variables = env.vcenter.govc_environment().into_iter().chain(env.client_environment());

@@ -52,18 +52,26 @@ impl Shell {
             .env("EMPTY_CLUSTER", &empty_cluster.kubeconfig)
             .env("CLUSTERCTL_DISABLE_VERSIONCHECK", "true")
             .current_dir(&directory);
-        let mut bash = bash.stdin(Stdio::piped()).stdout(Stdio::piped()).process_group(0).spawn()?;
+        let mut bash =
+            bash.stdin(Stdio::piped()).stdout(Stdio::piped()).process_group(0).spawn()?;
         let input = bash.stdin.take().context("no input")?;
         let output = BufReader::new(bash.stdout.take().context("no output")?).lines();
         let mut shell = Self { directory, bash, input, output, empty_cluster };
         shell.run(include_str!("prelude.sh")).await?;
-        shell.run(&format!("kubectl config set-context --current --namespace {}", env.kube.namespace)).await?;
+        shell
+            .run(&format!(
+                "kubectl config set-context --current --namespace {}",
+                env.kube.namespace
+            ))
+            .await?;
         Ok(shell)
     }
 
     /// Returns what the commands printed. It fails if one of them does.
     pub async fn run(&mut self, commands: &str) -> Result<String> {
-        self.input.write_all(format!("{{\n{commands}\n}} </dev/null\necho {END}\n").as_bytes()).await?;
+        self.input
+            .write_all(format!("{{\n{commands}\n}} </dev/null\necho {END}\n").as_bytes())
+            .await?;
         let mut printed = String::new();
         while let Some(line) = self.output.next_line().await? {
             if line.ends_with(END) {
@@ -82,7 +90,9 @@ impl Shell {
 
 /// The commands that set these variables.
 pub fn exports<'a>(variables: impl IntoIterator<Item = (&'a str, String)>) -> String {
-    String::from_iter(variables.into_iter().map(|(name, value)| format!("export {name}='{value}'\n")))
+    String::from_iter(
+        variables.into_iter().map(|(name, value)| format!("export {name}='{value}'\n")),
+    )
 }
 
 impl Drop for Shell {

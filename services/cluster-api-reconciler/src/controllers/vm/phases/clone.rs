@@ -127,7 +127,10 @@ pub fn waiting_for_owner() -> Step {
 
 pub fn waiting_for_vcenter(cause: &Problem) -> Step {
     let wait = vcenter_access::wait_for(format!("vCenter is not available: {cause}"), cause);
-    Step::waiting(Reason::WaitingForVCenter, wait.then("Provisioning goes on when vCenter is available"))
+    Step::waiting(
+        Reason::WaitingForVCenter,
+        wait.then("Provisioning goes on when vCenter is available"),
+    )
 }
 
 fn obstacle(situation: &Situation) -> Option<Step> {

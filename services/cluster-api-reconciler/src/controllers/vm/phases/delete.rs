@@ -247,11 +247,15 @@ fn progress(situation: &Situation, kind: ChangeKind) -> Progress {
 }
 
 fn waiting_for_keeper(situation: &Situation, standing: Option<&Standing>) -> Step {
-    let wait =
-        Wait::on("This object was restored or moved, and the object that it was copied from may still be using the VM");
+    let wait = Wait::on(
+        "This object was restored or moved, and the object that it was copied from may still be using the VM",
+    );
     let next = match standing {
         Some(Standing::OnProbation(_, until)) => {
-            format!("The VM is destroyed at {}, unless the original object takes it back", clock(*until))
+            format!(
+                "The VM is destroyed at {}, unless the original object takes it back",
+                clock(*until)
+            )
         }
         _ => "The VM is destroyed once this installation is its keeper".to_owned(),
     };
