@@ -16,7 +16,8 @@ pub const DEFAULT_OS: &str = "Linux";
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct CloneSpec {
-    /// The instance UUID, or a locator, of the VM or template to clone.
+    /// The instance UUID, or a locator, of the VM or template to clone, or
+    /// `library://LIBRARY/ITEM`.
     #[serde(default)]
     #[schemars(!default, length(min = 1, max = 2048))]
     pub template: String,
@@ -27,7 +28,7 @@ pub struct CloneSpec {
     /// The snapshot under a linked clone. Defaults to the current one.
     #[schemars(length(min = 1, max = 1024))]
     pub snapshot: Option<String>,
-    /// The vCenter's address. Defaults to the VSphereCluster's, and must equal it.
+    /// The vCenter's address. It defaults to the VSphereCluster's, and must be that or a zone's.
     #[schemars(length(min = 1, max = 1024))]
     pub server: Option<String>,
     /// The fingerprint of vCenter's certificate, used if the VSphereCluster has none.
@@ -39,7 +40,7 @@ pub struct CloneSpec {
     /// A locator of the VM's folder. Defaults to the datacenter's VM folder.
     #[schemars(length(min = 1, max = 2048))]
     pub folder: Option<String>,
-    /// A locator of the datastore. Defaults to the only one.
+    /// A locator of the datastore or datastore cluster. Defaults to the only one.
     #[schemars(length(min = 1, max = 2048))]
     pub datastore: Option<String>,
     /// The storage policy for the VM and its disks.

@@ -23,8 +23,8 @@ pub struct VSphereClusterSpec {
     #[serde(default)]
     #[schemars(!default, length(min = 1, max = 1024))]
     pub server: String,
-    /// The SHA-1 or SHA-256 fingerprint of vCenter's certificate. Without one, the certificate is
-    /// not checked.
+    /// The SHA-1 or SHA-256 fingerprint of vCenter's certificate. Without one, the system's roots
+    /// or the cluster's CA bundle must vouch for it.
     #[schemars(length(min = 1, max = 1024))]
     pub thumbprint: Option<String>,
     /// The address of the workload cluster's API.

@@ -69,7 +69,7 @@ fn not_joined(group: &Group, family: &Family, clock: Clock) -> Option<Finding> {
         .condition(conditions::READY)
         .filter(|it| conditions::is_good(it))?;
     let wait = Wait::on("Its VM runs, and it has no Node yet. The console shows how far cloud-init and kubeadm have come")
-        .then("It joins, or a MachineHealthCheck replaces it at its nodeStartupTimeoutSeconds")
+        .then("It may yet join. If a MachineHealthCheck selects it, that replaces it after nodeStartupTimeoutSeconds")
         .command(format!("mooring vm screenshot {}", family.vm()?.name_any()));
     Some(
         Finding::new(&family.title(), Source::Doctor, Reason::NotJoined, wait)

@@ -8,6 +8,7 @@ const INTRODUCTION: &str = "# Fields
 
 These are the kinds of `infrastructure.cluster.x-k8s.io/v1beta2`. [API versions and webhooks](../webhooks.md) says which fields
 can be changed, and how `v1beta1` differs. A required field is required only if the object around it is there.
+A *locator* is a [name, path or reference](../gateway.md#locators) that selects one object in vCenter.
 ";
 /// Their fields are Kubernetes' or Cluster API's own.
 const FOREIGN: [&str; 4] = ["conditions", "deprecated", "failureDomainSelector", "selector"];

@@ -6,8 +6,8 @@ use anyhow::Result;
 use futures::future::try_join_all;
 use mooring_lab::{GatewayEnv, vcenter};
 use mooring_proto::v1::{
-    ErrorReason, operation::Kind, power_off_virtual_machine_request::Mode,
-    virtual_machine::PowerState,
+    CloneVirtualMachineRequest, ErrorReason, operation::Kind,
+    power_off_virtual_machine_request::Mode, virtual_machine::PowerState,
 };
 
 use crate::client::{Client, about, asked, clone_of, count, refused, stall_the_watch};
@@ -98,5 +98,18 @@ pub async fn a_burst_costs_at_most_twelve_calls_a_machine(env: &GatewayEnv) -> R
     assert!(calls + waits <= 12 * MACHINES, "{:?}", env.vcenter.calls().await?);
     assert_eq!(count(env, "Login").await?, 1);
     assert!(env.vcenter.vms().await?.is_empty());
+    Ok(())
+}
+
+pub async fn a_first_attempt_needs_no_search_and_still_makes_one_vm(
+    env: &GatewayEnv,
+) -> Result<()> {
+    let replica = env.replica().await?;
+    let request = CloneVirtualMachineRequest { first_attempt: true, ..clone_of("web") };
+    let (one, other) = (Client::of(env), Client::of(&replica));
+    let (made, same) = tokio::try_join!(one.make(&request), other.make(&request))?;
+    assert_eq!(made, same);
+    assert_eq!(env.vcenter.vm_names().await?, ["web"]);
+    assert_eq!(count(env, "FindAllByUuid").await?, 0);
     Ok(())
 }

@@ -62,6 +62,7 @@ fn main() -> anyhow::Result<std::process::ExitCode> {
         life_cycle::each_step_shows_as_soon_as_it_has_succeeded,
         life_cycle::new_metadata_shows_even_if_the_watch_does_not_report_it,
         life_cycle::what_is_done_already_is_not_done_again,
+        life_cycle::a_first_attempt_needs_no_search_and_still_makes_one_vm,
         life_cycle::a_burst_costs_at_most_twelve_calls_a_machine,
         lookups::a_present_vm_is_found_by_any_identity_with_no_call,
         lookups::a_destroy_by_someone_else_is_known_even_to_a_new_replica,

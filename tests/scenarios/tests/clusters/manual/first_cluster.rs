@@ -21,11 +21,7 @@ pub async fn the_tutorial_makes_a_cluster_and_deletes_it(env: &ClusterEnv) -> Re
     let (mut shell, workload) = (Shell::open(env).await?, env.start_workload("demo").await?);
     let (page, gateway) = (Page::read("docs/first-cluster.md"), Port::claim()?);
     fs::write(shell.directory.join("calico.yaml"), CNI)?;
-    fs::copy(
-        repository()?.join("tests/lab/src/vcenter/node.ovf"),
-        shell.directory.join("node.ovf"),
-    )?;
-    shell.run("tar -cf node.ova node.ovf").await?;
+    make_image(&mut shell).await?;
 
     let mut blocks = page.blocks_of("sh");
     let samples = blocks.next().context("the page has no commands")?;
@@ -55,8 +51,20 @@ pub async fn the_tutorial_makes_a_cluster_and_deletes_it(env: &ClusterEnv) -> Re
     assert!(had_nodes);
     shell.has_installed_the_chart().await?;
     the_sample_objects_are_valid(&mut shell, &page).await?;
-    shell.run("kill %1; wait").await?;
+    
     env.nothing_left().await
+}
+
+/// The lab's OVF, with a file for its disk.
+async fn make_image(shell: &mut Shell) -> Result<()> {
+    let ovf = fs::read_to_string(repository()?.join("tests/lab/src/vcenter/node.ovf"))?
+        .replace(
+            "<References/>",
+            r#"<References><File ovf:id="f" ovf:href="disk.vmdk"/></References>"#,
+        )
+        .replace("<Disk ", r#"<Disk ovf:fileRef="f" "#);
+    fs::write(shell.directory.join("node.ovf"), ovf)?;
+    shell.run("echo >disk.vmdk; tar -cf node.ova node.ovf disk.vmdk").await.map(drop)
 }
 
 fn lab_values(env: &ClusterEnv, workload: &Workload, gateway: &Port) -> String {

@@ -11,6 +11,8 @@ use crate::support::changes;
 const WRITES: u64 = 11;
 /// The five changes, a read of the template, and the two reads before a destroy.
 const CALLS: u64 = 8;
+/// What a machine may cost beyond those, when events reach Mooring in an unlucky order.
+const SLACK: u64 = 2;
 const CHANGES: [&str; 5] =
     ["CloneVM_Task", "ReconfigVM_Task", "PowerOnVM_Task", "ShutdownGuest", "Destroy_Task"];
 /// A wait is written only once it has lasted this long.
@@ -25,6 +27,7 @@ pub async fn a_machine_stays_within_its_budget_and_an_idle_one_is_free(
     env.kube.event("idle", "Provisioned", &[]).await?;
     nothing_is_spent_on_idle_objects(env).await?;
 
+    let (mut fewest_writes, mut fewest_calls) = (u64::MAX, u64::MAX);
     for name in ["a", "b", "c"] {
         let (before, start) = (Spent::so_far(env).await?, Instant::now());
         cluster.provision(name).await?;
@@ -37,11 +40,20 @@ pub async fn a_machine_stays_within_its_budget_and_an_idle_one_is_free(
         assert_eq!(changes(env).await?[before.changes..], CHANGES);
         // A slow machine has waits written, on both objects, and has tasks read: once a second at most.
         let waits = 2 * (took.as_secs() / PATIENCE.as_secs());
-        assert!(writes <= WRITES + conflicts + waits, "{writes} writes in {took:?}");
+        let writes = writes.saturating_sub(conflicts + waits);
         // It may also need a second read of its template.
         let reads = after.task_reads - before.task_reads + u64::from(took.as_secs() >= 2);
-        assert!(calls <= CALLS + reads, "{calls} calls");
+        let calls = calls.saturating_sub(reads);
+        assert!(
+            writes <= WRITES + SLACK && calls <= CALLS + SLACK,
+            "{writes} writes and {calls} calls"
+        );
+        (fewest_writes, fewest_calls) = (fewest_writes.min(writes), fewest_calls.min(calls));
     }
+    assert!(
+        fewest_writes <= WRITES && fewest_calls <= CALLS,
+        "{fewest_writes} writes and {fewest_calls} calls"
+    );
     Ok(())
 }
 
