@@ -151,8 +151,8 @@ spec:
                         type: string
                       thumbprint:
                         description: |-
-                          The SHA-1 or SHA-256 fingerprint of vCenter's certificate. Without one, the certificate is
-                          not checked.
+                          The SHA-1 or SHA-256 fingerprint of vCenter's certificate. Without one, the system's roots
+                          or the cluster's CA bundle must vouch for it.
                         type: string
                     type: object
                 required:
@@ -315,8 +315,8 @@ spec:
                         type: string
                       thumbprint:
                         description: |-
-                          The SHA-1 or SHA-256 fingerprint of vCenter's certificate. Without one, the certificate is
-                          not checked.
+                          The SHA-1 or SHA-256 fingerprint of vCenter's certificate. Without one, the system's roots
+                          or the cluster's CA bundle must vouch for it.
                         maxLength: 1024
                         minLength: 1
                         type: string

@@ -119,7 +119,7 @@ spec:
                         description: A locator of the datacenter. Defaults to the only one.
                         type: string
                       datastore:
-                        description: A locator of the datastore. Defaults to the only one.
+                        description: A locator of the datastore or datastore cluster. Defaults to the only one.
                         type: string
                       diskGiB:
                         description: The size of the first disk in a full clone. It cannot be below the template's.
@@ -452,7 +452,9 @@ spec:
                             type: object
                         type: object
                       server:
-                        description: The vCenter's address. Defaults to the VSphereCluster's, and must equal it.
+                        description: >-
+                          The vCenter's address. It defaults to the VSphereCluster's, and must be that or
+                          a zone's.
                         type: string
                       snapshot:
                         description: The snapshot under a linked clone. Defaults to the current one.
@@ -466,7 +468,9 @@ spec:
                           type: string
                         type: array
                       template:
-                        description: The instance UUID, or a locator, of the VM or template to clone.
+                        description: |-
+                          The instance UUID, or a locator, of the VM or template to clone, or
+                          `library://LIBRARY/ITEM`.
                         minLength: 1
                         type: string
                       thumbprint:
@@ -670,7 +674,7 @@ spec:
                         minLength: 1
                         type: string
                       datastore:
-                        description: A locator of the datastore. Defaults to the only one.
+                        description: A locator of the datastore or datastore cluster. Defaults to the only one.
                         maxLength: 2048
                         minLength: 1
                         type: string
@@ -1071,7 +1075,9 @@ spec:
                             type: object
                         type: object
                       server:
-                        description: The vCenter's address. Defaults to the VSphereCluster's, and must equal it.
+                        description: >-
+                          The vCenter's address. It defaults to the VSphereCluster's, and must be that or
+                          a zone's.
                         maxLength: 1024
                         minLength: 1
                         type: string
@@ -1094,7 +1100,9 @@ spec:
                         maxItems: 128
                         type: array
                       template:
-                        description: The instance UUID, or a locator, of the VM or template to clone.
+                        description: |-
+                          The instance UUID, or a locator, of the VM or template to clone, or
+                          `library://LIBRARY/ITEM`.
                         maxLength: 2048
                         minLength: 1
                         type: string

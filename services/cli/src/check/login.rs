@@ -69,7 +69,10 @@ pub async fn find_way(
     report.add(
         Verdict::Skipped,
         "connection",
-        format!("the lines below are about another connection that the gateway has, as {}", other.username),
+        format!(
+            "the lines below are about another connection that the gateway has, as {}",
+            other.username
+        ),
     )?;
     Ok(log_in(&way, report).await?.then_some(way))
 }

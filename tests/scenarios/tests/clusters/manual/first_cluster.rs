@@ -51,7 +51,7 @@ pub async fn the_tutorial_makes_a_cluster_and_deletes_it(env: &ClusterEnv) -> Re
     assert!(had_nodes);
     shell.has_installed_the_chart().await?;
     the_sample_objects_are_valid(&mut shell, &page).await?;
-    
+
     env.nothing_left().await
 }
 
