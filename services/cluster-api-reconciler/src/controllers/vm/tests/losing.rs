@@ -162,6 +162,21 @@ fn each_guest_trouble_has_its_reason() {
 }
 
 #[test]
+fn a_trouble_that_leaves_a_machine_ready_does_not_delay_its_becoming_so() {
+    let silent = VirtualMachine { tools_running: false, ..found(PowerState::On) };
+    let mut seen = observed(Stage::Provisioned, present(silent));
+    object(&mut seen).status = None;
+    let first = decide(&seen);
+    assert_eq!((first.wait, reason(&first, READY)), (None, "Ready"));
+    assert_eq!(reason(&first, GUEST_NETWORK_HEALTHY), "");
+
+    seen.vm = Arc::new(first.reported);
+    let next = decide(&seen);
+    assert!(next.wait.is_some(), "the trouble is told only once it has lasted");
+    assert_eq!(reason(&next, GUEST_NETWORK_HEALTHY), "ToolsSilent");
+}
+
+#[test]
 fn load_and_alarms_are_read_once_for_each_trouble() {
     let mut seen = observed(
         Stage::Provisioned,
