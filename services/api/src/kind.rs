@@ -1,9 +1,9 @@
 //! The eight kinds that Mooring shares with CAPV, for code that handles them as JSON.
 
-use std::sync::LazyLock;
+use std::sync::{LazyLock, OnceLock};
 
 use k8s_openapi::apiextensions_apiserver::pkg::apis::apiextensions::v1::CustomResourceDefinition;
-use kube::CustomResourceExt;
+use kube::{CustomResourceExt, core::ApiResource};
 use serde_json::{Value, json};
 
 use crate::v1beta2::{
@@ -23,9 +23,9 @@ pub enum Kind {
     Vm,
 }
 
-/// Each kind's CRD as JSON, in the order of the variants.
-static DEFINITIONS: LazyLock<[Value; 8]> =
-    LazyLock::new(|| Kind::ALL.map(|kind| json!(kind.derived_crd())));
+/// These are in the order of the variants.
+static RESOURCES: LazyLock<[ApiResource; 8]> = LazyLock::new(|| Kind::ALL.map(Kind::resource));
+static SCHEMAS: [OnceLock<Value>; 8] = [const { OnceLock::new() }; 8];
 
 impl Kind {
     pub const ALL: [Self; 8] = [
@@ -44,16 +44,18 @@ impl Kind {
     }
 
     pub fn name(self) -> &'static str {
-        self.spec()["names"]["kind"].as_str().unwrap_or_default()
+        &RESOURCES[self as usize].kind
     }
 
     pub fn plural(self) -> &'static str {
-        self.spec()["names"]["plural"].as_str().unwrap_or_default()
+        &RESOURCES[self as usize].plural
     }
 
     /// The OpenAPI schema of a whole v1beta2 object.
     pub fn schema(self) -> &'static Value {
-        &self.spec()["versions"][0]["schema"]["openAPIV3Schema"]
+        SCHEMAS[self as usize].get_or_init(|| {
+            json!(self.derived_crd())["spec"]["versions"][0]["schema"]["openAPIV3Schema"].take()
+        })
     }
 
     pub fn is_template(self) -> bool {
@@ -65,8 +67,17 @@ impl Kind {
         if self.is_template() { "/spec/template/spec" } else { "/spec" }
     }
 
-    fn spec(self) -> &'static Value {
-        &DEFINITIONS[self as usize]["spec"]
+    fn resource(self) -> ApiResource {
+        match self {
+            Self::Cluster => VSphereCluster::api_resource(),
+            Self::ClusterIdentity => VSphereClusterIdentity::api_resource(),
+            Self::ClusterTemplate => VSphereClusterTemplate::api_resource(),
+            Self::DeploymentZone => VSphereDeploymentZone::api_resource(),
+            Self::FailureDomain => VSphereFailureDomain::api_resource(),
+            Self::Machine => VSphereMachine::api_resource(),
+            Self::MachineTemplate => VSphereMachineTemplate::api_resource(),
+            Self::Vm => VSphereVM::api_resource(),
+        }
     }
 
     /// What the Rust type alone gives.

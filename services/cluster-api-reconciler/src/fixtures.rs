@@ -112,7 +112,7 @@ fn clone_spec() -> CloneSpec {
 
 pub fn vsphere_machine(machine: &Machine) -> VSphereMachine {
     let mut own = with_finalizer(&named::<VSphereMachine>("infra"), finalizers::MACHINE);
-    own.spec.vm = clone_spec();
+    own.spec.vm = clone_spec().into();
     own.spec.provider_id = Some(provider_id::format(&BIOS.to_string()));
     set_owner(&mut own, machine);
     annotations::set(&mut own, annotations::OWNED_AS, "uid-of-infra");
@@ -121,7 +121,7 @@ pub fn vsphere_machine(machine: &Machine) -> VSphereMachine {
 
 pub fn vm(owner: &VSphereMachine, record: &VmRecord) -> VSphereVM {
     let mut vm = with_finalizer(&named::<VSphereVM>("m"), finalizers::VM);
-    vm.spec.vm = clone_spec();
+    vm.spec.vm = clone_spec().into();
     vm.spec.bios_uuid = record.bios_uuid.clone();
     vm.spec.bootstrap_ref = Some(mooring_api::v1beta2::BootstrapRef { name: "data".into() });
     set_owner(&mut vm, owner);

@@ -96,7 +96,7 @@ pub fn canonical_server(text: &str) -> String {
 
 /// Whether two spellings of a vCenter's address mean the same one.
 pub fn same_server(a: &str, b: &str) -> bool {
-    canonical_server(a) == canonical_server(b)
+    a == b || canonical_server(a) == canonical_server(b)
 }
 
 #[cfg(test)]

@@ -4,6 +4,8 @@
 
 mod template;
 
+use std::sync::Arc;
+
 use crate::v1beta2::VSphereMachineSpec;
 
 /// The length of a NetBIOS name.
@@ -32,7 +34,7 @@ pub fn vm_name(spec: &VSphereMachineSpec, machine: &str) -> Result<String, Strin
 /// The name that CAPV gives, unless it gives none.
 pub fn vm_name_under_capv(spec: &VSphereMachineSpec, machine: &str) -> Option<String> {
     let mut any_length = spec.clone();
-    any_length.vm.os = None;
+    Arc::make_mut(&mut any_length.vm).os = None;
     let name = vm_name(&any_length, machine).ok()?;
     match is_windows(spec.vm.os.as_deref()) {
         true if machine.len() > WINDOWS_LIMIT => shortened(&name),
@@ -68,7 +70,7 @@ mod tests {
 
     fn spec(os: &str, template: Option<&str>) -> VSphereMachineSpec {
         let mut spec = VSphereMachineSpec::default();
-        spec.vm.os = Some(os.into());
+        Arc::make_mut(&mut spec.vm).os = Some(os.into());
         spec.naming = Some(Naming { template: template.map(Into::into) });
         spec
     }

@@ -161,9 +161,9 @@ impl<'a> Editor<'a> {
         message.truncate(message.floor_char_boundary(MESSAGE_LIMIT));
         let unchanged = self.get(type_).filter(|old| old.status == status);
         let condition = Condition {
-            type_: type_.to_owned(),
+            type_: type_.into(),
             status,
-            reason: reason.to_owned(),
+            reason: reason.into(),
             message,
             last_transition_time: unchanged
                 .map_or_else(|| whole_seconds(self.now), |old| old.last_transition_time.clone()),
@@ -263,10 +263,10 @@ fn legacy(conditions: &[Condition]) -> Vec<LegacyCondition> {
         let failing = condition.status != ConditionStatus::True;
         let severity = if is_expected(condition) { "Info" } else { "Warning" };
         Some(LegacyCondition {
-            type_: type_.to_owned(),
-            status: format!("{:?}", condition.status),
+            type_: type_.into(),
+            status: format!("{:?}", condition.status).into(),
             severity: failing.then(|| severity.to_owned()),
-            reason: failing.then(|| condition.reason.clone()),
+            reason: failing.then(|| condition.reason.to_string()),
             message: Some(condition.message.clone()).filter(|message| !message.is_empty()),
             last_transition_time: condition.last_transition_time.clone(),
         })

@@ -1,5 +1,7 @@
 //! VSphereMachine.
 
+use std::sync::Arc;
+
 use kube::CustomResource;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -18,7 +20,7 @@ use crate::provider_id;
 #[kube(status = "VSphereMachineStatus")]
 pub struct VSphereMachineSpec {
     #[serde(flatten)]
-    pub vm: CloneSpec,
+    pub vm: Arc<CloneSpec>,
     /// `vsphere://` and the VM's BIOS UUID, set by the controller before power-on.
     #[serde(rename = "providerID")]
     #[schemars(length(min = 1, max = 512))]

@@ -1,5 +1,6 @@
 //! The parts of a status that the kinds share.
 
+use compact_str::CompactString;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::Time;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -17,13 +18,15 @@ pub struct Condition {
     #[serde(rename = "type")]
     #[schemars(length(max = 316))]
     #[schemars(regex(pattern = CONDITION_TYPE))]
-    pub type_: String,
+    #[schemars(with = "String")]
+    pub type_: CompactString,
     /// Whether it holds.
     pub status: ConditionStatus,
     /// Why, for programs.
     #[schemars(length(min = 1, max = 1024))]
     #[schemars(regex(pattern = CONDITION_REASON))]
-    pub reason: String,
+    #[schemars(with = "String")]
+    pub reason: CompactString,
     /// Why, for people.
     #[schemars(length(max = 32768))]
     pub message: String,
@@ -42,9 +45,11 @@ pub struct LegacyCondition {
     /// What it is about.
     #[serde(rename = "type")]
     #[schemars(length(min = 1, max = 256))]
-    pub type_: String,
+    #[schemars(with = "String")]
+    pub type_: CompactString,
     /// `True`, `False` or `Unknown`.
-    pub status: String,
+    #[schemars(with = "String")]
+    pub status: CompactString,
     /// `Error`, `Warning` or `Info`, when it is false.
     #[schemars(length(max = 32))]
     pub severity: Option<String>,

@@ -1,5 +1,7 @@
 //! VSphereVM.
 
+use std::sync::Arc;
+
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::Time;
 use kube::CustomResource;
 use schemars::JsonSchema;
@@ -18,7 +20,7 @@ use super::{CloneMode, CloneSpec, Condition, Deprecated, LegacyMachineStatus, Ne
 #[serde(rename_all = "camelCase")]
 pub struct VSphereVMSpec {
     #[serde(flatten)]
-    pub vm: CloneSpec,
+    pub vm: Arc<CloneSpec>,
     /// The Secret that holds the guest's bootstrap data.
     pub bootstrap_ref: Option<BootstrapRef>,
     /// The VM's BIOS UUID, set by the controller before power-on.

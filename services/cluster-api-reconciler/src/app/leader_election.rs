@@ -73,18 +73,41 @@ impl<'a> Election<'a> {
         })
     }
 
-    pub async fn win(&mut self) {
+    /// Returns once we lead, with what `prepare` made after the last leader had stopped acting.
+    ///
+    /// A leader stops when it has not renewed for the renew deadline, which is some seconds before
+    /// its Lease expires. `prepare` is called then, and its result is dropped if the Lease changes.
+    pub async fn win<T>(&mut self, prepare: impl Fn() -> T) -> T {
         tracing::info!(
             lease = self.flags.leader_election_id,
             identity = self.own.holder,
             "waiting to lead"
         );
-        while timeout(self.flags.leader_elect_renew_deadline, self.try_to_lead()).await
-            != Ok(Some(true))
-        {
-            sleep(self.flags.leader_elect_retry_period).await;
+        let mut prepared = None;
+        loop {
+            let leads = self.try_to_lead().await;
+            let unchanged_since = self.seen.as_ref().map(|(_, since)| *since);
+            if prepared.take_if(|(since, _)| Some(*since) != unchanged_since).is_some() {
+                tracing::info!("the Lease has changed; dropping the caches");
+            }
+            let mut rest = self.flags.leader_elect_retry_period;
+            match (leads, &self.seen) {
+                (Some(true), _) => break,
+                (Some(false), Some((spec, since))) => {
+                    if since.elapsed() > self.flags.leader_elect_renew_deadline {
+                        prepared.get_or_insert_with(|| {
+                            tracing::info!("the leader has fallen silent; filling the caches");
+                            (*since, prepare())
+                        });
+                    }
+                    rest = rest.min(self.duration_of(spec).saturating_sub(since.elapsed()));
+                }
+                _ => {}
+            }
+            sleep(rest).await;
         }
         tracing::info!("leading");
+        prepared.map_or_else(prepare, |(_, prepared)| prepared)
     }
 
     /// Returns when the Lease is, or may soon be, someone else's.
@@ -141,6 +164,7 @@ impl<'a> Election<'a> {
 
     async fn take_or_renew(&mut self) -> kube::Result<bool> {
         if self.must_yield().await? {
+            self.seen = None;
             return Ok(false);
         }
         let name = &self.flags.leader_election_id;
@@ -194,10 +218,13 @@ impl<'a> Election<'a> {
 
     fn is_free(&mut self, spec: &LeaseSpec) -> bool {
         self.seen.take_if(|(seen, _)| seen != spec);
-        let (_, since) = self.seen.get_or_insert_with(|| (spec.clone(), Instant::now()));
-        let duration = spec.lease_duration_seconds.and_then(|seconds| u64::try_from(seconds).ok());
+        let since = self.seen.get_or_insert_with(|| (spec.clone(), Instant::now())).1;
         spec.holder_identity.as_deref().is_none_or(str::is_empty)
-            || since.elapsed()
-                > duration.map_or(self.flags.leader_elect_lease_duration, Duration::from_secs)
+            || since.elapsed() > self.duration_of(spec)
+    }
+
+    fn duration_of(&self, spec: &LeaseSpec) -> Duration {
+        let seconds = spec.lease_duration_seconds.and_then(|seconds| u64::try_from(seconds).ok());
+        seconds.map_or(self.flags.leader_elect_lease_duration, Duration::from_secs)
     }
 }

@@ -41,7 +41,7 @@ pub async fn work(
     controllers: Arc<Controllers>,
     controller: Controller,
     concurrency: usize,
-    shutdown: &CancellationToken,
+    shutdown: CancellationToken,
 ) {
     let queue = &context.world.queues[&controller];
     let depth = context
@@ -125,9 +125,9 @@ async fn reconcile(
         trace_id = trace.trace_id(),
     );
     let started = Instant::now();
-    let reconcile =
-        AssertUnwindSafe(trace.includes(controllers.reconcile(&context, controller, &key)))
-            .catch_unwind();
+    // It is large, and each wrapper would copy it.
+    let reconcile = Box::pin(controllers.reconcile(&context, controller, &key));
+    let reconcile = AssertUnwindSafe(trace.includes(reconcile)).catch_unwind();
     let result =
         match tokio::time::timeout(RECONCILE_TIMEOUT, reconcile).instrument(span.clone()).await {
             Ok(Ok(result)) => result,

@@ -23,8 +23,8 @@ use super::{
 use crate::{
     runtime::world::Disposable,
     state::{
-        Absences, Cached, ClusterSizes, Controller, FinishedVms, Key, ModuleHealth, Object,
-        Objects, OrphanFinders, StandIns, VmStates, WriteOffs,
+        Absences, BusyVms, Cached, ClusterSizes, Controller, FinishedVms, Key, ModuleHealth,
+        Object, Objects, OrphanFinders, StandIns, VmStates, WriteOffs, is_gone,
     },
 };
 
@@ -35,6 +35,7 @@ pub struct Context<W> {
     pub objects: Objects,
     pub vm_states: VmStates,
     pub(crate) absences: Absences,
+    pub(crate) busy_vms: BusyVms,
     pub(crate) cluster_sizes: ClusterSizes,
     pub(crate) finished_vms: FinishedVms,
     pub(crate) stand_ins: StandIns,
@@ -55,6 +56,7 @@ impl<W: World> Context<W> {
             objects: Objects::default(),
             vm_states: VmStates::default(),
             absences: Absences::default(),
+            busy_vms: BusyVms::default(),
             cluster_sizes: ClusterSizes::default(),
             finished_vms: FinishedVms::default(),
             stand_ins: StandIns::default(),
@@ -106,7 +108,7 @@ impl<W: World> Context<W> {
     where
         K: Triggers + Serialize + conditions::HasConditions,
     {
-        if old != new {
+        if old != new && !is_gone(old) {
             self.wrote(self.world.update_status(old, new).await?);
             for event in news(new, old.conditions(), new.conditions()) {
                 self.publish(event);

@@ -17,6 +17,8 @@ use crate::state::Key;
 const AFTER_ERROR: BackOff =
     BackOff { first: Duration::from_millis(100), longest: Duration::from_secs(30) };
 
+const USUAL_ROOM: usize = 256;
+
 /// When to requeue the object, if a deadline or a back-off calls for that.
 pub type ReconcileResult = Result<Option<Timestamp>, ApiError>;
 
@@ -75,6 +77,11 @@ impl Schedule {
         };
         if let Some(at) = next {
             self.enqueue(key, at.max(now));
+        }
+        // A start queues every object at once, and that room is not needed again.
+        if self.running.is_empty() && self.running.capacity() > USUAL_ROOM {
+            self.running.shrink_to_fit();
+            self.times.shrink_to_fit();
         }
     }
 }

@@ -236,7 +236,10 @@ impl WaitSpans {
                 name: wait_name(&condition),
                 start: since,
                 failure: (!conditions::is_expected(&condition)).then(|| what.clone()),
-                attributes: vec![("mooring.reason", condition.reason), ("mooring.message", what)],
+                attributes: vec![
+                    ("mooring.reason", condition.reason.into()),
+                    ("mooring.message", what),
+                ],
             });
         }
     }

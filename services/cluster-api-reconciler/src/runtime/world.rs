@@ -152,7 +152,7 @@ impl Event {
             about: about.object_ref(&()),
             cluster: cluster_of(about),
             warning: !conditions::is_expected(condition),
-            reason: condition.reason.clone(),
+            reason: condition.reason.to_string(),
             note: condition.message.clone(),
         }
     }

@@ -11,7 +11,7 @@ use kube::Resource;
 use parking_lot::RwLock;
 use uuid::Uuid;
 
-use super::{Key, Object};
+use super::{Key, Object, is_gone};
 
 /// Something that objects can be found by.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
@@ -35,6 +35,8 @@ pub enum IndexKey {
 pub trait Cached: Object {
     /// Whether a missing CRD counts as an empty list.
     const IS_OPTIONAL: bool = false;
+    /// Whether a cluster's login to its own vCenter depends on this kind.
+    const IS_READ_FOR_LOGIN: bool = false;
 
     fn index_keys(&self) -> Vec<IndexKey> {
         vec![]
@@ -42,6 +44,9 @@ pub trait Cached: Object {
 
     /// Drops what no controller reads, so that it costs no memory and enqueues nobody.
     fn trim(&mut self) {}
+
+    /// Takes the other's copy of any large part that is equal, as the spec is among a MachineSet's machines.
+    fn share_with(&mut self, _other: &Self) {}
 
     fn trimmed(mut self) -> Self {
         self.meta_mut().managed_fields = None;
@@ -106,6 +111,18 @@ impl<K: Cached> Cache<K> {
         self.0.read().under(index_key).next().cloned()
     }
 
+    /// Takes in a version that the watch has delivered. Returns whether it is held already, as
+    /// the result of our own write is, so that it need not be decoded.
+    pub fn watched_known(&self, object: &impl Resource) -> bool {
+        let mut contents = self.0.write();
+        let held = contents.objects.get(&Key::of(object));
+        let is_known = held.is_some_and(|held| version(&**held) >= version(object));
+        if is_known {
+            contents.watched_version = contents.watched_version.max(version(object));
+        }
+        is_known
+    }
+
     /// The watch saw the object added or changed.
     pub fn watched(&self, object: K) -> Option<Change<K>> {
         let mut contents = self.0.write();
@@ -131,13 +148,23 @@ impl<K: Cached> Cache<K> {
         let mut wanted: BTreeMap<_, _> =
             contents.objects.keys().map(|key| (key.clone(), None)).collect();
         wanted.extend(objects.into_iter().map(|object| (Key::of(&*object), Some(object))));
-        wanted.into_iter().filter_map(|(key, object)| contents.replace(key, object)).collect()
+        let changes =
+            wanted.into_iter().filter_map(|(key, object)| contents.replace(key, object)).collect();
+        // Inserting in order leaves a tree half empty, and collecting fills it.
+        contents.objects = std::mem::take(&mut contents.objects).into_iter().collect();
+        contents.index = std::mem::take(&mut contents.index).into_iter().collect();
+        changes
     }
 
     /// One of our writes returned this. It is ignored if the watch is past it,
     /// since the object may have gone meanwhile.
     pub fn wrote(&self, object: K) -> Option<Change<K>> {
-        let mut contents = self.0.write();
+        let (mut contents, key) = (self.0.write(), Key::of(&object));
+        // The write that ends an object returns it under the version that it had before.
+        let held = contents.objects.get(&key).map(|held| version(&**held));
+        if is_gone(&object) && held == Some(version(&object)) {
+            return contents.replace(key, Some(Arc::new(object.trimmed())));
+        }
         (version(&object) > contents.watched_version).then(|| contents.insert_if_newer(object))?
     }
 }
@@ -153,7 +180,15 @@ impl<K: Cached> Contents<K> {
     fn insert_if_newer(&mut self, object: K) -> Option<Change<K>> {
         let key = Key::of(&object);
         let newer = self.objects.get(&key).is_none_or(|held| version(&**held) < version(&object));
-        newer.then(|| self.replace(key, Some(Arc::new(object.trimmed()))))?
+        if !newer {
+            return None;
+        }
+        let mut object = object.trimmed();
+        // The machines of a MachineSet have neighbouring names.
+        let neighbours =
+            [self.objects.range(..=&key).next_back(), self.objects.range(&key..).next()];
+        neighbours.into_iter().flatten().for_each(|(_, other)| object.share_with(other));
+        self.replace(key, Some(Arc::new(object)))
     }
 
     fn replace(&mut self, key: Key, new: Option<Arc<K>>) -> Option<Change<K>> {
@@ -179,7 +214,8 @@ fn version(object: &impl Resource) -> u64 {
 
 #[cfg(test)]
 mod tests {
-    use mooring_api::external::capi::Machine;
+    use k8s_openapi::apimachinery::pkg::apis::meta::v1::Time;
+    use mooring_api::{external::capi::Machine, v1beta2::VSphereMachine};
 
     use super::*;
 
@@ -200,6 +236,8 @@ mod tests {
     fn a_lagging_watch_does_not_undo_a_write() {
         let cache = Cache::default();
         assert!(cache.wrote(machine("a", 10, "c")).is_some());
+        assert!(cache.watched_known(&machine("a", 9, "c")));
+        assert!(!cache.watched_known(&machine("a", 11, "c")));
         assert!(cache.watched(machine("a", 9, "c")).is_none());
         assert!(cache.watched(machine("a", 10, "c")).is_none());
         assert_eq!(held(&cache), Some(10));
@@ -212,6 +250,32 @@ mod tests {
         cache.watched_deletion(&machine("a", 3, "c"));
         assert!(cache.wrote(machine("a", 2, "c")).is_none());
         assert_eq!(held(&cache), None);
+    }
+
+    #[test]
+    fn the_removal_of_a_last_finalizer_shows_before_the_watch_tells_of_it() {
+        let cache = Cache::default();
+        let mut released = machine("a", 1, "c");
+        released.metadata.deletion_timestamp = Some(Time(crate::fixtures::now()));
+        let mut deleting = released.clone();
+        deleting.metadata.finalizers = Some(vec!["f".into()]);
+        cache.watched(deleting);
+        assert!(cache.wrote(released.clone()).is_some_and(|it| is_gone(&*it.new.unwrap())));
+        cache.watched_deletion(&machine("a", 2, "c"));
+        assert!(cache.wrote(released).is_none());
+    }
+
+    #[test]
+    fn neighbours_share_a_spec_only_if_it_is_equal() {
+        let cache = Cache::default();
+        let spec_of = |name: &str, template: &str| {
+            let mut machine = VSphereMachine::new(name, Default::default());
+            Arc::make_mut(&mut machine.spec.vm).template = template.into();
+            cache.watched(machine).unwrap().new.unwrap().spec.vm.clone()
+        };
+        let [b, a, c] = [("b", "old"), ("a", "old"), ("c", "new")].map(|(n, t)| spec_of(n, t));
+        assert!(Arc::ptr_eq(&a, &b));
+        assert_eq!([&a.template, &c.template], ["old", "new"]);
     }
 
     #[test]

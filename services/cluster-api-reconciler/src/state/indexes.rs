@@ -1,5 +1,7 @@
 //! What each cached kind can be found by, and what of it is kept.
 
+use std::sync::Arc;
+
 use k8s_openapi::api::core::v1::Namespace;
 use mooring_api::{
     external::{
@@ -23,7 +25,15 @@ fn present(index_keys: impl IntoIterator<Item = Option<IndexKey>>) -> Vec<IndexK
     index_keys.into_iter().flatten().collect()
 }
 
+fn share<T: PartialEq>(own: &mut Arc<T>, other: &Arc<T>) {
+    if own == other {
+        *own = other.clone();
+    }
+}
+
 impl Cached for Cluster {
+    const IS_READ_FOR_LOGIN: bool = true;
+
     fn index_keys(&self) -> Vec<IndexKey> {
         present([self
             .vsphere_cluster_name()
@@ -64,6 +74,8 @@ impl Cached for MachineHealthCheck {
 }
 
 impl Cached for VSphereCluster {
+    const IS_READ_FOR_LOGIN: bool = true;
+
     fn index_keys(&self) -> Vec<IndexKey> {
         let named = self.spec.identity_ref.as_ref();
         let identity = named.filter(|named| named.kind == IdentityKind::VSphereClusterIdentity);
@@ -78,6 +90,10 @@ impl Cached for VSphereMachine {
     fn index_keys(&self) -> Vec<IndexKey> {
         present([Key::cluster_of(self).map(IndexKey::Cluster)])
     }
+
+    fn share_with(&mut self, other: &Self) {
+        share(&mut self.spec.vm, &other.spec.vm);
+    }
 }
 
 impl Cached for VSphereVM {
@@ -89,6 +105,10 @@ impl Cached for VSphereVM {
             vm_record::bios_uuid(self).map(IndexKey::Uuid),
             vm_record::instance_uuid(self).map(IndexKey::Uuid),
         ])
+    }
+
+    fn share_with(&mut self, other: &Self) {
+        share(&mut self.spec.vm, &other.spec.vm);
     }
 }
 
@@ -118,13 +138,18 @@ impl Cached for IPAddressClaim {
 }
 
 impl Cached for Namespace {
+    const IS_READ_FOR_LOGIN: bool = true;
+
     fn trim(&mut self) {
         (self.metadata.annotations, self.spec, self.status) = (None, None, None);
     }
 }
 
+impl Cached for VSphereClusterIdentity {
+    const IS_READ_FOR_LOGIN: bool = true;
+}
+
 impl Cached for IPAddress {}
-impl Cached for VSphereClusterIdentity {}
 impl Cached for VSphereDeploymentZone {}
 impl Cached for VSphereFailureDomain {}
 

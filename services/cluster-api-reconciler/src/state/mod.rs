@@ -1,6 +1,7 @@
 //! What the process knows, as plain data. Nothing here does I/O.
 
 mod absences;
+mod busy_vms;
 mod cache;
 mod cluster_sizes;
 mod controller_id;
@@ -20,6 +21,7 @@ mod workload;
 mod write_offs;
 
 pub use absences::Absences;
+pub use busy_vms::BusyVms;
 pub use cache::{Cache, Cached, Change, IndexKey};
 pub use cluster_sizes::ClusterSizes;
 pub use controller_id::Controller;
@@ -29,7 +31,7 @@ pub use key::Key;
 pub use lease_tracker::LeaseTracker;
 pub use left_records::LeftRecords;
 pub use module_health::ModuleHealth;
-pub use object::{Object, Reach};
+pub use object::{Object, Reach, is_gone};
 pub(crate) use objects::cached_kinds;
 pub use objects::{Family, HasCache, Objects, Zone, is_owned_by, is_unclaimed_copy};
 pub use orphan_finders::OrphanFinders;

@@ -43,3 +43,9 @@ impl<K> Object for K where
         + 'static
 {
 }
+
+/// Whether this is the last that the API server showed of an object: its last finalizer has gone.
+pub fn is_gone(object: &impl Resource) -> bool {
+    let meta = object.meta();
+    meta.deletion_timestamp.is_some() && meta.finalizers.as_ref().is_none_or(Vec::is_empty)
+}

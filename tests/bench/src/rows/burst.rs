@@ -116,6 +116,7 @@ impl<'a> Bursts<'a> {
                 add("deleted, s", cost.deletion.seconds);
                 add("provisioned and deleted, s", cost.seconds());
                 add("own CPU, s", cpu[&side]);
+                add("CPU of the whole lab until it rests, s", cost.cpu.total());
                 let on_the_clock = cost.provisioning.cpu.plus(cost.deletion.cpu);
                 self.bench.add_lab_cpu(side, &work, &on_the_clock);
                 report.detail(

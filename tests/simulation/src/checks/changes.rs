@@ -206,12 +206,12 @@ fn describe<K: Object>(write: Write, old: &K, new: &K) -> String {
         (new as &dyn Any).downcast_ref::<VSphereVM>().filter(|_| write == Write::Status)
     {
         let telling = vm.conditions().iter().filter(|c| c.type_ != conditions::READY);
-        changes.extend(telling.map(|condition| condition.reason.clone()));
+        changes.extend(telling.map(|condition| condition.reason.to_string()));
     }
     if let Some(own) =
         (new as &dyn Any).downcast_ref::<VSphereCluster>().filter(|_| write == Write::Status)
     {
-        changes.extend(own.conditions().iter().map(|condition| condition.reason.clone()));
+        changes.extend(own.conditions().iter().map(|condition| condition.reason.to_string()));
     }
     changes.iter().map(|change| format!(" {change}")).collect()
 }

@@ -84,7 +84,7 @@ impl Model {
     }
 
     fn reasons(&self, machine: &str) -> BTreeSet<String> {
-        self.complaints(machine).into_iter().map(|condition| condition.reason).collect()
+        self.complaints(machine).into_iter().map(|condition| condition.reason.into()).collect()
     }
 
     fn trouble_with(&self, name: &str) -> Option<&'static str> {

@@ -93,7 +93,7 @@ impl Model {
     /// Returns whether there was any advice to follow.
     pub(super) fn follow_advice(&mut self, site: usize, name: &str) -> bool {
         let objects = self.objects_for(name);
-        let shown = self.complaints(name).into_iter().map(|c| (c.type_, c.message));
+        let shown = self.complaints(name).into_iter().map(|c| (String::from(c.type_), c.message));
         let latest_warning = self.witness.warnings.iter().rfind(|event| {
             objects.is_empty()
                 && event.about.kind.as_deref() == Some("Machine")

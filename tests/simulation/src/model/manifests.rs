@@ -82,7 +82,8 @@ impl Model {
             network: NetworkSpec { devices: vec![device], routes: vec![] },
             power_off_mode: self.random.pick(&[None, Some(PowerOffMode::TrySoft)]),
             ..CloneSpec::default()
-        };
+        }
+        .into();
         let size = self.api.machines.of_cluster(&cluster).len() + 1;
         self.sites[site].largest = self.sites[site].largest.max(size);
         machine.spec.cluster_name = cluster;

@@ -1,11 +1,11 @@
 //! Makes the record of shared credentials' servers at the first start, and follows it.
 
-use std::{sync::Arc, time::Duration};
+use std::{collections::BTreeMap, sync::Arc, time::Duration};
 
 use futures::{FutureExt, StreamExt};
 use k8s_openapi::api::core::v1::ConfigMap;
 use kube::api::ObjectMeta;
-use tokio::time::sleep;
+use tokio::{sync::oneshot, time::sleep};
 
 use crate::{
     adapters::{Live, follow::follow_one},
@@ -16,50 +16,55 @@ use crate::{
 
 const RETRY: Duration = Duration::from_secs(10);
 
-/// The caches must be filled, and no controller started.
-pub fn follow(context: Arc<Context<Live>>) -> impl Future<Output = ()> + use<> {
-    let (key, in_use) =
-        (shared_credentials::record(&context.settings.scope), shared_credentials::in_use(&context));
-    async move {
-        let known = &context.objects.credential_servers;
-        let follow_after = |rest| {
-            let versions = follow_one::<ConfigMap>(context.world.client.clone(), &key);
-            sleep(rest).map(|()| versions).flatten_stream().boxed()
+/// `in_use` comes once the caches are filled. Only a first start needs to wait for it.
+pub async fn follow(
+    context: Arc<Context<Live>>,
+    in_use: oneshot::Receiver<BTreeMap<String, String>>,
+) {
+    let (key, in_use) = (shared_credentials::record(&context.settings.scope), in_use.shared());
+    let known = &context.objects.credential_servers;
+    let follow_after = |rest| {
+        let versions = follow_one::<ConfigMap>(context.world.client.clone(), &key);
+        sleep(rest).map(|()| versions).flatten_stream().boxed()
+    };
+    let mut versions = follow_after(Duration::ZERO);
+    while let Some(version) = versions.next().await {
+        let so_far = async || match known.all() {
+            None => in_use.clone().await.ok(),
+            lists => lists,
         };
-        let mut versions = follow_after(Duration::ZERO);
-        while let Some(version) = versions.next().await {
-            let so_far = || known.all().unwrap_or_else(|| in_use.clone());
-            let lists = match version {
-                Ok(Some(record)) => record.data.unwrap_or_default(),
-                Ok(None) => {
-                    let metadata = ObjectMeta {
-                        namespace: Some(key.namespace.to_string()),
-                        name: Some(key.name.to_string()),
-                        ..ObjectMeta::default()
-                    };
-                    let record =
-                        ConfigMap { metadata, data: Some(so_far()), ..ConfigMap::default() };
-                    if let Err(error) = context.world.create(&record).await {
-                        tracing::warn!(record = %key, %error, "the servers of shared credentials could not be recorded");
-                        // A fresh list then shows again that it is missing.
-                        versions = follow_after(RETRY);
-                    }
-                    so_far()
+        let lists = match version {
+            Ok(Some(record)) => record.data.unwrap_or_default(),
+            Ok(None) => {
+                let Some(lists) = so_far().await else { return };
+                let metadata = ObjectMeta {
+                    namespace: Some(key.namespace.to_string()),
+                    name: Some(key.name.to_string()),
+                    ..ObjectMeta::default()
+                };
+                let record =
+                    ConfigMap { metadata, data: Some(lists.clone()), ..ConfigMap::default() };
+                if let Err(error) = context.world.create(&record).await {
+                    tracing::warn!(record = %key, %error, "the servers of shared credentials could not be recorded");
+                    // A fresh list then shows again that it is missing.
+                    versions = follow_after(RETRY);
                 }
-                Err(failure) => {
-                    tracing::warn!(record = %key, error = failure.cause, "the servers of shared credentials cannot be followed");
-                    // With no right to the record, the clusters that run must go on running.
-                    if !failure.refused || failure.is_throttling() {
-                        continue;
-                    }
-                    so_far()
+                lists
+            }
+            Err(failure) => {
+                tracing::warn!(record = %key, error = failure.cause, "the servers of shared credentials cannot be followed");
+                // With no right to the record, the clusters that run must go on running.
+                if !failure.refused || failure.is_throttling() {
+                    continue;
                 }
-            };
-            if known.all().as_ref() != Some(&lists) {
-                known.set(lists);
-                for cluster in context.objects.vsphere_clusters.all() {
-                    context.enqueue(Controller::Cluster, Key::of(&*cluster));
-                }
+                let Some(lists) = so_far().await else { return };
+                lists
+            }
+        };
+        if known.all().as_ref() != Some(&lists) {
+            known.set(lists);
+            for cluster in context.objects.vsphere_clusters.all() {
+                context.enqueue(Controller::Cluster, Key::of(&*cluster));
             }
         }
     }

@@ -15,7 +15,7 @@ use tokio::{
     time::timeout,
 };
 
-use super::history::Recorder;
+use super::history::{self, Recorder};
 use crate::{adapters::root_cause, runtime::world::Event};
 
 const BACKLOG: usize = 4096;
@@ -33,10 +33,16 @@ enum Job {
     Flush(oneshot::Sender<()>),
 }
 
-impl Publisher {
-    pub fn start(client: kube::Client, records_namespace: &str) -> Self {
-        let history = Recorder::start(client.clone(), records_namespace);
-        let (sender, mut jobs) = mpsc::channel(BACKLOG);
+/// What has been published and not yet sent. Only a leader sends it.
+pub struct Backlog {
+    jobs: mpsc::Receiver<Job>,
+    history: history::Backlog,
+}
+
+impl Backlog {
+    pub fn start(self, client: kube::Client, records_namespace: &str) {
+        let Self { mut jobs, history } = self;
+        history.start(client.clone(), records_namespace);
         tokio::spawn(async move {
             while let Some(job) = jobs.recv().await {
                 match job {
@@ -45,7 +51,13 @@ impl Publisher {
                 }
             }
         });
-        Self { jobs: sender, history }
+    }
+}
+
+impl Publisher {
+    pub fn new() -> (Self, Backlog) {
+        let ((sender, jobs), (recorder, history)) = (mpsc::channel(BACKLOG), Recorder::new());
+        (Self { jobs: sender, history: recorder }, Backlog { jobs, history })
     }
 
     /// Every Event is logged too, so one that is dropped here is not lost.

@@ -32,10 +32,12 @@ const RETENTION: Duration = DAY.saturating_mul(90);
 #[derive(Clone)]
 pub struct Recorder(mpsc::Sender<Entry>);
 
-impl Recorder {
-    pub fn start(client: kube::Client, namespace: &str) -> Self {
-        let (api, (sender, mut entries)) =
-            (Api::<ConfigMap>::namespaced(client, namespace), mpsc::channel(BACKLOG));
+/// What has been noted and not yet written.
+pub struct Backlog(mpsc::Receiver<Entry>);
+
+impl Backlog {
+    pub fn start(self, client: kube::Client, namespace: &str) {
+        let (api, mut entries) = (Api::<ConfigMap>::namespaced(client, namespace), self.0);
         tokio::spawn(async move {
             let mut daily = interval(DAY);
             loop {
@@ -52,7 +54,13 @@ impl Recorder {
                 }
             }
         });
-        Self(sender)
+    }
+}
+
+impl Recorder {
+    pub fn new() -> (Self, Backlog) {
+        let (sender, entries) = mpsc::channel(BACKLOG);
+        (Self(sender), Backlog(entries))
     }
 
     pub fn note(&self, event: &Event) {

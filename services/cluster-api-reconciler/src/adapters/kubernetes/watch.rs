@@ -20,27 +20,34 @@ use crate::{
     state::{Key, cached_kinds},
 };
 
-/// Starts every cached kind's watch. Each result resolves once that cache holds a complete list.
-pub fn start_all(
-    context: &Arc<Context<Live>>,
-    tasks: &mut JoinSet<()>,
-) -> Vec<oneshot::Receiver<()>> {
+/// Each resolves once its cache holds a complete list.
+#[derive(Default)]
+pub struct FirstLists {
+    pub for_logins: Vec<oneshot::Receiver<()>>,
+    pub others: Vec<oneshot::Receiver<()>>,
+}
+
+/// Starts every cached kind's watch.
+pub fn start_all(context: &Arc<Context<Live>>, tasks: &mut JoinSet<()>) -> FirstLists {
+    let mut lists = FirstLists::default();
     macro_rules! start_each {
         ($($field:ident: $kind:ty,)*) => {
-            vec![$(start::<$kind>(context, tasks)),*]
+            $(start::<$kind>(context, tasks, &mut lists);)*
         };
     }
-    cached_kinds!(start_each)
+    cached_kinds!(start_each);
+    lists
 }
 
 fn start<K: Triggers>(
     context: &Arc<Context<Live>>,
     tasks: &mut JoinSet<()>,
-) -> oneshot::Receiver<()> {
+    lists: &mut FirstLists,
+) {
     let api = raw_object::api::<K>(&context.world.client, &context.settings.scope.namespace);
     let (listed, receiver) = oneshot::channel();
     tasks.spawn(run::<K>(context.clone(), api.resource_url().to_owned(), Some(listed)));
-    receiver
+    if K::IS_READ_FOR_LOGIN { &mut lists.for_logins } else { &mut lists.others }.push(receiver);
 }
 
 async fn run<K: Triggers>(
@@ -53,13 +60,17 @@ async fn run<K: Triggers>(
     let mut delays = relist_delays();
     loop {
         let mut news = follow_raw(&context.world, &path);
-        let (mut list, mut unread) = (vec![], vec![]);
+        let (mut list, mut unread) = (Vec::<Arc<K>>::new(), vec![]);
         let failure = loop {
             match news.next().await {
                 Some(Ok(News::Page(page))) => {
                     for object in page {
                         match readable::<K>(&context, &object) {
-                            Ok(object) => list.push(Arc::new(object.trimmed())),
+                            Ok(object) => {
+                                let mut object = object.trimmed();
+                                list.last().into_iter().for_each(|last| object.share_with(last));
+                                list.push(Arc::new(object));
+                            }
                             Err(key) => unread.push(key),
                         }
                     }
@@ -75,8 +86,10 @@ async fn run<K: Triggers>(
                 }
                 Some(Ok(News::Changed(object))) => {
                     delays = relist_delays();
-                    if let Ok(object) = readable::<K>(&context, &object) {
-                        let key = Key::of(&object);
+                    let key = Key::of(&object);
+                    if cache.watched_known(&object) {
+                        context.objects.undecodable.set(&kind, key, None);
+                    } else if let Ok(object) = readable::<K>(&context, &object) {
                         let change = cache.watched(object);
                         context.objects.undecodable.set(&kind, key, None);
                         context.changed(change);

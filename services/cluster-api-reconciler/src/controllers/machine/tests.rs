@@ -68,7 +68,8 @@ fn a_windows_name_is_shortened_as_capv_does() {
     let name = |machine_name: &str| {
         let mut seen =
             Observation { machine: Some(Arc::new(machine(machine_name))), ..new_machine() };
-        Arc::make_mut(&mut seen.vsphere_machine).spec.vm.os = Some("Windows".into());
+        Arc::make_mut(&mut Arc::make_mut(&mut seen.vsphere_machine).spec.vm).os =
+            Some("Windows".into());
         vm_spec::name(&seen)
     };
     assert_eq!(name("prod-win-md-0-7c9fd-x2k4p"), "prod-win-x2k4p");
@@ -161,7 +162,8 @@ fn deletion_passes_on_the_power_off_mode_and_obeys_pause_and_move() {
     let mut seen = published(with_vm(Stage::Provisioned));
     delete(Arc::make_mut(&mut seen.vsphere_machine));
     assert!(matches!(decide(&seen, now()).action, Some(Action::DeleteVm(_))));
-    Arc::make_mut(&mut seen.vsphere_machine).spec.vm.power_off_mode = Some(PowerOffMode::Soft);
+    Arc::make_mut(&mut Arc::make_mut(&mut seen.vsphere_machine).spec.vm).power_off_mode =
+        Some(PowerOffMode::Soft);
     assert!(
         matches!(decide(&seen, now()).action, Some(Action::SaveVm { new, .. }) if new.spec.vm.power_off_mode == Some(PowerOffMode::Soft))
     );
@@ -214,8 +216,8 @@ fn a_naming_template_names_the_vm_and_a_bad_one_holds_up_only_a_clone() {
 fn a_deletion_waits_for_no_edit_of_the_spec() {
     let mut seen = published(with_vm(Stage::Provisioned));
     let own = Arc::make_mut(&mut seen.vsphere_machine);
-    own.spec.vm.network.devices[0].mtu = Some(9000);
-    own.spec.vm.thumbprint = Some("new".into());
+    Arc::make_mut(&mut own.spec.vm).network.devices[0].mtu = Some(9000);
+    Arc::make_mut(&mut own.spec.vm).thumbprint = Some("new".into());
     delete(own);
     assert!(matches!(decide(&seen, now()).action, Some(Action::DeleteVm(_))));
 }

@@ -1,5 +1,7 @@
 //! The VSphereVM that a VSphereMachine should have.
 
+use std::sync::Arc;
+
 use kube::ResourceExt;
 use mooring_api::{
     external::capi,
@@ -31,7 +33,7 @@ fn machine_name(seen: &Observation) -> String {
 /// A machine that has published a provider id has a VM, so its new VSphereVM looks for that and never clones.
 pub fn new(seen: &Observation) -> VSphereVM {
     let spec = VSphereVMSpec {
-        vm: clone_spec(seen),
+        vm: clone_spec(seen).into(),
         bios_uuid: seen.published_uuid().map(|uuid| uuid.to_string()),
         ..VSphereVMSpec::default()
     };
@@ -50,7 +52,7 @@ pub fn new(seen: &Observation) -> VSphereVM {
     let mut vm = updated(seen, &vm);
     // A deletion needs no network, and one from v1beta1 may be more than the schema allows.
     if capi::is_deleting(&*seen.vsphere_machine) {
-        vm.spec.vm.network = Default::default();
+        Arc::make_mut(&mut vm.spec.vm).network = Default::default();
     }
     vm
 }
@@ -58,7 +60,7 @@ pub fn new(seen: &Observation) -> VSphereVM {
 pub fn updated(seen: &Observation, current: &VSphereVM) -> VSphereVM {
     let mut vm = current.clone();
     let wanted = clone_spec(seen);
-    let spec = &mut vm.spec.vm;
+    let spec = Arc::make_mut(&mut vm.spec.vm);
     // A zone's overrides must not be undone because the zone, or the Machine that names it, is away.
     let is_placed = seen.machine.is_some() && !matches!(seen.zone, Some(Err(_)));
     // A deletion must not hang on a write that the schema or a webhook could refuse.
@@ -101,7 +103,7 @@ pub fn updated(seen: &Observation, current: &VSphereVM) -> VSphereVM {
 }
 
 fn clone_spec(seen: &Observation) -> CloneSpec {
-    let mut spec = seen.vsphere_machine.spec.vm.clone();
+    let mut spec = CloneSpec::clone(&seen.vsphere_machine.spec.vm);
     if let Some(Ok(zone)) = &seen.zone {
         placement::apply(&mut spec, zone);
     }

@@ -84,8 +84,10 @@ fn samples(
             && deployment.spec.template.spec.failure_domain.is_none()
     });
     if samples.is_empty() && awaits_machines {
-        samples
-            .push(VSphereVM::new(&name, VSphereVMSpec { vm: spec.clone(), ..Default::default() }));
+        samples.push(VSphereVM::new(
+            &name,
+            VSphereVMSpec { vm: spec.clone().into(), ..Default::default() },
+        ));
     }
     samples
 }

@@ -82,7 +82,8 @@ fn stand_in(view: &View, ghost: &Member, bios_uuid: Uuid) -> VSphereVM {
             server: ghost.zone_server.clone(),
             power_off_mode: Some(PowerOffMode::TrySoft),
             ..CloneSpec::default()
-        },
+        }
+        .into(),
         bios_uuid: Some(bios_uuid.to_string()),
         bootstrap_ref: None,
     };

@@ -52,7 +52,7 @@ pub async fn act(
         Some(_) => context.wait_spans.end(Controller::Vm, &key),
     }
     let outcome = perform(context, &mut seen, decision).await;
-    state.vms.lock().insert(key, seen.history);
+    state.vms.lock().insert(key, Box::new(seen.history));
     outcome
 }
 

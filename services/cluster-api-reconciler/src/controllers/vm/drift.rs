@@ -260,7 +260,7 @@ mod tests {
         note(&mut record, &found);
         change(&mut spec, &mut found);
         differences(
-            &VSphereVM::new("m", VSphereVMSpec { vm: spec, ..Default::default() }),
+            &VSphereVM::new("m", VSphereVMSpec { vm: spec.into(), ..Default::default() }),
             &record,
             &found,
         )

@@ -117,7 +117,7 @@ pub async fn observe(
     let home = context.objects.home_of(&*vm).ok_or_else(unseen)?;
     let remembered =
         state.vms.lock().get(&key).filter(|history| history.uid == vm.metadata.uid).cloned();
-    let mut history = remembered.unwrap_or_else(|| History::new(&vm, context.now()));
+    let mut history = remembered.map_or_else(|| History::new(&vm, context.now()), |known| *known);
     let family = context.objects.family_of(&vm);
     let record = VmRecord::of(&vm).map_err(|error| error.to_string());
     let session = session(context, &vm, family.vsphere_cluster.as_deref());

@@ -23,8 +23,8 @@ const RETRY: BackOff = BackOff { first: Duration::from_secs(1), longest: Duratio
 
 #[derive(Default)]
 pub struct State {
-    /// By VSphereVM.
-    pub(super) vms: Mutex<BTreeMap<Key, History>>,
+    /// By VSphereVM. They are boxed because half of a tree's places are empty.
+    pub(super) vms: Mutex<BTreeMap<Key, Box<History>>>,
     pub(super) full_datastores: FullDatastores,
 }
 

@@ -12,13 +12,15 @@ use mooring_api::{
     stored::{policy::Policy, vm_record::VmRecord, zone_settings::ZoneSettings},
     v1beta2::{VSphereCluster, VSphereVM},
 };
-use mooring_proto::v1::watch_virtual_machines_response::Event as GatewayEvent;
+use mooring_proto::v1::{operation::State, watch_virtual_machines_response::Event as GatewayEvent};
 
 use super::{context::Context, world::World};
 use crate::state::{Cache, Cached, Change, Controller, HasCache, IndexKey, Key, VmState};
 
 /// Surroundings change with every clone, and each enqueue of a missing VM costs vCenter calls.
 const SURROUNDINGS_DEBOUNCE: Duration = Duration::from_secs(1);
+/// An operation's end brings a reconcile at once. Its progress is worth one only if it takes longer than this.
+const PROGRESS_DEBOUNCE: Duration = Duration::from_secs(1);
 const DEBOUNCE_PER_MACHINE: Duration = Duration::from_millis(3);
 
 /// A cached kind, and who must hear of its changes.
@@ -72,6 +74,7 @@ impl<W: World> Context<W> {
                 return vsphere_clusters.iter().for_each(|key| self.enqueue_unsettled(key));
             }
             GatewayEvent::Connection(_) | GatewayEvent::SnapshotEnd(_) => {
+                self.busy_vms.forget_all();
                 return vsphere_clusters.iter().for_each(|key| self.access_changed(key));
             }
             GatewayEvent::SnapshotStart(_) => return,
@@ -84,7 +87,8 @@ impl<W: World> Context<W> {
         let index_keys = uuids.map(IndexKey::Uuid);
         let vms: Vec<_> =
             index_keys.flat_map(|index_key| self.objects.vms.find(&index_key)).collect();
-        vms.iter().for_each(|vm| self.enqueue(Controller::Vm, Key::of(&**vm)));
+        let at = self.now() + self.debounce_of(event);
+        vms.iter().for_each(|vm| self.world.enqueue(Controller::Vm, Key::of(&**vm), at));
         if vms.is_empty() {
             for key in vsphere_clusters {
                 if marked {
@@ -97,6 +101,23 @@ impl<W: World> Context<W> {
                 }
             }
         }
+    }
+
+    /// Notes which VMs are being worked on, and returns how long this news of one can wait.
+    fn debounce_of(&self, event: &GatewayEvent) -> Duration {
+        let is_progress = match event {
+            GatewayEvent::Operation(operation) => {
+                let is_active = matches!(operation.state(), State::Queued | State::Running);
+                let vm = operation.vm.as_ref().and_then(|vm| vm.instance_uuid.parse().ok());
+                vm.into_iter().for_each(|vm| self.busy_vms.set(vm, is_active));
+                is_active
+            }
+            GatewayEvent::Changed(vm) => {
+                vm.instance_uuid.parse().is_ok_and(|vm| self.busy_vms.contains(vm))
+            }
+            _ => false,
+        };
+        if is_progress { PROGRESS_DEBOUNCE } else { Duration::ZERO }
     }
 
     /// A workload cluster's reachability, Nodes or heartbeats changed.

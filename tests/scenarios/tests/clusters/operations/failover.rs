@@ -69,6 +69,27 @@ pub async fn one_reconciler_leads_and_the_other_takes_over(env: &ClusterEnv) -> 
     standby.stop().await
 }
 
+pub async fn a_standby_only_reads_while_the_leader_is_silent(env: &ClusterEnv) -> Result<()> {
+    let cluster = env.bare_cluster("c").create().await?;
+    env.reconciler.stop().await?;
+    let held = json!({"spec": {"holderIdentity": "another", "leaseDurationSeconds": 3600}});
+    env.kube.create(&kind::LEASE.object(LEADER_LEASE, held)).await?;
+    cluster.add_machine("m", json!({})).await?;
+
+    env.reconciler.restart_with(&["--leader-elect=true"]).await?;
+    env.reconciler.logs(&["the leader has fallen silent"]).await?;
+    throughout(RESTRAINT, "nothing is made", async || {
+        ensure!(env.kube.names(kind::VSPHERE_VM).await?.is_empty());
+        Ok(())
+    })
+    .await?;
+
+    // That leader may have written since, so what was read no longer counts.
+    env.kube.patch(kind::LEASE, LEADER_LEASE, json!({"spec": {"holderIdentity": ""}})).await?;
+    env.reconciler.logs(&["dropping the caches"]).await?;
+    cluster.provisioned("m").await.map(drop)
+}
+
 pub async fn both_services_shut_down_cleanly_and_resume(env: &ClusterEnv) -> Result<()> {
     env.reconciler.restart_with(ELECTING).await?;
     let cluster = env.bare_cluster("c").create().await?;

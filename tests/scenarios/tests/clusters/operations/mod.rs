@@ -15,6 +15,7 @@ pub fn scenarios() -> Vec<Scenario> {
         cli::an_abandoned_vm_is_an_orphan_until_a_person_destroys_it,
         cli::doctor_works_without_the_reconciler_or_the_gateway,
         failover::one_reconciler_leads_and_the_other_takes_over,
+        failover::a_standby_only_reads_while_the_leader_is_silent,
         failover::one_with_a_lease_in_another_namespace_waits_too,
         failover::both_services_shut_down_cleanly_and_resume,
         failover::a_gateway_that_is_throttled_or_killed_amid_clones_costs_nothing,

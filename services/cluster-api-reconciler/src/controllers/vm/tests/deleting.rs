@@ -60,7 +60,7 @@ fn nothing_of_our_own_blocks_it() {
     // Only the credentials are needed.
     seen.family = Family { vsphere_cluster: seen.family.vsphere_cluster, ..Family::default() };
     seen.brake = Some("many are missing".into());
-    object(&mut seen).spec.vm.tag_ids = vec!["unsupported".into()];
+    Arc::make_mut(&mut object(&mut seen).spec.vm).tag_ids = vec!["unsupported".into()];
     assert_eq!(summary(&decide(&seen)), "power off");
     seen.finding.answer = missing(&[]);
     seen.finding.missing_since = Some(ago(30));
@@ -168,7 +168,7 @@ fn each_power_off_mode_asks_or_cuts_as_documented() {
             Stage::Provisioned,
             present(VirtualMachine { tools_running, ..found(PowerState::On) }),
         );
-        object(&mut seen).spec.vm.power_off_mode = Some(mode);
+        Arc::make_mut(&mut object(&mut seen).spec.vm).power_off_mode = Some(mode);
         seen.finding.operation =
             failure.and_then(|_| operation(Kind::PowerOff, State::Failed, failure));
         summary(&decide(&seen))
@@ -189,7 +189,7 @@ fn each_power_off_mode_asks_or_cuts_as_documented() {
 fn the_guests_time_is_not_renewed_by_a_restart() {
     let asked = |seconds_ago| {
         let mut seen = running();
-        object(&mut seen).spec.vm.power_off_mode = Some(PowerOffMode::TrySoft);
+        Arc::make_mut(&mut object(&mut seen).spec.vm).power_off_mode = Some(PowerOffMode::TrySoft);
         object(&mut seen).edit_conditions(ago(seconds_ago)).set(
             GUEST_SOFT_POWER_OFF,
             ConditionStatus::False,

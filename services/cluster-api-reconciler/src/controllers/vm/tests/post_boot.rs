@@ -58,7 +58,7 @@ fn nothing_is_wiped_early_or_unasked_or_from_a_vm_that_another_made() {
 
 /// What a machine with a tag and a policy is powered on with.
 fn sent(seen: &mut Observation) -> (String, Prerequisites) {
-    let spec = &mut object(seen).spec.vm;
+    let spec = Arc::make_mut(&mut object(seen).spec.vm);
     (spec.tag_ids, spec.storage_policy_name) = (vec!["urn:a".into()], Some("gold".into()));
     match settle(seen).action {
         Some(Action::Change(_, permit)) if let VmAct::PowerOn(request) = permit.act().clone() => {
@@ -91,7 +91,7 @@ fn a_vm_that_capv_left_half_made_gets_what_capv_would_have_given_it() {
 #[test]
 fn a_vm_that_has_run_is_never_given_hardware() {
     let mut seen = observed(Stage::Provisioned, present(found(PowerState::On)));
-    let spec = &mut object(&mut seen).spec.vm;
+    let spec = Arc::make_mut(&mut object(&mut seen).spec.vm);
     spec.hardware_version = Some("vmx-21".into());
     spec.pci_devices = vec![PciDevice { vgpu_profile: Some("t4".into()), ..Default::default() }];
     let decision = settle(&mut seen);

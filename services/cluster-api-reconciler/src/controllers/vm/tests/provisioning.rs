@@ -50,7 +50,8 @@ fn the_attempt_is_saved_with_the_clone_and_names_the_same_instance() {
 #[test]
 fn a_malformed_field_is_refused_by_name() {
     let mut seen = prepared(unattempted(), "group-1");
-    object(&mut seen).spec.vm.network.devices[0].ip_addrs = vec!["192.0.2.9".into()];
+    Arc::make_mut(&mut object(&mut seen).spec.vm).network.devices[0].ip_addrs =
+        vec!["192.0.2.9".into()];
     let decision = decide(&seen);
     assert_eq!((summary(&decision), decision.wait), ("nothing", None));
     assert!(message(&decision, READY).contains("ipAddrs"));
@@ -170,7 +171,7 @@ fn a_vm_that_capv_made_is_taken_over_unchanged() {
 fn an_edit_of_the_devices_rewrites_the_metadata() {
     let mut seen = observed(Stage::Provisioned, present(found(PowerState::On)));
     assert_eq!(summary(&decide(&seen)), "nothing");
-    object(&mut seen).spec.vm.network.devices[0].mtu = Some(9000);
+    Arc::make_mut(&mut object(&mut seen).spec.vm).network.devices[0].mtu = Some(9000);
     let decision = decide(&seen);
     assert_eq!((summary(&decision), reason(&decision, READY)), ("reconfigure", "Ready"));
 }
