@@ -3,10 +3,7 @@
 //! Expiry is judged by how long this process has seen the Lease unchanged, never by
 //! comparing clocks, and a leader that cannot renew stops before anyone else may start.
 
-use std::{
-    sync::Arc,
-    time::{Duration, Instant},
-};
+use std::time::{Duration, Instant};
 
 use jiff::Timestamp;
 use k8s_openapi::{
@@ -32,7 +29,6 @@ pub struct Election<'a> {
     flags: &'a ElectionFlags,
     /// What we say of ourselves on the Lease.
     own: Leader,
-    caches: Arc<CacheHealth>,
     rivals: Rivals,
     /// The namespace of the Lease that we last yielded to.
     yielding_to: Option<String>,
@@ -44,12 +40,7 @@ pub struct Election<'a> {
 
 impl<'a> Election<'a> {
     /// `None` if the flags turn election off.
-    pub fn new(
-        client: &kube::Client,
-        flags: &'a ElectionFlags,
-        scope: &Scope,
-        caches: Arc<CacheHealth>,
-    ) -> Option<Self> {
+    pub fn new(client: &kube::Client, flags: &'a ElectionFlags, scope: &Scope) -> Option<Self> {
         let namespace = flags.leader_election_namespace.as_deref().filter(|name| !name.is_empty());
         flags.leader_elect.then(|| Self {
             api: Api::namespaced(client.clone(), namespace.unwrap_or(client.default_namespace())),
@@ -64,7 +55,6 @@ impl<'a> Election<'a> {
                 is_outside: std::env::var_os("KUBERNETES_SERVICE_HOST").is_none(),
                 stale_caches: vec![],
             },
-            caches,
             rivals: Rivals::default(),
             yielding_to: None,
             seen: None,
@@ -94,7 +84,10 @@ impl<'a> Election<'a> {
             match (leads, &self.seen) {
                 (Some(true), _) => break,
                 (Some(false), Some((spec, since))) => {
-                    if since.elapsed() > self.flags.leader_elect_renew_deadline {
+                    // A leader with another duration has another deadline too.
+                    if self.duration_of(spec) == self.flags.leader_elect_lease_duration
+                        && since.elapsed() > self.flags.leader_elect_renew_deadline
+                    {
                         prepared.get_or_insert_with(|| {
                             tracing::info!("the leader has fallen silent; filling the caches");
                             (*since, prepare())
@@ -111,11 +104,12 @@ impl<'a> Election<'a> {
     }
 
     /// Returns when the Lease is, or may soon be, someone else's.
-    pub async fn hold(&mut self) {
+    pub async fn hold(&mut self, caches: &CacheHealth) {
         loop {
             let deadline = self.renewed + self.flags.leader_elect_renew_deadline;
             let renewal = async {
                 sleep(self.flags.leader_elect_retry_period).await;
+                self.own.stale_caches = caches.stale_kinds();
                 self.try_to_lead().await
             };
             if let Err(_) | Ok(Some(false)) = timeout_at(deadline.into(), renewal).await {
@@ -185,7 +179,6 @@ impl<'a> Election<'a> {
         spec.renew_time = now;
         spec.lease_duration_seconds =
             Some(self.flags.leader_elect_lease_duration.as_secs_f64().ceil() as i32);
-        self.own.stale_caches = self.caches.stale_kinds();
         self.own.store(&mut lease);
         match existing {
             Some(_) => self.api.replace(name, &PostParams::default(), &lease).await?,

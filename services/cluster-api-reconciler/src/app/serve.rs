@@ -1,6 +1,6 @@
 //! Wires the service together, runs it while it leads, and stops it cleanly.
 
-use std::{sync::Arc, time::Duration};
+use std::time::Duration;
 
 use anyhow::Context as _;
 use kube::config::Kubeconfig;
@@ -55,16 +55,15 @@ async fn control(
     // A replica that waits for the Lease is ready: it serves the webhooks, and would take over.
     diagnostics.set_ready(true);
 
-    let caches = Arc::new(CacheHealth::default());
-    let election =
-        Election::new(&lease_client, &flags.election, &flags.settings.scope, caches.clone());
+    let election = Election::new(&lease_client, &flags.election, &flags.settings.scope);
     // With no other replica to give way to, it goes on trying.
     let patience = election.as_ref().map_or(Duration::MAX, |_| flags.election.stale_cache_timeout);
     let prepare = || {
         let (client, gateway) = (client.clone(), gateway.clone());
-        Term::prepare(flags, client, gateway, metrics.clone(), caches.clone(), shutdown.clone())
+        Term::prepare(flags, client, gateway, metrics.clone(), shutdown.clone())
     };
     let lead = async |term: Term| {
+        let caches = term.caches();
         tokio::select! {
             outcome = term.run(gauges) => outcome,
             stale = report_stale_caches(&caches, &metrics, diagnostics, patience) => Err(stale),
@@ -74,9 +73,10 @@ async fn control(
     let Some(term) = shutdown.run_until_cancelled(election.win(prepare)).await else {
         return Ok(());
     };
+    let caches = term.caches();
     let outcome = tokio::select! {
         outcome = lead(term) => outcome,
-        () = election.hold() => anyhow::bail!("the leader Lease could not be renewed, so another replica may be acting"),
+        () = election.hold(&caches) => anyhow::bail!("the leader Lease could not be renewed, so another replica may be acting"),
     };
     election.resign().await;
     outcome

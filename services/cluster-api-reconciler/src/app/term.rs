@@ -53,7 +53,6 @@ impl<'a> Term<'a> {
         client: kube::Client,
         gateway: Channel,
         metrics: Metrics,
-        caches: Arc<CacheHealth>,
         shutdown: CancellationToken,
     ) -> Self {
         let (signals, news) = mpsc::channel(1024);
@@ -83,7 +82,7 @@ impl<'a> Term<'a> {
             metadata_reads: Default::default(),
             metrics: metrics.clone(),
             events: publisher,
-            caches,
+            caches: Arc::default(),
             clock,
             client,
         };
@@ -92,6 +91,10 @@ impl<'a> Term<'a> {
         essential.spawn(dispatch(context.clone(), news));
         let listed = watch::start_all(&context, &mut essential);
         Self { flags, context, events, essential, listed, shutdown }
+    }
+
+    pub fn caches(&self) -> Arc<CacheHealth> {
+        self.context.world.caches.clone()
     }
 
     /// Runs the controllers until shutdown.
@@ -107,11 +110,12 @@ impl<'a> Term<'a> {
         essential.spawn(credential_servers::follow(context.clone(), awaited));
         // A reconcile of half-filled caches would take objects for gone.
         let filled = async {
-            try_join_all(listed.for_logins).await?;
+            let (kinds, lists): (Vec<_>, Vec<_>) = listed.for_logins.into_iter().unzip();
+            try_join_all(lists).await?;
             tokio::select! {
                 biased;
                 listed = try_join_all(listed.others) => listed,
-                never = early_login::log_in(&context) => match never {},
+                never = early_login::log_in(&context, &kinds) => match never {},
             }
         };
         let Some(filled) = shutdown.run_until_cancelled(filled).await else { return Ok(()) };

@@ -130,6 +130,14 @@ impl<K: Cached> Cache<K> {
         contents.insert_if_newer(object)
     }
 
+    /// The watch saw an undecodable object become readable. Our copy of it may be from before a
+    /// restore of etcd, so its version says nothing.
+    pub fn watched_mended(&self, object: K) -> Option<Change<K>> {
+        let mut contents = self.0.write();
+        contents.watched_version = version(&object);
+        contents.replace(Key::of(&object), Some(Arc::new(object.trimmed())))
+    }
+
     /// The watch saw the object go.
     pub fn watched_deletion(&self, object: &impl Resource) -> Option<Change<K>> {
         let mut contents = self.0.write();
@@ -250,6 +258,15 @@ mod tests {
         cache.watched_deletion(&machine("a", 3, "c"));
         assert!(cache.wrote(machine("a", 2, "c")).is_none());
         assert_eq!(held(&cache), None);
+    }
+
+    #[test]
+    fn a_mended_object_replaces_a_copy_from_before_a_restore() {
+        let cache = Cache::default();
+        cache.listed(vec![Arc::new(machine("a", 900, "c"))]);
+        assert!(cache.watched_mended(machine("a", 12, "c")).is_some());
+        assert!(cache.wrote(machine("a", 13, "c")).is_some());
+        assert_eq!(held(&cache), Some(13));
     }
 
     #[test]

@@ -31,6 +31,10 @@ impl Undecodable {
         }
     }
 
+    pub fn contains(&self, kind: &str, key: &Key) -> bool {
+        self.0.read().get(kind).is_some_and(|objects| objects.contains_key(key))
+    }
+
     /// Forgets the objects that a fresh list shows to be readable or gone.
     pub fn retain(&self, kind: &str, still_unreadable: &[Key]) {
         if let Some(objects) = self.0.write().get_mut(kind) {

@@ -38,6 +38,10 @@ impl CacheHealth {
         self.0.borrow().is_empty()
     }
 
+    pub fn are_current(&self, kinds: &[String]) -> bool {
+        !self.0.borrow().keys().any(|broken| kinds.contains(broken))
+    }
+
     pub async fn becomes(&self, current: bool) {
         let _sender_is_ours =
             self.0.subscribe().wait_for(|breaks| breaks.is_empty() == current).await.is_ok();

@@ -10,7 +10,10 @@ use tokio::{sync::oneshot, time::sleep};
 use crate::{
     adapters::{Live, follow::follow_one},
     rules::shared_credentials,
-    runtime::{context::Context, world::Management},
+    runtime::{
+        context::Context,
+        world::{ApiError, Management},
+    },
     state::{Controller, Key},
 };
 
@@ -29,14 +32,10 @@ pub async fn follow(
     };
     let mut versions = follow_after(Duration::ZERO);
     while let Some(version) = versions.next().await {
-        let so_far = async || match known.all() {
-            None => in_use.clone().await.ok(),
-            lists => lists,
-        };
-        let lists = match version {
-            Ok(Some(record)) => record.data.unwrap_or_default(),
-            Ok(None) => {
-                let Some(lists) = so_far().await else { return };
+        let so_far = known.all().or_else(|| in_use.peek()?.clone().ok());
+        let lists = match (version, so_far) {
+            (Ok(Some(record)), _) => record.data.unwrap_or_default(),
+            (Ok(None), Some(lists)) => {
                 let metadata = ObjectMeta {
                     namespace: Some(key.namespace.to_string()),
                     name: Some(key.name.to_string()),
@@ -44,21 +43,33 @@ pub async fn follow(
                 };
                 let record =
                     ConfigMap { metadata, data: Some(lists.clone()), ..ConfigMap::default() };
-                if let Err(error) = context.world.create(&record).await {
-                    tracing::warn!(record = %key, %error, "the servers of shared credentials could not be recorded");
-                    // A fresh list then shows again that it is missing.
-                    versions = follow_after(RETRY);
+                match context.world.create(&record).await {
+                    Ok(_) => {}
+                    // Someone was quicker, and the watch is about to show their record.
+                    Err(ApiError::Exists) => continue,
+                    Err(error) => {
+                        tracing::warn!(record = %key, %error, "the servers of shared credentials could not be recorded");
+                        // A fresh list then shows again that it is missing.
+                        versions = follow_after(RETRY);
+                    }
                 }
                 lists
             }
-            Err(failure) => {
+            (Err(failure), Some(lists)) => {
                 tracing::warn!(record = %key, error = failure.cause, "the servers of shared credentials cannot be followed");
                 // With no right to the record, the clusters that run must go on running.
                 if !failure.refused || failure.is_throttling() {
                     continue;
                 }
-                let Some(lists) = so_far().await else { return };
                 lists
+            }
+            (_, None) => {
+                if in_use.clone().await.is_err() {
+                    return;
+                }
+                // The record may have been made, or allowed, during that wait.
+                versions = follow_after(Duration::ZERO);
+                continue;
             }
         };
         if known.all().as_ref() != Some(&lists) {

@@ -23,7 +23,8 @@ use crate::{
 /// Each resolves once its cache holds a complete list.
 #[derive(Default)]
 pub struct FirstLists {
-    pub for_logins: Vec<oneshot::Receiver<()>>,
+    /// With the name of each kind.
+    pub for_logins: Vec<(String, oneshot::Receiver<()>)>,
     pub others: Vec<oneshot::Receiver<()>>,
 }
 
@@ -47,7 +48,11 @@ fn start<K: Triggers>(
     let api = raw_object::api::<K>(&context.world.client, &context.settings.scope.namespace);
     let (listed, receiver) = oneshot::channel();
     tasks.spawn(run::<K>(context.clone(), api.resource_url().to_owned(), Some(listed)));
-    if K::IS_READ_FOR_LOGIN { &mut lists.for_logins } else { &mut lists.others }.push(receiver);
+    if K::IS_READ_FOR_LOGIN {
+        lists.for_logins.push((K::kind(&()).into_owned(), receiver));
+    } else {
+        lists.others.push(receiver);
+    }
 }
 
 async fn run<K: Triggers>(
@@ -87,12 +92,16 @@ async fn run<K: Triggers>(
                 Some(Ok(News::Changed(object))) => {
                     delays = relist_delays();
                     let key = Key::of(&object);
-                    if cache.watched_known(&object) {
-                        context.objects.undecodable.set(&kind, key, None);
-                    } else if let Ok(object) = readable::<K>(&context, &object) {
-                        let change = cache.watched(object);
-                        context.objects.undecodable.set(&kind, key, None);
-                        context.changed(change);
+                    if context.objects.undecodable.contains(&kind, &key) {
+                        if let Ok(object) = readable::<K>(&context, &object) {
+                            let change = cache.watched_mended(object);
+                            context.objects.undecodable.set(&kind, key, None);
+                            context.changed(change);
+                        }
+                    } else if !cache.watched_known(&object)
+                        && let Ok(object) = readable::<K>(&context, &object)
+                    {
+                        context.changed(cache.watched(object));
                     }
                 }
                 Some(Ok(News::Deleted(object))) => {

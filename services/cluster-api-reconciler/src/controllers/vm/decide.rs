@@ -127,7 +127,8 @@ pub fn decide(seen: &Observation, settings: &Settings, now: Timestamp) -> Decisi
     if seen.session.is_some() {
         step.requeue_at = earliest(step.requeue_at, seen.history.look_again_at(now));
     }
-    let trouble = guest::trouble(&situation);
+    let trouble =
+        guest::trouble(&situation).filter(|it| !status::can_follow(situation.vm, &step, it));
     if step.action.is_none() && guest::needs_diagnosis(&situation, trouble.as_ref()) {
         let Target { parent, identity } = situation.target();
         let request = DiagnoseVirtualMachineRequest { parent, identity, ..Default::default() };

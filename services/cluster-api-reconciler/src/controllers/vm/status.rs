@@ -62,7 +62,6 @@ pub fn describe(
     describe_claims(&mut conditions, situation);
     describe_question(&mut conditions, situation);
     drift::describe(&mut conditions, situation, drift);
-    let trouble = trouble.filter(|trouble| !can_follow(situation.vm, step, trouble));
     match trouble {
         Some(trouble) => {
             // A restart is timed from the transition, so each trouble gets its own.
@@ -130,7 +129,7 @@ pub fn describe(
 }
 
 /// News of a trouble waits until it has lasted, and must not hold back the news that the machine is ready.
-fn can_follow(vm: &VSphereVM, step: &Step, trouble: &Trouble) -> bool {
+pub fn can_follow(vm: &VSphereVM, step: &Step, trouble: &Trouble) -> bool {
     let provisioned = vm.condition(conditions::VM_PROVISIONED);
     step.progress == Progress::Provisioned
         && provisioned.is_none_or(|old| old.status != ConditionStatus::True)

@@ -1,10 +1,12 @@
 //! A session lasts as long as some cluster needs it.
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use mooring_lab::{
-    ClusterEnv,
+    ClusterEnv, eventually,
+    kubernetes::kind,
     vcenter::{Fault, FaultKind},
 };
+use serde_json::json;
 
 use super::logged_in;
 use crate::support::calls_of;
@@ -16,6 +18,33 @@ pub async fn a_cluster_deleted_during_its_login_is_logged_out(env: &ClusterEnv) 
     cluster.delete().await?;
     env.vcenter.clear(held).await?;
     env.nothing_left().await
+}
+
+pub async fn a_start_logs_in_and_out_before_the_machines_are_listed(
+    env: &ClusterEnv,
+) -> Result<()> {
+    let sessions_become = async |wanted: &[&str]| {
+        eventually("the sessions", async || {
+            let sessions = env.vcenter.sessions().await?;
+            ensure!(sessions == wanted, "{sessions:?}");
+            Ok(())
+        })
+        .await
+    };
+    env.bare_cluster("c").create().await?;
+    logged_in(env, "c").await?;
+    env.reconciler.stop().await?;
+    env.gateway.stop().await?;
+
+    env.reconciler_network.stall("vspheremachines").await?;
+    env.gateway.start().await?;
+    env.reconciler.start().await?;
+    sessions_become(&["cluster"]).await?;
+
+    env.kube.patch(kind::VSPHERE_CLUSTER, "c", json!({"metadata": {"finalizers": null}})).await?;
+    env.kube.delete(kind::VSPHERE_CLUSTER, "c").await?;
+    sessions_become(&[]).await?;
+    env.reconciler_network.heal().await
 }
 
 pub async fn two_spellings_of_a_server_share_one_session(env: &ClusterEnv) -> Result<()> {

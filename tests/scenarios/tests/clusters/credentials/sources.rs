@@ -1,18 +1,19 @@
 //! Where a cluster's credentials come from, and which servers shared ones may go to.
 
-use std::{fs, path::PathBuf};
+use std::{fs, path::PathBuf, time::Duration};
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use mooring_lab::{
     Chart, ClusterEnv, ClusterPlan,
     kubernetes::kind,
+    throughout,
     vcenter::{CLUSTER_USER, VCenter},
 };
 use serde_json::json;
 use uuid::Uuid;
 
 use super::{follow_the_advice, logged_in, refused};
-use crate::support::{break_a_webhook, helm::HOOKS};
+use crate::support::{break_a_webhook, calls_of, helm::HOOKS};
 
 pub async fn an_identity_serves_only_its_namespaces_and_outlasts_its_users(
     env: &ClusterEnv,
@@ -119,6 +120,33 @@ pub async fn servers_in_use_are_listed_at_the_first_start_alone(env: &ClusterEnv
     refused(env, "c", &["not listed"]).await?;
     assert!(tenants.calls().await?.is_empty());
     Ok(())
+}
+
+pub async fn a_record_that_is_made_during_the_first_start_holds(env: &ClusterEnv) -> Result<()> {
+    let file = use_the_default_file(env).await?;
+    fs::write(&file, format!("{}servers: ['{}']\r\n", default_login(), env.vcenter.address))?;
+    with_no_identity(env, "c").create().await?.provision("m").await?;
+    env.reconciler.stop().await?;
+    env.gateway.stop().await?;
+    let logins = calls_of(env, "Login").await?;
+
+    fs::write(&file, default_login())?;
+    let records = env.kube.in_namespace(Chart::NAMESPACE);
+    let record = format!("mooring-credential-servers.{}", env.kube.namespace);
+    records.delete(kind::CONFIG_MAP, &record).await?;
+    env.reconciler_network.stall("vspheremachines").await?;
+    env.gateway.start().await?;
+    env.reconciler.start().await?;
+    let sends_no_password = async || {
+        ensure!(calls_of(env, "Login").await? == logins, "the password was sent");
+        Ok(())
+    };
+    throughout(Duration::from_secs(4), "no login with no record", sends_no_password).await?;
+
+    records.create(&kind::CONFIG_MAP.object(&record, json!({}))).await?;
+    env.reconciler_network.heal().await?;
+    refused(env, "c", &["not listed"]).await?;
+    sends_no_password().await
 }
 
 pub async fn a_secret_that_cannot_be_held_shows_on_its_cluster(env: &ClusterEnv) -> Result<()> {

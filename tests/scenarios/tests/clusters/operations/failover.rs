@@ -76,7 +76,9 @@ pub async fn a_standby_only_reads_while_the_leader_is_silent(env: &ClusterEnv) -
     env.kube.create(&kind::LEASE.object(LEADER_LEASE, held)).await?;
     cluster.add_machine("m", json!({})).await?;
 
-    env.reconciler.restart_with(&["--leader-elect=true"]).await?;
+    let flags =
+        ["--leader-elect=true", "--leader-elect-lease-duration=1h", "--stale-cache-timeout=1s"];
+    env.reconciler.restart_with(&flags).await?;
     env.reconciler.logs(&["the leader has fallen silent"]).await?;
     throughout(RESTRAINT, "nothing is made", async || {
         ensure!(env.kube.names(kind::VSPHERE_VM).await?.is_empty());
@@ -84,9 +86,16 @@ pub async fn a_standby_only_reads_while_the_leader_is_silent(env: &ClusterEnv) -
     })
     .await?;
 
-    // That leader may have written since, so what was read no longer counts.
-    env.kube.patch(kind::LEASE, LEADER_LEASE, json!({"spec": {"holderIdentity": ""}})).await?;
+    // Another leader may write, so what was read no longer counts, and nor does what could not be.
+    let held_by = async |holder: &str| {
+        env.kube.patch(kind::LEASE, LEADER_LEASE, json!({"spec": {"holderIdentity": holder}})).await
+    };
+    env.reconciler_network.stall("machinehealthchecks").await?;
+    env.reconciler.logs(&["the watch broke"]).await?;
+    held_by("a third").await?;
     env.reconciler.logs(&["dropping the caches"]).await?;
+    env.reconciler_network.heal().await?;
+    held_by("").await?;
     cluster.provisioned("m").await.map(drop)
 }
 
