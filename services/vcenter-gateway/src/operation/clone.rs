@@ -6,7 +6,7 @@ use std::{
 };
 
 use mooring_proto::v1::{ErrorReason, Problem, operation::State};
-use mooring_vsphere::UuidKind;
+use mooring_vsphere::{ObjectRef, UuidKind};
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 use tracing::Instrument;
 use uuid::Uuid;
@@ -128,7 +128,7 @@ pub(super) async fn attempt(
     job.connection.forget_questions_about(job.operation.subject.uuids);
     match job.run_task(&live, expected, live.session.clone_vm(&plan.template, &spec)).await {
         Ok(()) => match job.until(EFFECT_TIMEOUT, |now| usable(now, instance)).await {
-            Some(vm) => report(job, &vm),
+            Some(vm) => report(job, &vm).await,
             None => Err(why_unusable(job, instance).unwrap_or_else(|| stale(&live))),
         },
         // Another replica may have been quicker with the very same VM.
@@ -207,7 +207,7 @@ async fn await_foreign_clone(
         .await;
         job.eventually(|now| (!pending(now) || taken(now)).then_some(())).await?;
         let vm = job.until(Duration::from_secs(1), |now| usable(now, instance)).await;
-        report(job, &*vm.ok_or_else(|| why_unusable(job, instance).unwrap_or(otherwise))?)
+        report(job, &*vm.ok_or_else(|| why_unusable(job, instance).unwrap_or(otherwise))?).await
     };
     let result = job.cancellable(wait).await;
     // Whoever is making it, the caller must not conclude that there will be no VM.
@@ -228,13 +228,17 @@ fn why_unusable(job: &Job, instance: Uuid) -> Option<Halt> {
     }
 }
 
-fn report(job: &Job, vm: &Vm) -> Result<(), Halt> {
+async fn report(job: &Job, vm: &Vm) -> Result<(), Halt> {
     job.operation.update(|status| {
         let identity = status.vm.get_or_insert_default();
         (identity.reference, identity.bios_uuid) =
             (vm.id.to_string(), vm.reported_bios_uuid.clone());
     });
-    Ok(())
+    // The task's end can be heard before all of the VM is, and with no mark it passes for another's.
+    job.await_effect_on(ObjectRef::vm(&vm.id), |vm| {
+        vm.has_run || vm.mark.is_some() && !vm.is_copy()
+    })
+    .await
 }
 
 /// Not every fault about space says where it is lacking.

@@ -182,7 +182,14 @@ impl Job {
 
     /// The change was made; waits for lookups to show it, or something later.
     pub async fn await_effect(&self, effect: impl Fn(&Vm) -> bool) -> Result<(), Halt> {
-        let vm = self.vm();
+        self.await_effect_on(self.vm(), effect).await
+    }
+
+    pub async fn await_effect_on(
+        &self,
+        vm: ObjectRef,
+        effect: impl Fn(&Vm) -> bool,
+    ) -> Result<(), Halt> {
         let shown =
             |inventory: &Inventory| inventory.vm(&vm.id).is_none_or(|vm| effect(vm)).then_some(());
         if self.until(EFFECT_DELAY, shown).await.is_some() {

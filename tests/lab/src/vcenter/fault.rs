@@ -50,6 +50,8 @@ pub enum FaultKind {
     StallReply,
     /// The call's path is not served, as if a new vCenter had dropped it
     PathGone,
+    /// Replies leave out single keys of extraConfig, so that a new VM seems to have no mark
+    NoKeys,
     /// A power-on halts until its question is answered
     Question,
 }

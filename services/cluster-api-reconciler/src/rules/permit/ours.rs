@@ -27,6 +27,10 @@ use crate::{
     state::{IndexKey, Key, Objects},
 };
 
+/// The one refusal that can end by itself, since a clone can be seen before its mark is.
+const UNMARKED: &str =
+    "it has neither Mooring's mark, nor this object's name and a machine's metadata";
+
 /// What an object may do with the VM that its record names.
 #[derive(Debug, Clone, PartialEq)]
 pub enum Standing {
@@ -131,7 +135,9 @@ impl Title<'_> {
             .is_some_and(|label| label.stance == Stance::Adopts && self.is_for_us(label));
         if is_adopted {
             (record.refusal, record.bid) = (None, None);
-        } else if let Some(why) = record.refused(self.vm) {
+        } else if let Some(why) = record.refused(self.vm)
+            && !(why == UNMARKED && self.found.own_mark().is_some())
+        {
             return Standing::Refused(why.to_owned());
         }
         let objection = if is_adopted { None } else { self.objection(record, label.as_ref()) };
@@ -164,10 +170,7 @@ impl Title<'_> {
             (Some(_), _) => None,
             _ if found.own_mark().is_some() || was_cloned_by_capv_for(self.vm, found) => None,
             _ if is_machine && (is_taken_up || self.is_named_for(self.vm)) => None,
-            _ => Some(
-                "it has neither Mooring's mark, nor this object's name and a machine's metadata"
-                    .into(),
-            ),
+            _ => Some(UNMARKED.into()),
         }
     }
 

@@ -36,6 +36,7 @@ const (
 	EndlessPages Kind = "endless-pages"
 	StallReply   Kind = "stall-reply"
 	PathGone     Kind = "path-gone"
+	NoKeys       Kind = "no-keys"
 	Question     Kind = "question"
 )
 
@@ -89,7 +90,7 @@ func (f *Fault) validate() error {
 		if f.UUID == "" {
 			return fmt.Errorf("%s needs a uuid", f.Kind)
 		}
-	case SlowClone, SlowTask, Question, Refuse, Restart:
+	case SlowClone, SlowTask, Question, Refuse, Restart, NoKeys:
 	default:
 		if !slices.Contains(callKinds, f.Kind) {
 			return fmt.Errorf("unknown kind of fault %q", f.Kind)

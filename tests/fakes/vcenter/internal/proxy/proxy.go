@@ -205,6 +205,9 @@ func (p *Proxy) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	for _, other := range p.faults.list(InstanceUUID) {
 		answer = bytes.ReplaceAll(answer, []byte(p.vcenter.About.InstanceUuid), []byte(other.UUID))
 	}
+	if len(p.faults.list(NoKeys)) > 0 {
+		answer = withoutSingleKeys(answer)
+	}
 	if request.Method == "HasPrivilegeOnEntities" {
 		answer = p.withoutDeniedPrivileges(answer)
 	}

@@ -78,4 +78,21 @@ func (v *visibility) filter(call *xmltree.Node, reply []byte) []byte {
 	return xmltree.Without(reply, unseen)
 }
 
+// withoutSingleKeys takes every single key of extraConfig out of a reply, and leaves the whole list in.
+func withoutSingleKeys(reply []byte) []byte {
+	envelope, err := xmltree.Parse(reply)
+	if err != nil {
+		return reply
+	}
+	var keys []*xmltree.Node
+	envelope.Walk(func(node *xmltree.Node) bool {
+		isKey := strings.HasPrefix(node.Child("name").Value(), "config.extraConfig[")
+		if isKey {
+			keys = append(keys, node)
+		}
+		return !isKey
+	})
+	return xmltree.Without(reply, keys)
+}
+
 func isVM(node *xmltree.Node) bool { return node.Attribute("", "type") == "VirtualMachine" }

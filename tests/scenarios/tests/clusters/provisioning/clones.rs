@@ -40,6 +40,21 @@ pub async fn a_lost_reply_or_status_write_still_makes_one_whole_vm(env: &Cluster
     Ok(())
 }
 
+pub async fn a_clone_whose_mark_is_reported_late_is_not_refused(env: &ClusterEnv) -> Result<()> {
+    let cluster = env.bare_cluster("c").create().await?;
+    env.vcenter.inject(Fault::new(FaultKind::NoKeys)).await?;
+    cluster.add_machine("m", json!({})).await?;
+    eventually("the machine to be provisioned", async || {
+        let vm = env.kube.get(kind::VSPHERE_VM, "m").await?;
+        let record = vm["metadata"]["annotations"].to_string();
+        assert!(!record.contains("refusal"), "{record}");
+        vm.has("VirtualMachineProvisioned", "True").map(drop)
+    })
+    .await?;
+    cluster.delete().await?;
+    env.nothing_left().await
+}
+
 pub async fn each_mistyped_locator_is_named_until_mended(env: &ClusterEnv) -> Result<()> {
     // The simulator's views miss a pool that is made later.
     govc(env, &format!("pool.create {RESOURCE_POOL}/silver")).await?;

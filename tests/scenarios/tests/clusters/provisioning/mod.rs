@@ -23,6 +23,7 @@ pub fn scenarios() -> Vec<Scenario> {
         clones::a_burst_queues_backs_off_together_and_needs_one_login,
         guests::ignition_boots_a_cluster,
         clones::a_lost_reply_or_status_write_still_makes_one_whole_vm,
+        clones::a_clone_whose_mark_is_reported_late_is_not_refused,
         clones::each_mistyped_locator_is_named_until_mended,
         clones::a_missing_privilege_is_named_until_granted,
         clones::a_field_that_has_no_effect_earns_a_warning,

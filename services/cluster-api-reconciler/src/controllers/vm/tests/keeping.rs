@@ -9,6 +9,7 @@ use mooring_api::{
         keeper::{Home, Keeper, Stance},
     },
 };
+use mooring_proto::v1::Mark;
 
 use super::*;
 use crate::state::VmState;
@@ -61,6 +62,20 @@ fn a_refused_copy_shows_nothing_of_the_vm_and_leaves_it() {
     delete(object(&mut seen));
     delete_past_hooks(edit(&mut seen.family.machine));
     assert_eq!(decide(&seen).events[0].reason, "VMAbandoned");
+}
+
+#[test]
+fn a_vm_that_was_refused_for_lack_of_a_mark_is_taken_up_once_that_shows() {
+    let mark = Mark { owner: "mooring".into(), instance_uuid: INSTANCE.to_string() };
+    let whole = VirtualMachine { mark: Some(mark), ..found(PowerState::Off) };
+    let half_made = VirtualMachine { mark: None, labels: Default::default(), ..whole.clone() };
+    let mut seen = observed(Stage::Attempted, present(half_made));
+    assert_eq!(reason(&settle(&mut seen), VM_PROVISIONED), "VMRefused");
+
+    seen.finding.answer = present(whole);
+    settle(&mut seen);
+    let record = seen.record.unwrap();
+    assert_eq!((record.stage, record.refusal), (Stage::Cloned, None));
 }
 
 #[test]
