@@ -39,13 +39,13 @@ pub async fn log_in(context: &Context<Live>, kinds: &[String]) -> Infallible {
 }
 
 fn attach(context: &Context<Live>, key: &Key) -> Option<Access> {
-    let Some(cluster) = context.objects.vsphere_clusters.get(key) else {
+    let cluster = context.objects.vsphere_clusters.get(key);
+    let Some(cluster) = cluster.filter(|_| watch_filter::admits(context, Controller::Cluster, key))
+    else {
         context.world.detach(key);
         return None;
     };
-    if !watch_filter::admits(context, Controller::Cluster, key)
-        || context.objects.blocked_by_undecodable(Controller::Cluster, key)
-    {
+    if context.objects.blocked_by_undecodable(Controller::Cluster, key) {
         return None;
     }
     // Which other vCenters it needs depends on its machines.

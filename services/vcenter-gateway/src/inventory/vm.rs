@@ -176,6 +176,11 @@ impl Vm {
             .is_some_and(|mark| mark.instance_uuid.parse().ok() != self.uuids.instance)
     }
 
+    /// Whether it could be a clone of ours whose own mark has not been reported yet.
+    pub fn may_be_half_reported(&self) -> bool {
+        !self.has_run && (self.mark.is_none() || self.is_copy())
+    }
+
     /// Its stamp, if it is the import itself. Whatever a client of the gateway made has a mark,
     /// and whoever renames an import has taken it over.
     pub fn as_import(&self) -> Option<&Stamp> {

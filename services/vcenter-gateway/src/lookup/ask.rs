@@ -7,15 +7,16 @@ use mooring_proto::v1::{
     ErrorReason, LookupVirtualMachineResponse, Operation, Problem,
     lookup_virtual_machine_response::Answer, operation::Kind,
 };
+use mooring_vsphere::ObjectRef;
 
 use super::{
-    Findings, Question, Verdict,
+    Findings, Probe, Question, Verdict,
     judge::{judge, unknown},
 };
 use crate::{
-    connection::{Connection, RECENT_TASKS_AGE, State},
+    connection::{Connection, LiveSession, RECENT_TASKS_AGE, State},
     identity::Identity,
-    inventory::Inventory,
+    inventory::{Inventory, properties::EXTRA_CONFIG},
     problem::{self, not_current},
 };
 
@@ -50,28 +51,26 @@ pub async fn look_up(
     operations: &impl KnownOperations,
     mut question: Question,
 ) -> LookupVirtualMachineResponse {
+    let give_up = |question: &Question, cause| {
+        let state = connection.state();
+        respond(connection, &state, operations, question, undecided(&state, question, cause))
+    };
     let learn = async {
         learn_clone_task(connection, &question).await?;
         learn_foreign_clones(connection, operations, &question).await
     };
     if let Err(cause) = learn.await {
-        let state = connection.state();
-        return respond(
-            connection,
-            &state,
-            operations,
-            &question,
-            undecided(&state, &question, cause),
-        );
+        return give_up(&question, cause);
     }
     let mut findings = Findings::new();
     let mut probed_epoch = None;
+    let mut is_mark_read = false;
     for _ in 0..MAX_ROUNDS {
         connection.settle().await;
         if let Some(clone) = &mut question.unresolved_clone {
             clone.known_since = connection.first_asked_about(question.identity.uuids);
         }
-        let (live, probes) = {
+        let (live, next) = {
             // Operations are read under this lock too, so the answer is never older than they are.
             let state = connection.state();
             let respond = |answer| respond(connection, &state, operations, &question, answer);
@@ -87,16 +86,58 @@ pub async fn look_up(
                 findings.clear();
             }
             match judge(&state.inventory, &question, &findings) {
-                Verdict::Answer(answer) => return respond(answer),
-                Verdict::Needs(probes) => (live.clone(), probes),
+                Verdict::Answer(answer) => {
+                    match unmarked_clone(&state.inventory, &question, &answer) {
+                        Some(vm) if !is_mark_read => (live.clone(), Next::ReadMark(vm)),
+                        _ => return respond(answer),
+                    }
+                }
+                Verdict::Needs(probes) => (live.clone(), Next::Probe(probes)),
             }
         };
-        let results = join_all(probes.iter().map(|probe| probe.run(&live))).await;
-        findings.extend(probes.into_iter().zip(results));
+        match next {
+            Next::Probe(probes) => {
+                let results = join_all(probes.iter().map(|probe| probe.run(&live))).await;
+                findings.extend(probes.into_iter().zip(results));
+            }
+            Next::ReadMark(vm) => match read_mark(connection, &live, &vm).await {
+                Ok(()) => is_mark_read = true,
+                Err(cause) => return give_up(&question, cause),
+            },
+        }
     }
-    let state = connection.state();
-    let cause = not_current("the vCenter session or the inventory keeps changing");
-    respond(connection, &state, operations, &question, undecided(&state, &question, cause))
+    give_up(&question, not_current("the vCenter session or the inventory keeps changing"))
+}
+
+/// What must be asked of vCenter before a lookup is judged again.
+enum Next {
+    Probe(Vec<Probe>),
+    ReadMark(ObjectRef),
+}
+
+/// The end of a clone can be heard before its mark is, and the caller would take it for another's VM.
+fn unmarked_clone(
+    inventory: &Inventory,
+    question: &Question,
+    answer: &Answer,
+) -> Option<ObjectRef> {
+    let (Answer::Present(present), Some(_)) = (answer, &question.unresolved_clone) else {
+        return None;
+    };
+    let vm = inventory.vm(&present.vm.as_ref()?.reference)?;
+    vm.may_be_half_reported().then(|| ObjectRef::vm(&vm.id))
+}
+
+async fn read_mark(
+    connection: &Connection,
+    live: &LiveSession,
+    vm: &ObjectRef,
+) -> Result<(), Problem> {
+    let read = live.session.read(vm, &[EXTRA_CONFIG]).await;
+    let read = read.and_then(|read| read.map(|read| read.complete()).transpose());
+    let read = live.observe(read).map_err(|error| problem::from_error(&error))?;
+    connection.learn_extra_config(read.ok_or_else(|| not_current(format!("{vm} cannot be read")))?);
+    Ok(())
 }
 
 /// Brings the task that the caller names into the inventory, which follows it from then on.

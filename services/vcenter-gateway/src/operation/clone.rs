@@ -235,10 +235,7 @@ async fn report(job: &Job, vm: &Vm) -> Result<(), Halt> {
             (vm.id.to_string(), vm.reported_bios_uuid.clone());
     });
     // The task's end can be heard before all of the VM is, and with no mark it passes for another's.
-    job.await_effect_on(ObjectRef::vm(&vm.id), |vm| {
-        vm.has_run || vm.mark.is_some() && !vm.is_copy()
-    })
-    .await
+    job.await_effect_on(ObjectRef::vm(&vm.id), |vm| !vm.may_be_half_reported()).await
 }
 
 /// Not every fault about space says where it is lacking.

@@ -32,6 +32,12 @@ pub async fn follow(
     };
     let mut versions = follow_after(Duration::ZERO);
     while let Some(version) = versions.next().await {
+        if let Err(failure) = &version {
+            tracing::warn!(record = %key, error = failure.cause, "the servers of shared credentials cannot be followed");
+            if !failure.refused || failure.is_throttling() {
+                continue;
+            }
+        }
         let so_far = known.all().or_else(|| in_use.peek()?.clone().ok());
         let lists = match (version, so_far) {
             (Ok(Some(record)), _) => record.data.unwrap_or_default(),
@@ -55,14 +61,8 @@ pub async fn follow(
                 }
                 lists
             }
-            (Err(failure), Some(lists)) => {
-                tracing::warn!(record = %key, error = failure.cause, "the servers of shared credentials cannot be followed");
-                // With no right to the record, the clusters that run must go on running.
-                if !failure.refused || failure.is_throttling() {
-                    continue;
-                }
-                lists
-            }
+            // With no right to the record, the clusters that run must go on running.
+            (Err(_), Some(lists)) => lists,
             (_, None) => {
                 if in_use.clone().await.is_err() {
                     return;

@@ -28,6 +28,7 @@ use crate::{
 };
 
 /// The one refusal that can end by itself, since a clone can be seen before its mark is.
+/// Records hold these words, so they must not change.
 const UNMARKED: &str =
     "it has neither Mooring's mark, nor this object's name and a machine's metadata";
 
@@ -136,7 +137,7 @@ impl Title<'_> {
         if is_adopted {
             (record.refusal, record.bid) = (None, None);
         } else if let Some(why) = record.refused(self.vm)
-            && !(why == UNMARKED && self.found.own_mark().is_some())
+            && !(why == UNMARKED && self.is_own_clone(record, label.as_ref()))
         {
             return Standing::Refused(why.to_owned());
         }
@@ -152,6 +153,13 @@ impl Title<'_> {
             record.bid = None;
         }
         standing
+    }
+
+    /// Whether this very object asked for the VM, and nobody else has claimed it since.
+    fn is_own_clone(&self, record: &VmRecord, label: Option<&Keeper>) -> bool {
+        self.found.own_mark().is_some()
+            && record.seen_by == self.vm.uid()
+            && label.is_some_and(|label| self.is_for_us(label))
     }
 
     /// Why the VM is not this object's, whatever another installation may say.

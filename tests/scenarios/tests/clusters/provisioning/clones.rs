@@ -42,17 +42,30 @@ pub async fn a_lost_reply_or_status_write_still_makes_one_whole_vm(env: &Cluster
 
 pub async fn a_clone_whose_mark_is_reported_late_is_not_refused(env: &ClusterEnv) -> Result<()> {
     let cluster = env.bare_cluster("c").create().await?;
+    let is_never_refused = async |name: &str| {
+        eventually("the machine to be provisioned", async || {
+            let vm = env.kube.get(kind::VSPHERE_VM, name).await?;
+            let record = vm["metadata"]["annotations"].to_string();
+            assert!(!record.contains("refusal"), "{record}");
+            vm.has("VirtualMachineProvisioned", "True").map(drop)
+        })
+        .await
+    };
     env.vcenter.inject(Fault::new(FaultKind::NoKeys)).await?;
-    cluster.add_machine("m", json!({})).await?;
-    eventually("the machine to be provisioned", async || {
-        let vm = env.kube.get(kind::VSPHERE_VM, "m").await?;
-        let record = vm["metadata"]["annotations"].to_string();
-        assert!(!record.contains("refusal"), "{record}");
-        vm.has("VirtualMachineProvisioned", "True").map(drop)
-    })
-    .await?;
+
+    let slow = env.vcenter.inject(Fault::new(FaultKind::SlowClone)).await?;
+    cluster.add_machine("by-another-gateway", json!({})).await?;
+    env.vcenter.struck(slow).await?;
+    env.gateway.kill().await?;
+    env.vcenter.clear(slow).await?;
+    env.gateway.start().await?;
+    is_never_refused("by-another-gateway").await?;
+
+    cluster.add_machine("by-this-gateway", json!({})).await?;
+    is_never_refused("by-this-gateway").await?;
     cluster.delete().await?;
-    env.nothing_left().await
+    assert_eq!(env.vcenter.vm_names().await?, [""; 0]);
+    Ok(())
 }
 
 pub async fn each_mistyped_locator_is_named_until_mended(env: &ClusterEnv) -> Result<()> {

@@ -70,7 +70,20 @@ fn a_vm_that_was_refused_for_lack_of_a_mark_is_taken_up_once_that_shows() {
     let whole = VirtualMachine { mark: Some(mark), ..found(PowerState::Off) };
     let half_made = VirtualMachine { mark: None, labels: Default::default(), ..whole.clone() };
     let mut seen = observed(Stage::Attempted, present(half_made));
+    seen.record.as_mut().unwrap().seen_by = seen.vm.uid();
     assert_eq!(reason(&settle(&mut seen), VM_PROVISIONED), "VMRefused");
+    let refusal = seen.record.clone().unwrap().refusal;
+    assert_eq!(
+        refusal.as_ref().unwrap().why,
+        "it has neither Mooring's mark, nor this object's name and a machine's metadata",
+        "stored refusals are known by these words"
+    );
+
+    let by = Home { cluster: "there".into(), ..home() }.signs(ago(9000));
+    let labels = [("keeper".into(), by.to_string())].into();
+    seen.finding.answer = present(VirtualMachine { labels, ..whole.clone() });
+    assert_eq!(summary(&settle(&mut seen)), "nothing", "another installation has it by now");
+    assert_eq!(seen.record.clone().unwrap().refusal, refusal);
 
     seen.finding.answer = present(whole);
     settle(&mut seen);
