@@ -8,7 +8,7 @@ use std::{
 
 use mooring_limits::Reservation;
 use mooring_proto::v1::{Problem, connection};
-use mooring_vsphere::{Error, Session};
+use mooring_vsphere::{Error, ObjectRef, ObjectUpdate, Session};
 use tokio_util::sync::CancellationToken;
 use uuid::Uuid;
 
@@ -81,6 +81,16 @@ impl LiveSession {
             self.abandon();
         }
         result
+    }
+
+    /// Reads properties, and fails if one is withheld. `None` means that the object is not shown.
+    pub async fn read_complete(
+        &self,
+        object: &ObjectRef,
+        paths: &[&str],
+    ) -> Result<Option<ObjectUpdate>, Error> {
+        let read = self.session.read(object, paths).await;
+        self.observe(read.and_then(|read| read.map(ObjectUpdate::complete).transpose()))
     }
 
     /// Has the session replaced and the inventory rebuilt.

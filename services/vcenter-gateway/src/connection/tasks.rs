@@ -9,7 +9,7 @@ use std::{
 
 use futures::future::join_all;
 use mooring_proto::v1::connection::Quirk;
-use mooring_vsphere::{Error, ObjectRef, ObjectUpdate};
+use mooring_vsphere::{Error, ObjectRef};
 use tokio::time::sleep;
 
 use super::{Connection, LiveSession, State};
@@ -128,8 +128,7 @@ impl Connection {
 
     /// Fails if vCenter neither shows the task, nor says that it is gone or not ours to see.
     pub async fn read_task(&self, live: &LiveSession, id: &str) -> Result<(), Error> {
-        let read = live.session.read(&ObjectRef::new("Task", id), &["info"]).await;
-        let read = live.observe(read.and_then(|read| read.map(ObjectUpdate::complete).transpose()));
+        let read = live.read_complete(&ObjectRef::new("Task", id), &["info"]).await;
         self.change_inventory(|inventory| {
             let (now, mut effects) = (Instant::now(), Effects::default());
             match read.as_ref().map(|read| read.as_ref().and_then(|read| read.value("info"))) {

@@ -133,9 +133,8 @@ async fn read_mark(
     live: &LiveSession,
     vm: &ObjectRef,
 ) -> Result<(), Problem> {
-    let read = live.session.read(vm, &[EXTRA_CONFIG]).await;
-    let read = read.and_then(|read| read.map(|read| read.complete()).transpose());
-    let read = live.observe(read).map_err(|error| problem::from_error(&error))?;
+    let read = live.read_complete(vm, &[EXTRA_CONFIG]).await;
+    let read = read.map_err(|error| problem::from_error(&error))?;
     connection.learn_extra_config(read.ok_or_else(|| not_current(format!("{vm} cannot be read")))?);
     Ok(())
 }

@@ -62,8 +62,7 @@ async fn search(live: &LiveSession, kind: UuidKind, uuid: &Uuid) -> Result<Findi
 }
 
 async fn read(live: &LiveSession, object: ObjectRef, paths: &[&str]) -> Result<Finding, Error> {
-    let read = live.session.read(&object, paths).await;
-    match read.and_then(|read| read.map(|read| read.complete()).transpose()) {
+    match live.read_complete(&object, paths).await {
         Ok(Some(read)) => Ok(Finding::Exists(Vm::from_read(&read).uuids)),
         Ok(None) => {
             let message = format!("vCenter neither shows {object} nor says that it is gone");

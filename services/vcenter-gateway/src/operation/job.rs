@@ -269,11 +269,11 @@ pub async fn read_all(
     object: &ObjectRef,
     paths: &[&str],
 ) -> Result<ObjectUpdate, Halt> {
-    let read = live.observe(live.session.read(object, paths).await)?.ok_or_else(|| {
+    let read = live.read_complete(object, paths).await?.ok_or_else(|| {
         let message = format!("vCenter does not show {object} to this account");
         Problem::new(ErrorReason::PermissionDenied, message).with("object", object.to_string())
     })?;
-    Ok(read.complete()?)
+    Ok(read)
 }
 
 fn cancelled() -> Problem {
