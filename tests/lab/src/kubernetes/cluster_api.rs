@@ -22,10 +22,12 @@ pub(super) const MANAGERS: [(&str, &str); 3] = [
     ("capi-control-plane", "controlplane/kubeadm"),
 ];
 
+/// `ReconcilerRateLimiting` must stay on, though it is slower: it also keeps a MachineSet from acting
+/// on a stale cache, and so from deleting a new Machine's VSphereMachine as an orphan.
 const FLAGS: [&str; 4] = [
     "--diagnostics-address=0",
     "--leader-elect=false",
-    "--feature-gates=ClusterTopology=true,KubeadmBootstrapFormatIgnition=true,ReconcilerRateLimiting=false",
+    "--feature-gates=ClusterTopology=true,KubeadmBootstrapFormatIgnition=true",
     "--skip-crd-migration-phases=StorageVersionMigration,CleanupManagedFields",
 ];
 
