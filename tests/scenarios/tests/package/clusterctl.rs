@@ -11,7 +11,7 @@ use mooring_lab::{
     kubernetes::{BareApi, Kind, kind},
     output, tools,
 };
-use serde_json::json;
+use serde_json::{Value, json};
 use tokio::process::Command;
 
 use crate::{VERSION, dist};
@@ -79,17 +79,22 @@ pub async fn init_and_upgrade_keep_every_object(api: &BareApi) -> Result<()> {
 /// clusterctl installs no cert-manager where its kinds can be made.
 async fn pretend_to_be_cert_manager(api: &BareApi) -> Result<()> {
     for (kind, plural) in [("Issuer", "issuers"), ("Certificate", "certificates")] {
-        let schema = json!({"openAPIV3Schema": {"type": "object", "x-kubernetes-preserve-unknown-fields": true}});
-        let versions = json!([{"name": "v1", "served": true, "storage": true, "schema": schema}]);
-        let spec = json!({"group": "cert-manager.io", "scope": "Namespaced", "names": {"kind": kind, "plural": plural}, "versions": versions});
+        api.kube.create(&schemaless_crd("cert-manager.io", "v1", kind, plural)).await?;
         let name = format!("{plural}.cert-manager.io");
-        api.kube.create(&kind::CRD.object(&name, json!({"spec": spec}))).await?;
         api.kube.condition(kind::CRD, &name, "Established", "True").await?;
     }
     Ok(())
 }
 
-/// A repository of Cluster API itself, with nothing but its contract and its namespace.
+fn schemaless_crd(group: &str, version: &str, kind: &str, plural: &str) -> Value {
+    let schema = json!({"openAPIV3Schema": {"type": "object", "x-kubernetes-preserve-unknown-fields": true}});
+    let versions = json!([{"name": version, "served": true, "storage": true, "schema": schema}]);
+    let spec = json!({"group": group, "scope": "Namespaced", "names": {"kind": kind, "plural": plural}, "versions": versions});
+    kind::CRD.object(&format!("{plural}.{group}"), json!({"spec": spec}))
+}
+
+/// A repository of Cluster API itself, with only what clusterctl reads: its contract, its namespace
+/// and the stored version of Cluster.
 fn empty_core(directory: &Path) -> Result<PathBuf> {
     let release = directory.join("cluster-api/v1.14.2");
     fs::create_dir_all(&release)?;
@@ -97,6 +102,8 @@ fn empty_core(directory: &Path) -> Result<PathBuf> {
     let metadata = json!({"apiVersion": "clusterctl.cluster.x-k8s.io/v1alpha3", "kind": "Metadata", "releaseSeries": series});
     fs::write(release.join("metadata.yaml"), metadata.to_string())?;
     let components = release.join("core-components.yaml");
-    fs::write(&components, kind::NAMESPACE.object("capi-system", json!({})).to_string())?;
+    let namespace = kind::NAMESPACE.object("capi-system", json!({}));
+    let clusters = schemaless_crd("cluster.x-k8s.io", "v1beta2", "Cluster", "clusters");
+    fs::write(&components, format!("{namespace}\n---\n{clusters}"))?;
     Ok(components)
 }

@@ -5,7 +5,7 @@ use std::{fs, os::unix::fs::MetadataExt, sync::Arc};
 use anyhow::{Result, ensure};
 use mooring_lab::{
     ClusterEnv, Port, TempDirEnv, Traces, eventually,
-    kubernetes::Management,
+    kubernetes::{Kind, Management},
     output, product, tools,
     vcenter::{GATEWAY_USER, TEMPLATE},
 };
@@ -13,8 +13,8 @@ use tokio::process::Command;
 
 use crate::{VERSION, engine::Engine};
 
-pub async fn the_image_runs_as_nobody_and_has_no_shell(_: &TempDirEnv) -> Result<()> {
-    let engine = Engine::new()?;
+pub async fn the_image_runs_as_nobody_and_has_no_shell(env: &TempDirEnv) -> Result<()> {
+    let engine = Engine::new(&env.directory)?;
     engine
         .podman(&["build", "--pull=never", "--build-arg=BUILT_ON=host", "--tag=mooring", "."])
         .await?;
@@ -45,7 +45,7 @@ pub async fn the_image_runs_as_nobody_and_has_no_shell(_: &TempDirEnv) -> Result
 pub async fn compose_serves_a_simulator_a_named_vcenter_and_a_cluster(
     env: &TempDirEnv,
 ) -> Result<()> {
-    let mut engine = Engine::new()?;
+    let mut engine = Engine::new(&env.directory)?;
     engine.serve().await?;
     let (gateway, simulator, traces) = (Port::claim()?, Port::claim()?, Traces::start()?);
     let compose = async |arguments: &[&str], variables: &[(&str, &str)]| {
@@ -73,6 +73,10 @@ pub async fn compose_serves_a_simulator_a_named_vcenter_and_a_cluster(
     let env = ClusterEnv::start(&env.directory, management, None).await?;
     env.reconciler.stop().await?;
     env.gateway.stop().await?;
+    // The manual has the user apply only the CRDs.
+    for webhooks in ["MutatingWebhookConfiguration", "ValidatingWebhookConfiguration"] {
+        env.kube.delete(Kind::new("admissionregistration.k8s.io/v1", webhooks), "mooring").await?;
+    }
     let mut variables = vec![
         ("GOVC_URL", env.vcenter.address.as_str()),
         ("GOVC_USERNAME", GATEWAY_USER.name),

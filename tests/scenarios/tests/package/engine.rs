@@ -1,6 +1,10 @@
 //! A podman of the scenario's own, which shares no image, container or socket with the user's.
 
-use std::{fs, path::PathBuf, process::Stdio};
+use std::{
+    fs::{self, File},
+    path::{Path, PathBuf},
+    process::Stdio,
+};
 
 use anyhow::{Result, ensure};
 use mooring_lab::{eventually, output, repository, spawn, tools};
@@ -10,6 +14,8 @@ use tokio::process::{Child, Command};
 pub struct Engine {
     directory: TempDir,
     service: Option<Child>,
+    /// Where the containers' logs are left.
+    logs: PathBuf,
 }
 
 pub fn exists() -> Result<()> {
@@ -17,13 +23,14 @@ pub fn exists() -> Result<()> {
 }
 
 impl Engine {
-    pub fn new() -> Result<Self> {
+    pub fn new(logs: &Path) -> Result<Self> {
         // A socket's path must be short.
         let directory = tempfile::Builder::new().prefix("mooring-").tempdir()?;
         let root = directory.path().display();
         // These settings need no systemd, no overlay and no right to raise a limit.
         let containers = format!(
-            "[containers]\ndefault_ulimits = ['nofile=1024:1024', 'nproc=1024:1024']\n\
+            "[containers]\nlog_driver = 'k8s-file'\n\
+             default_ulimits = ['nofile=1024:1024', 'nproc=1024:1024']\n\
              [engine]\nruntime = 'runc'\ncgroup_manager = 'cgroupfs'\nevents_logger = 'file'\n\
              tmp_dir = '{root}/tmp'\n[network]\nnetwork_config_dir = '{root}/networks'\n"
         );
@@ -32,7 +39,7 @@ impl Engine {
         );
         fs::write(directory.path().join("containers.conf"), containers)?;
         fs::write(directory.path().join("storage.conf"), storage)?;
-        Ok(Self { directory, service: None })
+        Ok(Self { directory, service: None, logs: logs.to_owned() })
     }
 
     pub async fn podman(&self, arguments: &[&str]) -> Result<String> {
@@ -60,6 +67,18 @@ impl Engine {
         Ok(compose)
     }
 
+    fn keep_logs(&self) -> Result<()> {
+        let listed =
+            self.command()?.as_std_mut().args(["ps", "--all", "--format={{.Names}}"]).output()?;
+        for name in String::from_utf8(listed.stdout)?.lines() {
+            let log = File::create(self.logs.join(format!("{name}.log")))?;
+            let mut podman = self.command()?;
+            podman.args(["logs", name]).stdout(log.try_clone()?).stderr(log);
+            podman.as_std_mut().status()?;
+        }
+        Ok(())
+    }
+
     fn socket(&self) -> PathBuf {
         self.directory.path().join("socket")
     }
@@ -83,6 +102,9 @@ impl Engine {
 impl Drop for Engine {
     /// Containers leave the lab's process group, so its watchdog would miss them.
     fn drop(&mut self) {
+        if let Err(error) = self.keep_logs() {
+            eprintln!("the containers' logs are lost: {error:#}");
+        }
         let removed = self.command().and_then(|mut podman| {
             Ok(podman.as_std_mut().args(["rm", "--all", "--force", "--time=0"]).output()?)
         });
