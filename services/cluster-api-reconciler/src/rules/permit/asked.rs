@@ -14,7 +14,7 @@ use mooring_api::{
 };
 use mooring_proto::v1::{DestroyVirtualMachineRequest, PowerOffVirtualMachineRequest};
 
-use super::{Chain, Lineage, Now, Permit, Settled, VmAct};
+use super::{Chain, Lineage, Now, Permit, Settled, VmAct, claim};
 use crate::state::{Family, is_owned_by};
 
 /// What the deletion of a VSphereVM means for its VM.
@@ -44,7 +44,7 @@ pub struct Leaving {
 }
 
 impl Intent {
-    /// The first row that fits applies. See [`super::claim`].
+    /// The first row that fits applies. See [`claim`].
     ///
     /// | Its Machine | And | The VM |
     /// |---|---|---|
@@ -76,7 +76,7 @@ impl Intent {
             && lineage.family.machine.as_deref().is_none_or(capi::is_deleting)
         {
             return leaves(
-                "its Machine was restored with a stale owner reference, and the garbage collector deleted it".into(),
+                "its Machine was deleted while its owners were missing or stale, which is how the garbage collector deletes a restored Machine".into(),
             );
         }
         let (Some(machine), Some(chain)) = (lineage.family.machine.as_deref(), &lineage.chain)
@@ -149,13 +149,12 @@ fn below(
     record: &VmRecord,
     lineage: &Lineage,
 ) -> Result<String, Intent> {
-    let (name, next) = (machine.name_any(), "The VM is destroyed when that Machine is deleted");
+    let name = machine.name_any();
     let owner = lineage.family.vsphere_machine.as_deref();
     let Some(owner) = owner.filter(|&owner| {
         lineage.chain == Some(Chain::Whole) && is_in_use(owner, machine, vm, record)
     }) else {
-        let wait = Wait::on(format!("This object lost its owner, but its Machine {name} exists"));
-        return Err(Intent::Kept(Reason::MachineExists, wait.then(next)));
+        return Err(Intent::Kept(Reason::MachineExists, kept_for(machine, vm, record, lineage)));
     };
     let deleted = if capi::is_deleting(owner) { "VSphereMachine" } else { "VSphereVM" };
     let evidence =
@@ -173,6 +172,20 @@ fn below(
             );
             Err(Intent::Kept(Reason::QuorumAtRisk, Wait::on(what).then("It is destroyed once enough of the others are healthy, or when that Machine is deleted")))
         }
+    }
+}
+
+/// Says what the Machine's deletion would do to the VM that is kept for it.
+fn kept_for(machine: &Machine, vm: &VSphereVM, record: &VmRecord, lineage: &Lineage) -> Wait {
+    let what = format!("This object lost its owner, but its Machine {} exists", machine.name_any());
+    let chain = lineage.chain.as_ref();
+    if chain.is_some_and(|chain| claim::suggests_collection(vm, record, machine, chain)) {
+        Wait::on(format!(
+            "{what}. That Machine's own owners are missing or stale, as during a restore, so deleting it now would leave the VM in vCenter"
+        ))
+        .then("The VM is kept. Once the Machine's owners exist, deleting the Machine destroys the VM")
+    } else {
+        Wait::on(what).then("The VM is destroyed when that Machine is deleted")
     }
 }
 

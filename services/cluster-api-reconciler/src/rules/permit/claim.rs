@@ -36,20 +36,31 @@ pub fn review(vm: &VSphereVM, record: &mut VmRecord, machine: &Machine, chain: O
             }
             (record.machine_owner, record.collected) = (owner, None);
         }
-        Some(chain) if is_deleting => {
-            let is_unclaimed = !has_claim && !record.may_be_capvs();
-            if is_unclaimed
-                || has_another_owner(record, machine)
-                || matches!(chain, Chain::Stale(_))
-            {
-                record.collected = vm.uid();
-            }
+        Some(chain) if is_deleting && suggests_collection(vm, record, machine, chain) => {
+            record.collected = vm.uid();
         }
         // Gaining a first owner, or being orphaned, gives the collector no cause.
         _ if has_claim && !is_deleting && (owner.is_none() || record.machine_owner.is_none()) => {
             record.machine_owner = owner;
         }
         _ => {}
+    }
+}
+
+/// Whether a deletion of the Machine, under these owners, may be the garbage collector's.
+pub fn suggests_collection(
+    vm: &VSphereVM,
+    record: &VmRecord,
+    machine: &Machine,
+    chain: &Chain,
+) -> bool {
+    match chain {
+        Chain::Whole => false,
+        Chain::Gone(_) => {
+            let is_unclaimed = !record.has_claim(vm) && !record.may_be_capvs();
+            is_unclaimed || has_another_owner(record, machine)
+        }
+        Chain::Stale(_) => true,
     }
 }
 

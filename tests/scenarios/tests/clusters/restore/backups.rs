@@ -139,7 +139,9 @@ pub async fn stale_owner_references_cost_no_vm(env: &ClusterEnv) -> Result<()> {
     cluster.set_paused(false).await?;
     env.reconciler.start().await?;
     env.kube.gone(kind::VSPHERE_MACHINE, "m").await?;
-    env.kube.reason(kind::VSPHERE_VM, "m", ("VirtualMachineKept", "MachineExists"), &[]).await?;
+    // This is said only once Cluster API has given the restored Machine an owner.
+    let (kept, promise) = (("VirtualMachineKept", "MachineExists"), "is destroyed when");
+    env.kube.reason(kind::VSPHERE_VM, "m", kept, &[promise]).await?;
     assert_eq!(changes(env).await?, changes_before);
 
     // The VM that was kept does not leak.

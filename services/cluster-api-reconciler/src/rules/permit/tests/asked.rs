@@ -269,3 +269,29 @@ fn the_permit_and_its_request_expire_with_the_read() {
     let VmAct::PowerOff(request) = permit.into_act() else { panic!() };
     assert_eq!(request.lease.unwrap().seconds, 20);
 }
+
+#[test]
+fn a_kept_vm_is_promised_its_destruction_only_if_the_machines_deletion_would_bring_it() {
+    let stale: Spoil = |case| case.lineage.chain = Some(Chain::Stale("MachineSet s".into()));
+    let restored_without_owner: Spoil = |case| {
+        restored(case);
+        lose_owner(case)
+    };
+    for (number, spoil) in
+        [|_: &mut Case| {}, restored, lose_owner, stale, restored_without_owner].iter().enumerate()
+    {
+        let mut case = by_hand();
+        case.lineage.family.vsphere_machine = None;
+        spoil(&mut case);
+        let Intent::Kept(_, wait) = Intent::of(&case.vm, &case.record, &case.lineage) else {
+            panic!("case {number}")
+        };
+
+        delete_past_hooks(edit(&mut case.lineage.family.machine));
+        let is_destroyed =
+            matches!(Intent::of(&case.vm, &case.record, &case.lineage), Intent::Asked(_));
+        let said = wait.to_string();
+        assert_eq!(said.contains("is destroyed when"), is_destroyed, "case {number}: {said}");
+        assert_eq!(said.contains("would leave the VM"), !is_destroyed, "case {number}: {said}");
+    }
+}
