@@ -69,7 +69,7 @@ pub struct VmRecord {
     pub claimed_by: Option<String>,
     /// The uid of the MachineSet or control plane that its Machine was last seen to belong to.
     pub machine_owner: Option<String>,
-    /// The uid of the VSphereVM whose Machine was seen being deleted under a stale owner.
+    /// The uid of the VSphereVM whose Machine or Cluster was seen being deleted under an owner in doubt.
     pub collected: Option<String>,
     /// Whether the VM is older than the object, which was restored, moved or made anew.
     #[serde(skip_serializing_if = "Not::not")]

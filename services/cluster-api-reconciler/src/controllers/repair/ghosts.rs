@@ -62,7 +62,7 @@ pub fn decide(view: &View, plan: &mut Plan) {
             }
             _ if ghost.is_deleting() || ghost.vm_state.is_gone() || ghost.is_empty_ghost() => {}
             _ => {
-                let what = "The Machine's VSphereMachine is gone, and its VM may still exist. A restore in progress looks the same, so the Machine and the VM are kept until you delete the Machine";
+                let what = "The Machine's VSphereMachine is gone, and its VM may still exist. A restore in progress looks the same, so the Machine and the VM are kept until you delete the Machine. Its VM is then destroyed, unless the Machine was restored without its own owners";
                 plan.pending(
                     ghost,
                     Reason::GhostMachine,

@@ -37,10 +37,8 @@ pub fn learn(
     if seen.made_here && !record.has_claim(vm) {
         record.claimed_by = vm.uid();
     }
-    if let Some(machine) = &seen.family.machine {
-        let chain = seen.lineage.iter().flatten().find_map(|lineage| lineage.chain.as_ref());
-        claim::review(vm, &mut record, machine, chain);
-    }
+    let chain = seen.lineage.iter().flatten().find_map(|lineage| lineage.chain.as_ref());
+    claim::review(vm, &mut record, &seen.family, chain);
     // Otherwise the status has it soon enough, and a burst is spared the write.
     if capi::is_deleting(vm) && record.stage == Stage::Attempted {
         record.clone_task = seen.history.clone_task.clone().or(record.clone_task);
@@ -56,6 +54,8 @@ pub fn learn(
     );
     if !matches!(standing, Standing::Refused(_)) {
         locate(&mut record, found, session);
+        // The VM has now shown whether CAPV cloned it for this object. A paused one would forget that.
+        claim::review(vm, &mut record, &seen.family, chain);
         if record.own_disk_uuids.is_empty() {
             record.own_disk_uuids = own_disk_uuids(&record, &vm.spec.vm, found);
         }

@@ -76,7 +76,7 @@ impl Intent {
             && lineage.family.machine.as_deref().is_none_or(capi::is_deleting)
         {
             return leaves(
-                "its Machine was deleted while its owners were missing or stale, which is how the garbage collector deletes a restored Machine".into(),
+                "the garbage collector may have deleted its Machine or its Cluster, as it does when one is restored with a missing or stale owner".into(),
             );
         }
         let (Some(machine), Some(chain)) = (lineage.family.machine.as_deref(), &lineage.chain)
@@ -104,6 +104,14 @@ impl Intent {
         }
         let owners = match chain {
             Chain::Whole => "all its owners exist".to_owned(),
+            Chain::Unverified(_) if record.has_claim(vm) => {
+                "was seen in its Cluster before that was deleted".to_owned()
+            }
+            Chain::Unverified(owner) => {
+                return unclaimed(format!(
+                    "its Cluster may have been restored with a stale reference to its {owner}"
+                ));
+            }
             Chain::Gone(owner) if record.has_claim(vm) => {
                 format!("was seen to belong to its {owner}")
             }
@@ -178,10 +186,13 @@ fn below(
 /// Says what the Machine's deletion would do to the VM that is kept for it.
 fn kept_for(machine: &Machine, vm: &VSphereVM, record: &VmRecord, lineage: &Lineage) -> Wait {
     let what = format!("This object lost its owner, but its Machine {} exists", machine.name_any());
-    let chain = lineage.chain.as_ref();
-    if chain.is_some_and(|chain| claim::suggests_collection(vm, record, machine, chain)) {
+    let is_in_doubt = |chain: &Chain| {
+        *chain != Chain::Whole && !record.has_claim(vm)
+            || claim::suggests_collection(vm, record, machine, chain)
+    };
+    if lineage.chain.as_ref().is_some_and(is_in_doubt) {
         Wait::on(format!(
-            "{what}. That Machine's own owners are missing or stale, as during a restore, so deleting it now would leave the VM in vCenter"
+            "{what}. That Machine's own owners are missing or in doubt, as during a restore, so deleting it now may leave the VM in vCenter"
         ))
         .then("The VM is kept. Once the Machine's owners exist, deleting the Machine destroys the VM")
     } else {

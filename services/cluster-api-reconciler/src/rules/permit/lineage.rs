@@ -51,6 +51,8 @@ pub struct Lineage {
 pub enum Chain {
     /// Each of them, up to the Cluster, resolves by uid.
     Whole,
+    /// The Cluster is being deleted, and has this owner, which Mooring has no right to read.
+    Unverified(String),
     /// This owner does not exist.
     Gone(String),
     /// An object has this owner's name and another uid, as after a restore.
@@ -64,10 +66,19 @@ pub struct Owners {
 }
 
 impl Owners {
-    pub async fn of(context: &Context<impl World>, machine: &Machine) -> Result<Self, ApiError> {
+    pub async fn of(
+        context: &Context<impl World>,
+        machine: &Machine,
+        cluster: Option<&Cluster>,
+    ) -> Result<Self, ApiError> {
         let mut references = machine.owner_references().to_vec();
         // Cluster API gives every Machine an owner, if only its Cluster.
-        let chain = if references.is_empty() { Chain::Gone("owner".into()) } else { Chain::Whole };
+        let chain = if references.is_empty() {
+            Chain::Gone("owner".into())
+        } else {
+            // After a restore that strips owners, the references may not lead to the Cluster yet.
+            cluster.and_then(unverified_owner).map_or(Chain::Whole, Chain::Unverified)
+        };
         let mut owners = Self { chain, highest_leaving: None };
         for _ in 0..MOST_LINKS {
             let Some((reference, kind)) =
@@ -94,6 +105,12 @@ impl Owners {
     }
 }
 
+/// The owner of a Cluster that is being deleted. If it is stale, nobody asked for that deletion.
+pub(super) fn unverified_owner(cluster: &Cluster) -> Option<String> {
+    let owner = cluster.owner_references().first().filter(|_| capi::is_deleting(cluster))?;
+    Some(format!("{} {}", owner.kind, owner.name))
+}
+
 /// Only Cluster API's own owners are followed, since only those may be read.
 fn followed(reference: OwnerReference) -> Option<(OwnerReference, ApiResource)> {
     let (group, version) = reference.api_version.split_once('/')?;
@@ -118,7 +135,7 @@ impl Lineage {
         let now = Now(context.now());
         let family = read_family(context, vm, cached).await?;
         let owners = match &family.machine {
-            Some(machine) => Some(Owners::of(context, machine).await?),
+            Some(machine) => Some(Owners::of(context, machine, family.cluster.as_deref()).await?),
             None => None,
         };
         let mut lineage = Self { now, chain: None, deleted_crd: None, quorum: None, family };

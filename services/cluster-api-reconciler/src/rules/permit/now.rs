@@ -91,7 +91,8 @@ impl View {
             if is_named(member) {
                 member.ours = member.title(context, &self.vsphere_cluster).await;
                 member.has_whole_chain = member.ghost
-                    && Owners::of(context, &member.machine).await?.chain == Chain::Whole;
+                    && Owners::of(context, &member.machine, Some(&self.cluster)).await?.chain
+                        == Chain::Whole;
                 member.confirmed = Some(now);
             }
         }

@@ -10,7 +10,7 @@ use crate::support::{
     backup::{self, Backup, Owners},
     changes_to,
     cli::mooring,
-    is_running, left,
+    collection_is_noted, is_running, left,
     repairs::exactly,
 };
 
@@ -113,12 +113,7 @@ pub async fn an_old_dump_over_live_objects_costs_no_vm(env: &ClusterEnv) -> Resu
     cluster.set_paused(true).await?;
     env.kube.condition(kind::MACHINE, &name, "Paused", "True").await?;
     with_old_owner(kind::MACHINE, &name).await?;
-    eventually("the collection to be noted", async || {
-        let vm = env.kube.get(kind::VSPHERE_VM, &name).await?;
-        ensure!(vm["metadata"]["annotations"].to_string().contains("collected"), "it is not");
-        Ok(())
-    })
-    .await?;
+    collection_is_noted(env, &name).await?;
     remove_owners(env, &name).await?;
     env.kube.annotate(kind::MACHINE, &name, HOOK, None).await?;
     cluster.set_paused(false).await?;

@@ -44,6 +44,7 @@ pub async fn a_copy_in_another_namespace_is_refused_until_a_person_hands_the_vm_
     let story = async {
         copies.restore(&second, &BARE, Owners::Stripped).await?;
         second.kube.patch(kind::CLUSTER, "c", json!({"spec": {"paused": false}})).await?;
+        backup::machines_are_adopted(&second, "c").await?;
         for name in ["kept", "handed"] {
             env.kube.event(name, "KeeperDefended", &[&second.kube.namespace]).await?;
             let refusal = unlocated(&second, name, "VMRefused").await?;

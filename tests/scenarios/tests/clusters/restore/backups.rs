@@ -5,12 +5,12 @@ use mooring_lab::{
     ClusterEnv, eventually,
     kubernetes::{Kind, kind},
 };
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use crate::support::{
     HASTY,
     backup::{self, Backup, KINDS, Owners},
-    changes, located, provision_all, unlocated,
+    changes, collection_is_noted, is_running, left, located, provision_all, unlocated,
 };
 
 pub async fn a_moved_cluster_keeps_its_vms_and_addresses(env: &ClusterEnv) -> Result<()> {
@@ -139,7 +139,7 @@ pub async fn stale_owner_references_cost_no_vm(env: &ClusterEnv) -> Result<()> {
     cluster.set_paused(false).await?;
     env.reconciler.start().await?;
     env.kube.gone(kind::VSPHERE_MACHINE, "m").await?;
-    // This is said only once Cluster API has given the restored Machine an owner.
+    backup::machines_are_adopted(env, "c").await?;
     let (kept, promise) = (("VirtualMachineKept", "MachineExists"), "is destroyed when");
     env.kube.reason(kind::VSPHERE_VM, "m", kept, &[promise]).await?;
     assert_eq!(changes(env).await?, changes_before);
@@ -173,6 +173,58 @@ pub async fn a_restore_that_the_garbage_collector_takes_apart_costs_no_vm(
     }
     assert_eq!(changes(env).await?, changes_before);
     env.kube.event("c", "VMAbandoned", &["restored"]).await.map(drop)
+}
+
+pub async fn a_cluster_that_is_collected_for_its_own_stale_owner_costs_no_vm(
+    env: &ClusterEnv,
+) -> Result<()> {
+    let create = async |name| -> Result<_> {
+        let cluster = env.bare_cluster(name).create().await?;
+        cluster.provision(name).await?;
+        Ok(cluster)
+    };
+    let (stale, mended, owned) =
+        tokio::try_join!(create("stale"), create("mended"), create("owned"))?;
+    backup::pause_everything(env).await?;
+    let backup = Backup::take(env).await?;
+    backup::lose_the_management_cluster(env).await?;
+    backup.restore(env, &KINDS, Owners::Stripped).await?;
+    env.reconciler.start().await?;
+
+    // The ConfigMap stands for an object of a platform that makes Clusters, which Mooring cannot read.
+    let platform = json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "p"}});
+    env.kube.create(&platform).await?;
+    let new_uid = env.kube.get(kind::CONFIG_MAP, "p").await?["metadata"]["uid"].clone();
+    let old_uid = json!("00000000-0000-4000-8000-000000000001");
+    let set_owners = async |name, owners: Value| {
+        env.kube.patch(kind::CLUSTER, name, json!({"metadata": {"ownerReferences": owners}})).await
+    };
+    for (name, uid) in [("stale", &old_uid), ("mended", &old_uid), ("owned", &new_uid)] {
+        let owner = json!({"apiVersion": "v1", "kind": "ConfigMap", "name": "p", "uid": uid});
+        set_owners(name, json!([owner])).await?;
+    }
+    is_collected(env, kind::CLUSTER, "stale").await?;
+    stale.set_paused(false).await?;
+    backup::machines_are_adopted(env, "stale").await?;
+    env.kube.gone(kind::CLUSTER, "stale").await?;
+    is_running(env, "stale").await?;
+
+    // Removing the stale reference does not make the deletion one that a person asked for.
+    collection_is_noted(env, "mended").await?;
+    set_owners("mended", Value::Null).await?;
+    mended.set_paused(false).await?;
+    backup::machines_are_adopted(env, "mended").await?;
+    env.kube.gone(kind::CLUSTER, "mended").await?;
+    is_running(env, "mended").await?;
+
+    // A Cluster that has lived here takes its VMs along when its owner is deleted.
+    owned.set_paused(false).await?;
+    backup::machines_are_adopted(env, "owned").await?;
+    owned.provisioned("owned").await?;
+    env.kube.delete(kind::CONFIG_MAP, "p").await?;
+    env.kube.gone(kind::CLUSTER, "owned").await?;
+    assert_eq!(env.vcenter.vm_names().await?, ["mended", "stale"]);
+    left(env, &["vm mended", "vm stale"]).await
 }
 
 async fn is_collected(env: &ClusterEnv, kind: Kind, name: &str) -> Result<()> {

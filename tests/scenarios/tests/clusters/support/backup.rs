@@ -8,6 +8,7 @@ use mooring_lab::{
     kubernetes::{Kind, Object, kind},
 };
 use serde_json::{Value, json};
+use uuid::Uuid;
 
 /// In the order of a backup tool: Secrets, and then by the name of the resource.
 pub const KINDS: [Kind; 12] = [
@@ -129,6 +130,25 @@ pub async fn pause_everything(env: &ClusterEnv) -> Result<()> {
         }
     }
     Ok(())
+}
+
+/// Waits until Cluster API has given an unpaused cluster's restored Machines their owner. The end
+/// of a pause does not wake a Machine that has no owner and no workload cluster, so this does.
+pub async fn machines_are_adopted(env: &ClusterEnv, cluster: &str) -> Result<()> {
+    eventually(&format!("the Machines of {cluster} to have owners"), async || {
+        let mut machines = env.kube.list(kind::MACHINE).await?;
+        machines.retain(|machine| {
+            machine.text("/spec/clusterName") == cluster
+                && machine["metadata"]["ownerReferences"].is_null()
+        });
+        let change = Uuid::new_v4().to_string();
+        for machine in &machines {
+            env.kube.annotate(kind::MACHINE, machine.name(), "woken", Some(&change)).await?;
+        }
+        ensure!(machines.is_empty(), "{} have none", machines.len());
+        Ok(())
+    })
+    .await
 }
 
 /// Removes paused objects from the source of a move, the way `clusterctl move` does.

@@ -119,6 +119,16 @@ pub async fn left(env: &ClusterEnv, expected: &[&str]) -> Result<()> {
     .await
 }
 
+/// Waits until a VSphereVM's record says that the garbage collector deleted an object above it.
+pub async fn collection_is_noted(env: &ClusterEnv, name: &str) -> Result<()> {
+    eventually("the collection to be noted", async || {
+        let vm = env.kube.get(kind::VSPHERE_VM, name).await?;
+        ensure!(vm["metadata"]["annotations"].to_string().contains("collected"), "it is not");
+        Ok(())
+    })
+    .await
+}
+
 pub async fn is_running(env: &ClusterEnv, name: &str) -> Result<()> {
     let state = env.vcenter.vm(name).await?.power_state;
     ensure!(state == "poweredOn", "{name} is {state}");

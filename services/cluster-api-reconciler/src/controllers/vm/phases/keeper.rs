@@ -31,10 +31,7 @@ pub fn is_claim_in_question(situation: &Situation) -> bool {
     let Situation { seen, vm, record, verdict, .. } = situation;
     // CAPV's own objects have a claim as soon as their VM is seen, which spares a takeover the reads.
     let can_wait = record.may_be_capvs() && matches!(verdict, Verdict::VCenterUnavailable(_));
-    let mut machine = seen.family.machine.iter();
-    seen.record.is_ok()
-        && !can_wait
-        && machine.any(|machine| claim::is_in_question(vm, record, machine))
+    seen.record.is_ok() && !can_wait && claim::is_in_question(vm, record, &seen.family)
 }
 
 /// A paused object is written only to note that it has lost its right to destroy the VM, since the
@@ -52,7 +49,7 @@ pub fn note_while_paused(situation: &Situation, stored: &VmRecord) -> Option<Ste
     if stored.is_bound(vm) {
         noted.refusal = record.refusal.clone();
     }
-    let is_leaving = seen.family.machine.as_deref().is_some_and(capi::is_deleting);
+    let is_leaving = claim::is_leaving(&seen.family);
     if seen.lineage.is_none() && (noted != *stored || is_leaving && is_claim_in_question(situation))
     {
         return Some(Step::doing(Action::Observe(Need::Confirmation)));

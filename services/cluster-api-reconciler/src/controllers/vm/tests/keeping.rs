@@ -158,3 +158,20 @@ fn a_paused_copy_notes_a_collection_and_no_refusal() {
     let record = seen.record.unwrap();
     assert!(record.was_collected(&seen.vm) && record.refusal.is_none());
 }
+
+#[test]
+fn a_paused_copy_from_capvs_time_notes_its_clusters_collection() {
+    let mut seen = observed(Stage::Provisioned, unlabelled());
+    object(&mut seen).metadata.uid = Some("restored".into());
+    seen.record = Ok(VmRecord { stage: Stage::Provisioned, ..VmRecord::default() });
+    let cluster = edit(&mut seen.family.cluster);
+    cluster.spec.paused = true;
+    owned_by(cluster, "Platform");
+    delete(cluster);
+
+    let mut seen = confirmed(seen);
+    seen.lineage.as_mut().unwrap().as_mut().unwrap().chain =
+        Some(Chain::Unverified("Platform p".into()));
+    settle(&mut seen);
+    assert!(seen.record.unwrap().was_collected(&seen.vm));
+}

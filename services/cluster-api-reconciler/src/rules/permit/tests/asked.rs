@@ -65,6 +65,10 @@ fn lose_owner(case: &mut Case) {
     case.lineage.chain = Some(Chain::Gone("MachineSet s".into()));
 }
 
+fn under_a_platform(case: &mut Case) {
+    case.lineage.chain = Some(Chain::Unverified("Platform p".into()));
+}
+
 fn lose_machine(case: &mut Case) {
     (case.lineage.family.machine, case.lineage.chain) = (None, None);
 }
@@ -117,6 +121,21 @@ fn a_machines_deletion_is_meant_if_its_owners_are_whole_or_once_were() {
                 "left",
             ),
             (lose_owner, "asked"),
+            (under_a_platform, "asked"),
+            (
+                |case| {
+                    restored(case);
+                    under_a_platform(case)
+                },
+                "left",
+            ),
+            (
+                |case| {
+                    under_a_platform(case);
+                    case.record = VmRecord::default()
+                },
+                "undecided",
+            ),
             (lose_machine, "asked"),
             (
                 |case| {
@@ -277,9 +296,13 @@ fn a_kept_vm_is_promised_its_destruction_only_if_the_machines_deletion_would_bri
         restored(case);
         lose_owner(case)
     };
-    for (number, spoil) in
-        [|_: &mut Case| {}, restored, lose_owner, stale, restored_without_owner].iter().enumerate()
-    {
+    let from_capv_without_owner: Spoil = |case| {
+        case.record = VmRecord::default();
+        lose_owner(case)
+    };
+    let spoils: [Spoil; _] =
+        [|_| {}, restored, lose_owner, stale, restored_without_owner, from_capv_without_owner];
+    for (number, spoil) in spoils.iter().enumerate() {
         let mut case = by_hand();
         case.lineage.family.vsphere_machine = None;
         spoil(&mut case);
@@ -292,6 +315,6 @@ fn a_kept_vm_is_promised_its_destruction_only_if_the_machines_deletion_would_bri
             matches!(Intent::of(&case.vm, &case.record, &case.lineage), Intent::Asked(_));
         let said = wait.to_string();
         assert_eq!(said.contains("is destroyed when"), is_destroyed, "case {number}: {said}");
-        assert_eq!(said.contains("would leave the VM"), !is_destroyed, "case {number}: {said}");
+        assert_eq!(said.contains("may leave the VM"), !is_destroyed, "case {number}: {said}");
     }
 }

@@ -1,13 +1,16 @@
+use std::sync::Arc;
+
 use mooring_api::stored::vm_record::{Stage, VmRecord};
 
 use crate::{
     fixtures::*,
     rules::permit::{Chain, claim},
+    state::Family,
 };
 
 /// A Machine whose owner has this uid is seen, by a VSphereVM with that record.
 fn reviewed(
-    mut record: VmRecord,
+    record: VmRecord,
     owner: Option<&str>,
     is_deleting: bool,
     chain: Option<Chain>,
@@ -20,9 +23,13 @@ fn reviewed(
     if is_deleting {
         delete(&mut machine);
     }
-    let vm = vm(&vsphere_machine(&machine), &record);
-    claim::review(&vm, &mut record, &machine, chain.as_ref());
-    let is_in_question = claim::is_in_question(&vm, &record, &machine);
+    reviewed_in(&Family { machine: Some(Arc::new(machine)), ..Family::default() }, record, chain)
+}
+
+fn reviewed_in(family: &Family, mut record: VmRecord, chain: Option<Chain>) -> (VmRecord, bool) {
+    let vm = vm(&vsphere_machine(family.machine.as_ref().unwrap()), &record);
+    claim::review(&vm, &mut record, family, chain.as_ref());
+    let is_in_question = claim::is_in_question(&vm, &record, family);
     (record, is_in_question)
 }
 
@@ -84,6 +91,24 @@ fn mending_the_owners_does_not_undo_a_collection_and_a_new_machine_does() {
     );
     assert_eq!(reviewed(before.clone(), Some("set"), false, None), (before.clone(), true));
     assert_eq!(reviewed(before, Some("set"), false, Some(Chain::Whole)), (claimed(), false));
+}
+
+#[test]
+fn a_copy_that_first_meets_an_owned_cluster_in_its_deletion_is_collected_for_good() {
+    let mut cluster = cluster();
+    owned_by(&mut cluster, "Platform");
+    delete(&mut cluster);
+    let family = Family {
+        machine: Some(Arc::new(machine("m"))),
+        cluster: Some(Arc::new(cluster)),
+        ..Family::default()
+    };
+    let unverified = || Some(Chain::Unverified("Platform p".into()));
+    let noted = (collected(restored()), false);
+    assert_eq!(reviewed_in(&family, restored(), unverified()), noted);
+    assert_eq!(reviewed_in(&family, restored(), gone()), noted);
+    assert_eq!(reviewed_in(&family, collected(restored()), Some(Chain::Whole)), noted);
+    assert_eq!(reviewed_in(&family, claimed(), unverified()).0.collected, None);
 }
 
 #[test]

@@ -118,8 +118,28 @@ async fn a_machine_that_the_cache_lacks_is_found() {
 
 #[tokio::test]
 async fn a_machine_with_no_owner_has_no_whole_chain() {
-    let owners = Owners::of(&as_cached().context(), &machine("w")).await.unwrap();
+    let owners = Owners::of(&as_cached().context(), &machine("w"), None).await.unwrap();
     assert!(matches!(owners.chain, Chain::Gone(_)));
+}
+
+#[tokio::test]
+async fn a_deleted_clusters_owner_is_in_doubt_even_if_no_reference_leads_to_the_cluster() {
+    let (context, mut machine) = (as_cached().context(), machine("w"));
+    owned_by(&mut machine, "Unfollowed");
+    for (is_owned, is_deleting, expected) in [
+        (true, false, Chain::Whole),
+        (false, true, Chain::Whole),
+        (true, true, Chain::Unverified("Platform c".into())),
+    ] {
+        let mut cluster = cluster();
+        if is_owned {
+            owned_by(&mut cluster, "Platform");
+        }
+        if is_deleting {
+            delete(&mut cluster);
+        }
+        assert_eq!(Owners::of(&context, &machine, Some(&cluster)).await.unwrap().chain, expected);
+    }
 }
 
 #[tokio::test]
