@@ -71,16 +71,17 @@ impl Path<'_> {
         let name = object.stored_name();
         // The path of a compute cluster or a vApp stands for the pools directly in it.
         let parent = object.parent().and_then(|id| self.inventory.place(id));
-        let is_content = object.has_type("ResourcePool")
-            && parent.is_some_and(|it| it.type_name != "ResourcePool");
+        let is_pool = object.has_type("ResourcePool");
+        let is_content = is_pool && parent.is_some_and(|it| it.type_name != "ResourcePool");
         let last = self.parts.last().copied();
         let is_possible = is_content
             || self.may_end_in(&name)
             || [Some(ANY_DEPTH), Some(last_part(&name))].contains(&last);
-        is_possible && self.routes(object).iter().any(|route| self.follows(route, is_content))
+        is_possible
+            && self.routes(object).iter().any(|route| self.follows(route, is_pool, is_content))
     }
 
-    fn follows(&self, route: &Route, is_content: bool) -> bool {
+    fn follows(&self, route: &Route, is_pool: bool, is_content: bool) -> bool {
         let is_from_root = *self.start == *self.inventory.root_folder;
         let skipped = route.iter().position(|(id, _)| *id == self.start).map(|at| at + 1);
         let Some(below) = skipped.or(is_from_root.then_some(0)).map(|skipped| &route[skipped..])
@@ -88,7 +89,8 @@ impl Path<'_> {
             return false;
         };
         if let Some((&ANY_DEPTH, above)) = self.parts.split_last() {
-            return below.len() >= above.len()
+            // The Finder counts the object that the rest of the path names, unless that is a pool.
+            return below.len() >= above.len() + usize::from(is_pool)
                 && above.iter().zip(below).all(|(part, (_, name))| part == name);
         }
         let matched = self

@@ -54,12 +54,25 @@ func Cases(ctx context.Context, vcenter *sim.VCenter, order Order) (cases []Case
 		if b.random.IntN(8) == 0 {
 			tried.Kind = pick(b.random, []string{"pool", "folder", "network"})
 		}
-		if found := b.ask(finder, tried); found != nil && tried.Locator != "" {
+		if found := b.ask(finder, tried); found != nil && tried.Locator != "" && !isGuess(paths, tried, found) {
 			tried.Reference = found.Reference().Value
 			cases = append(cases, tried)
 		}
 	}
 	return cases, nil
+}
+
+// isGuess says whether the Finder chose among objects of one path. For a locator that ends in "...",
+// it asks vCenter for the rest, and the simulator answers with the first of them.
+func isGuess(paths []route, tried Case, found object.Reference) bool {
+	if !strings.HasSuffix(tried.Locator, "/...") {
+		return false
+	}
+	return slices.ContainsFunc(paths, func(own route) bool {
+		return own.object == found.Reference() && slices.ContainsFunc(paths, func(other route) bool {
+			return other.object != own.object && slices.Equal(other.names, own.names)
+		})
+	})
 }
 
 // kinds has a compute cluster stand for its pool.

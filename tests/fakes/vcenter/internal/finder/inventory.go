@@ -96,7 +96,7 @@ func (b *builder) fill(datacenter *object.Datacenter) {
 			pools = append(pools, must(pick(b.random, pools).Create(b.ctx, b.plainName(), types.DefaultResourceConfigSpec())))
 		}
 		store := b.plainName()
-		if err := b.vcenter.AddDatastore(b.ctx, sim.Datastore{Name: store, Host: must(find.InventoryPath(b.ctx, b.client, host.Reference())), FreeGiB: 100}); err != nil {
+		if err := b.vcenter.AddDatastore(b.ctx, sim.Datastore{Name: store, Host: host.Reference().String(), FreeGiB: 100}); err != nil {
 			panic(err)
 		}
 		for range 3 {
