@@ -60,6 +60,9 @@ pub struct Observation {
 
 pub(super) async fn reconcile(context: &Context<impl World>, key: &Key) -> ReconcileResult {
     let Some(vsphere_cluster) = context.objects.vsphere_clusters.get(key) else {
+        if let Some(secret) = context.world.credentials_secret(key) {
+            secret_finalizer::release_for_vanished(context, key, &Key::of(&*secret)).await?;
+        }
         context.world.detach(key);
         context.status_debounce.forget(Controller::Cluster, key);
         return Ok(None);

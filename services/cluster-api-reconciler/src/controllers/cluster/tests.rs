@@ -139,10 +139,27 @@ fn a_shared_secret_goes_with_its_last_cluster() {
     let shared =
         secret_finalizer::claimed(&secret_finalizer::claimed(&Secret::default(), &first), &last);
     let hold = |secret: &Secret| (secret.finalizers().len(), secret.owner_references().len());
-    let after_first = secret_finalizer::released(&shared, &first, true, |_| true);
+    let after_first =
+        secret_finalizer::released::<VSphereCluster>(&shared, &first.name_any(), true, |_| true);
     assert_eq!((hold(&shared), hold(&after_first)), ((1, 2), (1, 1)));
-    assert_eq!(hold(&secret_finalizer::released(&after_first, &last, true, |_| true)), (0, 1));
-    assert_eq!(hold(&secret_finalizer::released(&after_first, &last, false, |_| true)), (0, 0));
+    assert_eq!(
+        hold(&secret_finalizer::released::<VSphereCluster>(
+            &after_first,
+            &last.name_any(),
+            true,
+            |_| true
+        )),
+        (0, 1)
+    );
+    assert_eq!(
+        hold(&secret_finalizer::released::<VSphereCluster>(
+            &after_first,
+            &last.name_any(),
+            false,
+            |_| true
+        )),
+        (0, 0)
+    );
 }
 
 #[test]

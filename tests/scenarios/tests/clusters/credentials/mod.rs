@@ -28,6 +28,7 @@ pub fn scenarios() -> Vec<Scenario> {
         certificates::a_cluster_from_before_pins_the_first_certificate_and_no_other,
         certificates::a_certificate_is_trusted_by_a_bundle_or_by_any_pin,
         sessions::a_cluster_deleted_during_its_login_is_logged_out,
+        sessions::a_cluster_that_vanishes_does_not_hold_its_secret,
         sessions::a_start_logs_in_and_out_before_the_machines_are_listed,
         sessions::two_spellings_of_a_server_share_one_session,
     ]

@@ -20,6 +20,26 @@ pub async fn a_cluster_deleted_during_its_login_is_logged_out(env: &ClusterEnv) 
     env.nothing_left().await
 }
 
+/// The API server does the same to an object whose finalizer arrives in the middle of its deletion.
+pub async fn a_cluster_that_vanishes_does_not_hold_its_secret(env: &ClusterEnv) -> Result<()> {
+    let cluster = env.bare_cluster("c").create().await?;
+    eventually("the Secret to be held", async || {
+        let secret = env.kube.get(kind::SECRET, "c").await?;
+        ensure!(secret["metadata"]["finalizers"].is_array(), "it has no finalizer");
+        Ok(())
+    })
+    .await?;
+    cluster.set_paused(true).await?;
+    env.kube.condition(kind::VSPHERE_CLUSTER, "c", "Paused", "True").await?;
+    env.kube.patch(kind::VSPHERE_CLUSTER, "c", json!({"metadata": {"finalizers": null}})).await?;
+    env.kube.delete(kind::VSPHERE_CLUSTER, "c").await?;
+
+    env.kube.gone(kind::SECRET, "c").await?;
+    cluster.set_paused(false).await?;
+    cluster.delete().await?;
+    env.nothing_left().await
+}
+
 pub async fn a_start_logs_in_and_out_before_the_machines_are_listed(
     env: &ClusterEnv,
 ) -> Result<()> {
