@@ -1,15 +1,13 @@
 //! The hold of a cluster or an identity on its credentials Secret, without which its VMs could
 //! not be deleted.
 
-use std::sync::Arc;
-
 use k8s_openapi::{api::core::v1::Secret, apimachinery::pkg::apis::meta::v1::OwnerReference};
 use kube::{ResourceExt, core::FinalizerExt};
 use mooring_api::{
     external::capi,
     finalizers,
     stored::annotations,
-    v1beta2::{VSphereCluster, VSphereVM},
+    v1beta2::{IdentityKind, VSphereCluster},
 };
 
 use crate::{
@@ -18,7 +16,7 @@ use crate::{
         metadata::{set_owner, without_finalizer},
         world::{ApiError, World},
     },
-    state::{Key, Object},
+    state::{Key, Object, Objects},
 };
 
 /// The owner reference also makes `clusterctl move` carry the Secret along.
@@ -84,21 +82,37 @@ pub async fn release_for_vanished(
     cluster: &Key,
     secret: &Key,
 ) -> Result<(), ApiError> {
-    let Some(secret) = context.world.read::<Secret>(secret).await? else { return Ok(()) };
-    let is_held = secret.has_finalizer(finalizers::CREDENTIALS)
-        && secret.owner_references().iter().any(|it| names::<VSphereCluster>(it, &cluster.name));
-    // VMs that have lost their VSphereCluster need the password again once it is put back.
-    let is_stranded = |vm: &Arc<VSphereVM>| {
-        Key::of(&**vm).namespace == cluster.namespace
-            && context.objects.family_of(vm).vsphere_cluster.is_none()
-    };
+    // An identity's Secret is the identity's to hold.
+    if secret.namespace != cluster.namespace {
+        return Ok(());
+    }
+    let Some(found) = context.world.read::<Secret>(secret).await? else { return Ok(()) };
+    let is_held = found.has_finalizer(finalizers::CREDENTIALS)
+        && found.owner_references().iter().any(|it| names::<VSphereCluster>(it, &cluster.name));
     if !is_held
-        || context.objects.vms.all().iter().any(is_stranded)
+        || may_be_needed(&context.objects, secret)
         || context.world.read::<VSphereCluster>(cluster).await?.is_some()
     {
         return Ok(());
     }
-    let_go::<VSphereCluster>(context, &secret, &cluster.name, true).await
+    let_go::<VSphereCluster>(context, &found, &cluster.name, true).await
+}
+
+/// Whether a cluster names the Secret, or a machine beside it has lost its VSphereCluster. A paused
+/// cluster has not claimed its Secret, and a lost one may be put back.
+pub fn may_be_needed(objects: &Objects, secret: &Key) -> bool {
+    let is_named = objects.vsphere_clusters.all().iter().any(|user| {
+        user.spec.identity_ref.as_ref().is_some_and(|named| {
+            named.kind == IdentityKind::Secret && Key::beside(&**user, &named.name) == *secret
+        })
+    });
+    let (vms, machines) = (objects.vms.all(), objects.vsphere_machines.all());
+    let of_vms = vms.iter().filter_map(|vm| Key::cluster_of(&**vm));
+    let of_machines = machines.iter().filter_map(|machine| Key::cluster_of(&**machine));
+    is_named
+        || of_vms.chain(of_machines).any(|cluster| {
+            cluster.namespace == secret.namespace && objects.vsphere_cluster_of(&cluster).is_none()
+        })
 }
 
 async fn let_go<K: Object>(

@@ -20,7 +20,7 @@ use crate::{
     fixtures::*,
     rules::secret_finalizer,
     runtime::world::{Access, Session},
-    state::Reachability,
+    state::{Key, Objects, Reachability},
 };
 
 fn answering(vcenter: &str) -> Access {
@@ -131,6 +131,30 @@ fn the_credentials_are_held_until_the_last_member_has_gone() {
         panic!()
     };
     assert_eq!((secret.as_str(), saved.finalizers().len()), ("login", 0));
+}
+
+#[test]
+fn a_vanished_clusters_secret_stays_while_a_machine_or_another_cluster_may_need_it() {
+    let (secret, elsewhere) = (Key::new("ns", "login"), Key::new("other", "login"));
+    let needed = |objects: &Objects| {
+        [&secret, &elsewhere].map(|it| secret_finalizer::may_be_needed(objects, it))
+    };
+    let (with_machine, with_vm, with_cluster) =
+        (Objects::default(), Objects::default(), Objects::default());
+    assert_eq!(needed(&with_machine), [false, false]);
+
+    let owner = vsphere_machine(&machine("m"));
+    with_vm.vms.watched(vm(&owner, &Default::default()));
+    with_machine.vsphere_machines.watched(owner);
+    let mut user: VSphereCluster = named("paused");
+    user.spec.identity_ref = Some(IdentityRef { kind: IdentityKind::Secret, name: "login".into() });
+    with_cluster.vsphere_clusters.watched(user);
+    for objects in [&with_machine, &with_vm, &with_cluster] {
+        assert_eq!(needed(objects), [true, false]);
+    }
+
+    with_machine.vsphere_clusters.watched(vsphere_cluster());
+    assert_eq!(needed(&with_machine), [false, false]);
 }
 
 #[test]
