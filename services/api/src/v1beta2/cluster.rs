@@ -42,6 +42,14 @@ pub struct VSphereClusterSpec {
     pub failure_domain_selector: Option<LabelSelector>,
 }
 
+impl VSphereCluster {
+    /// The Secret that `spec.identityRef` names, if it names one.
+    pub fn secret_name(&self) -> Option<&str> {
+        let named = self.spec.identity_ref.as_ref()?;
+        (named.kind == IdentityKind::Secret).then_some(&named.name)
+    }
+}
+
 /// A host and port.
 #[skip_serializing_none]
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]

@@ -17,7 +17,7 @@ use mooring_api::{
         vm_record::{Stage, VmRecord},
         zone_settings::ZoneSettings,
     },
-    v1beta2::{IdentityKind, VSphereCluster, VSphereDeploymentZone},
+    v1beta2::{VSphereCluster, VSphereDeploymentZone},
 };
 use mooring_proto::v1::{
     Connection, Credential, RegisterConnectionRequest, Trust, connection::State,
@@ -61,9 +61,8 @@ impl Group<'_> {
 
     /// The Secret that `spec.identityRef` names, if it names one.
     pub async fn credentials(&self, management: &Management) -> Result<Option<Secret>> {
-        let identity = self.vsphere_cluster.and_then(|own| own.spec.identity_ref.as_ref());
-        match identity.filter(|identity| identity.kind == IdentityKind::Secret) {
-            Some(secret) => management.get(&self.namespace, &secret.name).await.map(Some),
+        match self.vsphere_cluster.and_then(VSphereCluster::secret_name) {
+            Some(name) => management.get(&self.namespace, name).await.map(Some),
             None => Ok(None),
         }
     }

@@ -3,12 +3,7 @@
 
 use k8s_openapi::{api::core::v1::Secret, apimachinery::pkg::apis::meta::v1::OwnerReference};
 use kube::{ResourceExt, core::FinalizerExt};
-use mooring_api::{
-    external::capi,
-    finalizers,
-    stored::annotations,
-    v1beta2::{IdentityKind, VSphereCluster},
-};
+use mooring_api::{external::capi, finalizers, stored::annotations, v1beta2::VSphereCluster};
 
 use crate::{
     runtime::{
@@ -101,11 +96,10 @@ pub async fn release_for_vanished(
 /// Whether a cluster names the Secret, or a machine beside it has lost its VSphereCluster. A paused
 /// cluster has not claimed its Secret, and a lost one may be put back.
 pub fn may_be_needed(objects: &Objects, secret: &Key) -> bool {
-    let is_named = objects.vsphere_clusters.all().iter().any(|user| {
-        user.spec.identity_ref.as_ref().is_some_and(|named| {
-            named.kind == IdentityKind::Secret && Key::beside(&**user, &named.name) == *secret
-        })
-    });
+    let is_named =
+        objects.vsphere_clusters.all().iter().any(|user| {
+            user.secret_name().is_some_and(|name| Key::beside(&**user, name) == *secret)
+        });
     let (vms, machines) = (objects.vms.all(), objects.vsphere_machines.all());
     let of_vms = vms.iter().filter_map(|vm| Key::cluster_of(&**vm));
     let of_machines = machines.iter().filter_map(|machine| Key::cluster_of(&**machine));

@@ -4,7 +4,7 @@ use k8s_openapi::{ByteString, api::core::v1::Secret};
 use mooring_api::{
     blanks::{self, Blanks},
     kind::Kind,
-    v1beta2::{CloneSpec, IdentityKind, VSphereCluster},
+    v1beta2::{CloneSpec, VSphereCluster},
 };
 use serde_json::{Value, json};
 
@@ -102,9 +102,7 @@ impl Plan {
         if own.spec.failure_domain_selector.is_some() {
             self.pass_over(&object, "its zones replace places that are checked here; each zone's own conditions check those");
         }
-        let identity = own.spec.identity_ref.as_ref().filter(|it| it.kind == IdentityKind::Secret);
-        let secret = identity.and_then(|identity| {
-            let name = &identity.name;
+        let secret = own.secret_name().and_then(|name| {
             let (verdict, why) = match manifest.referred(&object, "Secret", name).map(stored_form) {
                 Some(Some(secret)) => return Some(secret),
                 Some(None) => (Verdict::Failed, "has a value that is not text; put it in quotes"),

@@ -9,7 +9,7 @@ use mooring_api::{
     external::capi,
     finalizers,
     stored::{annotations, trust::FirstCertificates},
-    v1beta2::{IdentityKind, VSphereCluster},
+    v1beta2::VSphereCluster,
 };
 
 use super::{Observation, first_certificates, status};
@@ -72,14 +72,6 @@ pub fn decide(seen: &Observation, now: Timestamp) -> Decision {
     Decision { action, reported, wait }
 }
 
-fn secret_name(own: &VSphereCluster) -> Option<&str> {
-    own.spec
-        .identity_ref
-        .as_ref()
-        .filter(|identity| identity.kind == IdentityKind::Secret)
-        .map(|secret| secret.name.as_str())
-}
-
 fn upkeep(seen: &Observation) -> Option<Action> {
     let own = &*seen.vsphere_cluster;
     let mut saved = own.clone();
@@ -103,14 +95,14 @@ fn upkeep(seen: &Observation) -> Option<Action> {
     {
         annotations::set(&mut saved, annotations::VCENTER, &session.vcenter);
     }
-    if let Some(secret) = secret_finalizer::note_claim(&mut saved, secret_name(own)) {
+    if let Some(secret) = secret_finalizer::note_claim(&mut saved, own.secret_name()) {
         return Some(Action::ReleaseSecretAndSave { secret, saved: Box::new(saved) });
     }
     if saved != *own {
         return Some(Action::Save(Box::new(saved)));
     }
     // An identity's Secret is the identity's to hold.
-    let old = secret_name(own).and(seen.secret.clone())?;
+    let old = own.secret_name().and(seen.secret.clone())?;
     let new = secret_finalizer::claimed(&old, own);
     (new != *old).then(|| Action::ClaimSecret { old, new: Box::new(new) })
 }
@@ -123,7 +115,7 @@ fn deletion(seen: &Observation) -> Option<Action> {
         return None;
     }
     let saved = Box::new(without_finalizer(own, finalizers::CLUSTER));
-    Some(match annotations::get(own, annotations::CLAIMED_SECRET).or(secret_name(own)) {
+    Some(match annotations::get(own, annotations::CLAIMED_SECRET).or(own.secret_name()) {
         Some(secret) => Action::ReleaseSecretAndSave { secret: secret.to_owned(), saved },
         None => Action::Save(saved),
     })
