@@ -1,6 +1,6 @@
 //! The gateway's API, in the few words that scenarios need.
 
-use std::time::Duration;
+use std::{collections::BTreeMap, time::Duration};
 
 use anyhow::{Context, Result, bail, ensure};
 use mooring_lab::{
@@ -259,9 +259,10 @@ pub async fn count(env: &GatewayEnv, method: &str) -> Result<u64> {
 }
 
 /// Every call but the waits for updates, which come as they will.
-pub async fn asked(env: &GatewayEnv) -> Result<u64> {
-    let calls = env.vcenter.calls().await?;
-    Ok(calls.iter().filter(|(method, _)| *method != "WaitForUpdatesEx").map(|(_, n)| n).sum())
+pub async fn asked(env: &GatewayEnv) -> Result<BTreeMap<String, u64>> {
+    let mut calls = env.vcenter.calls().await?;
+    calls.remove("WaitForUpdatesEx");
+    Ok(calls)
 }
 
 /// The logout follows the reply.

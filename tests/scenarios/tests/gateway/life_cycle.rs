@@ -89,10 +89,11 @@ pub async fn a_burst_costs_at_most_twelve_calls_a_machine(env: &GatewayEnv) -> R
         client.succeeds(client.destroy(&id).await).await
     };
     life("first".to_owned()).await?;
-    let (calls, waits) = (asked(env).await?, count(env, "WaitForUpdatesEx").await?);
+    let total = async || anyhow::Ok(asked(env).await?.values().sum::<u64>());
+    let (calls, waits) = (total().await?, count(env, "WaitForUpdatesEx").await?);
 
     try_join_all((0..MACHINES).map(|n| life(format!("web-{n}")))).await?;
-    let calls = asked(env).await? - calls;
+    let calls = total().await? - calls;
     let waits = count(env, "WaitForUpdatesEx").await? - waits;
     println!("{MACHINES} machines: {calls} calls and {waits} waits");
     assert!(calls + waits <= 12 * MACHINES, "{:?}", env.vcenter.calls().await?);

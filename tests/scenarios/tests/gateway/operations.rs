@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use anyhow::{Result, ensure};
 use mooring_lab::{
-    GatewayEnv, eventually,
+    GatewayEnv, eventually, throughout,
     vcenter::{Fault, FaultKind, TEMPLATE},
 };
 use mooring_proto::v1::{operation::State, *};
@@ -173,8 +173,15 @@ pub async fn clones_queue_and_can_be_dropped_while_a_destroy_goes_ahead(
     let client = Client::of(env);
     let old = client.create("old").await?;
     let slow = env.vcenter.inject(Fault::new(FaultKind::SlowClone)).await?;
+    let listed = count(env, "ModifyListView").await?;
     let running = client.start_clone(&clone_of("running")).await;
     env.vcenter.struck(slow).await?;
+    // That call comes a moment after the clone's, and would be counted against the lookups below.
+    eventually("the running clone's task to join the list view", async || {
+        ensure!(count(env, "ModifyListView").await? > listed);
+        Ok(())
+    })
+    .await?;
 
     let leased = |name, seconds| CloneVirtualMachineRequest {
         queue_lease: Duration::from_secs(seconds).try_into().ok(),
@@ -185,8 +192,16 @@ pub async fn clones_queue_and_can_be_dropped_while_a_destroy_goes_ahead(
     let queued = client.start_clone(&cancelled).await?.into_inner();
     assert_eq!(queued.state(), State::Queued);
     let calls = asked(env).await?;
-    client.expect(&about(&to_be(&cancelled)), "unknown CLONE_PENDING").await?;
-    assert_eq!(asked(env).await?, calls);
+    throughout(
+        Duration::from_millis(500),
+        "lookups of a queued clone to cost nothing",
+        async || {
+            client.expect(&about(&to_be(&cancelled)), "unknown CLONE_PENDING").await?;
+            assert_eq!(asked(env).await?, calls);
+            Ok(())
+        },
+    )
+    .await?;
     client
         .operations()
         .cancel_operation(CancelOperationRequest { name: queued.name.clone() })

@@ -126,7 +126,7 @@ pub async fn a_template_in_use_says_when_it_stops_fitting(env: &ClusterEnv) -> R
 
     let asked = async || {
         let mut calls = env.vcenter.calls().await?;
-        calls.retain(|method, _| !["WaitForUpdatesEx", "CurrentTime"].contains(&method.as_str()));
+        calls.remove("WaitForUpdatesEx");
         anyhow::Ok(calls)
     };
     let before = asked().await?;
