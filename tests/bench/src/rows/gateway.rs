@@ -59,11 +59,7 @@ pub(super) async fn run(bench: Bench<'_>, fleet: &Fleet<'_>) -> Result<()> {
     add(Side::Mooring, "loading: CPU of the simulator, s", loading.of(&["vcenter"]));
     env.rest().await?;
 
-    let asked = async || -> Result<u64> {
-        let mut calls = env.vcenter.calls().await?;
-        calls.remove("WaitForUpdatesEx");
-        Ok(calls.values().sum())
-    };
+    let asked = async || anyhow::Ok(env.vcenter.calls_but_waits().await?.values().sum::<u64>());
     let before = asked().await?;
     let sides = [(Side::Mooring, lookups), (Side::Floor, Caller { channel, uuids: None })];
     let latency = format!("p99 at {} calls a second", options.rate);

@@ -289,6 +289,13 @@ impl VCenter {
         self.control.get("/calls").await
     }
 
+    /// Every call but the waits for updates, which come as they will.
+    pub async fn calls_but_waits(&self) -> Result<BTreeMap<String, u64>> {
+        let mut calls = self.calls().await?;
+        calls.remove("WaitForUpdatesEx");
+        Ok(calls)
+    }
+
     /// The product's calls of one method, or with `""` of all, oldest first.
     pub async fn requests(&self, method: &str) -> Result<Vec<Request>> {
         self.control.get(&format!("/requests?method={method}")).await

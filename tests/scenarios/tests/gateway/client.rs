@@ -1,6 +1,6 @@
 //! The gateway's API, in the few words that scenarios need.
 
-use std::{collections::BTreeMap, time::Duration};
+use std::time::Duration;
 
 use anyhow::{Context, Result, bail, ensure};
 use mooring_lab::{
@@ -256,13 +256,6 @@ pub fn refused<T: std::fmt::Debug>(reply: Reply<T>, reason: ErrorReason) -> Prob
 
 pub async fn count(env: &GatewayEnv, method: &str) -> Result<u64> {
     Ok(env.vcenter.calls().await?.get(method).copied().unwrap_or(0))
-}
-
-/// Every call but the waits for updates, which come as they will.
-pub async fn asked(env: &GatewayEnv) -> Result<BTreeMap<String, u64>> {
-    let mut calls = env.vcenter.calls().await?;
-    calls.remove("WaitForUpdatesEx");
-    Ok(calls)
 }
 
 /// The logout follows the reply.

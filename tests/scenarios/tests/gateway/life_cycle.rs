@@ -10,7 +10,7 @@ use mooring_proto::v1::{
     power_off_virtual_machine_request::Mode, virtual_machine::PowerState,
 };
 
-use crate::client::{Client, about, asked, clone_of, count, refused, stall_the_watch};
+use crate::client::{Client, about, clone_of, count, refused, stall_the_watch};
 
 /// The SHA-256 of "abc".
 const ABC: &str = "ba7816bf8f01cfea414140de5dae2223b00361a396177a9cb410ff61f20015ad";
@@ -89,7 +89,7 @@ pub async fn a_burst_costs_at_most_twelve_calls_a_machine(env: &GatewayEnv) -> R
         client.succeeds(client.destroy(&id).await).await
     };
     life("first".to_owned()).await?;
-    let total = async || anyhow::Ok(asked(env).await?.values().sum::<u64>());
+    let total = async || anyhow::Ok(env.vcenter.calls_but_waits().await?.values().sum::<u64>());
     let (calls, waits) = (total().await?, count(env, "WaitForUpdatesEx").await?);
 
     try_join_all((0..MACHINES).map(|n| life(format!("web-{n}")))).await?;

@@ -8,7 +8,7 @@ use mooring_lab::{
 use mooring_proto::v1::{address_conflict::Address, *};
 use uuid::Uuid;
 
-use crate::client::{Client, about, asked, clone_of, govc, refused, to_be};
+use crate::client::{Client, about, clone_of, govc, refused, to_be};
 
 fn by_bios(uuid: &str) -> VmIdentity {
     VmIdentity { bios_uuid: uuid.to_owned(), ..Default::default() }
@@ -23,7 +23,7 @@ pub async fn a_present_vm_is_found_by_any_identity_with_no_call(env: &GatewayEnv
     let id = client.create("web-1").await?;
     let swapped = Uuid::from_bytes_le(id.bios_uuid.parse::<Uuid>()?.into_bytes());
     let other = client.create("web-2").await?;
-    let calls = asked(env).await?;
+    let calls = env.vcenter.calls_but_waits().await?;
     for identity in [
         by_bios(&id.bios_uuid.to_uppercase()),
         by_bios(&swapped.to_string()),
@@ -33,7 +33,7 @@ pub async fn a_present_vm_is_found_by_any_identity_with_no_call(env: &GatewayEnv
     ] {
         assert_eq!(client.vm(&identity).await?.display_name, "web-1", "{identity:?}");
     }
-    assert_eq!(asked(env).await?, calls);
+    assert_eq!(env.vcenter.calls_but_waits().await?, calls);
 
     govc(env, "object.rename /DC0/vm/kubernetes/web-1 50%25%2f50%25").await?;
     client.await_vm(&id, |vm| vm.display_name == "50%/50%").await.map(drop)

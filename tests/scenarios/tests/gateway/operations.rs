@@ -9,7 +9,7 @@ use mooring_lab::{
 };
 use mooring_proto::v1::{operation::State, *};
 
-use crate::client::{Client, about, asked, clone_of, count, refused, stall_the_watch, to_be};
+use crate::client::{Client, about, clone_of, count, refused, stall_the_watch, to_be};
 
 fn lose_reply(method: &str) -> Fault {
     Fault::new(FaultKind::LoseReply).on(method).times(1)
@@ -191,13 +191,13 @@ pub async fn clones_queue_and_can_be_dropped_while_a_destroy_goes_ahead(
         (clone_of("cancelled"), leased("attended", 3), leased("neglected", 4));
     let queued = client.start_clone(&cancelled).await?.into_inner();
     assert_eq!(queued.state(), State::Queued);
-    let calls = asked(env).await?;
+    let calls = env.vcenter.calls_but_waits().await?;
     throughout(
         Duration::from_millis(500),
         "lookups of a queued clone to cost nothing",
         async || {
             client.expect(&about(&to_be(&cancelled)), "unknown CLONE_PENDING").await?;
-            assert_eq!(asked(env).await?, calls);
+            assert_eq!(env.vcenter.calls_but_waits().await?, calls);
             Ok(())
         },
     )

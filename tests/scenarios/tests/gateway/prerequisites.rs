@@ -11,7 +11,7 @@ use mooring_proto::v1::{
     *,
 };
 
-use crate::client::{Client, Reply, asked, count, govc, no_rest_login, refused};
+use crate::client::{Client, Reply, count, govc, no_rest_login, refused};
 
 const TAGGING: &str = "POST /api/cis/tagging/tag-association attach-multiple-tags-to-object";
 
@@ -88,7 +88,7 @@ pub async fn a_vm_that_cannot_have_them_stays_off_and_a_running_one_is_not_chang
     client.succeeds(start(&client, &vm, &wanted).await).await?;
     assert_eq!(govc(env, "tags.attached.ls -r /DC0/vm/kubernetes/web-1").await?.trim(), "nightly");
     no_rest_login(env).await?;
-    let before = asked(env).await?;
+    let before = env.vcenter.calls_but_waits().await?;
     let template =
         ResolveTemplateRequest { template: vcenter::TEMPLATE.into(), ..Default::default() };
     let template = client.vms().resolve_template(template).await?.into_inner();
@@ -96,7 +96,7 @@ pub async fn a_vm_that_cannot_have_them_stays_off_and_a_running_one_is_not_chang
         (&*template.guest_id, template.disks[0].capacity_bytes),
         ("ubuntu64Guest", 20 << 30)
     );
-    assert_eq!(asked(env).await?, before);
+    assert_eq!(env.vcenter.calls_but_waits().await?, before);
     let found = client.vm(&vm).await?;
     assert_eq!((found.hardware_version, found.pci_devices), (template.hardware_version, vec![]));
     Ok(())

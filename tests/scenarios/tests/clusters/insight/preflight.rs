@@ -124,12 +124,7 @@ pub async fn a_template_in_use_says_when_it_stops_fitting(env: &ClusterEnv) -> R
         lacks(env, kind::VSPHERE_MACHINE_TEMPLATE, name, "Usable").await?;
     }
 
-    let asked = async || {
-        let mut calls = env.vcenter.calls().await?;
-        calls.remove("WaitForUpdatesEx");
-        anyhow::Ok(calls)
-    };
-    let before = asked().await?;
+    let before = env.vcenter.calls_but_waits().await?;
     throughout(Duration::from_secs(3), "vCenter not to be polled", async || {
         env.kube
             .annotate(
@@ -139,7 +134,8 @@ pub async fn a_template_in_use_says_when_it_stops_fitting(env: &ClusterEnv) -> R
                 Some(&uuid::Uuid::new_v4().to_string()),
             )
             .await?;
-        ensure!(asked().await? == before, "{:?}", asked().await?);
+        let calls = env.vcenter.calls_but_waits().await?;
+        ensure!(calls == before, "{calls:?}");
         Ok(())
     })
     .await

@@ -55,7 +55,7 @@ pub async fn a_guest_that_flaps_costs_little(env: &ClusterEnv) -> Result<()> {
     env.kube.event("m", "Provisioned", &[]).await?;
     let spent = async || {
         let waits = calls_of(env, "WaitForUpdatesEx").await?;
-        let calls = env.vcenter.calls().await?.values().sum::<u64>() - waits;
+        let calls = env.vcenter.calls_but_waits().await?.values().sum::<u64>();
         anyhow::Ok([env.reconciler_network.writes().await?.len() as u64, calls, waits])
     };
 
