@@ -15,6 +15,13 @@ pub async fn a_cluster_deleted_during_its_login_is_logged_out(env: &ClusterEnv) 
     let held = env.vcenter.inject(Fault::new(FaultKind::HoldReply).on("Login")).await?;
     let cluster = env.bare_cluster("c").create().await?;
     env.vcenter.struck(held).await?;
+    // Cluster API deletes only a VSphereCluster that it has adopted.
+    eventually("the VSphereCluster to have its owner", async || {
+        let own = env.kube.get(kind::VSPHERE_CLUSTER, "c").await?;
+        ensure!(own["metadata"]["ownerReferences"].is_array(), "it has none");
+        Ok(())
+    })
+    .await?;
     cluster.delete().await?;
     env.vcenter.clear(held).await?;
     env.nothing_left().await
